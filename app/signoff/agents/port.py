@@ -1,0 +1,113 @@
+"""The one interface between a session and any agent.
+
+`prompt`, `answer`, `stop` and the two setters never wait and never raise, so that the session can decide and act in
+one step. They take effect in the order of the calls, and their failures come back as events. The coroutines raise
+`SignoffError` and nothing else. Events are emitted on the event loop, and never from inside one of these calls.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from signoff.core.events import AgentEvent
+from signoff.core.failure import SignoffError
+from signoff.core.models import ModelChoice, ModelList, Provider
+from signoff.core.prompts import Prompt
+from signoff.core.requests import Answer
+from signoff.core.tools import Action
+
+Emit = Callable[[AgentEvent], None]
+MESSAGE_LIMIT = 64 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    directory: Path
+    environment: Mapping[str, str]
+    """The user's. An adapter adds to a copy, and never reads `os.environ`."""
+    data: Path
+    """Our data folder, for start-up locks and whatever else the adapter keeps."""
+    log: Path
+    """Where the agent's redacted stderr goes."""
+    resume: str | None = None
+    """The agent's id of an earlier session. Its history is not emitted again: we have our own."""
+    also_ask: frozenset[Action] = frozenset()
+    """What the user's rules need asked, besides edits and commands, where the agent can be made to."""
+
+
+@dataclass(frozen=True, slots=True)
+class AgentInfo:
+    name: str
+    version: str
+    session_id: str
+    log: str
+    """The log that best explains the agent's failures."""
+    pid: int | None = None
+    """None for a server that we only attached to."""
+    model: ModelChoice | None = None
+    """What a prompt would use if we chose nothing."""
+    takes_reasons: bool = False
+    """The model reads a deny's reason within the turn. Otherwise the session sends it as the next prompt."""
+    takes_images: bool = False
+    takes_keys: bool = False
+    """`key_providers` and `connect_key` work."""
+
+
+class Agent(ABC):
+    """One agent process with one session in it. After `close` or `AgentExited`, the session makes a new one."""
+
+    @abstractmethod
+    async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
+        """Returns once prompts can be sent, with the agent in its asking mode. `close` must follow, even a failure."""
+
+    @abstractmethod
+    def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
+        """Start a turn, while none runs. One `TurnEnded` with the prompt's id follows, or else `AgentExited`.
+
+        A text that names one of the agent's listed slash commands runs that command. `retry` means that an earlier
+        process died with this prompt: the turn is run again without the model getting the message twice.
+        """
+
+    @abstractmethod
+    def answer(self, request_id: str, answer: Answer) -> None:
+        """Called exactly once for each opened request, unless it expired first."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Interrupt the turn and its subagents. The withdrawals of its open requests follow in the same step.
+
+        An allow that has not reached the wire yet never will, and is reported as `RequestExpired`. `TurnEnded` comes
+        only when the agent is ready for the next prompt.
+        """
+
+    @abstractmethod
+    def set_model(self, choice: ModelChoice) -> None:
+        """Never ends a turn. Holds for every later prompt; `ModelReported` says when it has taken effect."""
+
+    @abstractmethod
+    def set_planning(self, planning: bool) -> None:
+        """Select the agent's own planning mode, or else its asking mode: now if it can, else with the next prompt."""
+
+    @abstractmethod
+    def model_lists(self) -> Mapping[str, Callable[[], Awaitable[ModelList]]]:
+        """The agent's lists by name, each with the call that fetches it. The session adds time-outs and retries."""
+
+    @abstractmethod
+    def compact(self, turn_id: str) -> None:
+        """Have the agent summarise its context, as a turn with this id."""
+
+    @abstractmethod
+    async def close(self, grace: float) -> None:
+        """Interrupt any turn, give the agent `grace` seconds to leave, then end it and all that it started."""
+
+    async def end_job(self, job_id: str) -> None:
+        raise SignoffError("This agent cannot end one background job", remedy="Stop the agent to end them all.")
+
+    async def key_providers(self) -> tuple[Provider, ...]:
+        """The providers that `connect_key` can log in to."""
+        raise SignoffError("This agent takes no API key from signoff", remedy="Use its own login.")
+
+    async def connect_key(self, provider_id: str, key: str) -> None:
+        """Called only while no turn runs."""
+        raise SignoffError("This agent takes no API key from signoff", remedy="Use its own login.")

@@ -1,0 +1,17 @@
+"""A request as the user sees it."""
+
+from dataclasses import dataclass
+
+from signoff.core.diffs import FileDiff
+from signoff.core.requests import Request
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    request: Request
+    diffs: tuple[FileDiff, ...] = ()
+    warnings: tuple[str, ...] = ()
+    directory: str = ""
+    """Where a command runs."""
+    divisible: bool = False
+    """The diffs apply exactly to the files on disk, so a part of them can be allowed."""

@@ -1,0 +1,34 @@
+"""A failure as the user reads it: what failed, why, and what to do next."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class FailureKind(StrEnum):
+    PROVIDER = "provider"
+    """The model's provider refused. Never retried by us."""
+    LOGIN = "login"
+    TIMEOUT = "timeout"
+    SESSION_GONE = "session_gone"
+    """The agent no longer has the session that we asked it to resume."""
+    NOT_INSTALLED = "not_installed"
+    OTHER = "other"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    what: str
+    why: str = ""
+    remedy: str = ""
+    kind: FailureKind = FailureKind.OTHER
+
+    def __str__(self) -> str:
+        return "\n".join(part for part in (self.what, self.why, self.remedy) if part)
+
+
+class SignoffError(Exception):
+    """The one exception that crosses layers. Whoever catches it shows its failure."""
+
+    def __init__(self, what: str, why: str = "", remedy: str = "", kind: FailureKind = FailureKind.OTHER) -> None:
+        self.failure = Failure(what, why, remedy, kind)
+        super().__init__(str(self.failure))

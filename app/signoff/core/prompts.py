@@ -1,0 +1,31 @@
+"""What the user sends."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    name: str
+    path: str
+    """Absolute."""
+    mime: str
+    """"text/plain" for any text, else an image type."""
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    id: str
+    """Also the id of the turn that it starts."""
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+    preamble: str = ""
+    """Words of ours for the model, sent ahead of the text: what was undone, or a carried-over conversation."""
+
+
+@dataclass(frozen=True, slots=True)
+class SlashCommand:
+    name: str
+    """Without the slash."""
+    description: str = ""
+    hint: str = ""

@@ -1,0 +1,85 @@
+"""Takes secrets out of diagnostics. Cards, diffs and the conversation never pass through here."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+MARK = "[redacted]"
+_LONGEST_LINE = 64 * 1024
+
+_NAME = (
+    r"(?:api[_-]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d|passphrase|credentials?)"
+)
+# Each pattern's last group is the secret. Shapes, not entropy: git SHAs and UUIDs must stay readable.
+_PATTERNS = {
+    "private key": r"(-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z))",
+    "password in a URL": r"://[^\s/:@]*:([^\s/]+)@",
+    "authorization header": r"""(?i:authorization|cookie)\\?["']?[ \t]*[:=][ \t]*\\?["']?((?!\[redacted)[^\r\n"'\\]{4,})""",
+    "bearer token": r"\b(?i:bearer)[ \t]+((?=[\w.~+/=-]*[\d._-]|\w{16})[\w.~+/=-]{4,})",
+    "JSON web token": r"\b(eyJ[\w-]{4,}\.[\w-]{4,}\.[\w-]*)",
+    "API key": (
+        r"(?<![A-Za-z0-9])(sk-[\w-]{8,}|[sr]k_(?:live|test)_\w{8,}|gh[pousr]_\w{8,}|github_pat_\w{8,}|glpat-[\w-]{8,}"
+        r"|AIza[\w-]{8,}|xox[a-z]-[\w-]{8,}|(?:AKIA|ASIA)[A-Z0-9]{12,}|(?:hf|npm|gsk)_[A-Za-z0-9]{20,})"
+    ),
+    "quoted secret": rf"""(?i:{_NAME})\\?["']?[ \t]*[:=][ \t]*\\?["']((?!\[redacted)[^\r\n"'\\]+)""",
+    "named secret": rf"""(?i:{_NAME}["']?[ \t]*[:=][ \t]*|--{_NAME}[ \t]+|[?&]key=)((?!\[redacted)[^\s"'\\,;&{{}}]{{3,}})""",
+}
+_compiled: dict[str, re.Pattern[str]] = {}
+
+
+def _patterns() -> dict[str, re.Pattern[str]]:
+    if not _compiled:  # on first use, to keep start-up short
+        _compiled.update({kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()})
+    return _compiled
+
+
+def redact(text: str, known: Iterable[str] = ()) -> str:
+    """`known` are values that are secret whatever they look like, such as a server's password."""
+    for secret in filter(None, known):
+        text = text.replace(secret, MARK)
+    for pattern in _patterns().values():
+        text = pattern.sub(_blank, text)
+    return text
+
+
+def _blank(match: re.Match[str]) -> str:
+    return match.string[match.start() : match.start(1)] + MARK + match.string[match.end(1) : match.end()]
+
+
+def likely_secrets(text: str) -> Iterator[tuple[int, str]]:
+    """The line number and kind of each line that seems to hold a secret."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if kind := next((kind for kind, pattern in _patterns().items() if pattern.search(line)), None):
+            yield number, kind
+
+
+class StreamRedactor:
+    """Redacts text that comes in pieces, by holding back the unfinished line."""
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._known = tuple(known)
+        self._held = ""
+        self._in_key = False
+        self._skipping = False
+
+    def feed(self, text: str) -> str:
+        if self._skipping:
+            _, newline, rest = text.partition("\n")
+            self._skipping, text = not newline, newline + rest
+        *lines, self._held = (self._held + text).split("\n")
+        released = "".join(self._line(line + "\n") for line in lines)
+        if len(self._held) > _LONGEST_LINE:
+            # The cut could split a secret, so the word that it falls in goes too.
+            released += self._line(self._held.rstrip().rpartition(" ")[0]) + " … (rest of a long line left out)"
+            self._held, self._skipping = "", True
+        return released
+
+    def peek(self) -> str:
+        """The unfinished line, redacted as it stands."""
+        return "" if self._in_key else redact(self._held, self._known)
+
+    def _line(self, line: str) -> str:
+        if self._in_key:
+            self._in_key = "-----END" not in line
+            return ""
+        self._in_key = "PRIVATE KEY-----" in line and "-----END" not in line
+        return redact(line, self._known) + ("\n" if self._in_key else "")

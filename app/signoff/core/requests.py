@@ -1,0 +1,99 @@
+"""What an agent asks of the user, and the answers that it can get."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from signoff.core.tools import Action, FileChange
+
+
+@dataclass(frozen=True, slots=True)
+class PermissionRequest:
+    id: str
+    """Never reused, not even by a restarted agent."""
+    action: Action
+    title: str
+    tool_id: str | None = None
+    """Several requests may share one."""
+    subagent: str | None = None
+    command: str | None = None
+    """The whole command line. None for a `RUN` means that the agent did not say it."""
+    directory: str | None = None
+    """Where the command runs; None is the session's directory."""
+    paths: tuple[str, ...] = ()
+    """Absolute paths that it reads or enters, besides those of `changes`."""
+    changes: tuple[FileChange, ...] = ()
+    url: str | None = None
+    detail: str = ""
+    """Whatever else the user must see to judge it, such as an unknown tool's arguments."""
+    deny_group: str | None = None
+    """The agent takes a deny of one request as a deny of every open one in the same group."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    label: str
+    description: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    header: str = ""
+    choices: tuple[Choice, ...] = ()
+    multiple: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionRequest:
+    id: str
+    questions: tuple[Question, ...]
+    tool_id: str | None = None
+    subagent: str | None = None
+
+
+Request = PermissionRequest | QuestionRequest
+
+
+@dataclass(frozen=True, slots=True)
+class Allow:
+    """Once, always: lasting grants are ours, never the agent's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Deny:
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    answers: tuple[tuple[str, ...], ...]
+    """For each question, the chosen labels or the typed text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Withdraw:
+    """The turn is stopped or over. The agent still needs an answer, because silence hangs it."""
+
+
+Answer = Allow | Deny | Reply | Withdraw
+
+
+class Outcome(StrEnum):
+    ALLOWED = "allowed"
+    PARTLY_ALLOWED = "partly allowed"
+    DENIED = "denied"
+    ANSWERED = "answered"
+    WITHDRAWN = "withdrawn"
+    EXPIRED = "expired"
+    UNASKED = "ran without asking"
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    outcome: Outcome
+    by: str = ""
+    """Who or what decided: "you", "Stop", "mode auto", "rule run(make *)"."""
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.outcome} by {self.by}" if self.by else str(self.outcome)

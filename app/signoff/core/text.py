@@ -1,0 +1,69 @@
+"""Makes outside text safe to draw. The stored text is never altered: these run at the edge of the screen."""
+
+import re
+import unicodedata
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNUSUAL = re.compile(r"[^\t\n\x20-\x7e]")
+_SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_NAMES = {"\r": "\\r", "\x1b": "\\e", "\n": "\\n", "\t": "\\t"}
+_HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
+# Letters and marks by category, yet drawn as nothing.
+_BLANKS = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]"
+)
+
+
+def escape(character: str) -> str:
+    code = ord(character)
+    return _NAMES.get(character) or (f"\\x{code:02x}" if code < 0x100 else f"\\u{{{code:04X}}}")
+
+
+def printable(text: str) -> str:
+    """Prose for the screen: control and direction characters become escapes. Tabs and line ends stay."""
+    return _CONTROLS.sub(lambda match: escape(match[0]), text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    """A title or a name for the screen."""
+    return " ".join(printable(text).split())
+
+
+def plain_output(text: str) -> str:
+    """A command's output for the screen: colours dropped, and of a progress line only its last state."""
+    lines = _SEQUENCES.sub("", text).split("\n")
+    return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
+
+
+def is_hidden(character: str) -> bool:
+    if character in " \t\n":
+        return False
+    return unicodedata.category(character) in _HIDDEN_CATEGORIES or bool(_BLANKS.match(character))
+
+
+def has_hidden(text: str) -> bool:
+    return any(is_hidden(character) for character in set(_UNUSUAL.findall(text)))
+
+
+def reveal(text: str) -> str:
+    """Text that the user is asked to approve: every character that draws as nothing becomes an escape."""
+    return _UNUSUAL.sub(lambda match: escape(match[0]) if is_hidden(match[0]) else match[0], text)
+
+
+def head_and_tail(text: str, limit: int) -> str:
+    """At most `limit` characters of `text`, with a line that counts what was left out between them."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    whole = max(0, round(seconds))
+    if whole < 60:
+        return f"{whole}s"
+    return f"{whole // 60}m {whole % 60:02}s" if whole < 3600 else f"{whole // 3600}h {whole % 3600 // 60:02}m"

@@ -1,0 +1,111 @@
+"""The conversation as a list of blocks. Blocks are added and changed, never removed or moved."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from signoff.core.events import Ending, Level
+from signoff.core.requests import Decision
+from signoff.core.tools import PlanStep, ToolCall
+
+
+@dataclass(frozen=True, slots=True)
+class UserMessage:
+    text: str
+    attachments: tuple[str, ...] = ()
+
+
+class AgentText:
+    """A reply in Markdown, or reasoning. It only grows; a correction replaces the block with a new object."""
+
+    __slots__ = ("_chunks", "reasoning")
+
+    def __init__(self, text: str = "", reasoning: bool = False) -> None:
+        self._chunks = [text]
+        self.reasoning = reasoning
+
+    @property
+    def text(self) -> str:
+        # Joined when read, not when added: chunks come a thousand times more often than frames.
+        if len(self._chunks) > 1:
+            self._chunks = ["".join(self._chunks)]
+        return self._chunks[0]
+
+    def append(self, text: str) -> None:
+        self._chunks.append(text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AgentText) and (self.text, self.reasoning) == (other.text, other.reasoning)
+
+    def __repr__(self) -> str:
+        return f"AgentText({self.text!r}, reasoning={self.reasoning})"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    call: ToolCall
+    waiting: bool = False
+    """A request for this call is open."""
+    decision: Decision | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    steps: tuple[PlanStep, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    level: Level
+    text: str
+    detail: str = ""
+    """The cause, shown whole."""
+    remedy: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class TurnSummary:
+    ending: Ending
+    seconds: float
+    cost: float | None = None
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+
+
+Block = UserMessage | AgentText | ToolUse | Plan | Notice | TurnSummary
+Watcher = Callable[[int], None]
+
+
+@dataclass(slots=True)
+class Transcript:
+    blocks: list[Block] = field(default_factory=list)
+    _watchers: list[Watcher] = field(default_factory=list)
+
+    def watch(self, watcher: Watcher) -> Callable[[], None]:
+        """Call `watcher` with the index of each block that is added or changed. Returns the way to end that."""
+        self._watchers.append(watcher)
+        return lambda: self._watchers.remove(watcher)
+
+    def add(self, block: Block) -> int:
+        self.blocks.append(block)
+        index = len(self.blocks) - 1
+        self._changed(index)
+        return index
+
+    def extend(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            self.add(block)
+
+    def replace(self, index: int, block: Block) -> None:
+        self.blocks[index] = block
+        self._changed(index)
+
+    def append_text(self, index: int, text: str) -> None:
+        block = self.blocks[index]
+        assert isinstance(block, AgentText)
+        block.append(text)
+        self._changed(index)
+
+    def _changed(self, index: int) -> None:
+        for watcher in self._watchers:
+            watcher(index)
