@@ -9,19 +9,21 @@ _LONGEST_LINE = 64 * 1024
 _NAME = (
     r"(?:api[_-]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d|passphrase|credentials?)"
 )
-# Each pattern's last group is the secret. Shapes, not entropy: git SHAs and UUIDs must stay readable.
+_ASSIGNS = r"""\\?["']?[ \t]*[:=][ \t]*"""
+_NOT_YET = r"(?!\[redacted)"
+# Each pattern's one group is the secret. Shapes, not entropy: git SHAs and UUIDs must stay readable.
 _PATTERNS = {
     "private key": r"(-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z))",
     "password in a URL": r"://[^\s/:@]*:([^\s/]+)@",
-    "authorization header": r"""(?i:authorization|cookie)\\?["']?[ \t]*[:=][ \t]*\\?["']?((?!\[redacted)[^\r\n"'\\]{4,})""",
+    "authorization header": rf"""(?i:authorization|cookie){_ASSIGNS}\\?["']?({_NOT_YET}[^\s"'\\][^\r\n"'\\]{{3,}})""",
     "bearer token": r"\b(?i:bearer)[ \t]+((?=[\w.~+/=-]*[\d._-]|\w{16})[\w.~+/=-]{4,})",
     "JSON web token": r"\b(eyJ[\w-]{4,}\.[\w-]{4,}\.[\w-]*)",
     "API key": (
         r"(?<![A-Za-z0-9])(sk-[\w-]{8,}|[sr]k_(?:live|test)_\w{8,}|gh[pousr]_\w{8,}|github_pat_\w{8,}|glpat-[\w-]{8,}"
         r"|AIza[\w-]{8,}|xox[a-z]-[\w-]{8,}|(?:AKIA|ASIA)[A-Z0-9]{12,}|(?:hf|npm|gsk)_[A-Za-z0-9]{20,})"
     ),
-    "quoted secret": rf"""(?i:{_NAME})\\?["']?[ \t]*[:=][ \t]*\\?["']((?!\[redacted)[^\r\n"'\\]+)""",
-    "named secret": rf"""(?i:{_NAME}["']?[ \t]*[:=][ \t]*|--{_NAME}[ \t]+|[?&]key=)((?!\[redacted)[^\s"'\\,;&{{}}]{{3,}})""",
+    "quoted secret": rf"""(?i:{_NAME}){_ASSIGNS}\\?["']({_NOT_YET}[^\r\n"'\\]+)""",
+    "named secret": rf"""(?i:{_NAME}{_ASSIGNS}|--{_NAME}[ \t]+|[?&]key=)({_NOT_YET}[^\s"'\\,;&{{}}]{{3,}})""",
 }
 _compiled: dict[str, re.Pattern[str]] = {}
 
