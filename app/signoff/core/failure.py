@@ -21,6 +21,8 @@ class Failure:
     why: str = ""
     remedy: str = ""
     kind: FailureKind = FailureKind.OTHER
+    login: tuple[str, ...] = ()
+    """With `LOGIN`: the command that logs in, if the agent or the catalogue names one."""
 
     def __str__(self) -> str:
         return "\n".join(part for part in (self.what, self.why, self.remedy) if part)
@@ -32,3 +34,9 @@ class SignoffError(Exception):
     def __init__(self, what: str, why: str = "", remedy: str = "", kind: FailureKind = FailureKind.OTHER) -> None:
         self.failure = Failure(what, why, remedy, kind)
         super().__init__(str(self.failure))
+
+    @classmethod
+    def of(cls, failure: Failure) -> "SignoffError":
+        error = cls(failure.what, failure.why, failure.remedy, failure.kind)
+        error.failure = failure
+        return error
