@@ -1,0 +1,153 @@
+"""Breaks one line of styled text into rows that fit a width. A glyph is never cut in two.
+
+The text must hold no line end and no control character but the tab (see `core/text.py`).
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len, split_graphemes
+from rich.segment import Segment
+
+TAB_STOP = 4
+Span = tuple[int, int]
+"""Where a row starts and ends in the text."""
+
+_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
+_SPACES = re.compile(r"[ \t]*")
+
+
+def wrap_cells(line: str | Sequence[Segment], width: int) -> list[list[Segment]]:
+    """Code: each row is filled to its last cell, and no character is lost. Tabs come back as spaces."""
+    pieces = [Segment(line)] if isinstance(line, str) else line
+    return [expand_tabs(row) for row in cut(pieces, cell_spans(text_of(pieces), width))]
+
+
+def wrap_words(line: str | Sequence[Segment], width: int) -> list[list[Segment]]:
+    """Prose: rows end between words, or beside a wide character. The spaces at a break are left out."""
+    pieces = [Segment(line)] if isinstance(line, str) else line
+    return [expand_tabs(row) for row in cut(pieces, word_spans(text_of(pieces), width))]
+
+
+def text_of(pieces: Iterable[Segment]) -> str:
+    return "".join([piece[0] for piece in pieces])
+
+
+def width_of(text: str) -> int:
+    """In cells, for text that starts a row."""
+    if "\t" in text:
+        return cell_len(text_of(expand_tabs([Segment(text)])))
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def cell_spans(text: str, width: int) -> list[Span]:
+    width = max(1, width)
+    if _is_simple(text):
+        return [(start, min(start + width, len(text))) for start in range(0, len(text) or 1, width)]
+    spans, start = [], 0
+    while start < len(text):
+        spans.append((start, start := _row_end(text, start, width)))
+    return spans
+
+
+def word_spans(text: str, width: int) -> list[Span]:
+    width = max(1, width)
+    simple = _is_simple(text)
+    spans, start = [], 0
+    while start < len(text):
+        end = min(start + width, len(text)) if simple else _row_end(text, start, width)
+        if end == len(text):
+            spans.append((start, end))
+            break
+        if text[end] not in " \t":
+            end = _word_start(text, start, end, simple)
+        spans.append((start, start + len(text[start:end].rstrip(" \t"))))
+        start = _after_spaces(text, end)
+    return spans or [(0, 0)]
+
+
+def cut(pieces: Sequence[Segment], spans: Iterable[Span]) -> list[list[Segment]]:
+    """The part of `pieces` that each span covers. The spans must be in order."""
+    rows = []
+    index = offset = 0
+    for start, end in spans:
+        row = []
+        while index < len(pieces) and offset < end:
+            piece = pieces[index]
+            piece_end = offset + len(piece[0])
+            if start <= offset and piece_end <= end:
+                row.append(piece)
+            elif part := piece[0][max(0, start - offset) : end - offset]:
+                row.append(Segment(part, piece[1]))
+            if piece_end > end:
+                break
+            index, offset = index + 1, piece_end
+        rows.append(row)
+    return rows
+
+
+def expand_tabs(row: list[Segment]) -> list[Segment]:
+    if not any("\t" in piece[0] for piece in row):
+        return row
+    expanded, column = [], 0
+    for text, style, _ in row:
+        first, *rest = text.split("\t")
+        parts = [first]
+        column += cell_len(first)
+        for part in rest:
+            gap = TAB_STOP - column % TAB_STOP
+            parts.append(" " * gap + part)
+            column += gap + cell_len(part)
+        expanded.append(Segment("".join(parts), style))
+    return expanded
+
+
+def glyphs(text: str) -> Iterator[tuple[int, int, int]]:
+    """The start, end and width of each glyph of a row."""
+    column = joined = 0
+    for start, end, cells in split_graphemes(text.replace("\t", " "))[0]:
+        if start < joined:
+            continue
+        if text[start] == "\t":
+            cells = TAB_STOP - column % TAB_STOP
+        elif end == start + 1 and (flag := _FLAG.match(text, start)) and _stands_alone(text, flag.end()):
+            end, cells = flag.end(), cell_len(flag[0])
+        column, joined = column + cells, end
+        yield start, end, cells
+
+
+def _stands_alone(text: str, index: int) -> bool:
+    return index == len(text) or text[index] == "\t" or cell_len(text[index]) > 0
+
+
+def _is_simple(text: str) -> bool:
+    return text.isascii() and "\t" not in text
+
+
+def _row_end(text: str, start: int, width: int) -> int:
+    # Measuring the whole rest for each row would be quadratic, so look through a window that grows if it must.
+    window = width + 8
+    while True:
+        column = 0
+        for first, _, cells in glyphs(text[start : start + window]):
+            column += cells
+            if column > width and first:
+                return start + first
+        if start + window >= len(text):
+            return len(text)
+        window *= 2
+
+
+def _word_start(text: str, start: int, end: int, simple: bool) -> int:
+    """The last place up to `end` where a row may break; `end` itself inside a word as long as the row."""
+    best = max(text.rfind(" ", start, end), text.rfind("\t", start, end)) + 1
+    if not simple:
+        for first, last, cells in glyphs(text[start:end]):
+            if cells == 2 and text[start + first] != "\t":
+                best = max(best, start + last)
+    return best if best > start and text[start:best].strip(" \t") else end
+
+
+def _after_spaces(text: str, index: int) -> int:
+    spaces = _SPACES.match(text, index)
+    return spaces.end() if spaces else index
