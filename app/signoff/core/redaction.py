@@ -3,8 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from signoff.core.text import without_sequences
+
 MARK = "[redacted]"
 _LONGEST_LINE = 64 * 1024
+_LONGEST_KEY_LINES = 200
+_PLAIN_WORD = re.compile(r"\W?[^\W\d]{0,15}\W*")
 
 _NAME = (
     r"(?:api[_-]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d|passphrase|credentials?)"
@@ -17,7 +21,7 @@ _PATTERNS = {
     "password in a URL": r"://[^\s/:@]*:([^\s/]+)@",
     "authorization header": rf"""(?i:authorization|cookie){_ASSIGNS}\\?["']?({_NOT_YET}[^\s"'\\][^\r\n"'\\]{{3,}})""",
     "bearer token": r"\b(?i:bearer)[ \t]+((?=[\w.~+/=-]*[\d._-]|\w{16})[\w.~+/=-]{4,})",
-    "JSON web token": r"\b(eyJ[\w-]{4,}\.[\w-]{4,}\.[\w-]*)",
+    "JSON web token": r"(?<![\w-])(eyJ[\w-]{4,}\.[\w-]{4,}\.[\w-]*)",
     "API key": (
         r"(?<![A-Za-z0-9])(sk-[\w-]{8,}|[sr]k_(?:live|test)_\w{8,}|gh[pousr]_\w{8,}|github_pat_\w{8,}|glpat-[\w-]{8,}"
         r"|AIza[\w-]{8,}|xox[a-z]-[\w-]{8,}|(?:AKIA|ASIA)[A-Z0-9]{12,}|(?:hf|npm|gsk)_[A-Za-z0-9]{20,})"
@@ -36,7 +40,8 @@ def _patterns() -> dict[str, re.Pattern[str]]:
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """`known` are values that are secret whatever they look like, such as a server's password."""
-    for secret in filter(None, known):
+    text = without_sequences(text)  # a colour between a name and its value would hide the pair
+    for secret in sorted(filter(None, known), key=len, reverse=True):
         text = text.replace(secret, MARK)
     for pattern in _patterns().values():
         text = pattern.sub(_blank, text)
@@ -58,17 +63,20 @@ class StreamRedactor:
     """Redacts text that comes in pieces, by holding back the unfinished line."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
-        self._known = tuple(known)
+        self._known = tuple(line for secret in known for line in secret.splitlines())
         self._held = ""
-        self._in_key = False
+        self._key_lines_left = 0
         self._skipping = False
 
     def feed(self, text: str) -> str:
         if self._skipping:
             _, newline, rest = text.partition("\n")
             self._skipping, text = not newline, newline + rest
-        *lines, self._held = (self._held + text).split("\n")
-        released = "".join(self._line(line + "\n") for line in lines)
+        lines, newline, self._held = (self._held + text).rpartition("\n")
+        if self._key_lines_left or "PRIVATE KEY-----" in lines:
+            released = "".join(self._line(line + "\n") for line in (lines + newline).split("\n")[:-1])
+        else:
+            released = redact(lines + newline, self._known)
         if len(self._held) > _LONGEST_LINE:
             # The cut could split a secret, so the word that it falls in goes too.
             released += self._line(self._held.rstrip().rpartition(" ")[0]) + " … (rest of a long line left out)"
@@ -76,12 +84,22 @@ class StreamRedactor:
         return released
 
     def peek(self) -> str:
-        """The unfinished line, redacted as it stands."""
-        return "" if self._in_key else redact(self._held, self._known)
+        """The unfinished line. Its last word is left out if it could be the start of a secret."""
+        if self._key_lines_left:
+            return ""
+        start, space, word = redact(self._held, self._known).rpartition(" ")
+        begun = any(self._held.endswith(secret[:size]) for secret in self._known for size in range(4, len(secret)))
+        return start + space + (word if _PLAIN_WORD.fullmatch(word) and not begun else "…")
+
+    def finish(self) -> str:
+        """The last line, when the text has ended without a line end."""
+        return self.feed("\n") if self._held else ""
 
     def _line(self, line: str) -> str:
-        if self._in_key:
-            self._in_key = "-----END" not in line
+        if self._key_lines_left:
+            self._key_lines_left = 0 if "-----END" in line else self._key_lines_left - 1
             return ""
-        self._in_key = "PRIVATE KEY-----" in line and "-----END" not in line
-        return redact(line, self._known) + ("\n" if self._in_key else "")
+        _, begin, rest = line.rpartition("-----BEGIN")
+        if begin and "PRIVATE KEY-----" in rest and "-----END" not in rest:
+            self._key_lines_left = _LONGEST_KEY_LINES
+        return redact(line, self._known) + ("\n" if self._key_lines_left else "")

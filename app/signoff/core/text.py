@@ -29,9 +29,13 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
+def without_sequences(text: str) -> str:
+    return _SEQUENCES.sub("", text)
+
+
 def plain_output(text: str) -> str:
     """A command's output for the screen: colours dropped, and of a progress line only its last state."""
-    lines = _SEQUENCES.sub("", text).split("\n")
+    lines = without_sequences(text).split("\n")
     return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
 
 

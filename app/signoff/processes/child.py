@@ -1,0 +1,183 @@
+"""A program on pipes, under a watchdog: neither it nor any of its descendants outlives us."""
+
+import asyncio
+import contextlib
+import marshal
+import os
+import signal
+import socket
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Self
+
+from signoff.core.failure import SignoffError
+from signoff.processes.launch import WATCHDOG, cannot_start, resolve_command
+from signoff.processes.stderr_log import StderrLog
+
+LINE_LIMIT = 64 * 1024 * 1024
+_LAST_WORDS_SECONDS = 0.25
+
+
+class Child:
+    pid: int
+    """The program's own, not the watchdog's."""
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+
+    def __init__(self, watchdog: subprocess.Popen[bytes], control: socket.socket, log: StderrLog) -> None:
+        self.pid = 0
+        self._watchdog = watchdog
+        self._control = control
+        self._log = log
+        self._outputs: list[asyncio.ReadTransport] = []
+        loop = asyncio.get_running_loop()
+        self._first_report: asyncio.Future[list[bytes]] = loop.create_future()
+        self._status: asyncio.Future[int] = loop.create_future()
+        self._supervisor: asyncio.Task[None]
+
+    @classmethod
+    async def start(
+        cls,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        log: Path,
+        secrets: Iterable[str] = (),
+        line_limit: int = LINE_LIMIT,
+    ) -> Self:
+        command = resolve_command(argv, cwd, env)
+        try:
+            child = cls(*_start_watchdog(cwd), StderrLog(log, secrets))
+        except OSError as error:
+            raise SignoffError(f"Could not start {argv[0]}.", f"{error}.", "Put that right, then try again.") from error
+        # The environment goes over the socket, so that the watchdog's Python neither reads nor adds to it.
+        order = marshal.dumps((command, dict(env)))
+        child._supervisor = asyncio.create_task(child._supervise(order, line_limit))
+        try:
+            report = await asyncio.shield(child._first_report)
+        except asyncio.CancelledError:
+            child._release()
+            raise
+        match report:
+            case [b"started", _]:
+                return child
+            case [b"failed", code]:
+                await child.close(0)
+                raise cannot_start(command[0], int(code))
+        await child.close(0)
+        raise SignoffError(f"Could not start {argv[0]}.", f"Its watchdog ended.\n{child.stderr_tail()}", "Try again.")
+
+    @property
+    def returncode(self) -> int | None:
+        return self._status.result() if self._status.done() else None
+
+    async def wait(self) -> int:
+        """The exit status, negative for a signal. By then the tail has what the program wrote to stderr.
+
+        Its descendants are ended next, so that `stdout` reaches its end.
+        """
+        return await asyncio.shield(self._status)
+
+    def stderr_tail(self) -> str:
+        return self._log.tail()
+
+    def note(self, text: str) -> None:
+        """Add a line of our own to the log."""
+        self._log.note(text)
+
+    async def close(self, grace: float = 0) -> None:
+        """Close stdin, and after `grace` seconds end whatever is left. Cancelling only cuts the grace short."""
+        self.stdin.close()
+        try:
+            await asyncio.wait([self._status], timeout=grace)
+        finally:
+            self._release()
+        await asyncio.wait([self._supervisor])
+        for output in self._outputs:
+            output.close()
+
+    def _release(self) -> None:
+        """To the watchdog this looks just like our death."""
+        with contextlib.suppress(OSError):
+            self._control.shutdown(socket.SHUT_WR)
+
+    async def _supervise(self, order: bytes, line_limit: int) -> None:
+        loop = asyncio.get_running_loop()
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(self._settle)
+            cleanup.enter_context(self._control)
+            self.stdout = await self._reader(self._watchdog.stdout, line_limit)
+            stderr = asyncio.create_task(self._read_stderr(await self._reader(self._watchdog.stderr, 2**16)))
+            cleanup.callback(stderr.cancel)
+            pipe, protocol = await loop.connect_write_pipe(
+                lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), self._watchdog.stdin
+            )
+            self.stdin = asyncio.StreamWriter(pipe, protocol, None, loop)
+            with contextlib.suppress(ConnectionError):  # the watchdog is gone, which `_settle` reports
+                await loop.sock_sendall(self._control, order)
+                await self._follow_reports(stderr)
+            if self.pid and not self._status.done():
+                # Someone killed the watchdog: the program's group is all that can still be found.
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.pid, signal.SIGKILL)
+            await asyncio.to_thread(self._watchdog.wait)
+            await asyncio.wait([stderr], timeout=1)
+            if not pipe.is_closing() or pipe.get_write_buffer_size():
+                pipe.abort()
+            for output in self._outputs:
+                # A process that got away may hold the pipe. One that is paused still has output to hand over.
+                if output.is_reading():
+                    output.close()
+
+    async def _follow_reports(self, stderr: asyncio.Task[None]) -> None:
+        unread = b""
+        while data := await asyncio.get_running_loop().sock_recv(self._control, 256):
+            *lines, unread = (unread + data).split(b"\n")
+            for kind, number in map(bytes.split, lines):
+                if kind == b"exited":
+                    await asyncio.wait([stderr], timeout=_LAST_WORDS_SECONDS)
+                    self._status.set_result(int(number))
+                else:
+                    self.pid = int(number) if kind == b"started" else 0
+                    self._first_report.set_result([kind, number])
+
+    def _settle(self) -> None:
+        if not self._first_report.done():
+            self._first_report.set_result([])
+        if not self._status.done():
+            self._status.set_result(-signal.SIGKILL)
+
+    async def _reader(self, pipe: IO[bytes] | None, limit: int) -> asyncio.StreamReader:
+        reader = asyncio.StreamReader(limit)
+        loop = asyncio.get_running_loop()
+        transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
+        self._outputs.append(transport)
+        return reader
+
+    async def _read_stderr(self, stderr: asyncio.StreamReader) -> None:
+        try:
+            while data := await stderr.read(16 * 1024):
+                self._log.feed(data)
+                await asyncio.sleep(0)  # a read from a full buffer does not yield
+        finally:
+            self._log.finish()
+
+
+def _start_watchdog(cwd: Path) -> tuple[subprocess.Popen[bytes], socket.socket]:
+    """Not an asyncio subprocess, whose transport would kill the watchdog when the loop closes."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        watchdog = subprocess.Popen(
+            [*WATCHDOG, "parent", str(theirs.fileno())],
+            cwd=cwd,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,
+        )
+    ours.setblocking(False)
+    return watchdog, ours
