@@ -1,0 +1,184 @@
+"""The terminal's bytes in, events out. No I/O and no clock: the reader says when `patience` has run out.
+
+Textual's own parser loses an Esc that another key follows, turns a paste that holds ESC into keys, and stops at a
+byte that is not UTF-8. Each of those could answer a card or lose a Stop.
+"""
+
+import re
+
+from textual import events, messages
+from textual._xterm_parser import XTermParser
+from textual.message import Message
+
+from signoff.tui.key_names import alt_key, character_key, sequence_keys
+from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong
+
+ESCAPE_SECONDS = 0.015
+SEQUENCE_SECONDS = 0.5
+PASTE_SECONDS = 3.0
+
+_ESC = b"\x1b"
+_PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
+_CTRL_C = re.compile(rb"\x03|\x1b\[99;\d+u|\x1b\[27;5;99~")
+_MULTIBYTE = rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}"
+_TOKEN = re.compile(
+    rb"""
+      \x1b\[M(?P<x10>...)
+    | (?P<unfinished>
+        (?: \x1b (?: \[M.{0,2} | \[\[ | \[[ -?]{0,1024} | O )?
+          | \x1b? (?: [\xc2-\xdf] | [\xe0-\xef][\x80-\xbf]? | [\xf0-\xf4][\x80-\xbf]{0,2} )
+        ) \Z )
+    | (?P<sequence> \x1b\[\[[A-E] | \x1b\[\d{1,2}\$ | \x1b\[[ -?]{0,1024}[@-~] | \x1bO[A-DFHP-S] )
+    | (?P<reply> \x1b (?: \]\d+; | P[\d>!] ) [^\x00-\x1f]{0,1024} (?: \x07 | \x1b\\ ) )
+    | \x1b (?P<alt> [ -\x7f\x08\r] | %b )
+    | (?P<character> [\x00-\x7f] | %b )
+    | .
+    """
+    % (_MULTIBYTE, _MULTIBYTE),
+    re.VERBOSE | re.DOTALL,
+)
+_SGR_MOUSE = re.compile(rb"\x1b\[<\d{1,5};-?\d{1,5};-?\d{1,5}[Mm]")
+_URXVT_MOUSE = re.compile(rb"\x1b\[(\d{1,5});(\d{1,5});(\d{1,5})M")
+_REPORTS: dict[bytes, type[Message]] = {
+    b"\x1b[I": events.AppFocus,
+    b"\x1b[O": events.AppBlur,
+    b"\x1b[?2026;1$y": messages.TerminalSupportsSynchronizedOutput,
+    b"\x1b[?2026;2$y": messages.TerminalSupportsSynchronizedOutput,
+}
+
+
+class _Paste:
+    def __init__(self) -> None:
+        self.size = 0
+        self.stalled = False
+        self._data = bytearray()
+
+    def add(self, data: bytes) -> None:
+        self.size += len(data)
+        if self.size > PASTE_LIMIT:
+            self._data.clear()
+        else:
+            self._data += data
+
+    def event(self) -> Message:
+        return PasteTooLong(self.size) if self.size > PASTE_LIMIT else events.Paste(self._data.decode(errors="replace"))
+
+
+class InputParser:
+    def __init__(self) -> None:
+        self._held = b""
+        self._paste: _Paste | None = None
+        self._after_escape = False
+        self._mouse = XTermParser()
+        self._last_button = 0
+
+    @property
+    def patience(self) -> float | None:
+        """Seconds of silence after which to call `expire`; None if nothing waits."""
+        if self._paste:
+            return None if self._paste.stalled else PASTE_SECONDS
+        if self._held in (_ESC, b"\x1bO"):
+            return ESCAPE_SECONDS
+        if len(self._held) > 2 and _PASTE_START.startswith(self._held):
+            return PASTE_SECONDS
+        return SEQUENCE_SECONDS if self._held or self._after_escape else None
+
+    def feed(self, data: bytes) -> list[Message]:
+        if self._paste and self._paste.stalled:
+            self._paste.stalled = False
+            if _CTRL_C.fullmatch(data):  # the way out of a paste whose end was lost
+                data = _PASTE_END
+        data, self._held = self._held + data, b""
+        if self._after_escape:
+            # A slow link may have cut a paste or a mouse report just after its ESC. The rest must not become keys.
+            whole = _ESC + data
+            if len(whole) < len(_PASTE_START) and _PASTE_START.startswith(whole):
+                self._held = data
+                return []
+            self._after_escape = False
+            if whole.startswith(_PASTE_START) or _SGR_MOUSE.match(whole):
+                data = whole
+        return self._parse(data)
+
+    def expire(self) -> list[Message]:
+        """No more came, so what is held was meant as it stands."""
+        if self._paste:
+            self._paste.stalled = True
+            return []
+        held, self._held = self._held, b""
+        if self._after_escape:
+            self._after_escape = False
+            return self._parse(held)
+        if held == _ESC:
+            self._after_escape = True
+            return [character_key("\x1b", held)]
+        return [alt_key(chr(held[1]), held)] if held in (b"\x1b[", b"\x1bO") else []
+
+    def _parse(self, data: bytes) -> list[Message]:
+        found: list[Message] = []
+        position = 0
+        while position < len(data):
+            if self._paste:
+                position = self._read_paste(self._paste, data, position, found)
+            else:
+                token = _TOKEN.match(data, position)
+                assert token
+                position = token.end()
+                found += self._events(token)
+        return found
+
+    def _read_paste(self, paste: _Paste, data: bytes, start: int, found: list[Message]) -> int:
+        end = data.find(_PASTE_END, start)
+        if end < 0:
+            keep = max(start, len(data) - len(_PASTE_END) + 1)
+            paste.add(data[start:keep])
+            self._held = data[keep:]
+            return len(data)
+        # Pasted text can itself hold the end mark. Of those that arrive together, the last is the terminal's.
+        next_paste = data.find(_PASTE_START, end)
+        end = data.rfind(_PASTE_END, end, next_paste if next_paste > 0 else None)
+        paste.add(data[start:end])
+        found.append(paste.event())
+        self._paste = None
+        return end + len(_PASTE_END)
+
+    def _events(self, token: re.Match[bytes]) -> list[Message]:
+        raw = token[0]
+        match token.lastgroup:
+            case "unfinished":
+                self._held = raw
+            case "x10":
+                button, x, y = token["x10"]
+                return self._old_mouse(button, x - 32, y - 32)
+            case "sequence":
+                return self._sequence(raw)
+            case "alt" | "character" as kind:
+                character = token[kind].decode(errors="ignore")
+                if character and not "\x80" <= character < "\xa0":
+                    return [alt_key(character, raw) if kind == "alt" else character_key(character, raw)]
+        return []
+
+    def _sequence(self, raw: bytes) -> list[Message]:
+        if raw == _PASTE_START:
+            self._paste = _Paste()
+            return []
+        if report := _REPORTS.get(raw):
+            return [report()]
+        if _SGR_MOUSE.fullmatch(raw):
+            return self._sgr_mouse(raw.decode())
+        if match := _URXVT_MOUSE.fullmatch(raw):
+            return self._old_mouse(*map(int, match.groups()))
+        return [*sequence_keys(raw)]
+
+    def _old_mouse(self, code: int, x: int, y: int) -> list[Message]:
+        """The older reports add 32 to the button, and do not say which one was released."""
+        code -= 32
+        if not code & (32 | 64):  # neither motion nor the wheel
+            if code & 3 == 3:
+                return self._sgr_mouse(f"\x1b[<{code & ~3 | self._last_button};{x};{y}m")
+            self._last_button = code & 3
+        return self._sgr_mouse(f"\x1b[<{code};{x};{y}M")
+
+    def _sgr_mouse(self, report: str) -> list[Message]:
+        event = self._mouse.parse_mouse_code(report)
+        return [event] if event else []
