@@ -1,0 +1,122 @@
+"""Reads and writes one of the user's files. A read never waits on a pipe or a device; a write is atomic."""
+
+import errno
+import os
+import secrets
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+MEGABYTE = 1_000_000
+FILE_LIMIT = 10 * MEGABYTE
+"""A larger file is neither compared nor saved."""
+
+Stamp = tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    data: bytes
+    """Of a symbolic link, its target."""
+    mode: int
+    """As in `st_mode`: the type and the permissions."""
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.mode)
+
+
+class Unreadable(Exception):
+    """Something is there, but its bytes cannot be had. The message says what it is: "a folder"."""
+
+
+def size_text(size: int) -> str:
+    if size < 1000:
+        return f"{size} B"
+    return f"{size / 1000:.0f} KB" if size < MEGABYTE else f"{size / MEGABYTE:.1f} MB".replace(".0 ", " ")
+
+
+def cause_of(error: Exception) -> str:
+    return (error.strerror if isinstance(error, OSError) else None) or str(error)
+
+
+def status_of(path: Path | str) -> os.stat_result | None:
+    """Of a link itself, not of its target. None if nothing can be seen there."""
+    try:
+        return os.lstat(path)
+    except (OSError, ValueError):
+        return None
+
+
+def stamp_of(status: os.stat_result | None) -> Stamp:
+    """Differs once the file was touched."""
+    return (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if status else ()
+
+
+def followed(path: Path) -> Path:
+    """Where a write to `path` lands."""
+    return path if "\0" in str(path) else Path(os.path.realpath(path))
+
+
+def read(path: Path, limit: int = FILE_LIMIT) -> Content | None:
+    """None if nothing is there. A link is read as a link."""
+    try:
+        status = path.lstat()
+        if stat.S_ISLNK(status.st_mode):
+            return Content(os.fsencode(os.readlink(path)), stat.S_IFLNK)
+        _require_plain(status, limit)  # before opening it, which alone can set a device going
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+            _require_plain(status := os.fstat(file.fileno()), limit)
+            return Content(file.read(limit) or b"", status.st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError) as error:
+        raise Unreadable(f"unreadable ({cause_of(error)})") from error
+
+
+def _require_plain(status: os.stat_result, limit: int) -> None:
+    if stat.S_ISDIR(status.st_mode):
+        raise Unreadable("a folder")
+    if not stat.S_ISREG(status.st_mode):
+        raise Unreadable("a pipe, socket or device")
+    if status.st_size > limit:
+        raise Unreadable(f"too large ({size_text(status.st_size)}; the limit is {size_text(limit)})")
+
+
+def write(path: Path, data: bytes, mode: int | None) -> None:
+    """Replaces whatever is at `path`, a link too. With no `mode`, the file gets that of any new file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".signoff-{secrets.token_hex(6)}")
+    try:
+        if mode is not None and stat.S_ISLNK(mode):
+            os.symlink(data, draft)
+        else:
+            _write_draft(draft, data, mode, status_of(path))
+        os.replace(draft, path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def _write_draft(draft: Path, data: bytes, mode: int | None, replaced: os.stat_result | None) -> None:
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else 0o600), "wb") as file:
+        file.write(data)
+        file.flush()
+        if replaced:
+            with suppress(PermissionError):  # only root may give a file away
+                os.fchown(file.fileno(), replaced.st_uid, replaced.st_gid)
+            os.fsync(file.fileno())  # or a power cut could leave neither version
+        if mode is not None:
+            os.fchmod(file.fileno(), stat.S_IMODE(mode))
+
+
+def remove_empty_folders(start: Path, root: Path) -> None:
+    """From `start` upwards, short of `root`."""
+    while root in start.parents:
+        try:
+            start.rmdir()
+        except OSError as error:
+            if error.errno != errno.ENOENT:
+                return
+        start = start.parent

@@ -1,0 +1,202 @@
+"""Runs git with none of the user's variables, config or hooks. It ends when it is cancelled, and when we die."""
+
+import asyncio
+import os
+import select
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.redaction import redact
+
+TIME_LIMIT = 120
+OUTPUT_LIMIT = 48 * 1024 * 1024
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.attributesFile": os.devnull,
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "protocol.allow": "never",
+}
+_VARIABLES = {
+    "LC_ALL": "C",
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+}
+
+T = TypeVar("T")
+
+
+class Lifeline:
+    """A process group for git. Its leader waits on a pipe from us, and ends the group when that pipe closes.
+
+    Cheaper than a watchdog for each call, of which a checkpoint makes several.
+    """
+
+    def __init__(self) -> None:
+        self._leader: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        self.is_cut = False
+
+    @contextmanager
+    def group(self) -> Iterator[int]:
+        with self._lock:
+            if self.is_cut:
+                raise SignoffError("git was cancelled")
+            self._leader = self._leader or subprocess.Popen(
+                ["/bin/sh", "-c", "read -r _; kill 0"],
+                cwd="/",
+                env={},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                process_group=0,
+            )
+            yield self._leader.pid
+
+    def rest(self) -> None:
+        """Ends the group, so that nothing runs while we are idle. The next call starts another."""
+        with self._lock:
+            if self._leader:
+                self._leader.communicate()
+                self._leader = None
+
+    def cut(self) -> None:
+        """Ends every call and refuses new ones. From any thread."""
+        self.is_cut = True
+        with self._lock:
+            if self._leader and self._leader.stdin:
+                self._leader.stdin.close()
+                self._leader.stdin = None
+
+
+async def in_thread(work: Callable[[Lifeline], T]) -> T:
+    """Cancelling ends whatever git `work` runs."""
+    lifeline = Lifeline()
+
+    def run() -> T:
+        try:
+            return work(lifeline)
+        finally:
+            lifeline.rest()
+
+    try:
+        return await asyncio.to_thread(run)
+    except asyncio.CancelledError:
+        lifeline.cut()
+        raise
+
+
+@dataclass(frozen=True, slots=True)
+class Git:
+    """Blocking."""
+
+    lifeline: Lifeline
+    directory: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+    def having(self, **variables: Path | str) -> "Git":
+        return replace(self, variables={**self.variables, **{name: str(value) for name, value in variables.items()}})
+
+    def setting(self, settings: Mapping[str, str]) -> "Git":
+        return replace(self, settings={**self.settings, **settings})
+
+    def at(self, directory: Path) -> "Git":
+        return replace(self, directory=directory).having(GIT_WORK_TREE=directory)
+
+    def run(self, *arguments: str, feed: bytes = b"", accept: tuple[int, ...] = (0,)) -> bytes:
+        with self.started(*arguments, feed=feed, accept=accept) as finish:
+            return finish()
+
+    def line(self, *arguments: str, feed: bytes = b"", accept: tuple[int, ...] = (0,)) -> str:
+        return os.fsdecode(self.run(*arguments, feed=feed, accept=accept)).removesuffix("\n")
+
+    @contextmanager
+    def started(
+        self, *arguments: str, feed: bytes = b"", accept: tuple[int, ...] = (0,)
+    ) -> Iterator[Callable[[], bytes]]:
+        """Lets git work meanwhile. What it yields waits for the output."""
+        what = f"git {arguments[0]} failed"
+        with ExitStack() as stack:
+            try:
+                # Files, not pipes, so that there is only one stream to wait on.
+                given, errors = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+                given.write(feed)
+                given.seek(0)
+                with self.lifeline.group() as group:
+                    process = subprocess.Popen(
+                        [_program(), *arguments],
+                        cwd=self.directory,
+                        env=self._environment(),
+                        stdin=given,
+                        stdout=subprocess.PIPE,
+                        stderr=errors,
+                        process_group=group,
+                    )
+            except OSError as error:
+                raise SignoffError(what, str(error)) from error
+            stack.enter_context(process)
+            stack.callback(process.terminate)
+
+            def finish() -> bytes:
+                output = _read_all(process, what)
+                if (status := process.wait()) not in accept:
+                    errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2000))
+                    said = redact(errors.read().decode(errors="replace")).strip()
+                    raise SignoffError(what, said or f"It ended with status {status}.")
+                return output
+
+            yield finish
+
+    def _environment(self) -> dict[str, str]:
+        settings = {**_SETTINGS, **self.settings}
+        # With no HOME, git finds no config of the user's.
+        environment = {"PATH": _search_path(), **_VARIABLES, "GIT_CONFIG_COUNT": str(len(settings)), **self.variables}
+        for number, (key, value) in enumerate(settings.items()):
+            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return environment
+
+
+def _search_path() -> str:
+    """Without relative entries, which would run a `git` that the project brought along."""
+    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+
+
+def _program() -> str:
+    if found := shutil.which("git", path=_search_path()):
+        return found
+    raise SignoffError("git was not found", "It is not on PATH.", "Install git.", FailureKind.NOT_INSTALLED)
+
+
+def _read_all(process: subprocess.Popen[bytes], what: str) -> bytes:
+    assert process.stdout
+    deadline, output = time.monotonic() + TIME_LIMIT, bytearray()
+    poll = select.poll()
+    poll.register(process.stdout, select.POLLIN)
+    while poll.poll(max(0, deadline - time.monotonic()) * 1000):
+        if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+            return bytes(output)
+        output += chunk
+        if len(output) > OUTPUT_LIMIT:
+            raise SignoffError(what, "The folder holds too many files.")
+    raise SignoffError(what, f"It did not finish within {TIME_LIMIT} s.", kind=FailureKind.TIMEOUT)
+
+
+def nul_joined(items: Iterable[str]) -> bytes:
+    return os.fsencode("".join(item + "\0" for item in items))
+
+
+def nul_split(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
