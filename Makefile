@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 run: .venv/.installed
 	@$(BIN)/signoff $(ARGS)
@@ -9,6 +9,9 @@ run: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install
 	$(BIN)/pytest $(ARGS)
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m tests.bench $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
