@@ -1,0 +1,85 @@
+"""Emphasis, code and links inside a paragraph. A link is text that shows its target, never a terminal sequence."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+from rich.segment import Segment
+from rich.style import Style
+
+from signoff.core.text import printable, reveal
+from signoff_widgets.inks import Inks
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+DEEPEST = 24
+_MARKUP = re.compile(r"[*_`~\[<&\\]")
+# With this many brackets it is data, not prose, and markdown-it would try each of them as a link.
+_MOST_BRACKETS = 150
+_EMPHASIS = {"strong_open": Style(bold=True), "em_open": Style(italic=True), "s_open": Style(strike=True)}
+
+
+@cache
+def parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    class Parser(MarkdownIt):
+        def normalizeLink(self, url: str) -> str:
+            return url
+
+        def normalizeLinkText(self, link: str) -> str:
+            return link
+
+        def validateLink(self, url: str) -> bool:
+            return True
+
+    # With HTML on, `Vec<String>` would vanish. A reference or an underlined heading would change text already shown.
+    markdown = Parser("commonmark", {"html": False, "maxNesting": DEEPEST})
+    markdown.enable("strikethrough").disable(["reference", "lheading", "html_block", "html_inline"])
+    markdown.core.ruler.enableOnly(["block"])
+    return markdown
+
+
+def inline_lines(source: str, base: Style, inks: Inks) -> list[list[Segment]]:
+    """The pieces of each line. `source` has been through `printable`. Its line breaks are kept."""
+    if not _MARKUP.search(source) or source.count("[") > _MOST_BRACKETS:
+        return [[Segment(line.strip(" \t"), base)] for line in source.split("\n")]
+    markdown = parser()
+    lines: list[list[Segment]] = [[]]
+    _add(markdown.inline.parse(source, markdown, {}, []), lines, base, inks)
+    return lines
+
+
+def _add(tokens: "list[Token]", lines: list[list[Segment]], base: Style, inks: Inks) -> None:
+    styles = [base]
+    target, label = "", ""
+    for token in tokens:
+        match token.type:
+            case "text" | "text_special" | "code_inline" if token.content:
+                # An entity can spell a control character, so the text is made safe once more.
+                text = printable(token.content).replace("\n", " ")
+                lines[-1].append(Segment(text, styles[-1] + inks.code if token.type == "code_inline" else styles[-1]))
+                label += text
+            case "softbreak" | "hardbreak":
+                lines.append([])
+            case "strong_open" | "em_open" | "s_open":
+                styles.append(styles[-1] + _EMPHASIS[token.type])
+            case "strong_close" | "em_close" | "s_close":
+                styles.pop()
+            case "link_open":
+                styles.append(styles[-1] + inks.link)
+                target, label = str(token.attrs["href"]), ""
+            case "link_close":
+                styles.pop()
+                if target.removeprefix("mailto:") != label:
+                    lines[-1] += _target(target, inks)
+            case "image":
+                lines[-1].append(Segment("image: ", inks.muted))
+                _add(token.children or [], lines, styles[-1], inks)
+                lines[-1] += _target(str(token.attrs["src"]), inks)
+
+
+def _target(url: str, inks: Inks) -> list[Segment]:
+    return [Segment(" (" + reveal(url).replace("\n", "\\n") + ")", inks.muted)] if url else []

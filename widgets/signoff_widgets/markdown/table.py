@@ -1,0 +1,105 @@
+"""A page of a table, fitted to the width: columns are squeezed and wrapped, or stacked where even that fails."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import zip_longest
+
+from rich.segment import Segment
+from rich.style import Style
+
+from signoff.core.text import printable
+from signoff_widgets.inks import Inks
+from signoff_widgets.lines import Line, margin
+from signoff_widgets.markdown.inline import inline_lines
+from signoff_widgets.wrapping import text_of, width_of, wrap_words
+
+_DIVIDER = " │ "
+_NARROWEST_COLUMN = 6
+_PIPE = re.compile(r"(?<!\\)\|")
+_WRAPPED = re.compile(r"`([^`\n|]+)`|\*\*([^*\n|]+)\*\*")
+_BREAK = re.compile(r"<br ?/?>")
+
+
+@dataclass(frozen=True, slots=True)
+class TablePage:
+    text: str
+    """Its rows. On the first page they start with the header and the rule."""
+    header: str
+    rule: str
+    needs: tuple[int, ...]
+    """The widest cell of each column, up to the end of this page."""
+    widths: tuple[int, ...]
+    """The same for the whole table, so that its pages line up."""
+    indent: int = 0
+    first: bool = True
+    spaced: bool = False
+
+    def lines(self, inks: Inks, width: int) -> Iterator[Line]:
+        if self.spaced:
+            yield Line()
+        rows = printable(self.text).removesuffix("\n").split("\n")[2 * self.first :]
+        widths = _fit(self.widths, width - self.indent - len(_DIVIDER) * (len(self.widths) - 1))
+        if widths is None:
+            yield from self._stacked(rows, inks)
+            return
+        rule = [Segment("─┼─".join("─" * cells for cells in widths), inks.border)]
+        if self.first:
+            yield from self._row(printable(self.header), widths, inks.strong, inks)
+        for number, row in enumerate(rows):
+            # Where cells wrap, only a rule tells one row from the next.
+            if widths != list(self.widths) or (self.first and number == 0):
+                yield Line(rule, margin(self.indent), code=True)
+            yield from self._row(row, widths, inks.text, inks)
+
+    def _row(self, source: str, widths: list[int], style: Style, inks: Inks) -> Iterator[Line]:
+        columns = [
+            [row for pieces in inline_lines(_BREAK.sub("\n", cell), style, inks) for row in wrap_words(pieces, cells)]
+            for cell, cells in zip(split_cells(source, len(widths)), widths, strict=True)
+        ]
+        alignments = split_cells(self.rule, len(widths))
+        for row in zip_longest(*columns):
+            pieces: list[Segment] = []
+            for cell, cells, alignment in zip(row, widths, alignments, strict=True):
+                spare = cells - width_of(text_of(cell or ()))
+                left = 0 if not alignment.endswith(":") else spare // 2 if alignment.startswith(":") else spare
+                pieces += (*margin(left), *(cell or ()), *margin(spare - left), Segment(_DIVIDER, inks.border))
+            yield Line(pieces[:-1], margin(self.indent), code=True)
+
+    def _stacked(self, rows: list[str], inks: Inks) -> Iterator[Line]:
+        names = split_cells(printable(self.header))
+        for number, row in enumerate(rows or [""]):
+            if number or not self.first:
+                yield Line()
+            for name, cell in zip(names, split_cells(row, len(names)), strict=True):
+                label, value = inline_lines(name, inks.strong, inks)[0], inline_lines(cell, inks.text, inks)[0]
+                yield Line([*label, Segment(": ", inks.muted), *value], margin(self.indent))
+
+
+def split_cells(row: str, columns: int | None = None) -> list[str]:
+    """With `columns`, exactly that many. Cells too many stay in the last one: markdown-it would drop them."""
+    row = row.strip().removeprefix("|")
+    if row.endswith("|") and not row.endswith("\\|"):
+        row = row[:-1]
+    found = [row] if columns == 1 else _PIPE.split(row, (columns or 1) - 1)
+    return [cell.strip().replace("\\|", "|") for cell in found] + [""] * ((columns or 0) - len(found))
+
+
+@lru_cache(maxsize=16)
+def measure(rows: str, least: tuple[int, ...]) -> tuple[int, ...]:
+    """The widest cell of each column. An estimate, because most rows of a long table are never parsed."""
+    bare = _WRAPPED.sub(lambda match: match[1] or match[2], printable(rows))
+    columns = zip(*(split_cells(row, len(least)) for row in bare.split("\n")), strict=True)
+    return tuple(max(cells, *map(width_of, column)) for cells, column in zip(least, columns, strict=True))
+
+
+def _fit(needs: Sequence[int], room: int) -> list[int] | None:
+    """Narrow columns get all that they need, and the others share the rest."""
+    widths = list(needs)
+    for done, index in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
+        widths[index] = min(needs[index], room // (len(needs) - done))
+        if widths[index] < min(needs[index], _NARROWEST_COLUMN):
+            return None
+        room -= widths[index]
+    return widths

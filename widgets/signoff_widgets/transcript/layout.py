@@ -1,0 +1,139 @@
+"""The transcript as rows, made only where they are asked for. No height is ever summed: a place is a `Spot`."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from signoff.core.transcript import AgentText, Block, ToolUse, Transcript
+from signoff_widgets.inks import Inks
+from signoff_widgets.lines import Part, Row, rows_of
+from signoff_widgets.markdown.code import CodePage
+from signoff_widgets.markdown.document import Document, code_at
+from signoff_widgets.transcript.block_parts import can_fold, parts_of
+from signoff_widgets.transcript.plain import Gap
+
+MOST_BLOCKS = 256
+MOST_ROWS = 2000
+
+
+class Spot(NamedTuple):
+    block: int
+    part: int = 0
+    """Part 0 is the gap above the block."""
+    row: int = 0
+
+
+@dataclass(slots=True)
+class _Entry:
+    block: Block
+    document: Document
+    parts: list[Part]
+    made_for: tuple[int, bool, bool] | None = None
+
+
+class Layout:
+    def __init__(self, transcript: Transcript, inks: Inks) -> None:
+        self.blocks = transcript.blocks
+        self.inks = inks
+        self.width = 76
+        self.unfolded: set[int] = set()
+        self._entries: OrderedDict[int, _Entry] = OrderedDict()
+        self._rows: OrderedDict[Part, list[Row]] = OrderedDict()
+        self._row_count = 0
+
+    def restyle(self, inks: Inks, width: int) -> None:
+        if (inks, width) != (self.inks, self.width):
+            self.inks, self.width = inks, width
+            self._rows.clear()
+            self._row_count = 0
+
+    def toggle(self, index: int) -> None:
+        if can_fold(self.blocks[index]):
+            self.unfolded ^= {index}
+
+    def parts(self, index: int) -> list[Part]:
+        block = self.blocks[index]
+        entry = self._entries.get(index)
+        if entry is None or entry.block is not block:
+            entry = self._entries[index] = _Entry(block, Document(isinstance(block, AgentText) and block.reasoning), [])
+            if len(self._entries) > MOST_BLOCKS:
+                self._entries.popitem(last=False)
+        self._entries.move_to_end(index)
+        unfolded, newest = index in self.unfolded, index == len(self.blocks) - 1
+        state = (len(block.text) if isinstance(block, AgentText) else 0, unfolded, newest)
+        if entry.made_for != state:
+            entry.parts, entry.made_for = [Gap(0), *parts_of(block, entry.document, unfolded, newest)], state
+        entry.parts[0] = Gap(int(len(entry.parts) > 1 and self._stands_apart(index)))
+        return entry.parts
+
+    def rows(self, part: Part) -> list[Row]:
+        if (rows := self._rows.get(part)) is not None:
+            self._rows.move_to_end(part)
+            return rows
+        rows = self._rows[part] = rows_of(part.lines(self.inks, self.width), self.width)
+        self._row_count += len(rows) + 1
+        while self._row_count > MOST_ROWS and len(self._rows) > 1:
+            self._row_count -= len(self._rows.popitem(last=False)[1]) + 1
+        return rows
+
+    def down_from(self, start: Spot) -> Iterator[tuple[Spot, Row]]:
+        """The rows at and after `start`, which need not exist."""
+        first_part, first_row = start.part, start.row
+        for block in range(start.block, len(self.blocks)):
+            parts = self.parts(block)
+            for part in range(first_part, len(parts)):
+                rows = self.rows(parts[part])
+                for row in range(first_row, len(rows)):
+                    yield Spot(block, part, row), rows[row]
+                first_row = 0
+            first_part = first_row = 0
+
+    def up_from(self, end: Spot) -> Iterator[tuple[Spot, Row]]:
+        """The rows before `end`, the nearest first."""
+        for block in range(min(end.block, len(self.blocks) - 1), -1, -1):
+            parts = self.parts(block)
+            for part in reversed(range(min(len(parts), end.part + 1) if block == end.block else len(parts))):
+                at_end = (block, part) == end[:2]
+                rows = [] if at_end and not end.row else self.rows(parts[part])
+                for row in reversed(range(min(len(rows), end.row) if at_end else len(rows))):
+                    yield Spot(block, part, row), rows[row]
+
+    @property
+    def end(self) -> Spot:
+        return Spot(len(self.blocks))
+
+    def code_blocks(self, index: int) -> list[int]:
+        """The parts at which the code blocks of a block start."""
+        return [number for number, part in enumerate(self.parts(index)) if isinstance(part, CodePage) and part.first]
+
+    def code_block(self, index: int, part: int) -> tuple[int, str]:
+        """The part after a code block, and its source."""
+        return code_at(self.parts(index), part)
+
+    def progress(self, spot: Spot) -> float:
+        """Roughly how far down `spot` is, from 0 to 1."""
+        if spot.block >= len(self.blocks):
+            return 1.0
+        parts = self.parts(spot.block)
+        rows = len(self.rows(parts[spot.part])) if spot.part < len(parts) else 0
+        return (spot.block + min(1.0, (spot.part + spot.row / max(1, rows)) / len(parts))) / len(self.blocks)
+
+    def _stands_apart(self, index: int) -> bool:
+        """Tool calls and folded thoughts stack without a gap. An unfolded call ends with a gap of its own."""
+        before = index - 1
+        while before >= 0 and isinstance(block := self.blocks[before], AgentText) and _is_blank(block):
+            before -= 1
+        if before < 0:
+            return True
+        if before in self.unfolded:
+            return not isinstance(self.blocks[before], ToolUse)
+        return not (_is_step(self.blocks[before]) and _is_step(self.blocks[index]))
+
+
+def _is_blank(text: AgentText) -> bool:
+    return not text.reasoning and (not text.text or text.text.isspace())
+
+
+def _is_step(block: Block) -> bool:
+    return isinstance(block, ToolUse) or (isinstance(block, AgentText) and block.reasoning)

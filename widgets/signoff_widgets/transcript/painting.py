@@ -1,0 +1,40 @@
+"""Turns a row and its marks into the cells of the screen."""
+
+from typing import NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from signoff_widgets.inks import Inks
+from signoff_widgets.lines import Row
+from signoff_widgets.wrapping import Span, cut, expand_tabs, text_of, width_of
+
+MARGIN = 2
+"""On each side. The left one holds the browse cursor, the right one the position mark."""
+
+
+class Marks(NamedTuple):
+    cursor: bool = False
+    position: bool = False
+    tints: tuple[tuple[Span, Style], ...] = ()
+    """Styles laid over spans of the row's line."""
+
+
+def paint(row: Row, marks: Marks, inks: Inks, width: int) -> Strip:
+    page, pieces = inks.page, row.pieces
+    for (start, end), tint in marks.tints:
+        start, end = max(0, start - row.start), max(0, end - row.start)
+        before, inside, after = cut(pieces, [(0, start), (start, end), (end, len(row.text))])
+        pieces = [*before, *(Segment(text, style + tint if style else tint) for text, style, _ in inside), *after]
+    pieces = expand_tabs(pieces)
+    ground = page + row.line.fill
+    spare = width - 2 * MARGIN - width_of(text_of(row.gutter)) - width_of(text_of(pieces))
+    segments = [
+        Segment("▌ ", page + inks.accent) if marks.cursor else Segment("  ", page),
+        *[Segment(text, page + style) for text, style, _ in row.gutter if text],
+        *[Segment(text, ground + style) for text, style, _ in pieces if text],
+        *([Segment(" " * spare, ground)] if spare > 0 else ()),
+        Segment(" ▐", page + inks.muted) if marks.position else Segment("  ", page),
+    ]
+    return Strip(segments, width) if spare >= 0 else Strip(segments).adjust_cell_length(width, page)

@@ -1,0 +1,113 @@
+"""The rows on screen, with everything that is laid over them. It knows which of them changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual.strip import Strip
+
+from signoff_widgets.lines import Line, Row, margin, rows_of, shorten
+from signoff_widgets.transcript.browsing import Cursor
+from signoff_widgets.transcript.layout import Spot
+from signoff_widgets.transcript.painting import Marks, paint
+from signoff_widgets.transcript.search import Search
+from signoff_widgets.transcript.selection import Selection
+from signoff_widgets.transcript.viewport import Viewport
+from signoff_widgets.wrapping import Span
+
+_BLANK = rows_of([Line()], 1)[0]
+
+
+@dataclass(slots=True)
+class Overlays:
+    cursor: Cursor | None = None
+    selection: Selection | None = None
+    search: Search | None = None
+    match: Selection | None = None
+    news: bool = False
+    """Something arrived below while the view was scrolled up."""
+    welcome: list[Line] = field(default_factory=list)
+
+
+class Screenful:
+    def __init__(self, viewport: Viewport, overlays: Overlays) -> None:
+        self.rows: list[tuple[Spot, Row]] = []
+        self.strips: list[Strip] = []
+        self.hint_y: int | None = None
+        self._viewport, self._layout, self._overlays = viewport, viewport.layout, overlays
+        # By the row's id. The row is kept beside its strip, so that no other can take that id.
+        self._painted: dict[tuple[int, Marks], tuple[Row, Strip]] = {}
+
+    def update(self, width: int) -> list[int]:
+        """Returns the rows of the screen that now look different."""
+        self.rows = self._viewport.rows()
+        painted, self._painted = self._painted, {}
+        before, self.strips = self.strips, []
+        for row, marks in self._marked_rows():
+            key = id(row), marks
+            known = painted.get(key) or self._painted.get(key) or (row, paint(row, marks, self._layout.inks, width))
+            self._painted[key] = known
+            self.strips.append(known[1])
+        if len(before) != len(self.strips):
+            return list(range(len(self.strips)))
+        return [
+            y for y, (old, new) in enumerate(zip(before, self.strips, strict=True)) if old is not new and old != new
+        ]
+
+    def forget(self) -> None:
+        self.strips, self._painted = [], {}
+
+    def _marked_rows(self) -> list[tuple[Row, Marks]]:
+        layout, overlays, height = self._layout, self._overlays, self._viewport.height
+        start, end = overlays.cursor.extent(layout) if overlays.cursor else (Spot(0), Spot(0))
+        position = self._position()
+        marked = [
+            (row, Marks(start <= spot < end, y in position, self._tints(spot, row)))
+            for y, (spot, row) in enumerate(self.rows)
+        ]
+        if not layout.blocks:
+            marked = [(row, Marks()) for row in rows_of([Line(), *overlays.welcome], layout.width)]
+        self.hint_y = height - 1 if position and height > 2 else None
+        if self.hint_y is not None:
+            marked[-1] = self._hint(), Marks(position=self.hint_y in position)
+        return (marked + [(_BLANK, Marks())] * height)[:height]
+
+    def _position(self) -> range:
+        """Where the position mark is. A view that follows the end has none."""
+        if self._viewport.top is None or not self.rows:
+            self._overlays.news = False
+            return range(0)
+        above, below = self._layout.progress(self.rows[0][0]), 1 - self._layout.progress(self.rows[-1][0])
+        size = min(3, len(self.rows))
+        top = round((len(self.rows) - size) * above / max(1e-9, above + below)) if self.rows[0][0] > Spot(0) else 0
+        return range(top, top + size)
+
+    def _hint(self) -> Row:
+        inks, width = self._layout.inks, self._layout.width
+        text, style = (" ↓ new output below ", inks.heading) if self._overlays.news else (" ↓ more below ", inks.muted)
+        pieces = [*margin((width - len(text)) // 2), Segment(text, style + inks.surface)]
+        return rows_of([Line(shorten(pieces, width), code=True)], width)[0]
+
+    def _tints(self, spot: Spot, row: Row) -> tuple[tuple[Span, Style], ...]:
+        overlays, inks = self._overlays, self._layout.inks
+        tints = []
+        if overlays.search and not row.line.ornament:
+            spans = (match.span() for match in overlays.search.pattern.finditer(row.text))
+            tints = [(span, inks.match) for span in spans if span[0] < row.end and row.start < span[1]]
+        for marked, style in ((overlays.match, inks.current_match), (overlays.selection, inks.selection)):
+            if marked and (span := marked.span(spot, row)):
+                tints.append((span, style))
+        return tuple(tints)
+
+
+def lines_of(texts: Sequence[Text], console: Console) -> list[Line]:
+    return [Line(list(line.render(console))) for text in texts for line in _styled(text).split(allow_blank=True)]
+
+
+def _styled(text: Text) -> Text:
+    """Rich leaves the style of the text as a whole out of its segments."""
+    whole = Text()
+    return whole.append_text(text)
