@@ -14,6 +14,10 @@ class Lock:
     def __init__(self, descriptor: int) -> None:
         self._descriptor: int | None = descriptor
 
+    @property
+    def held(self) -> bool:
+        return self._descriptor is not None
+
     def release(self) -> None:
         """Safe to repeat. The file stays: removing it would let two holders lock two different files."""
         if self._descriptor is not None:

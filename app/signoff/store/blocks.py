@@ -1,0 +1,154 @@
+"""Transcripts as rows.
+
+A block is a head and a body. The head is piece 0: its fields as JSON, and a heading to search. The body, which is the
+text that can be long and can grow, is cut into pieces 1 and up, so that a change costs only the pieces that it touches.
+A piece's id packs session, block and piece, so a transcript is one range of ids and a search hit names its own place.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
+from signoff.store import codec, words
+from signoff.store.database import Database, decoded
+
+SESSION_SHIFT = 40
+_BLOCK_SHIFT = 16
+_PIECE_MASK = (1 << _BLOCK_SHIFT) - 1
+PIECE_SIZE = 4000
+_KINDS = {kind.__name__: kind for kind in get_args(Block)}
+
+Piece = tuple[int, bool, str, str | None]
+"""Its offset in the body, whether it is in the search index, its text, and a head's fields."""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """A block at one moment, safe to hand to another thread."""
+
+    block: Block
+    body: str
+    unchanged: int = 0
+    """How many characters at the start of the body are stored already."""
+
+
+def snapshot(block: Block, previous: Snapshot | None) -> Snapshot:
+    match block:
+        case AgentText() | UserMessage():
+            body = block.text
+        case ToolUse():
+            body = block.call.output
+        case _:
+            body = ""
+    grew = (
+        previous is not None
+        and _is_running(previous.block) == _is_running(block)
+        and (previous.block is block or body.startswith(previous.body))
+    )
+    return Snapshot(block, body, len(previous.body) if previous and grew else 0)
+
+
+def position_of(piece_id: int) -> int:
+    return (piece_id & ((1 << SESSION_SHIFT) - 1)) >> _BLOCK_SHIFT
+
+
+def save(db: Database, session: int, position: int, taken: Snapshot) -> None:
+    head = session << SESSION_SHIFT | position << _BLOCK_SHIFT
+    heading, fields = _head(taken.block)
+    _put(db, head, head, [(0, bool(heading), heading, codec.encode([type(taken.block).__name__, fields]))])
+    last = head + _PIECE_MASK
+    resumed = db.run(
+        "SELECT id, start FROM pieces WHERE id > ? AND id <= ? AND start < ? ORDER BY id DESC LIMIT 1",
+        *(head, last, taken.unchanged),
+    )
+    first, start = resumed[0] if resumed else (head + 1, 0)
+    # A running tool's output may be replaced wholesale many times a second, so it is indexed when the tool ends.
+    _put(db, first, last, _cut(taken.body, start, indexed=not _is_running(taken.block)))
+
+
+def load(db: Database, session: int) -> list[Block]:
+    heads: list[str] = []
+    bodies: list[list[str]] = []
+
+    def assemble() -> list[Block]:
+        for text, fields in db.run("SELECT text, fields FROM pieces WHERE id BETWEEN ? AND ?", *_range(session)):
+            if fields is None:
+                bodies[-1].append(text)
+            else:
+                heads.append(fields)
+                bodies.append([])
+        parsed = json.loads(f"[{','.join(heads)}]")
+        return [_block(kind, fields, "".join(body)) for (kind, fields), body in zip(parsed, bodies, strict=True)]
+
+    return decoded(assemble)
+
+
+def delete(db: Database, session: int) -> None:
+    _put(db, *_range(session), [])
+
+
+def _range(session: int) -> tuple[int, int]:
+    return session << SESSION_SHIFT, ((session + 1) << SESSION_SHIFT) - 1
+
+
+def _is_running(block: Block) -> bool:
+    return isinstance(block, ToolUse) and not block.call.status.is_over
+
+
+def _head(block: Block) -> tuple[str, object]:
+    match block:
+        case AgentText():
+            return "", block.reasoning
+        case UserMessage():
+            return " ".join(block.attachments), replace(block, text="")
+        case ToolUse():
+            return block.call.title, replace(block, call=replace(block.call, output=""))
+        case Plan():
+            return "\n".join(step.text for step in block.steps), block
+        case Notice():
+            return f"{block.text}\n{block.detail}", block
+        case _:
+            return "", block
+
+
+def _block(kind: str, fields: Any, body: str) -> Block:
+    if kind == "AgentText":
+        return AgentText(body, fields)
+    if kind == "UserMessage":
+        fields["text"] = body
+    elif kind == "ToolUse":
+        fields["call"]["output"] = body
+    block: Block = codec.decoder(_KINDS[kind])(fields)
+    return block
+
+
+def _cut(body: str, start: int, indexed: bool) -> list[Piece]:
+    pieces: list[Piece] = []
+    while start < len(body):
+        end = start + PIECE_SIZE
+        if end < len(body):  # at a line's or a word's end, so that search finds what stands at the cut
+            middle = end - PIECE_SIZE // 2
+            end = body.rfind("\n", middle, end) + 1 or body.rfind(" ", middle, end) + 1 or end
+        pieces.append((start, indexed, body[start:end], None))
+        start = end
+    return pieces
+
+
+def _put(db: Database, first: int, last: int, pieces: list[Piece]) -> None:
+    """Make `pieces` all that there is from id `first` to id `last`, touching only the rows that differ."""
+    missing = dict(enumerate(pieces, first))
+    stored = db.run("SELECT id, start, indexed, text, fields FROM pieces WHERE id BETWEEN ? AND ?", first, last)
+    for row in stored:
+        piece_id, _, indexed, text, _ = row
+        if missing.get(piece_id) == row[1:]:
+            del missing[piece_id]
+            continue
+        db.run("DELETE FROM pieces WHERE id = ?", piece_id)
+        if indexed:
+            db.run("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", piece_id, words.spaced(text))
+    for piece_id, piece in missing.items():
+        db.run("INSERT INTO pieces VALUES (?, ?, ?, ?, ?)", piece_id, *piece)
+        _, indexed, text, _ = piece
+        if indexed:
+            db.run("INSERT INTO search (rowid, text) VALUES (?, ?)", piece_id, words.spaced(text))

@@ -1,0 +1,157 @@
+"""The SQLite file: opening it, transactions, and its errors in the user's words. Used from one thread only."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from signoff.core.failure import SignoffError
+from signoff.store import schema
+
+T = TypeVar("T")
+FILE_NAME = "store.sqlite"
+BUSY_SECONDS = 5.0
+
+
+class DamagedError(Exception):
+    """A row that SQLite could read, but that is not what we wrote."""
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / FILE_NAME
+        self._connection: sqlite3.Connection | None = None
+
+    def read(self, job: Callable[["Database"], T]) -> T:
+        return self._transact("read", "BEGIN", job)
+
+    def write(self, job: Callable[["Database"], T]) -> T:
+        """All of the job's changes are committed, or none."""
+        return self._transact("save to", "BEGIN IMMEDIATE", job)
+
+    def run(self, sql: str, *parameters: object) -> list[Any]:
+        """SQLite's text cannot hold a lone surrogate, so such a string travels as a blob. We store no other blobs."""
+        assert self._connection
+        rows = self._connection.execute(sql, [_storable(value) for value in parameters]).fetchall()
+        return [tuple(map(_restored, row)) if bytes in map(type, row) else row for row in rows]
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None if there is no row."""
+        return next((row[0] for row in self.run(sql, *parameters)), None)
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _transact(self, verb: str, begin: str, job: Callable[["Database"], T]) -> T:
+        connection = self._connection or self._open()
+        try:
+            with connection:
+                connection.execute(begin)
+                self._format()  # A newer signoff may have migrated the store while we run.
+                return job(self)
+        except (sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
+            raise self._explain(verb, error) from error
+
+    def _open(self) -> sqlite3.Connection:
+        try:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Made here for its mode, which SQLite gives to the WAL too. A file that exists is left alone: closing
+            # any descriptor of it would drop the locks of this process.
+            with suppress(FileExistsError):
+                os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            self._connection = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
+            self._prepare(self._connection)
+        except SignoffError:
+            self.close()
+            raise
+        except (sqlite3.Error, OSError, DamagedError) as error:
+            self.close()
+            raise self._explain("open", error) from error
+        return self._connection
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        with connection:
+            self.run("BEGIN")
+            found = self._format()  # before anything is written to a file that may not be ours to change
+        self._use_wal()
+        self.run("PRAGMA synchronous = NORMAL")
+        self.run("PRAGMA journal_size_limit = 16777216")
+        if found < len(schema.MIGRATIONS):
+            with connection:
+                self.run("BEGIN IMMEDIATE")
+                for statements in schema.MIGRATIONS[self._format() :]:  # Another process may have been quicker.
+                    for statement in statements:
+                        self.run(statement)
+                self.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+                self.run(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+
+    def _use_wal(self) -> None:
+        # When two processes switch a new file to WAL at once, SQLite fails one of them without waiting.
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self.run("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _format(self) -> int:
+        ours = self.value("PRAGMA application_id") == schema.APPLICATION_ID
+        if not ours and self.value("SELECT count(*) FROM sqlite_master"):
+            raise DamagedError("it is another program's database")
+        found: int = self.value("PRAGMA user_version")
+        if found > len(schema.MIGRATIONS):
+            raise SignoffError(
+                f"The store {self._path} is from a newer signoff",
+                f"It has format {found}; this version knows formats up to {len(schema.MIGRATIONS)}.",
+                "Upgrade signoff. The store was not changed.",
+            )
+        return found
+
+    def _explain(self, verb: str, error: Exception) -> SignoffError:
+        what, code = f"Could not {verb} the store {self._path}", _code(error)
+        if isinstance(error, DamagedError | UnicodeDecodeError) or code in (
+            sqlite3.SQLITE_CORRUPT,
+            sqlite3.SQLITE_NOTADB,
+        ):
+            remedy = "Restore it from a backup, or move it aside to start with an empty store. Nothing was deleted."
+            return SignoffError(what, f"The file is damaged: {error}.", remedy)
+        if code == sqlite3.SQLITE_FULL:
+            return SignoffError(what, "The disk is full.", "Free some space. What is unsaved is kept until you quit.")
+        if code == sqlite3.SQLITE_BUSY:
+            return SignoffError(what, "Another program keeps it locked.", "Close that program, or resume it.")
+        why = f"{error.strerror}: {error.filename}" if isinstance(error, OSError) else f"SQLite says: {error}."
+        remedy = f"Check that {self._path.parent} is a folder that you can write to, on a disk with free space."
+        return SignoffError(what, why, remedy)
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _storable(value: object) -> object:
+    if isinstance(value, str) and not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            return value.encode(errors="surrogatepass")
+    return value
+
+
+def _restored(value: object) -> object:
+    return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
+
+
+def decoded(job: Callable[[], T]) -> T:
+    """The result of a job that turns rows into objects, where any failure means damage."""
+    try:
+        return job()
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise DamagedError(f"a row cannot be read ({error!r})") from error

@@ -1,0 +1,33 @@
+"""The SQL for what carries over between sessions: the prompt history, and choices such as the last agent."""
+
+from signoff.store.database import Database
+
+HISTORY_ENTRIES = 1000
+HISTORY_CHARACTERS = 12_000_000
+
+
+def add_history(db: Database, text: str) -> None:
+    db.run("DELETE FROM history WHERE size = ? AND text = ?", len(text), text)
+    db.run("INSERT INTO history (size, text) VALUES (?, ?)", len(text), text)
+    db.run(
+        """DELETE FROM history WHERE number IN (
+            SELECT number FROM (
+                SELECT number, count(*) OVER newer AS entries, sum(size) OVER newer AS characters
+                FROM history WINDOW newer AS (ORDER BY number DESC)
+            ) WHERE entries > ? OR (entries > 1 AND characters > ?)
+        )""",
+        *(HISTORY_ENTRIES, HISTORY_CHARACTERS),
+    )
+
+
+def history(db: Database) -> list[str]:
+    return [text for (text,) in db.run("SELECT text FROM history ORDER BY number")]
+
+
+def remember(db: Database, key: str, value: str) -> None:
+    db.run("REPLACE INTO remembered VALUES (?, ?)", key, value)
+
+
+def recall(db: Database, key: str) -> str | None:
+    value: str | None = db.value("SELECT value FROM remembered WHERE key = ?", key)
+    return value

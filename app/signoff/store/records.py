@@ -1,0 +1,68 @@
+"""What the store keeps."""
+
+from dataclasses import dataclass, field
+
+from signoff.core.models import Usage
+from signoff.core.prompts import Prompt
+from signoff.core.transcript import Block
+
+
+@dataclass(frozen=True, slots=True)
+class SessionRecord:
+    id: str
+    directory: str
+    agent: str
+    title: str = ""
+    agent_session: str | None = None
+    """The agent's own id for it."""
+    model: str | None = None
+    mode: str = "ask"
+    created: float = 0.0
+    updated: float = 0.0
+    usage: Usage = field(default_factory=Usage)
+    origin: str | None = None
+    """The project that its worktree came from."""
+    branch: str | None = None
+    preamble: str = ""
+    """What the model must be told with the next prompt."""
+
+
+@dataclass(frozen=True, slots=True)
+class SavedSession:
+    record: SessionRecord
+    blocks: list[Block]
+    draft: str
+    queue: tuple[Prompt, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SessionHit:
+    record: SessionRecord
+    snippet: str = ""
+    """The text around a match, on one line. Empty if only the title matched."""
+    block: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DecisionRecord:
+    at: float
+    session_id: str
+    request_id: str
+    directory: str
+    agent: str
+    action: str
+    subject: str
+    """The whole command, the URL or the paths."""
+    outcome: str
+    by: str
+    reason: str = ""
+    subagent: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    rule: str
+    directory: str
+    session_id: str | None
+    """None holds for every session in the directory."""
+    created: float

@@ -1,0 +1,31 @@
+"""The store's format. A change is a new entry in `MIGRATIONS`; an entry that was released never changes."""
+
+APPLICATION_ID = int.from_bytes(b"sign")
+
+# Entry n takes a store from format n to n + 1. Format 0 is the empty file.
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE sessions (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, title TEXT NOT NULL DEFAULT '',
+            renamed TEXT, directory TEXT, origin TEXT, updated REAL, record TEXT
+        )""",
+        """CREATE TABLE unsent (
+            session_id TEXT NOT NULL, kind TEXT NOT NULL, content TEXT NOT NULL, PRIMARY KEY (session_id, kind)
+        )""",
+        """CREATE TABLE pieces (
+            id INTEGER PRIMARY KEY, start INTEGER NOT NULL, indexed INTEGER NOT NULL, text TEXT NOT NULL, fields TEXT
+        )""",
+        """CREATE VIRTUAL TABLE search USING fts5(
+            text, content='', columnsize=0, tokenize='unicode61 remove_diacritics 2'
+        )""",
+        """CREATE TABLE decisions (
+            at REAL NOT NULL, session_id TEXT NOT NULL, request_id TEXT NOT NULL, directory TEXT NOT NULL,
+            agent TEXT NOT NULL, action TEXT NOT NULL, subject TEXT NOT NULL, outcome TEXT NOT NULL,
+            decided_by TEXT NOT NULL, reason TEXT NOT NULL, subagent TEXT, UNIQUE (session_id, request_id)
+        )""",
+        "CREATE TABLE grants (rule TEXT NOT NULL, directory TEXT NOT NULL, session_id TEXT, created REAL NOT NULL)",
+        "CREATE TABLE rule_uses (rule TEXT PRIMARY KEY, uses INTEGER NOT NULL)",
+        "CREATE TABLE history (number INTEGER PRIMARY KEY, size INTEGER NOT NULL, text TEXT NOT NULL)",
+        "CREATE TABLE remembered (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    ),
+)

@@ -1,0 +1,112 @@
+"""The SQL for sessions: their records, what is typed but unsent in them, and finding them."""
+
+import json
+from dataclasses import replace
+
+from signoff.core.failure import SignoffError
+from signoff.core.prompts import Prompt
+from signoff.store import blocks, codec, words
+from signoff.store.database import Database, decoded
+from signoff.store.records import SavedSession, SessionHit, SessionRecord
+
+_LIST_THEM = "`signoff sessions` lists them."
+
+
+def number_of(db: Database, session_id: str) -> int:
+    """Blocks may be saved ahead of the record. Until that comes, the session is not listed."""
+    query = "SELECT number FROM sessions WHERE id = ?"
+    if (number := db.value(query, session_id)) is None:
+        db.run("INSERT INTO sessions (id) VALUES (?)", session_id)
+        number = db.value(query, session_id)
+    return int(number)
+
+
+def save(db: Database, record: SessionRecord) -> None:
+    # A rename from another process holds against the live session's saves, until that one changes its title too.
+    db.run(
+        "UPDATE sessions SET renamed = CASE WHEN title = ? THEN renamed END, title = ?, directory = ?, origin = ?,"
+        " updated = ?, record = ? WHERE number = ?",
+        *(record.title, record.title, record.directory, record.origin, record.updated, codec.encode(record)),
+        number_of(db, record.id),
+    )
+
+
+def save_draft(db: Database, session_id: str, text: str) -> None:
+    db.run("REPLACE INTO unsent VALUES (?, 'draft', ?)", session_id, text)
+
+
+def save_queue(db: Database, session_id: str, prompts: tuple[Prompt, ...]) -> None:
+    db.run("REPLACE INTO unsent VALUES (?, 'queue', ?)", session_id, codec.encode(prompts))
+
+
+def load(db: Database, session_id: str) -> SavedSession:
+    number = _existing(db, session_id)
+    unsent = dict(db.run("SELECT kind, content FROM unsent WHERE session_id = ?", session_id))
+    queue = decoded(lambda: tuple(map(codec.decoder(Prompt), json.loads(unsent.get("queue", "[]")))))
+    return SavedSession(_record(db, number), blocks.load(db, number), unsent.get("draft", ""), queue)
+
+
+def find(db: Database, prefix: str) -> SessionRecord:
+    found = dict(db.run("SELECT id, number FROM sessions WHERE instr(id, ?) = 1 AND record NOT NULL", prefix))
+    if prefix in found or not prefix or not found:
+        return _record(db, _existing(db, prefix))
+    if len(found) > 1:
+        some = ", ".join(sorted(found)[:5]) + (", …" if len(found) > 5 else "")
+        raise SignoffError(f"{len(found)} sessions start with {prefix}", some, f"Give more of the id. {_LIST_THEM}")
+    return _record(db, *found.values())
+
+
+def search(db: Database, query: str, directory: str | None, limit: int) -> list[SessionHit]:
+    """Sessions that have every term of the query, each in the title or anywhere in the transcript."""
+    titles: dict[int, str] = dict(
+        db.run(
+            "SELECT number, coalesce(renamed, title) FROM sessions WHERE record NOT NULL"
+            " AND (? IS NULL OR ? IN (directory, origin)) ORDER BY updated DESC, number DESC",
+            *(directory, directory),
+        )
+    )
+    places: dict[int, tuple[int, str]] = {}
+    for term in sorted(words.terms(query), key=len, reverse=True):  # The longest makes the most telling snippet.
+        if not titles:
+            break
+        pieces, plain = _first_pieces(db, term), words.folded(term)
+        titles = {number: title for number, title in titles.items() if number in pieces or plain in words.folded(title)}
+        places = {number: (piece, term) for number, piece in pieces.items()} | places
+    return [_hit(db, number, places.get(number)) for number in list(titles)[:limit]]
+
+
+def rename(db: Database, session_id: str, title: str) -> None:
+    db.run("UPDATE sessions SET renamed = ? WHERE number = ?", title, _existing(db, session_id))
+
+
+def delete(db: Database, session_id: str) -> None:
+    blocks.delete(db, number_of(db, session_id))
+    db.run("DELETE FROM sessions WHERE id = ?", session_id)
+    db.run("DELETE FROM unsent WHERE session_id = ?", session_id)
+    db.run("DELETE FROM grants WHERE session_id = ?", session_id)
+
+
+def _existing(db: Database, session_id: str) -> int:
+    number: int | None = db.value("SELECT number FROM sessions WHERE id = ? AND record NOT NULL", session_id)
+    if number is None:
+        raise SignoffError(f"There is no session {session_id!r}", remedy=_LIST_THEM)
+    return number
+
+
+def _record(db: Database, number: int) -> SessionRecord:
+    ((title, record),) = db.run("SELECT coalesce(renamed, title), record FROM sessions WHERE number = ?", number)
+    saved: SessionRecord = decoded(lambda: codec.decoder(SessionRecord)(json.loads(record)))
+    return saved if saved.title == title else replace(saved, title=title)
+
+
+def _first_pieces(db: Database, term: str) -> dict[int, int]:
+    query = f"SELECT rowid >> {blocks.SESSION_SHIFT}, min(rowid) FROM search WHERE search MATCH ? GROUP BY 1"
+    return dict(db.run(query, words.expression(term)))
+
+
+def _hit(db: Database, number: int, place: tuple[int, str] | None) -> SessionHit:
+    if place is None:
+        return SessionHit(_record(db, number))
+    piece, term = place
+    text = db.value("SELECT text FROM pieces WHERE id = ?", piece)
+    return SessionHit(_record(db, number), decoded(lambda: words.snippet(text, term)), blocks.position_of(piece))

@@ -1,0 +1,222 @@
+"""The store, as the event loop sees it. One worker thread does all the I/O, strictly in the order of the calls.
+
+The plain methods write behind: they return at once, and what they were given is kept until it is on disk. The
+coroutines see every earlier write, and raise `SignoffError`.
+"""
+
+import asyncio
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote
+
+from signoff.core.failure import Failure, SignoffError
+from signoff.core.prompts import Prompt
+from signoff.core.transcript import Transcript
+from signoff.processes.locks import Lock, try_lock
+from signoff.store import approvals, habits, sessions
+from signoff.store.backlog import Backlog, Tracker, Write
+from signoff.store.database import Database
+from signoff.store.records import DecisionRecord, Grant, SavedSession, SessionHit, SessionRecord
+
+T = TypeVar("T")
+WRITE_DELAY = 0.2
+RETRY_DELAY = 2.0
+
+
+class Store:
+    def __init__(self, data: Path) -> None:
+        self.on_failure: Callable[[Failure], None] = lambda failure: None
+        """Told once when writing behind starts to fail. Whatever is still unsaved in the end makes `close` raise."""
+        self._data = data
+        self._worker = ThreadPoolExecutor(1, "store")
+        self._fresh = Backlog()
+        self._trackers: list[Tracker] = []
+        self._claims: dict[str, Lock] = {}
+        self._timer: asyncio.TimerHandle | None = None
+        self._saving = 0
+        self._changed = False
+        self._failure: Failure | None = None
+        self._closed = False
+        # The worker's own:
+        self._database = Database(data)
+        self._unwritten = Backlog()
+
+    async def open(self) -> None:
+        await self._submit(lambda: self._database.read(lambda db: None))
+
+    async def close(self) -> None:
+        if self._closed:
+            return
+        saved, closed = self._save(), self._submit(self._database.close)
+        self._closed = True
+        self._worker.shutdown(wait=False)
+        await asyncio.shield(closed)
+        await saved
+
+    async def flush(self) -> None:
+        await asyncio.shield(self._save())
+
+    def claim(self, session_id: str) -> Lock:
+        """Mark the session as live in this process, until the lock is released or the process ends."""
+        lock = try_lock(self._data / "live" / f"{quote(session_id, safe='')}.lock")
+        if lock is None:
+            where = "in another tab" if self._is_live_here(session_id) else "in another signoff"
+            raise SignoffError(f"The session {session_id} is open {where}", remedy="Close it there first.")
+        self._claims = {held: claim for held, claim in self._claims.items() if claim.held} | {session_id: lock}
+        return lock
+
+    def save_session(self, record: SessionRecord) -> None:
+        self._later(record.id, "record", lambda db: sessions.save(db, record))
+
+    def track(self, session_id: str, transcript: Transcript, *, saved: int = 0) -> Callable[[], None]:
+        """Save the blocks from index `saved` on, and every later change. Returns the way to end that."""
+        tracker = Tracker(session_id, transcript, saved, self._note_change)
+        self._trackers.append(tracker)
+        self._note_change()
+        return lambda: self._untrack(tracker)
+
+    def save_draft(self, session_id: str, text: str) -> None:
+        self._later(session_id, "draft", lambda db: sessions.save_draft(db, session_id, text))
+
+    def save_queue(self, session_id: str, prompts: Iterable[Prompt]) -> None:
+        queue = tuple(prompts)
+        self._later(session_id, "queue", lambda db: sessions.save_queue(db, session_id, queue))
+
+    def add_history(self, text: str) -> None:
+        self._later(None, object(), lambda db: habits.add_history(db, text))
+
+    def remember(self, key: str, value: str) -> None:
+        self._later(None, key, lambda db: habits.remember(db, key, value))
+
+    def count_use(self, rule: str) -> None:
+        self._later(None, object(), lambda db: approvals.count_use(db, rule))
+
+    async def record(self, decision: DecisionRecord) -> None:
+        """Committed on return. Replaces an earlier record of the same request."""
+        await self._write(lambda db: approvals.record(db, decision))
+
+    async def decisions(self, session_id: str | None = None, limit: int | None = None) -> list[DecisionRecord]:
+        """The last `limit` of them, oldest first."""
+        return await self._read(lambda db: approvals.decisions(db, session_id, limit))
+
+    async def load(self, session_id: str) -> SavedSession:
+        await self.flush()  # Going on from a transcript that lacks unsaved blocks would overwrite them.
+        return await self._read(lambda db: sessions.load(db, session_id))
+
+    async def find(self, id_or_prefix: str) -> SessionRecord:
+        return await self._read(lambda db: sessions.find(db, id_or_prefix))
+
+    async def sessions(self, query: str = "", directory: str | None = None, limit: int = 200) -> list[SessionHit]:
+        """Newest first. A directory's sessions include those in its worktrees."""
+        return await self._read(lambda db: sessions.search(db, query, directory, limit))
+
+    async def rename(self, session_id: str, title: str) -> None:
+        await self._write(lambda db: sessions.rename(db, session_id, title))
+
+    async def delete(self, session_id: str) -> None:
+        """Its decisions stay on record."""
+        lock = None if self._is_live_here(session_id) else self.claim(session_id)
+
+        def remove() -> None:
+            self._database.write(lambda db: sessions.delete(db, session_id))
+            self._unwritten.forget(session_id)
+
+        try:
+            for tracker in [tracker for tracker in self._trackers if tracker.session_id == session_id]:
+                self._untrack(tracker)
+            self._save()
+            await asyncio.shield(self._submit(remove))
+        finally:
+            if lock:
+                lock.release()
+
+    async def history(self) -> list[str]:
+        """Oldest first, without repeats."""
+        return await self._read(habits.history)
+
+    async def recall(self, key: str) -> str | None:
+        return await self._read(lambda db: habits.recall(db, key))
+
+    async def grants(self, directory: str, session_id: str | None) -> list[Grant]:
+        """The directory's and the session's."""
+        return await self._read(lambda db: approvals.grants(db, directory, session_id))
+
+    async def add_grant(self, grant: Grant) -> None:
+        await self._write(lambda db: approvals.add_grant(db, grant))
+
+    async def revoke_grant(self, grant: Grant) -> None:
+        await self._write(lambda db: approvals.revoke_grant(db, grant))
+
+    async def rule_uses(self) -> dict[str, int]:
+        return await self._read(approvals.rule_uses)
+
+    def _is_live_here(self, session_id: str) -> bool:
+        return session_id in self._claims and self._claims[session_id].held
+
+    def _untrack(self, tracker: Tracker) -> None:
+        if tracker in self._trackers:
+            self._trackers.remove(tracker)
+            tracker.stop()
+            tracker.collect(self._fresh)
+
+    def _later(self, session_id: str | None, key: Hashable, write: Write) -> None:
+        self._fresh.writes[session_id, key] = write
+        self._note_change()
+
+    def _note_change(self) -> None:
+        self._changed = True
+        self._schedule()
+
+    def _schedule(self) -> None:
+        # Not while a save runs: a stalled disk must not collect a queue of them.
+        if (self._changed or self._failure) and not (self._timer or self._saving or self._closed):
+            self._timer = asyncio.get_running_loop().call_later(
+                RETRY_DELAY if self._failure else WRITE_DELAY, self._save
+            )
+
+    def _save(self) -> asyncio.Future[None]:
+        if self._timer:
+            self._timer.cancel()
+        for tracker in self._trackers:
+            tracker.collect(self._fresh)
+        batch, self._fresh, self._timer, self._changed = self._fresh, Backlog(), None, False
+
+        def commit() -> None:
+            self._unwritten.add(batch)
+            if self._unwritten:
+                self._database.write(self._unwritten.apply)
+                self._unwritten = Backlog()
+
+        saved = self._submit(commit)
+        self._saving += 1
+        saved.add_done_callback(self._saved)
+        return saved
+
+    def _saved(self, saved: asyncio.Future[None]) -> None:
+        self._saving -= 1
+        reported, self._failure = self._failure, None
+        try:
+            with suppress(asyncio.CancelledError):
+                saved.result()
+        except SignoffError as error:
+            self._failure = error.failure
+            if error.failure != reported and not self._closed:
+                self.on_failure(error.failure)
+        finally:
+            self._schedule()
+
+    async def _read(self, job: Callable[[Database], T]) -> T:
+        self._save()  # If that fails, it is reported by itself: a full disk must not hide what is stored.
+        return await self._submit(lambda: self._database.read(job))
+
+    async def _write(self, job: Write) -> None:
+        self._save()
+        await asyncio.shield(self._submit(lambda: self._database.write(job)))
+
+    def _submit(self, job: Callable[[], T]) -> asyncio.Future[T]:
+        if self._closed:
+            raise SignoffError("The store is closed", "signoff is shutting down.")
+        return asyncio.wrap_future(self._worker.submit(job))
