@@ -114,7 +114,8 @@ def _score(positions: list[int], text: str) -> float:
     previous = first - 1
     for position in positions:
         if position > previous + 1:
-            score -= _GAP / 3 if _starts_word(text, position) else _GAP + min(position - previous, 10)
+            gap = min(position - previous, 10)
+            score -= gap / 3 if _starts_word(text, position) else _GAP + gap
         previous = position
     score += _WHOLE * (last - first + 1 == len(positions))
     score += _AT_WORD_START * _starts_word(text, first) + _AT_WORD_END * _starts_word(text, last + 1)

@@ -1,0 +1,39 @@
+"""Asks for one line of text."""
+
+from textual.events import Key
+from textual.strip import Strip
+
+from signoff_widgets.dialogs.dialog import Dialog
+from signoff_widgets.dialogs.field import Field
+from signoff_widgets.dialogs.frame import Hint
+from signoff_widgets.dialogs.ink import span
+from signoff_widgets.dialogs.prose import prose
+
+
+class AskText(Dialog[str]):
+    """Dismissed with the text, which may be empty. A secret is drawn as dots."""
+
+    def __init__(self, title: str, text: str = "", value: str = "", secret: bool = False) -> None:
+        super().__init__(title)
+        self._text = text
+        self._field = Field(value, secret=secret)
+
+    def take_key(self, event: Key) -> None:
+        if event.key == "enter":
+            self.dismiss(self._field.text)
+        else:
+            self._field.press(event)
+
+    def paste(self, text: str) -> None:
+        # A copied key or name often brings its line's end along.
+        self._field.insert(" ".join(text.strip("\r\n").splitlines()))
+        self.redraw()
+
+    def hints(self) -> list[Hint]:
+        return [("Enter", "OK"), ("Esc", "Cancel")]
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        blank = span("")
+        text = [blank, *prose(self._text, width, self.ink.text)] if self._text else []
+        field = Strip.join([span("› ", self.ink.key), self._field.draw(width - 2, self.ink)])
+        return [*text[: max(0, height - 3)], blank, field, blank]

@@ -1,0 +1,177 @@
+"""A list to choose from: its filter, its cursor, and the rows in view. Only those are ever drawn."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from signoff.core.fuzzy import match, rank
+from signoff.core.text import one_line
+from signoff_widgets.dialogs.ink import Ink, fit, span, spread
+from signoff_widgets.dialogs.prose import hanging, prose
+
+_NOTE_LINES = 6
+_INDENT = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    key: str
+    label: str
+    detail: str = ""
+    """At the right of the label."""
+    group: str = ""
+    note: str = ""
+    """Under the label, wrapped."""
+    marked: bool = False
+    enabled: bool = True
+    keywords: str = ""
+    """Searched, but not shown."""
+    problem: bool = False
+    """Says that something failed. No filter hides it."""
+
+
+def filtered(rows: Sequence[Row], query: str) -> list[Row]:
+    """First the rows that hold every word whole, anywhere; then those whose label holds them with gaps."""
+    words = query.lower().split()
+    if not words:
+        return list(rows)
+
+    def holds_words(row: Row) -> bool:
+        text = f"{row.label} {row.detail} {row.group} {row.note} {row.keywords}".lower()
+        return all(word in text for word in words)
+
+    candidates = [row for row in rows if not row.problem]
+    by_label = rank(query, candidates, lambda row: row.label)
+    whole = dict.fromkeys(filter(holds_words, [*by_label, *candidates]))
+    problems = [row for row in rows if row.problem]
+    return [*problems, *_grouped(whole), *_grouped(row for row in by_label if row not in whole)]
+
+
+def _grouped(rows: Iterable[Row]) -> list[Row]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row.group, []).append(row)
+    return [row for group in groups.values() for row in group]
+
+
+class RowList:
+    def __init__(self) -> None:
+        self.rows: Sequence[Row] = ()
+        self._query = ""
+        self._cursor = 0
+        self._top = 0
+        self._drawn: list[int | None] = []
+
+    @property
+    def current(self) -> Row | None:
+        return self.rows[self._cursor] if self.rows and self.rows[self._cursor].enabled else None
+
+    @property
+    def position(self) -> str:
+        """Says where the cursor is, if some rows are out of view."""
+        if len(set(self._drawn) - {None}) == len(self.rows):
+            return ""
+        choices = [index for index, row in enumerate(self.rows) if row.enabled]
+        return f"{choices.index(self._cursor) + 1:,} of {len(choices):,}" if self.current else ""
+
+    def show(self, rows: Sequence[Row], query: str) -> None:
+        """With the same query as before, the cursor stays on its row, or near where that was."""
+        if query != self._query or self.current is None:
+            self._cursor = self._top = 0
+        else:
+            key = self.current.key
+            self._cursor = next((index for index, row in enumerate(rows) if row.key == key), self._cursor)
+        self.rows, self._query = rows, query
+        self.move(0)
+
+    def move(self, steps: int) -> None:
+        """To the nearest row that can be chosen, looking first in the direction of the move."""
+        target = max(0, min(self._cursor + steps, len(self.rows) - 1))
+        down, up = range(target, len(self.rows)), range(min(target, len(self.rows) - 1), -1, -1)
+        order = (*up, *down) if steps < 0 else (*down, *up)
+        self._cursor = next((index for index in order if self.rows[index].enabled), target)
+
+    def page(self, direction: int) -> None:
+        self.move(direction * max(1, len(set(self._drawn)) - 2))
+
+    def point_at(self, line: int) -> bool:
+        """Puts the cursor on the row drawn at `line`, if that can be chosen."""
+        index = self._drawn[line] if 0 <= line < len(self._drawn) else None
+        if index is None or not self.rows[index].enabled:
+            return False
+        self._cursor = index
+        return True
+
+    def draw(self, width: int, height: int, ink: Ink) -> list[Strip]:
+        self._scroll_to_cursor(width, height, ink)
+        lines: list[Strip] = []
+        self._drawn = []
+        for index in range(self._top, min(len(self.rows), self._top + height)):
+            heading, body = self._heading(index, self._top, ink), self._row(index, width, ink)
+            if lines and len(lines) + len(heading) >= height:
+                break
+            lines += heading + body
+            self._drawn += [None] * len(heading) + [index] * len(body)
+        del self._drawn[height:]
+        return lines[:height]
+
+    def _scroll_to_cursor(self, width: int, height: int, ink: Ink) -> None:
+        if not self.rows:
+            return
+        # The cursor never rests on a disabled row, so those next to it come into view along with it.
+        first = last = self._cursor
+        while first > 0 and not self.rows[first - 1].enabled:
+            first -= 1
+        while last + 1 < len(self.rows) and not self.rows[last + 1].enabled:
+            last += 1
+        top = min(self._top, first, self._top_for(len(self.rows) - 1, width, height, ink))
+        top = min(max(top, self._top_for(last, width, height, ink)), self._cursor)
+        self._top = max(top, self._top_for(self._cursor, width, height, ink))
+
+    def _top_for(self, last: int, width: int, height: int, ink: Ink) -> int:
+        """The earliest row to start from that leaves room for `last`."""
+        used = 0
+        for top in range(last, -1, -1):
+            used += 1 + len(self._note(self.rows[top], width, ink))
+            if used + bool(self.rows[top].group) > height:
+                return min(last, top + 1)
+            used += len(self._heading(top, 0, ink))
+        return 0
+
+    def _heading(self, index: int, top: int, ink: Ink) -> list[Strip]:
+        group = self.rows[index].group
+        if index > top and group == self.rows[index - 1].group:
+            return []
+        return [span("")] * (index > top) + [span(one_line(group), ink.muted + Style(bold=True))] * bool(group)
+
+    def _row(self, index: int, width: int, ink: Ink) -> list[Strip]:
+        row = self.rows[index]
+        chosen = index == self._cursor and row.enabled
+        mark = span("✗ ", ink.bad) if row.problem else span("● " if row.marked else "  ", ink.good)
+        style = ink.bad if row.problem else ink.text if row.enabled else ink.muted
+        label = _with_matches(one_line(row.label[: 4 * width]), self._query if row.enabled else "", style, ink)
+        left = Strip.join([span("› " if chosen else "  ", ink.key), mark, label])
+        # Runs of spaces are kept: they line up the columns of a detail.
+        detail = " ".join(one_line(word) for word in row.detail[: 4 * width].split(" "))
+        quiet = ink.text if chosen else ink.muted
+        lines = [spread(left, span(detail, quiet), width), *self._note(row, width, ink, quiet)]
+        return [fit(line, width).apply_style(ink.selected) for line in lines] if chosen else lines
+
+    def _note(self, row: Row, width: int, ink: Ink, style: Style | None = None) -> list[Strip]:
+        if not row.note:
+            return []
+        lines = prose(row.note[: 2 * _NOTE_LINES * width], width - _INDENT, style or ink.muted)
+        if len(lines) > _NOTE_LINES:
+            lines[_NOTE_LINES - 1 :] = [Strip.join([lines[_NOTE_LINES - 1], span(" …", ink.muted)])]
+        return hanging(span(" " * _INDENT), lines)
+
+
+def _with_matches(label: str, query: str, style: Style, ink: Ink) -> Strip:
+    found = match(query, label)
+    if found is None or not found.positions:
+        return span(label, style)
+    matched = ink.key + Style(underline=True)
+    return Strip(Segment(c, matched if index in found.positions else style) for index, c in enumerate(label)).simplify()

@@ -1,0 +1,41 @@
+"""Many lines, of which only those that are looked at get drawn."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import overload
+
+from textual.strip import Strip
+
+
+class Stack(Sequence[Strip]):
+    """Blocks of known heights, one under the other. `draw(index)` gives the lines of one block."""
+
+    def __init__(self, heights: Iterable[int] = (), draw: Callable[[int], Sequence[Strip]] = lambda _: ()) -> None:
+        self._starts = list(accumulate(heights, initial=0))
+        self._draw_block = lru_cache(256)(draw)
+
+    @staticmethod
+    def of(*parts: Sequence[Strip]) -> "Stack":
+        return Stack(map(len, parts), parts.__getitem__)
+
+    def block_at(self, row: int) -> int:
+        return bisect_right(self._starts, row) - 1
+
+    def rows_of(self, block: int) -> range:
+        return range(self._starts[block], self._starts[block + 1])
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    @overload
+    def __getitem__(self, row: int) -> Strip: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Strip]: ...
+    def __getitem__(self, row: int | slice) -> Strip | list[Strip]:
+        if isinstance(row, slice):
+            return [self[each] for each in range(len(self))[row]]
+        row = range(len(self))[row]
+        block = self.block_at(row)
+        return self._draw_block(block)[row - self._starts[block]]
