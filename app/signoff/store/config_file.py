@@ -88,7 +88,8 @@ class ConfigFile:
         """Each statement's first line, its lines, and what it sets. tomllib keeps no positions, so it gets pieces."""
         import tomllib
 
-        header, lines = "", []
+        header = ""
+        lines: list[str] = []
         for number, line in enumerate(self.text.split("\n"), 1):
             if not lines and line.lstrip().startswith("["):
                 header, line = line, ""

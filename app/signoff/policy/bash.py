@@ -1,0 +1,290 @@
+"""Reads a command line with tree-sitter-bash.
+
+That grammar was made for highlighting, and it differs from bash without reporting an error: it takes CR for a space,
+splits a word at a line continuation, joins a line that starts with a backslash to the one before, and overlooks
+backticks in a here-document. So every token, and every gap between tokens, is checked against bash's own rules, and
+any disagreement is a doubt.
+"""
+
+import re
+from functools import cache
+from itertools import pairwise
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from signoff.policy.commands import Command, Script, Word
+
+UNPARSED = "its syntax is wrong or unusual"
+_LONGEST = 1_000_000
+_DEVICES = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
+
+_SEQUENCES = {"program", "subshell", "compound_statement", "command_substitution", "process_substitution"}
+_PLAIN = _SEQUENCES | {"list", "pipeline", "negated_command", "redirected_statement", "herestring_redirect"}
+_ON_ONE_LINE = {"command", "redirected_statement", "file_redirect", "herestring_redirect", "negated_command"}
+_ON_ONE_LINE |= {"declaration_command", "unset_command"}
+_REDIRECTS = {"file_redirect", "herestring_redirect", "heredoc_redirect"}
+_SUBSTITUTIONS = {"command_substitution", "process_substitution"}
+_EXPANSIONS = {"simple_expansion", "expansion", "arithmetic_expansion"} | _SUBSTITUTIONS
+_WORDS = {"word", "number", "string", "raw_string", "ansi_c_string", "concatenation", "brace_expression"} | _EXPANSIONS
+_KEYWORDS = {"!", "{", "}", "[", "[[", "if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done"}
+
+_BLANK = re.compile(rb"(?:[ \t]|\\\n)*")
+_BLANK_LINES = re.compile(rb"(?:[ \t\n]|\\\n)*")
+_WORD_END = re.compile(rb"(?:\\\n)*(?:[ \t\n;&|)]|[<>](?!\()|\Z)")
+_BARE = re.compile(r"""(?:\\[^\n]|[^\x00-\x20\x7f|&;()<>"'`$\\])++""")
+_QUOTED = re.compile(r"""(?:\\.|[^"`$\\]|\$(?![\w({\[@*#?!$-]|\\\n))*+""", re.DOTALL)
+_ANSI_C = re.compile(r"\$'(?:\\.|[^'\\])*+'", re.DOTALL)
+_HARMLESS = re.compile(r"\$(?:\w+|[-@*#?!$]|\{\w+(?::?-[\w./-]*)?\}|\(\([\d +*/%-]+\)\))", re.ASCII)
+_RUNS_SOMETHING = re.compile(r"`|[$<>]\(|\\\n")
+
+
+@cache
+def _language() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+def parse(line: str) -> Script:
+    if len(line) > _LONGEST:
+        return Script(doubts=["it is too long to check"])
+    reader = _Reader(line.encode(errors="replace"))
+    tree = Parser(_language()).parse(reader.source)
+    reader.expect(not tree.root_node.has_error and not re.search("[\0\ud800-\udfff]", line))
+    reader.read(tree.root_node)
+    return reader.script
+
+
+class _Reader:
+    def __init__(self, source: bytes) -> None:
+        self.source = source
+        self.script = Script()
+        self._unread: list[Node] = []
+        self._closing_backticks: set[int] = set()
+        self._substituted_until = 0
+
+    def expect(self, agreed: object) -> None:
+        if not agreed and UNPARSED not in self.script.doubts:
+            self.script.doubts.append(UNPARSED)
+
+    def read(self, root: Node) -> None:
+        self.expect(_BLANK_LINES.fullmatch(self.source[: root.start_byte] + self.source[root.end_byte :]))
+        self._unread.append(root)
+        while self._unread:  # no recursion: a long chain is a deep tree
+            node = self._unread.pop()
+            waiting = len(self._unread)
+            self._statement(node)
+            self._unread[waiting:] = reversed(self._unread[waiting:])
+
+    def _text(self, node: Node) -> str:
+        return self._between(node.start_byte, node.end_byte)
+
+    def _between(self, start: int, end: int) -> str:
+        return self.source[start:end].decode(errors="replace")
+
+    def _follows(self, node: Node, characters: bytes) -> bool:
+        before = self.source[max(0, node.start_byte - 2) : node.start_byte]
+        return not before or (before[-1] in characters and before[:-1] != b"\\")
+
+    def _statement(self, node: Node) -> None:
+        kind = node.type
+        if kind == "comment":
+            self.expect(self._follows(node, b" \t\n;&|(") and "\n" not in self._text(node))
+            self.script.plain &= node.start_byte >= self._substituted_until
+        elif kind == "heredoc_redirect":
+            self._heredoc(node)
+        elif kind in _WORDS - _SUBSTITUTIONS:
+            self._word(node)
+        elif not node.children:
+            self.expect(not node.is_named or not _RUNS_SOMETHING.search(self._text(node)))
+            self.expect(kind not in _KEYWORDS or _WORD_END.match(self.source, node.end_byte))
+        else:
+            self._check_gaps(node, node.children)
+            if kind == "command":
+                self._command(node)
+            elif kind == "file_redirect":
+                self._redirect(node)
+            elif kind == "variable_assignment":
+                self.script.plain = False
+                self._assignment(node)
+            else:
+                self._compound(node)
+
+    def _check_gaps(self, node: Node, children: list[Node]) -> None:
+        for left, right in pairwise(children):
+            gap = self.source[left.end_byte : right.start_byte]
+            one_line = node.type in _ON_ONE_LINE or right.type in ("&&", "||", "|", "|&", "&")
+            self.expect((_BLANK if one_line else _BLANK_LINES).fullmatch(gap))
+            if node.type in _SEQUENCES and left.is_named and right.is_named and right.type != "comment":
+                self.expect(b"\n" in gap.replace(b"\\\n", b"") or children[0].type == "((")
+
+    def _compound(self, node: Node) -> None:
+        kind, opening = node.type, node.children[0].type
+        self.script.plain &= kind in _PLAIN and opening != "(("
+        if kind in _SUBSTITUTIONS:
+            self._substituted_until = max(self._substituted_until, node.end_byte)
+            self.expect(not self._text(node).lstrip().startswith("$(("))
+            self.expect(opening in ("$(", "<(", ">(", "`"))
+        if opening == "`":
+            # bash finds the closing backtick first, whatever the quotes, and reads the inside a second time.
+            self.expect(not re.search(r"[`\\#]", self._text(node).lstrip()[1:-1]))
+            self._closing_backticks.add(node.end_byte - 1)
+        elif opening == "[":  # To bash this is a simple command, which an operator ends.
+            self.expect(not re.search(r"[;&|<>\n]", self._text(node)))
+        elif kind == "subshell":
+            self.expect(not self._text(node).replace("\\\n", "").startswith("(("))
+        elif kind == "herestring_redirect":
+            self._check_descriptor(node)
+            self._word(node.children[-1])
+            self.expect(all(child.type in ("<<<", "file_descriptor") for child in node.children[:-1]))
+            return
+        self._unread += node.children
+
+    def _command(self, node: Node) -> None:
+        words: list[Word] = []
+        assignments: list[Word] = []
+        for child in node.children:
+            if child.type in _REDIRECTS:
+                self._unread.append(child)
+            elif child.type == "variable_assignment":
+                assignments.append(self._assignment(child))
+            else:
+                words.append(self._word(child.children[0] if child.type == "command_name" else child))
+        self.expect(words)
+        if words:
+            self.script.commands.append(Command(tuple(words), tuple(assignments), self._text(node)))
+
+    def _assignment(self, node: Node) -> Word:
+        name, operator, *values = node.children
+        target = self._between(name.start_byte, operator.end_byte)
+        if not re.fullmatch(r"[A-Za-z_]\w*\+?=", target, re.ASCII):
+            self.expect(name.type == "subscript")
+            self.script.plain = False
+            self._unread.append(name)
+        if not values:
+            self.expect(_WORD_END.match(self.source, node.end_byte))
+            return Word(target)
+        self.expect(len(values) == 1 and values[0].start_byte == operator.end_byte)
+        if values[0].type == "array":
+            self.script.plain = False
+            self._unread += values
+            return Word(self._text(node), literal=False)
+        value = self._word(values[0])
+        return Word(target + value.text, value.literal)
+
+    def _check_descriptor(self, node: Node) -> None:
+        if node.children[0].type == "file_descriptor":
+            self.expect(self._text(node.children[0]).isdigit() and self._follows(node, b" \t\n;&|("))
+        else:  # A number or {name} just before the operator is no argument: {name}> even sets a variable.
+            before = self.source[max(0, node.start_byte - 80) : node.start_byte].replace(b"\\\n", b"")
+            self.expect(not re.search(rb"(?:(?:^|[\s;|(])\d+|\})\Z", before))
+
+    def _redirect(self, node: Node) -> None:
+        self._check_descriptor(node)
+        operator, *rest = (child for child in node.children if child.type != "file_descriptor")
+        targets = [self._word(child) for child in rest]
+        # Words after the target are the command's arguments, which tree-sitter files under the redirect.
+        self.expect(len(targets) == (0 if operator.type.endswith("-") else 1))
+        self.expect(targets or _WORD_END.match(self.source, node.end_byte))
+        for child, target in zip(rest[:1], targets, strict=False):
+            copies = operator.type in (">&", "<&") and re.fullmatch("[0-9]+|-", self._text(child))
+            if copies or target.text in _DEVICES or child.type == "process_substitution":
+                continue
+            if operator.type == "<":
+                self.script.reads.append(target)
+                self.script.plain &= target.literal  # It could expand to /dev/tcp/host/port.
+            else:
+                self.script.writes.append(target)
+                self.script.plain = False
+
+    def _heredoc(self, node: Node) -> None:
+        self._check_descriptor(node)
+        parts = {child.type: child for child in node.children}
+        start, end, body = parts.get("heredoc_start"), parts.get("heredoc_end"), parts.get("heredoc_body")
+        header = [child for child in node.children if child not in (body, end)]
+        self._unread += [child for child in header if child != start] + (body.named_children if body else [])
+        opening = re.fullmatch(r"""(['"]?)([\w.-]+)\1""", self._text(start)) if start else None
+        if not (start and end and opening):
+            self.expect(False)
+            return
+        self._check_gaps(node, header)
+        self.expect(_WORD_END.match(self.source, start.end_byte) and not node.children_by_field_name("argument"))
+        self.expect(header[-1].type != "comment" or self._follows(header[-1], b" \t"))
+        line_end = self.source.find(b"\n", start.end_byte)
+        self.expect(header[-1].end_byte <= line_end and not self.source[header[-1].end_byte : line_end].strip(b" \t"))
+        text, _, last = self._between(line_end, end.end_byte).rpartition("\n")
+        self.expect((last.lstrip("\t") if "<<-" in parts else last) == opening[2])
+        self.expect(self.source[end.end_byte : end.end_byte + 1] in (b"", b"\n"))
+        self.expect(not re.search(rf"\n\t*{re.escape(opening[2])}(?:\n|\Z|.*\))", text))
+        if not opening[1]:
+            self.expect(not re.search(r"`|\$[({\[]|\\(?:\n|\Z)", _HARMLESS.sub("", text)))
+        if node.start_byte < self._substituted_until:
+            # bash 3.2, which macOS has, ends a substitution at a parenthesis in a here-document.
+            self.script.plain &= not re.search(r"[()`$]", re.sub(r"\([\w ,./-]*\)", "", text))
+
+    def _word(self, node: Node) -> Word:
+        self.expect(node.end_byte in self._closing_backticks or _WORD_END.match(self.source, node.end_byte))
+        self.expect(not self._text(node).startswith(("#", " ", "\t", "\n")))
+        parts = node.children if node.type == "concatenation" else [node]
+        self.expect(sum(part.end_byte - part.start_byte for part in parts) == node.end_byte - node.start_byte)
+        pieces = [self._piece(part) for part in parts]
+        bare = "".join(self._text(part) if part.type in ("word", "number") else "_" for part in parts)
+        expands = re.search(r"[*?]|^~|^=\w|[=:]~|\[.*\]|\{.*(?:,|\.\.)", re.sub(r"\\.", "_", bare)[:4096])
+        literal = all(piece.literal for piece in pieces) and not expands and len(bare) <= 4096
+        return Word("".join(piece.text for piece in pieces), literal)
+
+    def _piece(self, node: Node) -> Word:
+        kind, text = node.type, self._text(node)
+        if kind == "string":
+            return self._string(node)
+        if kind == "raw_string":
+            self.expect(re.fullmatch("'[^']*'", text))
+            return Word(text[1:-1])
+        if kind == "ansi_c_string":
+            self.expect(_ANSI_C.fullmatch(text))
+            return Word(text, literal=False) if "\\" in text else Word(text[2:-1])
+        if kind in _EXPANSIONS:
+            self.expect(text == text.lstrip())
+            return self._expansion(node)
+        if kind == "$":
+            self.expect(text == "$" and _WORD_END.match(self.source, node.end_byte))
+        elif not _BARE.fullmatch(text):
+            self.expect(False)
+            self._unread += node.children
+        return Word(re.sub(r"\\(.)", r"\1", text), literal=kind != "brace_expression")
+
+    def _string(self, node: Node) -> Word:
+        self.expect(self._text(node).startswith('"'))
+        position, text, literal = node.start_byte + 1, "", True
+        for child in node.children:
+            if child.type in _EXPANSIONS:
+                source = self.source[child.start_byte : child.end_byte]
+                start = child.end_byte - len(source.lstrip())  # tree-sitter counts the blanks before it in
+                text += self._quoted(position, start, followed=True) + self._expansion(child).text
+                position, literal = child.end_byte, False
+        return Word(text + self._quoted(position, node.end_byte - 1), literal)
+
+    def _quoted(self, start: int, end: int, followed: bool = False) -> str:
+        text = self._between(start, end)
+        self.expect(_QUOTED.fullmatch(text + "\\$" * followed) and not (followed and text.endswith(("$", "\\"))))
+        return re.sub(r'\\\n|\\([$`"\\])', r"\1", text)
+
+    def _expansion(self, node: Node) -> Word:
+        text = self._text(node).lstrip()
+        if node.type in _SUBSTITUTIONS:
+            self._unread.append(node)
+        elif not _HARMLESS.fullmatch(text):
+            # Arithmetic, a subscript or ${x@P} runs what a variable holds, and `$_` holds the last argument.
+            self.script.plain = False
+            self.expect(node.type != "simple_expansion" and not re.search(r"""[`'\\\n]|[$<>]\(|^\$\{[\s|]""", text[2:]))
+            self._unread += _substitutions_in(node)
+        return Word(text, literal=False)
+
+
+def _substitutions_in(node: Node) -> list[Node]:
+    found, unread = [], list(node.children)
+    while unread:
+        if (child := unread.pop()).type in _SUBSTITUTIONS:
+            found.append(child)
+        else:
+            unread += child.children
+    return found

@@ -1,0 +1,88 @@
+"""The rules that "always" can save for a request: the exact ones first, then wider ones."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from signoff.core.failure import SignoffError
+from signoff.core.modes import Mode
+from signoff.core.requests import PermissionRequest
+from signoff.core.tools import Action
+from signoff.policy.commands import Command
+from signoff.policy.judge import Policy
+from signoff.policy.programs import widest_prefix
+from signoff.policy.reach import Reach
+from signoff.policy.rules import Effect, Rule, exactly, parse_rule, rule_text
+
+_MOST_RULES = 12
+_LONGEST_RULE = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    rules: tuple[str, ...]
+    meaning: str
+
+
+def offers(policy: Policy, request: PermissionRequest, rules: Sequence[Rule] = ()) -> tuple[Offer, ...]:
+    """Only what would let this request through next time, given the `rules` in force, and is short enough to read."""
+    restricting = [rule for rule in rules if rule.effect is not Effect.ALLOW]
+
+    def works(offer: Offer) -> bool:
+        if not 0 < len(offer.rules) <= _MOST_RULES or max(map(len, offer.rules)) > _LONGEST_RULE:
+            return False
+        try:
+            granted = [parse_rule(text, Effect.ALLOW, "offer") for text in offer.rules]
+        except SignoffError:
+            return False  # No rule can spell this request.
+        return policy.judge(request, Mode.ASK, restricting + granted).effect is Effect.ALLOW
+
+    found: dict[tuple[str, ...], Offer] = {}
+    for alternatives in _candidates(policy.survey(request)):
+        if offer := next(filter(works, alternatives), None):
+            found.setdefault(offer.rules, offer)
+    return tuple(found.values())
+
+
+def _offer(action: Action, patterns: Sequence[str], one: str, several: str = "") -> Offer:
+    rules = tuple(rule_text(action, pattern) for pattern in dict.fromkeys(patterns))
+    return Offer(rules, several if len(rules) > 1 else one)
+
+
+def _candidates(reach: Reach) -> Iterator[list[Offer]]:
+    """From narrow to wide. Of each list, the first that works is offered."""
+    request, action = reach.request, reach.request.action
+    if action is Action.RUN and request.command:
+        commands = reach.script.commands
+        yield [
+            _offer(action, [exactly(c.source) for c in commands], "exactly this command", "exactly these commands"),
+            _offer(action, [exactly(request.command.strip(" \t\n"))], "exactly this command line"),
+        ]
+        wider = [_widened(command) for command in commands]
+        yield [_offer(action, wider, "this command with any arguments", "these commands, with any arguments for *")]
+    elif action is Action.EDIT:
+        paths = [place.real.relative_to(reach.project) for place in reach.places(action) if place.inside]
+        yield [_offer(action, [_path_pattern(path) for path in paths], "edits of this file", "edits of these files")]
+        if all(path.parent.name for path in paths):
+            folders = [f"{_path_pattern(path.parent)}/**" for path in paths]
+            yield [_offer(action, folders, "edits anywhere in this folder", "edits anywhere in these folders")]
+        yield [_offer(action, ["**"], "edits anywhere in the project, except of protected files")]
+    elif action is Action.FETCH and reach.url:
+        url = reach.url._replace(fragment="", path=reach.url.path or "/")
+        yield [_offer(action, [exactly(url.geturl())], "exactly this URL")]
+        yield [_offer(action, [f"{url.scheme}://{exactly(url.netloc)}/*"], f"any page of {url.netloc}")]
+    elif action is Action.TASK:
+        yield [_offer(action, [exactly(request.title)], "subagents with this title")]
+        yield [_offer(action, ["*"], "any subagent")]
+    elif action is Action.OTHER:
+        yield [_offer(action, [exactly(request.title)], "this tool, with any arguments")]
+
+
+def _widened(command: Command) -> str:
+    prefix = None if command.assignments else widest_prefix(command)
+    return f"{exactly(shlex.join(prefix))} *" if prefix else exactly(command.source)
+
+
+def _path_pattern(path: Path) -> str:
+    return ("./" if path.parts[:1] == ("~",) else "") + exactly(str(path))

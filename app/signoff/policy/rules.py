@@ -1,0 +1,120 @@
+"""Rules as the user writes them: `run(make *)`, `edit(docs/**)`. Each `*` is a wildcard; `\\*` is a plain star."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+from signoff.core.failure import SignoffError
+from signoff.core.tools import Action
+
+WILDCARD = "\0"
+"""Stands for `*` in a pattern that has been read. No path or argument can hold it."""
+
+_ACTIONS = {
+    "run": Action.RUN,
+    "edit": Action.EDIT,
+    "read": Action.READ,
+    "fetch": Action.FETCH,
+    "task": Action.TASK,
+    "tool": Action.OTHER,
+}
+_NAMES = {action: name for name, action in _ACTIONS.items()}
+_ELSEWHERE = {"bash": "run", "shell": "run", "write": "edit", "webfetch": "fetch", "search": "read", "grep": "read"}
+_COMPOUND = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*+"|[^'"\\;&|<>()`\n])*+[;&|<>()`\n]""", re.DOTALL)
+
+
+class Effect(StrEnum):
+    ALLOW = "allow"
+    ASK = "ask"
+    DENY = "deny"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    effect: Effect
+    action: Action
+    pattern: str
+    source: str
+    """Where it comes from, in the user's words: "config", "this project"."""
+
+    def __str__(self) -> str:
+        return rule_text(self.action, self.pattern)
+
+
+def rule_text(action: Action, pattern: str) -> str:
+    return f"{_NAMES[action]}({pattern})"
+
+
+def exactly(text: str) -> str:
+    """The pattern that stands for `text` alone."""
+    return text.replace("*", "\\*")
+
+
+def marked(pattern: str) -> str:
+    """The pattern with `WILDCARD` for its wildcards, and plain stars for its escaped ones."""
+    return re.sub(r"(?<!\\)\*", WILDCARD, pattern).replace("\\*", "*")
+
+
+@lru_cache(maxsize=1024)
+def command_words(pattern: str) -> tuple[str, ...] | None:
+    """The marked words of a `run` pattern. None if it is more than one simple command."""
+    return None if _COMPOUND.match(text := marked(pattern)) else tuple(shlex.split(text))
+
+
+def parse_rule(text: str, effect: Effect, source: str) -> Rule:
+    def bad(why: str, fix: str) -> SignoffError:
+        return SignoffError(f"{text!r} is not a valid rule", why, fix)
+
+    shape = re.fullmatch(r"\s*(\w+)\s*\((.*)\)\s*", text, re.DOTALL)
+    if not shape:
+        raise bad("A rule has the form action(pattern).", f"Did you mean {_guess(text.strip())}?")
+    name, pattern = shape[1], shape[2].strip(" \t\n")
+    if name not in _ACTIONS:
+        meant = _likely_action(name)
+        fix = f"Did you mean {meant}({pattern})?" if meant else f"Use one of: {', '.join(_ACTIONS)}."
+        raise bad(f"There is no action {name!r}.", fix)
+    if not pattern or WILDCARD in pattern:
+        raise bad("Its pattern is empty or holds a NUL.", f"Write {name}(*) to match everything.")
+    rule = Rule(effect, _ACTIONS[name], pattern, source)
+    if fault := _fault(rule):
+        raise bad(*fault)
+    return rule
+
+
+def needs_asking(rules: Iterable[Rule]) -> frozenset[Action]:
+    """What an agent must be made to ask about, besides edits and commands, for these rules to bind it."""
+    restricted = {rule.action for rule in rules if rule.effect is not Effect.ALLOW}
+    return frozenset(restricted - {Action.EDIT, Action.RUN})
+
+
+def _likely_action(name: str) -> str | None:
+    from difflib import get_close_matches
+
+    close = get_close_matches(name.lower(), [*_ACTIONS, *_ELSEWHERE], 1, 0.7)
+    return _ELSEWHERE.get(close[0], close[0]) if close else None
+
+
+def _guess(text: str) -> str:
+    name, rest = re.split(r"[\s(:]+|$", text, maxsplit=1)
+    action = _ELSEWHERE.get(name.lower(), name.lower())
+    return f"{action}({rest.rstrip(')') or '*'})" if action in _ACTIONS else f"run({text or '*'})"
+
+
+def _fault(rule: Rule) -> tuple[str, str] | None:
+    """Why the rule would not match what its writer thinks, and the fix."""
+    pattern = rule.pattern
+    if rule.action is Action.RUN:
+        try:
+            words = command_words(pattern)
+        except ValueError as error:
+            return f"{error}.", "Quote the words as you would in a shell."
+        if words is None and (rule.effect is not Effect.ALLOW or WILDCARD in marked(pattern)):
+            return "A rule covers one command, without ; & | < > or parentheses.", "Write a rule for each command."
+        if re.fullmatch(r"[^\s:]+:\*", pattern):
+            return "Arguments follow a space, not a colon.", f"Did you mean run({pattern[:-2]} *)?"
+    elif rule.action in (Action.EDIT, Action.READ) and ".." in pattern.split("/"):
+        return "A path in a rule cannot hold `..`.", "Start it at the project's folder, at ~/ or at /."
+    return None
