@@ -1,0 +1,127 @@
+"""What each block looks like. No screen is needed."""
+
+import pytest
+from rich.cells import cell_len
+
+from signoff.core.events import Ending, Level
+from signoff.core.requests import Decision, Outcome
+from signoff.core.tools import Action, FileChange, PlanStep, StepStatus, ToolCall, ToolStatus
+from signoff.core.transcript import AgentText, Notice, Plan, ToolUse, Transcript, TurnSummary, UserMessage
+from signoff_widgets.inks import inks_of
+from signoff_widgets.palette import DARK
+from signoff_widgets.transcript.block_parts import source_of
+from signoff_widgets.transcript.layout import Layout, Spot
+from signoff_widgets.transcript.painting import Marks, paint
+
+EDIT = FileChange("/p/cart.py", old_text="keep\nold\n", new_text="keep\nnew\nmore\n")
+
+
+def tool(title="pytest -q", action=Action.RUN, status=ToolStatus.DONE, waiting=False, decision=None, **rest):
+    return ToolUse(ToolCall("id", action, title, status, **rest), waiting, decision)
+
+
+def painted(*blocks, width=80, unfolded=False):
+    layout = Layout(Transcript(list(blocks)), inks_of(DARK))
+    layout.restyle(layout.inks, max(1, width - 4))
+    layout.unfolded = set(range(len(blocks))) if unfolded else set()
+    return [paint(row, Marks(), layout.inks, width).text for _, row in layout.down_from(Spot(0))]
+
+
+def drawn(*blocks, **options):
+    return [" ".join(row.split()) for row in painted(*blocks, **options)][1:]
+
+
+@pytest.mark.parametrize(
+    ("block", "line"),
+    [
+        (tool(exit_code=1, decision=Decision(Outcome.ALLOWED, "you")), "✓ run pytest -q exit 1 · allowed by you"),
+        (tool(status=ToolStatus.PENDING, waiting=True), "? run pytest -q waiting for you"),
+        (tool(decision=Decision(Outcome.UNASKED)), "✓ run pytest -q ! ran without asking"),
+        (tool(decision=Decision(Outcome.DENIED, "you", "too slow")), "✗ run pytest -q denied by you: too slow"),
+        (tool(decision=Decision(Outcome.WITHDRAWN, "Stop")), "■ run pytest -q withdrawn by Stop"),
+        (tool(status=ToolStatus.INTERRUPTED), "■ run pytest -q interrupted"),
+        (tool("a.py", Action.READ, ToolStatus.FAILED, output="No such file"), "✗ read a.py No such file"),
+        (tool("cart.py", Action.EDIT, changes=(EDIT,)), "✓ edit cart.py +2 −1"),
+        (tool(subagent="explore"), "✓ run explore › pytest -q"),
+        (tool("ls\u200b\nrm\r"), "✓ run ls\\u{200B} ↵ rm\\r"),
+        (TurnSummary(Ending.STOPPED, 75, 0.04, 2, 5, 1), "── stopped · 2 files +5 −1 · 1m 15s · $0.04"),
+        (TurnSummary(Ending.FAILED, 1), "── failed · 1s"),
+        (AgentText("**First** idea\nnext ide", reasoning=True), "▸ Thinking… First idea"),
+    ],
+)
+def test_it_is_one_line(block, line):
+    assert drawn(block) == [line]
+
+
+def test_a_long_command_gives_way_to_its_result():
+    [line] = drawn(tool("x" * 500, exit_code=2, decision=Decision(Outcome.ALLOWED, "you")))
+    assert line.endswith("xx… exit 2 · allowed by you")
+
+
+def test_a_running_command_shows_the_end_of_its_output():
+    output = "".join(f"\x1b[32mline {number}\x1b[0m\n" for number in range(1000)) + "10%\r99%"
+    lines = drawn(tool(status=ToolStatus.RUNNING, output=output))
+    assert lines == ["● run pytest -q", "│ line 996", "│ line 997", "│ line 998", "│ line 999", "│ 99%"]
+
+
+def test_a_call_unfolds_to_its_command_arguments_and_output():
+    lines = drawn(tool("cd a\nmake", detail="timeout: 5", output="built\n"), unfolded=True)
+    assert lines[1:] == ["│ $ cd a", "│ make", "│ timeout: 5", "│ built", ""]
+
+
+def test_calls_stack_and_other_blocks_stand_apart():
+    lines = drawn(UserMessage("hi"), AgentText("hm", True), tool("a"), AgentText("\n"), tool("b"), AgentText("Done."))
+    assert lines == ["› hi", "", "▸ Thought hm", "✓ run a", "✓ run b", "", "Done."]
+
+
+def test_a_huge_message_folds_and_loses_nothing():
+    message = UserMessage("\n".join(f"line {number}" for number in range(2000)))
+    assert drawn(message)[-2:] == ["line 4", "▸ 2,000 lines, 18,889 characters in all"]
+    assert drawn(message, unfolded=True)[1:-1] == message.text.split("\n")[1:]
+
+
+def test_a_notice_shows_its_whole_cause_and_the_remedy():
+    lines = drawn(Notice(Level.ERROR, "It failed", "because " * 1000, "Try again"))
+    assert (lines[0], lines[-1]) == ("✗ It failed", "→ Try again")
+    assert " ".join(lines).count("because") == 1000
+
+
+def test_the_plan_marks_each_step_by_more_than_colour():
+    plan = Plan(tuple(PlanStep(str(status), status) for status in StepStatus))
+    assert drawn(plan) == ["Plan 1 of 4 done", "○ pending", "● active", "✓ done", "✗ cancelled"]
+
+
+def test_an_edit_is_copied_as_its_patch():
+    assert source_of(tool("cart.py", Action.EDIT, changes=(EDIT,))).endswith(
+        "@@ -1,2 +1,3 @@\n keep\n-old\n+new\n+more\n"
+    )
+
+
+def everything_holding(text):
+    decision = Decision(Outcome.DENIED, text, text)
+    change = FileChange(text, old_text=text, new_text=text + "!")
+    return [
+        *(UserMessage(text, (text,)), AgentText(text), AgentText(text, True), AgentText(f"```{text}\n{text}\n```")),
+        AgentText(f"| {text} |\n|-|\n| {text} |"),
+        tool(text, detail=text, output=text, subagent=text, decision=decision),
+        tool(text, Action.EDIT, ToolStatus.FAILED, changes=(change,), output=text),
+        tool(text, status=ToolStatus.RUNNING, output=text),
+        *(Plan((PlanStep(text, StepStatus.ACTIVE),)), Notice(Level.ERROR, text, text, text)),
+    ]
+
+
+@pytest.mark.parametrize("unfolded", [False, True])
+@pytest.mark.parametrize("text", ["[/]", "[a=1,b=2]", "[b +", "Vec<String>", "\x1b]52;c;aGk=\x07", "\x9b2J"])
+def test_t1_markup_and_sequences_are_shown_as_text(text, unfolded):
+    visible = text.replace("\x1b", "\\e").replace("\x07", "\\x07").replace("\x9b", "\\x9b")
+    for block in everything_holding(text):
+        screen = "".join(painted(block, width=120, unfolded=unfolded))
+        assert visible in screen
+        assert screen.isprintable()
+
+
+@pytest.mark.parametrize("width", [1, 5, 9, 21, 40])
+def test_every_row_is_exactly_as_wide_as_the_view(width):
+    for unfolded in (False, True):
+        rows = painted(*everything_holding("你好\t👨‍👩‍👧 wide " * 9), width=width, unfolded=unfolded)
+        assert {cell_len(row) for row in rows} == {width}
