@@ -16,6 +16,7 @@ class Ink:
         self.palette = palette
         self.text = Style(color=palette.text)
         self.strong = Style(color=palette.text, bold=True)
+        self.bold = Style(bold=True)
         self.muted = Style(color=palette.muted)
         self.border = Style(color=palette.border)
         self.accent = Style(color=palette.accent)

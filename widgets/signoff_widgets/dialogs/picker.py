@@ -91,7 +91,7 @@ class ListDialog(Dialog[Result]):
         footer = [rule, *footer] if footer else []
         room = max(1, min(_TALLEST, height - 2 - len(footer)))
         rows = (self._list.draw(width, room, ink) or self.draw_empty(width))[:room]
-        self._list_height = min(room, max(self._list_height, len(rows)))
+        self._list_height = room if self._list.overflows else min(room, max(self._list_height, len(rows)))
         field = Strip.join([span("› ", ink.key), self._field.draw(width - 2, ink)])
         return [field, rule, *rows, *[span("")] * (self._list_height - len(rows)), *footer]
 

@@ -70,9 +70,13 @@ class RowList:
         return self.rows[self._cursor] if self.rows and self.rows[self._cursor].enabled else None
 
     @property
+    def overflows(self) -> bool:
+        return len(set(self._drawn) - {None}) < len(self.rows)
+
+    @property
     def position(self) -> str:
         """Says where the cursor is, if some rows are out of view."""
-        if len(set(self._drawn) - {None}) == len(self.rows):
+        if not self.overflows:
             return ""
         choices = [index for index, row in enumerate(self.rows) if row.enabled]
         return f"{choices.index(self._cursor) + 1:,} of {len(choices):,}" if self.current else ""
@@ -145,7 +149,7 @@ class RowList:
         group = self.rows[index].group
         if index > top and group == self.rows[index - 1].group:
             return []
-        return [span("")] * (index > top) + [span(one_line(group), ink.muted + Style(bold=True))] * bool(group)
+        return [span("")] * (index > top) + [span(one_line(group), ink.muted + ink.bold)] * bool(group)
 
     def _row(self, index: int, width: int, ink: Ink) -> list[Strip]:
         row = self.rows[index]

@@ -1,0 +1,42 @@
+"""The keys that a card names. They depend on where the keyboard is."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+
+from signoff.core.cards import Card
+from signoff_widgets.card.questions import QuestionForm
+from signoff_widgets.dialogs.frame import Hint
+
+DEFAULT_LABELS = {"allow": "^Y", "deny": "^N", "stop": "Esc", "shell": "^T"}
+BACK = ("Tab", "Back")
+
+
+class CardKeys(Enum):
+    """Who has the keyboard."""
+
+    PROMPT = auto()
+    FOCUSED = auto()
+    SHELL = auto()
+
+
+def permission_hints(card: Card, keys: CardKeys, labels: Mapping[str, str]) -> list[Hint]:
+    if keys is not CardKeys.FOCUSED:
+        return _from_outside([(labels["allow"], "Allow"), (labels["deny"], "Deny")], "More", keys, labels)
+    hints = [("y", "Allow"), ("n", "Deny"), ("r", "Reason"), ("a", "Always"), ("d", "Diff" if card.diffs else "View")]
+    return [*hints, *[("h", "Hunks")] * card.divisible, BACK, (labels["stop"], "Stop")]
+
+
+def question_hints(form: QuestionForm, keys: CardKeys, labels: Mapping[str, str]) -> list[Hint]:
+    answers = [(labels["allow"], "Send" if form.is_last else "Next"), (labels["deny"], "Dismiss")]
+    if keys is not CardKeys.FOCUSED:
+        return _from_outside(answers, "Choose", keys, labels)
+    if form.typing:
+        return [*answers, ("Enter", "Done typing")]
+    moves = [("↑↓", "Move"), ("Space", "Tick"), *[("←→", "Question")] * form.has_several]
+    return [*answers, *moves, BACK, (labels["stop"], "Stop")]
+
+
+def _from_outside(answers: list[Hint], more: str, keys: CardKeys, labels: Mapping[str, str]) -> list[Hint]:
+    if keys is CardKeys.SHELL:
+        return [("", f"Press {labels['shell'].replace('^', 'Ctrl+')} first"), *answers]
+    return [*answers, ("Tab", more), (labels["stop"], "Stop")]

@@ -1,0 +1,288 @@
+"""The card above the prompt. It never takes the focus and decides nothing: the app routes keys and sends answers."""
+
+from collections.abc import Sequence
+
+from textual import events
+from textual.geometry import Size
+from textual.reactive import var
+from textual.strip import Strip
+from textual.timer import Timer
+from textual.widget import Widget
+
+from signoff.core.cards import Card
+from signoff.core.requests import QuestionRequest
+from signoff.core.text import count, one_line
+from signoff_widgets.card.content import card_lines, card_title, request_lines
+from signoff_widgets.card.keys import BACK, DEFAULT_LABELS, CardKeys, permission_hints, question_hints
+from signoff_widgets.card.questions import QuestionForm
+from signoff_widgets.dialogs.dialog import WHEEL_LINES
+from signoff_widgets.dialogs.field import Field
+from signoff_widgets.dialogs.frame import MARGIN, Frame
+from signoff_widgets.dialogs.ink import Ink, ink_of, span
+from signoff_widgets.dialogs.prose import prose
+from signoff_widgets.dialogs.stack import Stack
+from signoff_widgets.dialogs.window import Window
+from signoff_widgets.palette import palette_of
+
+__all__ = ["CardKeys", "CardView"]
+
+HINT_SECONDS = 2.5
+_CORNER = len(" 10 of 10 ")
+_NARROWEST = 20
+_REMEMBERED = 32
+
+
+class _Progress:
+    """How far the user has got with one request."""
+
+    def __init__(self, card: Card) -> None:
+        self.card = card
+        self.window = Window()
+        self.reason = Field(placeholder="Tell the agent why, or what to do instead")
+        self.reason_open = False
+        self.form = QuestionForm(card.request.questions) if isinstance(card.request, QuestionRequest) else None
+
+
+class CardView(Widget):
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "CardView { height: auto; display: none; }"
+
+    keys = var(CardKeys.PROMPT, init=False)
+    max_rows = var(14, init=False)
+    """With its frame. The keys and one line of content are shown even where that takes more."""
+    key_labels: var[dict[str, str]] = var(dict, init=False)
+    """For the rebound ones of "allow", "deny", "stop" and "shell"."""
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self._shown: _Progress | None = None
+        # Kept for cards out of view, so that a look at another tab loses no typed reason.
+        self._recent: dict[str, _Progress] = {}
+        self._position = ""
+        self._denies_others = 0
+        self._hint = ""
+        self._hint_timer: Timer | None = None
+        self._width = 80
+        self._content: tuple[int, Ink, Sequence[Strip]] | None = None
+        self._rows: list[Strip] = []
+
+    @property
+    def card(self) -> Card | None:
+        return self._shown.card if self._shown else None
+
+    def show(self, card: Card | None, position: int = 1, total: int = 1, denies_others: int = 0) -> None:
+        """`position` counts from 1."""
+        label = f"{position} of {total}" if total > 1 else ""
+        if (card, label, denies_others) == (self.card, self._position, self._denies_others):
+            return
+        self._position, self._denies_others = label, denies_others
+        if card != self.card:
+            progress = self._progress_of(card) if card else None
+            self._hint = self._hint if progress is self._shown else ""
+            self._shown, self._content = progress, None
+        self.display = card is not None
+        self._redraw()
+
+    def _progress_of(self, card: Card) -> _Progress:
+        progress = self._recent.pop(card.request.id, None) or _Progress(card)
+        if set(card.warnings) - set(progress.card.warnings):
+            progress.window.top = 0
+        progress.card = card
+        self._recent[card.request.id] = progress
+        if len(self._recent) > _REMEMBERED:
+            del self._recent[next(iter(self._recent))]
+        return progress
+
+    def hint(self, text: str) -> None:
+        """Shown in the top edge for a moment."""
+        if self._hint_timer:
+            self._hint_timer.stop()
+        self._hint = one_line(text)
+        self._hint_timer = self.set_timer(HINT_SECONDS, lambda: self.hint("")) if text else None
+        self._redraw()
+
+    @property
+    def overflows(self) -> bool:
+        return self._shown is not None and self._shown.window.overflows
+
+    def page(self, direction: int) -> None:
+        if self._shown:
+            self._shown.window.page(direction)
+            self._redraw()
+
+    def scroll_lines(self, lines: int) -> None:
+        if self._shown:
+            self._shown.window.scroll(lines)
+            self._redraw()
+
+    @property
+    def reason_open(self) -> bool:
+        return self._shown is not None and self._shown.reason_open
+
+    @property
+    def reason(self) -> str:
+        return self._shown.reason.text if self._shown else ""
+
+    def open_reason(self) -> None:
+        if self._shown:
+            self._shown.reason_open = True
+            self._redraw()
+
+    def close_reason(self) -> None:
+        """Also ends the typing of an answer. The text is kept."""
+        if self._shown:
+            self._shown.reason_open = False
+        if self._form:
+            self._form.typing = False
+        self._redraw()
+
+    @property
+    def _form(self) -> QuestionForm | None:
+        return self._shown.form if self._shown else None
+
+    @property
+    def typing(self) -> bool:
+        """The "Other…" row of a question takes text."""
+        return self._form is not None and self._form.typing
+
+    def answers(self) -> tuple[tuple[str, ...], ...] | None:
+        return self._form.answers() if self._form else None
+
+    def advance(self) -> bool:
+        """Takes the highlighted choice if none is ticked, and goes to the next open question. True if none is left."""
+        if self._shown is None or self._form is None:
+            return False
+        index = self._form.index
+        complete = self._form.advance()
+        if self._form.index != index:
+            self._shown.window.top = 0
+        elif not complete:
+            self.hint("Choose or type an answer")
+        self._redraw()
+        return complete
+
+    def press(self, event: events.Key) -> bool:
+        """Edits the reason, moves among a question's choices, or scrolls. False for a key that does none of these."""
+        if (shown := self._shown) is None:
+            return False
+        focused = self.keys is CardKeys.FOCUSED
+        if shown.reason_open and shown.reason.press(event):
+            self._redraw()
+        elif focused and shown.form and self._press_in_form(shown.form, shown.window, event):
+            pass
+        elif focused and (distance := shown.window.distance(event.key)) is not None:
+            self.scroll_lines(distance)
+        else:
+            return False
+        return True
+
+    def _press_in_form(self, form: QuestionForm, window: Window, event: events.Key) -> bool:
+        index = form.index
+        if not form.press(event):
+            return False
+        if form.index != index:
+            window.top = 0
+        self._redraw(follow_cursor=form.index == index)
+        return True
+
+    def paste(self, text: str) -> bool:
+        """False if no field is open."""
+        if self._shown and self._shown.reason_open:
+            self._shown.reason.insert(text)
+        elif self._form and self._form.typing:
+            self._form.paste(text)
+        else:
+            return False
+        self._redraw()
+        return True
+
+    def watch_keys(self, keys: CardKeys) -> None:
+        if self._form and keys is not CardKeys.FOCUSED:
+            self._form.typing = False
+        self._redraw()
+
+    def watch_max_rows(self) -> None:
+        self._redraw()
+
+    def watch_key_labels(self) -> None:
+        self._redraw()
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._redraw())
+        self.call_next(self._redraw)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.stop()
+        self.scroll_lines(WHEEL_LINES)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.stop()
+        self.scroll_lines(-WHEEL_LINES)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        if width != self._width:
+            self._width = width
+            self._rows = self._draw()
+        return len(self._rows)
+
+    def render_line(self, y: int) -> Strip:
+        return (self._rows[y] if y < len(self._rows) else span("")).apply_style(self.rich_style)
+
+    def _redraw(self, *, follow_cursor: bool = False) -> None:
+        if self.is_attached:
+            height, self._rows = len(self._rows), self._draw(follow_cursor=follow_cursor)
+            self.refresh(layout=height != len(self._rows))
+
+    def _draw(self, *, follow_cursor: bool = False) -> list[Strip]:
+        if (shown := self._shown) is None:
+            return []
+        ink, focused = ink_of(palette_of(self.app)), self.keys is CardKeys.FOCUSED
+        frame = Frame(max(_NARROWEST, self._width), ink, ink.accent if focused else ink.warning, heavy=focused)
+        title = shown.form.title(ink) if shown.form else card_title(shown.card, ink)
+        body, cursor = self._body(shown, frame, title)
+        foot, window = self._foot(shown, frame), shown.window
+        room = self.max_rows - 1 - len(foot)
+        window.resize(len(body), room if len(body) <= room else room - 1)
+        if follow_cursor:
+            window.reveal(cursor.start, cursor.stop - 1)
+        corner = span(self._hint, ink.warning + ink.bold + ink.cursor) if self._hint else span(self._position, ink.text)
+        unseen = [frame.row(_unseen(window, frame.width - MARGIN, ink))] if window.overflows else []
+        return [frame.top(title, corner), *(frame.row(body[row]) for row in window.rows), *unseen, *foot]
+
+    def _body(self, shown: _Progress, frame: Frame, title: Strip) -> tuple[Sequence[Strip], range]:
+        """The content, and the rows of it that a question's cursor is on."""
+        width, ink = frame.width - MARGIN, frame.ink
+        if shown.form:
+            above = request_lines(shown.card, width, ink)
+            lines, cursor = shown.form.draw(width, ink, focused=self.keys is CardKeys.FOCUSED)
+            return Stack.of(above, lines), range(cursor.start + len(above), cursor.stop + len(above))
+        if self._content is None or self._content[:2] != (width, ink):
+            whole = title.cell_length <= width - 2 - _CORNER
+            self._content = width, ink, card_lines(shown.card, width, ink, title_is_whole=whole)
+        return self._content[2], range(0)
+
+    def _foot(self, shown: _Progress, frame: Frame) -> list[Strip]:
+        """What stays in view however the content is scrolled."""
+        width, ink, rows = frame.width - MARGIN, frame.ink, []
+        if self._denies_others:
+            text = f"Deny also denies {count(self._denies_others, 'other request')}."
+            rows += [frame.row(line) for line in prose(text, width, ink.warning)]
+        if shown.reason_open:
+            label = span("Reason › ", ink.key)
+            rows += [frame.rule(), frame.row(Strip.join([label, shown.reason.draw(width - label.cell_length, ink)]))]
+            return rows + frame.bottom([("Enter", "Deny with this reason"), ("Esc", "Back")])
+        labels = DEFAULT_LABELS | self.key_labels
+        if shown.form:
+            hints = question_hints(shown.form, self.keys, labels)
+        else:
+            hints = permission_hints(shown.card, self.keys, labels)
+        # The way back is not worth a row of its own.
+        return rows + min(frame.bottom(hints), frame.bottom([hint for hint in hints if hint != BACK]), key=len)
+
+
+def _unseen(window: Window, width: int, ink: Ink) -> Strip:
+    below = [f"↓ {count(window.below, 'more line')}"] * bool(window.below)
+    above = [f"↑ {window.top:,} above"] * bool(window.top)
+    text = " · ".join(below + above)
+    key = "  PgDn" if window.below else "  PgUp"
+    return Strip.join([span(text, ink.warning), span(key if len(text + key) <= width else "", ink.key)])

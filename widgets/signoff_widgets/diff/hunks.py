@@ -1,0 +1,77 @@
+"""Picks the hunks of an edit to allow. Like a card, it is never confirmed by text or by Enter."""
+
+from dataclasses import dataclass
+
+from textual.events import Key
+from textual.strip import Strip
+
+from signoff.core.cards import Card
+from signoff.core.text import count
+from signoff_widgets.dialogs.frame import Hint, key_label
+from signoff_widgets.dialogs.ink import span
+from signoff_widgets.diff.lines import HunkId
+from signoff_widgets.diff.screen import CardScreen
+
+_STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
+
+
+@dataclass(frozen=True, slots=True)
+class PickedHunks:
+    hunks: frozenset[HunkId]
+    """Never empty."""
+
+
+@dataclass(frozen=True, slots=True)
+class EditProposal:
+    """The user wants this file's proposed text in their editor."""
+
+    file_index: int
+
+
+class HunkPicker(CardScreen[PickedHunks | EditProposal]):
+    def __init__(self, card: Card, allow_key: str = "ctrl+y") -> None:
+        super().__init__(card)
+        self._allow_key = allow_key
+        diffs = self.view.diffs
+        self._all = frozenset((file, hunk) for file, diff in enumerate(diffs) for hunk in range(len(diff.hunks)))
+        self._ticked: frozenset[HunkId] = frozenset()
+        self._complaint = ""
+        self.view.set_ticks(self._ticked)
+
+    def take_key(self, event: Key) -> None:
+        view, self._complaint = self.view, ""
+        if event.key == self._allow_key and self._ticked:
+            self.dismiss(PickedHunks(self._ticked))
+        elif event.key in (self._allow_key, "enter"):
+            self._complaint = f"Press {key_label(self._allow_key)} to allow" if self._ticked else "Tick a hunk first"
+        elif event.key == "space":
+            self._tick(self._ticked ^ {view.hunk} if view.hunk else self._ticked)
+        elif event.key == "a":
+            self._tick(frozenset() if self._ticked == self._all else self._all)
+        elif event.key == "e" and view.place:
+            self.dismiss(EditProposal(view.place.spot.file))
+        elif event.key in _STEPS:
+            self._step(_STEPS[event.key])
+        else:
+            view.press(event)
+
+    def _tick(self, hunks: frozenset[HunkId]) -> None:
+        self._ticked = hunks
+        self.view.set_ticks(hunks)
+
+    def _step(self, direction: int) -> None:
+        """Through the rest of a long hunk first, so that the arrows skip no line."""
+        before = self.view.hunk
+        if not self.view.hunk_goes_on(direction):
+            self.view.step_hunk(direction)
+        if self.view.hunk == before:
+            self.view.scroll_lines(direction)
+
+    def hints(self) -> list[Hint]:
+        allow = (key_label(self._allow_key), "Allow ticked")
+        return [allow, ("Space", "Tick"), ("a", "All"), ("↑↓", "Hunk"), ("e", "Edit file"), ("Esc", "Back")]
+
+    def corner(self) -> Strip:
+        if self._complaint:
+            return span(self._complaint, self.ink.warning + self.ink.bold)
+        return span(f"{len(self._ticked):,} of {count(len(self._all), 'hunk')} ticked", self.ink.text)

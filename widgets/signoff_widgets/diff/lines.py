@@ -1,0 +1,182 @@
+"""Diffs as lines for the screen. All of them are measured at once; only those that are looked at get drawn."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from textual.strip import Strip
+
+from signoff.core.diffs import FileDiff
+from signoff_widgets.dialogs.ink import fit, ink_of, span
+from signoff_widgets.dialogs.stack import Stack
+from signoff_widgets.diff.code import HunkCode, is_crlf
+from signoff_widgets.diff.exact import sentences
+from signoff_widgets.diff.headings import file_heading, file_notes
+from signoff_widgets.palette import Palette
+
+HunkId = tuple[int, int]
+"""The index of a file, and of a hunk in it."""
+
+
+class Spot(NamedTuple):
+    """A file's heading, a hunk's heading or a line, by their indexes."""
+
+    file: int
+    hunk: int | None = None
+    line: int | None = None
+    """Into `Hunk.lines`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """What is known of the line at a spot."""
+
+    spot: Spot
+    path: str
+    number: int
+    """In the new text. For a removed line, that of the line that now stands there."""
+    old_number: int | None = None
+    """None for an added line or a heading."""
+    sign: str = ""
+    text: str = ""
+
+
+def diff_lines(
+    diffs: Sequence[FileDiff], width: int, palette: Palette, *, headings: bool = True, side_by_side: bool = False
+) -> "DiffLines":
+    """Without `headings`, the caller names the file; its note is still drawn."""
+    return DiffLines(diffs, width, palette, headings=headings, side_by_side=side_by_side)
+
+
+class DiffLines(Stack):
+    """Block `n` of the stack is `spots[n]`. No line is wider than `width`."""
+
+    def __init__(
+        self,
+        diffs: Sequence[FileDiff],
+        width: int,
+        palette: Palette,
+        *,
+        headings: bool = True,
+        hunk_headings: bool = False,
+        side_by_side: bool = False,
+        ticks: Set[HunkId] | None = None,
+        comments: Mapping[Spot, str] | None = None,
+    ) -> None:
+        self._diffs = diffs
+        self._width = width
+        self._ink = ink_of(palette)
+        self._headings = headings
+        self._hunk_headings = hunk_headings
+        self._side_by_side = side_by_side
+        self._ticks = ticks
+        self._comments = comments or {}
+        self._code: dict[tuple[int, int | None], HunkCode] = {}
+        self._beside: dict[Spot, tuple[int | None, int | None]] = {}
+        self._digits = len(str(max((_last_number(diff) for diff in diffs), default=0)))
+        self.spots = [spot for file in range(len(diffs)) for spot in self._spots_of(file)]
+        super().__init__(map(self._height, self.spots), lambda block: self._draw(self.spots[block]))
+
+    def block_of(self, spot: Spot) -> int | None:
+        """Side by side, a removed line shares its block with the line that replaces it."""
+        for shown, (left, _) in self._beside.items():
+            if left == spot.line and shown[:2] == spot[:2] and left is not None:
+                return self.spots.index(shown)
+        return self.spots.index(spot) if spot in self.spots else None
+
+    def place(self, spot: Spot) -> Place:
+        diff = self._diffs[spot.file]
+        path = diff.moved_to or diff.path
+        if spot.hunk is None:
+            return Place(spot, path, diff.hunks[0].new_start + 1 if diff.hunks else 1)
+        code, line = self._code[spot.file, spot.hunk], spot.line
+        if line is None:
+            return Place(spot, path, code.new_numbers[len(code.signs) - len(code.signs.lstrip(" "))])
+        old_number = None if code.signs[line] == "+" else code.old_numbers[line]
+        return Place(spot, path, code.new_numbers[line], old_number, code.signs[line], code.texts[line])
+
+    def _spots_of(self, file: int) -> Iterator[Spot]:
+        diff = self._diffs[file]
+        crlf = is_crlf(diff)
+        yield Spot(file)
+        for index, hunk in enumerate(diff.hunks):
+            code = HunkCode(hunk, diff.moved_to or diff.path, self._ink, crlf=crlf, digits=self._digits)
+            self._code[file, index] = code
+            yield Spot(file, index)
+            if not self._side_by_side:
+                yield from (Spot(file, index, line) for line in range(len(hunk.lines)))
+                continue
+            for left, right in code.pairs():
+                spot = Spot(file, index, left if right is None else right)
+                self._beside[spot] = left, right
+                yield spot
+
+    @property
+    def _half(self) -> int:
+        return (self._width - 1) // 2
+
+    def _height(self, spot: Spot) -> int:
+        if spot.line is None:
+            return len(self._draw(spot))
+        comments = len(self._comments_at(spot)) if self._comments else 0
+        return self._code_height(spot, spot.line) + comments
+
+    def _code_height(self, spot: Spot, line: int) -> int:
+        code = self._code[spot.file, spot.hunk]
+        if self._side_by_side:
+            return max(code.height(side, self._half) for side in self._beside[spot] if side is not None)
+        return code.height(line, self._width)
+
+    def _draw(self, spot: Spot) -> Sequence[Strip]:
+        rows: Sequence[Strip]
+        if spot.hunk is None:
+            rows = self._file_heading(spot.file)
+        elif spot.line is None:
+            rows = self._hunk_heading(spot.file, spot.hunk)
+        elif self._side_by_side:
+            rows = self._both_sides(spot, self._code_height(spot, spot.line))
+        else:
+            rows = self._code[spot.file, spot.hunk].draw(spot.line, self._width)
+        return Stack.of(rows, self._comments_at(spot)) if self._comments else rows
+
+    def _file_heading(self, file: int) -> list[Strip]:
+        diff = self._diffs[file]
+        heading = [span("")] * bool(file) + file_heading(diff, self._width, self._ink) if self._headings else []
+        return heading + file_notes(diff, self._width, self._ink)
+
+    def _hunk_heading(self, file: int, hunk: int) -> list[Strip]:
+        ink, hunks = self._ink, self._diffs[file].hunks
+        if not self._hunk_headings:
+            return [span("·" * (self._digits + 2), ink.muted)] * bool(hunk)
+        label = f"hunk {hunk + 1:,} of {len(hunks):,}"
+        if self._ticks is None:
+            line = span(f"{'·' * (self._digits + 2)} {label}", ink.muted)
+        elif (file, hunk) in self._ticks:
+            line = Strip.join([span("[x] ", ink.good + ink.bold), span(label, ink.strong)])
+        else:
+            line = span(f"[ ] {label}", ink.text)
+        return [fit(line, self._width)]
+
+    def _both_sides(self, spot: Spot, height: int) -> Stack:
+        code, (left, right) = self._code[spot.file, spot.hunk], self._beside[spot]
+        old = () if left is None else code.draw(left, self._half, old_side=True)
+        new = () if right is None else code.draw(right, self._half)
+
+        def draw(row: int) -> list[Strip]:
+            before, after = (side[row] if row < len(side) else span(" " * self._half) for side in (old, new))
+            return [Strip.join([before, span("│", self._ink.border), after])]
+
+        return Stack([1] * height, draw)
+
+    def _comments_at(self, spot: Spot) -> list[Strip]:
+        spots = dict.fromkeys([*(spot._replace(line=i) for i in self._beside.get(spot, ()) if i is not None), spot])
+        label = span(f"{'':{self._digits}} » ", self._ink.key)
+        comments = [self._comments[each] for each in spots if each in self._comments]
+        return [row for text in comments for row in sentences(text, self._ink.accent, self._width, self._ink, label)]
+
+
+def _last_number(diff: FileDiff) -> int:
+    return max(
+        (max(hunk.old_start + len(hunk.old_lines), hunk.new_start + len(hunk.new_lines)) for hunk in diff.hunks),
+        default=0,
+    )
