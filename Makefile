@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test test-agents lint bench
 
 run: .venv/.installed
 	@$(BIN)/signoff $(ARGS)
@@ -12,6 +12,10 @@ test: .venv/.installed-dev
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m tests.bench $(ARGS)
+
+test-agents: .venv/.installed-dev
+	$(BIN)/python -m tests.real_agents.install --all
+	SIGNOFF_ALL_AGENTS=1 $(BIN)/pytest tests/contract tests/agents/acp $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,19 @@
+import os
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["tests.agents.acp.schema_check"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def user_environment(tmp_path):
+    """A user who has never run signoff, with the system's programs and nothing else of this machine."""
+    home = tmp_path / "home"
+    home.mkdir(exist_ok=True)
+    return {"HOME": str(home), "PATH": os.defpath, "SHELL": "/bin/sh", "LANG": "C.UTF-8", "TERM": "xterm-256color"}

@@ -8,11 +8,27 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from signoff.agents.catalogue import CATALOGUE
+
 FOLDER = Path(__file__).parents[2] / ".agents"
+NEWER_NODE = FOLDER / "node"
+"""Claude needs Node 22. Where the system's is older, micromamba puts one here."""
 
 
 def with_npm(folder, packages):
     return [["npm", "install", "--prefix", str(folder), "--no-audit", "--no-fund", "--save-exact", *packages]]
+
+
+def with_node_22(folder, packages):
+    old = not NEWER_NODE.exists() and subprocess.getoutput("node --version") < "v22"
+    node = ["micromamba", "create", "--yes", "--prefix", str(NEWER_NODE), "--channel", "conda-forge", "nodejs=22"]
+    return [*([node] if old else []), *with_npm(folder, packages)]
+
+
+def with_python_3_12(folder, packages):
+    from_pyenv = map(str, Path.home().glob(".pyenv/versions/3.1[2-9]*/bin/python"))
+    python = sys.executable if sys.version_info >= (3, 12) else min(from_pyenv, default="python3.12")
+    return [[python, "-m", "venv", str(folder)], [str(folder / "bin/pip"), "install", "--quiet", *packages]]
 
 
 @dataclass(frozen=True)
@@ -24,9 +40,18 @@ class Pin:
     commands: Callable = with_npm
 
 
+def as_catalogued(name, **options):
+    spec = CATALOGUE[name]
+    return Pin((str(spec.package),), str(spec.package.program(Path(), spec.command[0])), **options)
+
+
 PINS = {
     "opencode2": Pin(("@opencode/cli@2.2.5",), "node_modules/.bin/opencode"),
     "opencode1": Pin(("opencode-ai@1.19.5",), "node_modules/.bin/opencode"),
+    "codex": as_catalogued("codex"),
+    "claude": as_catalogued("claude", by_default=False, commands=with_node_22),
+    "gemini": as_catalogued("gemini", by_default=False),
+    "vibe": as_catalogued("vibe", by_default=False, commands=with_python_3_12),
 }
 
 

@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.real_agents.acp_rigs import chosen_rigs
 from tests.real_agents.opencode_rigs import OpenCode1, OpenCode2
 
-RIGS = {rig.name: rig for rig in (OpenCode2, OpenCode1)}
+RIGS = {rig.name: rig for rig in (OpenCode2, OpenCode1, *chosen_rigs())}
 
 
 def each(names=RIGS):

@@ -1,0 +1,256 @@
+"""Any agent that speaks version 1 of the Agent Client Protocol on its stdin and stdout."""
+
+import asyncio
+import itertools
+import secrets
+import shlex
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+
+from signoff.agents.acp import handshake
+from signoff.agents.acp.changes import Place
+from signoff.agents.acp.connection import METHOD_NOT_FOUND, AgentGone, Connection, RpcError, RpcId
+from signoff.agents.acp.conversation import Conversation
+from signoff.agents.acp.failures import Explainer
+from signoff.agents.acp.options import Options
+from signoff.agents.acp.outbox import Outbox
+from signoff.agents.acp.prompts import attachment_block, text_block
+from signoff.agents.acp.requests import CANCELLED, ELICITATION
+from signoff.agents.acp.settings import Settings
+from signoff.agents.acp.tool_calls import ToolCalls
+from signoff.agents.acp.updates import Translator
+from signoff.agents.acp.wire import Json, fields, text
+from signoff.agents.catalogue import AgentSpec, recognise
+from signoff.agents.port import Agent, AgentInfo, Emit, Launch
+from signoff.core.events import AgentExited, Ending, Level, NoticeRaised, TurnEnded
+from signoff.core.failure import Failure, FailureKind, SignoffError
+from signoff.core.models import ModelChoice, ModelList
+from signoff.core.prompts import Prompt
+from signoff.core.redaction import redact
+from signoff.core.requests import Answer
+from signoff.processes.child import Child
+
+_EARLY_UPDATES = 100
+
+
+class AcpAgent(Agent):
+    def __init__(self, spec: AgentSpec, patience: float = 60) -> None:
+        """`patience` is how many seconds the agent has for each answer, other than to a prompt."""
+        self._spec = spec
+        self._patience = patience
+        self._outbox = Outbox()
+        self._emit = self._outbox.put
+        self._explainer = Explainer(spec.title, "")
+        self._connection: Connection | None = None
+        self._conversation: Conversation | None = None
+        self._ready = False
+        self._closed = False
+        self._greeting: Json = {}
+        self._known: AgentSpec | None = None
+        self._replay = handshake.Replay()
+        self._early: deque[Json] = deque(maxlen=_EARLY_UPDATES)
+        """Updates that came before the session's id did."""
+
+    async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
+        spec = self._spec
+        self._outbox.emit = emit
+        self._explainer = Explainer(spec.title, str(launch.log), spec.login)
+        await self._connect(launch, {**launch.environment, **spec.environment})
+        session_id, opened = await self._open_session(launch)
+        conversation = self._conversation = self._converse(launch, session_id, opened)
+        await conversation.settings.apply(with_model=False)
+        if conversation.connection.has_ended:
+            raise SignoffError.of(self._exit_failure(f"{spec.title} did not start"))
+        self._ready = True
+        return AgentInfo(
+            spec.title,
+            text(self._greeting, "agentInfo", "version"),
+            session_id,
+            str(launch.log),
+            conversation.connection.child.pid,
+            conversation.settings.options.choice,
+            takes_images=bool(self._prompt_capabilities.get("image")),
+        )
+
+    def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
+        if retry and self._replay.holds(prompt.text):
+            self._emit(
+                NoticeRaised(Level.INFO, "Sent “continue”, because the restored session already has your message")
+            )
+            prompt = Prompt(prompt.id, "continue")
+        blocks = [text_block(prompt.text)] if prompt.text or not prompt.attachments else []
+        blocks += [attachment_block(attachment, self._prompt_capabilities) for attachment in prompt.attachments]
+        preamble = [text_block(prompt.preamble + "\n\n")] if prompt.preamble else []
+        is_command = prompt.text.startswith("/") and prompt.text.split()[0][1:] in self._command_names
+        self._live.prompt(prompt.id, blocks, preamble, is_command=is_command)
+
+    def answer(self, request_id: str, answer: Answer) -> None:
+        self._live.answer(request_id, answer)
+
+    def stop(self) -> None:
+        self._live.stop()
+
+    def set_model(self, choice: ModelChoice) -> None:
+        self._live.settings.choose_model(choice)
+        self._live.apply_settings()
+
+    def set_planning(self, planning: bool) -> None:
+        self._live.settings.planning = planning
+        self._live.apply_settings()
+
+    def model_lists(self) -> Mapping[str, Callable[[], Awaitable[ModelList]]]:
+        async def fetch() -> ModelList:
+            return ModelList(self._spec.title, self._live.settings.options.models(self._spec.title))
+
+        return {self._spec.title: fetch}
+
+    def compact(self, turn_id: str) -> None:
+        if name := next((name for name in ("compact", "compress") if name in self._command_names), None):
+            self.prompt(Prompt(turn_id, f"/{name}"))
+        else:
+            failure = Failure(
+                f"{self._spec.title} has no command to compact its context", remedy="Start a new session."
+            )
+            self._emit(TurnEnded(turn_id, Ending.FAILED, failure))
+
+    async def end_job(self, job_id: str) -> None:
+        raise SignoffError(
+            f"{self._spec.title} gives signoff no way to end one background command",
+            remedy="Ask the agent to stop it, or close the session to end them all.",
+        )
+
+    async def close(self, grace: float) -> None:
+        self._closed = True
+        self._outbox.close()
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + grace
+        try:
+            if self._conversation:
+                await self._conversation.wind_down(grace / 2)
+        except asyncio.CancelledError:
+            deadline = 0
+            raise
+        finally:
+            if self._connection:
+                await self._connection.close(max(0, deadline - clock()))
+
+    def on_request(self, rpc_id: RpcId, method: str, params: Json) -> None:
+        assert self._connection is not None
+        if method not in CANCELLED or (method == ELICITATION and text(params, "mode") == "url"):
+            self._connection.refuse(rpc_id, METHOD_NOT_FOUND, f"signoff does not offer {method}")
+        elif self._ready and not self._closed:
+            self._live.on_request(rpc_id, method, params)
+            self._outbox.deliver()  # it may have begun a turn, which the session must know before it prompts
+        else:
+            self._connection.respond(rpc_id, CANCELLED[method])
+
+    def on_notification(self, method: str, params: Json) -> None:
+        conversation, update = self._conversation, fields(params, "update")
+        if conversation is None:
+            if method == "session/update" and not self._replay.take(update):
+                self._early.append(update)
+        elif method == "session/update" and text(params, "sessionId") in ("", conversation.session_id):
+            conversation.on_update(update)
+        elif method == "$/cancel_request":
+            conversation.on_cancel_request(params)
+        elif method == "_session/retrying":  # Vibe
+            conversation.translator.retrying(text(params, "detail") or text(params, "category"))
+
+    def on_stray_error(self, error: RpcError) -> None:
+        if self._conversation:
+            self._conversation.on_stray_error(error)
+        elif self._connection:
+            self._connection.child.note(str(self._explainer.of("An error that answers no request", error)))
+
+    def on_exit(self, status: int) -> None:
+        if self._ready:
+            self._live.on_exit()
+            self._emit(AgentExited(status, self._live.connection.child.stderr_tail()))
+            self._outbox.close(after_delivery=True)
+
+    @property
+    def _live(self) -> Conversation:
+        assert self._conversation is not None, "the agent has not started"
+        return self._conversation
+
+    @property
+    def _prompt_capabilities(self) -> Json:
+        return fields(self._greeting, "agentCapabilities", "promptCapabilities")
+
+    @property
+    def _command_names(self) -> set[str]:
+        # OpenCode 1 obeys /compact without listing it.
+        unlisted = {"compact"} if self._is("opencode") else set()
+        return {command.name for command in self._live.translator.commands} | unlisted
+
+    def _is(self, name: str) -> bool:
+        return self._known is not None and self._known.name == name
+
+    async def _connect(self, launch: Launch, environment: Mapping[str, str]) -> None:
+        title = self._spec.title
+        child = await Child.start(self._spec.command, cwd=launch.directory, env=environment, log=launch.log)
+        self._connection = Connection(child, self)
+        if self._closed:
+            await self._connection.close(0)
+        self._greeting = await self._ask(f"{title} did not start", "initialize", handshake.greeting())
+        handshake.check_version(title, self._greeting)
+        self._known = recognise(text(self._greeting, "agentInfo", "name"))
+        self._explainer = self._explainer.knowing(self._spec, self._known, self._greeting)
+
+    async def _open_session(self, launch: Launch) -> tuple[str, Json]:
+        title, params = self._spec.title, {"cwd": str(launch.directory), "mcpServers": []}
+        if launch.resume:
+            method, what = handshake.restoring_method(title, self._greeting), f"{title} could not restore the session"
+            restored = await self._ask(what, method, params | {"sessionId": launch.resume}, FailureKind.SESSION_GONE)
+            return launch.resume, restored
+        opened = await self._ask(what := f"{title} could not open a session", "session/new", params)
+        if not (session_id := text(opened, "sessionId")):
+            raise SignoffError(what, "Its answer has no session id.", f"The agent's log is {launch.log}")
+        return session_id, opened
+
+    def _converse(self, launch: Launch, session_id: str, opened: Json) -> Conversation:
+        assert self._connection is not None
+        options = Options()
+        options.absorb(opened)
+        self._known = self._known or recognise("", options.offered("mode"))
+        ids = map(partial("{}-{}".format, secrets.token_hex(6)), itertools.count(1))
+        place = Place(str(launch.directory), launch.environment.get("HOME", ""))
+        tools = ToolCalls(place, ids, self._emit, title_is_command=self._is("gemini"))
+
+        async def ask(what: str, method: str, params: Json) -> Json:
+            return await self._ask(what, method, {"sessionId": session_id} | params)
+
+        settings = Settings(self._spec.title, options, ask, self._emit)
+        settings.learn_modes(self._spec, self._known)
+        translator = Translator(tools, ids, self._emit)
+        while self._early:
+            translator.translate(self._early.popleft(), in_turn=False)
+        return Conversation(
+            session_id, self._connection, translator, settings, self._explainer, ids, self._emit, self._is("codex")
+        )
+
+    async def _ask(self, what: str, method: str, params: Json, kind: FailureKind = FailureKind.OTHER) -> Json:
+        assert self._connection is not None
+        try:
+            return await self._connection.call(method, params, self._patience)
+        except RpcError as error:
+            failure = self._explainer.of(what, error, kind)
+        except AgentGone:
+            failure = self._exit_failure(what)
+        except TimeoutError:
+            why = f"It timed out: no answer to {method} in {self._patience:g} s."
+            failure = self._process_failure(what, why, FailureKind.TIMEOUT)
+        raise SignoffError.of(failure)
+
+    def _exit_failure(self, what: str) -> Failure:
+        assert self._connection is not None
+        status = self._connection.child.returncode or 0
+        return self._process_failure(
+            what, f"It exited with status {status}." if status >= 0 else f"Signal {-status} ended it."
+        )
+
+    def _process_failure(self, what: str, why: str, kind: FailureKind = FailureKind.OTHER) -> Failure:
+        assert self._connection is not None
+        remedy = f"Check that `{shlex.join(self._spec.command)}` starts an ACP agent. Its log is {self._explainer.log}"
+        return Failure(what, f"{why}\n{self._connection.child.stderr_tail()}".strip(), redact(remedy), kind)

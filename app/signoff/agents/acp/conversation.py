@@ -1,0 +1,220 @@
+"""The turns of one open session: prompts out, updates and requests in, and Stop."""
+
+import asyncio
+from collections.abc import Coroutine, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from signoff.agents.acp.connection import Connection, RpcError, RpcId, rpc_id_of
+from signoff.agents.acp.failures import Explainer
+from signoff.agents.acp.requests import CANCELLED, OpenRequests
+from signoff.agents.acp.settings import Settings
+from signoff.agents.acp.updates import Translator
+from signoff.agents.acp.wire import Json, text
+from signoff.agents.port import Emit
+from signoff.core.events import Ending, Level, NoticeRaised, RequestExpired, TurnEnded, TurnStarted
+from signoff.core.failure import Failure, FailureKind, SignoffError
+from signoff.core.redaction import redact
+from signoff.core.requests import Answer, Deny, Withdraw
+from signoff.core.tools import ToolStatus
+
+_GEMINI_MODE = "[MODE_UPDATE] "
+_MODE_RESETS = 5
+"""In one turn. Beyond that, we and the agent would only be taking turns at changing it."""
+_CUT_SHORT = {
+    "max_tokens": "The reply was cut off at the model's output limit",
+    "max_turn_requests": "The agent stopped at its limit of model calls for one turn",
+}
+
+
+@dataclass(slots=True)
+class _Turn:
+    id: str
+    prompted: bool = True
+    """Otherwise it stands for requests from background work, and lasts while one is open."""
+    sent: bool = False
+    expects_reply: bool = True
+    denied: bool = False
+    stray_error: RpcError | None = None
+    over: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+@dataclass(eq=False)
+class Conversation:
+    session_id: str
+    connection: Connection
+    translator: Translator
+    settings: Settings
+    explainer: Explainer
+    ids: Iterator[str]
+    emit: Emit
+    commands_survive_stop: bool = False
+
+    def __post_init__(self) -> None:
+        self._tools = self.translator.tools
+        self._requests = OpenRequests(self.connection, self._tools, self.ids, self.emit)
+        self._turn: _Turn | None = None
+        self._stopped = False
+        """From Stop until the next prompt is sent."""
+        self._preamble: list[Json] = []
+        self._mode_resets = 0
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def prompt(self, turn_id: str, blocks: list[Json], preamble: list[Json], *, is_command: bool) -> None:
+        self._turn = _Turn(turn_id, expects_reply=not is_command)
+        self._preamble += preamble
+        self._spawn(self._send(self._turn, blocks))
+
+    def answer(self, request_id: str, answer: Answer) -> None:
+        turn = self._turn
+        if turn and isinstance(answer, Deny):
+            turn.denied, self.translator.progressed = True, False
+        self._requests.answer(request_id, answer)
+        if turn and not turn.prompted and not self._requests:
+            self._end(Ending.DONE)
+
+    def stop(self) -> None:
+        self._stopped = True
+        if self._turn is None or self._turn.sent or not self._turn.prompted:
+            self.connection.notify("session/cancel", {"sessionId": self.session_id})
+        self._withdraw_all()
+        if self._turn and not self._turn.sent:
+            self._end(Ending.STOPPED)
+
+    def apply_settings(self) -> None:
+        self._spawn(self._apply_settings())
+
+    async def wind_down(self, patience: float) -> None:
+        if turn := self._turn:
+            self.stop()
+            await asyncio.wait([self._spawn(self._wait_for(turn))], timeout=patience)
+        self._cancel_tasks()
+
+    def on_update(self, update: Json) -> None:
+        kind = text(update, "sessionUpdate")
+        mode = text(update, "currentModeId") if kind == "current_mode_update" else ""
+        if kind == "agent_message_chunk" and (words := text(update, "content", "text")).startswith(_GEMINI_MODE):
+            mode = words.removeprefix(_GEMINI_MODE)
+            mode = mode if mode in self.settings.options.offered("mode") else ""
+        if not mode and kind != "config_option_update":
+            self.translator.translate(update, in_turn=self._turn is not None, stopped=self._stopped)
+        elif self.settings.observe(update, mode):
+            self._set_mode_back()
+
+    def on_request(self, rpc_id: RpcId, method: str, params: Json) -> None:
+        if self._requests.id_of(rpc_id):
+            return
+        call = self._tools.find(text(params, "toolCall", "toolCallId"))
+        if self._stopped or (call and call.verdict is ToolStatus.INTERRUPTED and not call.status.is_over):
+            self.connection.respond(rpc_id, CANCELLED[method])
+            return
+        if self._turn is None:
+            self._turn = _Turn(next(self.ids), prompted=False)
+            self.emit(TurnStarted(self._turn.id))
+        self._requests.open(
+            rpc_id, method, params, from_subagent=text(params, "sessionId") not in ("", self.session_id)
+        )
+
+    def on_cancel_request(self, params: Json) -> None:
+        if request_id := self._requests.id_of(rpc_id_of(params, "requestId")):
+            self.emit(RequestExpired(request_id, "The agent took it back."))
+            self.answer(request_id, Withdraw())
+
+    def on_stray_error(self, error: RpcError) -> None:
+        if self._turn:
+            self._turn.stray_error = error
+        failure = self.explainer.of(f"Something from {self.explainer.title} was lost", error)
+        self.emit(NoticeRaised(Level.ERROR, failure.what, f"{failure.why}\n{failure.remedy}"))
+
+    def on_exit(self) -> None:
+        """An agent that said why it was failing has refused, not crashed."""
+        self._cancel_tasks()
+        turn = self._turn
+        if turn and turn.sent and not self._stopped:
+            chat = self.translator.take_held()
+            if chat or self.translator.failing or (turn.stray_error and turn.stray_error.message):
+                self._end(Ending.FAILED, self.explainer.of_turn(turn.stray_error or RpcError(None, ""), chat))
+
+    async def _send(self, turn: _Turn, blocks: list[Json]) -> None:
+        try:
+            await self.settings.apply(with_model=True)
+        except SignoffError as error:
+            # Sent now, it would go to the wrong model, or to an agent that does not ask.
+            if self._turn is turn:
+                self._end(Ending.FAILED, error.failure)
+        if self._turn is not turn:
+            return
+        if turn.expects_reply:  # a command must come first to be recognised, so a preamble waits for the next prompt
+            blocks, self._preamble = self._preamble + blocks, []
+        turn.sent, self._stopped, self._mode_resets = True, False, 0
+        self.translator.begin_turn()
+        params = {"sessionId": self.session_id, "prompt": blocks}
+        self.connection.request("session/prompt", params, lambda reply: self._on_reply(turn, reply))
+
+    def _on_reply(self, turn: _Turn, reply: Json | RpcError) -> None:
+        if self._stopped:
+            self.translator.release()
+            self._end(Ending.STOPPED)
+        elif isinstance(reply, RpcError) or self.translator.failing:
+            error = reply if isinstance(reply, RpcError) else RpcError(None, "")
+            self._end(Ending.FAILED, self.explainer.of_turn(error, self.translator.take_held()))
+        else:
+            self.translator.release()
+            self._end(*self._ending(turn, text(reply, "stopReason")))
+        self.apply_settings()
+
+    def _ending(self, turn: _Turn, reason: str) -> tuple[Ending, Failure | None]:
+        log = f"The agent's log is {self.explainer.log}"
+        if reason == "refusal":
+            return Ending.FAILED, Failure("The model refused to go on", "", log, FailureKind.PROVIDER)
+        if turn.denied and (reason == "cancelled" or not self.translator.progressed):
+            return Ending.DENIED, None
+        if reason != "end_turn":
+            unusual = f"The agent ended the turn early: {redact(reason) or 'no reason given'}"
+            self.emit(NoticeRaised(Level.WARNING, _CUT_SHORT.get(reason, unusual)))
+        elif turn.expects_reply and not self.translator.progressed:
+            self.emit(NoticeRaised(Level.WARNING, "The agent ended the turn without a reply", log))
+        return Ending.STOPPED if reason == "cancelled" else Ending.DONE, None
+
+    def _end(self, ending: Ending, failure: Failure | None = None) -> None:
+        turn, self._turn = self._turn, None
+        assert turn is not None
+        self._withdraw_all()
+        if turn.sent:
+            self._tools.end_turn(commands_go_on=ending is Ending.DONE or self.commands_survive_stop)
+        if failure:
+            self.connection.child.note(str(failure))
+        turn.over.set()
+        self.emit(TurnEnded(turn.id, ending, failure))
+
+    def _withdraw_all(self) -> None:
+        for request_id in self._requests.ids():
+            self._requests.answer(request_id, Withdraw())
+
+    def _set_mode_back(self) -> None:
+        self._mode_resets += 1
+        if self._mode_resets <= _MODE_RESETS:
+            self.apply_settings()
+        elif self._mode_resets == _MODE_RESETS + 1:
+            self.emit(NoticeRaised(Level.ERROR, "The agent keeps leaving its mode, and may act without asking"))
+
+    async def _apply_settings(self) -> None:
+        try:
+            await self.settings.apply(with_model=self._turn is None)
+        except SignoffError as error:
+            if self._turn is None or self._turn.sent:  # else the prompt that waits will fail, and say the same
+                failure = error.failure
+                self.emit(NoticeRaised(Level.WARNING, failure.what, f"{failure.why}\n{failure.remedy}".strip()))
+
+    async def _wait_for(self, turn: _Turn) -> None:
+        await turn.over.wait()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def _cancel_tasks(self) -> None:
+        for task in self._tasks:
+            task.cancel()

@@ -1,0 +1,61 @@
+"""The first words with an agent: what each side can do, then a new or restored session."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from signoff.agents.acp.wire import Json, at, content_text, fields, integer, text
+from signoff.core.failure import FailureKind, SignoffError
+
+PROTOCOL_VERSION = 1
+# No `fs` and no `terminal`: every agent then does its own I/O. The keys in `_meta` ask for the output of commands, and
+# for the command that logs in.
+CAPABILITIES: Json = {
+    "auth": {"terminal": True},
+    "elicitation": {"form": {}},
+    "session": {"notices": {}},
+    "_meta": {"terminal_output": True, "terminal-auth": True},
+}
+
+
+def greeting() -> Json:
+    client = {"name": "signoff", "version": version("signoff")}
+    return {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": CAPABILITIES, "clientInfo": client}
+
+
+def check_version(title: str, reply: Json) -> None:
+    if (theirs := integer(reply, "protocolVersion")) != PROTOCOL_VERSION:
+        why = f"It speaks version {theirs} of ACP." if theirs is not None else "Its handshake names no version of ACP."
+        raise SignoffError(f"signoff cannot talk to {title}", why, "Use a release of it that speaks version 1.")
+
+
+def restoring_method(title: str, reply: Json) -> str:
+    """Loading is preferred, because only its replay tells whether the agent kept a prompt that it died with."""
+    capabilities = fields(reply, "agentCapabilities")
+    if capabilities.get("loadSession"):
+        return "session/load"
+    if at(capabilities, "sessionCapabilities", "resume") is not None:
+        return "session/resume"
+    raise SignoffError(f"{title} cannot restore a session", kind=FailureKind.SESSION_GONE)
+
+
+@dataclass(slots=True)
+class Replay:
+    """Of the history that an agent replays, all that we need: the last thing that the user said."""
+
+    last_prompt: str = ""
+    _answered: bool = False
+
+    def take(self, update: Json) -> bool:
+        """False for an update that is about the present."""
+        kind = text(update, "sessionUpdate")
+        if kind == "user_message_chunk":
+            self.last_prompt = ("" if self._answered else self.last_prompt) + content_text(update.get("content"))
+            self._answered = False
+        elif kind.startswith(("agent_", "tool_call", "plan", "notice", "session_info")):
+            self._answered = True
+        else:
+            return False
+        return True
+
+    def holds(self, prompt: str) -> bool:
+        return bool(prompt.strip()) and prompt.strip() in self.last_prompt

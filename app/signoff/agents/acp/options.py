@@ -1,0 +1,97 @@
+"""What an agent lets us choose (model, reasoning level, modes), from `configOptions` or the older fields. No I/O."""
+
+from dataclasses import dataclass, replace
+
+from signoff.agents.acp.wire import Json, fields, items, text
+from signoff.core.models import Model, ModelChoice
+
+SET_OPTION = "session/set_config_option"
+_VALUE_KEYS = {SET_OPTION: "value", "session/set_mode": "modeId", "session/set_model": "modelId"}
+_ROLES = {
+    "model": "model",
+    "thought_level": "variant",
+    "thinking": "variant",
+    "mode": "mode",
+    "collaboration_mode": "collaboration",  # where Codex keeps its planning mode
+}
+MODE_ROLES = ("mode", "collaboration")
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    name: str
+    group: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    current: str
+    values: dict[str, Value]
+    method: str
+    option_id: str = ""
+
+    def params(self, value: str) -> Json:
+        return {_VALUE_KEYS[self.method]: value} | ({"configId": self.option_id} if self.option_id else {})
+
+    def name_of(self, value: str) -> str:
+        return self.values[value].name if value in self.values else value
+
+
+class Options:
+    def __init__(self) -> None:
+        self.selectors: dict[str, Selector] = {}
+        """By role: "model", "variant", "mode" and "collaboration"."""
+
+    def absorb(self, message: Json) -> None:
+        """A list of options replaces the last one whole, since choosing a model can add and remove others."""
+        for role, key, method in (("mode", "id", "session/set_mode"), ("model", "modelId", "session/set_model")):
+            state, noun = fields(message, f"{role}s"), role.capitalize()
+            if values := _values(items(state, f"available{noun}s"), key):
+                self.selectors[role] = Selector(text(state, f"current{noun}Id"), values, method)
+        if isinstance(listed := message.get("configOptions"), list):
+            older = {role: selector for role, selector in self.selectors.items() if selector.method != SET_OPTION}
+            self.selectors = older | dict(filter(None, map(_selector, reversed(listed))))
+
+    def choose(self, role: str, value: str) -> None:
+        if role in self.selectors:
+            self.selectors[role] = replace(self.selectors[role], current=value)
+
+    def current(self, role: str) -> str | None:
+        return self.selectors[role].current if role in self.selectors else None
+
+    def offered(self, role: str) -> dict[str, Value]:
+        return self.selectors[role].values if role in self.selectors else {}
+
+    @property
+    def variants(self) -> tuple[str, ...]:
+        return tuple(variant for variant in self.offered("variant") if variant != "default")
+
+    @property
+    def choice(self) -> ModelChoice | None:
+        model, variant = self.current("model"), self.current("variant")
+        return ModelChoice(model, variant if variant in self.variants else None) if model else None
+
+    def models(self, agent: str) -> tuple[Model, ...]:
+        """An agent lists reasoning levels only for the model in use."""
+        found = []
+        for model_id, value in self.offered("model").items():
+            # OpenCode names each model "provider/model".
+            provider, _, name = value.name.partition("/") if "/" in model_id and "/" in value.name else ("", "", "")
+            variants = self.variants if model_id == self.current("model") else ()
+            found.append(Model(model_id, name or value.name, value.group or provider or agent, variants=variants))
+        return tuple(found)
+
+
+def _selector(option: object) -> tuple[str, Selector] | None:
+    role = _ROLES.get(text(option, "category") or text(option, "id"))
+    listed = items(option, "options")
+    values = _values(listed, "value")
+    for group in listed:
+        values |= _values(items(group, "options"), "value", text(group, "name"))
+    if not (role and values and text(option, "id")):
+        return None
+    return role, Selector(text(option, "currentValue"), values, SET_OPTION, text(option, "id"))
+
+
+def _values(listed: list[object], key: str, group: str = "") -> dict[str, Value]:
+    return {value: Value(text(entry, "name") or value, group) for entry in listed if (value := text(entry, key))}

@@ -1,0 +1,73 @@
+"""An agent's form (an elicitation) as questions, and their answers as the form's content. No I/O."""
+
+from dataclasses import dataclass
+
+from signoff.agents.acp.wire import Json, at, fields, items, text
+from signoff.core.requests import Choice, Question
+
+
+@dataclass(frozen=True, slots=True)
+class _Field:
+    key: str
+    type: str
+    question: Question
+    values: dict[str, object]
+    """By label."""
+    own_words_key: str | None
+    """Claude and Codex pair a list of choices with a second field for a typed answer."""
+
+
+class Form:
+    def __init__(self, params: Json) -> None:
+        properties, message = fields(params, "requestedSchema", "properties"), text(params, "message")
+        companions = {owner: key for key in properties if (owner := _owner(key, properties))}
+        keys = [key for key in properties if key not in companions.values()]
+        lead = message if len(keys) == 1 else ""
+        self._fields = [_field(key, properties[key], lead, companions.get(key)) for key in keys]
+        confirmation = Question(message or "Go on?", choices=(Choice("Yes"), Choice("No")))
+        self.questions = tuple(field.question for field in self._fields) or (confirmation,)
+
+    def filled(self, answers: tuple[tuple[str, ...], ...]) -> Json:
+        """Raises `ValueError` for words where a number is wanted."""
+        if not self._fields and answers != (("Yes",),):
+            return {"action": "decline"}
+        content: Json = {}
+        for field, given in zip(self._fields, answers, strict=False):
+            typed = [answer for answer in given if answer not in field.values]
+            if field.own_words_key and typed:
+                content[field.own_words_key] = "\n".join(typed)
+                given = tuple(answer for answer in given if answer in field.values)
+            if values := [field.values.get(answer, answer) for answer in given]:
+                content[field.key] = values if field.question.multiple else _converted(values[0], field.type)
+        return {"action": "accept", "content": content}
+
+
+def _owner(key: str, properties: Json) -> str | None:
+    owner = text(properties[key], "_meta", "codex", "questionId") or key.removesuffix("_custom")
+    return owner if owner != key and owner in properties else None
+
+
+def _field(key: str, schema: object, lead: str, own_words_key: str | None) -> _Field:
+    kind = text(schema, "type")
+    listing = at(schema, "items") if kind == "array" else schema
+    titled = (
+        items(listing, "oneOf") or items(listing, "anyOf") or [{"const": value} for value in items(listing, "enum")]
+    )
+    choices = {
+        Choice(text(option, "title") or value, text(option, "description")): value
+        for option in titled
+        if (value := text(option, "const"))
+    }
+    values: dict[Choice, object] = {Choice("Yes"): True, Choice("No"): False} if kind == "boolean" else {**choices}
+    header, words = text(schema, "title"), text(schema, "description")
+    if at(schema, "_meta", "codex"):  # Codex has them the other way round
+        header, words, lead = words, header, ""
+    asked = "\n".join(dict.fromkeys(filter(None, (lead, words)))) or header or text(key)
+    question = Question(asked, "" if header == asked else header, tuple(values), kind == "array")
+    return _Field(key, kind, question, {choice.label: value for choice, value in values.items()}, own_words_key)
+
+
+def _converted(value: object, kind: str) -> object:
+    if isinstance(value, str) and kind in ("integer", "number"):
+        return int(value) if kind == "integer" else float(value)
+    return value

@@ -1,0 +1,82 @@
+"""A session's tool calls by the agent's ids, and which of them outlive their turn."""
+
+from collections.abc import Iterator
+
+from signoff.agents.acp.changes import Place
+from signoff.agents.acp.tool_call import MergedCall
+from signoff.agents.acp.wire import Json, text
+from signoff.agents.port import Emit
+from signoff.core.events import BackgroundChanged, ToolUpdated
+from signoff.core.tools import BackgroundJob, ToolCall, ToolStatus
+
+
+class ToolCalls:
+    def __init__(self, place: Place, ids: Iterator[str], emit: Emit, *, title_is_command: bool = False) -> None:
+        self._place = place
+        self._ids = ids
+        self._emit = emit
+        self._title_is_command = title_is_command
+        self._calls: dict[str, MergedCall] = {}
+        self._earlier: dict[str, MergedCall] = {}
+        """The turn before, whose calls may still get a last word. Older ones are forgotten."""
+        self._jobs: dict[str, MergedCall] = {}
+        self._reported: dict[str, ToolCall] = {}
+        """Of the calls under way, so that an update which changes nothing repaints nothing."""
+
+    def update(self, update: Json, *, stopped: bool) -> None:
+        wire_id = text(update, "toolCallId")
+        call = self.find(wire_id)
+        if call is None or (call.is_over and update.get("sessionUpdate") == "tool_call"):
+            call = self._add(wire_id, update)
+        if stopped and not call.is_over and wire_id not in self._jobs:
+            call.verdict = ToolStatus.INTERRUPTED
+        call.merge(update)
+        self.report(call)
+        if call.detached:
+            self._set_jobs(self._jobs | {wire_id: call})
+        elif call.status.is_over and wire_id in self._jobs:
+            self._set_jobs({other: job for other, job in self._jobs.items() if other != wire_id})
+
+    def find(self, wire_id: str) -> MergedCall | None:
+        return self._calls.get(wire_id) or self._jobs.get(wire_id) or self._earlier.get(wire_id)
+
+    def asked_about(self, tool_call: Json) -> MergedCall:
+        wire_id = text(tool_call, "toolCallId") or next(self._ids)
+        call = self.find(wire_id)
+        return self._add(wire_id, tool_call) if call is None or call.status.is_over else call
+
+    def report(self, call: MergedCall) -> None:
+        state = call.as_tool_call()
+        if self._reported.get(call.id) != state:
+            self._reported[call.id] = state
+            self._emit(ToolUpdated(state))
+
+    def end_turn(self, *, commands_go_on: bool) -> None:
+        """Agents leave calls open. Each is closed here, unless it is a command that still runs."""
+        jobs = dict(self._jobs)
+        for wire_id, call in self._calls.items():
+            if call.status.is_over:
+                continue
+            runs = call.kind == "execute" and call.status is ToolStatus.RUNNING and not (call.verdict or call.asking)
+            if runs and commands_go_on:
+                jobs[wire_id] = call
+            else:
+                call.verdict = call.verdict or ToolStatus.INTERRUPTED
+                self.report(call)
+        self._earlier, self._calls, self._reported = self._calls, {}, {}
+        self._set_jobs(jobs)
+
+    def _add(self, wire_id: str, first: Json) -> MergedCall:
+        call = self._calls[wire_id] = MergedCall(next(self._ids), self._place, self._title_is_command)
+        parent_id = text(first, "_meta", "claudeCode", "parentToolUseId")
+        if parent_id and (parent := self.find(parent_id)):
+            name = text(parent.arguments, "subagent_type") or "subagent"
+            call.subagent = f"{parent.subagent} › {name}" if parent.subagent else name
+        return call
+
+    def _set_jobs(self, jobs: dict[str, MergedCall]) -> None:
+        changed, self._jobs = jobs.keys() != self._jobs.keys(), jobs
+        if changed:
+            self._emit(
+                BackgroundChanged(tuple(BackgroundJob(job.id, job.as_tool_call().title) for job in jobs.values()))
+            )
