@@ -1,0 +1,344 @@
+"""The prompt. It has no bindings: the app gives it keys through `press`.
+
+It is not a TextArea, which takes twice the time for each key and loads tree-sitter before the first frame.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from textual import events
+from textual.geometry import Offset, Region, Size
+from textual.selection import SELECT_ALL, Selection
+from textual.strip import Strip
+from textual.widget import Widget
+
+from signoff.core.failure import SignoffError
+from signoff.core.text import one_line
+from signoff_widgets.dialogs.ink import fit, ink_of, span
+from signoff_widgets.palette import palette_of
+from signoff_widgets.prompt.completion import Completer, Completion, Word, word_at
+from signoff_widgets.prompt.draft import Chip, Draft, pasted, restored, with_line_feeds
+from signoff_widgets.prompt.history import History
+from signoff_widgets.prompt.menu import CompletionMenu
+from signoff_widgets.prompt.paste_editor import PasteEditor
+from signoff_widgets.prompt.text_box import TextBox
+
+__all__ = ["Completion", "CompletionMenu", "PasteEditor", "PromptEditor"]
+
+_GUTTER = 2
+_MOST_ROWS = 12
+_CHIP_HINT = "Alt+O opens it"
+
+
+class PromptEditor(Widget):
+    DEFAULT_CSS = """
+    PromptEditor { width: 1fr; height: auto; }
+    """
+    ALLOW_SELECT = False  # it selects by itself, in the draft and not on the screen
+
+    def __init__(self, menu: CompletionMenu, *, placeholder: str = "", id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.on_change: Callable[[], None] = lambda: None
+        self.completers: dict[str, Completer] = {}
+        self._placeholder = placeholder
+        self._active = True
+        self._box = TextBox(Draft())
+        self._buffer = self._box.buffer
+        self._history = History()
+        self._recalled: Draft | None = None
+        self._menu = menu
+        menu.picked = self.accept_completion
+        self._word: Word | None = None
+        """What is being completed."""
+        self._menu_is_for: Word | None = None
+        self._accept_when_ready = False
+        self._dismissed_at: int | None = None
+
+    @property
+    def draft(self) -> str:
+        """The whole text, with chips expanded."""
+        return self._buffer.draft.expanded
+
+    @draft.setter
+    def draft(self, text: str) -> None:
+        if text != self.draft:
+            with self._editing():
+                self._history.add(self._history.end_walk())
+                self._buffer.replace(0, len(self._buffer.draft.text), restored(text))
+
+    @property
+    def draft_to_keep(self) -> str:
+        """What to store against a crash. During a walk in the history, that is the draft left behind, if any."""
+        return self._history.waiting_draft.expanded or self.draft
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._buffer.draft.text
+
+    @property
+    def placeholder(self) -> str:
+        return self._placeholder
+
+    @placeholder.setter
+    def placeholder(self, text: str) -> None:
+        if text != self._placeholder:
+            self._placeholder = text
+            self.refresh()
+
+    @property
+    def active(self) -> bool:
+        """Whether keys come here, which the cursor and the gutter show."""
+        return self._active
+
+    @active.setter
+    def active(self, active: bool) -> None:
+        if active != self._active:
+            self._active = active
+            self.close_menu()
+            self.refresh()
+
+    async def press(self, event: events.Key) -> bool:
+        """False if the key has no meaning here."""
+        step = {"up": -1, "down": 1}.get(event.key, 0)
+        if step and self._menu.items:
+            self._menu.move(step)
+        elif event.key == "alt+o":
+            return self.open_chip()
+        else:
+            # Rows of an entry that was only just recalled do not hold up the walk.
+            passing = self._buffer.draft is self._recalled and self._buffer.cursor == len(self._buffer.draft.text)
+            if step and passing and self._walk(-step):
+                return True
+            with self._editing(completing=True):
+                taken = self._box.press(event)
+            if not taken:
+                return bool(step) and self._walk(-step)
+            if self._word:
+                await asyncio.sleep(0)  # a completer that need not wait has answered before the next key
+        return True
+
+    def insert_text(self, text: str) -> None:
+        with self._editing(completing=True):
+            self._buffer.insert(restored(text))
+
+    def paste(self, text: str) -> None:
+        with self._editing():
+            self._buffer.insert(pasted(with_line_feeds(text)))
+
+    def attach(self, label: str, text: str) -> None:
+        with self._editing():
+            self._buffer.insert(Draft.of(Chip(text, f"[{one_line(label)}]")))
+
+    def take(self) -> str:
+        """Move the text into the history, and return it. A draft left behind by a walk in the history comes back."""
+        draft = self._buffer.draft
+        with self._editing():
+            self._buffer.load(self._history.end_walk())
+            self._history.add(draft)
+        return draft.expanded
+
+    def clear_to_history(self) -> None:
+        self.take()
+
+    def set_history(self, entries: list[str]) -> None:
+        """Oldest first."""
+        self._history.load(entries)
+
+    def chip_at_cursor(self) -> Chip | None:
+        offset = self._chip_offset()
+        return None if offset is None else self._buffer.draft.chip_at(offset)
+
+    def open_chip(self) -> bool:
+        """Open the chip at the cursor; False if there is none."""
+        chip, offset, draft = self.chip_at_cursor(), self._chip_offset(), self._buffer.draft
+        if chip is None or offset is None:
+            return False
+
+        def keep(text: str) -> None:
+            if text != chip.text:
+                edited = Draft.of(chip.holding(text) if text else "")
+                with self._editing():
+                    if self._buffer.draft is draft:
+                        self._buffer.replace(offset, offset + 1, edited)
+                    else:  # the app changed the draft meanwhile
+                        self._buffer.insert(edited)
+
+        self.app.push_screen(PasteEditor(chip, keep))
+        return True
+
+    def _chip_offset(self) -> int | None:
+        draft, cursor = self._buffer.draft, self._buffer.cursor
+        return next((offset for offset in (cursor, max(0, cursor - 1)) if draft.chip_at(offset)), None)
+
+    def _walk(self, count: int) -> bool:
+        entry = self._history.step(count, self._buffer.draft)
+        if entry is None:
+            return False
+        with self._editing():
+            self._buffer.load(entry)
+        self._recalled = entry if self._history.walking else None
+        return True
+
+    @contextmanager
+    def _editing(self, *, completing: bool = False) -> Iterator[None]:
+        """Brings the menu, the screen and the app up to date with whatever is done inside."""
+        before = self._buffer.draft
+        yield
+        changed = self._buffer.draft is not before
+        word = word_at(self._buffer.draft.text, self._buffer.cursor)
+        if word is None or word.start != self._dismissed_at:
+            self._dismissed_at = None
+        wanted = completing and (changed or self._word) and self._dismissed_at is None
+        self._complete(word if wanted and word and word.trigger in self.completers else None)
+        if self.is_attached:
+            self._show()
+        if changed:
+            self.on_change()
+
+    @property
+    def menu_open(self) -> bool:
+        return bool(self._menu.items)
+
+    @property
+    def selected_completion(self) -> Completion | None:
+        """None while the rows in view are still those of an earlier query."""
+        return self._menu.selected if self._menu_is_for == self._word else None
+
+    def accept_completion(self) -> bool:
+        """False if nothing was inserted. If results are on their way, the first is taken, unless typing goes on."""
+        word, completion = self._word, self.selected_completion
+        if word is None or completion is None:
+            self._accept_when_ready = word != self._menu_is_for
+            return False
+        text, end = word.completed(completion), self._buffer.cursor
+        end += text.endswith(" ") and self._buffer.draft.text.startswith(" ", end)
+        with self._editing(completing=True):
+            self._buffer.replace(word.start, end, Draft.of(text))
+        return True
+
+    def close_menu(self) -> None:
+        """It stays closed for this word."""
+        if self._word:
+            self._dismissed_at = self._word.start
+        self._complete(None)
+
+    def refresh_completions(self) -> None:
+        """Ask the completer again, as when it has learnt more."""
+        if self._word:
+            self._ask(self._word)
+
+    def _complete(self, word: Word | None) -> None:
+        if word == self._word:
+            return
+        self._word, self._accept_when_ready = word, False
+        if word:
+            self._ask(word)
+        else:
+            self.workers.cancel_group(self, "completion")
+            self._menu_is_for = None
+            self._menu.show(())
+
+    def _ask(self, word: Word) -> None:
+        work: Callable[[], object] = partial(self._fill_menu, word)
+        self.run_worker(work, group="completion", description="complete", exclusive=True)
+
+    async def _fill_menu(self, word: Word) -> None:
+        items: Sequence[Completion] = ()
+        problem = ""
+        try:
+            items = await self.completers[word.trigger](word.query)
+        except SignoffError as error:
+            problem = str(error)
+        if word != self._word:
+            return
+        chosen, self._menu_is_for = self.selected_completion, word
+        self._menu.show(items, word.trigger, problem)
+        if chosen in items:
+            self._menu.select(items.index(chosen))
+        if self._accept_when_ready:
+            self.accept_completion()
+
+    def _fit(self, width: int) -> int:
+        self._box.fit(width - _GUTTER, max(1, min(_MOST_ROWS, self.app.size.height // 3)))
+        return len(self._box.rows)
+
+    def _show(self) -> None:
+        rows = len(self._box.rows)
+        # Laying out the screen costs more than all the rest of a key, so only a new height asks for it.
+        self.refresh(layout=self._fit(self._box.width + _GUTTER) != rows)
+        # Registered with the screen, so that the app copies and clears this selection like any other.
+        selections = self.screen.selections
+        if self._buffer.selection and self not in selections:
+            self.screen.selections = {self: SELECT_ALL}
+        elif not self._buffer.selection and self in selections:
+            self.screen.selections = {}
+
+    def get_selection(self, selection: Selection) -> tuple[str, str] | None:
+        return self._buffer.draft.part(self._buffer.selection.start, self._buffer.selection.stop).expanded, ""
+
+    def selection_updated(self, selection: Selection | None) -> None:
+        if self.text_selection is None and self._buffer.selection:
+            self._buffer.move(self._buffer.cursor)
+            self.refresh()
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return self._fit(width)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._fit(self.size.width)
+        if self._active:  # where an input method shows its candidates
+            x, y = self._box.cursor_point
+            self.app.cursor_position = self.content_region.offset + Offset(x + _GUTTER, y)
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        ink, rows, width = ink_of(palette_of(self.app)), self._box.rows, self.size.width
+        if y >= len(rows):
+            return Strip.blank(width, self.rich_style)
+        row = rows[y]
+        if y == 0:
+            sign = "↑" if row.start else "›"
+        else:
+            sign = "↓" if y == len(rows) - 1 and row.end < len(self._buffer.draft.text) else " "
+        line = Strip.join(
+            [span(f"{sign} ", ink.key if self._active else ink.muted), self._box.draw(row, ink, cursor=self._active)]
+        )
+        if self.is_empty:
+            line += span(one_line(self._placeholder), ink.muted)
+        elif self._active and row.start <= self._buffer.cursor <= row.last_stop and self.chip_at_cursor():
+            room = width - line.cell_length
+            line += span(_CHIP_HINT.rjust(room) if room > len(_CHIP_HINT) else "", ink.muted)
+        return fit(line, width).apply_style(self.rich_style)
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.refresh())
+
+    def _point_at(self, event: events.MouseEvent, *, select: bool) -> None:
+        x, y = event.screen_offset - self.content_region.offset
+        with self._editing():
+            self._buffer.move(self._box.offset_at(x - _GUTTER, y), select=select)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if event.button == 1:
+            self._point_at(event, select=event.shift)
+            self.capture_mouse()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self.app.mouse_captured is self:
+            self._point_at(event, select=True)
+
+    def on_mouse_up(self) -> None:
+        if self.app.mouse_captured is self:
+            self.release_mouse()
+            if not self._buffer.selection and self._buffer.draft.chip_at(self._buffer.cursor):
+                self.open_chip()
+
+    def on_mouse_scroll_up(self) -> None:
+        with self._editing():
+            self._box.move_rows(-1)
+
+    def on_mouse_scroll_down(self) -> None:
+        with self._editing():
+            self._box.move_rows(1)

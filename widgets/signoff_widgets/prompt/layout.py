@@ -1,0 +1,148 @@
+"""Wraps a draft into rows. Only the rows that are asked for are worked out, so the size of the text does not matter."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+
+from signoff.core.text import escape, is_hidden
+from signoff_widgets.prompt.draft import LITERAL_MARK, MARK, Draft
+from signoff_widgets.wrapping import TAB_STOP, glyphs
+
+_BLOCK = 8192
+"""In a longer line a row also ends every so many characters, so that wrapping need not begin at the line's start."""
+_UNUSUAL = re.compile(r"[^\x20-\x7e]")
+# Hidden by category, yet part of ordinary writing: joiners, wide spaces, and the tags of a flag.
+_ORDINARY = re.compile("[\u200c\u200d\u00a0\u202f\u3000\U000e0020-\U000e007f]")
+
+
+class Cell(NamedTuple):
+    """What the cursor steps over at once."""
+
+    offset: int
+    shown: str
+    width: int
+    kind: Literal["text", "chip", "escape"] = "text"
+
+
+class Row(NamedTuple):
+    start: int
+    end: int
+    ends_line: bool
+
+    @property
+    def last_stop(self) -> int:
+        """The cursor at the end of a wrapped row is at the start of the next."""
+        return self.end if self.ends_line else self.end - 1
+
+
+def cells_of(part: Draft, widest: int = 1000) -> Iterator[Cell]:
+    text, chips, done = part.text, iter(part.chips), 0
+    for match in _UNUSUAL.finditer(text):
+        character, offset = match[0], match.start()
+        if character == MARK:
+            chip = next(chips)
+            label = chip.label if cell_len(chip.label) <= widest else set_cell_size(chip.label, widest - 1) + "…"
+            cell = Cell(offset, label, cell_len(label), "escape" if chip is LITERAL_MARK else "chip")
+        elif character in "\t\n":
+            cell = Cell(offset, " " * TAB_STOP, TAB_STOP)
+        elif is_hidden(character) and not _ORDINARY.match(character):
+            cell = _escaped(offset, character)
+        else:
+            continue
+        yield from _plain_cells(text[done:offset], done)
+        yield cell
+        done = offset + 1
+    yield from _plain_cells(text[done:], done)
+
+
+def _plain_cells(text: str, offset: int) -> list[Cell]:
+    if text.isascii():
+        return [Cell(index, character, 1) for index, character in enumerate(text, offset)]
+    return [
+        Cell(offset + start, text[start:end], width) if width else _escaped(offset + start, text[start])
+        for start, end, width in glyphs(text)
+    ]
+
+
+def _escaped(offset: int, character: str) -> Cell:
+    shown = escape(character)
+    return Cell(offset, shown, len(shown), "escape")
+
+
+@lru_cache(64)
+def _row_starts(block: Draft, width: int) -> list[int]:
+    starts = [0]
+    while (start := starts[-1] + _row_length(block.part(starts[-1], starts[-1] + 3 * width), width)) < len(block.text):
+        starts.append(start)
+    return starts
+
+
+@lru_cache(512)
+def _row_length(ahead: Draft, width: int) -> int:
+    """A row ends after a space or beside a wide character. One space may hang beyond `width`."""
+    text = ahead.text[: width + 1]
+    if not _UNUSUAL.search(text):
+        return len(text) if len(text) <= width else text.rfind(" ") + 1 or width
+    column = gap = 0
+    may_break = False
+    for cell in cells_of(ahead, width):
+        if may_break or cell.kind == "chip":
+            gap = cell.offset
+        column += cell.width
+        if column > width + (cell.shown == " ") and cell.offset:
+            return gap or cell.offset
+        may_break = cell.shown.isspace() or (cell.width > 1 and cell.kind != "escape")
+    return len(ahead.text)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    draft: Draft
+    width: int
+    """A row may use one more column, for the cursor or a space."""
+
+    def row_at(self, offset: int) -> Row:
+        line_start, line_end = self.draft.line_start(offset), self.draft.line_end(offset)
+        start = line_start + max(0, min(offset, line_end - 1) - line_start) // _BLOCK * _BLOCK
+        end = min(start + _BLOCK, line_end)
+        starts = _row_starts(self.draft.part(start, end), self.width)
+        index = bisect_right(starts, offset - start)
+        row_end = start + starts[index] if index < len(starts) else end
+        return Row(start + starts[index - 1], row_end, row_end == line_end)
+
+    def above(self, row: Row) -> Row | None:
+        return self.row_at(row.start - 1) if row.start else None
+
+    def below(self, row: Row) -> Row | None:
+        return self.row_at(row.last_stop + 1) if row.end < len(self.draft.text) else None
+
+    def cells(self, row: Row) -> list[Cell]:
+        """Their offsets count from the start of the row."""
+        return list(cells_of(self.draft.part(row.start, row.end), self.width))
+
+    def column_of(self, offset: int) -> int:
+        row = self.row_at(offset)
+        return sum(cell.width for cell in self.cells(row) if row.start + cell.offset < offset)
+
+    def offset_in(self, row: Row, column: int) -> int:
+        cells = self.cells(row)
+        for cell in cells:
+            if (column := column - cell.width) < 0:
+                return row.start + cell.offset
+        return row.end if row.ends_line else row.start + cells[-1].offset
+
+    def window(self, top: int, cursor: int, height: int) -> list[Row]:
+        """Up to `height` rows that hold the cursor, beginning as near to the offset `top` as they can."""
+        rows = [self.row_at(cursor)]
+        while len(rows) < height and rows[0].start > top and (row := self.above(rows[0])):
+            rows.insert(0, row)
+        while len(rows) < height and (row := self.below(rows[-1])):
+            rows.append(row)
+        while len(rows) < height and (row := self.above(rows[0])):
+            rows.insert(0, row)
+        return rows
