@@ -1,0 +1,212 @@
+"""OpenCode 2 and 1 over HTTP, behind the agent port."""
+
+import asyncio
+import contextlib
+import math
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+from signoff.agents.opencode.calls import LIST_NAME, Calls, Invocation
+from signoff.agents.opencode.client import PATIENCE, understood
+from signoff.agents.opencode.connection import Connection
+from signoff.agents.opencode.errands import Errands
+from signoff.agents.opencode.stream import EventStream
+from signoff.agents.opencode.turns import TurnRunner
+from signoff.agents.port import Agent, AgentInfo, Emit, Launch
+from signoff.core.events import (
+    AgentEvent,
+    AgentExited,
+    CommandsListed,
+    ModelReported,
+    ModelsChanged,
+    TurnEnded,
+    UsageUpdated,
+)
+from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.models import ModelChoice, ModelList, Provider
+from signoff.core.prompts import Prompt
+from signoff.core.requests import Answer
+
+# To interrupt a turn before leaving, whatever the grace.
+_LEAST_FAREWELL = 1.0
+
+
+class OpenCodeAgent(Agent):
+    _calls: Calls
+    _turns: TurnRunner
+    _stream: EventStream
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self._command = command
+        self._url: str | None = None
+        self._give_up_after = math.inf
+        self._connection = Connection()
+        self._errands = Errands(self._report)
+        self._emit: Emit | None = None
+        """None before the start and after the end."""
+        self._has_session = False
+        self._reported: ModelChoice | None = None
+        self._context_limits: dict[str, int | None] = {}
+        self._commands: set[str] = set()
+        self._commands_listed = asyncio.Event()
+
+    @classmethod
+    def attached(cls, url: str, give_up_after: float = 30) -> Self:
+        """Use a server that the user runs. It counts as gone once it could not be reached for that many seconds."""
+        agent = cls(())
+        agent._url, agent._give_up_after = url, give_up_after
+        return agent
+
+    async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
+        connection = self._connection
+        with understood("OpenCode's answer"):
+            if self._url is None:
+                self._calls = calls = await connection.start(self._command, launch)
+            else:
+                self._calls = calls = await connection.attach(self._url, launch)
+            self._reported = await calls.open(launch.resume)
+        self._has_session = True
+        self._turns = TurnRunner(calls, self._errands, self._report)
+        self._stream = EventStream(
+            calls.client, calls.EVENTS, self._turns.mirror.feed, self._turns.mend_gap, self._report
+        )
+        following = self._errands.spawn(self._follow())
+        await self._await_stream()
+        self._emit = emit
+        self._errands.spawn(self._introduce())
+        if connection.server:
+            self._errands.spawn(self._watch_process(following))
+        return AgentInfo(
+            "OpenCode",
+            connection.version,
+            calls.translator.session_id,
+            connection.log,
+            connection.server.child.pid if connection.server else None,
+            self._reported,
+            takes_reasons=True,
+            takes_images=True,
+            # OpenCode 1 must reload for a new key, which would end the turns of the server's other clients.
+            takes_keys=connection.server is not None,
+        )
+
+    def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
+        async def send() -> None:
+            await self._calls.send(prompt, await self._invocation(prompt.text), retry)
+
+        self._turns.begin(prompt.id, send)
+
+    def compact(self, turn_id: str) -> None:
+        self._turns.begin(turn_id, lambda: self._calls.compact(self._calls.model or self._reported))
+
+    def answer(self, request_id: str, answer: Answer) -> None:
+        self._turns.desk.answer(request_id, answer)
+
+    def stop(self) -> None:
+        self._turns.stop()
+
+    def set_model(self, choice: ModelChoice) -> None:
+        self._calls.model = choice
+        self._errands.in_order(self._apply_choices)
+
+    def set_planning(self, planning: bool) -> None:
+        self._calls.planning = planning
+        self._errands.in_order(self._apply_choices)
+
+    def model_lists(self) -> Mapping[str, Callable[[], Awaitable[ModelList]]]:
+        return {LIST_NAME: self._list_models}
+
+    async def end_job(self, job_id: str) -> None:
+        await self._calls.end_job(job_id)
+
+    async def key_providers(self) -> tuple[Provider, ...]:
+        with understood("OpenCode's list of providers"):
+            return tuple(sorted(await self._calls.key_providers(), key=lambda provider: provider.name.casefold()))
+
+    async def connect_key(self, provider_id: str, key: str) -> None:
+        self._calls.client.secrets.append(key)
+        await self._calls.connect_key(provider_id, key)
+        asyncio.get_running_loop().call_soon(self._report, ModelsChanged())
+
+    async def close(self, grace: float) -> None:
+        self._emit = None
+        deadline = asyncio.get_running_loop().time() + grace
+        try:
+            if self._has_session:
+                self._turns.desk.recall_consents()
+            await self._errands.close()
+            if self._has_session:
+                with contextlib.suppress(SignoffError, TimeoutError), understood("OpenCode's answer"):
+                    await asyncio.wait_for(self._turns.abandon(), max(grace, _LEAST_FAREWELL))
+        finally:
+            await self._connection.close(max(0, deadline - asyncio.get_running_loop().time()))
+        if self._has_session:
+            await self._calls.after_exit()
+
+    def _report(self, event: AgentEvent) -> None:
+        match event:
+            case ModelReported(choice) if choice == self._reported:
+                return
+            case ModelReported(choice):
+                self._reported = choice
+            case UsageUpdated(usage) if self._reported:
+                event = UsageUpdated(replace(usage, context_limit=self._context_limits.get(self._reported.id)))
+            case CommandsListed(commands):
+                self._commands = {command.name for command in commands}
+            case TurnEnded() if self._calls.model:
+                self._report(ModelReported(self._calls.model))
+        if self._emit:
+            self._emit(event)
+
+    async def _await_stream(self) -> None:
+        try:
+            await asyncio.wait_for(self._stream.connected.wait(), min(PATIENCE, self._give_up_after + 5))
+        except TimeoutError as error:
+            what, remedy = "OpenCode's event stream timed out", f"See {self._connection.log}."
+            raise SignoffError(what, remedy=remedy, kind=FailureKind.TIMEOUT) from error
+
+    async def _introduce(self) -> None:
+        try:
+            for notice in self._calls.notices:
+                self._report(notice)
+            self._report(CommandsListed(await self._calls.commands()))
+        finally:
+            self._commands_listed.set()
+
+    async def _invocation(self, text: str) -> Invocation | None:
+        if not text.startswith("/"):
+            return None
+        await self._commands_listed.wait()
+        name, *arguments = text.split(maxsplit=1)
+        return Invocation(name[1:], "".join(arguments)) if name[1:] in self._commands else None
+
+    async def _apply_choices(self) -> None:
+        choice = self._calls.model
+        await self._calls.apply_choices()
+        if choice and (self._calls.SWITCHES_MID_TURN or not self._turns.is_running):
+            self._report(ModelReported(choice))
+
+    async def _list_models(self) -> ModelList:
+        with understood("OpenCode's list of models"):
+            listed = await self._calls.models()
+        self._context_limits = {model.id: model.context for model in listed.models}
+        return listed
+
+    async def _follow(self) -> None:
+        cause = await self._stream.follow(self._give_up_after)
+        if not self._connection.server:
+            await self._exited(AgentExited(None, str(cause)))
+
+    async def _watch_process(self, following: asyncio.Task[None]) -> None:
+        assert self._connection.server
+        child = self._connection.server.child
+        status = await child.wait()
+        self._stream.last = True
+        await asyncio.wait([following], timeout=1)
+        await self._exited(AgentExited(status, child.stderr_tail()))
+
+    async def _exited(self, event: AgentExited) -> None:
+        await self._errands.close()
+        self._turns.report_refusal()
+        self._report(event)
+        self._emit = None

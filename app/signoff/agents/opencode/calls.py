@@ -1,0 +1,156 @@
+"""The calls that a session needs of a server, whichever its version."""
+
+import base64
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from signoff.agents.opencode.client import Client, Delivery, Refused
+from signoff.agents.opencode.rules import Profile
+from signoff.agents.opencode.tools import Json
+from signoff.agents.opencode.translator import Asked, Chore, Output, Translator
+from signoff.core.events import NoticeRaised
+from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.models import ModelChoice, ModelList, Provider
+from signoff.core.prompts import Attachment, Prompt, SlashCommand
+from signoff.core.requests import Allow, Answer, Deny
+
+LIST_NAME = "OpenCode"
+PAGE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """A slash command of the agent's."""
+
+    name: str
+    arguments: str
+
+
+class Calls(ABC):
+    EVENTS: ClassVar[str]
+    SESSIONS: ClassVar[str]
+    SWITCHES_MID_TURN: ClassVar[bool]
+    """Otherwise a new model waits for the next prompt."""
+    translator: Translator
+
+    def __init__(self, client: Client, directory: str, guarded: Sequence[str]) -> None:
+        self.client, self.directory, self.guarded = client, directory, guarded
+        self.model: ModelChoice | None = None
+        self.planning = False
+        self.notices: list[NoticeRaised] = []
+        """What the user should know at the start."""
+        self.profiles: list[Profile] = []
+
+    @abstractmethod
+    async def server_directory(self) -> str: ...
+
+    @abstractmethod
+    async def load_profiles(self) -> None: ...
+
+    @abstractmethod
+    async def open(self, resume: str | None) -> ModelChoice | None:
+        """Make or find the session, set `translator`, and return the model that it would use."""
+
+    @abstractmethod
+    async def apply_choices(self) -> None:
+        """Bring the server into line with `model` and `planning`, and have it ask."""
+
+    @abstractmethod
+    async def send(self, prompt: Prompt, command: Invocation | None, retry: bool) -> None:
+        """Returns once the turn is running, or later."""
+
+    @abstractmethod
+    async def compact(self, model: ModelChoice | None) -> None: ...
+
+    @abstractmethod
+    async def running(self) -> set[str]:
+        """The ids of the busy sessions."""
+
+    @abstractmethod
+    async def interrupt(self) -> None:
+        """The session and its subagents."""
+
+    @abstractmethod
+    async def history(self, session_id: str) -> list[Json]:
+        """What `translator.replay` takes."""
+
+    @abstractmethod
+    async def pending(self) -> list[Json]:
+        """Every session's open permission requests and questions."""
+
+    @abstractmethod
+    async def reply(self, asked: Asked, answer: Answer, delivery: Delivery) -> None: ...
+
+    @abstractmethod
+    async def models(self) -> ModelList: ...
+
+    @abstractmethod
+    async def commands(self) -> tuple[SlashCommand, ...]: ...
+
+    @abstractmethod
+    async def key_providers(self) -> tuple[Provider, ...]: ...
+
+    @abstractmethod
+    async def connect_key(self, provider_id: str, key: str) -> None: ...
+
+    async def session(self, session_id: str) -> Json:
+        found = await self.client.get(f"{self.SESSIONS}/{session_id}")
+        return dict(found.get("data", found))
+
+    async def attend(self, chore: Chore) -> AsyncIterator[Iterable[Output]]:
+        yield ()
+
+    async def refresh_jobs(self) -> Iterable[Output]:
+        return ()
+
+    async def end_job(self, job_id: str) -> None:
+        raise SignoffError("OpenCode has no such background job", remedy="It may have ended by itself.")
+
+    async def discard_unread(self) -> None:  # noqa: B027
+        """Take back a prompt that was stopped before the model got it."""
+
+    async def after_exit(self) -> None:  # noqa: B027
+        """Our own server is gone."""
+
+    @property
+    def _path(self) -> str:
+        return f"{self.SESSIONS}/{self.translator.session_id}"
+
+    async def _resumed(self, session_id: str) -> Json:
+        try:
+            return await self.session(session_id)
+        except Refused as error:
+            if error.status not in (400, 404):
+                raise
+            why = f"It does not know {session_id}: it was deleted, or another version of OpenCode made it."
+            raise SignoffError("OpenCode no longer has this session", why, kind=FailureKind.SESSION_GONE) from error
+
+
+def fingerprint(prompt: Prompt) -> str:
+    """The part of a message's id by which a later process knows the prompt again."""
+    return hashlib.sha256(prompt.id.encode()).hexdigest()[:14]
+
+
+def data_url(attachment: Attachment) -> str:
+    return f"data:{attachment.mime};base64,{base64.b64encode(attachment.data).decode()}"
+
+
+def verdict(answer: Answer, key: str) -> Json:
+    """Never "always". A reject always has a message, since one without ends the turn."""
+    if isinstance(answer, Allow):
+        return {key: "once"}
+    if isinstance(answer, Deny):
+        return {key: "reject", "message": answer.reason or "The user denied this. Do not try it another way."}
+    return {key: "reject", "message": "Nobody can approve this now, because the turn is over."}
+
+
+def split_model(choice: ModelChoice) -> tuple[str, str]:
+    provider, _, model = choice.id.partition("/")
+    if not (provider and model):
+        raise SignoffError(
+            f"OpenCode has no model {choice.id}", "It names models as provider/model.", "/model lists them."
+        )
+    return provider, model

@@ -1,0 +1,155 @@
+"""HTTP to one OpenCode server. Every failure leaves here as a `SignoffError`, redacted."""
+
+import json
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.redaction import redact
+
+PATIENCE = 90.0
+# Three missed heartbeats.
+_SILENCE = 45.0
+MISSHAPEN = (KeyError, IndexError, TypeError, ValueError, AttributeError)
+"""What reading JSON of an unexpected shape raises."""
+
+
+class Unreachable(SignoffError):
+    """No answer came, so the call may or may not have had its effect."""
+
+
+class Refused(SignoffError):
+    def __init__(self, status: int, what: str, why: str) -> None:
+        super().__init__(what, why)
+        self.status = status
+
+
+@dataclass(slots=True)
+class Delivery:
+    """Says whether a call's body has reached the wire, and keeps it off the wire once recalled."""
+
+    sent: bool = False
+    recalled: bool = False
+
+    async def guard(self, body: bytes) -> AsyncIterator[bytes]:
+        if self.recalled:
+            raise Unreachable("The call was recalled")
+        yield body
+        self.sent = True
+
+
+@contextmanager
+def understood(what: str) -> Iterator[None]:
+    try:
+        yield
+    except MISSHAPEN as error:
+        raise SignoffError(
+            f"Could not understand {what}",
+            redact(f"{type(error).__name__}: {error}"),
+            "`signoff install opencode` installs a tested version.",
+        ) from error
+
+
+class Client:
+    def __init__(self, url: str, user: str, password: str) -> None:
+        self.url = url
+        self.secrets = [password]
+        self._http = httpx.AsyncClient(
+            base_url=url,
+            auth=(user, password) if password else None,
+            # A proxy would get the password, and cannot reach our loopback anyway.
+            trust_env=False,
+            # Loading the certificates is slow, and plain HTTP has no use for them.
+            verify=url.startswith("https:"),
+            # A kept connection can be closed just as it is reused, and then nobody knows if the call arrived.
+            limits=httpx.Limits(max_keepalive_connections=0),
+        )
+
+    async def get(self, path: str, **query: str | int) -> Any:
+        return self.parse(await self.request("GET", path, query=query))
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        timeout: float | None = PATIENCE,
+        delivery: Delivery | None = None,
+    ) -> Any:
+        return self.parse(await self.request(method, path, body, timeout=timeout, delivery=delivery))
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        query: dict[str, str | int] | None = None,
+        timeout: float | None = PATIENCE,
+        delivery: Delivery | None = None,
+    ) -> httpx.Response:
+        content = json.dumps({} if body is None else body).encode() if method != "GET" else b""
+        with self._reaching():
+            response = await self._http.request(
+                method,
+                path,
+                params=query,
+                content=delivery.guard(content) if delivery else content,
+                headers={"Content-Type": "application/json", "Content-Length": str(len(content))} if content else None,
+                timeout=httpx.Timeout(timeout, connect=10),
+            )
+        self._check(response)
+        return response
+
+    @staticmethod
+    def parse(response: httpx.Response, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
+        """None unless it is JSON: a server answers a path that it does not know with its web page."""
+        if not response.content or "json" not in response.headers.get("content-type", ""):
+            return None
+        with understood(f"OpenCode's answer to {response.url.path}"):
+            return json.loads(response.content, object_hook=object_hook)
+
+    @asynccontextmanager
+    async def stream(self, path: str) -> AsyncIterator[AsyncIterator[bytes]]:
+        timeout, plain = httpx.Timeout(_SILENCE, connect=10), {"Accept-Encoding": "identity"}
+        with self._reaching():
+            async with self._http.stream("GET", path, timeout=timeout, headers=plain) as response:
+                if not response.is_success:
+                    await response.aread()
+                    self._check(response)
+                yield response.aiter_raw()
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.TimeoutException as error:
+            raise Unreachable(f"OpenCode at {self.url} timed out", kind=FailureKind.TIMEOUT) from error
+        except httpx.RequestError as error:
+            why = redact(str(error), self.secrets) or "The connection was lost."
+            raise Unreachable(f"Could not reach OpenCode at {self.url}", why, "Check that it is running.") from error
+
+    def _check(self, response: httpx.Response) -> None:
+        if not response.is_success:
+            what = f"OpenCode refused {response.request.method} {response.url.path} (HTTP {response.status_code})"
+            raise Refused(response.status_code, what, redact(_reason(response.text), self.secrets)[:4000])
+
+
+def _reason(body: str) -> str:
+    try:
+        error = json.loads(body)
+        details = error.get("data", error)
+        if "issues" in details:
+            issues = (f"{'.'.join(map(str, issue['path']))}: {issue['message']}" for issue in details["issues"])
+            return "\n".join([f"{error['name']} in {details['path']}", *issues])
+        return str(details["message"])
+    except MISSHAPEN:
+        return body

@@ -1,0 +1,94 @@
+"""Keeps our picture of one session in step with the server: by its events, and by asking when those cannot tell."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+
+from signoff.agents.opencode.calls import Calls
+from signoff.agents.opencode.client import understood
+from signoff.agents.opencode.desk import Desk
+from signoff.agents.opencode.errands import Errands
+from signoff.agents.opencode.tools import Json
+from signoff.agents.opencode.translator import Answered, Asked, Busy, Chore, Held, Idle, Output
+from signoff.agents.port import Emit
+from signoff.core.events import AgentEvent, UsageUpdated
+from signoff.core.models import Usage
+
+_HOLD_SECONDS = 1.0
+
+
+class Mirror:
+    def __init__(self, calls: Calls, desk: Desk, errands: Errands, emit: Emit, on_busy: Callable[[bool], None]) -> None:
+        self._calls, self._desk, self._errands = calls, desk, errands
+        self._emit, self._on_busy = emit, on_busy
+        self._translator = calls.translator
+        self._inquiry: asyncio.Task[None] | None = None
+
+    def feed(self, event: Json) -> None:
+        self._dispatch(self._translator.feed(event))
+
+    async def mend_gap(self) -> None:
+        with understood("OpenCode's history"):
+            self._translator.note_gap()
+            # A turn that the agent began in the gap must be known before its requests are.
+            if await self.is_running():
+                self._dispatch(self._translator.set_busy(True))
+            await self.catch_up()
+            await self.list_requests()
+            self._dispatch(self._translator.set_busy(await self.is_running()))
+
+    async def is_running(self) -> bool:
+        return self._translator.session_id in await self._calls.running()
+
+    async def catch_up(self) -> None:
+        for session_id in self._translator.involved:  # it grows as subagents are found
+            self._dispatch(self._translator.replay(session_id, await self._calls.history(session_id)))
+        if cost := (await self._calls.session(self._translator.session_id)).get("cost"):
+            self._emit(UsageUpdated(Usage(cost=cost)))
+        self._dispatch(await self._calls.refresh_jobs())
+
+    async def list_requests(self) -> list[str]:
+        """Open those that we missed, and expire those that the server forgot. Returns the ids of those that wait."""
+        known, held = self._desk.open_ids, set(self._translator.held)
+        listed = [entry for entry in await self._calls.pending() if await self._is_ours(entry["sessionID"])]
+        for entry in listed:
+            self._dispatch(self._translator.pending(entry))
+        for request_id in held:
+            self._translator.held.pop(request_id, None)
+        waiting = [entry["id"] for entry in listed]
+        self._desk.expire(known.difference(waiting))
+        return waiting
+
+    async def _is_ours(self, session_id: str) -> bool:
+        if session_id not in self._translator.family:
+            info = await self._calls.session(session_id)
+            if (parent_id := info.get("parentID")) and await self._is_ours(parent_id):
+                self._translator.adopt(session_id, parent_id, info.get("agent"))
+                self._dispatch(self._translator.replay(session_id, await self._calls.history(session_id)))
+        return session_id in self._translator.family
+
+    def _dispatch(self, outputs: Iterable[Output]) -> None:
+        for output in outputs:
+            if isinstance(output, AgentEvent):
+                self._emit(output)
+            elif isinstance(output, Asked):
+                self._desk.receive(output)
+            elif isinstance(output, Answered):
+                self._desk.expire([output.request_id], "It was answered elsewhere, or along with another request")
+            elif isinstance(output, Held):
+                self._inquiry = self._inquiry or self._errands.spawn(self._inquire())
+            else:
+                if isinstance(output, Busy | Idle):
+                    self._on_busy(isinstance(output, Busy))
+                if not isinstance(output, Idle):
+                    self._errands.spawn(self._attend(output))
+
+    async def _attend(self, chore: Chore) -> None:
+        async for outputs in self._calls.attend(chore):
+            self._dispatch(outputs)
+
+    async def _inquire(self) -> None:
+        await asyncio.sleep(_HOLD_SECONDS)
+        self._inquiry = None
+        if self._translator.held:
+            await self.catch_up()
+        await self.list_requests()

@@ -1,0 +1,143 @@
+"""Runs a private OpenCode server: on loopback, with a random password, in the session's directory."""
+
+import asyncio
+import json
+import re
+import secrets
+import socket
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from signoff.agents.opencode.client import PATIENCE, Client
+from signoff.agents.opencode.database import database_path, is_for_v2_only
+from signoff.agents.port import Launch
+from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.redaction import redact
+from signoff.processes.child import Child
+from signoff.processes.locks import locked
+
+_OLDEST = (1, 2)
+_INSTALL = "`signoff install opencode` installs a tested version."
+_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_STRING = r'("(?:[^"\\]|\\.)*")'
+_URL = re.compile(rb"http://127\.0\.0\.1:\d+")
+
+
+def major_of(version: str) -> int:
+    number = tuple(map(int, re.findall(r"\d+", version)[:2]))
+    if not _OLDEST <= number < (3,):
+        why = f"signoff works with OpenCode 2, and with OpenCode 1 from {_OLDEST[0]}.{_OLDEST[1]} on."
+        raise SignoffError(f"OpenCode {version} is not supported", why, _INSTALL)
+    return number[0]
+
+
+def with_config(environment: Mapping[str, str], addition: Mapping[str, Any]) -> dict[str, str]:
+    """The environment, with `addition` merged into whatever config the user has there."""
+    text = environment.get(_CONFIG, "").strip() or "{}"
+    for extra in (r"//[^\n]*|/\*[\s\S]*?\*/", r",(?=\s*[}\]])"):  # OpenCode allows comments and trailing commas
+        text = re.sub(f"{_STRING}|{extra}", r"\1", text)
+    try:
+        config = json.loads(text)
+        if not isinstance(config, dict):
+            raise ValueError("it is not an object")
+    except ValueError as error:
+        raise SignoffError(f"{_CONFIG} is not valid JSON", f"{error}.", "Correct it, or unset it.") from error
+    return {**environment, _CONFIG: json.dumps(_merged(config, addition))}
+
+
+def _merged(theirs: Any, ours: Any) -> Any:
+    if isinstance(theirs, str) and isinstance(ours, dict):
+        theirs = {"*": theirs}  # "permission": "allow" is short for this
+    if not (isinstance(theirs, dict) and isinstance(ours, dict)):
+        return ours
+    return theirs | {key: _merged(theirs.get(key), value) for key, value in ours.items()}
+
+
+class Server:
+    child: Child
+
+    def __init__(self, command: Sequence[str], launch: Launch) -> None:
+        self._command, self._launch = command, launch
+        self._password = secrets.token_urlsafe(24)
+        self._major = 0
+        self._owned: Child | None = None
+        self._logging: asyncio.Task[None] | None = None
+
+    async def version(self) -> str:
+        await self._run(["--version"], self._launch.environment)
+        found = await self._await_output(re.compile(rb"\d+\.\d+\.\d+\S*"), "say its version")
+        await self.close(0)
+        self._major = major_of(found)
+        return found
+
+    async def start(self, config: Mapping[str, Any] | None = None) -> Client:
+        environment = with_config(self._launch.environment, config) if config else dict(self._launch.environment)
+        environment |= {
+            "OPENCODE_SERVER_USERNAME": "opencode",
+            "OPENCODE_SERVER_PASSWORD": self._password,
+            "OPENCODE_PASSWORD": self._password,
+            "PWD": str(self._launch.directory),
+        }
+        # Servers that create or migrate the database at the same moment fail.
+        async with locked(self._launch.data / "opencode" / "start.lock", timeout=3 * PATIENCE):
+            if self._major == 1 and await asyncio.to_thread(is_for_v2_only, database_path(environment)):
+                environment["OPENCODE_DB"] = "opencode-v1.db"
+            # Given port 0, OpenCode 1 takes 4096, which the user's own server expects to be free.
+            options = ["--stdio", "--port", "0"] if self._major == 2 else ["--port", str(_free_port())]
+            await self._run(["serve", "--hostname", "127.0.0.1", *options], environment)
+            url = await self._await_output(_URL, "start")
+        self._logging = asyncio.create_task(self._log_output(self.child))
+        return Client(url, "opencode", self._password)
+
+    async def close(self, grace: float) -> None:
+        if self._logging:
+            self._logging.cancel()
+        if self._owned:
+            # OpenCode 2 leaves when its stdin closes. OpenCode 1 never does, so waiting would gain nothing.
+            await self._owned.close(grace if self._major == 2 else 0)
+            self._owned = None
+
+    async def _run(self, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
+        launch = self._launch
+        self.child = self._owned = await Child.start(
+            [*self._command, *arguments],
+            cwd=launch.directory,
+            env=environment,
+            log=launch.log,
+            secrets=[self._password],
+        )
+
+    async def _await_output(self, pattern: re.Pattern[bytes], task: str) -> str:
+        said, kind = "", FailureKind.OTHER
+        try:
+            async with asyncio.timeout(PATIENCE):
+                while line := await self.child.stdout.readline():
+                    if found := pattern.search(line):
+                        return found[0].decode(errors="replace")
+                    said = redact(line.decode(errors="replace"), [self._password])[:1000]
+                    self.child.note(said.rstrip())
+                why = f"It exited with status {await self.child.wait()}."
+        except TimeoutError:
+            why, kind = f"It timed out after {PATIENCE:g} s.", FailureKind.TIMEOUT
+        except ValueError:
+            why = "It wrote a line without end."
+        why = f"{why}\n{said}{self.child.stderr_tail()}".strip()
+        raise SignoffError(f"OpenCode did not {task}", why, f"Its output is in {self._launch.log}. {_INSTALL}", kind)
+
+    @staticmethod
+    async def _log_output(child: Child) -> None:
+        """Plugins print, and a full pipe would block the server. Whole lines, so that no secret is split."""
+        while True:
+            try:
+                line = await child.stdout.readline()
+            except ValueError:
+                continue  # too long a line, which the reader has dropped
+            if not line:
+                return
+            child.note(line.decode(errors="replace").rstrip() if len(line) <= 4096 else "(a long line)")
+            await asyncio.sleep(0)
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

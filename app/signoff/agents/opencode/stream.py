@@ -1,0 +1,85 @@
+"""Follows a server's events across dropped connections. Nothing is replayed, so each return needs a catching up."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from signoff.agents.opencode.client import MISSHAPEN, Client, Refused, Unreachable
+from signoff.agents.opencode.sse import EventSplitter
+from signoff.agents.port import Emit
+from signoff.core.events import ConnectionChanged, Level, NoticeRaised
+from signoff.core.failure import SignoffError
+
+_LONGEST_PAUSE = 2.0
+
+
+class EventStream:
+    def __init__(
+        self,
+        client: Client,
+        path: str,
+        on_event: Callable[[dict[str, Any]], None],
+        catch_up: Callable[[], Awaitable[None]],
+        emit: Emit,
+    ) -> None:
+        self._client, self._path = client, path
+        self._on_event, self._catch_up, self._emit = on_event, catch_up, emit
+        self.connected = asyncio.Event()
+        self.last = False
+        """Set when the server has exited: read what is left, and do not come back."""
+        self._has_gap = False
+        self._reported_lost = False
+        self._complaints: set[str] = set()
+
+    async def follow(self, give_up_after: float) -> SignoffError:
+        """Returns why the server could not be reached for that many seconds."""
+        lost_at, pause = time.monotonic(), 0.0
+        while True:
+            try:
+                await self._read()
+            except (Unreachable, Refused) as error:
+                cause: SignoffError = error
+            except SignoffError as error:
+                cause = error
+                self._complain(error.failure.what, error.failure.why)
+            else:
+                cause = SignoffError("OpenCode ended its event stream")
+            if self.connected.is_set():
+                self.connected.clear()
+                lost_at, pause = time.monotonic(), 0.0
+            elif not self._reported_lost:
+                self._reported_lost = True
+                self._emit(ConnectionChanged(False))
+            if self.last or time.monotonic() - lost_at > give_up_after:
+                return cause
+            pause = min(_LONGEST_PAUSE, 2 * pause or 0.05)
+            await asyncio.sleep(pause)
+
+    async def _read(self) -> None:
+        splitter = EventSplitter()
+        async with self._client.stream(self._path) as chunks:
+            async for chunk in chunks:
+                for data in splitter.feed(chunk):
+                    # The first event is the server's greeting: from then on, nothing is missed.
+                    if not self.connected.is_set():
+                        await self._greeted()
+                    try:
+                        self._on_event(json.loads(data.decode(errors="replace")))
+                    except MISSHAPEN as error:
+                        self._complain("OpenCode sent an event that signoff does not understand", repr(error))
+
+    async def _greeted(self) -> None:
+        if self._has_gap:
+            await self._catch_up()
+        self._has_gap = True
+        self.connected.set()
+        if self._reported_lost:
+            self._reported_lost = False
+            self._emit(ConnectionChanged(True))
+
+    def _complain(self, what: str, why: str) -> None:
+        if what not in self._complaints:
+            self._complaints.add(what)
+            self._emit(NoticeRaised(Level.WARNING, what, why))

@@ -1,0 +1,207 @@
+"""What translating either version's events has in common. No I/O: wire JSON in, events and signals out.
+
+Events and fetched history may overlap in any way. What has finished is remembered, so nothing is said twice.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from signoff.agents.opencode.tools import Ask, Json, Tool, call_of, plan_of, request_of
+from signoff.core.events import (
+    AgentEvent,
+    Level,
+    ModelReported,
+    NoticeRaised,
+    PlanUpdated,
+    TextSettled,
+    ToolUpdated,
+    UsageUpdated,
+)
+from signoff.core.failure import Failure, FailureKind
+from signoff.core.models import ModelChoice, Usage
+from signoff.core.redaction import redact
+from signoff.core.requests import Request
+from signoff.core.tools import BackgroundJob, ToolStatus
+
+_REMEMBERED = 10_000
+COMPACTED = NoticeRaised(Level.INFO, "OpenCode summarised the conversation to make room")
+
+
+@dataclass(frozen=True, slots=True)
+class Busy:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Idle:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    request: Request
+    session_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """A request came before its tool call, or from an unknown session. Unless that changes, ask the server."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    request_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileUsed:
+    session_id: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class ShellStarted:
+    tool_id: str
+    shell_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class ConfigChanged:
+    pass
+
+
+Chore = Busy | ProfileUsed | ShellStarted | ConfigChanged
+"""What one version's calls must react to."""
+Output = AgentEvent | Chore | Idle | Asked | Held | Answered
+
+
+class Translator(ABC):
+    def __init__(self, session_id: str, directory: str, since: int = 0) -> None:
+        self.session_id, self._directory = session_id, directory
+        self.family: dict[str, str | None] = {session_id: None}
+        """Our session and those of its subagents, each with the name to show."""
+        self.involved = [session_id]
+        """Those whose history may have news."""
+        self.since = self._latest = since
+        """The server's time, in milliseconds, up to which history has nothing new."""
+        self.busy = False
+        self.failure: Failure | None = None
+        self.cut_short = False
+        """The turn ended before the model was done, with no error."""
+        self.held: dict[str, Ask] = {}
+        self.jobs: dict[str, BackgroundJob] = {}
+        self.tools: dict[str, Tool] = {}
+        """The calls that are not over."""
+        self._streaming: dict[str, bool] = {}
+        """The open parts of which we missed nothing, and whether each is reasoning."""
+        self._finished: dict[str, None] = {}
+
+    @abstractmethod
+    def feed(self, event: Json) -> Iterable[Output]: ...
+
+    @abstractmethod
+    def replay(self, session_id: str, messages: list[Json]) -> Iterable[Output]:
+        """`messages` are the session's history after `since`, oldest first."""
+
+    @abstractmethod
+    def pending(self, entry: Json, *, wait: bool = False) -> Iterable[Output]:
+        """A permission request or a question. With `wait`, one that cannot be described in full yet is held."""
+
+    @property
+    def has_news(self) -> bool:
+        return self._latest > self.since
+
+    def note_gap(self) -> None:
+        """Text with a hole in it would read wrongly, so the open parts stay as they are until they come whole."""
+        self._streaming.clear()
+
+    def end_turn(self) -> None:
+        self.since, self.failure, self.cut_short = self._latest, None, False
+        self.involved = [self.session_id, *(job for job in self.jobs if job in self.family)]
+        self.held.clear()
+        if not self.jobs:
+            self.tools.clear()
+
+    def set_busy(self, busy: bool) -> Iterator[Output]:
+        if busy != self.busy:
+            self.busy = busy
+            yield Busy() if busy else Idle()
+
+    def adopt(self, session_id: str, parent_id: str | None, profile: str | None) -> bool:
+        """True if this makes a subagent's session known."""
+        if parent_id not in self.family or session_id == self.session_id:
+            return False
+        if session_id not in self.involved:
+            self.involved.append(session_id)
+        if session_id in self.family:
+            return False
+        self.family[session_id] = " › ".join(filter(None, (self.family[parent_id], profile or "subagent")))
+        return True
+
+    def _saw(self, time: int) -> None:
+        self._latest = max(self._latest, time)
+
+    def _finish(self, key: str) -> bool:
+        """True the first time."""
+        if key in self._finished:
+            return False
+        self._finished[key] = None
+        if len(self._finished) > _REMEMBERED:
+            del self._finished[next(iter(self._finished))]
+        return True
+
+    def _open_text(self, part_id: str, reasoning: bool) -> None:
+        if part_id not in self._finished:
+            self._streaming[part_id] = reasoning
+
+    def _settle_text(self, part_id: str, text: str, reasoning: bool) -> Iterator[Output]:
+        self._streaming.pop(part_id, None)
+        if text and self._finish(part_id):
+            yield TextSettled(part_id, text, reasoning)
+
+    def _update_tool(self, tool: Tool) -> Iterator[Output]:
+        if tool.id in self._finished:
+            return
+        self.tools[tool.id] = tool
+        if tool.name != "todowrite":
+            yield ToolUpdated(call_of(tool, self._directory))
+        elif tool.status is ToolStatus.DONE and not tool.subagent:
+            yield PlanUpdated(plan_of(tool.metadata.get("todos", ())))
+        for ask in [ask for ask in self.held.values() if ask.tool_id == tool.id]:
+            yield from self._ask(ask, wait=True)
+        if tool.status.is_over:
+            self._finish(tool.id)
+            del self.tools[tool.id]
+
+    def _ask(self, ask: Ask, wait: bool) -> Iterator[Output]:
+        tool = self.tools.get(ask.tool_id or "")
+        lacks_arguments = ask.tool_id and (tool is None or tool.status is ToolStatus.PENDING)
+        if wait and (lacks_arguments or ask.session_id not in self.family):
+            self.held[ask.id] = ask
+            yield Held()
+        else:
+            self.held.pop(ask.id, None)
+            yield Asked(request_of(ask, tool, self.family[ask.session_id], self._directory), ask.session_id)
+
+    def _answered(self, request_id: str) -> Iterator[Output]:
+        self.held.pop(request_id, None)
+        yield Answered(request_id)
+
+    def _end_step(self, message_id: str, finish: str | None, tokens: Json | None) -> Iterator[Output]:
+        if not (finish and tokens and self._finish(message_id)):
+            return
+        if held := tokens["input"] + tokens["output"] + tokens["reasoning"] + sum(tokens["cache"].values()):
+            yield UsageUpdated(Usage(context_tokens=held))
+        if finish == "length":
+            yield NoticeRaised(Level.WARNING, "The reply was cut off at the model's output limit")
+
+
+def model_report(provider: str, model: str, variant: str | None) -> ModelReported:
+    return ModelReported(ModelChoice(f"{provider}/{model}", None if variant == "default" else variant))
+
+
+def provider_failure(message: str, status: int | None, needs_login: bool = False) -> Failure:
+    what = f"The model's provider refused (HTTP {status})" if status else "The call to the model failed"
+    kind = FailureKind.LOGIN if needs_login or status == 401 else FailureKind.PROVIDER
+    return Failure(what, redact(message).strip() or "It gave no reason.", kind=kind)

@@ -1,0 +1,159 @@
+"""Runs one turn at a time, and decides when it is over.
+
+Events cannot be trusted with that: OpenCode 1 says "idle" twice for one turn and not at all for another, and any event
+can fall into a gap. So they only prompt us to ask the server.
+"""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from signoff.agents.opencode.calls import Calls
+from signoff.agents.opencode.client import Unreachable, understood
+from signoff.agents.opencode.desk import Desk
+from signoff.agents.opencode.errands import RETRY_PAUSE, Errands
+from signoff.agents.opencode.mirror import Mirror
+from signoff.agents.port import Emit
+from signoff.core.events import Ending, TurnEnded, TurnStarted
+from signoff.core.failure import Failure, SignoffError
+
+# How long the event stream may lag behind the server before the turn's end is read from its history.
+_LAG_SECONDS = 2.0
+
+
+@dataclass(slots=True)
+class _Turn:
+    id: str
+    stopped: bool = False
+    starts: int = 0
+    """How often the events said that work began."""
+    has_gap: bool = False
+    error: SignoffError | None = None
+    idle: asyncio.Event = field(default_factory=asyncio.Event)
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class TurnRunner:
+    def __init__(self, calls: Calls, errands: Errands, emit: Emit) -> None:
+        self._calls, self._errands, self._emit = calls, errands, emit
+        self.desk = Desk(calls, errands, emit)
+        self.mirror = Mirror(calls, self.desk, errands, emit, self._on_busy)
+        self._turn: _Turn | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._turn is not None
+
+    def begin(self, turn_id: str, send: Callable[[], Awaitable[None]] | None) -> None:
+        self._turn = turn = _Turn(turn_id)
+        self.desk.has_denied = False
+        if self._calls.translator.busy:
+            turn.starts = 1
+        self._errands.spawn(self._run(turn, send))
+
+    def stop(self) -> None:
+        self.desk.recall_consents()
+        if turn := self._turn:
+            turn.stopped = True
+            self._interrupt(turn)
+
+    async def abandon(self) -> None:
+        """End whatever runs before we leave, since the server may not be ours to end."""
+        if self._turn or self._calls.translator.jobs:
+            for job_id in list(self._calls.translator.jobs):
+                await self._calls.end_job(job_id)
+            await self._calls.interrupt()
+            await self.desk.reject_listed(await self.mirror.list_requests())
+
+    async def mend_gap(self) -> None:
+        await self.mirror.mend_gap()
+        if turn := self._turn:
+            turn.has_gap = True
+            turn.news.set()
+
+    def report_refusal(self) -> None:
+        """The server has exited. If it gave an error first, then that is how the turn ended."""
+        if self._turn and (failure := self._calls.translator.failure):
+            self._emit(TurnEnded(self._turn.id, Ending.FAILED, failure))
+
+    def _on_busy(self, busy: bool) -> None:
+        if (turn := self._turn) is None:
+            if busy:
+                turn_id = uuid.uuid4().hex
+                self.begin(turn_id, None)
+                self._emit(TurnStarted(turn_id))
+        elif busy:
+            turn.starts += 1
+            turn.idle.clear()
+            if turn.stopped:  # the interrupt came before there was anything to interrupt
+                self._interrupt(turn)
+        else:
+            turn.idle.set()
+            turn.news.set()
+
+    def _interrupt(self, turn: _Turn) -> None:
+        self._errands.in_order(self._calls.interrupt).add_done_callback(lambda _: turn.news.set())
+
+    async def _run(self, turn: _Turn, send: Callable[[], Awaitable[None]] | None) -> None:
+        sent = send is None
+        try:
+            with understood("OpenCode's answer"):
+                if send:
+                    await self._errands.clear_lane()
+                    await self._calls.apply_choices()
+                    if sent := not turn.stopped:
+                        await send()
+        except SignoffError as error:
+            turn.error = error
+        while sent or isinstance(turn.error, Unreachable):
+            try:
+                with understood("OpenCode's answer"):
+                    if await self._is_over(turn):
+                        break
+            except Unreachable:  # the stream reconnects, or the agent's exit ends this task
+                await asyncio.sleep(RETRY_PAUSE)
+            except SignoffError as error:
+                turn.error = error
+                break
+        ended = TurnEnded(turn.id, *self._outcome(turn))
+        self._calls.translator.end_turn()
+        self._turn = None
+        self._emit(ended)
+
+    async def _is_over(self, turn: _Turn) -> bool:
+        translator, starts = self._calls.translator, turn.starts
+        turn.news.clear()
+        if await self.mirror.is_running():
+            # The event can be a moment ahead of the list of running sessions.
+            await (asyncio.sleep(0.05) if turn.idle.is_set() else turn.news.wait())
+            return False
+        if not turn.error:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(turn.idle.wait(), _LAG_SECONDS)
+        is_plain = turn.idle.is_set() and not (turn.has_gap or turn.error or translator.failure or translator.cut_short)
+        if turn.stopped or not is_plain:
+            await self.mirror.catch_up()
+        await self._errands.clear_lane()
+        waiting = await self.mirror.list_requests()
+        if turn.stopped or not (is_plain or translator.jobs):
+            await self._errands.clear_lane()
+            await self.desk.reject_listed(waiting)
+        if turn.stopped:
+            await self._calls.discard_unread()
+        await self._errands.clear_lane()
+        return turn.starts == starts
+
+    def _outcome(self, turn: _Turn) -> tuple[Ending, Failure | None]:
+        translator = self._calls.translator
+        if turn.stopped:
+            return Ending.STOPPED, None
+        if translator.failure:
+            return Ending.FAILED, translator.failure
+        # A lost connection is no failure if the prompt got through.
+        if turn.error and not (isinstance(turn.error, Unreachable) and (turn.starts or translator.has_news)):
+            return Ending.FAILED, turn.error.failure
+        if translator.cut_short:
+            return Ending.DENIED if self.desk.has_denied else Ending.STOPPED, None
+        return Ending.DONE, None

@@ -1,0 +1,207 @@
+"""OpenCode 1's HTTP API."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+from urllib.parse import quote
+
+from signoff.agents.opencode.calls import (
+    LIST_NAME,
+    PAGE,
+    Calls,
+    Invocation,
+    data_url,
+    fingerprint,
+    split_model,
+    verdict,
+)
+from signoff.agents.opencode.client import Delivery
+from signoff.agents.opencode.rules import Profile, Rule, asking, asks, choose
+from signoff.agents.opencode.tools import Json
+from signoff.agents.opencode.translator import Asked, model_report
+from signoff.agents.opencode.v1_events import V1Translator
+from signoff.core.events import Level, NoticeRaised
+from signoff.core.failure import SignoffError
+from signoff.core.models import Model, ModelChoice, ModelList, Provider
+from signoff.core.prompts import Prompt, SlashCommand
+from signoff.core.requests import Answer, PermissionRequest, Reply
+
+_UNGUARDED = NoticeRaised(
+    Level.WARNING,
+    "This server's subagents can edit and run commands without asking",
+    "OpenCode 1 passes no ask on to them, so starting a subagent asks instead.",
+)
+
+
+class V1Calls(Calls):
+    EVENTS, SESSIONS, SWITCHES_MID_TURN = "/event", "/session", False
+    _session_rules: list[Rule] | None = None
+    """Those last sent. None while the server's config does the asking."""
+
+    async def server_directory(self) -> str:
+        return str((await self.client.get("/path"))["directory"])
+
+    async def load_profiles(self) -> None:
+        self.profiles = [
+            Profile(
+                entry["name"],
+                tuple(Rule(rule["permission"], rule["pattern"], rule["action"]) for rule in entry["permission"]),
+                primary=entry["mode"] != "subagent",
+                hidden=bool(entry.get("hidden")),
+                defined=any(map(entry.get, ("native", "prompt", "description"))),
+            )
+            for entry in await self.client.get("/agent")
+        ]
+
+    async def open(self, resume: str | None) -> ModelChoice | None:
+        info = await self._resumed(resume) if resume else await self.client.send("POST", self.SESSIONS)
+        newest = await self.client.get(f"/session/{resume}/message", limit=1) if resume else []
+        since = newest[0]["info"]["time"]["created"] if newest else 0
+        self.translator = V1Translator(info["id"], self.directory, since)
+        if not all(asks(profile, self.guarded) for profile in self.profiles):
+            self._session_rules = []
+            self.notices.append(_UNGUARDED)
+        if model := info.get("model"):
+            return model_report(model["providerID"], model["id"], model.get("variant")).choice
+        config = await self.client.get("/config")
+        named = config.get("agent", {}).get(choose(self.profiles, False).name, {}).get("model") or config.get("model")
+        return ModelChoice(named) if named else None
+
+    async def apply_choices(self) -> None:
+        if self._session_rules is None:
+            return
+        rules = asking(choose(self.profiles, self.planning), [*self.guarded, "task"])
+        if rules != self._session_rules:
+            wire = [{"permission": tool, "pattern": pattern, "action": effect} for tool, pattern, effect in rules]
+            await self.client.send("PATCH", self._path, {"permission": wire})
+            self._session_rules = rules
+
+    async def send(self, prompt: Prompt, command: Invocation | None, retry: bool) -> None:
+        """Blocks for the whole turn: no event says reliably when the server is ready for the next."""
+        body: Json = {"agent": choose(self.profiles, self.planning).name}
+        if self.model:
+            body["model"] = _model(self.model)
+            if self.model.variant:
+                body["variant"] = self.model.variant
+        preamble = [{"type": "text", "text": prompt.preamble, "synthetic": True}] if prompt.preamble else []
+        files = [
+            {"type": "file", "mime": attachment.mime, "filename": attachment.name, "url": data_url(attachment)}
+            for attachment in prompt.attachments
+        ]
+        route = "message"
+        if retry and (known := await self._stored(prompt)):
+            body |= {"messageID": known, "parts": []}  # parts would be added to those that it has
+        elif command:
+            if preamble:
+                await self.client.send("POST", f"{self._path}/message", body | {"parts": preamble, "noReply": True})
+            route = "command"
+            body |= {
+                "messageID": _new_id(prompt),
+                "command": command.name,
+                "arguments": command.arguments,
+                "parts": files,
+            }
+            if self.model:
+                body["model"] = self.model.id
+        else:
+            body |= {"messageID": _new_id(prompt), "parts": [*preamble, {"type": "text", "text": prompt.text}, *files]}
+        await self.client.request("POST", f"{self._path}/{route}", body, timeout=None)
+
+    async def compact(self, model: ModelChoice | None) -> None:
+        if model is None:
+            raise SignoffError("OpenCode needs a model to summarise with", remedy="Choose one with /model.")
+        await self.client.send("POST", f"{self._path}/summarize", _model(model), timeout=None)
+
+    async def running(self) -> set[str]:
+        statuses = await self.client.get("/session/status")
+        return {session_id for session_id, status in statuses.items() if status["type"] != "idle"}
+
+    async def interrupt(self) -> None:
+        await self.client.send("POST", f"{self._path}/abort")
+
+    async def history(self, session_id: str) -> list[Json]:
+        messages = []
+        async for message in self._newest_first(session_id):
+            if message["info"]["time"]["created"] <= self.translator.since:
+                break
+            messages.append(message)
+        return messages[::-1]
+
+    async def pending(self) -> list[Json]:
+        return [*await self.client.get("/permission"), *await self.client.get("/question")]
+
+    async def reply(self, asked: Asked, answer: Answer, delivery: Delivery) -> None:
+        request_id = asked.request.id
+        if isinstance(asked.request, PermissionRequest):
+            path, body = f"/permission/{request_id}/reply", verdict(answer, "reply")
+        elif isinstance(answer, Reply):
+            path, body = f"/question/{request_id}/reply", {"answers": answer.answers}
+        else:
+            path, body = f"/question/{request_id}/reject", {}
+        await self.client.send("POST", path, body, delivery=delivery)
+
+    async def models(self) -> ModelList:
+        providers = (await self.client.get("/config/providers"))["providers"]
+        models = tuple(
+            Model(
+                f"{provider['id']}/{key}",
+                model["name"],
+                provider["name"],
+                model["limit"]["context"] or None,
+                # An unknown price is given as zero.
+                model["cost"]["input"] or None,
+                model["cost"]["output"] or None,
+                tuple(model.get("variants") or ()),
+            )
+            for provider in providers
+            for key, model in provider["models"].items()
+        )
+        return ModelList(LIST_NAME, models, tuple(Provider(entry["id"], entry["name"]) for entry in providers))
+
+    async def commands(self) -> tuple[SlashCommand, ...]:
+        return tuple(
+            SlashCommand(entry["name"], entry.get("description") or "", " ".join(entry.get("hints", ())))
+            for entry in await self.client.get("/command")
+        )
+
+    async def key_providers(self) -> tuple[Provider, ...]:
+        def names_only(entry: Json) -> Json:
+            return {key: entry[key] for key in ("all", "id", "name") if key in entry}
+
+        # The answer is the whole catalogue of models, 7 MB of it.
+        catalogue = await asyncio.to_thread(
+            self.client.parse, await self.client.request("GET", "/provider"), names_only
+        )
+        return tuple(Provider(entry["id"], entry["name"]) for entry in catalogue["all"])
+
+    async def connect_key(self, provider_id: str, key: str) -> None:
+        await self.client.send("PUT", f"/auth/{quote(provider_id, safe='')}", {"type": "api", "key": key})
+        await self.client.send("POST", "/instance/dispose")  # only a new instance reads the key
+
+    async def _stored(self, prompt: Prompt) -> str | None:
+        """The id of the message that an earlier process made of this prompt, if all of it was stored."""
+        async for message in self._newest_first(self.translator.session_id):
+            if message["info"]["id"].endswith(fingerprint(prompt)):
+                return str(message["info"]["id"]) if message["parts"] else None
+        return None
+
+    async def _newest_first(self, session_id: str) -> AsyncIterator[Any]:
+        query: dict[str, str | int] = {"limit": PAGE}
+        while True:
+            response = await self.client.request("GET", f"/session/{session_id}/message", query=query)
+            for message in reversed(self.client.parse(response)):
+                yield message
+            if "x-next-cursor" not in response.headers:
+                return
+            query["before"] = response.headers["x-next-cursor"]
+
+
+def _new_id(prompt: Prompt) -> str:
+    """Ids order the messages, so it begins as the server's own do: 48 bits of the time, and a counter of zero."""
+    return f"msg_{(time.time_ns() // 1_000_000 << 12) % 2**48:012x}{fingerprint(prompt)}"
+
+
+def _model(choice: ModelChoice) -> Json:
+    provider, model = split_model(choice)
+    return {"providerID": provider, "modelID": model}

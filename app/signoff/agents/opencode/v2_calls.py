@@ -1,0 +1,303 @@
+"""OpenCode 2's HTTP API."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from signoff.agents.opencode.calls import (
+    LIST_NAME,
+    PAGE,
+    Calls,
+    Invocation,
+    data_url,
+    fingerprint,
+    split_model,
+    verdict,
+)
+from signoff.agents.opencode.client import Client, Delivery, Refused, Unreachable
+from signoff.agents.opencode.database import prevent_restart
+from signoff.agents.opencode.rules import Profile, Rule, asking, choose
+from signoff.agents.opencode.tools import Json
+from signoff.agents.opencode.translator import (
+    Asked,
+    Busy,
+    Chore,
+    ConfigChanged,
+    Output,
+    ProfileUsed,
+    ShellStarted,
+    model_report,
+)
+from signoff.agents.opencode.v2_events import V2Translator, visible_fields
+from signoff.core.events import CommandsListed, Level, NoticeRaised
+from signoff.core.failure import SignoffError
+from signoff.core.models import Model, ModelChoice, ModelList, Provider
+from signoff.core.prompts import Prompt, SlashCommand
+from signoff.core.requests import Answer, PermissionRequest, Reply
+
+_LIVE_OUTPUT = 64 * 1024
+_STARTING_TRIES = 6
+
+
+class V2Calls(Calls):
+    EVENTS, SESSIONS, SWITCHES_MID_TURN = "/api/event", "/api/session", True
+    translator: V2Translator
+
+    def __init__(self, client: Client, directory: str, guarded: Sequence[str], database: Path | None) -> None:
+        """`database` is None for a server that is not ours."""
+        super().__init__(client, directory, guarded)
+        self._database = database
+        self._applied_model: ModelChoice | None = None
+        self._selected: str | None = None
+        self._rules: list[Rule] = []
+        self._choosing = asyncio.Lock()
+        self._warned_of_restart = False
+
+    async def server_directory(self) -> str:
+        return str((await self.client.get("/api/location"))["directory"])
+
+    async def load_profiles(self) -> None:
+        self.profiles = [
+            Profile(
+                entry["id"],
+                tuple(Rule(rule["action"], rule["resource"], rule["effect"]) for rule in entry["permissions"]),
+                primary=entry["mode"] != "subagent",
+                hidden=bool(entry.get("hidden")),
+            )
+            for entry in await self._once_ready("/api/agent")
+        ]
+
+    async def open(self, resume: str | None) -> ModelChoice | None:
+        if resume:
+            info = await self._resumed(resume)
+        else:
+            info = (await self.client.send("POST", self.SESSIONS, {"location": {"directory": self.directory}}))["data"]
+        newest = await self._data(f"/api/session/{resume}/message", limit=1) if resume else []
+        self.translator = V2Translator(info["id"], self.directory, newest[0]["time"]["created"] if newest else 0)
+        self._selected = info.get("agent")
+        await self.apply_choices()
+        saved = await self._data("/api/permission/saved", projectID=info["projectID"])
+        if grants := [f"{entry['action']} {entry['resource']}" for entry in saved if entry["action"] in self.guarded]:
+            what = "OpenCode has saved approvals for this project, and does what they cover without asking"
+            self.notices.append(NoticeRaised(Level.WARNING, what, "\n".join([*grants, "Remove them in OpenCode."])))
+        model = info.get("model") or await self._once_ready("/api/model/default")
+        return model_report(model["providerID"], model["id"], model.get("variant")).choice if model else None
+
+    async def apply_choices(self) -> None:
+        async with self._choosing:
+            profile = choose(self.profiles, self.planning)
+            await self._guard(self.translator.session_id, profile)
+            if profile.name != self._selected:
+                await self.client.send("POST", f"{self._path}/agent", {"agent": profile.name})
+                self._selected = profile.name
+            if (choice := self.model) and choice != self._applied_model:
+                provider, model = split_model(choice)
+                wire = {"providerID": provider, "id": model} | ({"variant": choice.variant} if choice.variant else {})
+                await self.client.send("POST", f"{self._path}/model", {"model": wire})
+                self._applied_model = choice
+
+    async def send(self, prompt: Prompt, command: Invocation | None, retry: bool) -> None:
+        files = [{"uri": data_url(attachment), "name": attachment.name} for attachment in prompt.attachments]
+        if command is None:
+            # The server takes a known id as the same message, and only wakes the session.
+            text = "\n\n".join(filter(None, [prompt.preamble, prompt.text]))
+            await self.client.send(
+                "POST", f"{self._path}/prompt", {"id": f"msg_{fingerprint(prompt)}", "text": text, "files": files}
+            )
+        elif retry and await self._was_cut_off():
+            await self.client.send("POST", f"{self._path}/synthetic", {"text": "You were interrupted. Continue."})
+        else:
+            if prompt.preamble:
+                await self.client.send("POST", f"{self._path}/synthetic", {"text": prompt.preamble, "resume": False})
+            self._applied_model = None  # a command can name a model of its own, which then sticks
+            body = {"name": command.name, "text": command.arguments, "files": files}
+            await self.client.send("POST", f"{self._path}/command", body, timeout=None)
+
+    async def compact(self, model: ModelChoice | None) -> None:
+        await self.client.send("POST", f"{self._path}/compact")
+
+    async def running(self) -> set[str]:
+        return set(await self._data("/api/session/active"))
+
+    async def interrupt(self) -> None:
+        await self.client.send("POST", f"{self._path}/interrupt")
+        # Those in the background do not end with their parent.
+        for session_id in [job_id for job_id in self.translator.jobs if job_id in self.translator.family]:
+            await self.end_job(session_id)
+
+    async def history(self, session_id: str) -> list[Json]:
+        messages: list[Json] = []
+        cursor: dict[str, str] = {}
+        while True:
+            page = await self.client.get(f"/api/session/{session_id}/message", limit=PAGE, **cursor)
+            new = [message for message in page["data"] if message["time"]["created"] > self.translator.since]
+            messages += new
+            if len(new) < PAGE:
+                return messages[::-1]
+            cursor = {"cursor": page["cursor"]["next"]}
+
+    async def pending(self) -> list[Json]:
+        return [*await self._data("/api/permission/request"), *await self._data("/api/form")]
+
+    async def reply(self, asked: Asked, answer: Answer, delivery: Delivery) -> None:
+        session = f"/api/session/{asked.session_id}"
+        form = f"{session}/form/{asked.request.id}"
+        if isinstance(asked.request, PermissionRequest):
+            path = f"{session}/permission/{asked.request.id}/reply"
+            await self.client.send("POST", path, verdict(answer, "decision"), delivery=delivery)
+        elif isinstance(answer, Reply):
+            fields = zip(visible_fields(await self._data(form)), answer.answers, strict=False)
+            values = {field["key"]: _value(field, said) for field, said in fields if said}
+            await self.client.send("POST", f"{form}/reply", {"answer": values}, delivery=delivery)
+        else:
+            await self.client.send("DELETE", form)
+
+    async def models(self) -> ModelList:
+        listed = await self._data("/api/model")
+        names = {entry["id"]: entry["name"] for entry in await self._data("/api/provider")}
+        models = tuple(
+            Model(
+                f"{entry['providerID']}/{entry['id']}",
+                entry["name"],
+                names.get(entry["providerID"], entry["providerID"]),
+                entry["limit"]["context"] or None,
+                entry["cost"][0]["input"] if entry["cost"] else None,
+                entry["cost"][0]["output"] if entry["cost"] else None,
+                tuple(variant["id"] for variant in entry["variants"]),
+            )
+            for entry in listed
+            if entry.get("enabled", True) and entry["capabilities"]["tools"]
+        )
+        return ModelList(LIST_NAME, models, tuple(Provider(*entry) for entry in names.items()))
+
+    async def commands(self) -> tuple[SlashCommand, ...]:
+        listed = await self._once_ready("/api/command")
+        return tuple(SlashCommand(entry["name"], entry.get("description") or "") for entry in listed)
+
+    async def key_providers(self) -> tuple[Provider, ...]:
+        return tuple(
+            Provider(entry["id"], entry["name"])
+            for entry in await self._once_ready("/api/integration")
+            if any(method["type"] == "key" and not method.get("form") for method in entry["methods"])
+        )
+
+    async def connect_key(self, provider_id: str, key: str) -> None:
+        await self.client.send("POST", f"/api/integration/{quote(provider_id, safe='')}/connect/key", {"key": key})
+
+    async def attend(self, chore: Chore) -> AsyncIterator[Iterable[Output]]:
+        match chore:
+            case Busy():
+                yield await self._prevent_restart()
+            case ProfileUsed(session_id, name):
+                yield await self._follow_profile(session_id, name)
+            case ConfigChanged():
+                await self.load_profiles()
+                await self.apply_choices()
+                yield [CommandsListed(await self.commands())]
+            case ShellStarted(tool_id, shell_id):
+                async for output in self._live_output(tool_id, shell_id):
+                    yield self.translator.show_output(tool_id, output)
+
+    async def refresh_jobs(self) -> Iterable[Output]:
+        if not (known := set(self.translator.jobs)):
+            return ()
+        running = {shell["id"] for shell in await self._data("/api/shell")} | await self.running()
+        return self.translator.keep_jobs(running | (self.translator.jobs.keys() - known))
+
+    async def end_job(self, job_id: str) -> None:
+        if job_id not in self.translator.jobs:
+            await super().end_job(job_id)
+        elif job_id in self.translator.family:
+            await self.client.send("POST", f"/api/session/{job_id}/interrupt")
+        else:
+            await self.client.send("DELETE", f"/api/shell/{job_id}")
+
+    async def discard_unread(self) -> None:
+        for item in await self._data(f"{self._path}/inbox"):
+            if item["type"] != "synthetic":
+                await self.client.send("DELETE", f"{self._path}/inbox/{item['id']}")
+
+    async def after_exit(self) -> None:
+        await self._prevent_restart()
+
+    async def _prevent_restart(self) -> list[Output]:
+        try:
+            if self._database:
+                await asyncio.to_thread(prevent_restart, self._database, self.translator.session_id)
+        except SignoffError as error:
+            if not self._warned_of_restart:
+                self._warned_of_restart = True
+                return [NoticeRaised(Level.WARNING, error.failure.what, error.failure.why)]
+        return []
+
+    async def _follow_profile(self, session_id: str, name: str) -> list[Output]:
+        """A subagent starts with its parent's rules, which would override the denies of its own profile."""
+        async with self._choosing:
+            if session_id == self.translator.session_id:
+                # The event may be an old echo of our own choice.
+                name = (await self.session(session_id))["agent"]
+                if name == self._selected:
+                    return []
+                self._selected = name
+            if profile := next((profile for profile in self.profiles if profile.name == name), None):
+                await self._guard(session_id, profile)
+        if session_id != self.translator.session_id:
+            return []
+        return [NoticeRaised(Level.INFO, f"OpenCode switched to its agent {name}; the next prompt switches back")]
+
+    async def _guard(self, session_id: str, profile: Profile) -> None:
+        rules, is_ours = asking(profile, self.guarded), session_id == self.translator.session_id
+        if not (is_ours and rules == self._rules):
+            wire = [{"action": tool, "resource": pattern, "effect": effect} for tool, pattern, effect in rules]
+            await self.client.send("PATCH", f"/api/session/{session_id}", {"permissions": wire})
+        if is_ours:
+            self._rules = rules
+
+    async def _live_output(self, tool_id: str, shell_id: str) -> AsyncIterator[str]:
+        """The end of a running command's output. No event carries it."""
+        path, size, pause = f"/api/shell/{shell_id}/output", 0, 0.1
+        while True:
+            await asyncio.sleep(pause)
+            if tool_id not in self.translator.tools:
+                return
+            pause = min(1.0, 1.5 * pause)
+            # The command may just have ended; its result brings the output in any case.
+            with contextlib.suppress(Refused, Unreachable):
+                if (now := (await self._data(path, cursor=size, limit=1))["size"]) > size:
+                    size, pause = now, 0.2
+                    yield (await self._data(path, cursor=max(0, size - _LIVE_OUTPUT), limit=_LIVE_OUTPUT))["output"]
+
+    async def _was_cut_off(self) -> bool:
+        newest = await self._data(f"{self._path}/message", limit=1)
+        unread = await self._data(f"{self._path}/inbox")
+        return bool(unread) or any(message["type"] in ("user", "assistant") for message in newest)
+
+    async def _data(self, path: str, **query: str | int) -> Any:
+        return (await self.client.get(path, **query)).get("data")
+
+    async def _once_ready(self, path: str) -> Any:
+        """On a busy machine the server answers 503 until it has loaded the project."""
+        for _ in range(_STARTING_TRIES):
+            try:
+                return await self._data(path)
+            except Refused as error:
+                if error.status != 503:
+                    raise
+            await asyncio.sleep(0.5)
+        return await self._data(path)
+
+
+def _value(field: Json, said: Sequence[str]) -> object:
+    values = {option["label"]: option["value"] for option in field.get("options", ())}
+    chosen = [values.get(label, label) for label in said]
+    match field["type"]:
+        case "multiselect":
+            return chosen
+        case "boolean" | "external":
+            return said[0].casefold() != "no"
+        case "number" | "integer":
+            return float(said[0])
+    return ", ".join(chosen)
