@@ -4,9 +4,11 @@ The text must hold no line end and no control character but the tab (see `core/t
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
-from rich.cells import cell_len, split_graphemes
+from rich.cells import cell_len, get_character_cell_size, split_graphemes
 from rich.segment import Segment
 
 TAB_STOP = 4
@@ -14,6 +16,8 @@ Span = tuple[int, int]
 """Where a row starts and ends in the text."""
 
 _FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
+_CONTEXTUAL = re.compile("[\t\u200d\ufe0f\U0001f1e6-\U0001f1ff]")
+"""Characters whose width, or whose glyph, depends on their neighbours."""
 _SPACES = re.compile(r"[ \t]*")
 
 
@@ -127,24 +131,32 @@ def _is_simple(text: str) -> bool:
 def _row_end(text: str, start: int, width: int) -> int:
     # Measuring the whole rest for each row would be quadratic, so look through a window that grows if it must.
     window = width + 8
-    while True:
-        column = 0
-        for first, _, cells in glyphs(text[start : start + window]):
-            column += cells
-            if column > width and first:
-                return start + first
-        if start + window >= len(text):
-            return len(text)
+    while (fitting := _fitting(text[start : start + window], width)) == window:
         window *= 2
+    return start + fitting
+
+
+def _fitting(text: str, width: int) -> int:
+    """How many characters fit; at least those of one glyph."""
+    if not _CONTEXTUAL.search(text) and (
+        fitting := bisect_right(list(accumulate(map(get_character_cell_size, text))), width)
+    ):
+        return fitting
+    column = 0
+    for first, _, cells in glyphs(text):
+        column += cells
+        if column > width and first:
+            return first
+    return len(text)
 
 
 def _word_start(text: str, start: int, end: int, simple: bool) -> int:
     """The last place up to `end` where a row may break; `end` itself inside a word as long as the row."""
-    best = max(text.rfind(" ", start, end), text.rfind("\t", start, end)) + 1
+    if not simple and get_character_cell_size(text[end - 1]) == 2:
+        return end
+    best = word = max(text.rfind(" ", start, end) + 1, text.rfind("\t", start, end) + 1, start)
     if not simple:
-        for first, last, cells in glyphs(text[start:end]):
-            if cells == 2 and text[start + first] != "\t":
-                best = max(best, start + last)
+        best += max((last for _, last, cells in glyphs(text[word:end]) if cells == 2), default=0)
     return best if best > start and text[start:best].strip(" \t") else end
 
 

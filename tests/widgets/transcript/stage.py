@@ -26,7 +26,7 @@ class Stage(App):
         self.copies.append(message.text)
 
     def rows(self):
-        return [self.view.render_line(y).text.rstrip() for y in range(self.view.size.height)]
+        return [strip.text.rstrip() for strip in self.view.render_lines(self.view.outer_size.region)]
 
     def text(self):
         return "\n".join(self.rows())

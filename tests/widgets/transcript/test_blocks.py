@@ -69,6 +69,18 @@ def test_a_call_unfolds_to_its_command_arguments_and_output():
     assert lines[1:] == ["│ $ cd a", "│ make", "│ timeout: 5", "│ built", ""]
 
 
+def test_an_edit_unfolds_to_its_diff():
+    lines = drawn(tool("cart.py", Action.EDIT, changes=(EDIT, FileChange("/p/x"))), unfolded=True)
+    assert lines[1:-1] == [
+        "│ /p/cart.py",
+        "│ 1 keep",
+        "│ 2 - old",
+        "│ 2 + new",
+        "│ 3 + more",
+        "│ /p/x · no diff supplied",
+    ]
+
+
 def test_calls_stack_and_other_blocks_stand_apart():
     lines = drawn(UserMessage("hi"), AgentText("hm", True), tool("a"), AgentText("\n"), tool("b"), AgentText("Done."))
     assert lines == ["› hi", "", "▸ Thought hm", "✓ run a", "✓ run b", "", "Done."]

@@ -53,22 +53,28 @@ class HunkCode:
     def height(self, index: int, width: int) -> int:
         return exact_height(self.texts[index], self._room(width)) + (index in self._unended)
 
-    def draw(self, index: int, width: int, *, old_side: bool = False) -> Stack:
-        ink, sign, room = self._ink, self.signs[index], self._room(width)
-        number = (self.old_numbers if old_side or sign == "-" else self.new_numbers)[index]
+    def styled(self, index: int) -> tuple[Style, Style, list[Segment]]:
+        """The colour of a line's sign, the line's background, and its text, not yet wrapped or revealed."""
+        ink, sign = self._ink, self.signs[index]
         colour, tint = {"+": (ink.good, ink.palette.added), "-": (ink.bad, ink.palette.removed)}.get(
             sign, (ink.text, "default")
         )
         background = Style() if tint == "default" else Style(bgcolor=tint)
+        # Without tints, the colour of the text has to tell added from removed.
+        untinted = sign != " " and tint == "default"
+        pieces = [Segment(self.texts[index], colour)] if untinted else self._coloured(index)
+        return colour, background, self._with_changed_words(index, pieces)
+
+    def draw(self, index: int, width: int, *, old_side: bool = False) -> Stack:
+        ink, sign, room = self._ink, self.signs[index], self._room(width)
+        number = (self.old_numbers if old_side or sign == "-" else self.new_numbers)[index]
+        colour, background, pieces = self.styled(index)
 
         def dress(row: int, code: Strip) -> Strip:
             gutter = span(f"{CONTINUED if row else number:>{self._digits}} ", ink.muted)
             return fit(Strip.join([gutter, span(f"{sign} ", colour), code]), width).apply_style(background)
 
-        # Without tints, the colour of the text has to tell added from removed.
-        untinted = sign != " " and tint == "default"
-        pieces = [Segment(self.texts[index], colour)] if untinted else self._coloured(index)
-        rows = exact_rows(self._with_changed_words(index, pieces), room, ink, dress)
+        rows = exact_rows(pieces, room, ink, dress)
         mark = fit(span(f"{'':{self._digits}} \\ {NO_NEWLINE}", ink.muted), width)
         return Stack.of(rows, [mark] * (index in self._unended))
 

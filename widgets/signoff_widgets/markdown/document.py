@@ -19,6 +19,8 @@ _PARAGRAPHS = 300
 """A page of prose ends at the first blank line after this many characters."""
 _FULL = 1000
 """Any page ends at the first good place after this many."""
+_MOST_COLUMNS = 40
+"""A wider table is shown as the text that it is."""
 
 _MARKER = r"(?:[-*+]|\d{1,9}[.)]) {1,4}"
 _FENCE = rf"( *+(?:{_MARKER})?)(`{{3,}}+(?=[^`\n]*+(?:\n|\Z))|~{{3,}}+)([^\n]*)\n?"
@@ -159,7 +161,7 @@ def _table(text: str, start: int, body: int, limit: int, like: TablePage) -> tup
 def _columns(header: str, rule: str) -> int:
     """Zero, unless the two lines start a table."""
     columns = len(split_cells(rule))
-    return columns if len(split_cells(header)) == columns else 0
+    return columns if len(split_cells(header)) == columns <= _MOST_COLUMNS else 0
 
 
 def _forced_end(text: str, start: int, limit: int, *separators: str) -> int:

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 DEEPEST = 24
 _MARKUP = re.compile(r"[*_`~\[<&\\]")
-# With this many brackets it is data, not prose, and markdown-it would try each of them as a link.
-_MOST_BRACKETS = 150
+# With more than this a paragraph is data, not prose, and markdown-it would be slow to pair them all.
+_MOST_MARKUP, _MOST_BRACKETS = 1200, 150
 _EMPHASIS = {"strong_open": Style(bold=True), "em_open": Style(italic=True), "s_open": Style(strike=True)}
 
 
@@ -44,7 +44,7 @@ def parser() -> "MarkdownIt":
 
 def inline_lines(source: str, base: Style, inks: Inks) -> list[list[Segment]]:
     """The pieces of each line. `source` has been through `printable`. Its line breaks are kept."""
-    if not _MARKUP.search(source) or source.count("[") > _MOST_BRACKETS:
+    if not 0 < len(_MARKUP.findall(source)) <= _MOST_MARKUP or source.count("[") > _MOST_BRACKETS:
         return [[Segment(line.strip(" \t"), base)] for line in source.split("\n")]
     markdown = parser()
     lines: list[list[Segment]] = [[]]

@@ -10,7 +10,7 @@ from signoff_widgets.inks import Inks
 from signoff_widgets.lines import Part, Row, rows_of
 from signoff_widgets.markdown.code import CodePage
 from signoff_widgets.markdown.document import Document, code_at
-from signoff_widgets.transcript.block_parts import can_fold, parts_of
+from signoff_widgets.transcript.block_parts import parts_of
 from signoff_widgets.transcript.plain import Gap
 
 MOST_BLOCKS = 256
@@ -47,10 +47,6 @@ class Layout:
             self.inks, self.width = inks, width
             self._rows.clear()
             self._row_count = 0
-
-    def toggle(self, index: int) -> None:
-        if can_fold(self.blocks[index]):
-            self.unfolded ^= {index}
 
     def parts(self, index: int) -> list[Part]:
         block = self.blocks[index]

@@ -104,10 +104,6 @@ class Screenful:
 
 
 def lines_of(texts: Sequence[Text], console: Console) -> list[Line]:
-    return [Line(list(line.render(console))) for text in texts for line in _styled(text).split(allow_blank=True)]
-
-
-def _styled(text: Text) -> Text:
-    """Rich leaves the style of the text as a whole out of its segments."""
-    whole = Text()
-    return whole.append_text(text)
+    # Rich leaves the style of a text as a whole out of its segments, unless it is a part of another.
+    lines = Text("\n").join(texts).split(allow_blank=True)
+    return [Line(list(line.render(console))) for line in lines]

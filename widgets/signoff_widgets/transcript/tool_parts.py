@@ -12,6 +12,7 @@ from signoff.core.tools import Action, FileChange, ToolCall, ToolStatus
 from signoff.core.transcript import ToolUse
 from signoff_widgets.inks import Inks
 from signoff_widgets.lines import Line, Part, margin, shorten
+from signoff_widgets.transcript.diff_pages import diff_pages
 from signoff_widgets.transcript.plain import Gap, Ink, Role, text_pages
 from signoff_widgets.wrapping import text_of, width_of
 
@@ -82,6 +83,8 @@ def tool_parts(use: ToolUse, unfolded: bool) -> list[Part]:
     parts += text_pages(call.detail, Role.ARGUMENTS, "muted")
     if use.decision and use.decision.reason:
         parts += text_pages(f"{use.decision}: {use.decision.reason}", Role.OUTPUT, "aside")
+    for change in call.changes:
+        parts += diff_pages(_diff_of(change))
     parts += text_pages(call.output, Role.OUTPUT)
     if len(parts) == 1:
         parts += text_pages("no output" if call.status.is_over else "no output yet", Role.OUTPUT, "aside")

@@ -1,99 +1,47 @@
 """The conversation on screen: one widget, whose cost follows its height and not the length of the transcript."""
 
-import time
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from rich.text import Text
 from textual import events
-from textual.geometry import Offset, Region, Size
+from textual.geometry import Offset
 from textual.message import Message
-from textual.strip import Strip
 from textual.timer import Timer
-from textual.widget import Widget
 
 from signoff.core.transcript import AgentText, Transcript
-from signoff_widgets.inks import inks_of
-from signoff_widgets.palette import DARK, palette_of
+from signoff_widgets.transcript.block_parts import can_fold
 from signoff_widgets.transcript.browsing import Cursor
-from signoff_widgets.transcript.layout import Layout, Spot
+from signoff_widgets.transcript.canvas import TranscriptCanvas
+from signoff_widgets.transcript.layout import Spot
 from signoff_widgets.transcript.painting import MARGIN
-from signoff_widgets.transcript.screenful import Overlays, Screenful, lines_of
 from signoff_widgets.transcript.search import Search
 from signoff_widgets.transcript.selection import Selection, glyph_at, stretch, word_at
-from signoff_widgets.transcript.viewport import Viewport
-
-WHEEL_ROWS = 3
-QUICKEST_FRAME, SLOWEST_FRAME = 0.04, 0.16
-"""Seconds between the frames of a stream. The faster the text flies past, the less each frame is worth."""
 
 
-class TranscriptView(Widget):
+class TranscriptView(TranscriptCanvas):
+    """Adds what the user does with it: browse, fold, select, copy and search."""
+
     ALLOW_SELECT = False  # Textual's selection copies the screen's rows; ours copies the source.
-    DEFAULT_CSS = "TranscriptView { width: 1fr; height: 1fr; background: $background; }"
 
     @dataclass
     class Copy(Message):
         text: str
 
     def __init__(self, transcript: Transcript, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
-        self._transcript = transcript
-        self._rows = Layout(transcript, inks_of(DARK))
-        self._viewport = Viewport(self._rows)
-        self._overlays = Overlays()
-        self._screenful = Screenful(self._viewport, self._overlays)
-        self._welcome: Sequence[Text] = ()
+        super().__init__(transcript, id=id, classes=classes)
         self._browsing = False
-        self._unwatch: Callable[[], None] | None = None
-        self._shown = False
-        self._drawn_size = Size(0, 0)
-        self._frame: Timer | None = None
-        self._next_frame = 0.0
         self._pressed: Selection | None = None
         self._pointer = Offset()
         self._drag_timer: Timer | None = None
-
-    @property
-    def welcome(self) -> Sequence[Text]:
-        """Shown while the transcript is empty."""
-        return self._welcome
-
-    @welcome.setter
-    def welcome(self, lines: Sequence[Text]) -> None:
-        self._welcome = lines
-        self._draw()
-
-    @property
-    def following(self) -> bool:
-        return self._viewport.top is None
-
-    def page(self, direction: int) -> None:
-        self.scroll_lines(direction * max(1, self._viewport.height - 2))
-
-    def scroll_lines(self, rows: int) -> None:
-        """Negative is up."""
-        self._viewport.scroll(rows)
-        self._draw()
-
-    def follow(self) -> None:
-        self._viewport.top = None
-        self._draw()
-
-    def show_block(self, index: int) -> None:
-        self._viewport.top = Spot(max(0, index))
-        self._draw()
 
     def last_reply(self) -> str | None:
         replies = (block for block in reversed(self._rows.blocks) if isinstance(block, AgentText))
         return next((reply.text for reply in replies if not reply.reasoning and reply.text.strip()), None)
 
     def last_code_block(self) -> str | None:
-        for index, block in zip(range(len(self._rows.blocks) - 1, -1, -1), reversed(self._rows.blocks), strict=True):
-            fenced = (
-                isinstance(block, AgentText) and not block.reasoning and ("```" in block.text or "~~~" in block.text)
-            )
-            if fenced and (starts := self._rows.code_blocks(index)):
+        for index in reversed(range(len(self._rows.blocks))):
+            block = self._rows.blocks[index]
+            text = block.text if isinstance(block, AgentText) and not block.reasoning else ""
+            if ("```" in text or "~~~" in text) and (starts := self._rows.code_blocks(index)):
                 return self._rows.code_block(index, starts[-1])[1]
         return None
 
@@ -128,10 +76,12 @@ class TranscriptView(Widget):
             case "home" if cursor:
                 self._point_at(Cursor(-1).moved(self._rows, 1))
                 self._viewport.top = Spot(0)
-            case "end" | "pageup" | "pagedown":
-                direction = -1 if event.key == "pageup" else 1
-                self.follow() if event.key == "end" else self.page(direction)
-                self._point_into_view(-1 if self.following else 0)
+            case "end":
+                self.follow()
+                self._point_into_view(-1)
+            case "pageup" | "pagedown":
+                self.page(-1 if event.key == "pageup" else 1)
+                self._point_into_view(0 if event.key == "pageup" else -1)
             case "enter" | "space" if cursor:
                 self._toggle(cursor.block)
             case "c" if cursor:
@@ -178,28 +128,8 @@ class TranscriptView(Widget):
         self._overlays.search = self._overlays.match = None
         self._draw()
 
-    def on_mount(self) -> None:
-        self._unwatch = self._transcript.watch(self._block_changed)
-        self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())
-
-    def on_unmount(self) -> None:
-        if self._unwatch:
-            self._unwatch()
-        self._unwatch, self._shown = None, False
-
-    def on_show(self) -> None:
-        self._shown = True
-        self._draw()
-
     def on_hide(self) -> None:
-        self._shown = False
         self._end_drag()
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._wheel(event, -WHEEL_ROWS)
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._wheel(event, WHEEL_ROWS)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.button == 1:
@@ -239,64 +169,17 @@ class TranscriptView(Widget):
             self._overlays.cursor = Cursor(spot.block)
         self._draw()
 
-    def render_line(self, y: int) -> Strip:
-        if self.size != self._drawn_size:
-            self._update()
-        strips = self._screenful.strips
-        return strips[y] if y < len(strips) else Strip.blank(self.size.width, self._rows.inks.page)
-
-    def _block_changed(self, index: int) -> None:
-        """Runs for every chunk, so it only notes that a frame is due."""
-        overlays, top = self._overlays, self._viewport.top
-        if overlays.search:
-            overlays.search.changed(index)
-        if top and index >= top.block:
-            overlays.news = True
-        if self._frame is None and self._shown:
-            self._draw_in(self._next_frame - time.monotonic())
-
-    def _draw_in(self, seconds: float) -> None:
-        self._frame = self.set_timer(max(0.001, seconds), self._draw)
-
-    def _draw(self) -> None:
-        if self._frame:
-            self._frame.stop()
-            self._frame = None
-        if not self._shown:
-            return
-        before = {spot for spot, _ in self._screenful.rows}
-        changed = self._update()
-        fresh = sum(spot not in before for spot, _ in self._screenful.rows) / max(1, self._viewport.height)
-        self._next_frame = time.monotonic() + QUICKEST_FRAME + (SLOWEST_FRAME - QUICKEST_FRAME) * fresh
-        if changed:
-            width = self._drawn_size.width
-            self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
-
-    def _update(self) -> list[int]:
-        size, inks = self.size, inks_of(palette_of(self.app))
-        if not size.area:
-            return []
-        if size.width != self._drawn_size.width:
-            self._overlays.selection = self._overlays.match = self._pressed = None  # their rows are gone
-        if size.width != self._drawn_size.width or inks is not self._rows.inks:
-            self._rows.restyle(inks, max(1, size.width - 2 * MARGIN))
-            self._screenful.forget()
-        self._drawn_size, self._viewport.height = size, size.height
-        if not self._rows.blocks:
-            self._overlays.welcome = lines_of(self._welcome, self.app.console)
-        return self._screenful.update(size.width)
-
-    def _wheel(self, event: events.MouseEvent, rows: int) -> None:
-        event.stop()
-        self.scroll_lines(rows)
-
     def _toggle(self, index: int) -> None:
         """The block's first row stays where it is, unless what unfolds needs the room."""
+        if not can_fold(self._rows.blocks[index]):
+            return
         viewport, start = self._viewport, Spot(index, 1)
         shown = viewport.rows()
         viewport.top = min(shown[0][0], start) if shown else None
-        self._rows.toggle(index)
+        self._rows.unfolded ^= {index}
         self._overlays.selection = self._overlays.match = None
+        if (cursor := self._overlays.cursor) and cursor.block == index:
+            self._overlays.cursor = Cursor(index)
         viewport.show(start, Spot(index + 1))
 
     def _point_at(self, cursor: Cursor) -> None:
@@ -304,7 +187,8 @@ class TranscriptView(Widget):
         self._viewport.show(*cursor.extent(self._rows))
 
     def _point_into_view(self, end: int) -> None:
-        blocks = [spot.block for spot, _ in self._viewport.rows() if spot.part]
+        shown = self._viewport.rows()[: None if self.following else -1]
+        blocks = [spot.block for spot, _ in shown if spot.part]
         self._overlays.cursor = Cursor(blocks[end]) if blocks else None
 
     def _show_match(self) -> None:

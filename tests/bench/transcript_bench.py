@@ -1,0 +1,87 @@
+"""The transcript view alone, in CPU time: a long conversation against a short one, and huge replies frame by frame."""
+
+import gc
+import time
+from statistics import median
+
+from signoff.core.transcript import AgentText, UserMessage
+from tests.bench.measure import Measure
+from tests.widgets.transcript.stage import staged
+
+SIZE = (120, 40)
+SECTION = """## Section {0}
+
+The **discount** is rounded before the `tax` is added; see [the notes](https://example.com/{0}) for *more* on this.
+
+- first item with `code`
+- second **item** here
+
+```python
+def total_{0}(net, tax):
+    value = round(net + tax, 2)  # cents
+    return {{"total": value, "section": {0}}}
+```
+
+"""
+FRAME_CHARACTERS = 10_000
+
+
+def repeated(unit, times):
+    return "".join(unit.format(number) for number in range(times))
+
+
+HUGE = {
+    "a 2 MB reply": lambda: repeated(SECTION, 6_700),
+    "a 20,000-line code block": lambda: "```python\n" + repeated("value_{0} = compute({0}, 'x')  # note\n", 20_000),
+    "a 5,000-item list": lambda: repeated("- item **{0}** with `code`\n", 5_000),
+    "a 2,000-row table": lambda: "| n | name |\n|--|--|\n" + repeated("| {0} | **name** of `row` {0} |\n", 2_000),
+}
+
+
+def frame(view, action, *arguments):
+    """Milliseconds to carry out `action` and draw its result."""
+    start = time.process_time()
+    action(*arguments)
+    view.scroll_lines(0)
+    view.render_lines(view.size.region)
+    return (time.process_time() - start) * 1000
+
+
+async def conversation(messages):
+    blocks = [AgentText(SECTION.format(n)) if n % 2 else UserMessage(f"Question {n}") for n in range(messages)]
+    gc.collect()
+    start = time.process_time()
+    async with staged(*blocks, size=SIZE) as app:
+        view, costs = app.view, {"open": (time.process_time() - start) * 1000}
+        costs["scroll"] = median(frame(view, view.page, -1) for _ in range(15))
+        start = time.process_time()
+        for width in (100, 110, 90, 120):
+            await app.pilot.resize_terminal(width, 40)
+        costs["resize"] = (time.process_time() - start) * 250
+        view.follow()
+        reply = app.transcript.add(AgentText())
+        costs["stream"] = median(frame(view, app.transcript.append_text, reply, SECTION.format(n)) for n in range(15))
+    return costs
+
+
+async def stream(text):
+    async with staged(AgentText(), size=SIZE) as app:
+        pieces = (text[start : start + FRAME_CHARACTERS] for start in range(0, len(text), FRAME_CHARACTERS))
+        gc.collect()
+        return [frame(app.view, app.transcript.append_text, 0, piece) for piece in pieces]
+
+
+async def run():
+    await conversation(10)  # pays for the imports
+    runs = [(await conversation(100), await conversation(10_000)) for _ in range(3)]
+    measures = []
+    for action in runs[0][0]:
+        short, long = (median(costs[action] for costs in side) for side in zip(*runs, strict=True))
+        measures.append(Measure(f"View: {action} with 10,000 messages", long, "ms", short, "with 100", at_most=1.5))
+    for name, make in HUGE.items():
+        frames = await stream(make())
+        third = len(frames) // 3
+        early, late = median(frames[:third]), median(frames[-third:])
+        measures.append(Measure(f"View: a late frame of {name}", late, "ms", early, "early on", at_most=1.5))
+        measures.append(Measure(f"View: the longest frame of {name}", max(frames), "ms", at_most=100))
+    return measures

@@ -1,0 +1,165 @@
+"""Keeps the screen in step with a transcript: frames, size, theme and scrolling. Idle or hidden, it does nothing."""
+
+import time
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from rich.text import Text
+from textual import events
+from textual.geometry import Region, Size
+from textual.strip import Strip
+from textual.timer import Timer
+from textual.widget import Widget
+
+from signoff.core.transcript import Transcript
+from signoff_widgets.inks import inks_of
+from signoff_widgets.palette import DARK, palette_of
+from signoff_widgets.transcript.layout import Layout, Spot
+from signoff_widgets.transcript.painting import MARGIN
+from signoff_widgets.transcript.screenful import Overlays, Screenful, lines_of
+from signoff_widgets.transcript.viewport import Viewport
+
+WHEEL_ROWS = 3
+QUICKEST_FRAME, SLOWEST_FRAME = 0.04, 0.25
+"""Seconds between the frames of a stream. The faster the text flies past, the less each frame is worth."""
+LULL = 0.06
+"""A stream that pauses for this long is drawn at once, so its end never waits for a slow frame."""
+
+
+class TranscriptCanvas(Widget):
+    DEFAULT_CSS = "TranscriptCanvas { width: 1fr; height: 1fr; background: $background; }"
+
+    def __init__(self, transcript: Transcript, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self._transcript = transcript
+        self._rows = Layout(transcript, inks_of(DARK))
+        self._viewport = Viewport(self._rows)
+        self._overlays = Overlays()
+        self._screenful = Screenful(self._viewport, self._overlays)
+        self._welcome: Sequence[Text] = ()
+        self._unwatch: Callable[[], None] | None = None
+        self._shown = False
+        self._drawn_size = Size(0, 0)
+        self._frame: Timer | None = None
+        self._next_frame = self._changed_at = 0.0
+
+    @property
+    def welcome(self) -> Sequence[Text]:
+        """Shown while the transcript is empty."""
+        return self._welcome
+
+    @welcome.setter
+    def welcome(self, lines: Sequence[Text]) -> None:
+        self._welcome = lines
+        self._draw()
+
+    @property
+    def following(self) -> bool:
+        return self._viewport.top is None
+
+    def page(self, direction: int) -> None:
+        self.scroll_lines(direction * max(1, self._viewport.height - 2))
+
+    def scroll_lines(self, rows: int) -> None:
+        """Negative is up."""
+        self._viewport.scroll(rows)
+        self._draw()
+
+    def follow(self) -> None:
+        self._viewport.top = None
+        self._draw()
+
+    def show_block(self, index: int) -> None:
+        self._viewport.top = Spot(max(0, index))
+        self._draw()
+
+    def on_mount(self) -> None:
+        self._unwatch = self._transcript.watch(self._block_changed)
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())
+
+    def on_unmount(self) -> None:
+        if self._unwatch:
+            self._unwatch()
+        self._unwatch, self._shown = None, False
+
+    def on_show(self) -> None:
+        self._shown = True
+        self._draw()
+
+    def on_hide(self) -> None:
+        self._shown = False
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event, -WHEEL_ROWS)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event, WHEEL_ROWS)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self.size != self._drawn_size:
+            self._update()
+        if self.outer_size != self._drawn_size:
+            return super().render_lines(crop)
+        # With no border or padding to add, Textual's own pass would only copy each row, at half the cost of a frame.
+        strips = [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
+        background = self.background_colors[1]
+        for line_filter in self.get_line_filters():
+            strips = [strip.apply_filter(line_filter, background) for strip in strips]
+        return strips
+
+    def render_line(self, y: int) -> Strip:
+        strips = self._screenful.strips
+        return strips[y] if y < len(strips) else Strip.blank(self._drawn_size.width, self._rows.inks.page)
+
+    def _block_changed(self, index: int) -> None:
+        """Runs for every chunk, so it only notes that a frame is due."""
+        overlays, top = self._overlays, self._viewport.top
+        if overlays.search:
+            overlays.search.changed(index)
+        if top and index >= top.block:
+            overlays.news = True
+        self._changed_at = time.monotonic()
+        if self._frame is None and self._shown:
+            self._frame = self.set_timer(max(0.001, self._until_frame()), self._draw_if_due)
+
+    def _until_frame(self) -> float:
+        return min(self._next_frame, self._changed_at + LULL) - time.monotonic()
+
+    def _draw_if_due(self) -> None:
+        if self._frame and (seconds := self._until_frame()) > 0.005:
+            self._frame.stop()
+            self._frame = self.set_timer(seconds, self._draw_if_due)
+        else:
+            self._draw()
+
+    def _draw(self) -> None:
+        if self._frame:
+            self._frame.stop()
+            self._frame = None
+        if not self._shown:
+            return
+        before = {spot for spot, _ in self._screenful.rows}
+        changed = self._update()
+        fresh = sum(spot not in before for spot, _ in self._screenful.rows) / max(1, self._viewport.height)
+        self._next_frame = time.monotonic() + QUICKEST_FRAME + (SLOWEST_FRAME - QUICKEST_FRAME) * fresh
+        runs = [[y for _, y in run] for _, run in groupby(enumerate(changed), lambda pair: pair[1] - pair[0])]
+        if runs:
+            self.refresh(*(Region(0, run[0], self._drawn_size.width, len(run)) for run in runs))
+
+    def _update(self) -> list[int]:
+        size, inks = self.size, inks_of(palette_of(self.app))
+        if not size.area:
+            return []
+        if size.width != self._drawn_size.width:
+            self._overlays.selection = self._overlays.match = None  # their rows are gone
+        if size.width != self._drawn_size.width or inks is not self._rows.inks:
+            self._rows.restyle(inks, max(1, size.width - 2 * MARGIN))
+            self._screenful.forget()
+        self._drawn_size, self._viewport.height = size, size.height
+        if not self._rows.blocks:
+            self._overlays.welcome = lines_of(self._welcome, self.app.console)
+        return self._screenful.update(size.width)
+
+    def _wheel(self, event: events.MouseEvent, rows: int) -> None:
+        event.stop()
+        self.scroll_lines(rows)
