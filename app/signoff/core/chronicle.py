@@ -1,0 +1,166 @@
+"""Writes what an agent says and does, and what became of its requests, into a transcript."""
+
+from dataclasses import replace
+
+from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
+from signoff.core.text import head_and_tail
+from signoff.core.tools import OUTPUT_LIMIT, Action, PlanStep, ToolCall, ToolStatus
+from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
+
+# A plan this near the end is still in view, so it is updated in place.
+_PLAN_REACH = 6
+_STATUS_AFTER = {
+    Outcome.PARTLY_ALLOWED: ToolStatus.DONE,
+    Outcome.DENIED: ToolStatus.FAILED,
+    Outcome.WITHDRAWN: ToolStatus.INTERRUPTED,
+    Outcome.EXPIRED: ToolStatus.INTERRUPTED,
+}
+
+
+class Chronicle:
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._parts: dict[str, int] = {}
+        self._tools: dict[str, int] = {}
+        self._requests: dict[str, int] = {}
+        self._unfinished: set[int] = set()
+        self._fixed: set[int] = set()
+        """Lines whose status we know better than the agent, which calls stopped commands "completed"."""
+
+    def add_text(self, part_id: str, text: str, reasoning: bool) -> None:
+        if (index := self._parts.get(part_id)) is not None:
+            self._transcript.append_text(index, text)
+        elif text:
+            self._parts[part_id] = self._transcript.add(AgentText(text, reasoning))
+
+    def settle_text(self, part_id: str, text: str, reasoning: bool) -> None:
+        if (index := self._parts.get(part_id)) is None:
+            self.add_text(part_id, text, reasoning)
+            return
+        block = self._transcript.blocks[index]
+        assert isinstance(block, AgentText)
+        if not text.startswith(block.text):
+            # An agent reports a part that it never finished as empty; what was streamed is all there is of it.
+            if text:
+                self._transcript.replace(index, AgentText(text, reasoning))
+        elif rest := text[len(block.text) :]:
+            self._transcript.append_text(index, rest)
+
+    def update_plan(self, steps: tuple[PlanStep, ...]) -> None:
+        blocks = self._transcript.blocks
+        for index in reversed(range(max(0, len(blocks) - _PLAN_REACH), len(blocks))):
+            if isinstance(blocks[index], Plan):
+                self._transcript.replace(index, Plan(steps))
+                return
+        if steps:
+            self._transcript.add(Plan(steps))
+
+    def update_tool(self, call: ToolCall) -> bool:
+        """True when this shows, for the first time, that an edit or command ran with no request."""
+        call = replace(call, output=head_and_tail(call.output, OUTPUT_LIMIT))
+        if (index := self._tools.get(call.id)) is None:
+            index = self._tools[call.id] = self._transcript.add(ToolUse(call))
+        line = self._line(index)
+        unasked = _never_asked(line) and call.action in (Action.EDIT, Action.RUN) and _has_run(call)
+        if index in self._fixed:
+            call = replace(call, status=line.call.status)
+        call = replace(call, changes=call.changes or line.call.changes)
+        self._write(index, replace(line, call=call, decision=Decision(Outcome.UNASKED) if unasked else line.decision))
+        return unasked
+
+    def may_be_acting(self) -> bool:
+        """An edit or command is under way that nobody was asked about."""
+        return any(
+            _never_asked(line) and line.call.action in (Action.EDIT, Action.RUN)
+            for line in map(self._line, self._unfinished)
+            if line.call.status is ToolStatus.RUNNING
+        )
+
+    def open_request(self, request: Request) -> None:
+        index = self._index_for(request)
+        self._write(index, replace(self._line(index), waiting=True))
+
+    def settle_request(self, request: Request, decision: Decision) -> None:
+        index = self._index_for(request)
+        call = self._line(index).call
+        if status := _STATUS_AFTER.get(decision.outcome):
+            call = replace(call, status=status)
+            self._fixed.add(index)
+        elif call.id not in self._tools:
+            call = replace(call, status=ToolStatus.DONE)
+        self._write(index, ToolUse(call, decision=decision))
+
+    def interrupt_tools(self, *, for_good: bool) -> list[ToolCall]:
+        """Returns the commands that were running with no request.
+
+        Unless `for_good`, a command that outlives its turn can still report how it ended.
+        """
+        unasked = []
+        for index in sorted(self._unfinished):
+            line = self._line(index)
+            if _never_asked(line) and line.call.action is Action.RUN and line.call.output:
+                line = replace(line, decision=Decision(Outcome.UNASKED))
+                unasked.append(line.call)
+            self._write(index, replace(line, call=replace(line.call, status=ToolStatus.INTERRUPTED)))
+            if for_good:
+                self._fixed.add(index)
+        return unasked
+
+    def has_replies(self) -> bool:
+        return any(isinstance(block, AgentText | ToolUse) for block in self._transcript.blocks)
+
+    def forget_tools(self) -> None:
+        """A new agent process may use the same tool ids again."""
+        self._tools.clear()
+
+    def _index_for(self, request: Request) -> int:
+        """A call's first request shares its line. Each further one gets a line of its own."""
+        if request.id not in self._requests:
+            index = self._tools.get(request.tool_id or "")
+            if index is not None and _never_asked(self._line(index)):
+                line = self._line(index)
+                asked = call_of(request, line.call.id)
+                call = replace(line.call, changes=line.call.changes or asked.changes)
+                self._write(index, replace(line, call=call if call.title else replace(call, title=asked.title)))
+            elif index is None and request.tool_id:
+                index = self._transcript.add(ToolUse(call_of(request, request.tool_id)))
+                self._tools[request.tool_id] = index
+            else:
+                index = self._transcript.add(ToolUse(call_of(request, request.id)))
+            self._requests[request.id] = index
+        return self._requests[request.id]
+
+    def _line(self, index: int) -> ToolUse:
+        line = self._transcript.blocks[index]
+        assert isinstance(line, ToolUse)
+        return line
+
+    def _write(self, index: int, line: ToolUse) -> None:
+        (self._unfinished.discard if line.call.status.is_over else self._unfinished.add)(index)
+        if line != self._transcript.blocks[index]:
+            self._transcript.replace(index, line)
+
+
+def call_of(request: Request, call_id: str) -> ToolCall:
+    if isinstance(request, PermissionRequest):
+        title = request.command or request.title
+        return ToolCall(call_id, request.action, title, changes=request.changes, subagent=request.subagent)
+    title = " / ".join(question.text for question in request.questions)
+    return ToolCall(call_id, Action.OTHER, title, subagent=request.subagent)
+
+
+def after_restart(block: Block) -> Block:
+    """A stored block as it stands once its agent is gone: no card is open and no tool runs."""
+    if not isinstance(block, ToolUse) or (block.call.status.is_over and not block.waiting):
+        return block
+    decision = Decision(Outcome.WITHDRAWN, "signoff's exit") if block.waiting else block.decision
+    return ToolUse(replace(block.call, status=ToolStatus.INTERRUPTED), decision=decision)
+
+
+def _never_asked(line: ToolUse) -> bool:
+    return not line.waiting and line.decision is None
+
+
+def _has_run(call: ToolCall) -> bool:
+    """A failure with no exit code is the agent's own refusal, or a call that it could not make."""
+    return call.status is ToolStatus.DONE or call.exit_code is not None

@@ -1,0 +1,104 @@
+"""A conversation as text: whole, for an export, or cut to a budget, for another agent to carry on."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from signoff.core.diffs import as_described
+from signoff.core.events import Ending
+from signoff.core.text import count, duration, head_and_tail
+from signoff.core.tools import StepStatus
+from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary, UserMessage
+
+HANDOVER_BUDGET = 60_000
+"""Characters: about 15,000 tokens."""
+_LONGEST_MESSAGE = 12_000
+_LONGEST_OUTPUT = 600
+_OPENING = (
+    "You are taking over a conversation that I began with another coding agent, in this same directory. What follows "
+    "is its record, for context: do not repeat its actions. Check the files before you rely on it.\n\n<conversation>\n"
+)
+_CLOSING = "\n</conversation>\n\nMy next message follows."
+_GAP = "[{} left out here]"
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    text: str
+    left_out: int
+    """How many entries did not fit the budget."""
+
+
+def handover(blocks: Sequence[Block], budget: int = HANDOVER_BUDGET) -> Handover:
+    """Keeps the first entry, which sets the task, and as many of the latest as fit."""
+    entries = [head_and_tail(entry, min(_LONGEST_MESSAGE, budget // 4)) for entry in map(_briefly, blocks) if entry]
+    if not entries:
+        return Handover("", 0)
+    room = budget - len(_OPENING + _CLOSING + entries[0] + _GAP) - 30
+    start = len(entries)
+    while start > 1 and (room := room - len(entries[start - 1]) - 2) >= 0:
+        start -= 1
+    gap = [_GAP.format(count(start - 1, "earlier step"))] if start > 1 else []
+    return Handover(_OPENING + "\n\n".join([entries[0], *gap, *entries[start:]]) + _CLOSING, start - 1)
+
+
+def _briefly(block: Block) -> str:
+    match block:
+        case UserMessage(text):
+            return f"User: {text}"
+        case AgentText() if not block.reasoning:
+            return f"Agent: {block.text}" if block.text.strip() else ""
+        case ToolUse(call):
+            return f"[{_facts(block, call.title)}]\n{head_and_tail(call.output, _LONGEST_OUTPUT)}".rstrip()
+        case Plan():
+            return f"Plan:\n{_steps(block)}"
+        case _:
+            return ""
+
+
+def as_markdown(title: str, facts: str, blocks: Sequence[Block]) -> str:
+    parts = [f"# {title or 'Untitled session'}", facts]
+    for block in blocks:
+        parts += _in_full(block)
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _in_full(block: Block) -> Iterator[str]:
+    match block:
+        case UserMessage(text, attachments):
+            yield from ("## You", text, f"Attached: {', '.join(attachments)}" if attachments else "", "## Agent")
+        case AgentText():
+            yield _quoted(f"Reasoning: {block.text}") if block.reasoning else block.text
+        case ToolUse(call):
+            yield f"**{_facts(block, '')}**"
+            yield _fenced(call.title)
+            for change in call.changes:
+                lines = [line for hunk in as_described(change, change.path).hunks for line in ("@@", *hunk.lines)]
+                yield _fenced("\n".join([f"--- {change.path}", *(line.removesuffix("\n") for line in lines)]), "diff")
+            yield _fenced(call.output)
+        case Plan():
+            yield _steps(block)
+        case Notice(_, text, detail):
+            yield from (_quoted(text), _fenced(detail))
+        case TurnSummary(ending, seconds):
+            yield "" if ending is Ending.DONE else f"*Turn {ending} after {duration(seconds)}*"
+
+
+def _facts(line: ToolUse, title: str) -> str:
+    call, decision = line.call, line.decision
+    status = str(call.status) if call.exit_code is None else f"exit {call.exit_code}"
+    decided = f"{decision}{f' ({decision.reason})' if decision.reason else ''}" if decision else ""
+    return ", ".join(filter(None, (f"{call.action} {title}".strip(), status, decided)))
+
+
+def _steps(plan: Plan) -> str:
+    return "\n".join(f"- [{'x' if step.status is StepStatus.DONE else ' '}] {step.text}" for step in plan.steps)
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in text.strip().split("\n"))
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}" if text.strip() else ""

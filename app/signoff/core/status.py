@@ -1,0 +1,34 @@
+"""A session at a glance, as the status bar and the tabs draw it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from signoff.core.modes import Mode
+
+
+class Activity(StrEnum):
+    RESTING = "resting"
+    STARTING = "starting"
+    WORKING = "working"
+    WAITING = "waiting for you"
+    FAILED = "failed"
+    DONE = "done"
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    activity: Activity
+    doing: str
+    """The activity in words, with whatever the user should know about it."""
+    troubled: bool
+    ticking: bool
+    """`doing` holds a time, so it needs drawing again every second."""
+    mode: Mode
+    mode_pending: bool
+    agent: str
+    model: str
+    model_pending: bool
+    context: float | None
+    """The share of the model's context that is used."""
+    cost: float | None
+    jobs: int

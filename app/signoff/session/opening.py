@@ -1,0 +1,142 @@
+"""How sessions begin and end: new, in a worktree, or back from the store."""
+
+import secrets
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from signoff.core.events import Level
+from signoff.core.failure import SignoffError
+from signoff.core.modes import Mode
+from signoff.session.models import recent_models
+from signoff.session.services import ATTACH_PREFIX, TOUR, Services
+from signoff.session.session import Session
+from signoff.session.state import SessionState
+from signoff.store.records import SavedSession, SessionRecord
+
+LAST_AGENT = "last agent"
+
+
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    """What the user asked of a session. None leaves it to the config and to habit."""
+
+    directory: Path
+    agent: str | None = None
+    model: str | None = None
+    mode: Mode | None = None
+    worktree: bool = False
+    unattended: bool = False
+
+
+async def default_agent(services: Services) -> str | None:
+    """The config's, else the one used last, else the first one found."""
+    if services.config.agent:
+        return services.config.agent
+    last = await services.store.recall(LAST_AGENT)
+    for key in [*([last] if last else []), *services.agents]:
+        try:
+            if services.locate(services.agent(key)):
+                return key
+        except SignoffError:
+            continue  # the last one has since left the config
+    return None
+
+
+def remember_agent(services: Services, key: str) -> None:
+    if key != TOUR and not key.startswith(ATTACH_PREFIX):
+        services.store.remember(LAST_AGENT, key)
+
+
+async def new_session(services: Services, wishes: Wishes) -> Session:
+    """With no agent to be found it is a session of OpenCode, whose start says how to install that."""
+    agent = wishes.agent or await default_agent(services) or "opencode"
+    services.agent(agent)
+    now, config = time.time(), services.config
+    record = SessionRecord(
+        secrets.token_hex(6),
+        str(wishes.directory),
+        agent,
+        model=wishes.model or await _default_model(services, agent),
+        mode=(wishes.mode or config.mode).value,
+        created=now,
+        updated=now,
+    )
+    if wishes.worktree:
+        from signoff.workspace.worktrees import create_worktree
+
+        made = await create_worktree(wishes.directory, services.data, record.id)
+        record = replace(record, directory=str(made.directory), origin=record.directory, branch=made.branch)
+    state = SessionState(services, SavedSession(record, [], "", ()), services.store.claim(record.id), stored=False)
+    return Session(state, unattended=wishes.unattended)
+
+
+async def resume_session(services: Services, session_id: str, wishes: Wishes) -> Session:
+    """No agent is started: an old session can be read for nothing."""
+    record = await services.store.find(session_id)
+    services.agent(record.agent)
+    if wishes.agent and wishes.agent != record.agent:
+        why = f"It is a session of {record.agent}."
+        raise SignoffError(f"{record.id} cannot be resumed with {wishes.agent}", why, "Resume it, then use /agent.")
+    claim = services.store.claim(record.id)
+    try:
+        saved = await services.store.load(record.id)
+    except BaseException:
+        claim.release()
+        raise
+    state = SessionState(services, saved, claim, stored=True)
+    was_auto = state.mode is Mode.AUTO
+    mode = wishes.mode or (Mode.ASK if was_auto else state.mode)
+    state.update(mode=mode.value, model=wishes.model or state.record.model)
+    if was_auto and mode is not Mode.AUTO:
+        state.notify(Level.INFO, f"Mode {mode}: auto is never restored")
+    if not state.directory.is_dir():
+        state.notify(Level.WARNING, f"{state.directory} no longer exists", "The session can be read, but not go on.")
+    return Session(state, unattended=wishes.unattended)
+
+
+async def latest_session(services: Services, directory: Path) -> str:
+    if hits := await services.store.sessions(directory=str(directory), limit=1):
+        return hits[0].record.id
+    raise SignoffError(f"There is no session to continue in {directory}", remedy="signoff sessions lists them all.")
+
+
+async def end_session(session: Session, grace: float | None = None) -> str | None:
+    """Close it, and clear away what it no longer needs. Returns what the user should know of its worktree."""
+    state = session.state
+    stored = state.is_stored
+    await session.close(grace)
+    record, services = state.record, state.services
+    unused = not (record.title or state.draft.strip() or state.queue.items)
+    if unused and stored:
+        await services.store.delete(record.id)
+    if not (record.origin and record.branch):
+        return None
+    if not unused:
+        return f"Its worktree stays at {record.directory}, on the branch {record.branch}."
+    return await _remove_worktree(record)
+
+
+async def delete_session(services: Services, record: SessionRecord) -> str | None:
+    """Returns why its worktree was kept, if it was."""
+    from signoff.workspace.history import forget
+
+    await services.store.delete(record.id)
+    await forget(services.data, record.id)
+    (services.data / "logs" / f"{record.id}.log").unlink(missing_ok=True)
+    return await _remove_worktree(record)
+
+
+async def _remove_worktree(record: SessionRecord) -> str | None:
+    from signoff.workspace.worktrees import remove_if_unused
+
+    if not (record.origin and record.branch):
+        return None
+    why = await remove_if_unused(Path(record.origin), Path(record.directory), record.branch)
+    return why and f"The worktree {record.directory} was kept: {why}"
+
+
+async def _default_model(services: Services, agent: str) -> str | None:
+    if services.config.model and services.config.agent in (None, agent):
+        return services.config.model
+    return next(map(str, await recent_models(services.store, agent)), None)

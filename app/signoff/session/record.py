@@ -1,0 +1,67 @@
+"""The lasting record of each request and of what ran without one."""
+
+import time
+import uuid
+
+from signoff.core.chronicle import call_of
+from signoff.core.failure import Failure
+from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
+from signoff.core.tools import FileChange, ToolCall
+from signoff.session.state import SessionState
+from signoff.session.tasks import Tasks
+from signoff.store.records import DecisionRecord
+
+
+class Record:
+    def __init__(self, state: SessionState) -> None:
+        self._state = state
+        self._writing = Tasks(self._report)
+
+    async def write(self, request: Request, decision: Decision) -> None:
+        """Returns once it is on disk. A later decision for the same request replaces it."""
+        await self._state.services.store.record(self._entry_for(request, decision))
+
+    def note(self, request: Request, decision: Decision) -> None:
+        self._writing.spawn(self.write(request, decision))
+
+    def note_unasked(self, call: ToolCall) -> None:
+        subject = _paths(call.changes) or call.title
+        entry = self._entry(uuid.uuid4().hex, call.action.value, subject, Decision(Outcome.UNASKED), call.subagent)
+        self._writing.spawn(self._state.services.store.record(entry))
+
+    async def close(self) -> None:
+        await self._writing.finish()
+
+    def _entry_for(self, request: Request, decision: Decision) -> DecisionRecord:
+        if not isinstance(request, PermissionRequest):
+            return self._entry(request.id, "question", call_of(request, "").title, decision, request.subagent)
+        subject = request.command or request.url or _paths(request.changes) or "\n".join(request.paths)
+        return self._entry(request.id, request.action.value, subject or request.title, decision, request.subagent)
+
+    def _entry(self, key: str, action: str, subject: str, decision: Decision, subagent: str | None) -> DecisionRecord:
+        session = self._state.record
+        outcome, by, reason = decision.outcome.value, decision.by, decision.reason
+        return DecisionRecord(
+            time.time(),
+            session.id,
+            key,
+            session.directory,
+            session.agent,
+            action,
+            subject,
+            outcome,
+            by,
+            reason,
+            subagent,
+        )
+
+    def _report(self, failure: Failure) -> None:
+        self._state.fail(unrecorded(failure))
+
+
+def unrecorded(cause: Failure) -> Failure:
+    return Failure("The decision could not be recorded", "\n".join(filter(None, (cause.what, cause.why))), cause.remedy)
+
+
+def _paths(changes: tuple[FileChange, ...]) -> str:
+    return "\n".join(f"{change.path} -> {change.moved_to}" if change.moved_to else change.path for change in changes)

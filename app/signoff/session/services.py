@@ -1,0 +1,118 @@
+"""What all sessions of one signoff process share: the user's environment, the config, the store and the agents."""
+
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from signoff.agents import catalogue
+from signoff.agents.catalogue import AgentSpec
+from signoff.agents.port import Agent
+from signoff.core.failure import SignoffError
+from signoff.policy.rules import Effect, Rule, parse_rule
+from signoff.store.config import Config, load_config
+from signoff.store.paths import config_path, data_path
+from signoff.store.store import Store
+
+ACP_PREFIX = "acp:"
+ATTACH_PREFIX = "attach:"
+TOUR = "tour"
+
+
+@dataclass(frozen=True, slots=True)
+class Patience:
+    """How long we wait, in seconds."""
+
+    model_list: float = 30
+    stop: float = 5
+    loosening: float = 1
+    closing: float = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    environment: Mapping[str, str]
+    data: Path
+    config: Config
+    rules: tuple[Rule, ...]
+    agents: Mapping[str, AgentSpec]
+    store: Store
+    """Opened and closed by whoever made these."""
+    make_agent: Callable[[AgentSpec, Mapping[str, str], Path], Agent] = catalogue.make_agent
+    patience: Patience = Patience()
+
+    @classmethod
+    def load(cls, environment: Mapping[str, str], data: Path | None = None) -> "Services":
+        config = load_config(config_path(environment))
+        data = data or data_path(environment)
+        return cls(dict(environment), data, config, _rules(config), _agents(config), Store(data))
+
+    @property
+    def home(self) -> Path:
+        return Path(self.environment.get("HOME") or Path.home())
+
+    @property
+    def protected(self) -> list[Path]:
+        """Where we and the agents keep what grants permissions, outside any project."""
+        theirs = (path for spec in self.agents.values() for path in spec.config_paths if path.startswith("~/"))
+        return [config_path(self.environment).parent, self.data, *(self.home / path[2:] for path in theirs)]
+
+    def agent(self, key: str) -> AgentSpec:
+        """`key` is what a session stores: a name, or a command or URL behind its prefix."""
+        if key in self.agents:
+            return self.agents[key]
+        if key == TOUR:
+            return catalogue.tour_spec()
+        if key.startswith(ATTACH_PREFIX):
+            return catalogue.attached_spec(key.removeprefix(ATTACH_PREFIX))
+        if key.startswith(ACP_PREFIX):
+            try:
+                command = shlex.split(key.removeprefix(ACP_PREFIX))
+            except ValueError as error:
+                raise SignoffError("The --acp command cannot be read", f"{error}.", "Check its quotes.") from error
+            return catalogue.custom_spec(Path(command[0]).name if command else "given by --acp", command)
+        raise SignoffError(
+            f"There is no agent named {key}",
+            f"The known ones are {', '.join(self.agents)}.",
+            f"Add your own as [agents.NAME] in {config_path(self.environment)}, or pass --acp COMMAND.",
+        )
+
+    def locate(self, spec: AgentSpec) -> Path | None:
+        return catalogue.locate(spec, self.environment, self.data)
+
+
+def _rules(config: Config) -> tuple[Rule, ...]:
+    rules = []
+    for effect in Effect:
+        for text in getattr(config.permissions, effect.value):
+            try:
+                rules.append(parse_rule(text, effect, "config"))
+            except SignoffError as error:
+                problem = ": ".join(filter(None, (error.failure.what, error.failure.why)))
+                raise config.error(f"permissions.{effect.value}", problem, error.failure.remedy, text) from error
+    return tuple(rules)
+
+
+def _agents(config: Config) -> dict[str, AgentSpec]:
+    agents = dict(catalogue.CATALOGUE)
+    for name, custom in config.agents.items():
+        if name == TOUR or ":" in name:
+            raise config.error(f"agents.{name}", f"{name} cannot be an agent's name", "Give it another.")
+        if not custom.command and name not in agents:
+            raise config.error(f"agents.{name}", f"the agent {name} has no command", 'Add command = "...".')
+        try:
+            login = tuple(shlex.split(custom.login or ""))
+        except ValueError as error:
+            raise config.error(f"agents.{name}.login", str(error), "Check its quotes.") from error
+        base = agents.get(name) or catalogue.custom_spec(name, custom.command)
+        agents[name] = replace(
+            base,
+            command=custom.command or base.command,
+            environment={**base.environment, **custom.env},
+            asking_mode=custom.asking_mode or base.asking_mode,
+            planning_mode=custom.planning_mode or base.planning_mode,
+            login=login or base.login,
+        )
+    if config.agent and config.agent not in agents:
+        raise config.error("agent", f"there is no agent named {config.agent}", f"Use one of: {', '.join(agents)}.")
+    return agents

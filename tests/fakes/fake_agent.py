@@ -1,0 +1,117 @@
+"""An agent behind the port that a test plays by hand. It keeps every call, in order, as its wire."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from signoff.agents.port import Agent, AgentInfo
+from signoff.core import events
+from signoff.core.models import Model, ModelChoice, ModelList
+from signoff.core.requests import Allow, PermissionRequest
+from signoff.core.tools import Action, ChangeKind, FileChange, ToolCall, ToolStatus
+from tests.waiting import until
+
+MODELS = (Model("lab/a", "Alpha", "Lab", 100_000, 1, 2), Model("lab/b", "Beta", "Lab", variants=("low", "high")))
+
+
+async def lab_models():
+    return ModelList("models", MODELS)
+
+
+@dataclass
+class FakeAgents:
+    """Makes each process of a test, and says how the next ones behave."""
+
+    takes_reasons: bool = True
+    takes_images: bool = True
+    confirms_stop: bool = True
+    start_errors: list = field(default_factory=list)
+    gate: asyncio.Event | None = None
+    lists: dict = field(default_factory=lambda: {"models": lab_models})
+    made: list = field(default_factory=list)
+
+    def __call__(self):
+        self.made.append(FakeAgent(self))
+        return self.made[-1]
+
+    async def prompted(self, count=1, process=0):
+        await until(lambda: len(self.made) > process and len(self.made[process].prompts) >= count)
+        return self.made[process]
+
+
+class FakeAgent(Agent):
+    def __init__(self, kind):
+        self.kind = kind
+        self.wire, self.prompts, self.answers = [], [], []
+        self.launch = self.emit = self.turn_id = None
+        self.closed = False
+
+    async def start(self, launch, emit):
+        self.launch, self.emit = launch, emit
+        if self.kind.gate:
+            await self.kind.gate.wait()
+        if self.kind.start_errors:
+            raise self.kind.start_errors.pop(0)
+        session_id = launch.resume or f"session-{len(self.kind.made)}"
+        abilities = {"takes_reasons": self.kind.takes_reasons, "takes_images": self.kind.takes_images}
+        return AgentInfo("Fake", "1.0", session_id, "/logs/fake.log", None, ModelChoice("lab/a"), **abilities)
+
+    def prompt(self, prompt, *, retry=False):
+        self.turn_id = prompt.id
+        self.prompts.append(prompt)
+        self.wire.append(("retry" if retry else "prompt", prompt.text))
+
+    def answer(self, request_id, answer):
+        self.answers.append((request_id, answer))
+        self.wire.append((request_id, answer))
+
+    def stop(self):
+        self.wire.append("stop")
+        if self.kind.confirms_stop:
+            asyncio.get_running_loop().call_soon(self.end, events.Ending.STOPPED)
+
+    def set_model(self, choice):
+        self.wire.append(("model", str(choice)))
+
+    def set_planning(self, planning):
+        self.wire.append(("planning", planning))
+
+    def model_lists(self):
+        return self.kind.lists
+
+    def compact(self, turn_id):
+        self.turn_id = turn_id
+        self.wire.append("compact")
+
+    async def close(self, grace):
+        self.closed = True
+
+    async def end_job(self, job_id):
+        self.wire.append(("end job", job_id))
+        self.emit(events.BackgroundChanged(()))
+
+    @property
+    def allowed(self):
+        return [request_id for request_id, answer in self.answers if answer == Allow()]
+
+    def say(self, text, part="part"):
+        self.emit(events.TextAdded(f"{id(self)} {self.turn_id} {part}", text))
+
+    def end(self, ending=events.Ending.DONE, failure=None):
+        self.emit(events.TurnEnded(self.turn_id, ending, failure))
+
+    def die(self, status=1, stderr=""):
+        self.emit(events.AgentExited(status, stderr))
+
+    def ask_to_run(self, request_id, command="make", **fields):
+        fields.setdefault("tool_id", f"tool-{request_id}")
+        self.emit(events.RequestOpened(PermissionRequest(request_id, Action.RUN, command, command=command, **fields)))
+
+    def ask_to_write(self, request_id, name="a.txt", text="new\n", **fields):
+        path = self.launch.directory / name
+        old = path.read_text() if path.is_file() else None
+        change = FileChange(str(path), ChangeKind.CREATE if old is None else ChangeKind.EDIT, None, old, text)
+        fields.setdefault("tool_id", f"tool-{request_id}")
+        self.emit(events.RequestOpened(PermissionRequest(request_id, Action.EDIT, name, changes=(change,), **fields)))
+
+    def tool(self, tool_id, status=ToolStatus.DONE, action=Action.RUN, title="make", **fields):
+        self.emit(events.ToolUpdated(ToolCall(tool_id, action, title, status, **fields)))

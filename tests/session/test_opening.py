@@ -1,0 +1,92 @@
+import pytest
+
+from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.models import ModelChoice
+from signoff.core.modes import Mode
+from signoff.core.retelling import handover
+from signoff.core.tools import ToolStatus
+from signoff.core.transcript import ToolUse
+from signoff.session.opening import end_session, latest_session
+from signoff.session.services import Services
+from signoff.session.state import Offer, SessionState
+from signoff.store.paths import config_path
+from tests.session.harness import blocks, card, decisions, idle, prompts, said
+from tests.waiting import until
+
+
+async def test_r6_a_resumed_session_has_its_text_draft_queue_model_and_mode(bench, session, agent, agents):
+    agent.say("half a rep")
+    session.models.choose(ModelChoice("lab/b"))
+    session.modes.set(Mode.PLAN)
+    session.state.set_draft("unsent")
+    await session.submit("queued")
+    await bench.close(session)
+    back = await bench.resume(await latest_session(bench.services, bench.project))
+    assert (prompts(back), said(back), back.state.draft) == (["first"], "half a rep", "unsent")
+    assert len(agents.made) == 1
+    back.release_queue()
+    again = await agents.prompted(process=1)
+    assert again.launch.resume == "session-1"
+    assert again.wire == [("model", "lab/b"), ("planning", True), ("prompt", "queued")]
+
+
+async def test_after_a_crash_open_cards_are_withdrawn_and_running_tools_interrupted(bench, session, agent):
+    agent.tool("t", ToolStatus.RUNNING)
+    agent.ask_to_run("r")
+    await card(session)
+    store = bench.services.store
+    crashed = SessionState(bench.services, await store.load(session.id), store.claim("spare"), stored=True)
+    assert {line.call.status for line in blocks(crashed, ToolUse)} == {ToolStatus.INTERRUPTED}
+    assert decisions(crashed) == ["withdrawn by signoff's exit"]
+    await crashed.close()
+
+
+async def test_auto_is_never_restored(bench, session, agent):
+    session.modes.set(Mode.AUTO)
+    await bench.close(session)
+    assert (await bench.resume(session.id)).state.mode is Mode.ASK
+
+
+async def test_a_session_is_live_in_one_place(bench, session, agent):
+    with pytest.raises(SignoffError, match="is open in another"):
+        await bench.resume(session.id)
+
+
+async def test_a_session_that_was_never_used_leaves_nothing(bench, session):
+    session.state.set_draft("typed")
+    session.state.set_draft("")
+    await end_session(session)
+    assert await bench.services.store.sessions() == []
+
+
+async def test_a_session_that_the_agent_has_lost_can_be_carried_over(bench, session, agent, agents):
+    agent.say("The answer is 42.")
+    await bench.close(session)
+    agents.start_errors.append(SignoffError("Fake no longer has this session", kind=FailureKind.SESSION_GONE))
+    back = await bench.resume(session.id)
+    await back.submit("second")
+    await idle(back)
+    assert back.state.offer is Offer.CARRY_OVER
+    back.restart("codex", handover(back.transcript.blocks).text)
+    back.release_queue()
+    other = await agents.prompted(process=2)
+    assert other.launch.resume is None and back.state.record.agent == "codex"
+    assert "The answer is 42." in other.prompts[0].preamble and other.prompts[0].text == "second"
+
+
+async def test_a_lost_session_with_no_reply_in_it_simply_starts_anew(session, agent, agents):
+    agents.start_errors.append(SignoffError("gone", kind=FailureKind.SESSION_GONE))
+    agent.die()
+    assert (await agents.prompted(process=2)).launch.resume is None
+    await until(lambda: agents.made[1].closed)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [('[permissions]\n\nallow = ["runn(make)"]', "line 3"), ('agent = "clod"', "opencode, claude")],
+)
+def test_a_bad_rule_or_agent_is_a_config_error(user_environment, text, named):
+    config_path(user_environment).parent.mkdir(parents=True)
+    config_path(user_environment).write_text(text)
+    with pytest.raises(SignoffError, match=named):
+        Services.load(user_environment)
