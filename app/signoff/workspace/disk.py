@@ -54,9 +54,17 @@ def stamp_of(status: os.stat_result | None) -> Stamp:
     return (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if status else ()
 
 
+def is_possible(path: Path | str) -> bool:
+    """An agent can name a path that no file can have."""
+    try:
+        return b"\0" not in os.fsencode(path)
+    except UnicodeEncodeError:
+        return False
+
+
 def followed(path: Path) -> Path:
     """Where a write to `path` lands."""
-    return path if "\0" in str(path) else Path(os.path.realpath(path))
+    return Path(os.path.realpath(path)) if is_possible(path) else path
 
 
 def read(path: Path, limit: int = FILE_LIMIT) -> Content | None:

@@ -81,7 +81,7 @@ def _views(file: TextFile) -> Iterator[str]:
 
 
 def carry_over(text: str, view: str, changed: str) -> str:
-    """Does to `text` what turned `view` into `changed`. Other lines stay as they are, and lend new lines their ending."""
+    """Does to `text` what turned `view` into `changed`. Other lines stay, and lend new ones their ending."""
     real, after = split_lines(text), split_lines(changed)
     result: list[str] = []
     position = 0

@@ -8,16 +8,15 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 
-TIME_LIMIT = 120
 OUTPUT_LIMIT = 48 * 1024 * 1024
 _SETTINGS = {
     "core.hooksPath": os.devnull,
@@ -106,6 +105,8 @@ class Git:
     directory: Path
     variables: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=dict)
+    seconds: float = 120
+    """The time that one call may take."""
 
     def having(self, **variables: Path | str) -> "Git":
         return replace(self, variables={**self.variables, **{name: str(value) for name, value in variables.items()}})
@@ -129,29 +130,11 @@ class Git:
     ) -> Iterator[Callable[[], bytes]]:
         """Lets git work meanwhile. What it yields waits for the output."""
         what = f"git {arguments[0]} failed"
-        with ExitStack() as stack:
-            try:
-                # Files, not pipes, so that there is only one stream to wait on.
-                given, errors = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
-                given.write(feed)
-                given.seek(0)
-                with self.lifeline.group() as group:
-                    process = subprocess.Popen(
-                        [_program(), *arguments],
-                        cwd=self.directory,
-                        env=self._environment(),
-                        stdin=given,
-                        stdout=subprocess.PIPE,
-                        stderr=errors,
-                        process_group=group,
-                    )
-            except OSError as error:
-                raise SignoffError(what, str(error)) from error
-            stack.enter_context(process)
-            stack.callback(process.terminate)
+        # Files, not pipes, so that there is only one stream to wait on.
+        with _scratch(feed) as given, _scratch() as errors, self.process(arguments, given, errors) as process:
 
             def finish() -> bytes:
-                output = _read_all(process, what)
+                output = _read_all(process, what, self.seconds)
                 if (status := process.wait()) not in accept:
                     errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2000))
                     said = redact(errors.read().decode(errors="replace")).strip()
@@ -160,13 +143,39 @@ class Git:
 
             yield finish
 
-    def _environment(self) -> dict[str, str]:
-        settings = {**_SETTINGS, **self.settings}
+    @contextmanager
+    def process(
+        self, arguments: Sequence[str], stdin: IO[bytes] | int, stderr: IO[bytes] | int
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        settings = (word for item in {**_SETTINGS, **self.settings}.items() for word in ("-c", "=".join(item)))
         # With no HOME, git finds no config of the user's.
-        environment = {"PATH": _search_path(), **_VARIABLES, "GIT_CONFIG_COUNT": str(len(settings)), **self.variables}
-        for number, (key, value) in enumerate(settings.items()):
-            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        return environment
+        environment = {"PATH": _search_path(), **_VARIABLES, **self.variables}
+        try:
+            with self.lifeline.group() as group:
+                process = subprocess.Popen(
+                    [_program(), *settings, *arguments],
+                    cwd=self.directory,
+                    env=environment,
+                    stdin=stdin,
+                    stdout=subprocess.PIPE,
+                    stderr=stderr,
+                    process_group=group,
+                )
+        except OSError as error:
+            raise SignoffError("git could not be started", str(error)) from error
+        with process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+
+@contextmanager
+def _scratch(data: bytes = b"") -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file
 
 
 def _search_path() -> str:
@@ -180,9 +189,9 @@ def _program() -> str:
     raise SignoffError("git was not found", "It is not on PATH.", "Install git.", FailureKind.NOT_INSTALLED)
 
 
-def _read_all(process: subprocess.Popen[bytes], what: str) -> bytes:
+def _read_all(process: subprocess.Popen[bytes], what: str, seconds: float) -> bytes:
     assert process.stdout
-    deadline, output = time.monotonic() + TIME_LIMIT, bytearray()
+    deadline, output = time.monotonic() + seconds, bytearray()
     poll = select.poll()
     poll.register(process.stdout, select.POLLIN)
     while poll.poll(max(0, deadline - time.monotonic()) * 1000):
@@ -191,7 +200,7 @@ def _read_all(process: subprocess.Popen[bytes], what: str) -> bytes:
         output += chunk
         if len(output) > OUTPUT_LIMIT:
             raise SignoffError(what, "The folder holds too many files.")
-    raise SignoffError(what, f"It did not finish within {TIME_LIMIT} s.", kind=FailureKind.TIMEOUT)
+    raise SignoffError(what, f"It did not finish within {seconds:g} s.", kind=FailureKind.TIMEOUT)
 
 
 def nul_joined(items: Iterable[str]) -> bytes:

@@ -55,10 +55,14 @@ async def remove_if_unused(project: Path, directory: Path, branch: str) -> str |
         return await in_thread(lambda lifeline: _remove(lifeline, project, directory, branch))
     except SignoffError as error:
         return f"{error.failure.what}: {error.failure.why}"
+    except OSError as error:
+        return str(error)
 
 
 def _without_filters(git: Git) -> Git:
     keys = nul_split(git.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", accept=(0, 1)))
+    if odd := [key for key in keys if "=" in key]:
+        raise SignoffError("git was not run", f"The repository's setting {odd[0]} cannot be switched off.")
     return git.setting({key: "false" if key.endswith(".required") else "" for key in keys})
 
 

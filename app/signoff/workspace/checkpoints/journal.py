@@ -1,0 +1,52 @@
+"""One session's part of the ledger and of its project's object store."""
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from signoff.processes.locks import try_lock
+from signoff.workspace.checkpoints.attribution import contested
+from signoff.workspace.checkpoints.ledger import Entry, Kind, Ledger, owner_lock
+from signoff.workspace.checkpoints.objects import ObjectStore, store_name
+from signoff.workspace.checkpoints.steps import Activity, Step
+from signoff.workspace.git import Lifeline
+
+
+class Journal:
+    def __init__(self, home: Path, directory: Path, session: str, lifeline: Lifeline) -> None:
+        self.home = home
+        self.directory = directory
+        self.lifeline = lifeline
+        self.owner = os.urandom(8).hex()
+        self.store = ObjectStore(home, store_name(directory), lifeline)
+        self.ledger = Ledger(home)
+        self._session = session
+        self._alive = try_lock(owner_lock(home, self.owner))
+
+    def close(self) -> None:
+        self.ledger.close()
+        if self._alive:
+            self._alive.release()
+        owner_lock(self.home, self.owner).unlink(missing_ok=True)
+
+    def add_entry(self, kind: Kind, prompt: str, target: int | None = None) -> int:
+        return self.ledger.add_entry(self._session, self.store.name, kind, prompt, target)
+
+    def entries(self, kind: Kind) -> list[Entry]:
+        return self.ledger.entries(self._session, self.store.name, kind)
+
+    def steps(self, entries: Sequence[int]) -> list[Step]:
+        """Judged now, not when they were recorded: another session may learn only afterwards what its agent did."""
+        steps = self.ledger.steps(entries)
+        if not steps:
+            return []
+        since, until = min(step.since for step in steps), max(step.until for step in steps)
+        rivals = self.ledger.rivals(self._session, since, until)
+        return [contested(step, self.directory, rivals) for step in steps]
+
+    def announce(self, names: Sequence[str] | None, since: float | None = None) -> int:
+        """Tells other sessions that we may be writing these files; with None, any file."""
+        paths = None if names is None else tuple(str(self.directory / name) for name in names)
+        activity = Activity(str(self.directory), paths, since or time.time())
+        return self.ledger.open_activity(self._session, self.owner, activity)

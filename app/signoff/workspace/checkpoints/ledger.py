@@ -1,0 +1,173 @@
+"""The record of turns, undos and running tools, in one SQLite file that all signoff processes share."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from signoff.core.failure import SignoffError
+from signoff.processes.locks import try_lock
+from signoff.workspace.checkpoints.steps import Activity, Origin, Step, Version
+
+FORMAT = 1
+# Paths and prompts are kept as JSON, which unlike SQLite's text can hold a file name that is not UTF-8.
+_SCHEMA = (
+    """CREATE TABLE entries (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, store TEXT NOT NULL, kind TEXT NOT NULL,
+        prompt TEXT NOT NULL, at REAL NOT NULL, target INTEGER, undone INTEGER NOT NULL DEFAULT 0)""",
+    "CREATE INDEX entries_by_session ON entries (session)",
+    "CREATE TABLE steps (entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, step TEXT NOT NULL)",
+    "CREATE INDEX steps_by_entry ON steps (entry)",
+    """CREATE TABLE activities (
+        id INTEGER PRIMARY KEY, session TEXT NOT NULL, owner TEXT NOT NULL, place TEXT NOT NULL,
+        since REAL NOT NULL, until REAL)""",
+    "CREATE INDEX activities_by_end ON activities (until)",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+class Kind(StrEnum):
+    TURN = "turn"
+    UNDO = "undo"
+    """Also a revert in the review, which has no target."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: int
+    prompt: str
+    is_undone: bool
+
+
+def owner_lock(home: Path, owner: str) -> Path:
+    """Held for as long as that owner of activities and of an index lives."""
+    return home / "owners" / owner
+
+
+def is_alive(home: Path, owner: str) -> bool:
+    if (lock := try_lock(owner_lock(home, owner))) is None:
+        return True
+    owner_lock(home, owner).unlink(missing_ok=True)  # no owner's name is used twice
+    lock.release()
+    return False
+
+
+class Ledger:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        for folder in (home.parent, home):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (home / "ledger.db").touch(0o600)
+        self._db = sqlite3.connect(home / "ledger.db", timeout=30, isolation_level=None)
+        try:
+            self._prepare()
+        except (sqlite3.Error, SignoffError):
+            self._db.close()
+            raise
+
+    def _prepare(self) -> None:
+        # No WAL: switching to it ignores the busy time-out, and writes here are few and short.
+        self._db.execute("PRAGMA foreign_keys = ON")
+        self._db.execute("PRAGMA secure_delete = ON")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        with self.transaction():
+            (found,) = self._db.execute("PRAGMA user_version").fetchone()
+            if found > FORMAT:
+                why = f"{self._home} has format {found}; this signoff knows format {FORMAT}."
+                raise SignoffError("The checkpoints are from a newer signoff", why, "Update signoff.")
+            for statement in () if found else _SCHEMA:
+                self._db.execute(statement)
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            yield
+
+    def add_entry(self, session: str, store: str, kind: Kind, prompt: str, target: int | None = None) -> int:
+        values = session, store, kind, json.dumps(prompt), time.time(), target
+        query = "INSERT INTO entries (session, store, kind, prompt, at, target) VALUES (?, ?, ?, ?, ?, ?)"
+        return self._db.execute(query, values).lastrowid or 0
+
+    def add_steps(self, entry: int, steps: Iterable[Step]) -> None:
+        self._db.executemany("INSERT INTO steps VALUES (?, ?)", ((entry, json.dumps(astuple(step))) for step in steps))
+
+    def mark_undone(self, entry: int) -> None:
+        """Undoing an undo puts its turn back in force."""
+        self._db.execute("UPDATE entries SET undone = 1 WHERE id = ?", (entry,))
+        self._db.execute("UPDATE entries SET undone = 0 WHERE id = (SELECT target FROM entries WHERE id = ?)", (entry,))
+
+    def entries(self, session: str, store: str, kind: Kind) -> list[Entry]:
+        """Oldest first."""
+        query = "SELECT id, prompt, undone FROM entries WHERE session = ? AND store = ? AND kind = ? ORDER BY id"
+        rows = self._db.execute(query, (session, store, kind))
+        return [Entry(number, json.loads(prompt), bool(undone)) for number, prompt, undone in rows]
+
+    def steps(self, entries: Sequence[int]) -> list[Step]:
+        query = "SELECT step FROM steps WHERE entry = ? ORDER BY rowid"
+        return [_step(text) for entry in entries for (text,) in self._db.execute(query, (entry,))]
+
+    def open_activity(self, session: str, owner: str, activity: Activity) -> int:
+        values = session, owner, json.dumps([activity.directory, activity.paths]), activity.since, activity.until
+        return self._db.execute("INSERT INTO activities VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid or 0
+
+    def close_activity(self, activity: int) -> None:
+        self._db.execute("UPDATE activities SET until = ? WHERE id = ?", (time.time(), activity))
+
+    def drop_activity(self, activity: int) -> None:
+        self._db.execute("DELETE FROM activities WHERE id = ?", (activity,))
+
+    def close_abandoned(self) -> None:
+        """Or a command whose signoff was killed would seem to run for ever."""
+        for (owner,) in self._db.execute("SELECT DISTINCT owner FROM activities WHERE until IS NULL").fetchall():
+            if not is_alive(self._home, owner):
+                query = "UPDATE activities SET until = ? WHERE owner = ? AND until IS NULL"
+                self._db.execute(query, (time.time(), owner))
+
+    def rivals(self, session: str, since: float, until: float) -> list[Activity]:
+        query = """SELECT place, since, until FROM activities
+            WHERE session != ? AND (until IS NULL OR until >= ?) AND since <= ?"""
+        rows = [(*json.loads(place), *times) for place, *times in self._db.execute(query, (session, since, until))]
+        return [Activity(where, paths if paths is None else tuple(paths), *times) for where, paths, *times in rows]
+
+    def blobs(self, store: str) -> set[str]:
+        rows = self._db.execute("SELECT step FROM steps JOIN entries ON entry = id WHERE store = ?", (store,))
+        steps = (_step(text) for (text,) in rows)
+        return {version.blob for step in steps for version in (step.before, step.after) if version}
+
+    def expire(self, before: float, per_session: int) -> set[str]:
+        """Like the other removals, returns the stores that now hold blobs which nothing names."""
+        self._db.execute("DELETE FROM activities WHERE until < ?", (before,))
+        surplus = """SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY session, kind ORDER BY id DESC) AS place
+            FROM entries) WHERE place > ?"""
+        return self._remove(f"at < ? OR id IN ({surplus})", before, per_session)
+
+    def remove_session(self, session: str) -> set[str]:
+        return self._remove("session = ?", session)
+
+    def remove_store(self, store: str) -> set[str]:
+        return self._remove("store = ?", store)
+
+    def remove_older_half(self, store: str) -> set[str]:
+        """A session's last turn and last undo stay."""
+        middle = "SELECT avg(id) FROM entries WHERE store = ?"
+        latest = "SELECT max(id) FROM entries GROUP BY session, kind"
+        return self._remove(f"store = ? AND id <= ({middle}) AND id NOT IN ({latest})", store, store)
+
+    def _remove(self, condition: str, *values: object) -> set[str]:
+        with self.transaction():
+            stores = {store for (store,) in self._db.execute(f"SELECT store FROM entries WHERE {condition}", values)}
+            self._db.execute(f"DELETE FROM entries WHERE {condition}", values)
+        return stores
+
+
+def _step(text: str) -> Step:
+    path, before, after, unsaved, origin, *rest = json.loads(text)
+    return Step(path, before and Version(*before), after and Version(*after), unsaved, Origin(origin), *rest)

@@ -1,0 +1,117 @@
+"""Follows one session's turns: takes a checkpoint around each tool, and records whose each change was. Blocking."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from pathlib import Path
+
+from signoff.core.requests import PermissionRequest
+from signoff.core.tools import Action, FileChange, ToolCall
+from signoff.workspace import disk
+from signoff.workspace.checkpoints.attribution import Claim, attribute, edits_by_path
+from signoff.workspace.checkpoints.journal import Journal
+from signoff.workspace.checkpoints.ledger import Kind
+from signoff.workspace.checkpoints.scanner import Scanner, TooMuch
+from signoff.workspace.listing import inherited_rules, users_ignore_file
+
+WRITING_ACTIONS = frozenset({Action.EDIT, Action.RUN, Action.OTHER})
+
+
+class Recorder:
+    def __init__(self, journal: Journal, on_progress: Callable[[str], None]) -> None:
+        directory = journal.directory
+        if disk.followed(Path(os.path.expanduser("~"))).is_relative_to(directory):
+            raise TooMuch(
+                "A home folder is not saved", f"{directory} is or holds yours.", "Start in a project's folder."
+            )
+        self._journal = journal
+        self._users_ignore_file = users_ignore_file(journal.lifeline)
+        self._scanner = Scanner(journal.store, directory, journal.owner, on_progress)
+        self._claims: dict[str, Claim] = {}
+        self._prompt = ""
+        self._in_turn = False
+        self._since = 0.0
+        self.entry: int | None = None
+        """The latest turn's, once it has changed a file."""
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        return self._scanner.skipped
+
+    def begin_turn(self, prompt: str) -> None:
+        self.end_turn()
+        self._journal.ledger.close_abandoned()
+        self._journal.store.mark_used()
+        self._scanner.ignore_file.write_bytes(os.fsencode(self._rules()))
+        self._since = time.time()
+        self._scanner.baseline()
+        self._prompt, self._in_turn, self.entry = prompt, True, None
+
+    def end_turn(self) -> None:
+        if self._in_turn or self._claims:
+            self.checkpoint()
+        self._release(list(self._claims))
+        self._in_turn = False
+
+    def before_allow(self, request: PermissionRequest) -> None:
+        changes = request.changes or [FileChange(path) for path in request.paths if request.action is Action.EDIT]
+        claim = Claim(request.tool_id, edits=edits_by_path(changes, self._journal.directory))
+        if request.action is not Action.EDIT or not changes:
+            claim.command = request.command or request.title
+            # What is asked under no known action may be a mere step towards the next card.
+            claim.is_timed = request.tool_id is not None and request.action is not Action.OTHER
+        self.checkpoint(claim.edits)
+        self._open(request.id, claim)
+
+    def allow_dropped(self, request_id: str) -> None:
+        if claim := self._claims.pop(request_id, None):
+            self._journal.ledger.drop_activity(claim.activity)
+
+    def tool_ended(self, tool_id: str) -> None:
+        if ended := [key for key, claim in self._claims.items() if claim.tool_id == tool_id]:
+            self.checkpoint()
+            self._release(ended)
+
+    def ran_unasked(self, call: ToolCall) -> None:
+        """It began at some time since the last checkpoint."""
+        claim = Claim(call.id, edits=edits_by_path(call.changes, self._journal.directory), is_timed=False)
+        if call.action is not Action.EDIT or not call.changes:
+            claim.command = call.title
+        if (key := f"unasked {call.id}") not in self._claims:
+            self._open(key, claim, self._since)
+        if call.status.is_over:
+            self.tool_ended(call.id)
+
+    def checkpoint(self, also: Collection[str] = ()) -> None:
+        journal, started = self._journal, time.time()
+        found = self._scanner.checkpoint(also)
+        since, until, self._since = self._since, time.time(), started
+        claims = list(self._claims.values())
+        if not found or not (self._in_turn or claims):
+            return
+        steps = [part for step in found for part in attribute(step, claims, journal.store)]
+        with journal.ledger.transaction():
+            self.entry = self.entry or journal.add_entry(Kind.TURN, self._prompt)
+            journal.ledger.add_steps(self.entry, (replace(step, since=since, until=until) for step in steps))
+
+    def leave_seed(self) -> None:
+        self._scanner.leave_seed()
+
+    def _open(self, key: str, claim: Claim, since: float | None = None) -> None:
+        self.allow_dropped(key)
+        claim.activity = self._journal.announce(list(claim.edits) if claim.command is None else None, since)
+        self._claims[key] = claim
+
+    def _release(self, keys: list[str]) -> None:
+        for key in keys:
+            self._journal.ledger.close_activity(self._claims.pop(key).activity)
+
+    def _rules(self) -> str:
+        directory, data = self._journal.directory, disk.followed(self._journal.home.parent)
+        rules = inherited_rules(directory, self._users_ignore_file)
+        if data.is_relative_to(directory):
+            ours = data / self._journal.home.name if data == directory else data
+            rules += "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", str(ours.relative_to(directory))) + "/\n"
+        return rules

@@ -1,0 +1,90 @@
+"""The changes of a turn or a session that are still in the files, and reverting some of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from signoff.core.diffs import Hunk, split_lines
+from signoff.core.failure import SignoffError
+from signoff.core.review import Review, TurnChanges, UndoResult
+from signoff.core.text import head_and_tail, one_line
+from signoff.workspace.checkpoints.journal import Journal
+from signoff.workspace.checkpoints.ledger import Kind
+from signoff.workspace.checkpoints.rewinding import Rewind, Selection, described, diff_of, joined, rewind, selections
+from signoff.workspace.checkpoints.steps import Origin, Step
+from signoff.workspace.checkpoints.undoing import READ_AGAIN, saved_step, write_all
+from signoff.workspace.disk import Content
+from signoff.workspace.encoding import TextFile, decode
+
+_HUNK_FOR_AGENT = 4000
+
+
+def turn_changes(journal: Journal, entry: int) -> TurnChanges:
+    by_path: dict[str, list[Step]] = {}
+    for step in journal.steps([entry]):
+        if step.origin is not Origin.OTHER:
+            by_path.setdefault(step.path, []).append(step)
+    files = added = removed = 0
+    for runs in map(joined, by_path.values()):
+        files += bool(runs)
+        for run in runs:
+            diff = diff_of(run.path, journal.store.load(run.before), journal.store.load(run.after))
+            added, removed = added + diff.added, removed + diff.removed
+    return TurnChanges(files, added, removed)
+
+
+def review(journal: Journal, whole_session: bool) -> Review:
+    turns = journal.entries(Kind.TURN)
+    entries = [turn.id for turn in turns] if whole_session else [turn.id for turn in turns if not turn.is_undone][-1:]
+    rewinds = (_rewound(journal, selection) for selection in selections(journal.steps(entries)))
+    return Review(whole_session, described(rewinds, lambda one: (one.result, one.current)), tuple(entries))
+
+
+def _rewound(journal: Journal, selection: Selection) -> Rewind:
+    """Where later changes cannot be told apart, the review shows them too."""
+    one = rewind(journal, selection)
+    if not one.is_conflict:
+        return one
+    label = "; ".join(filter(None, (selection.label, "with later changes to the same lines")))
+    return Rewind(replace(selection, label=label), one.current, one.result)
+
+
+def revert(journal: Journal, shown: Review, file_index: int, hunk_index: int | None) -> UndoResult:
+    file = shown.files[file_index]
+    path = file.diff.path
+    what = f"Could not revert {path}"
+    if file.problem:
+        raise SignoffError(what, f"{file.problem[0].upper()}{file.problem[1:]}.")
+    selection = next((one for one in selections(journal.steps(shown.entries)) if one.key == file.key), None)
+    one = _rewound(journal, selection) if selection else None
+    if one is None or one.problem or one.seen != file.seen:
+        raise SignoffError(what, "It changed after this diff was made.", "Look at the new diff, then try again.")
+    summary, told = f"Reverted {path}", f"The user reverted the changes to {one_line(path)}."
+    if hunk_index is not None and one.current and one.result and not (one.current.is_link or one.result.is_link):
+        hunk = file.diff.hunks[hunk_index]
+        one = replace(one, result=_without(hunk, one.current, one.result, what))
+        summary = f"Reverted a hunk of {path}"
+        told = f"The user reverted this change to {one_line(path)}:\n{_quoted(hunk.lines)}"
+    steps = [saved_step(journal, one)]
+    with journal.ledger.transaction():
+        entry = journal.add_entry(Kind.UNDO, "")
+        journal.ledger.add_steps(entry, steps)
+    if failures := write_all(journal, steps):
+        journal.ledger.mark_undone(entry)
+        raise SignoffError(what, f"It {failures[path]}.")
+    return UndoResult(f"{summary}. /redo takes this back.", f"{told}\n{READ_AGAIN}")
+
+
+def _without(hunk: Hunk, current: Content, earlier: Content, what: str) -> Content:
+    """Each line goes back in the encoding that it was read in, so a wrong guess at one changes no byte."""
+    file, old = decode(current.data) or TextFile(), decode(earlier.data) or TextFile()
+    if file.encoding != old.encoding and "utf-16" in file.encoding + old.encoding:
+        raise SignoffError(what, "The file's encoding has changed.", "Revert the whole file.")
+    lines = split_lines(file.text)
+    above, below = "".join(lines[: hunk.new_start]), "".join(lines[hunk.new_start + len(hunk.new_lines) :])
+    restored = old.encode("".join(hunk.old_lines))[len(old.mark) :]
+    return Content(file.encode(above) + restored + file.encode(below)[len(file.mark) :], current.mode)
+
+
+def _quoted(lines: Sequence[str]) -> str:
+    text = "\n".join(line.rstrip("\r\n") for line in lines)
+    return head_and_tail(text, _HUNK_FOR_AGENT).encode(errors="replace").decode()

@@ -1,0 +1,249 @@
+"""Takes checkpoints: saves what changed in a folder since the last one, and says what that was.
+
+A git index of the session's own notices the changes. If there are none, that costs two processes, side by side.
+"""
+
+import json
+import os
+import re
+import shutil
+import stat
+import time
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from signoff.core.failure import SignoffError
+from signoff.workspace import disk
+from signoff.workspace.checkpoints.arrivals import without_false_creations
+from signoff.workspace.checkpoints.objects import ObjectStore
+from signoff.workspace.checkpoints.steps import Step, Version
+from signoff.workspace.disk import Stamp
+from signoff.workspace.git import nul_joined, nul_split
+from signoff.workspace.listing import unindexed
+
+FILE_COUNT_LIMIT = 200_000
+SIZE_LIMIT = 1000 * disk.MEGABYTE
+_BATCH = 10_000
+_PACK_FROM = 500
+_NAMES_AS_ARGUMENTS = 50
+# git compares whole seconds, so it can miss a second change that soon.
+_RECENT_NS = 1_100_000_000
+
+Entry = tuple[int, str]
+"""A mode as git keeps it, and a blob."""
+
+
+class TooMuch(SignoffError):
+    """Trying again would only waste time."""
+
+
+@dataclass(slots=True)
+class _Notes:
+    """What an index cannot hold."""
+
+    usual: int
+    """The permissions of a new file."""
+    modes: dict[str, int] = field(default_factory=dict)
+    """Those that differ from the usual: git keeps only the executable bit."""
+    recent: dict[str, Stamp] = field(default_factory=dict)
+    skipped: dict[str, tuple[Stamp, str]] = field(default_factory=dict)
+
+    def plain_mode(self, mode: int) -> int:
+        executable = (self.usual & 0o444) >> 2 if mode & 0o100 else 0
+        return stat.S_IFLNK if stat.S_ISLNK(mode) else stat.S_IFREG | self.usual | executable
+
+    def version(self, name: str, entry: Entry | None) -> Version | None:
+        return entry and Version(entry[1], self.modes.get(name, self.plain_mode(entry[0])))
+
+
+@dataclass(slots=True)
+class _Findings:
+    indexed: dict[str, Entry] = field(default_factory=dict)
+    """What the index has for those of the files below that it knows."""
+    present: dict[str, tuple[Stamp, int]] = field(default_factory=dict)
+    """To be saved, with their sizes."""
+    skipped: dict[str, tuple[Stamp, str]] = field(default_factory=dict)
+    dropped: list[str] = field(default_factory=list)
+    """To be taken out of the index first."""
+    adopted: set[str] = field(default_factory=set)
+    """Ignored, and saved from now on: no change."""
+
+
+class Scanner:
+    def __init__(self, store: ObjectStore, directory: Path, owner: str, on_progress: Callable[[str], None]) -> None:
+        self._store = store
+        self._directory = directory
+        self._on_progress = on_progress
+        self._index = store.folder / f"{owner}.index"
+        self.ignore_file = store.folder / f"{owner}.ignore"
+        self._git = store.git(directory, self.ignore_file).having(GIT_INDEX_FILE=self._index)
+        self._notes = self._seeded()
+        self._awaited: set[str] = set()
+        self._last_start = 0
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        return {name: why for name, (_, why) in self._notes.skipped.items()}
+
+    def baseline(self) -> None:
+        """A checkpoint whose changes belong to no turn."""
+        is_first = not self._last_start
+        self._awaited.clear()
+        if is_first and self._index.exists():
+            self._update("--force-remove", nul_split(self._git.run("ls-files", "-zci", "--exclude-standard")))
+        elif is_first:
+            self._on_progress("Saving the first checkpoint")
+        self._note(self._save(()))
+        if is_first:
+            self.leave_seed()
+
+    def checkpoint(self, also: Collection[str] = ()) -> list[Step]:
+        """`also` names files to be saved even if they are ignored."""
+        notes, since = self._notes, self._last_start
+        found = self._save(also)
+        before = {name: notes.version(name, entry) for name, entry in found.indexed.items()}
+        was_skipped = notes.skipped
+        self._note(found)
+        saved = self._entries(found.present)
+        steps = []
+        for name in sorted({*found.indexed, *found.present, *found.skipped, *was_skipped} - found.adopted):
+            if found.skipped.get(name) != was_skipped.get(name):
+                steps.append(Step(name, None, None, (found.skipped.get(name) or was_skipped[name])[1]))
+            elif (after := notes.version(name, saved.get(name))) != before.get(name):
+                steps.append(Step(name, before.get(name), after))
+        return without_false_creations(steps, since, self._git, self._store)
+
+    def leave_seed(self) -> None:
+        """Lets the next session start from this index, so that it need not read every file again."""
+        seed, notes = self._store.folder / "seed.index", self._notes
+        seed.unlink(missing_ok=True)
+        kept = json.dumps([notes.usual, notes.modes, notes.recent, notes.skipped])
+        disk.write(seed.with_suffix(".json"), kept.encode(), None)
+        if self._index.exists():
+            os.replace(shutil.copy2(self._index, seed.with_suffix(".new")), seed)
+
+    def _seeded(self) -> _Notes:
+        seed = self._store.folder / "seed.index"
+        try:
+            usual, modes, recent, skipped = json.loads(seed.with_suffix(".json").read_bytes())
+            # With its time, by which git knows the entries that may have changed just as it was written.
+            shutil.copy2(seed, self._index)
+        except (FileNotFoundError, ValueError):
+            return _Notes(stat.S_IMODE((self._store.folder / "HEAD").stat().st_mode))
+        recent = {name: tuple(stamp) for name, stamp in recent.items()}
+        return _Notes(usual, modes, recent, {name: (tuple(stamp), why) for name, (stamp, why) in skipped.items()})
+
+    def _save(self, also: Collection[str]) -> _Findings:
+        self._last_start = time.time_ns()
+        found = self._find(also)
+        size = sum(size for _, size in found.present.values())
+        if len(found.present) > FILE_COUNT_LIMIT or size > SIZE_LIMIT:
+            raise TooMuch(
+                "There is too much to save",
+                f"{len(found.present):,} files, {disk.size_text(size)}; "
+                f"the limits are {FILE_COUNT_LIMIT:,} and {disk.size_text(SIZE_LIMIT)}.",
+                "List what needs no undo in a .gitignore, or start in a smaller folder.",
+            )
+        self._update("--force-remove", found.dropped)
+        names = list(found.present)
+        for start in range(0, len(names), _BATCH):
+            if len(names) > _BATCH:
+                self._on_progress(f"Saving a checkpoint: {start:,} of {len(names):,} files")
+            self._add(names[start : start + _BATCH], found)
+        return found
+
+    def _add(self, names: list[str], found: _Findings) -> None:
+        for attempts_left in (2, 1, 0):
+            try:
+                return self._update("--add", names)
+            except SignoffError:
+                if not attempts_left:
+                    raise
+            # Most likely a file changed under git's hands.
+            for name in names:
+                del found.present[name]
+                self._sort(name, found)
+            self._update("--force-remove", [name for name in names if name not in found.present])
+            names = [name for name in names if name in found.present]
+        return None
+
+    def _find(self, also: Collection[str]) -> _Findings:
+        found, gone = _Findings(), set()
+        with self._git.started("diff-files", "--raw", "-z", "--no-renames", "--no-abbrev") as stale:
+            new = nul_split(unindexed(self._git))
+            fields = nul_split(stale())
+        for header, name in zip(fields[::2], fields[1::2], strict=True):
+            mode, _, blob, _, status = header[1:].split()
+            found.indexed[name] = int(mode, 8), blob
+            if status == "D":
+                gone.add(name)
+        listed = {*found.indexed, *new}
+        missed = {name for name in self._recently_changed() if name not in listed}
+        asked = self._entries({*missed, *also} - listed)
+        found.indexed |= {name: entry for name, entry in asked.items() if name in missed}
+        found.adopted = {*also} - listed - {*asked, *self._awaited, *self._notes.skipped}
+        unlisted = {*missed, *found.adopted, *self._awaited, *self._notes.skipped} - listed
+        for name in (*(listed - gone), *filter(self._is_reachable, unlisted)):
+            self._sort(name, found)
+        found.dropped = [name for name in found.indexed if name in missed or name not in found.present]
+        self._awaited = {*self._awaited, *found.adopted}.difference(found.present, found.skipped)
+        return found
+
+    def _recently_changed(self) -> list[str]:
+        recent, settled = self._notes.recent, time.time_ns() - _RECENT_NS
+        changed = {name for name, stamp in recent.items() if disk.stamp_of(self._status(name)) != stamp}
+        self._notes.recent = {name: stamp for name, stamp in recent.items() if stamp[-1] > settled}
+        return list(changed)
+
+    def _status(self, name: str) -> os.stat_result | None:
+        return disk.status_of(f"{self._directory}/{name}")
+
+    def _is_reachable(self, name: str) -> bool:
+        """Not by way of a link, behind which git does not look."""
+        folder = (self._directory / name).parent
+        return disk.followed(folder) == folder
+
+    def _sort(self, name: str, found: _Findings) -> None:
+        status = self._status(name)
+        if status is None or not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+            return
+        stamp = disk.stamp_of(status)
+        if status.st_size > disk.FILE_LIMIT:
+            found.skipped[name] = stamp, f"over {disk.size_text(disk.FILE_LIMIT)}"
+        elif stat.S_ISREG(status.st_mode) and not os.access(f"{self._directory}/{name}", os.R_OK):
+            found.skipped[name] = stamp, "unreadable"
+        else:
+            found.present[name] = stamp, status.st_size
+
+    def _note(self, found: _Findings) -> None:
+        notes = self._notes
+        for name in found.indexed:
+            notes.modes.pop(name, None)
+            notes.recent.pop(name, None)
+        for name, (stamp, _) in found.present.items():
+            if stat.S_ISREG(stamp[0]) and stamp[0] != notes.plain_mode(stamp[0]):
+                notes.modes[name] = stamp[0]
+            else:
+                notes.modes.pop(name, None)
+            if stamp[-1] > self._last_start - _RECENT_NS:
+                notes.recent[name] = stamp
+        notes.skipped = found.skipped
+
+    def _update(self, how: str, names: Collection[str]) -> None:
+        git = self._git
+        if how == "--add" and len(names) >= _PACK_FROM and self._packs_in_bulk():
+            git = git.setting({"core.bigFileThreshold": "1"})  # one pack, not a file for each object
+        if names:
+            git.run("update-index", how, "--remove", "--replace", "-z", "--stdin", feed=nul_joined(sorted(names)))
+
+    def _packs_in_bulk(self) -> bool:
+        """An older git would write a pack for each file."""
+        return [int(part) for part in re.findall(r"\d+", self._git.line("version"))[:2]] >= [2, 38]
+
+    def _entries(self, names: Collection[str]) -> dict[str, Entry]:
+        if not names:
+            return {}
+        named: Iterable[str] = names if len(names) <= _NAMES_AS_ARGUMENTS else ()
+        listing = self._git.having(GIT_LITERAL_PATHSPECS="1").run("ls-files", "--stage", "-z", "--", *named)
+        return {row[50:]: (int(row[:6], 8), row[7:47]) for row in nul_split(listing) if row[50:] in names}

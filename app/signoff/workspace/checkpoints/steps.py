@@ -1,0 +1,50 @@
+"""What the ledger remembers: how each file changed between two checkpoints, and whose doing that was."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    blob: str
+    mode: int
+    """As in `Content`."""
+
+
+class Origin(StrEnum):
+    EDIT = "edit"
+    """It matches an edit of the agent's."""
+    COMMAND = "command"
+    """It happened while a tool of this session ran, and nobody else's."""
+    UNSURE = "unsure"
+    OTHER = "other"
+
+    @property
+    def is_ours(self) -> bool:
+        return self in (Origin.EDIT, Origin.COMMAND)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    path: str
+    """Relative to the project."""
+    before: Version | None
+    """None: there was no file."""
+    after: Version | None
+    unsaved: str = ""
+    """Why the versions are not known."""
+    origin: Origin = Origin.OTHER
+    label: str = ""
+    since: float = 0
+    until: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """A time in which a session may have written files."""
+
+    directory: str
+    paths: tuple[str, ...] | None
+    """Absolute. None for a command, which may write any."""
+    since: float
+    until: float | None = None

@@ -1,0 +1,178 @@
+"""Finds a project's files by a few letters, for the `@` menu.
+
+Paths are kept as a few long strings, nearest and shortest first. String searches pick some hundred likely ones, and
+only those are scored.
+"""
+
+import asyncio
+import os
+import re
+import tempfile
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from signoff.core import fuzzy
+from signoff.core.failure import SignoffError
+from signoff.workspace import disk
+from signoff.workspace.git import Lifeline, in_thread
+from signoff.workspace.listing import inherited_rules, private_git, unindexed, users_ignore_file
+
+PATH_LIMIT = 300_000
+_WALK_LIMIT = 20_000
+_LISTING_SECONDS = 10
+_PAGE = 100_000
+_QUERY_LIMIT = 200
+_FRESH_SECONDS = 2.0
+_QUICK_SECONDS = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class FileMatch:
+    path: str
+    """Relative to the project. A folder's ends in a slash."""
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Pages:
+    texts: Sequence[str]
+    """A NUL stands before and after each path."""
+    query: str = ""
+    """They hold every path that matches this."""
+
+
+class FileIndex:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._all: _Pages | None = None
+        self._narrowed: _Pages | None = None
+        self._building: asyncio.Task[None] | None = None
+        self._stale_at = 0.0
+        self._build_seconds = 0.0
+
+    async def search(self, query: str, limit: int = 50) -> list[FileMatch]:
+        """Best first. Safe to cancel. A large project is listed again in the background, while the old list answers."""
+        if (self._building is None or self._building.done()) and time.monotonic() >= self._stale_at:
+            self._building = asyncio.create_task(self._build())
+        if self._building and (self._all is None or self._build_seconds < _QUICK_SECONDS):
+            await asyncio.wait([self._building], timeout=None if self._all is None else _QUICK_SECONDS)
+        if (everything := self._all) is None:
+            return []
+        query = query[:_QUERY_LIMIT].removeprefix("./")
+        pages = self._narrowed if self._narrowed and query.startswith(self._narrowed.query) else everything
+        matches, narrowed = await asyncio.to_thread(_search, pages, query, limit)
+        if narrowed and self._all is everything:
+            self._narrowed = narrowed
+        return matches
+
+    async def close(self) -> None:
+        self._stale_at = float("inf")
+        if self._building:
+            self._building.cancel()
+            await asyncio.wait([self._building])
+        self._all = self._narrowed = None
+
+    async def _build(self) -> None:
+        started = time.monotonic()
+        self._all = await in_thread(lambda lifeline: _paged(_paths(lifeline, disk.followed(self._directory))))
+        self._narrowed = None
+        self._build_seconds = time.monotonic() - started
+        self._stale_at = time.monotonic() + max(_FRESH_SECONDS, 10 * self._build_seconds)
+
+
+def _paths(lifeline: Lifeline, directory: Path) -> Iterator[bytes]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="signoff-") as scratch:
+            rules = Path(scratch, "rules")
+            rules.write_bytes(os.fsencode(inherited_rules(directory, users_ignore_file(lifeline))))
+            listing = unindexed(
+                replace(private_git(lifeline, Path(scratch), directory, rules), seconds=_LISTING_SECONDS)
+            )
+    except (SignoffError, OSError):
+        # No git, or a folder as vast as a home: the nearest files are still worth offering.
+        return iter(()) if lifeline.is_cut else islice(_walk(directory), _WALK_LIMIT)
+    return (match[0] for match in re.finditer(rb"[^\0]+", listing))
+
+
+def _walk(directory: Path) -> Iterator[bytes]:
+    root, folders = os.fsencode(directory) + b"/", deque([b""])
+    while folders:
+        with suppress(OSError), os.scandir(root + (folder := folders.popleft())) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    yield folder + entry.name
+                elif not entry.name.startswith((b".", b"node_modules", b"__pycache__")):
+                    folders.append(folder + entry.name + b"/")
+
+
+def _paged(paths: Iterable[bytes]) -> _Pages:
+    groups: defaultdict[tuple[int, int], bytearray] = defaultdict(bytearray)
+    folders = {b""}
+    for path in islice(paths, PATH_LIMIT):
+        while True:
+            groups[path.count(b"/", 0, -1), len(path)] += path + b"\0"
+            path = path[: path.rfind(b"/", 0, -1) + 1]
+            if path in folders:
+                break
+            folders.add(path)
+    texts, rest = [], b""
+    for key in sorted(groups):
+        rest += groups.pop(key)
+        while len(rest) > _PAGE:
+            end = rest.index(b"\0", _PAGE) + 1
+            texts.append("\0" + os.fsdecode(rest[:end]))
+            rest = rest[end:]
+    return _Pages([*texts, "\0" + os.fsdecode(rest)])
+
+
+def _folded(text: str) -> str:
+    return text.replace("İ", "i").lower().replace("ς", "σ")  # as `fuzzy` does, and keeping every position
+
+
+def _search(pages: _Pages, query: str, limit: int) -> tuple[list[FileMatch], _Pages | None]:
+    """Also returns all the paths that match, if it came to see them all: the next key need look at no others."""
+    words = _folded(query).replace("\0", " ").split()
+    if not words:
+        every = (path for text in pages.texts for path in text.split("\0") if path)
+        return [FileMatch(path, ()) for path in islice(every, limit)], None
+    likely = _with_whole_word(pages, max(words, key=len), 2 * limit)
+    narrowed = None
+    if len(likely) < limit or len(words) > 1:
+        scattered = list(islice(_with_letters(pages, words), 6 * limit))
+        likely += scattered
+        if len(scattered) < 6 * limit:
+            narrowed = _Pages(["\0".join(("", *scattered, ""))], query)
+    scored = [(found, path) for path in dict.fromkeys(likely) if (found := fuzzy.match(query, path))]
+    scored.sort(key=lambda pair: -pair[0].score)
+    return [FileMatch(path, found.positions) for found, path in scored[:limit]], narrowed
+
+
+def _with_whole_word(pages: _Pages, word: str, each: int) -> list[str]:
+    """Paths whose name starts with the word, whose name holds it, and that hold it anywhere."""
+    literal = re.escape(word)
+    patterns = [rf"{literal}(?<=[/\0]{literal})[^/\0]*+\0", rf"{literal}[^/\0]*+\0", rf"{literal}[^\0]*+\0"]
+    found: dict[re.Pattern[str], list[str]] = {re.compile(pattern): [] for pattern in patterns}
+    for text in pages.texts:
+        if word in (folded := _folded(text)):
+            for pattern, paths in found.items():
+                for match in islice(pattern.finditer(folded), each - len(paths)):
+                    paths.append(text[text.rfind("\0", 0, match.start()) + 1 : match.end() - 1])
+            if all(len(paths) == each for paths in found.values()):
+                break
+    return [path for paths in found.values() for path in paths]
+
+
+def _with_letters(pages: _Pages, words: Sequence[str]) -> Iterator[str]:
+    """Paths that hold each word's letters in order. The pattern never backtracks, so one pass is all it costs."""
+    in_order = ("".join(rf"[^\0{letter}]*+{letter}" for letter in map(re.escape, word)) for word in words)
+    pattern = re.compile(r"\0" + "".join(f"(?={letters})" for letters in in_order) + r"([^\0]*+)")
+    letters = set("".join(words))
+    for text in pages.texts:
+        folded = _folded(text)
+        if all(letter in folded for letter in letters):
+            yield from (text[match.start(1) : match.end(1)] for match in pattern.finditer(folded))
