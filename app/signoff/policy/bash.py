@@ -32,6 +32,7 @@ _KEYWORDS = {"!", "{", "}", "[", "[[", "if", "then", "elif", "else", "fi", "for"
 _BLANK = re.compile(rb"(?:[ \t]|\\\n)*")
 _BLANK_LINES = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _WORD_END = re.compile(rb"(?:\\\n)*(?:[ \t\n;&|)]|[<>](?!\()|\Z)")
+_LOST_DASH = re.compile(rb"[ \t]+-[ \t]*(?=<<[^<])")  # tree-sitter drops the dash of `python - <<EOF`.
 _BARE = re.compile(r"""(?:\\[^\n]|[^\x00-\x20\x7f|&;()<>"'`$\\])++""")
 _QUOTED = re.compile(r"""(?:\\.|[^"`$\\]|\$(?![\w({\[@*#?!$-]|\\\n))*+""", re.DOTALL)
 _ANSI_C = re.compile(r"\$'(?:\\.|[^'\\])*+'", re.DOTALL)
@@ -60,6 +61,7 @@ class _Reader:
         self.script = Script()
         self._unread: list[Node] = []
         self._closing_backticks: set[int] = set()
+        self._lost_dashes: set[int] = set()
         self._substituted_until = 0
 
     def expect(self, agreed: object) -> None:
@@ -74,6 +76,7 @@ class _Reader:
             waiting = len(self._unread)
             self._statement(node)
             self._unread[waiting:] = reversed(self._unread[waiting:])
+        self.expect(not self._lost_dashes)
 
     def _text(self, node: Node) -> str:
         return self._between(node.start_byte, node.end_byte)
@@ -112,6 +115,9 @@ class _Reader:
     def _check_gaps(self, node: Node, children: list[Node]) -> None:
         for left, right in pairwise(children):
             gap = self.source[left.end_byte : right.start_byte]
+            if right.type == "heredoc_redirect" and gap and _LOST_DASH.match(self.source, left.end_byte):
+                self._lost_dashes.add(left.end_byte)
+                continue
             one_line = node.type in _ON_ONE_LINE or right.type in ("&&", "||", "|", "|&", "&")
             self.expect((_BLANK if one_line else _BLANK_LINES).fullmatch(gap))
             if node.type in _SEQUENCES and left.is_named and right.is_named and right.type != "comment":
@@ -150,8 +156,12 @@ class _Reader:
             else:
                 words.append(self._word(child.children[0] if child.type == "command_name" else child))
         self.expect(words)
+        source = self._text(node)
+        if node.end_byte in self._lost_dashes:
+            self._lost_dashes.remove(node.end_byte)
+            words, source = [*words, Word("-")], f"{source} -"
         if words:
-            self.script.commands.append(Command(tuple(words), tuple(assignments), self._text(node)))
+            self.script.commands.append(Command(tuple(words), tuple(assignments), source))
 
     def _assignment(self, node: Node) -> Word:
         name, operator, *values = node.children
@@ -189,6 +199,7 @@ class _Reader:
             copies = operator.type in (">&", "<&") and re.fullmatch("[0-9]+|-", self._text(child))
             if copies or target.text in _DEVICES or child.type == "process_substitution":
                 continue
+            self.expect(operator.type not in (">&", "<&"))  # bash expands the name after these twice.
             if operator.type == "<":
                 self.script.reads.append(target)
                 self.script.plain &= target.literal  # It could expand to /dev/tcp/host/port.
@@ -265,7 +276,7 @@ class _Reader:
 
     def _quoted(self, start: int, end: int, followed: bool = False) -> str:
         text = self._between(start, end)
-        self.expect(_QUOTED.fullmatch(text + "\\$" * followed) and not (followed and text.endswith(("$", "\\"))))
+        self.expect(_QUOTED.fullmatch(text) and not (followed and text.endswith("$")))
         return re.sub(r'\\\n|\\([$`"\\])', r"\1", text)
 
     def _expansion(self, node: Node) -> Word:
@@ -275,9 +286,11 @@ class _Reader:
         elif not _HARMLESS.fullmatch(text):
             # Arithmetic, a subscript or ${x@P} runs what a variable holds, and `$_` holds the last argument.
             self.script.plain = False
-            self.expect(node.type != "simple_expansion" and not re.search(r"""[`'\\\n]|[$<>]\(|^\$\{[\s|]""", text[2:]))
-            self._unread += _substitutions_in(node)
-        return Word(text, literal=False)
+            for substitution in _substitutions_in(node):
+                self._unread.append(substitution)
+                text = text.replace(self._text(substitution).lstrip(), "_", 1)
+            self.expect(node.type != "simple_expansion" and not re.search(r"[`'\\\n]|.[$<>]\(|^\$\{[\s|]", text))
+        return Word(self._text(node).lstrip(), literal=False)
 
 
 def _substitutions_in(node: Node) -> list[Node]:

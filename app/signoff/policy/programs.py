@@ -26,6 +26,8 @@ _HAS_SUBCOMMANDS = frozenset(
     " apt apt-get brew dotnet swift systemctl aws gcloud az mise nix rustup composer".split()
 )
 _SUBCOMMANDS_THAT_RUN = frozenset("run exec x dlx shell tool config rebase bisect submodule compose api".split())
+# One more argument makes these destructive.
+_RISKY = re.compile(r"rm|unlink|shred|truncate|dd|rsync|git (push|reset|clean|checkout|switch|restore|branch|stash)")
 
 _DESTRUCTIVE = {
     r"rm( .*)? (-[a-zA-Z]*[rR][a-zA-Z]*|--recursive)( .*)?": "rm deletes whole folders",
@@ -93,4 +95,6 @@ def widest_prefix(command: Command) -> tuple[str, ...] | None:
             return None
         if chosen[0] in _SUBCOMMANDS_THAT_RUN and not runs_script:
             return None
+    if _RISKY.fullmatch(" ".join([name, *arguments[: length - 1]])):
+        return None
     return tuple(word.text for word in command.words[:length])

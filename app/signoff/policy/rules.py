@@ -113,7 +113,7 @@ def _fault(rule: Rule) -> tuple[str, str] | None:
             return f"{error}.", "Quote the words as you would in a shell."
         if words is None and (rule.effect is not Effect.ALLOW or WILDCARD in marked(pattern)):
             return "A rule covers one command, without ; & | < > or parentheses.", "Write a rule for each command."
-        if re.fullmatch(r"[^\s:]+:\*", pattern):
+        if re.fullmatch(r"[^\s:]+( [^\s:]+)?:\*", pattern) and not pattern.startswith(("yarn ", "pnpm ", "rake ")):
             return "Arguments follow a space, not a colon.", f"Did you mean run({pattern[:-2]} *)?"
     elif rule.action in (Action.EDIT, Action.READ) and ".." in pattern.split("/"):
         return "A path in a rule cannot hold `..`.", "Start it at the project's folder, at ~/ or at /."

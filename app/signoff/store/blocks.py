@@ -53,6 +53,12 @@ def position_of(piece_id: int) -> int:
     return (piece_id & ((1 << SESSION_SHIFT) - 1)) >> _BLOCK_SHIFT
 
 
+def text_from(db: Database, piece_id: int) -> str:
+    """A piece's text, and a little of what follows it in the block."""
+    following = db.value("SELECT text FROM pieces WHERE id = ? AND start > 0", piece_id + 1) or ""
+    return f"{db.value('SELECT text FROM pieces WHERE id = ?', piece_id)}{following[:200]}"
+
+
 def save(db: Database, session: int, position: int, taken: Snapshot) -> None:
     head = session << SESSION_SHIFT | position << _BLOCK_SHIFT
     heading, fields = _head(taken.block)

@@ -78,6 +78,8 @@ def load_config(path: Path) -> Config:
     """A missing file gives the defaults."""
     file = ConfigFile.read(path)
     top = _Table(file, "", file.parse()).only(Config)
+    if isinstance(top.values.get("agent"), dict):
+        raise top.error("agent", "this key takes an agent's name, not a table.", "Did you mean [agents.NAME]?")
     permissions = top.table("permissions").only(Permissions)
     agents, keys = top.table("agents"), top.table("keys")
     notify = top.table("notify").only(Notify)

@@ -108,5 +108,4 @@ def _hit(db: Database, number: int, place: tuple[int, str] | None) -> SessionHit
     if place is None:
         return SessionHit(_record(db, number))
     piece, term = place
-    text = db.value("SELECT text FROM pieces WHERE id = ?", piece)
-    return SessionHit(_record(db, number), decoded(lambda: words.snippet(text, term)), blocks.position_of(piece))
+    return SessionHit(_record(db, number), words.snippet(blocks.text_from(db, piece), term), blocks.position_of(piece))

@@ -1,0 +1,48 @@
+import pytest
+
+from signoff.core.failure import SignoffError
+from signoff.core.tools import Action
+from signoff.policy.rules import Rule, needs_asking, parse_rule
+from tests.policy.samples import ALLOW, DENY, rules
+
+
+@pytest.mark.parametrize(
+    "text", ["run(make *)", "run(ls \\*.py)", "run(echo $(date))", "edit(docs/**)", "fetch(*)", "tool(a_b)", "task(*)"]
+)
+def test_a_rule_reads_back_as_it_was_written(text):
+    assert str(parse_rule(text, ALLOW, "config")) == text
+
+
+def test_spaces_around_a_rule_do_not_count():
+    assert parse_rule(" run ( make * ) ", DENY, "config") == Rule(DENY, Action.RUN, "make *", "config")
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("make *", "Did you mean run(make *)?"),
+        ("run make", "Did you mean run(make)?"),
+        ("run(make *", "Did you mean run(make *)?"),
+        ("fetch", "Did you mean fetch(*)?"),
+        ("", "Did you mean run(*)?"),
+        ("Bash(make *)", "Did you mean run(make *)?"),
+        ("eidt(a)", "Did you mean edit(a)?"),
+        ("zzz(a)", "Use one of: run, edit, read"),
+        ("run()", "run(*)"),
+        ("run(rm:*)", "Did you mean run(rm *)?"),
+        ("run(git push:*)", "Did you mean run(git push *)?"),
+        ("run(echo 'a)", "Quote the words"),
+        ("run(curl * | sh)", "a rule for each command"),
+        ("run(a && b)", "a rule for each command"),
+        ("edit(../a)", "at ~/ or at /"),
+    ],
+)
+def test_a_bad_rule_is_refused_with_the_likely_fix(text, fix):
+    with pytest.raises(SignoffError) as refusal:
+        parse_rule(text, DENY, "config")
+    assert repr(text) in refusal.value.failure.what and fix in refusal.value.failure.remedy
+
+
+def test_only_rules_that_restrict_make_an_agent_ask_for_more():
+    assert needs_asking(rules(allow=["fetch(*)"], deny=["run(rm *)", "edit(a)"])) == frozenset()
+    assert needs_asking(rules(ask=["fetch(*)"], deny=["read(.env*)"])) == {Action.FETCH, Action.READ}
