@@ -28,6 +28,7 @@ class Settings:
         self._planning_mode = "plan"
         self._requested: dict[str, str] = {}
         self._reported = options.choice
+        self._awaited = False
         self._listed = options.models(title)
         self._changing = asyncio.Lock()
 
@@ -53,7 +54,7 @@ class Settings:
 
     def choose_model(self, choice: ModelChoice) -> None:
         """It is reported once it holds, even if it is the one in use."""
-        self.model, self._reported = choice, None
+        self.model, self._awaited = choice, True
 
     def observe(self, message: Json, mode: str = "") -> bool:
         """Take in a change that the agent announces. True if it has left the mode that we put it in."""
@@ -123,8 +124,8 @@ class Settings:
         # With no level chosen, the agent's own stays in force, and the choice is reported as the user made it.
         if choice and self.model == ModelChoice(choice.id):
             choice = self.model
-        if choice and choice != self._reported:
-            self._reported = choice
+        if choice and (choice != self._reported or (self._awaited and choice == self.model)):
+            self._reported, self._awaited = choice, self._awaited and choice != self.model
             self._emit(ModelReported(choice))
         if (listed := self.options.models(self._title)) != self._listed:
             self._listed = listed

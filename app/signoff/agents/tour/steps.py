@@ -1,0 +1,114 @@
+"""The tour itself. Each prompt, whatever it says, plays one step, which ends by naming the next key to try."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from signoff.agents.tour.hands import Hands
+from signoff.agents.tour.project import FIXES
+
+TESTS = [sys.executable, "-m", "unittest"]
+_GO_ON = "Type anything and press **Enter** to go on."
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    title: str
+    play: Callable[[Hands, str], bool]
+    """Takes the model's name. False offers the step once more."""
+    stop_completes: bool = False
+
+
+def _run_tests(hands: Hands, model: str) -> bool:
+    hands.say("I am a **scripted** agent: no model reads what you type. The files and the cards are real.")
+    hands.read("test_cart.py")
+    hands.say(
+        "A command needs your word, so a card appears below. Typing never answers a card.\n\n"
+        "Press **Ctrl+Y** to allow it, or **Ctrl+N** to deny it."
+    )
+    status = hands.run(TESTS)
+    failing = "The tests fail. **Ctrl+O** browses the conversation, where you can unfold their output."
+    hands.say(f"{'Denied, so nothing ran.' if status is None else failing if status else 'The tests pass.'} {_GO_ON}")
+    return True
+
+
+def _fix(hands: Hands, model: str) -> bool:
+    source = fixed = hands.read("cart.py")
+    for wrong, right in FIXES.items():
+        fixed = fixed.replace(wrong, right)
+    if fixed == source:
+        hands.say("`cart.py` has neither of its bugs any more.")
+    else:
+        hands.say(
+            "`subtotal` should count quantities, and `total` should round. The card shows the diff.\n\n"
+            "Press **Ctrl+Y** to allow it. Or press **Tab** to move to the card, then **d** for the diff on the "
+            "whole screen, **h** to pick hunks, or **r** to deny with a reason."
+        )
+        if not hands.write("cart.py", fixed):
+            hands.say(f"Denied, so I did not write it. {_GO_ON}")
+            return False
+    hands.say("Now the tests again: **Ctrl+Y**.")
+    status = hands.run(TESTS)
+    result = "Denied, so nothing ran." if status is None else "Some still fail." if status else "All of them pass."
+    hands.say(f"{result} {_GO_ON}")
+    return True
+
+
+def _overreach(hands: Hands, model: str) -> bool:
+    hands.say(
+        "Now I will go too far, and ask to write a file that nobody wants.\n\n"
+        "Press **Esc** to stop me. The card is withdrawn, and no key can allow it afterwards. "
+        "Then type anything and press **Enter**."
+    )
+    written = hands.write("REWRITE.md", "# Plan\n\nRewrite everything in another language.\n")
+    hands.say(f"{'It was allowed, so I wrote it.' if written else 'A deny lets me go on; Esc ends my turn.'} {_GO_ON}")
+    return True
+
+
+def _pick_model(hands: Hands, model: str) -> bool:
+    hands.say("`REWRITE.md` is there." if os.path.exists("REWRITE.md") else "`REWRITE.md` was never written.")
+    hands.say(
+        f"You are on the model **{model}**. Press **Ctrl+L**, type a few letters of another, and press **Enter**. "
+        "Then send me anything."
+    )
+    return True
+
+
+def _open_shell(hands: Hands, model: str) -> bool:
+    hands.say(f"This is **{model}** speaking. A change of model never ends a turn.")
+    hands.say(
+        "Press **Ctrl+T** for a real shell in this project, and try:\n\n"
+        f"```sh\n{shlex.join(TESTS)}\n```\n\n"
+        "**Ctrl+T** brings you back. Then send me anything."
+    )
+    return True
+
+
+def _review(hands: Hands, model: str) -> bool:
+    hands.say("One more edit, for you to take back: **Ctrl+Y**.")
+    if not hands.write("CHANGELOG.md", "# Changes\n\n- Quantities count.\n- Totals are rounded to the nearest cent.\n"):
+        hands.say(f"Denied, so this turn has nothing to undo. `/diff` shows what has changed so far. {_GO_ON}")
+        return False
+    hands.say("Type `/diff` to review what has changed, and `/undo` to take this turn back. Then send me anything.")
+    return True
+
+
+def farewell(hands: Hands, model: str) -> bool:
+    hands.say(f"`CHANGELOG.md` is {'still there' if os.path.exists('CHANGELOG.md') else 'gone'}. That was the tour.")
+    hands.say(
+        "- **F1** lists every key, and **Shift+Tab** changes how much needs a card.\n"
+        "- **Ctrl+Q** quits. Then run `signoff` in a project of your own, with a real agent."
+    )
+    return True
+
+
+STEPS = (
+    Step("Allow a command", _run_tests),
+    Step("Read a diff and allow it", _fix),
+    Step("Stop a turn", _overreach, stop_completes=True),
+    Step("Pick a model", _pick_model),
+    Step("Use the shell", _open_shell),
+    Step("Review and undo", _review),
+)
