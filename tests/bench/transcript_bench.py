@@ -73,6 +73,7 @@ async def stream(text):
 
 async def run():
     await conversation(10)  # pays for the imports
+    gc.freeze()  # as the app does after its first frame
     runs = [(await conversation(100), await conversation(10_000)) for _ in range(3)]
     measures = []
     for action in runs[0][0]:
@@ -84,4 +85,5 @@ async def run():
         early, late = median(frames[:third]), median(frames[-third:])
         measures.append(Measure(f"View: a late frame of {name}", late, "ms", early, "early on", at_most=1.5))
         measures.append(Measure(f"View: the longest frame of {name}", max(frames), "ms", at_most=100))
+    gc.unfreeze()
     return measures

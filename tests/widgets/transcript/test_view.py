@@ -96,6 +96,13 @@ async def test_a_corrected_reply_and_a_new_theme_are_drawn():
         await until(lambda: {s.style.bgcolor.name for s in app.view.render_line(1)} == {LIGHT.background})
 
 
+async def test_no_color_leaves_only_greys(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with staged(AgentText("# Title"), tool()) as app:
+        colours = {piece.style.color for strip in app.view.render_lines(app.view.size.region) for piece in strip}
+        assert {len(set(colour.get_truecolor())) for colour in colours} == {1}
+
+
 async def test_a_click_unfolds_a_call_in_place_and_folds_it_again():
     async with staged(AgentText(numbered(0, 40)), tool(output=numbered(0, 3)), AgentText("after")) as app:
         await app.click(app.find("pytest"))
