@@ -10,8 +10,8 @@ from difflib import SequenceMatcher
 from signoff.core.tools import ChangeKind, FileChange
 
 CONTEXT = 3
-# difflib is quadratic at worst. Beyond this many pairs of lines, only lines unique to both sides are matched.
-_MATCHER_LIMIT = 250_000
+# difflib is cubic at worst. Where it could take more steps than this, only lines unique to both sides are matched.
+_EFFORT = 1_000_000
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -83,7 +83,7 @@ def _hunk(before: list[str], after: list[str], group: list[tuple[int, int, int, 
     return Hunk(group[0][0] - lead, group[0][2] - lead, tuple(lines))
 
 
-def edits(before: Sequence[str], after: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
+def edits(before: Sequence[str], after: Sequence[str], effort: int = _EFFORT) -> Iterator[tuple[int, int, int, int]]:
     """The ranges that differ, in order, as (old start, old end, new start, new end)."""
     spans = [(0, len(before), 0, len(after))]
     while spans:
@@ -93,7 +93,7 @@ def edits(before: Sequence[str], after: Sequence[str]) -> Iterator[tuple[int, in
         while old_start < old_end and new_start < new_end and before[old_end - 1] == after[new_end - 1]:
             old_end, new_end = old_end - 1, new_end - 1
         old, new = before[old_start:old_end], after[new_start:new_end]
-        if len(old) * len(new) <= _MATCHER_LIMIT:
+        if _matcher_steps(old, new) <= effort:
             for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
                 if tag != "equal":
                     yield old_start + a, old_start + b, new_start + c, new_start + d
@@ -107,6 +107,12 @@ def edits(before: Sequence[str], after: Sequence[str]) -> Iterator[tuple[int, in
             ]
         else:
             yield old_start, old_end, new_start, new_end
+
+
+def _matcher_steps(old: Sequence[str], new: Sequence[str]) -> int:
+    """For each block that it finds, difflib may visit every line and every pair of equal lines."""
+    in_new = Counter(new)
+    return (len(old) + sum(in_new[line] for line in old)) * min(len(old), len(new))
 
 
 def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
@@ -137,13 +143,17 @@ def _unique(lines: Sequence[str]) -> dict[str, int]:
 def parse_patch(patch: str) -> tuple[Hunk, ...]:
     """The hunks of one file's unified diff."""
     found: list[tuple[int, int, list[str]]] = []
+    old_lines_left = 0
     for line in split_lines(patch):
         if header := _HUNK_HEADER.match(line):
             # An empty side is numbered by the line before it, any other by its own first line.
             old_start = max(0, int(header[1]) - (header[2] != "0"))
             found.append((old_start, max(0, int(header[3]) - (header[4] != "0")), []))
-        elif found:
+            old_lines_left = int(header[2] or 1)
+        # A bare line end is context that lost its space, unless the hunk already has all its lines.
+        elif found and (line != "\n" or old_lines_left > 0):
             lines = found[-1][2]
+            old_lines_left -= line[0] not in "+\\"
             if line[0] != "\\":
                 lines.append((line if line[0] in " +-" else " " + line).removesuffix("\n") + "\n")
             elif lines:
@@ -162,13 +172,16 @@ def apply_hunks(text: str, hunks: Iterable[Hunk]) -> str | None:
             return None
         result += lines[position : hunk.old_start] + hunk.new_lines
         position = end
-    return "".join(result + lines[position:])
+    result += lines[position:]
+    return "".join(result) if all(line.endswith("\n") for line in result[:-1]) else None
 
 
 def as_described(change: FileChange, path: str) -> FileDiff:
     """A change drawn from the agent's own words, without a look at the disk."""
     if change.patch is not None:
-        return FileDiff(path, change.kind, parse_patch(change.patch), change.moved_to)
+        hunks = parse_patch(change.patch)
+        unexplained = not hunks and change.kind is ChangeKind.EDIT and not change.moved_to
+        return FileDiff(path, change.kind, hunks, change.moved_to, "no diff supplied" if unexplained else "")
     if change.old_text is None and change.new_text is None:
         return FileDiff(path, change.kind, (), change.moved_to, "no diff supplied")
     return FileDiff(path, change.kind, compare(change.old_text or "", change.new_text or ""), change.moved_to)

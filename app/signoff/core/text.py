@@ -8,9 +8,10 @@ _UNUSUAL = re.compile(r"[^\t\n\x20-\x7e]")
 _SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _NAMES = {"\r": "\\r", "\x1b": "\\e", "\n": "\\n", "\t": "\\t"}
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
-# Letters and marks by category, yet drawn as nothing.
+# Letters, marks or unassigned by category, yet drawn as nothing.
 _BLANKS = re.compile(
-    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]"
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0d\uffa0\ufff0-\ufff8"
+    r"\U000e0000-\U000e0fff]"
 )
 
 
@@ -59,7 +60,7 @@ def head_and_tail(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     half = limit // 2
-    return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"
+    return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[len(text) - half :]}"
 
 
 def count(number: int, noun: str) -> str:

@@ -267,7 +267,7 @@ class CardView(Widget):
         if self._denies_others:
             text = f"Deny also denies {count(self._denies_others, 'other request')}."
             rows += [frame.row(line) for line in prose(text, width, ink.warning)]
-        if shown.reason_open:
+        if shown.reason_open and self.keys is not CardKeys.SHELL:
             label = span("Reason › ", ink.key)
             rows += [frame.rule(), frame.row(Strip.join([label, shown.reason.draw(width - label.cell_length, ink)]))]
             return rows + frame.bottom([("Enter", "Deny with this reason"), ("Esc", "Back")])

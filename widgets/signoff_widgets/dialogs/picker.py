@@ -18,6 +18,7 @@ from signoff_widgets.dialogs.rows import Row, RowList, filtered
 __all__ = ["ListDialog", "Picker", "Row"]
 
 _TALLEST = 26
+_LINES_ABOVE_LIST = 3
 _STEPS = {"up": -1, "ctrl+p": -1, "shift+tab": -1, "down": 1, "ctrl+n": 1, "tab": 1}
 
 
@@ -74,10 +75,8 @@ class ListDialog(Dialog[Result]):
         self._list.move(count)
 
     def on_click(self, event: events.Click) -> None:
-        lines_above_list = 3
-        if event.widget is self._canvas and self._list.point_at(
-            event.screen_y - self._canvas.region.y - lines_above_list
-        ):
+        box = self._canvas.region
+        if box.contains_point(event.screen_offset) and self._list.point_at(event.screen_y - box.y - _LINES_ABOVE_LIST):
             self.choose()
             self.redraw()
 

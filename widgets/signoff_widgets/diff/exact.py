@@ -1,9 +1,10 @@
 """Text that the user is asked to approve: wrapped, never cut, and with every hidden character drawn as an escape."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
-from rich.cells import cell_len
+from rich.cells import cell_len, get_character_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
@@ -18,6 +19,7 @@ CONTINUED = "↪"
 PAGE = 60
 """How many lines are coloured at a time."""
 _LONGEST_WORD = 20
+_FIRST_EMOJI = "\U0001f000"
 
 
 def revealed(pieces: Iterable[Segment], ink: Ink) -> list[Segment]:
@@ -37,12 +39,22 @@ def _spans(text: str, width: int) -> list[Span]:
     """Rows end before a space, never after one: unseen at a row's end, it would make "/ tmp" read as "/tmp"."""
     spans, start = [], 0
     while start < len(text):
-        end = start + cell_spans(text[start : start + width + _LONGEST_WORD], width)[0][1]
+        end = start + _fitting(text[start : start + width + _LONGEST_WORD], width)
         space = text.rfind(" ", max(start, end - min(_LONGEST_WORD, width // 2)), end + 1)
         if end < len(text) and space > start:
             end = start + (len(text[start:space].rstrip(" ")) or end - start)
         spans.append((start, start := end))
     return spans or [(0, 0)]
+
+
+def _fitting(text: str, width: int) -> int:
+    """How many characters fill a row."""
+    if not text.isascii() and max(text) < _FIRST_EMOJI:
+        # Where each character is a glyph of its own, as in CJK, this is several times faster.
+        sizes = list(map(get_character_cell_size, text))
+        if all(sizes):
+            return max(1, bisect_right(list(accumulate(sizes)), width))
+    return cell_spans(text, width)[0][1]
 
 
 def exact_height(text: str, width: int) -> int:

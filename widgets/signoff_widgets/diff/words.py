@@ -9,6 +9,8 @@ from signoff_widgets.wrapping import Span
 _TOKEN = re.compile(r"\w+|\s+|.")
 _LONGEST_LINE = 600
 _LEAST_KEPT = 0.45
+# Paid for each line in view.
+_EFFORT = 40_000
 
 
 def changed_words(line: str, counterparts: Iterable[str]) -> list[Span]:
@@ -25,7 +27,7 @@ def _compare(line: str, other: str) -> tuple[float, list[Span]]:
     ours, theirs = _TOKEN.findall(line), _TOKEN.findall(other)
     spans: list[Span] = []
     changed = 0
-    for start, end, other_start, other_end in edits(ours, theirs):
+    for start, end, other_start, other_end in edits(ours, theirs, _EFFORT):
         changed += _weight(ours[start:end]) + _weight(theirs[other_start:other_end])
         first, last = sum(map(len, ours[:start])), sum(map(len, ours[:end]))
         if first < last:
