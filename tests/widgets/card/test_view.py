@@ -129,6 +129,9 @@ async def test_c11_keys_in_the_reason_field_change_only_the_text(view):
         assert view.reason == "ya\n\x19!" and view.reason_open
         assert [new.strip("┃ ") for old, new in zip(before, after, strict=True) if old != new] == ["Reason › ya↵\\x19!"]
         assert not any(press(view, "enter", "escape", "ctrl+y"))
+        assert "Enter Deny" in after[view.size.height - 1]
+        view.keys = CardKeys.PROMPT
+        assert "Enter Deny" not in await app.look()
 
 
 async def test_each_request_keeps_its_own_scrolling_and_reason_but_a_new_warning_comes_into_view(view):

@@ -267,10 +267,13 @@ class CardView(Widget):
         if self._denies_others:
             text = f"Deny also denies {count(self._denies_others, 'other request')}."
             rows += [frame.row(line) for line in prose(text, width, ink.warning)]
-        if shown.reason_open and self.keys is not CardKeys.SHELL:
+        if shown.reason_open:
+            focused = self.keys is CardKeys.FOCUSED
             label = span("Reason › ", ink.key)
-            rows += [frame.rule(), frame.row(Strip.join([label, shown.reason.draw(width - label.cell_length, ink)]))]
-            return rows + frame.bottom([("Enter", "Deny with this reason"), ("Esc", "Back")])
+            field = shown.reason.draw(width - label.cell_length, ink, active=focused)
+            rows += [frame.rule(), frame.row(Strip.join([label, field]))]
+            if focused:
+                return rows + frame.bottom([("Enter", "Deny with this reason"), ("Esc", "Back")])
         labels = DEFAULT_LABELS | self.key_labels
         if shown.form:
             hints = question_hints(shown.form, self.keys, labels)

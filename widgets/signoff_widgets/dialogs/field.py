@@ -8,6 +8,7 @@ from textual.strip import Strip
 
 from signoff.core.text import reveal
 from signoff_widgets.dialogs.ink import Ink, span
+from signoff_widgets.keys import typed_text
 
 _NEXT_WORD = re.compile(r"\W*\w*")
 
@@ -25,8 +26,8 @@ class Field:
 
     def press(self, event: Key) -> bool:
         """False if the key has no meaning for text."""
-        if event.is_printable and event.character:
-            self.insert(event.character)
+        if text := typed_text(event):
+            self.insert(text)
         elif (target := self._move(event.key)) is not None:
             self._cursor = target
         elif (target := self._move(_DELETES.get(event.key, ""))) is not None:
