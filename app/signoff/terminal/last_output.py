@@ -1,0 +1,62 @@
+"""Finds the output of the last command: by the shell's OSC 133 marks if it sends them, else since the last Enter.
+
+The places are kept as bits on the rows themselves, so they follow scrolling and reflow.
+"""
+
+from signoff.terminal.row import Row, text_of
+from signoff.terminal.screen import Screen
+
+_ENTERED, _STARTED, _ENDED = 1, 2, 4
+
+
+class LastOutput:
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._opening = 0
+        """The kind of landmark where the last command's output begins."""
+        self._last_row: Row | None = None
+        """Once the shell has marked the end: the output in that row, which the next prompt may share."""
+
+    def shell_mark(self, kind: str) -> None:
+        """C comes before a command's output; D after it, or at least A before the next prompt."""
+        screen = self._screen
+        row = screen.rows[screen.cursor.y]
+        if screen.alternate:
+            return
+        if kind == "C":
+            row.landmarks = row.landmarks & ~_ENDED | _STARTED
+            self._opening, self._last_row = _STARTED, None
+        elif kind in ("A", "D") and self._opening == _STARTED and self._last_row is None:
+            row.landmarks |= _ENDED
+            self._last_row = row.part(0, screen.cursor.x)
+
+    def entered(self) -> None:
+        """The user has pressed Enter at the shell's prompt."""
+        if self._opening != _STARTED and not self._screen.alternate:
+            self._screen.rows[self._screen.cursor.y].landmarks |= _ENTERED
+            self._opening = _ENTERED
+
+    def forget(self) -> None:
+        self._opening, self._last_row = 0, None
+
+    def text(self, at_prompt: bool) -> str:
+        if not self._opening:
+            return ""
+        screen = self._screen
+        rows = screen.primary_rows
+        if at_prompt and not screen.alternate:
+            rows = rows[: screen.cursor.y + 1]
+        if _find(rows, self._opening) is None:
+            rows = screen.scrollback.last(screen.scrollback.limit) + rows
+        start = _find(rows, self._opening)
+        rows = rows[start:]
+        if self._last_row is not None:
+            end = next((y for y, row in enumerate(rows) if row.landmarks & _ENDED and y), 0)
+            return text_of([*rows[:end], self._last_row]).strip("\n")
+        lines = text_of(rows).split("\n")
+        command = self._opening == _ENTERED and start is not None
+        return "\n".join(lines[command : -1 if at_prompt else None]).strip("\n")
+
+
+def _find(rows: list[Row], landmark: int) -> int | None:
+    return next((y for y in reversed(range(len(rows))) if rows[y].landmarks & landmark), None)

@@ -1,0 +1,214 @@
+"""The user's shell on a PTY, with the emulator that shows it. It can be started again; the scrollback stays."""
+
+import asyncio
+import contextlib
+import os
+import termios
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from signoff.core.failure import SignoffError
+from signoff.core.text import one_line, printable
+from signoff.processes.pty_child import PtyChild
+from signoff.terminal.emulator import Emulator
+from signoff.terminal.encoding import encode_key, encode_paste
+from signoff.terminal.reader import PacedReader
+from signoff.terminal.writer import INTERRUPT, BoundedWriter
+
+_OURS = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "TERM_PROGRAM": "signoff"}
+_OF_THE_OUTER_TERMINAL = frozenset(
+    {"COLUMNS", "LINES", "TERM_PROGRAM_VERSION", "LC_TERMINAL", "LC_TERMINAL_VERSION", "VTE_VERSION", "KITTY_WINDOW_ID"}
+)
+_WITH_LINE_EDITOR = frozenset({"bash", "zsh", "fish", "nu", "tcsh", "elvish", "xonsh"})
+_STARTING_TIME = 15.0
+_SETTLING_TIME = 0.5
+_QUIET = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class _Link:
+    child: PtyChild
+    reader: PacedReader
+    writer: BoundedWriter
+
+
+class Shell:
+    def __init__(
+        self, directory: Path, environment: Mapping[str, str], scrollback: int, on_change: Callable[[], None]
+    ) -> None:
+        self.emulator = Emulator(80, 24, scrollback, self._reply)
+        self.exit_status: int | None = None
+        """Negative for a signal."""
+        self.failure: SignoffError | None = None
+        """Why it could not start."""
+        self.link: _Link | None = None
+        self._directory = directory
+        self._environment = {k: v for k, v in environment.items() if k not in _OF_THE_OUTER_TERMINAL} | _OURS
+        self._program = environment.get("SHELL") or "/bin/sh"
+        self._on_change = on_change
+        self._life: asyncio.Task[None] | None = None
+        self._changed = asyncio.Event()
+        self._commands = asyncio.Lock()
+        self._typed_ahead = bytearray()
+        self._typed = self._half_typed = self._has_prompted = self._has_written = False
+
+    @property
+    def alive(self) -> bool:
+        """Starting, or running."""
+        return self._life is not None and self.exit_status is None and self.failure is None
+
+    @property
+    def running(self) -> str | None:
+        return self.link.child.foreground() if self.link else None
+
+    @property
+    def directory(self) -> Path:
+        if self.link:
+            with contextlib.suppress(psutil.Error):  # it has just ended, or has become another user's
+                return Path(psutil.Process(self.link.child.pid).cwd())
+        return self._directory
+
+    def start(self) -> None:
+        if self.alive:
+            return
+        if self._life:
+            self.emulator.recover()
+        self.exit_status = self.failure = None
+        self._typed = self._half_typed = self._has_prompted = self._has_written = False
+        self._life = asyncio.create_task(self._live(self._life))
+
+    async def close(self) -> None:
+        if self._life:
+            self._life.cancel()
+            await asyncio.wait([self._life])
+
+    def resize(self, columns: int, rows: int) -> None:
+        self.emulator.resize(columns, rows)
+        if self.link:
+            self.link.child.resize(self.emulator.screen.columns, self.emulator.screen.lines)
+
+    def next_frame(self, delay: float = 0) -> None:
+        if self.link:
+            self.link.reader.next_frame(delay)
+
+    def key(self, legacy: bytes) -> None:
+        """`legacy` is what an xterm sends for the key with every mode off."""
+        if legacy == b"\r" and self.running is None:
+            self.emulator.last_output.entered()
+        self._typed, self._half_typed = True, legacy not in (b"\r", INTERRUPT)
+        self.write(encode_key(legacy, self.emulator.screen.mode))
+
+    def paste(self, text: str) -> None:
+        self._typed = self._half_typed = True
+        self.write(encode_paste(text, self.emulator.screen.mode))
+
+    def write(self, data: bytes) -> None:
+        if self.link:
+            self.link.writer.write(data)
+        elif self.alive:
+            self._typed_ahead += data
+
+    def last_output(self) -> str:
+        return self.emulator.last_output.text(at_prompt=self.link is not None and self.running is None)
+
+    async def run_command(self, command: str) -> None:
+        """Type a command at an empty prompt, and Enter."""
+        async with self._commands:
+            self.start()
+            await self._reach_prompt()
+            screen = self.emulator.screen
+            # Most shells ask for the rest of an unfinished command with this.
+            continued = screen.rows[screen.cursor.y].plain(0, screen.cursor.x).endswith("> ")
+            if self._half_typed or (self._typed and continued):
+                self.write(INTERRUPT)  # works in every editing mode, and leaves the abandoned line in view
+                await self._next_change(_SETTLING_TIME)
+                await self._settle()
+                await self._reach_prompt()
+            self.paste(command)
+            self.key(b"\r")
+            self._typed = False
+            await self._settle()
+
+    async def _reach_prompt(self) -> None:
+        # Start-up files may run programs; later, only a moment is allowed, for a command that is about to end.
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_SETTLING_TIME if self._has_prompted else _STARTING_TIME):
+                while self.alive and not self._at_prompt():
+                    await self._next_change(_QUIET)
+        if self.failure:
+            raise self.failure
+        if not self.alive:
+            raise SignoffError("The command was not run.", "The shell has exited.", "Press Ctrl+T to see why.")
+        if not self._at_prompt():
+            busy = f"{one_line(name)} is running in the shell." if (name := self.running) else "The shell is busy."
+            raise SignoffError("The command was not run.", busy, "Let it finish, or press Ctrl+T and end it.")
+
+    def _at_prompt(self) -> bool:
+        if not self.link or not self._has_written:
+            return False
+        try:
+            if os.tcgetpgrp(self.link.child.fd) != self.link.child.pid:
+                return False
+            editing = not termios.tcgetattr(self.link.child.fd)[3] & termios.ICANON
+        except (OSError, termios.error):
+            return False  # it has just ended
+        # A builtin such as `read` leaves the shell in the foreground, but with its line editor off.
+        return editing or Path(self._program).name not in _WITH_LINE_EDITOR
+
+    async def _settle(self) -> None:
+        """Wait for a pause in the output, but not for long."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_SETTLING_TIME / 2):
+                while await self._next_change(_QUIET):
+                    pass
+
+    async def _next_change(self, patience: float) -> bool:
+        self._changed.clear()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._changed.wait(), patience)
+        return self._changed.is_set()
+
+    async def _live(self, previous: asyncio.Task[None] | None) -> None:
+        screen = self.emulator.screen
+        if previous:
+            await previous
+        try:
+            child = await PtyChild.start(
+                [self._program], cwd=self._directory, env=self._environment, columns=screen.columns, rows=screen.lines
+            )
+        except SignoffError as error:
+            self.failure = error
+            self._typed_ahead.clear()
+            self.emulator.feed(printable(f"{error}\n").replace("\n", "\r\n").encode())
+            self._notify()
+            return
+        link = self.link = _Link(child, PacedReader(child.fd, self.emulator, self._on_output), BoundedWriter(child.fd))
+        try:
+            child.resize(screen.columns, screen.lines)  # the pane may have changed meanwhile
+            self.write(bytes(self._typed_ahead))
+            self._typed_ahead.clear()
+            status = await child.wait()
+            await link.reader.finish()
+            self.exit_status = status
+        finally:
+            self.link = None
+            link.reader.close()
+            link.writer.close()
+            self._notify()
+            await child.close()
+
+    def _reply(self, data: bytes) -> None:
+        if self.link:
+            self.link.writer.reply(data)
+
+    def _on_output(self) -> None:
+        self._has_written = True
+        self._has_prompted = self._has_prompted or self._at_prompt()
+        self._notify()
+
+    def _notify(self) -> None:
+        self._changed.set()
+        self._on_change()

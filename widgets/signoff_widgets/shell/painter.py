@@ -1,0 +1,97 @@
+"""Turns the emulator's rows into Strips, in the colours of a theme."""
+
+from typing import NamedTuple
+
+from rich.color import Color
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from signoff.terminal import style as bits
+from signoff.terminal.row import Marks, Row
+from signoff_widgets.palette import TERMINAL, Palette
+
+_REMEMBERED_STYLES = 2_048
+# fmt: off
+_FLAGS = {
+    "bold": bits.BOLD, "dim": bits.DIM, "italic": bits.ITALIC, "underline": bits.UNDERLINE, "blink": bits.BLINK,
+    "underline2": bits.DOUBLE_UNDERLINE, "reverse": bits.REVERSE, "conceal": bits.CONCEAL, "strike": bits.STRIKE,
+    "overline": bits.OVERLINE,
+}
+# fmt: on
+_SELECTED = 1 << 62
+"""A bit that no cell's style uses."""
+
+
+class Line(NamedTuple):
+    """All that decides how a row looks."""
+
+    text: str
+    styles: bytes
+    marks: Marks
+    selected: tuple[int, int] | None = None
+    cursor: tuple[int, int] | None = None
+    """Its column, and the style bits that it flips."""
+    flipped: int = 0
+    """Style bits flipped in the whole row."""
+
+
+class Painter:
+    def __init__(self, palette: Palette, coloured: bool) -> None:
+        self.palette = palette
+        self._coloured = coloured
+        self._tinted = coloured and palette is not TERMINAL
+        self._sixteen = [Color.parse(colour) for colour in _sixteen_colours(palette)]
+        self._styles: dict[int, Style] = {}
+
+    def strip(self, line: Line, width: int) -> Strip:
+        row = Row(line.text, line.styles, line.marks)
+        row.truncate(width)
+        row.pad(width)
+        if line.selected:
+            row.flip(*line.selected, _SELECTED if self._tinted else bits.REVERSE)
+        if line.cursor:
+            row.flip(line.cursor[0], line.cursor[0] + 1, line.cursor[1])
+        known, flipped = self._styles.get, line.flipped
+        segments = [
+            Segment(row.plain(start, end), known(style ^ flipped) or self._style(style ^ flipped))
+            for start, end, style in row.runs()
+        ]
+        return Strip(segments, width)
+
+    def chrome(self, colour: str, bold: bool = False) -> Style:
+        if not self._coloured:
+            return Style(bold=bold)
+        return Style(color=colour, bgcolor=self.palette.background, bold=bold)
+
+    def _style(self, style: int) -> Style:
+        if len(self._styles) >= _REMEMBERED_STYLES:
+            self._styles.clear()
+        palette = self.palette
+        foreground = self._colour(style & bits.FOREGROUND, palette.text)
+        background = self._colour((style & bits.BACKGROUND) >> bits.BACKGROUND_SHIFT, palette.background)
+        flags = {name: True for name, bit in _FLAGS.items() if style & bit}
+        if style & _SELECTED:
+            background = Color.parse(palette.selection)
+            flags.pop("reverse", None)
+        if not self._coloured and style & bits.BACKGROUND:
+            flags["reverse"] = "reverse" not in flags  # or a menu's chosen entry would look like the others
+        made = self._styles[style] = Style(color=foreground, bgcolor=background, **flags)  # type: ignore[arg-type]
+        return made
+
+    def _colour(self, colour: int, default: str) -> Color:
+        if not self._coloured:
+            return Color.default()
+        if colour & bits.TRUE_COLOUR:
+            return Color.from_rgb(*(colour ^ bits.TRUE_COLOUR).to_bytes(3))
+        if colour > len(self._sixteen):
+            return Color.from_ansi(colour - 1)
+        return self._sixteen[colour - 1] if colour else Color.parse(default)
+
+
+def _sixteen_colours(palette: Palette) -> list[str]:
+    if palette is TERMINAL:
+        return [f"color({number})" for number in range(16)]
+    hues = [palette.bad, palette.good, palette.warning, palette.accent, palette.keyword, palette.function]
+    black, white = (palette.surface, palette.text) if palette.dark else (palette.text, palette.border)
+    return [black, *hues, white, palette.muted, *hues, "#ffffff"]

@@ -1,0 +1,266 @@
+"""The shell pane: a caption and a terminal. The app routes keys to it; only rows that have changed are repainted."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.color import Color
+from textual import events
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from signoff.core.failure import SignoffError
+from signoff.terminal import modes, style
+from signoff.terminal.encoding import encode_focus
+from signoff.terminal.shell import Shell
+from signoff.terminal.viewport import Viewport
+from signoff_widgets.keys import legacy_bytes
+from signoff_widgets.palette import TERMINAL, palette_of
+from signoff_widgets.shell.caption import Caption, abbreviated, exit_text
+from signoff_widgets.shell.painter import Line, Painter
+from signoff_widgets.shell.pointer import Pointer
+
+_CAPTION_ROWS = 1
+_REST = 0.004
+"""Between shares of a flood that needs no painting, the rest of the program gets this long."""
+_LOOK_AGAIN = 0.2
+"""After output, until the caption is brought up to date and a frame that a program holds back is shown anyway."""
+_LAST_BLOCK_SHAPE = 2
+
+
+class ShellPane(Widget):
+    """It paints its whole region itself: put borders and padding on a parent."""
+
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "ShellPane { width: 1fr; height: 1fr; }"
+
+    class Clicked(Message):
+        """The mouse asks for the keyboard to come here."""
+
+    @dataclass
+    class Copy(Message):
+        text: str
+
+    def __init__(
+        self, directory: Path, environment: Mapping[str, str], scrollback: int = 10_000, *, id: str | None = None
+    ) -> None:
+        super().__init__(id=id)
+        self.shell = Shell(directory, environment, scrollback, self._shell_changed)
+        self._terminal = self.shell.emulator.screen
+        self._viewport = Viewport(self.shell.emulator)
+        self._pointer = Pointer(self.shell, self._viewport)
+        self._home = environment.get("HOME")
+        self._place = abbreviated(directory, self._home)
+        self._job: str | None = None
+        self._refusal = ""
+        self._active = self._closed_for_good = False
+        self._sized = asyncio.Event()
+        self._look: asyncio.TimerHandle | None = None
+        self._painter: Painter | None = None
+        self._lines: list[Caption | Line] = []
+        self._strips: dict[Caption | Line, Strip] = {}
+
+    @property
+    def active(self) -> bool:
+        """Whether the keyboard is here."""
+        return self._active
+
+    @active.setter
+    def active(self, active: bool) -> None:
+        if active != self._active:
+            self._active = active
+            with self._reporting():
+                self.shell.write(encode_focus(active, self._terminal.mode))
+
+    @property
+    def running(self) -> str | None:
+        """The name of the job in the foreground; None at the shell's prompt."""
+        return self.shell.running
+
+    def press(self, event: events.Key) -> None:
+        if event.key in ("shift+pageup", "shift+pagedown"):
+            page = max(self._terminal.lines - 1, 1)
+            self._viewport.scroll(-page if event.key == "shift+pageup" else page)
+            self._show()
+        elif event.key == "enter" and self._sized.is_set() and not self.shell.alive:
+            with self._typing():
+                self.shell.start()
+        elif data := legacy_bytes(event):
+            self.send(data)
+
+    def send(self, data: bytes) -> None:
+        """One key, as the bytes of an xterm."""
+        with self._typing():
+            self.shell.key(data)
+
+    def paste(self, text: str) -> None:
+        with self._typing():
+            self.shell.paste(text)
+
+    async def run_command(self, text: str) -> None:
+        """Raises SignoffError, and types nothing, unless the shell is at its prompt."""
+        if self.display:
+            await self._sized.wait()
+        self._viewport.reset()
+        await self.shell.run_command(text)
+
+    def last_output(self) -> str:
+        return self.shell.last_output()
+
+    def selected_text(self) -> str:
+        return self._viewport.selected_text()
+
+    async def close(self) -> None:
+        self._closed_for_good = True
+        self._sized.set()
+        if self._look:
+            self._look.cancel()
+        await self.shell.close()
+
+    async def on_unmount(self) -> None:
+        await self.close()
+
+    def on_resize(self) -> None:
+        columns, rows = self.size.width, self.size.height - _CAPTION_ROWS
+        if columns <= 0 or rows <= 0 or self._closed_for_good:
+            return
+        if (columns, rows) != (self._terminal.columns, self._terminal.lines):
+            self._viewport.reset()
+            self.shell.resize(columns, rows)
+        if not self._sized.is_set():
+            self._sized.set()
+            self._current_painter()
+            self.shell.start()
+        self._lines = []
+        self.refresh()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self.post_message(self.Clicked())
+        if event.y >= _CAPTION_ROWS:
+            self.capture_mouse()
+            with self._reporting():
+                self._pointer.press(event, event.y - _CAPTION_ROWS)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        with self._reporting():
+            self._pointer.move(event, event.y - _CAPTION_ROWS)
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        self.release_mouse()
+        with self._reporting():
+            self._copy(self._pointer.release(event, event.y - _CAPTION_ROWS))
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y >= _CAPTION_ROWS:
+            self._copy(self._pointer.click(event, event.y - _CAPTION_ROWS))
+            self._show()
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event, up=True)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event, up=False)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Going round Textual's cache and filters halves the cost of a frame; the painter heeds NO_COLOR itself.
+        painter, width = self._current_painter(), self.size.width
+        self._lines = self._lines or self._current_lines()
+        strips = []
+        for y in crop.line_range:
+            line = self._lines[y] if y < len(self._lines) else Line("", b"", ())
+            if (strip := self._strips.get(line)) is None or strip.cell_length != width:
+                strip = line.strip(painter, width) if isinstance(line, Caption) else painter.strip(line, width)
+                self._strips[line] = strip
+            strips.append(strip if crop.width == width else strip.crop(crop.x, crop.right))
+        if len(self._strips) > len(self._lines):
+            self._strips = {line: self._strips[line] for line in self._lines if line in self._strips}
+        self.shell.next_frame()
+        return strips
+
+    def _current_painter(self) -> Painter:
+        palette = palette_of(self.app)
+        if self._painter is None or self._painter.palette is not palette:
+            self._painter = Painter(palette, coloured=not self.app.no_color)
+            self._strips = {}
+            if palette is not TERMINAL:
+                replies = self.shell.emulator.replies
+                replies.foreground = Color.parse(palette.text).get_truecolor()
+                replies.background = Color.parse(palette.background).get_truecolor()
+        return self._painter
+
+    def _wheel(self, event: events.MouseEvent, up: bool) -> None:
+        event.stop()
+        with self._reporting():
+            self._pointer.wheel(event, event.y - _CAPTION_ROWS, up)
+
+    def _copy(self, text: str) -> None:
+        if text:
+            self.post_message(self.Copy(text))
+
+    @contextmanager
+    def _typing(self) -> Iterator[None]:
+        self._refusal = ""
+        self._viewport.reset()
+        with self._reporting():
+            yield
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except SignoffError:
+            self._refusal = "not sent: too much input is unread · Ctrl+C discards it"
+        self._show()
+
+    def _shell_changed(self) -> None:
+        if self._closed_for_good:
+            return
+        if self._look is None:
+            self._look = asyncio.get_running_loop().call_later(_LOOK_AGAIN, self._look_again)
+        if not self._show():
+            self.shell.next_frame(_REST)
+
+    def _look_again(self) -> None:
+        self._look = None
+        self._job, self._place = self.shell.running, abbreviated(self.shell.directory, self._home)
+        self._terminal.mode.discard(modes.SYNCHRONIZED)
+        self._show()
+
+    def _show(self) -> bool:
+        """Ask for a repaint of what has changed. False if there will be none."""
+        if not (self.is_attached and self.display and self.screen.is_active and self.region):
+            self._lines = []  # Textual paints all of it when it comes back into view
+            return False
+        if modes.SYNCHRONIZED in self._terminal.mode:
+            return False
+        before, lines = self._lines, self._current_lines()
+        changed = [y for y, line in enumerate(lines) if y >= len(before) or line != before[y]]
+        if changed:
+            self._lines = lines
+            self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
+        return bool(changed)
+
+    def _caption(self) -> Caption:
+        shell, trouble = self.shell, self._refusal
+        if shell.failure:
+            trouble = "did not start · Enter tries again"
+        elif shell.exit_status is not None:
+            trouble = f"{exit_text(shell.exit_status)} · Enter restarts"
+        return Caption(self._place, self._job, self._active, self._viewport.back, trouble)
+
+    def _current_lines(self) -> list[Caption | Line]:
+        terminal, viewport = self._terminal, self._viewport
+        flipped = style.REVERSE if modes.REVERSE_VIDEO in terminal.mode else 0
+        lines = [
+            Line(row.text, row.styles, row.marks, viewport.selected_columns(y), None, flipped)
+            for y, row in enumerate(viewport.rows())
+        ]
+        y = terminal.cursor.y + viewport.back
+        if self._active and self.shell.alive and modes.CURSOR_VISIBLE in terminal.mode and y < len(lines):
+            look = style.REVERSE if terminal.cursor_shape <= _LAST_BLOCK_SHAPE else style.UNDERLINE
+            lines[y] = lines[y]._replace(cursor=(min(terminal.cursor.x, terminal.columns - 1), look))
+        return [self._caption(), *lines]
