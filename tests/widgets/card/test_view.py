@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 
 import pytest
+from textual.events import MouseScrollDown
 
 from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, compare
@@ -183,3 +184,11 @@ async def test_the_highlighted_choice_of_a_long_question_stays_in_view(view):
         view.show(Card(QuestionRequest("q", (Question("?", choices=tuple(Choice(f"c{n}") for n in range(40))),))))
         press(view, *["down"] * 30)
         assert "› ( ) c30" in await app.look()
+
+
+async def test_the_wheel_scrolls_a_card(view):
+    async with stage(view) as app:
+        view.show(run(HEREDOC))
+        await app.look()
+        app.post_message(MouseScrollDown(None, 5, 5, 0, 0, 0, False, False, False))
+        assert "↑ 3 above" in await app.look()

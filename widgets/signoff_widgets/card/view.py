@@ -7,7 +7,6 @@ from textual.geometry import Size
 from textual.reactive import var
 from textual.strip import Strip
 from textual.timer import Timer
-from textual.widget import Widget
 
 from signoff.core.cards import Card
 from signoff.core.requests import QuestionRequest
@@ -15,7 +14,7 @@ from signoff.core.text import count, one_line
 from signoff_widgets.card.content import card_lines, card_title, request_lines
 from signoff_widgets.card.keys import BACK, DEFAULT_LABELS, CardKeys, permission_hints, question_hints
 from signoff_widgets.card.questions import QuestionForm
-from signoff_widgets.dialogs.dialog import WHEEL_LINES
+from signoff_widgets.dialogs.dialog import Scrolled
 from signoff_widgets.dialogs.field import Field
 from signoff_widgets.dialogs.frame import MARGIN, Frame
 from signoff_widgets.dialogs.ink import Ink, ink_of, span
@@ -43,8 +42,7 @@ class _Progress:
         self.form = QuestionForm(card.request.questions) if isinstance(card.request, QuestionRequest) else None
 
 
-class CardView(Widget):
-    ALLOW_SELECT = False
+class CardView(Scrolled):
     DEFAULT_CSS = "CardView { height: auto; display: none; }"
 
     keys = var(CardKeys.PROMPT, init=False)
@@ -210,14 +208,6 @@ class CardView(Widget):
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._redraw())
         self.call_next(self._redraw)
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        event.stop()
-        self.scroll_lines(WHEEL_LINES)
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        event.stop()
-        self.scroll_lines(-WHEEL_LINES)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         if width != self._width:

@@ -34,6 +34,23 @@ class Canvas(Widget):
         return line.apply_style(self.rich_style)
 
 
+class Scrolled(Widget):
+    """Draws its own lines, and scrolls them for the mouse wheel."""
+
+    ALLOW_SELECT = False
+
+    def scroll_lines(self, lines: int) -> None:
+        raise NotImplementedError
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.stop()
+        self.scroll_lines(WHEEL_LINES)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.stop()
+        self.scroll_lines(-WHEEL_LINES)
+
+
 class Modal(ModalScreen[Result | None]):
     """A screen that takes every key, and is dismissed with None by Esc."""
 

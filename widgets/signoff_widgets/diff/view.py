@@ -6,10 +6,9 @@ from rich.segment import Segment
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
-from textual.widget import Widget
 
 from signoff.core.diffs import FileDiff
-from signoff_widgets.dialogs.dialog import WHEEL_LINES
+from signoff_widgets.dialogs.dialog import Scrolled
 from signoff_widgets.dialogs.frame import Hint
 from signoff_widgets.dialogs.ink import Ink, fit, ink_of, span
 from signoff_widgets.dialogs.page import pager_key
@@ -22,13 +21,12 @@ _CHROME = 4
 _NARROWEST_SIDE_BY_SIDE = 60
 
 
-class DiffView(Widget):
+class DiffView(Scrolled):
     """There is always a current spot. With `line_cursor` the arrows move it; without, it follows the scrolling.
 
     `preface(width, ink)` gives lines to show above the first file.
     """
 
-    ALLOW_SELECT = False
     DEFAULT_CSS = "DiffView { width: 1fr; height: 1fr; }"
 
     class Moved(Message):
@@ -150,9 +148,9 @@ class DiffView(Widget):
         rows, seen = self._hunk_rows(), self._window.rows
         return rows.stop > seen.stop if direction > 0 else rows.start < seen.start
 
-    def scroll_lines(self, count: int) -> None:
+    def scroll_lines(self, lines: int) -> None:
         self._ready()
-        self._window.scroll(count)
+        self._window.scroll(lines)
         if self._lines.spots:
             seen = self._window.rows
             self._block = min(max(self._block, self._block_at(seen.start)), self._block_at(seen.stop - 1))
@@ -231,14 +229,6 @@ class DiffView(Widget):
         if self.size.width != self._laid_out_at:
             self._lay_out()
         self._changed()
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        event.stop()
-        self.scroll_lines(WHEEL_LINES)
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        event.stop()
-        self.scroll_lines(-WHEEL_LINES)
 
     def on_click(self, event: events.Click) -> None:
         if self._lines.spots:
