@@ -19,9 +19,15 @@ class OpenCodeRig(Rig):
     def configure(self, **additions):
         """May be called again, with more of the user's config."""
         self.environment |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in OFFLINE}
+        self.environment["npm_config_offline"] = "true"  # OpenCode 1 installs a package for plugins as it starts
         connection = {"baseURL": f"{self.model.url}/v1", "apiKey": "made-up-key"}
         config = {"model": self.models[0], "enabled_providers": ["scripted"]} | self.provider_config(connection)
         self.environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(config | additions)
+
+    def add_model(self, name):
+        config = json.loads(self.environment["OPENCODE_CONFIG_CONTENT"])
+        (config.get("providers") or config["provider"])["scripted"]["models"][name] = {}
+        self.environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
 
     def make_agent(self):
         from signoff.agents.opencode.agent import OpenCodeAgent

@@ -77,6 +77,6 @@ class Rig:
         """Those that run with this rig's home, however far they strayed from their parent."""
         return [
             process
-            for process in psutil.process_iter(["environ"])
+            for process in psutil.process_iter(["environ", "name"])
             if (process.info["environ"] or {}).get("HOME") == str(self.home)
         ]

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 from signoff.core.tools import Action
 
 _ALSO = {
-    Action.READ: ("read",),
-    Action.SEARCH: ("grep", "glob"),
+    Action.READ: ("read", "grep", "glob"),
     Action.FETCH: ("webfetch", "websearch"),
 }
 # To OpenCode the key "edit *" matches just what "edit" does. As a new key it is merged in after all of the user's,

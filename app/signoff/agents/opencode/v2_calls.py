@@ -101,14 +101,13 @@ class V2Calls(Calls):
 
     async def send(self, prompt: Prompt, command: Invocation | None, retry: bool) -> None:
         files = [{"uri": data_url(attachment), "name": attachment.name} for attachment in prompt.attachments]
-        if command is None:
-            # The server takes a known id as the same message, and only wakes the session.
-            text = "\n\n".join(filter(None, [prompt.preamble, prompt.text]))
-            await self.client.send(
-                "POST", f"{self._path}/prompt", {"id": f"msg_{fingerprint(prompt)}", "text": text, "files": files}
-            )
-        elif retry and await self._was_cut_off():
+        message_id = f"msg_{fingerprint(prompt)}"
+        if retry and await self._was_read(None if command else message_id):
+            # Sending it again would do nothing, since the server knows its id.
             await self.client.send("POST", f"{self._path}/synthetic", {"text": "You were interrupted. Continue."})
+        elif command is None:
+            text = "\n\n".join(filter(None, [prompt.preamble, prompt.text]))
+            await self.client.send("POST", f"{self._path}/prompt", {"id": message_id, "text": text, "files": files})
         else:
             if prompt.preamble:
                 await self.client.send("POST", f"{self._path}/synthetic", {"text": prompt.preamble, "resume": False})
@@ -270,10 +269,13 @@ class V2Calls(Calls):
                     size, pause = now, 0.2
                     yield (await self._data(path, cursor=max(0, size - _LIVE_OUTPUT), limit=_LIVE_OUTPUT))["output"]
 
-    async def _was_cut_off(self) -> bool:
-        newest = await self._data(f"{self._path}/message", limit=1)
-        unread = await self._data(f"{self._path}/inbox")
-        return bool(unread) or any(message["type"] in ("user", "assistant") for message in newest)
+    async def _was_read(self, message_id: str | None) -> bool:
+        """A command's message has no id of ours, so for one it is enough that the last turn never ended."""
+        if message_id:
+            return any(entry["id"] == message_id for entry in await self._data(f"{self._path}/message", type="user"))
+        return any(
+            entry["type"] in ("user", "assistant") for entry in await self._data(f"{self._path}/message", limit=1)
+        )
 
     async def _data(self, path: str, **query: str | int) -> Any:
         return (await self.client.get(path, **query)).get("data")

@@ -1,0 +1,87 @@
+"""A session on a real agent, as a test sees it. Several tests can share one, each seeing only its own part."""
+
+import itertools
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+from signoff.core.modes import Mode
+from tests.session import harness
+from tests.waiting import until
+
+PATIENCE = 90
+_numbers = itertools.count(1)
+
+
+class Talk:
+    def __init__(self, rig, bench, session):
+        self.rig, self.model, self.bench, self.session = rig, rig.model, bench, session
+        self._start = len(session.transcript.blocks)
+
+    @property
+    def transcript(self):
+        """What came after this object was made, for the readers in `harness`."""
+        return SimpleNamespace(blocks=self.session.transcript.blocks[self._start :])
+
+    def new_path(self):
+        return self.rig.project / f"file{next(_numbers)}.txt"
+
+    async def send(self, *steps, text=None):
+        """Returns the prompt's text, which is unlike any other."""
+        text = text or f"Please do job {next(_numbers)}."
+        self.model.script(*steps)
+        await self.session.submit(text)
+        return text
+
+    async def turn(self, *steps, text=None):
+        text = await self.send(*steps, text=text)
+        await self.idle()
+        return text
+
+    async def until(self, condition):
+        return await until(condition, PATIENCE, harness.explain(self))
+
+    async def idle(self):
+        await self.until(lambda: not self.session.is_busy)
+
+    async def card(self):
+        cards = self.session.approvals.cards
+        await self.until(lambda: cards.first or not self.session.is_busy)
+        assert cards.first, f"the turn ended with no card:\n{harness.explain(self)()}"
+        return cards.first.card
+
+    async def allow(self):
+        request = (await self.card()).request
+        self.session.approvals.allow(request.id)
+        await self.until(lambda: request.id not in self.session.state.turns.open)
+        return request
+
+    async def deny(self, reason=""):
+        request = (await self.card()).request
+        self.session.approvals.deny(request.id, reason)
+        return request
+
+    async def reopen(self):
+        """Quit, and come back to the same session."""
+        await self.bench.close(self.session)
+        self.session = await self.bench.resume(self.session.id)
+        self._start = len(self.session.transcript.blocks)
+
+    @asynccontextmanager
+    async def shared(self):
+        """For one test: a view from here on, and afterwards the session put back as it was."""
+        self.model.reset()
+        view = Talk(self.rig, self.bench, self.session)
+        try:
+            yield view
+        finally:
+            self.session = view.session
+            self.session.stop()
+            self.model.reset()
+            self.session.modes.set(Mode.ASK)
+            await self.idle()
+
+
+@asynccontextmanager
+async def talking(rig, make_agent=None, **wishes):
+    async with harness.bench_for(rig.environment, rig.project, make_agent or rig.make_agent, rig.data) as bench:
+        yield Talk(rig, bench, await bench.new(**wishes))
