@@ -64,7 +64,7 @@ class Approvals:
                     self._state.history.allow_dropped(request)
                     raise
                 self._apply(DenyRequest(request.id, USER, staged.message, Outcome.PARTLY_ALLOWED))
-                self._state.history.tool_ended(request.tool_id or request.id)
+                self._state.history.partly_allowed(request)
 
         self._answer(request_id, write, confirmable=False)
 

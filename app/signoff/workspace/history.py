@@ -82,7 +82,6 @@ class History:
         await _outcome(self._began)
 
     async def before_allow(self, request: PermissionRequest) -> None:
-        """For a partial allow too: call it before `StagedEdit.commit`, and `tool_ended` afterwards."""
         if request.action in WRITING_ACTIONS or request.changes:
             await _outcome(self._record(lambda recorder: recorder.before_allow(request)))
         else:
@@ -90,6 +89,10 @@ class History:
 
     def allow_dropped(self, request: PermissionRequest) -> None:
         self._record(lambda recorder: recorder.allow_dropped(request.id))
+
+    def partly_allowed(self, request: PermissionRequest) -> None:
+        """After `before_allow` and `StagedEdit.commit`."""
+        self._record(lambda recorder: recorder.partly_allowed(request.id))
 
     def tool_ended(self, tool_id: str) -> None:
         self._record(lambda recorder: recorder.tool_ended(tool_id))

@@ -28,6 +28,8 @@ class Claim:
     """By path in the project. Each is used up by the first change to that file."""
     is_timed: bool = True
     """We know when it began and when it ends."""
+    is_our_write: bool = False
+    """We wrote its files ourselves, whatever they hold."""
     activity: int = 0
 
 
@@ -54,7 +56,7 @@ def attribute(step: Step, claims: Sequence[Claim], store: ObjectStore) -> Iterat
         yield _by_command(step, claims)
         return
     edits = [claim.edits[step.path] for claim in editors]
-    explained = _explained(step, edits, store)
+    explained = step if any(claim.is_our_write for claim in editors) else _explained(step, edits, store)
     if explained is None:
         is_timed = any(claim.is_timed for claim in editors)
         yield replace(step, origin=Origin.COMMAND if is_timed else Origin.UNSURE, label="while an edit of it ran")
@@ -96,7 +98,7 @@ def _explained(step: Step, edits: Sequence[Sequence[FileChange]], store: ObjectS
     expected = _expected(old, changes)
     if expected is None or expected == old != after.data:
         return None
-    if _includes(old, expected, after.data):  # all of the edit, or the hunks that the user picked
+    if _includes(old, expected, after.data):  # the edit, or a part of it
         return step
     if _includes(old, after.data, expected):
         return replace(step, after=store.save(Content(expected, (before or after).mode)))

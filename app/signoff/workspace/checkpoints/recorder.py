@@ -69,6 +69,12 @@ class Recorder:
         if claim := self._claims.pop(request_id, None):
             self._journal.ledger.drop_activity(claim.activity)
 
+    def partly_allowed(self, request_id: str) -> None:
+        if claim := self._claims.get(request_id):
+            claim.is_our_write = True
+            self.checkpoint()
+            self._release([request_id])
+
     def tool_ended(self, tool_id: str) -> None:
         if ended := [key for key, claim in self._claims.items() if claim.tool_id == tool_id]:
             self.checkpoint()

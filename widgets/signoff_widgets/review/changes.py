@@ -1,0 +1,122 @@
+"""The screen that the review and the undo preview share: a title, the files, one file's diff, and the keys."""
+
+from collections.abc import Sequence, Set
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.strip import Strip
+
+from signoff.core.review import ChangedFile
+from signoff_widgets.dialogs.dialog import Canvas, Modal, Result
+from signoff_widgets.dialogs.frame import Hint, hint_lines
+from signoff_widgets.dialogs.ink import Ink, span, spread
+from signoff_widgets.dialogs.prose import hanging, prose
+from signoff_widgets.diff.lines import Spot
+from signoff_widgets.diff.view import DiffView
+from signoff_widgets.review.file_list import FileList
+
+_LIST_BESIDE_FROM = 110
+_MESSAGE_LINES = 5
+
+
+class ChangesScreen(Modal[Result]):
+    DEFAULT_CSS = """
+    ChangesScreen {
+        background: $background;
+        overflow: hidden hidden;
+        &:ansi { background: $background; }
+        & > Canvas { height: 2; }
+        & > Container.beside { layout: horizontal; }
+    }
+    """
+
+    def __init__(self, *, line_cursor: bool) -> None:
+        super().__init__()
+        self.list = FileList()
+        self.view = DiffView(line_cursor=line_cursor, preface=self._preface)
+        self.message = ""
+        """Shown above the keys."""
+        self.empty_text = ""
+        self.ticked: Set[str] | None = None
+        self._top_bar, self._files, self._bottom_bar = Canvas(), Canvas(), Canvas()
+        self._body = Container(self._files, self.view)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._top_bar, self._body, self._bottom_bar)
+
+    def heading(self) -> tuple[Strip, Strip]:
+        """For the two ends of the first line."""
+        raise NotImplementedError
+
+    def hints(self) -> list[Hint]:
+        raise NotImplementedError
+
+    def show_files(self, files: Sequence[ChangedFile]) -> None:
+        before = self.list.current
+        self.list.show(files)
+        now = self.list.current
+        self.show_diff(from_top=not (before and now and before.key == now.key))
+
+    def choose(self, index: int) -> None:
+        if (index := max(0, min(index, len(self.list.files) - 1))) != self.list.index:
+            self.list.index = index
+            self.show_diff(from_top=True)
+
+    def show_diff(self, *, from_top: bool) -> None:
+        self.view.show([self.list.current.diff] if self.list.current else [])
+        if from_top:
+            self.view.go_to(Spot(0))
+            self.view.scroll_lines(-self.app.size.height if self.is_attached else 0)
+
+    def _preface(self, width: int, ink: Ink) -> list[Strip]:
+        if (file := self.list.current) is None:
+            return [span(""), *prose(self.empty_text, width, ink.muted)]
+        lines = prose(
+            f"Changed {file.label}" if file.label.startswith("by ") else _sentence(file.label), width, ink.muted
+        )
+        lines = lines[: _MESSAGE_LINES * bool(file.label)]
+        if file.problem:
+            lines += prose(f"{_sentence(file.problem)}. The file will not be touched.", width, ink.warning)
+        return lines
+
+    def on_diff_view_moved(self) -> None:
+        self.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self._files:
+            index = self.list.file_at(event.screen_y - self._files.region.y)
+            self.choose(self.list.index if index is None else index)
+
+    def redraw(self) -> None:
+        if not self._bottom_bar.is_attached:
+            return
+        ink, width, margin = self.ink, self.app.size.width, span("  ")
+        rule = span("─" * width, ink.border)
+        self._top_bar.paint([Strip.join([margin, spread(*self.heading(), width - 4)]), rule])
+        message = prose(self.message, width - 4, ink.warning)[: _MESSAGE_LINES * bool(self.message)]
+        bottom = [rule, *hanging(margin, [*message, *hint_lines(self.hints(), width - 4, ink)])]
+        self._bottom_bar.styles.height = len(bottom)
+        self._bottom_bar.paint(bottom)
+        self._draw_list(max(1, self.app.size.height - 2 - len(bottom)), rule)
+
+    def _draw_list(self, room: int, rule: Strip) -> None:
+        ink, width = self.ink, self.app.size.width
+        # Boxes come with labels, which need the whole width.
+        beside = self.ticked is None and width >= _LIST_BESIDE_FROM
+        if beside:
+            width = min(44, width // 4 + 2)
+            rows = self.list.draw(width - 1, room, ink)
+            rows += [span(" " * (width - 1))] * (room - len(rows))
+            lines = [Strip.join([row, span("│", ink.border)]) for row in rows]
+        else:
+            share = room // 4 if self.ticked is None else room // 2
+            lines = [*self.list.draw(width - 1, max(1, share), ink, self.ticked), rule]
+        self._body.set_class(beside, "beside")
+        self._files.display = bool(self.list.files)
+        self._files.styles.width, self._files.styles.height = width, len(lines)
+        self._files.paint(lines)
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,79 @@
+"""Comments on lines of a review. They outlive the diff that they were made on."""
+
+from dataclasses import dataclass
+
+from signoff.core.diffs import FileDiff
+from signoff_widgets.diff.lines import Place, Spot
+
+_QUOTE_LIMIT = 300
+
+
+@dataclass(slots=True)
+class _Comment:
+    path: str
+    around: tuple[str, ...]
+    """Its line between the two neighbours, by which it is found again. Empty for a comment on the file."""
+    number: int
+    text: str = ""
+
+
+def _anchors(diff: FileDiff) -> dict[Spot, tuple[tuple[str, ...], int]]:
+    found: dict[Spot, tuple[tuple[str, ...], int]] = {Spot(0): ((), 0)}
+    for index, hunk in enumerate(diff.hunks):
+        number, lines = hunk.new_start + 1, ("", *hunk.lines, "")
+        for position, line in enumerate(hunk.lines):
+            found[Spot(0, index, position)] = lines[position : position + 3], number
+            number += line[0] != "-"
+    return found
+
+
+class Comments:
+    """Spots are those of a view that shows one file."""
+
+    def __init__(self) -> None:
+        self._all: list[_Comment] = []
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def on(self, diff: FileDiff) -> dict[Spot, str]:
+        """A comment whose line is gone is not drawn, but it is still sent."""
+        return {spot: comment.text for spot, comment in self._placed(diff).items()}
+
+    def put(self, diff: FileDiff, spot: Spot, text: str) -> None:
+        """An empty text removes the comment."""
+        earlier = self._placed(diff).get(spot)
+        self._all = [comment for comment in self._all if comment is not earlier]
+        if text.strip():
+            self._all.append(_Comment(diff.path, *_anchors(diff)[spot], text.strip()))
+
+    def as_prompt(self) -> str:
+        parts = ["Comments on your changes:"]
+        for comment in sorted(self._all, key=lambda comment: (comment.path, comment.number)):
+            where = comment.path
+            if comment.around:
+                line = comment.around[1]
+                quote = line[1:].strip()[:_QUOTE_LIMIT]
+                # In a code span, an `@` of the quoted code is not taken for a mention.
+                where += f":{comment.number}{' (removed line)' * (line[0] == '-')}" + f" `` {quote} ``" * bool(quote)
+            parts.append(f"{where}\n{comment.text}")
+        return "\n\n".join(parts)
+
+    def _placed(self, diff: FileDiff) -> dict[Spot, _Comment]:
+        here = [comment for comment in self._all if comment.path == diff.path]
+        anchors = _anchors(diff) if here else {}
+        placed: dict[Spot, _Comment] = {}
+        for comment in here:
+            alike = [spot for spot, (around, _) in anchors.items() if around == comment.around and spot not in placed]
+            if alike:
+                spot = min(alike, key=lambda spot: abs(anchors[spot][1] - comment.number))
+                comment.number, placed[spot] = anchors[spot][1], comment
+        return placed
+
+
+def commented_spot(diff: FileDiff, place: Place) -> Spot:
+    """From a hunk's heading, its first changed line."""
+    hunk, line = place.spot.hunk, place.spot.line
+    if hunk is None or line is not None:
+        return place.spot
+    return Spot(0, hunk, next(index for index, text in enumerate(diff.hunks[hunk].lines) if text[0] != " "))

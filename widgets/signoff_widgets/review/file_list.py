@@ -1,0 +1,85 @@
+"""Changed files to move through: ours, and apart from them the rest. Only the rows in view are drawn."""
+
+from collections.abc import Sequence, Set
+
+from rich.cells import cell_len
+from textual.strip import Strip
+
+from signoff.core.review import ChangedFile
+from signoff.core.text import one_line, reveal
+from signoff.core.tools import ChangeKind
+from signoff_widgets.dialogs.ink import Ink, fit, span, spread
+from signoff_widgets.dialogs.window import Window
+from signoff_widgets.diff.headings import line_counts
+
+_LETTERS = {ChangeKind.CREATE: "A", ChangeKind.DELETE: "D"}
+_OTHERS = "Not surely this session's"
+
+
+class FileList:
+    def __init__(self) -> None:
+        self.files: Sequence[ChangedFile] = ()
+        self.index = 0
+        self._rows: list[int | None] = []
+        """The file of each row. None is the heading of the rest."""
+        self._window = Window()
+
+    @property
+    def current(self) -> ChangedFile | None:
+        return self.files[self.index] if self.files else None
+
+    @property
+    def height(self) -> int:
+        return len(self._rows)
+
+    def show(self, files: Sequence[ChangedFile]) -> None:
+        """The cursor stays on its file, or near where that was."""
+        key = self.current.key if self.current else None
+        nearby = max(0, min(self.index, len(files) - 1))
+        self.files, self.index = files, next((index for index, file in enumerate(files) if file.key == key), nearby)
+        ours = sum(file.ours for file in files)
+        self._rows = [*range(ours), *[None] * (ours < len(files)), *range(ours, len(files))]
+
+    def file_at(self, line: int) -> int | None:
+        rows = self._window.rows
+        return self._rows[rows[line]] if 0 <= line < len(rows) else None
+
+    def draw(self, width: int, height: int, ink: Ink, ticked: Set[str] | None = None) -> list[Strip]:
+        """With `ticked`, each file has a box and says who changed it."""
+        self._window.resize(len(self._rows), height)
+        if self.files:
+            row = self._rows.index(self.index)
+            self._window.reveal(max(0, row - (height > 2)), row + (height > 2))
+        return [
+            fit(span(f"  {_OTHERS}", ink.muted + ink.bold), width)
+            if (index := self._rows[row]) is None
+            else self._row(self.files[index], index == self.index, width, ink, ticked)
+            for row in self._window.rows
+        ]
+
+    def _row(self, file: ChangedFile, is_current: bool, width: int, ink: Ink, ticked: Set[str] | None) -> Strip:
+        start = [span("› " if is_current else "  ", ink.key)]
+        if ticked is not None:
+            box = "[x] " if file.key in ticked else "[ ] "
+            start.append(span(" !  ", ink.warning + ink.bold) if file.problem else span(box, ink.text))
+        style = {ChangeKind.CREATE: ink.good, ChangeKind.DELETE: ink.bad}.get(file.diff.kind, ink.accent)
+        start.append(span("  " if file.problem else _LETTERS.get(file.diff.kind, "M") + " ", style))
+        counts = Strip([] if file.problem else line_counts([file.diff], ink))
+        room = width - 1 - counts.cell_length - sum(part.cell_length for part in start)
+        aside = one_line(file.problem or file.label) if ticked is not None else ""
+        name = _ending_of(file.diff.path, room - min(cell_len(aside) + 2, room // 2) * bool(aside))
+        quiet = ink.warning if file.problem else ink.text if is_current else ink.muted
+        left = Strip.join([*start, span(name, ink.text), span(f"  {aside}" * bool(aside), quiet)])
+        line = fit(spread(left, counts.crop(2), width - 1), width)
+        return line.apply_style(ink.selected) if is_current else line
+
+
+def _ending_of(path: str, width: int) -> str:
+    """A path is cut at its start: its name tells more than its folders."""
+    text = reveal(path).replace("\n", "\\n").replace("\t", "\\t")
+    if cell_len(text) <= width:
+        return text
+    text = text[-max(1, width) :]
+    while text and cell_len(text) >= width:
+        text = text[1:]
+    return "…" + text

@@ -1,0 +1,189 @@
+"""The review of a turn or a session: read the diffs, revert what is wrong, comment on the rest."""
+
+from collections import deque
+from collections.abc import Awaitable, Callable
+
+from textual.events import Key
+from textual.strip import Strip
+
+from signoff.core.failure import SignoffError
+from signoff.core.review import ChangedFile, Review
+from signoff.core.text import count, reveal
+from signoff.core.tools import ChangeKind
+from signoff_widgets.dialogs.ask_text import AskText
+from signoff_widgets.dialogs.confirm import Confirm
+from signoff_widgets.dialogs.dialog import Modal
+from signoff_widgets.dialogs.frame import Hint
+from signoff_widgets.dialogs.ink import span
+from signoff_widgets.diff.headings import line_counts
+from signoff_widgets.diff.lines import Spot
+from signoff_widgets.review.changes import ChangesScreen
+from signoff_widgets.review.comments import Comments, commented_spot
+
+_FILE_STEPS = {"right_square_bracket": 1, "tab": 1, "right": 1, "left_square_bracket": -1, "shift+tab": -1, "left": -1}
+_KEYS_HELD = 1000
+
+
+class ReviewScreen(ChangesScreen[str]):
+    """Dismissed with the comments as the text of a prompt."""
+
+    def __init__(
+        self,
+        load: Callable[[bool], Awaitable[Review]],
+        revert: Callable[[Review, int, int | None], Awaitable[object]],
+        edit: Callable[[str, int], Awaitable[object]],
+    ) -> None:
+        """`edit` gets a path relative to the project, and a line counted from 1."""
+        super().__init__(line_cursor=True)
+        self._load, self._revert, self._edit = load, revert, edit
+        self._review = Review(whole_session=False)
+        self._comments = Comments()
+        self._totals = span("")
+        self._is_busy = True
+        self._is_changing = False
+        self._held: deque[Key] = deque()
+        self.empty_text = "Reading the changes…"
+
+    def on_mount(self) -> None:
+        self._refresh_after(None, whole_session=False)
+
+    def press(self, event: Key) -> None:
+        """Keys wait for the diff that they are meant for. Esc waits only for a change to a file."""
+        if self._is_changing or (self._is_busy and event.key not in ("escape", "ctrl+c")):
+            self._held.extend([event] * (len(self._held) < _KEYS_HELD))
+        else:
+            super().press(event)
+
+    def take_key(self, event: Key) -> None:
+        self.message = ""
+        file = self.list.current
+        if event.key == "w":
+            self._refresh_after(None, not self._review.whole_session)
+        elif event.key == "q":
+            self.cancel()
+        elif event.key == "ctrl+s" and self._comments:
+            self.dismiss(self._comments.as_prompt())
+        elif file is None:
+            return
+        elif event.key in _FILE_STEPS:
+            self.choose(self.list.index + _FILE_STEPS[event.key])
+        elif event.key in ("n", "p"):
+            self._step_hunk(1 if event.key == "n" else -1)
+        elif event.key in ("r", "R"):
+            self._ask_to_revert(file, self.view.hunk[1] if event.key == "r" and self.view.hunk else None)
+        elif event.key == "e":
+            self._open_in_editor(file)
+        elif event.key in ("c", "enter"):
+            self._comment(file)
+        else:
+            self.view.press(event)
+
+    def cancel(self) -> None:
+        if not self._comments:
+            self.dismiss(None)
+            return
+
+        def answered(choice: str | None) -> None:
+            if choice:
+                self.dismiss(self._comments.as_prompt() if choice == "y" else None)
+
+        text = f"You wrote {count(len(self._comments), 'comment')}."
+        choices = {"y": "Use as the next prompt", "d": "Discard"}
+        self.app.push_screen(Confirm("Leave the review", text, choices), answered)
+
+    def show_diff(self, *, from_top: bool) -> None:
+        self.view.set_comments(self._comments.on(self.list.current.diff) if self.list.current else {})
+        super().show_diff(from_top=from_top)
+
+    def _step_hunk(self, direction: int) -> None:
+        before, files = self.view.hunk, self.list.files
+        self.view.step_hunk(direction)
+        if self.view.hunk == before and 0 <= (index := self.list.index + direction) < len(files):
+            self.choose(index)
+            if direction < 0 and files[index].diff.hunks:
+                self.view.go_to(Spot(0, len(files[index].diff.hunks) - 1))
+
+    def _ask_to_revert(self, file: ChangedFile, hunk: int | None) -> None:
+        if file.problem:
+            self.message = f"This file cannot be reverted: {file.problem}."
+            return
+        review, index, name = self._review, self.list.index, reveal(file.diff.path)
+        if file.diff.kind is ChangeKind.CREATE:
+            question = f"Delete {name}?"
+        elif hunk is None:
+            question = f"Revert all the changes shown for {name}?"
+        else:
+            self.view.go_to(Spot(0, hunk))
+            question = f"Revert hunk {hunk + 1} of {len(file.diff.hunks)} in {name}?"
+        doubt = "" if file.ours else " Someone else may have made this change."
+
+        def answered(choice: str | None) -> None:
+            if choice:
+                self._refresh_after(lambda: self._revert(review, index, hunk), review.whole_session)
+
+        self.app.push_screen(Confirm("Revert", f"{question}{doubt}\n/redo brings it back.", {"y": "Revert"}), answered)
+
+    def _open_in_editor(self, file: ChangedFile) -> None:
+        if file.diff.kind is ChangeKind.DELETE:
+            self.message = "This file was deleted."
+        else:
+            line = max(1, self.view.place.number if self.view.place else 1)
+            self._refresh_after(lambda: self._edit(file.diff.path, line), self._review.whole_session)
+
+    def _comment(self, file: ChangedFile) -> None:
+        if self.view.place is None:
+            return
+        spot = commented_spot(file.diff, self.view.place)
+        self.view.go_to(spot)
+
+        def answered(text: str | None) -> None:
+            if text is not None:
+                self._comments.put(file.diff, spot, text)
+                self.show_diff(from_top=False)
+
+        place = self.view.place
+        title = f"Comment on {file.diff.path}" + f":{place.number}" * (spot.line is not None)
+        self.app.push_screen(
+            AskText(title, place.text.strip()[:200], self._comments.on(file.diff).get(spot, "")), answered
+        )
+
+    def _refresh_after(self, change: Callable[[], Awaitable[object]] | None, whole_session: bool) -> None:
+        self._is_busy, self._is_changing = True, change is not None
+        self.run_worker(self._work(change, whole_session))
+
+    async def _work(self, change: Callable[[], Awaitable[object]] | None, whole_session: bool) -> None:
+        try:
+            if change:
+                await change()
+        except SignoffError as error:
+            self.message = str(error.failure)
+        self._is_changing = False
+        try:
+            self._review = await self._load(whole_session)
+            self.empty_text = "This session has no changes." if whole_session else "The last turn has no changes."
+        except SignoffError as error:
+            self._review, self.empty_text = Review(whole_session), str(error.failure)
+        self._totals = Strip(line_counts([file.diff for file in self._review.files if file.ours], self.ink))
+        self._is_busy = False
+        self.show_files(self._review.files)
+        self.redraw()
+        while self._held and not self._is_busy and self in self.app.screen_stack:
+            if isinstance(top := self.app.screen, Modal):
+                top.press(self._held.popleft())
+            else:
+                self._held.clear()
+
+    def heading(self) -> tuple[Strip, Strip]:
+        ink, files = self.ink, self.list.files
+        scope = "  whole session" if self._review.whole_session else "  last turn"
+        parts = [count(len(self._comments), "comment")] * bool(self._comments)
+        parts += [f"file {self.list.index + 1:,} of {len(files):,}"] * bool(files)
+        corner = "working…" if self._is_busy else " · ".join(parts)
+        return Strip.join([span("Review", ink.strong), span(scope, ink.text), self._totals]), span(corner, ink.muted)
+
+    def hints(self) -> list[Hint]:
+        hints = [("^S", f"Send {count(len(self._comments), 'comment')}")] * bool(self._comments)
+        if self.list.files:
+            hints += [("c", "Comment"), ("r/R", "Revert hunk/file"), ("e", "Edit"), ("n/p", "Hunk"), ("←→", "File")]
+            hints.append(("s", "Unified" if self.view.side_by_side else "Split"))
+        return [*hints, ("w", "Last turn" if self._review.whole_session else "Whole session"), ("Esc", "Close")]

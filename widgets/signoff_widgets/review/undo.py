@@ -1,0 +1,72 @@
+"""Shows what an undo or a redo will change, before it does."""
+
+import math
+from time import monotonic
+
+from textual.events import Key
+from textual.strip import Strip
+
+from signoff.core.review import UndoPlan
+from signoff.core.text import count, one_line
+from signoff_widgets.dialogs.confirm import GUARD_SECONDS
+from signoff_widgets.dialogs.frame import Hint
+from signoff_widgets.dialogs.ink import span
+from signoff_widgets.review.changes import ChangesScreen
+
+_STEPS = {"up": -1, "k": -1, "left_square_bracket": -1, "down": 1, "j": 1, "right_square_bracket": 1}
+
+
+class UndoPreview(ChangesScreen[frozenset[str]]):
+    """Dismissed with the keys of the ticked files, which may be none."""
+
+    ticked: frozenset[str]
+    _shown_at = math.inf
+
+    def __init__(self, plan: UndoPlan) -> None:
+        super().__init__(line_cursor=False)
+        self._plan = plan
+        self._verb = "Redo" if plan.is_redo else "Undo"
+        self.ticked = plan.ticked
+        self.empty_text = "No file would change. Enter goes past this step."
+        self.show_files(plan.files)
+
+    def on_mount(self) -> None:
+        self._shown_at = monotonic()
+
+    def take_key(self, event: Key) -> None:
+        self.message = ""
+        if event.key == "enter" and event.time < self._shown_at + GUARD_SECONDS:
+            self.message = "Too soon: press Enter again."  # it may be the one that sent /undo, pressed twice
+        elif event.key == "enter":
+            self.dismiss(self.ticked)
+        elif event.key == "space":
+            self._toggle()
+        elif event.key in _STEPS:
+            self.choose(self.list.index + _STEPS[event.key])
+        elif event.key in ("home", "end"):
+            self.choose(0 if event.key == "home" else len(self.list.files))
+        else:
+            self.view.press(event)
+
+    def _toggle(self) -> None:
+        if (file := self.list.current) is None:
+            return
+        if file.problem:
+            self.message = f"This file cannot be ticked: {file.problem}."
+            return
+        # A file's two rows are two ways to take it back.
+        twins = {other.key for other in self.list.files if other.diff.path == file.diff.path} - {file.key}
+        self.ticked = (self.ticked - twins) ^ {file.key}
+
+    def heading(self) -> tuple[Strip, Strip]:
+        ink, files = self.ink, self.list.files
+        prompt = f"  {one_line(self._plan.prompt[:500])}" if self._plan.prompt else ""
+        corner = [span(f"{len(self.ticked):,} of {len(files):,} ticked", ink.muted)]
+        if stuck := sum(bool(file.problem) for file in files):
+            corner.append(span(f" · {stuck:,} untouched", ink.warning))
+        return Strip.join([span(self._verb, ink.strong), span(prompt, ink.text)]), Strip.join(corner)
+
+    def hints(self) -> list[Hint]:
+        confirm = f"{self._verb} {count(len(self.ticked), 'file')}" if self.ticked else "Skip, changing nothing"
+        moves = [("Space", "Tick"), ("↑↓", "File"), ("PgDn", "Scroll")] if self.list.files else []
+        return [("Enter", confirm), *moves, ("Esc", "Cancel")]
