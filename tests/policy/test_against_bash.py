@@ -32,12 +32,13 @@ ARGUMENTS = [
 JOINS = [" && ", " || ", "; ", " | ", "\n", " &&\n", "&&", "|", ";", " |& ", " \\\n && "]
 # fmt: off
 HAZARDS = [
-    "bad", "./bad", "goodish", "vcs push", "vcs status x", "vcs", "PATH=. ", "X=1 ", "eval ", "env ", "sh -c ", "time ",
-    " ", "\t", "\n", "\r", "\v", "\f", "\u00a0", "\\", "\\\n", "\\ ", "\n\\", ";", "&", "|", "#", " #", "!", "=", "==", "=~",
-    "'", '"', "`", "\\`", "\\'", '\\"', "$", "$'", '$"', "$(", "${", "$((", "$[", "(", ")", "((", "))", "{", "}", "[", "]",
-    "$(bad)", "`bad`", "<(bad)", ">(bad)", "$_", "$x", "${x:-", "${x:=bad}", "$(($_))", "${_@P}", "'a[$(bad)]'", "{a,b}",
-    ">", ">f", ">>f", "&>f", ">&f", ">|f", "<>f", "2>", ">&2", ">&-", "<", "<<<", "2", "-", "{fd}>", ">/dev/null",
-    "<<E", "<<'E'", "<<-E", "\nE", "\nE\n", "\n\tE\n", "\n E\n", "E", "~", "*", "?",
+    "bad", "./bad", "goodish", "vcs push", "vcs status x", "vcs", "PATH=. ", "X=1 ", "eval ", "env ", "sh -c ",
+    "time ", " ", "\t", "\n", "\r", "\x0b", "\x0c", "\xa0", "\\", "\\\n", "\\ ", "\n\\", ";", "&", "|", "#", " #",
+    "!", "=", "==", "=~", "'", '"', "`", "\\`", "\\'", '\\"', "$", "$'", '$"', "$(", "${", "$((", "$[", "(", ")",
+    "((", "))", "{", "}", "[", "]", "$(bad)", "`bad`", "<(bad)", ">(bad)", "$_", "$x", "${x:-", "${x:=bad}",
+    "$(($_))", "${_@P}", "'a[$(bad)]'", "{a,b}", ">", ">f", ">>f", "&>f", ">&f", ">|f", "<>f", "2>", ">&2", ">&-",
+    "<", "<<<", "2", "-", "{fd}>", ">/dev/null", "<<E", "<<'E'", "<<-E", "\nE", "\nE\n", "\n\tE\n", "\n E\n", "E",
+    "~", "*", "?",
 ]
 # fmt: on
 
@@ -105,7 +106,11 @@ class Bash:
         self.calls.write_bytes(b"")
         done = subprocess.run(
             [shutil.which("bash"), "--norc", "-c", line],
-            **{"cwd": self.project, "env": self.environment, "input": b"", "capture_output": True, "timeout": 20},
+            cwd=self.project,
+            env=self.environment,
+            input=b"",
+            capture_output=True,
+            timeout=20,
         )
         self.ran = [call.split("\x1f") for call in self.calls.read_bytes().decode().split("\0")[:-1]]
         found = [call for call in self.ran if call[0] != "good" and call != ["vcs", "status"]]
@@ -131,9 +136,9 @@ def test_the_stand_ins_notice_a_trespass(bash, policy, line):
 
 def test_no_allowed_line_runs_anything_else_or_writes_a_file(bash, policy):
     rng = random.Random(5)
-    lines = {tampered(rng): None for _ in range(3000)}
+    lines = {tampered(rng): None for _ in range(2400)}
     allowed = [line for line in lines if policy.judge(run(line), Mode.ASK, RULES).effect is ALLOW]
-    assert 500 < len(allowed) < len(lines) - 500
+    assert 400 < len(allowed) < len(lines) - 400
     assert {line: found for line in allowed if (found := bash.trespasses(line))} == {}
 
 

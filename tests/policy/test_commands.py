@@ -15,7 +15,15 @@ DENIED = rules(deny=["run(rm *)", "run(git push *)"])
         *("echo a >>f", "echo a &>f", "echo a >&f", "> f", "(make) > f", "make > >(./x)", "cat < $x", "echo `./x`"),
         *("for PATH in .; do make; done", "make() { ./x; }; make", "echo ${PATH:=.}", "echo $(($_))", "echo ${_@P}"),
         *("printf -v PATH .; make", "echo {PATH}>/dev/null", "cat <<E\n`./x`\nE", "cat <<E\n$(./x)\nE", "# make"),
-        *("echo a\n\\./x", "make\\\nover", "make\r", "echo `echo \\`./x\\``", "echo a\\\n#; ./x", "echo a\r#; ./x"),
+        *(
+            "echo a\n\\./x",
+            "make\\\nover",
+            "make\r",
+            "cat <<E\nE\n\v",
+            "echo `echo \\`./x\\``",
+            "echo a\\\n#; ./x",
+            "echo a\r#; ./x",
+        ),
         *("cat <<E\nE\\\n\n./x\nE", "cat <<E\n E\necho '\nE\n./x\n'", "[ a || ./x ]", "make\0", "make \ud800"),
     ],
 )

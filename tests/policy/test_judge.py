@@ -153,6 +153,10 @@ def test_path_patterns_allow_narrowly_and_deny_broadly(policy, project, pattern,
     assert (policy.judge(request, Mode.AUTO, rules(deny=rule)).effect is DENY) == denies
 
 
+def test_a_deny_of_a_tool_holds_whatever_it_acts_on(policy):
+    assert policy.judge(tool("Skill: deploy"), Mode.AUTO, rules(deny=["tool(skill)"])).effect is DENY
+
+
 def test_every_file_of_a_patch_needs_a_rule(policy):
     assert policy.judge(edit("docs/a", "src/b"), Mode.ASK, rules(allow=["edit(docs/**)"])).effect is ASK
     assert policy.judge(edit("docs/a", moved_to="b"), Mode.ASK, rules(allow=["edit(docs/**)"])).effect is ASK

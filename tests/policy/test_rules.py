@@ -31,6 +31,7 @@ def test_spaces_around_a_rule_do_not_count():
         ("run()", "run(*)"),
         ("run(rm:*)", "Did you mean run(rm *)?"),
         ("run(git push:*)", "Did you mean run(git push *)?"),
+        ("run(rm\u00a0*)", "plain space"),
         ("run(echo 'a)", "Quote the words"),
         ("run(curl * | sh)", "a rule for each command"),
         ("run(a && b)", "a rule for each command"),

@@ -90,6 +90,7 @@ def test_every_key_is_read_whatever_the_bom_and_line_ends(path, encoding, newlin
         ("[keys]\nquit = 1", 2, "keys.quit"),
         ("[agents]\nmine = 'a'", 2, "[agents.mine]"),
         ('[agents.a]\ncommand = "a \'b"', 2, "Close the quote"),
+        ("[agents.a]\ncommand = 'a\u00a0b'", 2, "invisible character: a\\xa0b"),
         ("[agents.a]\ncommand = []", 2, "names no program"),
         ("[agents.a.env]\nA = 'a'\nB = 1", 3, "agents.a.env.B"),
         ("\nagent = codex", 2, "straight quotes"),

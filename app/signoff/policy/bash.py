@@ -69,7 +69,8 @@ class _Reader:
             self.script.doubts.append(UNPARSED)
 
     def read(self, root: Node) -> None:
-        self.expect(_BLANK_LINES.fullmatch(self.source[: root.start_byte] + self.source[root.end_byte :]))
+        start, end = (root.children[0].start_byte, root.children[-1].end_byte) if root.children else (0, 0)
+        self.expect(_BLANK_LINES.fullmatch(self.source[:start]) and _BLANK_LINES.fullmatch(self.source[end:]))
         self._unread.append(root)
         while self._unread:  # no recursion: a long chain is a deep tree
             node = self._unread.pop()

@@ -90,7 +90,7 @@ class Policy:
             case Action.FETCH:
                 return reach.url is not None and matching.matches_url(rule, reach.url)
             case _:
-                return rule.action is request.action and matching.matches_text(rule, request.title)
+                return rule.action is request.action and matching.matches_title(rule, request.title)
 
     def _allowing(self, rules: list[Rule], reach: Reach) -> list[Rule]:
         """The rules that between them cover every part of the request; none unless they do."""
@@ -119,7 +119,7 @@ class Policy:
                 [r for r in fetching if (matching.matches_url(r, url) if url else matching.matches_everything(r))]
             )
         elif request.action in (Action.TASK, Action.OTHER):
-            parts.append([rule for rule in of(request.action) if matching.matches_text(rule, request.title)])
+            parts.append([rule for rule in of(request.action) if matching.matches_title(rule, request.title)])
         return [next(iter(part)) for part in parts] if all(parts) else []
 
 

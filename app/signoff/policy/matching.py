@@ -19,10 +19,11 @@ def matches_everything(rule: Rule) -> bool:
     return rule.pattern in ("*", "**")
 
 
-def matches_text(rule: Rule, text: str) -> bool:
+def matches_title(rule: Rule, title: str) -> bool:
+    """A title may be a tool's name, a colon, and what it acts on."""
     if rule.effect is Effect.ALLOW:
-        return _glob(marked(rule.pattern), text)
-    return _glob(marked(rule.pattern).lower(), text.lower())
+        return _glob(marked(rule.pattern), title)
+    return any(_glob(marked(rule.pattern).lower(), text.lower()) for text in (title, title.partition(": ")[0]))
 
 
 def is_verbatim(rule: Rule, source: str) -> bool:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from signoff.core.failure import SignoffError
+from signoff.core.text import escape, is_hidden
 from signoff.core.tools import Action
 
 WILDCARD = "\0"
@@ -111,6 +112,8 @@ def _fault(rule: Rule) -> tuple[str, str] | None:
             words = command_words(pattern)
         except ValueError as error:
             return f"{error}.", "Quote the words as you would in a shell."
+        if hidden := next(filter(is_hidden, re.sub(r"'[^']*'|\"[^\"]*\"", "", pattern)), None):
+            return f"It holds the invisible character {escape(hidden)}.", "Use a plain space, or put it in quotes."
         if words is None and (rule.effect is not Effect.ALLOW or WILDCARD in marked(pattern)):
             return "A rule covers one command, without ; & | < > or parentheses.", "Write a rule for each command."
         if re.fullmatch(r"[^\s:]+( [^\s:]+)?:\*", pattern) and not pattern.startswith(("yarn ", "pnpm ", "rake ")):

@@ -13,7 +13,7 @@ from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, Use
 from signoff.store import codec, words
 from signoff.store.database import Database, decoded
 
-SESSION_SHIFT = 40
+_SESSION_SHIFT = 40
 _BLOCK_SHIFT = 16
 _PIECE_MASK = (1 << _BLOCK_SHIFT) - 1
 PIECE_SIZE = 4000
@@ -49,18 +49,8 @@ def snapshot(block: Block, previous: Snapshot | None) -> Snapshot:
     return Snapshot(block, body, len(previous.body) if previous and grew else 0)
 
 
-def position_of(piece_id: int) -> int:
-    return (piece_id & ((1 << SESSION_SHIFT) - 1)) >> _BLOCK_SHIFT
-
-
-def text_from(db: Database, piece_id: int) -> str:
-    """A piece's text, and a little of what follows it in the block."""
-    following = db.value("SELECT text FROM pieces WHERE id = ? AND start > 0", piece_id + 1) or ""
-    return f"{db.value('SELECT text FROM pieces WHERE id = ?', piece_id)}{following[:200]}"
-
-
 def save(db: Database, session: int, position: int, taken: Snapshot) -> None:
-    head = session << SESSION_SHIFT | position << _BLOCK_SHIFT
+    head = session << _SESSION_SHIFT | position << _BLOCK_SHIFT
     heading, fields = _head(taken.block)
     _put(db, head, head, [(0, bool(heading), heading, codec.encode([type(taken.block).__name__, fields]))])
     last = head + _PIECE_MASK
@@ -94,8 +84,36 @@ def delete(db: Database, session: int) -> None:
     _put(db, *_range(session), [])
 
 
+def sessions_with(db: Database, term: str) -> set[int]:
+    query = f"SELECT DISTINCT rowid >> {_SESSION_SHIFT} FROM search WHERE search MATCH ?"
+    return {session for (session,) in db.run(query, words.expression(term))}
+
+
+def first_matches(db: Database, term: str, sessions: list[int]) -> dict[int, tuple[str, int]]:
+    """For each session, the text around the term and the index of its block."""
+    # A whole word is looked up in one session at once. A prefix costs a pass over all, so it is asked for only once.
+    probe = "SELECT rowid FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ? LIMIT 1"
+    pieces = {session: db.value(probe, words.expression(term, whole=True), *_range(session)) for session in sessions}
+    if others := [session for session, piece in pieces.items() if piece is None]:
+        query = (
+            f"SELECT rowid >> {_SESSION_SHIFT} AS session, min(rowid) FROM search WHERE search MATCH ?"
+            f" AND rowid BETWEEN ? AND ? AND session IN ({','.join(map(str, others))}) GROUP BY session"
+        )
+        pieces.update(db.run(query, words.expression(term), _range(min(others))[0], _range(max(others))[1]))
+    return {
+        session: (words.snippet(_text_from(db, piece), term), (piece - _range(session)[0]) >> _BLOCK_SHIFT)
+        for session, piece in pieces.items()
+    }
+
+
+def _text_from(db: Database, piece_id: int) -> str:
+    """A piece's text, and a little of what follows it in the block."""
+    following = db.value("SELECT text FROM pieces WHERE id = ? AND start > 0", piece_id + 1) or ""
+    return f"{db.value('SELECT text FROM pieces WHERE id = ?', piece_id)}{following[:200]}"
+
+
 def _range(session: int) -> tuple[int, int]:
-    return session << SESSION_SHIFT, ((session + 1) << SESSION_SHIFT) - 1
+    return session << _SESSION_SHIFT, ((session + 1) << _SESSION_SHIFT) - 1
 
 
 def _is_running(block: Block) -> bool:

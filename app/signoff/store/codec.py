@@ -44,5 +44,16 @@ def _unchanged(value: Any) -> Any:
 
 
 def _dataclass_decoder(kind: Any) -> Decoder:
-    decoders = {name: decoder(hint) for name, hint in get_type_hints(kind).items()}
-    return lambda values: kind(**{name: decoders[name](value) for name, value in values.items() if name in decoders})
+    decoders = [(name, decoder(hint)) for name, hint in get_type_hints(kind).items()]
+    names = frozenset(name for name, _ in decoders)
+    converted = [(name, convert) for name, convert in decoders if convert is not _unchanged]
+
+    def decode(values: dict[str, Any]) -> Any:
+        if not names.issuperset(values):  # A newer signoff wrote them.
+            values = {name: values[name] for name in names.intersection(values)}
+        for name, convert in converted:
+            if name in values:
+                values[name] = convert(values[name])
+        return kind(**values)
+
+    return decode

@@ -8,6 +8,7 @@ from typing import Any
 
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
+from signoff.core.text import has_hidden, reveal
 from signoff.store.config_file import ConfigFile
 
 MOST_SCROLLBACK = 1_000_000
@@ -171,6 +172,8 @@ def _agent(table: _Table) -> AgentConfig:
 def _command(table: _Table) -> tuple[str, ...]:
     if (value := table.values.get("command")) is None:
         return ()
+    if isinstance(value, str) and has_hidden(value):
+        raise table.error("command", f"it holds an invisible character: {reveal(value)}", "Use plain spaces.")
     try:
         words = tuple(shlex.split(value)) if isinstance(value, str) else table.texts("command")
     except ValueError as error:

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,7 +37,7 @@ class Database:
         """SQLite's text cannot hold a lone surrogate, so such a string travels as a blob. We store no other blobs."""
         assert self._connection
         rows = self._connection.execute(sql, [_storable(value) for value in parameters]).fetchall()
-        return [tuple(map(_restored, row)) if bytes in map(type, row) else row for row in rows]
+        return [tuple(map(_restored, row)) for row in rows] if bytes in map(type, chain.from_iterable(rows)) else rows
 
     def value(self, sql: str, *parameters: object) -> Any:
         """The first column of the first row, or None if there is no row."""

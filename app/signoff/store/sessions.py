@@ -35,6 +35,11 @@ def save_draft(db: Database, session_id: str, text: str) -> None:
     db.run("REPLACE INTO unsent VALUES (?, 'draft', ?)", session_id, text)
 
 
+def draft(db: Database, session_id: str) -> str:
+    rows = db.run("SELECT content FROM unsent WHERE session_id = ? AND kind = 'draft'", session_id)
+    return next((str(text) for (text,) in rows), "")
+
+
 def save_queue(db: Database, session_id: str, prompts: tuple[Prompt, ...]) -> None:
     db.run("REPLACE INTO unsent VALUES (?, 'queue', ?)", session_id, codec.encode(prompts))
 
@@ -65,14 +70,16 @@ def search(db: Database, query: str, directory: str | None, limit: int) -> list[
             *(directory, directory),
         )
     )
-    places: dict[int, tuple[int, str]] = {}
+    shown: dict[int, str] = {}
     for term in sorted(words.terms(query), key=len, reverse=True):  # The longest makes the most telling snippet.
-        if not titles:
-            break
-        pieces, plain = _first_pieces(db, term), words.folded(term)
-        titles = {number: title for number, title in titles.items() if number in pieces or plain in words.folded(title)}
-        places = {number: (piece, term) for number, piece in pieces.items()} | places
-    return [_hit(db, number, places.get(number)) for number in list(titles)[:limit]]
+        holding, plain = blocks.sessions_with(db, term) if titles else set(), words.folded(term)
+        titles = {n: title for n, title in titles.items() if n in holding or plain in words.folded(title)}
+        shown = dict.fromkeys(holding, term) | shown
+    numbers = list(titles)[:limit]
+    places: dict[int, tuple[str, int]] = {}
+    for term in set(shown.values()):
+        places |= blocks.first_matches(db, term, [number for number in numbers if shown.get(number) == term])
+    return [SessionHit(_record(db, number), *places.get(number, ("", None))) for number in numbers]
 
 
 def rename(db: Database, session_id: str, title: str) -> None:
@@ -97,15 +104,3 @@ def _record(db: Database, number: int) -> SessionRecord:
     ((title, record),) = db.run("SELECT coalesce(renamed, title), record FROM sessions WHERE number = ?", number)
     saved: SessionRecord = decoded(lambda: codec.decoder(SessionRecord)(json.loads(record)))
     return saved if saved.title == title else replace(saved, title=title)
-
-
-def _first_pieces(db: Database, term: str) -> dict[int, int]:
-    query = f"SELECT rowid >> {blocks.SESSION_SHIFT}, min(rowid) FROM search WHERE search MATCH ? GROUP BY 1"
-    return dict(db.run(query, words.expression(term)))
-
-
-def _hit(db: Database, number: int, place: tuple[int, str] | None) -> SessionHit:
-    if place is None:
-        return SessionHit(_record(db, number))
-    piece, term = place
-    return SessionHit(_record(db, number), words.snippet(blocks.text_from(db, piece), term), blocks.position_of(piece))

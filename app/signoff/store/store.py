@@ -61,7 +61,7 @@ class Store:
 
     def claim(self, session_id: str) -> Lock:
         """Mark the session as live in this process, until the lock is released or the process ends."""
-        lock = try_lock(self._data / "live" / f"{quote(session_id, safe='')}.lock")
+        lock = try_lock(self._lock_path(session_id))
         if lock is None:
             where = "in another tab" if self._is_live_here(session_id) else "in another signoff"
             raise SignoffError(f"The session {session_id} is open {where}", remedy="Close it there first.")
@@ -105,6 +105,13 @@ class Store:
     async def load(self, session_id: str) -> SavedSession:
         await self.flush()  # Going on from a transcript that lacks unsaved blocks would overwrite them.
         return await self._read(lambda db: sessions.load(db, session_id))
+
+    async def abandoned_draft(self, session_id: str) -> str:
+        """Empty while the session is live."""
+        if (lock := try_lock(self._lock_path(session_id))) is None:
+            return ""
+        lock.release()
+        return await self._read(lambda db: sessions.draft(db, session_id))
 
     async def find(self, id_or_prefix: str) -> SessionRecord:
         return await self._read(lambda db: sessions.find(db, id_or_prefix))
@@ -152,6 +159,9 @@ class Store:
 
     async def rule_uses(self) -> dict[str, int]:
         return await self._read(approvals.rule_uses)
+
+    def _lock_path(self, session_id: str) -> Path:
+        return self._data / "live" / f"{quote(session_id, safe='')}.lock"
 
     def _is_live_here(self, session_id: str) -> bool:
         return session_id in self._claims and self._claims[session_id].held

@@ -23,10 +23,10 @@ def terms(query: str) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))[:_MOST_TERMS]
 
 
-def expression(term: str) -> str:
+def expression(term: str, whole: bool = False) -> str:
     """An FTS5 query in which nothing of the term is an operator. One letter would be the prefix of too much."""
     text = spaced(term)
-    is_prefix = re.search(r"[^\W_]{2}[\W_]*$", text)
+    is_prefix = not whole and re.search(r"[^\W_]{2}[\W_]*$", text)
     return f'"{text}"' + ("*" if is_prefix else "")
 
 
@@ -40,7 +40,7 @@ def folded(text: str) -> str:
 def snippet(text: str, term: str) -> str:
     """The text around the term, on one line."""
     line = " ".join(text.split())
-    plain = line.lower() if line.isascii() else "".join(folded(character)[:1] or " " for character in line)
+    plain = line.lower() if line.isascii() else line.translate({ord(c): folded(c)[:1] or " " for c in set(line)})
     pattern = r"[\W_]*".join(re.findall(r"[^\W_]+", folded(term)))
     found = re.search(rf"(?<![a-z0-9]){pattern}", plain) or re.search(pattern, plain)
     at = found.start() if found else 0
