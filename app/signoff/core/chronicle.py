@@ -25,7 +25,9 @@ class Chronicle:
         self._requests: dict[str, int] = {}
         self._unfinished: set[int] = set()
         self._fixed: set[int] = set()
-        """Lines whose status we know better than the agent, which calls stopped commands "completed"."""
+        """Lines whose status we know better than the agent."""
+        self._stopped: set[int] = set()
+        """Unfinished at a Stop. Agents call a command that was cut off "completed", and a written file "failed"."""
 
     def add_text(self, part_id: str, text: str, reasoning: bool) -> None:
         if (index := self._parts.get(part_id)) is not None:
@@ -62,6 +64,8 @@ class Chronicle:
             index = self._tools[call.id] = self._transcript.add(ToolUse(call))
         line = self._line(index)
         unasked = _never_asked(line) and call.action in (Action.EDIT, Action.RUN) and _has_run(call)
+        if index in self._stopped and call.status.is_over:
+            call = replace(call, status=ToolStatus.INTERRUPTED)
         if index in self._fixed:
             call = replace(call, status=line.call.status)
         call = replace(call, changes=call.changes or line.call.changes)
@@ -90,11 +94,11 @@ class Chronicle:
             call = replace(call, status=ToolStatus.DONE)
         self._write(index, ToolUse(call, decision=decision))
 
-    def interrupt_tools(self, *, for_good: bool) -> list[ToolCall]:
-        """Returns the commands that were running with no request.
+    def note_stop(self) -> None:
+        self._stopped |= self._unfinished
 
-        Unless `for_good`, a command that outlives its turn can still report how it ended.
-        """
+    def interrupt_tools(self) -> list[ToolCall]:
+        """Returns the commands that were running with no request. One that outlives its turn can still report back."""
         unasked = []
         for index in sorted(self._unfinished):
             line = self._line(index)
@@ -102,8 +106,6 @@ class Chronicle:
                 line = replace(line, decision=Decision(Outcome.UNASKED))
                 unasked.append(line.call)
             self._write(index, replace(line, call=replace(line.call, status=ToolStatus.INTERRUPTED)))
-            if for_good:
-                self._fixed.add(index)
         return unasked
 
     def has_replies(self) -> bool:

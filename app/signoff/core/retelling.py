@@ -71,15 +71,15 @@ def _in_full(block: Block) -> Iterator[str]:
             yield _quoted(f"Reasoning: {block.text}") if block.reasoning else block.text
         case ToolUse(call):
             yield f"**{_facts(block, '')}**"
-            yield _fenced(call.title)
+            yield fenced(call.title)
             for change in call.changes:
                 lines = [line for hunk in as_described(change, change.path).hunks for line in ("@@", *hunk.lines)]
-                yield _fenced("\n".join([f"--- {change.path}", *(line.removesuffix("\n") for line in lines)]), "diff")
-            yield _fenced(call.output)
+                yield fenced("\n".join([f"--- {change.path}", *(line.removesuffix("\n") for line in lines)]), "diff")
+            yield fenced(call.output)
         case Plan():
             yield _steps(block)
         case Notice(_, text, detail):
-            yield from (_quoted(text), _fenced(detail))
+            yield from (_quoted(text), fenced(detail))
         case TurnSummary(ending, seconds):
             yield "" if ending is Ending.DONE else f"*Turn {ending} after {duration(seconds)}*"
 
@@ -99,6 +99,6 @@ def _quoted(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in text.strip().split("\n"))
 
 
-def _fenced(text: str, language: str = "") -> str:
+def fenced(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}" if text.strip() else ""

@@ -62,6 +62,14 @@ class Cards:
         if self._open.pop(request_id, None):
             self._state.changed()
 
+    async def proposal(self, request_id: str, file_index: int) -> str:
+        """One file of an edit, whole, as the agent wants it."""
+        from signoff.workspace.partial import proposal
+
+        inspection = self._open[request_id].inspection
+        assert inspection
+        return await asyncio.to_thread(proposal, inspection, file_index)
+
     async def recheck(self, shown: OpenCard) -> None:
         from signoff.workspace.inspection import changed_since
 

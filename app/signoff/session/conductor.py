@@ -22,7 +22,7 @@ from signoff.session.record import Record
 from signoff.session.state import Offer, SessionState
 
 _TITLE_LENGTH = 80
-# A prompt is on disk before the agent sees it, unless the disk takes longer than this.
+# Before the agent sees a prompt, it is on disk and the first checkpoint is taken, unless those take longer than this.
 _SAVE_PATIENCE = 1.0
 
 
@@ -134,6 +134,7 @@ class Conductor:
         assert self.turn
         turn, turn.stop_asked = self.turn, time.monotonic()
         self._state.queue.hold()
+        self._state.chronicle.note_stop()
         if turn.sent and self._link.agent:
             self._link.agent.stop()
             self._state.tasks.spawn(self._doubt_stop(turn))
@@ -171,11 +172,10 @@ class Conductor:
         state, turn, cause = self._state, self.turn, closed.cause
         if self._delivery:
             self._delivery.cancel()
-        died = isinstance(cause, AgentExited)
         turn.acted |= state.chronicle.may_be_acting()
-        for call in state.chronicle.interrupt_tools(for_good=closed.stopped or died):
+        for call in state.chronicle.interrupt_tools():
             self._record.note_unasked(call)
-        if died:
+        if isinstance(cause, AgentExited):
             self._link.drop(0)
         state.make_offer(None)
         if closed.stopped:
@@ -216,6 +216,7 @@ class Conductor:
         failure, offer = explanations.failed_turn(self._link, failure)
         self._state.fail(failure)
         self.stale, turn.repeat = failure.kind is FailureKind.LOGIN, False
+        self._link.login = failure.login
         self._finish(turn, Ending.FAILED, offer)
 
     def _finish(self, turn: Turn, ending: Ending, offer: Offer | None = None) -> None:
@@ -279,6 +280,7 @@ class Conductor:
         with suppress(TimeoutError, SignoffError):  # the store reports its own trouble
             async with asyncio.timeout(_SAVE_PATIENCE):
                 await self._state.services.store.flush()
+                await self._state.history.ready()
         if self._state.turns.phase is Phase.RUNNING and (agent := self._link.agent):
             turn.sent, turn.heard = True, time.monotonic()
             agent.prompt(turn.prompt, retry=turn.repeat)

@@ -34,6 +34,8 @@ class AgentLink:
         """Of the latest process, even after its end."""
         self.jobs: tuple[BackgroundJob, ...] = ()
         self.connected = True
+        self.login: tuple[str, ...] = ()
+        """The command that the agent itself named when it needed a login."""
         self.log = state.services.data / "logs" / f"{state.record.id}.log"
         self._agent: Agent | None = None
         self._starting: asyncio.Task[object] | None = None
@@ -72,7 +74,7 @@ class AgentLink:
 
     def switch(self, key: str) -> None:
         self.drop()
-        self.spec, self.info = self._session.services.agent(key), None
+        self.spec, self.info, self.login = self._session.services.agent(key), None, ()
 
     async def close(self, grace: float) -> None:
         self.drop(grace)
@@ -93,6 +95,7 @@ class AgentLink:
                 info = await self._launch(None)
         except SignoffError as error:
             self._starting = None
+            self.login = error.failure.login
             self.drop(0)
             self._on_failure(error.failure)
             return

@@ -101,13 +101,25 @@ async def latest_session(services: Services, directory: Path) -> str:
     raise SignoffError(f"There is no session to continue in {directory}", remedy="signoff sessions lists them all.")
 
 
+async def draft_left_behind(session: Session) -> str:
+    """For a new session: what was typed but not sent in the last one here, unless that one is still open."""
+    state = session.state
+    store = state.services.store
+    if state.record.title:
+        return ""
+    for hit in await store.sessions(directory=state.record.directory, limit=2):
+        if hit.record.id != session.id:
+            return await store.abandoned_draft(hit.record.id)
+    return ""
+
+
 async def end_session(session: Session, grace: float | None = None) -> str | None:
     """Close it, and clear away what it no longer needs. Returns what the user should know of its worktree."""
     state = session.state
     stored = state.is_stored
     await session.close(grace)
     record, services = state.record, state.services
-    unused = not (record.title or state.draft.strip() or state.queue.items)
+    unused = state.is_unused
     if unused and stored:
         await services.store.delete(record.id)
     if not (record.origin and record.branch):
@@ -137,6 +149,6 @@ async def _remove_worktree(record: SessionRecord) -> str | None:
 
 
 async def _default_model(services: Services, agent: str) -> str | None:
-    if services.config.model and services.config.agent in (None, agent):
+    if services.config.model and agent != TOUR and services.config.agent in (None, agent):
         return services.config.model
     return next(map(str, await recent_models(services.store, agent)), None)

@@ -47,7 +47,7 @@ class Rulebook:
     async def offers(self, request: PermissionRequest) -> "tuple[Offer, ...]":
         from signoff.policy.grants import offers
 
-        return await asyncio.to_thread(lambda: offers(self._policy, request))
+        return await asyncio.to_thread(lambda: offers(self._policy, request, self._state.services.rules))
 
     async def grant(self, rules: tuple[str, ...], *, for_project: bool) -> None:
         for rule in rules:

@@ -80,8 +80,7 @@ class Session:
         """Replace the agent's process once no turn runs. With `agent`, move to a new session of that one."""
 
         def replace_agent() -> None:
-            if self.link.jobs:
-                raise restart_refused(self.link)
+            self.require_no_jobs()
             if agent is None:
                 self.link.drop()
             else:
@@ -95,6 +94,13 @@ class Session:
             self.state.notify(Level.INFO, "The agent will be replaced when this turn ends")
         else:
             replace_agent()
+
+    def require_no_jobs(self) -> None:
+        if self.link.jobs:
+            raise restart_refused(self.link)
+
+    async def between_turns(self) -> None:
+        await self.state.until(lambda: not self.is_busy or self.conductor.paused)
 
     async def close(self, grace: float | None = None) -> None:
         """Stop the turn, give the agent `grace` seconds to leave, and end everything that this session started."""

@@ -1,5 +1,6 @@
 """What the parts of one session share, and the means to keep it in the store and to say that it changed."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -68,6 +69,10 @@ class SessionState:
     def is_stored(self) -> bool:
         return self._untrack is not None
 
+    @property
+    def is_unused(self) -> bool:
+        return not (self.record.title or self.draft.strip() or self.queue.items)
+
     @cached_property
     def history(self) -> "History":
         """The checkpoints. Loaded on first use, to keep start-up short."""
@@ -111,6 +116,16 @@ class SessionState:
         """Call `watcher` whenever anything but the transcript changes, even in mid-step: it may only take note."""
         self._watchers.append(watcher)
         return lambda: self._watchers.remove(watcher)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        changed = asyncio.Event()
+        unwatch = self.watch(changed.set)
+        try:
+            while not condition():
+                await changed.wait()
+                changed.clear()
+        finally:
+            unwatch()
 
     def changed(self) -> None:
         for watcher in self._watchers:

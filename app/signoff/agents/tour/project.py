@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-WELCOME = "This is a scripted tour in a temporary project: no model, account or network. Type anything and press Enter."
-
 FIXES = {
     "sum(price for price": "sum(price * quantity for price",
     "return int(net": "return round(net",

@@ -1,0 +1,122 @@
+"""`signoff doctor`: what is here, what works, and the remedy for each thing that does not."""
+
+import os
+import shutil
+import tempfile
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from signoff.agents.catalogue import CATALOGUE
+from signoff.cli import exit_codes
+from signoff.cli.launch import open_sessions
+from signoff.cli.output import say
+from signoff.core.events import Level
+from signoff.core.failure import SignoffError
+from signoff.core.redaction import redact
+from signoff.core.text import count
+from signoff.core.transcript import Notice
+from signoff.session.link import LinkState
+from signoff.session.open_sessions import OpenSessions
+from signoff.session.opening import Wishes
+from signoff.session.services import Services
+from signoff.store.config import Config
+from signoff.store.paths import config_path, data_path
+from signoff.store.store import Store
+from signoff.tui.keymap import Keymap
+from signoff.tui.start import check_theme
+
+
+class _Report:
+    problems = 0
+
+    def good(self, topic: str, text: str) -> None:
+        self._line("✓", topic, text)
+
+    def absent(self, topic: str, text: str) -> None:
+        self._line("-", topic, text)
+
+    def bad(self, topic: str, text: str) -> None:
+        self.problems += 1
+        self._line("✗", topic, text)
+
+    def _line(self, mark: str, topic: str, text: str) -> None:
+        say(f"{mark} {topic:<9} " + redact(text).replace("\n", "\n" + " " * 12))
+
+
+async def main(options: Namespace) -> int:
+    report = _Report()
+    services = _check_config(report)
+    if git := shutil.which("git"):
+        report.good("git", git)
+    else:
+        report.bad("git", "not found, so undo, review and worktrees are unavailable\nInstall git.")
+    try:
+        await services.store.open()
+        report.good("data", str(services.data))
+    except SignoffError as error:
+        report.bad("data", str(error))
+    finally:
+        await services.store.close()
+    with tempfile.TemporaryDirectory(prefix="signoff-doctor-") as spare:
+        # A store of its own, so that the agents are checked even if the real one is the problem.
+        async with open_sessions(replace(services, store=Store(Path(spare)))) as sessions:
+            found = [await _check_agent(report, sessions, name) for name in services.agents]
+    if not any(found):
+        report.bad("agents", "none is installed\nRun: signoff install opencode")
+    say(f"\n{count(report.problems, 'problem')} found" if report.problems else "\nNo problem found")
+    return exit_codes.FAILED if report.problems else exit_codes.OK
+
+
+def _check_config(report: _Report) -> Services:
+    path = config_path(os.environ)
+    try:
+        services = Services.load(os.environ)
+        Keymap(services.config)
+        check_theme(services.config)
+    except SignoffError as error:
+        report.bad("config", str(error))
+        data = data_path(os.environ)
+        return Services(dict(os.environ), data, Config(), (), CATALOGUE, Store(data))
+    if path.exists():
+        report.good("config", f"{path} ({count(len(services.rules), 'rule')})")
+    else:
+        report.absent("config", f"{path} does not exist, so the defaults apply")
+    return services
+
+
+async def _check_agent(report: _Report, sessions: OpenSessions, name: str) -> bool:
+    """Starts it here, as a session would, and has it list its models. False if it is not installed."""
+    spec = sessions.services.agents[name]
+    if not (program := sessions.services.locate(spec)):
+        if spec.package:
+            report.absent(name, f"not installed; to get it: signoff install {name}")
+        else:
+            report.bad(name, f"{spec.command[0]} was not found\nCorrect its command in the config.")
+        return False
+    session = await sessions.new(Wishes(Path.cwd(), name))
+    link, models = session.link, session.models
+    session.start()
+    await session.state.until(
+        lambda: link.state is not LinkState.STARTING and not any(each.loading for each in models.lists.values())
+    )
+    notices = [block for block in session.transcript.blocks if isinstance(block, Notice)]
+    problems = [_explain(name, notice) for notice in notices if notice.level is Level.ERROR]
+    problems += [str(each.failure) for each in models.lists.values() if each.failure]
+    if link.info and link.info.takes_keys and not models.all and not problems:
+        problems.append(f"It has no model that it can use.\nStart signoff --agent {name}, and use /login.")
+    about = f"{link.info.name} {link.info.version}, {program}" if link.info else str(program)
+    if problems:
+        report.bad(name, "\n".join([about, *problems]))
+    else:
+        warnings = [_explain(name, notice) for notice in notices if notice.level is Level.WARNING]
+        report.good(name, "\n".join([about, f"starts, and lists {count(len(models.all), 'model')}", *warnings]))
+    sessions.close(session, grace=1)
+    return True
+
+
+def _explain(name: str, notice: Notice) -> str:
+    remedy = (
+        f"In signoff --agent {name}: {line}" if line.startswith("/") else line for line in notice.remedy.split("\n")
+    )
+    return "\n".join(filter(None, (notice.text, notice.detail, *remedy)))

@@ -1,0 +1,42 @@
+"""The `signoff` command. It parses the arguments, and only then imports what they ask for."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from signoff.cli import exit_codes
+from signoff.cli.arguments import parse
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parse(sys.argv[1:] if argv is None else argv)
+
+    import gc
+
+    gc.disable()  # until the imports are done: collecting among them takes a sixth of the start-up time
+
+    import asyncio
+    from importlib import import_module
+
+    from signoff.cli.output import complain
+    from signoff.core.failure import SignoffError
+
+    try:
+        command = import_module(f"signoff.cli.{options.command}").main
+        if options.command != "screen":
+            gc.enable()
+        status: int = asyncio.run(command(options))
+        sys.stdout.flush()
+    except SignoffError as error:
+        complain(str(error))
+        return exit_codes.FAILED
+    except KeyboardInterrupt:
+        return exit_codes.INTERRUPTED
+    except BrokenPipeError:  # as in `signoff log | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return exit_codes.BROKEN_PIPE
+    except Exception as error:  # noqa: BLE001 (the last resort: a log instead of a traceback that may hold secrets)
+        from signoff.cli.crash import report_crash
+
+        return report_crash(error)
+    return status

@@ -1,0 +1,62 @@
+"""`signoff`: the screen."""
+
+import asyncio
+import gc
+import os
+import sys
+from argparse import Namespace
+from contextlib import suppress
+from typing import Any
+
+from signoff.cli import exit_codes
+from signoff.cli.launch import agent_key, first_session, open_sessions
+from signoff.cli.output import complain, say
+from signoff.core.text import one_line
+from signoff.session.opening import default_agent
+from signoff.session.services import TOUR, Services
+from signoff.session.session import Session
+from signoff.tui.keymap import Keymap
+from signoff.tui.start import Start, check_theme, starting_theme
+
+
+async def main(options: Namespace) -> int:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        complain('the screen needs a terminal. Without one, use: signoff run "PROMPT"')
+        return exit_codes.USAGE
+    services = Services.load(os.environ)
+    keymap = Keymap(services.config)
+    check_theme(services.config)
+    async with open_sessions(services) as sessions:
+        session = await first_session(sessions, options)
+        chosen = agent_key(options) or options.demo or session.state.is_stored
+        start = Start(await starting_theme(services), first_run=not chosen and not await default_agent(services))
+
+        from signoff.tui.app import SignoffApp
+
+        app = SignoffApp(sessions, keymap, start)
+        app.after_first_frame = _start_collecting
+        app.quit_on_signals()
+
+        def on_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+            # Only a callback that raised is a bug of ours. The rest would be printed across the screen.
+            if "handle" in context and isinstance(error := context.get("exception"), Exception):
+                app.fail(error)
+
+        asyncio.get_running_loop().set_exception_handler(on_loop_error)
+        await app.run_async()
+        resumable = [each for each in sessions.all if each.state.record.agent != TOUR and not each.state.is_unused]
+    with suppress(OSError):  # the terminal may have hung up
+        for each in resumable:
+            _say_how_to_resume(each)
+    if app.crash:
+        raise app.crash
+    return app.return_code or exit_codes.OK
+
+
+def _start_collecting() -> None:
+    gc.freeze()
+    gc.enable()
+
+
+def _say_how_to_resume(session: Session) -> None:
+    say(f"signoff --resume {session.id}   # {one_line(session.state.record.title or 'an unsent draft')[:50]}")

@@ -1,0 +1,31 @@
+"""`signoff sessions`."""
+
+import os
+from argparse import Namespace
+
+from signoff.cli import exit_codes
+from signoff.cli.output import complain, iso_time, say, say_json, short_time
+from signoff.core.text import one_line
+from signoff.store.paths import data_path
+from signoff.store.store import Store
+
+_ALL = 1_000_000
+
+
+async def main(options: Namespace) -> int:
+    store = Store(data_path(os.environ))
+    try:
+        hits = await store.sessions(options.query, limit=_ALL)
+    finally:
+        await store.close()
+    if not hits and not options.json:
+        complain("no session matches" if options.query else "no session is stored yet")
+    for record in (hit.record for hit in hits):
+        if options.json:
+            names = ("id", "title", "directory", "agent", "model", "mode", "branch")
+            times = {"created": iso_time(record.created), "updated": iso_time(record.updated)}
+            say_json({name: getattr(record, name) for name in names} | times | {"cost": record.usage.cost})
+        else:
+            agent, title = record.agent.partition(":")[0], one_line(record.title or "(only a draft)")[:50]
+            say(f"{record.id}  {short_time(record.updated)}  {agent:<8}  {title:<50}  {one_line(record.directory)}")
+    return exit_codes.OK

@@ -1,0 +1,85 @@
+"""Owns the sessions of one signoff process, from their opening to the end of their last process."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from signoff.core.failure import Failure, SignoffError
+from signoff.core.modes import Mode
+from signoff.session import opening
+from signoff.session.opening import Wishes
+from signoff.session.services import TOUR, Services
+from signoff.session.session import Session
+from signoff.session.tasks import Tasks
+
+# With the watchdog's own time after it, this ends every agent within 3 s of our end.
+_QUITTING_GRACE = 1.0
+_QUITTING_LIMIT = 2.0
+
+
+class OpenSessions:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.all: list[Session] = []
+        self.tell: Callable[[str], None] = lambda text: None
+        """For what a session has to say after it has left the screen."""
+        self._closing = Tasks(lambda failure: self.tell(str(failure)))
+        self._tours: list[Path] = []
+        services.store.on_failure = self._store_failed
+
+    def find(self, session_id: str) -> Session | None:
+        return next((session for session in self.all if session.id == session_id), None)
+
+    async def new(self, wishes: Wishes) -> Session:
+        return self._add(await opening.new_session(self.services, wishes))
+
+    async def resume(self, session_id: str, wishes: Wishes) -> Session:
+        return self._add(await opening.resume_session(self.services, session_id, wishes))
+
+    async def tour(self, wishes: Wishes) -> Session:
+        """In a temporary project, which goes when signoff ends, as does the session."""
+        from signoff.agents.tour.project import prepare
+
+        try:
+            self._tours.append(Path(tempfile.mkdtemp(prefix="signoff-tour-")).resolve())
+            (project := self._tours[-1] / "shop").mkdir()
+            prepare(project)
+        except OSError as error:
+            raise SignoffError("The tour's project could not be made", str(error), "Check $TMPDIR.") from error
+        mode = wishes.mode or Mode.ASK
+        return await self.new(replace(wishes, directory=project, agent=TOUR, mode=mode, worktree=False))
+
+    def close(self, session: Session, grace: float | None = None) -> None:
+        """Its turn is cancelled, and its agent leaves in the background."""
+        self.all.remove(session)
+        session.stop()
+        self._closing.spawn(self._end(session, grace))
+
+    async def close_all(self) -> None:
+        for session in list(self.all):
+            self.close(session, _QUITTING_GRACE)
+        try:
+            async with asyncio.timeout(_QUITTING_LIMIT):
+                await self._closing.finish()
+        except TimeoutError:
+            await self._closing.cancel()
+        for folder in self._tours:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    async def _end(self, session: Session, grace: float | None) -> None:
+        news = await opening.end_session(session, grace)
+        if session.state.record.agent == TOUR:
+            await opening.delete_session(self.services, session.state.record)
+        elif news:
+            self.tell(news)
+
+    def _add(self, session: Session) -> Session:
+        self.all.append(session)
+        return session
+
+    def _store_failed(self, failure: Failure) -> None:
+        for session in self.all:
+            session.state.fail(failure)

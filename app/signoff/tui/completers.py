@@ -1,0 +1,42 @@
+"""What `/` and `@` offer in a session's prompt."""
+
+from typing import TYPE_CHECKING
+
+from signoff.core.fuzzy import match, rank
+from signoff.session.session import Session
+from signoff.tui.keymap import COMMANDS
+from signoff_widgets.prompt.completion import Completion
+
+if TYPE_CHECKING:
+    from signoff.workspace.file_index import FileIndex
+
+
+def slash_commands(session: Session) -> dict[str, str]:
+    """Names with their slash, and what each does. Ours come first, and win over the agent's."""
+    commands = {command.slash_name: command.help for command in COMMANDS if command.slash}
+    for theirs in session.commands:
+        commands.setdefault(f"/{theirs.name}", f"{session.link.title}: {theirs.description or theirs.hint}")
+    return commands
+
+
+class Completers:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._index: FileIndex | None = None
+
+    async def commands(self, query: str) -> list[Completion]:
+        commands, typed = slash_commands(self._session), f"/{query}"
+        names = sorted(rank(typed, list(commands), str), key=lambda name: name != typed) if query else list(commands)
+        found = ((name, match(typed, name)) for name in names)
+        return [Completion(name, commands[name], hit.positions if hit and query else ()) for name, hit in found]
+
+    async def files(self, query: str) -> list[Completion]:
+        if self._index is None:
+            from signoff.workspace.file_index import FileIndex
+
+            self._index = FileIndex(self._session.state.directory)
+        return [Completion(hit.path, matched=hit.positions) for hit in await self._index.search(query)]
+
+    async def close(self) -> None:
+        if self._index:
+            await self._index.close()

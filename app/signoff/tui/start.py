@@ -1,0 +1,28 @@
+"""What the screen needs from the store before its first frame."""
+
+from dataclasses import dataclass
+
+from signoff.session.services import Services
+from signoff.store.config import Config
+
+THEMES = ("dark", "light", "terminal")
+THEME_KEY = "theme"
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    theme: str = "dark"
+    first_run: bool = False
+    """No agent was found, so there is none to start."""
+
+
+def check_theme(config: Config) -> None:
+    if config.theme and config.theme not in THEMES:
+        raise config.error("theme", f"there is no theme {config.theme}", f"Use one of: {', '.join(THEMES)}.")
+
+
+async def starting_theme(services: Services) -> str:
+    if services.environment.get("NO_COLOR"):
+        return "terminal"
+    theme = services.config.theme or await services.store.recall(THEME_KEY)
+    return theme if theme and theme in THEMES else "dark"

@@ -1,0 +1,43 @@
+"""What an empty transcript says."""
+
+from pathlib import Path
+
+from rich.text import Text
+
+from signoff.core.text import one_line
+from signoff.session.services import TOUR
+from signoff.session.session import Session
+from signoff.tui.keymap import Keymap
+
+
+def short_path(path: Path | str, home: Path) -> str:
+    inside = home != home.parent and Path(path).is_relative_to(home)
+    return one_line(str("~" / Path(path).relative_to(home) if inside else path))
+
+
+def welcome(session: Session, keymap: Keymap) -> list[Text]:
+    state = session.state
+    place = short_path(state.directory, state.services.home)
+    if state.record.agent == TOUR:
+        opening = [
+            "A scripted tour in a temporary project: no model, account or network.",
+            "Type anything and press Enter.",
+        ]
+    else:
+        opening = ["Ask for a change. In the mode ask, each edit and command waits for you."]
+    keys = [
+        (f"{keymap.label('allow')}  {keymap.label('deny')}", "allow or deny a card"),
+        (keymap.label("stop"), "stop the turn"),
+        (keymap.label("model"), "pick the model"),
+        (keymap.label("cycle_mode"), "change the mode"),
+        (keymap.label("shell"), "open the shell"),
+        ("@  /  !", "files, commands, shell"),
+    ]
+    width = max(len(key) for key, _ in keys) + 3
+    return [
+        Text.assemble(("signoff", "bold"), (f"  {place}", "dim")),
+        Text(),
+        *map(Text, opening),
+        Text(),
+        *(Text.assemble((key.ljust(width), "bold"), (what, "dim")) for key, what in keys),
+    ]

@@ -1,0 +1,84 @@
+"""The rows just above the prompt: queued prompts, a passing message, and the keys that matter now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual.geometry import Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from signoff.core.events import Level
+from signoff.core.text import one_line
+from signoff_widgets.dialogs.field import Field
+from signoff_widgets.dialogs.frame import Hint, hint_lines
+from signoff_widgets.dialogs.ink import Ink, fit, ink_of, span, spread
+from signoff_widgets.dialogs.prose import prose
+from signoff_widgets.palette import palette_of
+
+_QUEUE_ROWS = 3
+_MESSAGE_ROWS = 6
+_MARGIN = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Notes:
+    queue: Sequence[tuple[str, str]] = ()
+    """Each prompt's state in a word, and its text."""
+    message: tuple[Level, str] | None = None
+    hints: Sequence[Hint] = ()
+    search: tuple[Field, str] | None = None
+    """The search field, and what it has found."""
+    rule: bool = True
+
+
+class NotesView(Widget):
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "NotesView { height: auto; }"
+    _notes = Notes()
+    _rows: Sequence[Strip] = ()
+    _drawn_for: tuple[int, Ink | None] = (80, None)
+
+    @property
+    def row_count(self) -> int:
+        return len(self._rows)
+
+    def show(self, notes: Notes) -> None:
+        if notes != self._notes or notes.search:
+            self._notes, before = notes, len(self._rows)
+            self._draw(self._drawn_for[0])
+            self.refresh(layout=len(self._rows) != before)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        self._fit(width)
+        return len(self._rows)
+
+    def render_line(self, y: int) -> Strip:
+        self._fit(self.size.width)
+        return fit(self._rows[y] if y < len(self._rows) else span(""), self.size.width).apply_style(self.rich_style)
+
+    def _fit(self, width: int) -> None:
+        if self._drawn_for != (width, ink_of(palette_of(self.app))):
+            self._draw(width)
+
+    def _draw(self, width: int) -> None:
+        notes, ink, inner = self._notes, ink_of(palette_of(self.app)), max(10, width - 2 * _MARGIN)
+        self._drawn_for = width, ink
+        rows = [
+            fit(Strip.join([span(f"{state:<7}", ink.warning), span(one_line(text[:500]), ink.muted)]), inner)
+            for state, text in notes.queue[:_QUEUE_ROWS]
+        ]
+        if (more := len(notes.queue) - _QUEUE_ROWS) > 0:
+            rows.append(span(f"and {more} more", ink.muted))
+        if notes.message:
+            level, text = notes.message
+            mark, style = {Level.ERROR: ("✗ ", ink.bad), Level.WARNING: ("! ", ink.warning)}.get(
+                level, ("", ink.accent)
+            )
+            rows += prose(mark + text[:2000], inner, style)[:_MESSAGE_ROWS]
+        if notes.search:
+            field, found = notes.search
+            typed = Strip.join([span("Find › ", ink.key), field.draw(max(1, inner - len(found) - 9), ink)])
+            rows.append(spread(typed, span(found, ink.muted), inner))
+        rows += hint_lines(notes.hints, inner, ink)
+        rule = [span("─" * width, ink.border)] if notes.rule else []
+        self._rows = [*rule, *(Strip.join([span(" " * _MARGIN), row]) for row in rows)]

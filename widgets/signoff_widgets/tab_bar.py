@@ -1,0 +1,65 @@
+"""The first row: one tab for each open session, marked with how it stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from signoff.core.status import Activity
+from signoff.core.text import one_line
+from signoff_widgets.dialogs.ink import Ink, fit, ink_of, span
+from signoff_widgets.palette import palette_of
+
+MARKS = {Activity.WORKING: "●", Activity.WAITING: "!", Activity.FAILED: "✗", Activity.DONE: "✓"}
+_WIDEST, _NARROWEST = 40, 8
+_NEW = " + "
+
+
+class TabBar(Widget):
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "TabBar { height: 1; background: $surface; }"
+
+    @dataclass
+    class Chosen(Message):
+        index: int | None
+        """None asks for a new session."""
+
+    _tabs: Sequence[tuple[str, Activity]] = ()
+    _current = 0
+    _ends: Sequence[tuple[int, int | None]] = ()
+
+    def show(self, tabs: Sequence[tuple[str, Activity]], current: int) -> None:
+        if (tabs, current) != (self._tabs, self._current):
+            self._tabs, self._current = tabs, current
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        ink, room = ink_of(palette_of(self.app)), self.size.width - len(_NEW)
+        each = max(_NARROWEST, min(_WIDEST, room // max(1, len(self._tabs))))
+        first = max(0, self._current + 1 - max(1, room // each))
+        line, ends = span(""), []
+        for index in range(first, len(self._tabs)):
+            line = Strip.join([line, self._tab(index, each, ink)])
+            ends.append((line.cell_length, index))
+        line = Strip.join([fit(line, min(room, line.cell_length)), span(_NEW, ink.muted)])
+        self._ends = [*((min(end, room), index) for end, index in ends), (line.cell_length, None)]
+        return fit(line, self.size.width).apply_style(self.rich_style)
+
+    def _tab(self, index: int, width: int, ink: Ink) -> Strip:
+        (title, activity), current = self._tabs[index], index == self._current
+        styles = {Activity.WAITING: ink.warning + ink.bold, Activity.FAILED: ink.bad, Activity.DONE: ink.good}
+        number = f"{index + 1} " if len(self._tabs) > 1 else ""
+        lead = Strip.join([span("▎" if current else " ", ink.accent), span(number or " ", ink.muted)])
+        mark = span(f" {MARKS.get(activity, ' ')} ", styles.get(activity, ink.accent))
+        name = span(one_line(title), ink.strong if current else ink.muted)
+        room = max(1, width - lead.cell_length - mark.cell_length)
+        return Strip.join([lead, fit(name, min(room, name.cell_length)), mark])
+
+    def on_click(self, event: events.Click) -> None:
+        for end, index in self._ends:
+            if event.x < end:
+                self.post_message(self.Chosen(index))
+                return
