@@ -99,6 +99,8 @@ class Grid(pyte.Screen):
         row = self.rows[cursor.y]
         x = row.cell_start(cursor.x - 1)
         base, mark = row.text[x : x + 1], row.mark_at(x)
+        if not cell_len(character):
+            mark = mark.removesuffix(JOINER)  # it has nothing to join
         if character == EMOJI_SELECTOR and cell_len(base + mark + character) > cell_len(base + mark) == 1:
             cursor.x = x
             self._draw_cells(base + FILLER)

@@ -103,7 +103,9 @@ class Row:
 
     def set_mark(self, x: int, mark: str) -> None:
         self.pad(x + 1)
-        self.marks = tuple(sorted({**dict(self.marks), x: mark[:_MARKS_PER_CELL]}.items()))
+        if len(mark) >= _MARKS_PER_CELL:
+            mark = mark[:_MARKS_PER_CELL].rstrip(JOINER)  # or it would swallow all that follows
+        self.marks = tuple(sorted({**dict(self.marks), x: mark}.items()))
 
     def plain(self, start: int = 0, end: int | None = None) -> str:
         """The characters in a range of columns."""

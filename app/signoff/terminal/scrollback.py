@@ -16,6 +16,8 @@ BYTES_PER_ROW = 1_600
 
 _BLOCK_ROWS = 64
 _LONGEST_BLOCK = 256
+_BLOCK_MARKS = 2_000
+"""A cell with an accent takes many times the memory of one without."""
 _SMALLEST_CAP = 1 << 20
 
 
@@ -40,12 +42,14 @@ class Scrollback:
         self._count = 0
         self._blocks: deque[Block] = deque()
         self._newest: list[Row] = []
+        self._newest_marks = 0
 
     def push(self, row: Row) -> None:
         self.end += 1
         self._newest.append(row)
+        self._newest_marks += len(row.marks)
         # Blocks are wrapped one by one, so they end where a line ends, if one ever does.
-        if len(self._newest) >= (_LONGEST_BLOCK if row.wrapped else _BLOCK_ROWS):
+        if len(self._newest) >= (_LONGEST_BLOCK if row.wrapped else _BLOCK_ROWS) or self._newest_marks > _BLOCK_MARKS:
             self._seal()
 
     def defer(self, make_rows: Callable[[], list[Row]], count: int, size: int) -> None:
@@ -58,11 +62,15 @@ class Scrollback:
         count = min(count, self.limit)
         if count <= 0:
             return []
-        parts, found = [self._newest], len(self._newest)
+        parts, found, size = [self._newest], len(self._newest), 0
         for block in reversed(self._blocks):
             if found >= count:
                 break
-            parts.append(self._rows_of(block))
+            made = self._rows_of(block)
+            size += block.size
+            if size > self.byte_limit and len(parts) > 1:
+                break
+            parts.append(made)
             found += block.count
         self._trim()
         rows: list[Row] = []
@@ -110,7 +118,7 @@ class Scrollback:
 
     def _seal(self) -> None:
         if rows := self._newest:
-            self._newest = []
+            self._newest, self._newest_marks = [], 0
             self._append(Block(rows, self._columns, len(rows), sum(map(Row.size, rows))))
 
     def _append(self, block: Block) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import termios
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -123,21 +124,24 @@ class Shell:
             # Most shells ask for the rest of an unfinished command with this.
             continued = screen.rows[screen.cursor.y].plain(0, screen.cursor.x).endswith("> ")
             if self._half_typed or (self._typed and continued):
-                self.write(INTERRUPT)  # works in every editing mode, and leaves the abandoned line in view
-                await self._next_change(_SETTLING_TIME)
-                await self._settle()
-                await self._reach_prompt()
+                await self._abandon_line()
             self.paste(command)
             self.key(b"\r")
             self._typed = False
             await self._settle()
 
+    async def _abandon_line(self) -> None:
+        """Unlike Ctrl+U, Ctrl+C works in every editing mode and on several lines, and leaves the text in view."""
+        self.write(INTERRUPT)
+        await self._next_change(_SETTLING_TIME)
+        await self._settle()
+        await self._reach_prompt()
+
     async def _reach_prompt(self) -> None:
         # Start-up files may run programs; later, only a moment is allowed, for a command that is about to end.
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_SETTLING_TIME if self._has_prompted else _STARTING_TIME):
-                while self.alive and not self._at_prompt():
-                    await self._next_change(_QUIET)
+        deadline = time.monotonic() + (_SETTLING_TIME if self._has_prompted else _STARTING_TIME)
+        while self.alive and not self._at_prompt() and time.monotonic() < deadline:
+            await self._next_change(_QUIET)
         if self.failure:
             raise self.failure
         if not self.alive:
@@ -160,15 +164,15 @@ class Shell:
 
     async def _settle(self) -> None:
         """Wait for a pause in the output, but not for long."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_SETTLING_TIME / 2):
-                while await self._next_change(_QUIET):
-                    pass
+        deadline = time.monotonic() + _SETTLING_TIME / 2
+        while await self._next_change(_QUIET) and time.monotonic() < deadline:
+            pass
 
     async def _next_change(self, patience: float) -> bool:
         self._changed.clear()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._changed.wait(), patience)
+            async with asyncio.timeout(patience):
+                await self._changed.wait()
         return self._changed.is_set()
 
     async def _live(self, previous: asyncio.Task[None] | None) -> None:
