@@ -14,23 +14,11 @@ RULES = rules(allow=["run(good *)", "run(echo *)", "run(vcs status)"])
 STAND_IN = r"""#!/bin/sh
 line=${0##*/}; for word do line="$line$UNIT$word"; done; printf '%s\0' "$line" >> "$CALLS"
 """
-ARGUMENTS = [
-    "a",
-    "-x",
-    "--to=b",
-    "12",
-    "src/a.py",
-    "'b c'",
-    '"d; bad"',
-    "'$(bad)'",
-    "e\\;bad",
-    "é",
-    "a#b",
-    "''",
-    "*.py",
-]
 JOINS = [" && ", " || ", "; ", " | ", "\n", " &&\n", "&&", "|", ";", " |& ", " \\\n && "]
 # fmt: off
+ARGUMENTS = [
+    "a", "-x", "--to=b", "12", "src/a.py", "'b c'", '"d; bad"', "'$(bad)'", "e\\;bad", "é", "a#b", "''", "*.py",
+]
 HAZARDS = [
     "bad", "./bad", "goodish", "vcs push", "vcs status x", "vcs", "PATH=. ", "X=1 ", "eval ", "env ", "sh -c ",
     "time ", " ", "\t", "\n", "\r", "\x0b", "\x0c", "\xa0", "\\", "\\\n", "\\ ", "\n\\", ";", "&", "|", "#", " #",

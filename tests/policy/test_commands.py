@@ -15,15 +15,8 @@ DENIED = rules(deny=["run(rm *)", "run(git push *)"])
         *("echo a >>f", "echo a &>f", "echo a >&f", "> f", "(make) > f", "make > >(./x)", "cat < $x", "echo `./x`"),
         *("for PATH in .; do make; done", "make() { ./x; }; make", "echo ${PATH:=.}", "echo $(($_))", "echo ${_@P}"),
         *("printf -v PATH .; make", "echo {PATH}>/dev/null", "cat <<E\n`./x`\nE", "cat <<E\n$(./x)\nE", "# make"),
-        *(
-            "echo a\n\\./x",
-            "make\\\nover",
-            "make\r",
-            "cat <<E\nE\n\v",
-            "echo `echo \\`./x\\``",
-            "echo a\\\n#; ./x",
-            "echo a\r#; ./x",
-        ),
+        *("echo a\n\\./x", "make\\\nover", "make\r", "cat <<E\nE\n\v"),
+        *("echo `echo \\`./x\\``", "echo a\\\n#; ./x", "echo a\r#; ./x"),
         *("cat <<E\nE\\\n\n./x\nE", "cat <<E\n E\necho '\nE\n./x\n'", "[ a || ./x ]", "make\0", "make \ud800"),
     ],
 )
@@ -152,6 +145,19 @@ def test_a_computed_word_that_a_deny_rule_may_mean_asks(policy, line):
 def test_the_files_that_a_command_plainly_touches_are_checked(policy, line, warning):
     verdict = policy.judge(run(line), Mode.AUTO, rules(allow=["run(*)"]))
     assert verdict.effect is ASK and verdict.warnings[0].startswith(warning)
+
+
+@pytest.mark.parametrize(
+    ("line", "effect"),
+    [
+        ("cd src && cat ../a 2>&1 && make", ALLOW),
+        *((f"cd src {join} cat ../a", ASK) for join in (";", "||", "&& make ||", "&& make &", "&& make\n")),
+        ("cd $d && make", ASK),
+        ("cd - && make", ASK),
+    ],
+)
+def test_a_relative_name_is_checked_from_every_folder_that_the_line_may_be_in(policy, line, effect):
+    assert policy.judge(run(line), Mode.ASK, ALLOWED).effect is effect
 
 
 @pytest.mark.parametrize("line", ["cat .env", "cd src; echo a > ../lock/f", "mv a lock/b"])

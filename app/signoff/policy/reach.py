@@ -13,6 +13,8 @@ from signoff.policy.programs import files_named
 from signoff.policy.wrappers import analyse
 
 _MOST_FOLDERS = 32
+# Nothing else in such a line runs unless the cd worked.
+_LEADING_CD = re.compile(r"cd [\w./-]+ &&(?!.*(?:[;\n]|\|\||(?<![&>])&(?![&>])))", re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -42,7 +44,7 @@ def survey(request: PermissionRequest, places: Places, home: Path) -> Reach:
         paths.append((Action.RUN, Path(request.directory)))
     if request.command and request.command.strip():
         reach.script = analyse(request.command)
-        paths += _script_paths(reach.script, Path(request.directory or ""), home)
+        paths += _script_paths(request.command, reach.script, Path(request.directory or ""), home)
         reach.doubts += [f"Cannot be parsed: {doubt}" for doubt in reach.script.doubts]
     elif request.action is Action.RUN:
         reach.doubts.append("The agent did not say which command it wants to run")
@@ -56,20 +58,22 @@ def survey(request: PermissionRequest, places: Places, home: Path) -> Reach:
     return reach
 
 
-def _script_paths(script: Script, start: Path, home: Path) -> list[tuple[Action, Path]]:
+def _script_paths(line: str, script: Script, start: Path, home: Path) -> list[tuple[Action, Path]]:
     """A relative name is tried from every folder that the line may have entered."""
     folders = [start]
     entered: list[tuple[Action, Path]] = []
     for command in script.everything:
         if command.name in ("cd", "pushd"):
             target = next((word for word in command.words[1:] if not word.text.startswith("-")), None)
+            script.plain &= bool(target and target.literal)
             if not target and command.arguments:
                 continue  # back to where it was
             path = _path(target, home) if target else home
             if script.writes and re.search(r"[$`*?]", str(path)):
                 script.doubts.append("it writes a file in a computed folder")
             entered.append((Action.RUN, folders[-1] / path))
-            folders = list(dict.fromkeys(folders + [folder / path for folder in folders]))
+            left = len(entered) == 1 and _LEADING_CD.match(line)
+            folders = list(dict.fromkeys(([] if left else folders) + [folder / path for folder in folders]))
             if len(folders) > _MOST_FOLDERS:
                 script.doubts.append("it changes folder too often to follow")
                 return entered

@@ -65,6 +65,7 @@ class Database:
             # any descriptor of it would drop the locks of this process.
             with suppress(FileExistsError):
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+                self._path.parent.chmod(0o700)  # It may be older than the store, as after `signoff install`.
             self._connection = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
             self._prepare(self._connection)
         except SignoffError:
