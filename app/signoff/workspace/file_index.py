@@ -136,11 +136,11 @@ def _folded(text: str) -> str:
 
 def _search(pages: _Pages, query: str, limit: int) -> tuple[list[FileMatch], _Pages | None]:
     """Also returns all the paths that match, if it came to see them all: the next key need look at no others."""
-    words = _folded(query).replace("\0", " ").split()
+    words = sorted(_folded(query).replace("\0", " ").split(), key=len, reverse=True)
     if not words:
         every = (path for text in pages.texts for path in text.split("\0") if path)
         return [FileMatch(path, ()) for path in islice(every, limit)], None
-    likely = _with_whole_word(pages, max(words, key=len), 2 * limit)
+    likely = _with_whole_word(pages, words[0], 2 * limit)
     narrowed = None
     if len(likely) < limit or len(words) > 1:
         scattered = list(islice(_with_letters(pages, words), 6 * limit))
@@ -169,7 +169,7 @@ def _with_whole_word(pages: _Pages, word: str, each: int) -> list[str]:
 
 def _with_letters(pages: _Pages, words: Sequence[str]) -> Iterator[str]:
     """Paths that hold each word's letters in order. The pattern never backtracks, so one pass is all it costs."""
-    in_order = ("".join(rf"[^\0{letter}]*+{letter}" for letter in map(re.escape, word)) for word in words)
+    in_order = ("".join(rf"[^\x00{letter}]*+{letter}" for letter in map(re.escape, word)) for word in words)
     pattern = re.compile(r"\0" + "".join(f"(?={letters})" for letters in in_order) + r"([^\0]*+)")
     letters = set("".join(words))
     for text in pages.texts:

@@ -116,13 +116,13 @@ def _lost_indent(lines: list[str], hunks: tuple[Hunk, ...]) -> str:
 
 def _indented(lines: list[str], hunk: Hunk, indent: str) -> Hunk | None:
     old = iter(lines[hunk.old_start : hunk.old_start + len(hunk.lines)])
+    # The cut also takes the CR off an empty line.
+    empty_line = usual_ending("".join(line for line in hunk.new_lines if line.strip()))
     restored = []
     for line in hunk.lines:
         sign, shown = line[0], line[1:]
         if sign == "+":
-            # The cut also takes the CR off an empty line.
-            blank = usual_ending("".join(hunk.new_lines)) if shown == "\n" else shown
-            restored.append(sign + (indent + shown if shown.strip("\r\n") else blank))
+            restored.append(sign + (indent + shown if shown.strip("\r\n") else empty_line))
             continue
         real = next(old, None)
         if real is None or not _was_cut(real, shown, len(indent)):

@@ -23,7 +23,7 @@ async def test_w2_the_preview_ticks_ours_and_sets_the_rest_apart():
             "› [x] M cart.py",
             "[x] M style.py by `ruff format`",
             "! tax.py conflict: the same lines were changed since",
-            "Not surely this session's",
+            "Perhaps not the agent's",
             "[ ] M cart.py ours and the rest",
             "[ ] M notes.md not by this session's tools",
         ]

@@ -12,8 +12,8 @@ from signoff_widgets.dialogs.ink import Ink, fit, span, spread
 from signoff_widgets.dialogs.window import Window
 from signoff_widgets.diff.headings import line_counts
 
-_LETTERS = {ChangeKind.CREATE: "A", ChangeKind.DELETE: "D"}
-_OTHERS = "Not surely this session's"
+_LETTERS = {ChangeKind.CREATE: "A ", ChangeKind.DELETE: "D "}
+_OTHERS = "Perhaps not the agent's"
 
 
 class FileList:
@@ -60,10 +60,9 @@ class FileList:
     def _row(self, file: ChangedFile, is_current: bool, width: int, ink: Ink, ticked: Set[str] | None) -> Strip:
         start = [span("› " if is_current else "  ", ink.key)]
         if ticked is not None:
-            box = "[x] " if file.key in ticked else "[ ] "
-            start.append(span(" !  ", ink.warning + ink.bold) if file.problem else span(box, ink.text))
+            start.append(span("    " if file.problem else "[x] " if file.key in ticked else "[ ] ", ink.text))
         style = {ChangeKind.CREATE: ink.good, ChangeKind.DELETE: ink.bad}.get(file.diff.kind, ink.accent)
-        start.append(span("  " if file.problem else _LETTERS.get(file.diff.kind, "M") + " ", style))
+        start.append(span("! ", ink.warning) if file.problem else span(_LETTERS.get(file.diff.kind, "M "), style))
         counts = Strip([] if file.problem else line_counts([file.diff], ink))
         room = width - 1 - counts.cell_length - sum(part.cell_length for part in start)
         aside = one_line(file.problem or file.label) if ticked is not None else ""
