@@ -1,17 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-agents lint bench
+.PHONY: run test test-agents lint bench screenshots
 
 run: .venv/.installed
 	@$(BIN)/signoff $(ARGS)
 
 test: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m tests.bench $(ARGS)
+
+screenshots: .venv/.installed-dev
+	$(BIN)/python -m tests.real_agents.install
+	$(BIN)/python -m tests.screenshots $(ARGS)
 
 test-agents: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install --all

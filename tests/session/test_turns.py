@@ -204,6 +204,13 @@ async def test_r5_a_change_of_mode_or_model_leaves_the_turn_and_the_card(session
     assert not status_of(session).model_pending
 
 
+async def test_the_agents_own_mode_shows_as_pending_until_its_next_turn(session, agent):
+    session.modes.set(Mode.PLAN)
+    assert status_of(session).agent_mode_pending
+    agent.end()
+    assert not status_of(session).agent_mode_pending
+
+
 async def test_cycling_past_a_looser_mode_never_applies_it(session):
     seen = set()
     session.state.watch(lambda: seen.add(session.state.mode))

@@ -49,6 +49,8 @@ class AgentSpec:
     """Files and folders from which the agent takes its permissions: under `~`, else relative to a project."""
     telltale_mode: str | None = None
     """A mode that only this agent has, by which it is known under another name."""
+    changes_mode_at_once: bool = False
+    """Otherwise a change to or from its planning mode may count only from its next turn."""
     url: str | None = None
     """Of a server that the user runs."""
 
@@ -78,6 +80,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             login=("claude-agent-acp", "--cli", "auth", "login"),
             config_paths=(".claude", ".mcp.json", "~/.claude", "~/.claude.json"),
             telltale_mode="acceptEdits",
+            changes_mode_at_once=True,
         ),
         AgentSpec(
             "codex",
@@ -105,6 +108,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             login=("gemini",),
             config_paths=(".gemini", "~/.gemini"),
             telltale_mode="autoEdit",
+            changes_mode_at_once=True,
         ),
         AgentSpec(
             "vibe",
@@ -113,10 +117,10 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             ("vibe-acp",),
             package=Package("python", "mistral-vibe", "3.0.2", needs=(3, 12)),
             asking_mode="ask",
-            planning_mode="plan",
             login=("vibe-acp", "--setup"),
             config_paths=(".vibe", "~/.vibe"),
             telltale_mode="accept-edits",
+            changes_mode_at_once=True,
         ),
     )
 }

@@ -25,6 +25,7 @@ class Status:
     """`doing` holds a time, so it needs drawing again every second."""
     mode: Mode
     mode_pending: bool
+    agent_mode_pending: bool
     agent: str
     model: str
     model_pending: bool

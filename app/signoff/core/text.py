@@ -79,3 +79,9 @@ def ago(seconds: float) -> str:
         if seconds >= length:
             return f"{count(int(seconds // length), unit)} ago"
     return "just now"
+
+
+def under_home(path: str, home: str | None) -> str:
+    """With `~` for the home folder."""
+    home = (home or "").rstrip("/")
+    return "~" + path.removeprefix(home) if home and f"{path}/".startswith(f"{home}/") else path

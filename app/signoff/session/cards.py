@@ -99,6 +99,6 @@ class Cards:
             shown.card,
             diffs=found.diffs,
             warnings=tuple(dict.fromkeys((*changed, *shown.policy_warnings, *found.warnings))),
-            directory=request.directory or str(self._state.directory),
+            directory=self._state.services.short(request.directory or self._state.directory),
             divisible=found.divisible and not shown.changed_files,
         )

@@ -36,7 +36,7 @@ class AgentLink:
         self.connected = True
         self.login: tuple[str, ...] = ()
         """The command that the agent itself named when it needed a login."""
-        self.log = state.services.data / "logs" / f"{state.record.id}.log"
+        self.log = state.services.log_of(state.record.id)
         self._agent: Agent | None = None
         self._starting: asyncio.Task[object] | None = None
         self._leaving = Tasks(state.fail)

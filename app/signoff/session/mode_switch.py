@@ -15,10 +15,18 @@ class ModeSwitch:
         """A looser mode that applies once the user has rested on it."""
         self._resting: asyncio.Task[object] | None = None
         self._announced = state.mode
+        self._replanned_in: str | None = None
+        """The turn in which the agent was told to change to or from its planning mode."""
 
     @property
     def shown(self) -> Mode:
         return self.pending or self._state.mode
+
+    @property
+    def agent_lags(self) -> bool:
+        """Our side of a mode always applies at once. The agent's own may wait for its next turn."""
+        turn_id = self._state.turns.turn_id
+        return turn_id is not None and turn_id == self._replanned_in and not self._link.spec.changes_mode_at_once
 
     def cycle(self) -> None:
         """Tightening applies at once. Loosening waits, so that cycling past a mode approves nothing."""
@@ -60,4 +68,6 @@ class ModeSwitch:
     def _apply(self, mode: Mode) -> None:
         if self._link.agent and (mode is Mode.PLAN) != (self._state.mode is Mode.PLAN):
             self._link.agent.set_planning(mode is Mode.PLAN)
+            turn_id = self._state.turns.turn_id
+            self._replanned_in = None if turn_id == self._replanned_in else turn_id
         self._state.update(mode=mode.value)

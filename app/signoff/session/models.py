@@ -71,11 +71,15 @@ class Models:
         if self.reported and not self.chosen and (self.find(self.reported) or not self.all):
             self._state.update(model=str(self.reported))
 
-    def choose(self, choice: ModelChoice) -> None:
+    def use(self, choice: ModelChoice) -> None:
+        """In this session alone. `choose` also makes it the default of the next."""
         if self._link.agent:
             self._link.agent.set_model(choice)
-        changed = choice != self.current
         self._state.update(model=str(choice))
+
+    def choose(self, choice: ModelChoice) -> None:
+        changed = choice != self.current
+        self.use(choice)
         self.recent = [choice, *(other for other in self.recent if other.id != choice.id)][:_RECENT]
         recent = json.dumps([str(model) for model in self.recent])
         self._state.services.store.remember(recent_key(self._state.record.agent), recent)

@@ -2,10 +2,11 @@
 
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from signoff.core.events import Level
+from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.session.models import recent_models
@@ -116,12 +117,13 @@ async def draft_left_behind(session: Session) -> str:
 async def end_session(session: Session, grace: float | None = None) -> str | None:
     """Close it, and clear away what it no longer needs. Returns what the user should know of its worktree."""
     state = session.state
-    stored = state.is_stored
     await session.close(grace)
     record, services = state.record, state.services
     unused = state.is_unused
-    if unused and stored:
+    if unused:
         await services.store.delete(record.id)
+    if unused and session.conductor.last_ending is not Ending.FAILED:  # a failure has named the log
+        _remove_log(services, record)
     if not (record.origin and record.branch):
         return None
     if not unused:
@@ -135,8 +137,14 @@ async def delete_session(services: Services, record: SessionRecord) -> str | Non
 
     await services.store.delete(record.id)
     await forget(services.data, record.id)
-    (services.data / "logs" / f"{record.id}.log").unlink(missing_ok=True)
+    _remove_log(services, record)
     return await _remove_worktree(record)
+
+
+def _remove_log(services: Services, record: SessionRecord) -> None:
+    for log in services.log_of(record.id).parent.glob(f"{record.id}.log*"):
+        with suppress(OSError):
+            log.unlink()
 
 
 async def _remove_worktree(record: SessionRecord) -> str | None:

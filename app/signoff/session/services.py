@@ -9,6 +9,7 @@ from signoff.agents import catalogue
 from signoff.agents.catalogue import AgentSpec
 from signoff.agents.port import Agent
 from signoff.core.failure import SignoffError
+from signoff.core.text import under_home
 from signoff.policy.rules import Effect, Rule, parse_rule
 from signoff.store.config import Config, load_config
 from signoff.store.paths import config_path, data_path
@@ -50,6 +51,12 @@ class Services:
     @property
     def home(self) -> Path:
         return Path(self.environment.get("HOME") or Path.home())
+
+    def log_of(self, session_id: str) -> Path:
+        return self.data / "logs" / f"{session_id}.log"
+
+    def short(self, path: Path | str) -> str:
+        return under_home(str(path), str(self.home))
 
     @property
     def protected(self) -> list[Path]:

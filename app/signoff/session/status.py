@@ -37,6 +37,7 @@ def status_of(session: Session) -> Status:
         ticking=activity is Activity.WORKING,
         mode=session.modes.shown,
         mode_pending=session.modes.pending is not None,
+        agent_mode_pending=session.modes.agent_lags,
         agent=session.link.title,
         model=name,
         model_pending=models.is_pending,

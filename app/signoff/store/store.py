@@ -136,6 +136,8 @@ class Store:
                 self._untrack(tracker)
             self._save()
             await asyncio.shield(self._submit(remove))
+            if lock:  # with the session gone, nobody has a reason to claim it again
+                self._lock_path(session_id).unlink(missing_ok=True)
         finally:
             if lock:
                 lock.release()

@@ -17,7 +17,7 @@ _ROWS_FOR_A_CARD = 12
 
 
 class _Divider(Widget):
-    DEFAULT_CSS = "_Divider { width: 1; height: 1fr; border-left: solid $line; }"
+    DEFAULT_CSS = "_Divider { width: 2; height: 1fr; border-left: solid $line; }"
 
     def render(self) -> str:
         return ""

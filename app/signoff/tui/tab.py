@@ -34,8 +34,8 @@ _TRANSCRIPT_SHARE = 4
 class Tab(Widget):
     DEFAULT_CSS = """
     Tab { height: 1fr; }
-    Tab CardView { margin: 0 1; }
-    Tab PromptEditor, Tab CompletionMenu { margin: 0 2; }
+    Tab CardView { padding: 0 1; }
+    Tab PromptEditor, Tab CompletionMenu { padding: 0 2; }
     """
 
     def __init__(self, desk: "Desk", session: Session) -> None:

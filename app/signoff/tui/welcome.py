@@ -1,7 +1,5 @@
 """What an empty transcript says."""
 
-from pathlib import Path
-
 from rich.text import Text
 
 from signoff.core.text import one_line
@@ -10,14 +8,9 @@ from signoff.session.session import Session
 from signoff.tui.keymap import Keymap
 
 
-def short_path(path: Path | str, home: Path) -> str:
-    inside = home != home.parent and Path(path).is_relative_to(home)
-    return one_line(str("~" / Path(path).relative_to(home) if inside else path))
-
-
 def welcome(session: Session, keymap: Keymap) -> list[Text]:
     state = session.state
-    place = short_path(state.directory, state.services.home)
+    place = one_line(state.services.short(state.directory))
     if state.record.agent == TOUR:
         opening = [
             "A scripted tour in a temporary project: no model, account or network.",

@@ -21,7 +21,10 @@ class History:
         return self._left[0] if self.walking else Draft()
 
     def load(self, entries: list[str]) -> None:
-        self._entries = [restored(entry) for entry in entries[-_KEPT:]]
+        """Entries that were added while these were being read stay, as the latest."""
+        known = set(entries)
+        newer = [entry for entry in self._entries if entry.expanded not in known]
+        self._entries = [*map(restored, entries[-_KEPT:]), *newer][-_KEPT:]
         self._back = min(self._back, max(1, len(self._entries)))
         self._left = {0: self.waiting_draft}
 

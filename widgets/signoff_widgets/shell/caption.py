@@ -2,7 +2,6 @@
 
 import signal
 from dataclasses import dataclass
-from pathlib import Path
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -42,12 +41,6 @@ class Caption:
         room = width - sum(segment.cell_length for segment in head + state) - len(" ·  ─")
         place = [Segment(f" · {_tail(one_line(self.place), room)}", quiet)] if room >= _SHORTEST_PLACE else []
         return Strip([*head, *place, *state, Segment(" " + rule * width, line)]).crop(0, width)
-
-
-def abbreviated(directory: Path, home: str | None) -> str:
-    if home and home != "/" and directory.is_relative_to(home):
-        return str("~" / directory.relative_to(home))
-    return str(directory)
 
 
 def exit_text(status: int) -> str:

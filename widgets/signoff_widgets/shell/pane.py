@@ -14,13 +14,14 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff.core.failure import SignoffError
+from signoff.core.text import under_home
 from signoff.terminal import modes, style
 from signoff.terminal.encoding import encode_focus
 from signoff.terminal.shell import Shell
 from signoff.terminal.viewport import Viewport
 from signoff_widgets.keys import legacy_bytes
 from signoff_widgets.palette import TERMINAL, palette_of
-from signoff_widgets.shell.caption import Caption, abbreviated, exit_text
+from signoff_widgets.shell.caption import Caption, exit_text
 from signoff_widgets.shell.painter import Line, Painter
 from signoff_widgets.shell.pointer import Pointer
 
@@ -54,7 +55,7 @@ class ShellPane(Widget):
         self._viewport = Viewport(self.shell.emulator)
         self._pointer = Pointer(self.shell, self._viewport)
         self._home = environment.get("HOME")
-        self._place = abbreviated(directory, self._home)
+        self._place = under_home(str(directory), self._home)
         self._job: str | None = None
         self._refusal = ""
         self._active = self._closed_for_good = False
@@ -226,7 +227,7 @@ class ShellPane(Widget):
 
     def _look_again(self) -> None:
         self._look = None
-        self._job, self._place = self.shell.running, abbreviated(self.shell.directory, self._home)
+        self._job, self._place = self.shell.running, under_home(str(self.shell.directory), self._home)
         self._terminal.mode.discard(modes.SYNCHRONIZED)
         self._show()
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from signoff.agents.tour.hands import Hands
 from signoff.agents.tour.project import FIXES
 
-TESTS = [sys.executable, "-m", "unittest"]
+TESTS = ["python3" if shutil.which("python3") else sys.executable, "-m", "unittest"]
 _GO_ON = "Type anything and press **Enter** to go on."
 
 

@@ -4,13 +4,12 @@ from signoff.core.text import count, reveal
 from signoff.session.rulebook import ListedRule
 from signoff.store.paths import config_path
 from signoff.tui.tab import Tab
-from signoff.tui.welcome import short_path
 from signoff_widgets.dialogs.picker import Picker, Row
 
 
 async def list_rules(tab: Tab, _: str) -> None:
     rulebook, services = tab.session.approvals.rules, tab.desk.services
-    config = short_path(config_path(services.environment), services.home)
+    config = services.short(config_path(services.environment))
     listed = await rulebook.listed()
 
     async def revoke(rule: ListedRule) -> None:

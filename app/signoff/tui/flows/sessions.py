@@ -14,7 +14,6 @@ from signoff.session.opening import Wishes, delete_session
 from signoff.store.records import SessionHit, SessionRecord
 from signoff.tui.flows.tabs import project_of
 from signoff.tui.tab import Tab
-from signoff.tui.welcome import short_path
 from signoff_widgets.dialogs.ask_text import AskText
 from signoff_widgets.dialogs.confirm import Confirm
 from signoff_widgets.dialogs.page import Page
@@ -68,7 +67,7 @@ async def browse(tab: Tab, _: str) -> None:
 def _row(tab: Tab, hit: SessionHit, here: str) -> Row:
     record, desk = hit.record, tab.desk
     project = record.origin or record.directory
-    place = "" if project == here else short_path(project, desk.services.home)
+    place = "" if project == here else desk.services.short(project)
     agent = record.agent.partition(":")[0]
     detail = " · ".join(filter(None, (place, record.branch, agent, ago(time.time() - record.updated))))
     group = "This project" if project == here else "Other projects"
@@ -114,7 +113,7 @@ async def export(tab: Tab, name: str) -> None:
         if not await tab.desk.flows.ask(confirm):
             return
     await asyncio.to_thread(exporting.write, path, text)
-    tab.flash(f"Exported to {short_path(path, state.services.home)}")
+    tab.flash(f"Exported to {state.services.short(path)}")
 
 
 async def secrets_in(text: str) -> str:

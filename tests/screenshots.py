@@ -1,0 +1,162 @@
+"""Regenerates `screenshots/` from the real app, driving real OpenCode 2 with the scripted model.
+
+`python -m tests.screenshots FOLDER` also writes each one there as a PNG, to look at.
+"""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import resvg_py
+
+from tests.fakes.scripted_model import Gate, ScriptedModel, Step
+from tests.real_agents.opencode_rigs import OpenCode2
+from tests.session.harness import bench_for, idle
+from tests.tui.driving import ENTER, ESC, TAB, ctrl, running
+
+FOLDER = Path(__file__).parents[1] / "screenshots"
+FONTS = "'DejaVu Sans Mono', Menlo, Consolas, monospace"
+CART = '''"""A shopping cart. Prices are in cents."""
+
+TAX_RATE = 0.19
+
+
+def subtotal(items):
+    return sum(price * quantity for price, quantity in items)
+
+
+def total(items, discount=0.0):
+    net = subtotal(items) * (1 - discount)
+    tax = net * TAX_RATE
+    return round(net) + round(tax)
+'''
+TEST = """import unittest
+
+from cart import subtotal, total
+
+
+class Totals(unittest.TestCase):
+    def test_subtotal(self):
+        self.assertEqual(subtotal([(250, 2)]), 500)
+
+    def test_discount(self):
+        self.assertEqual(total([(1035, 1)], 0.1), 1108)
+"""
+RUN_TESTS = "python3 -m unittest 2>&1 | tail -n 4"
+
+
+def prepare(rig):
+    rig.project = rig.home / "shop"
+    rig.project.mkdir()
+    for name, text in (("cart.py", CART), ("test_cart.py", TEST), (".gitignore", "__pycache__/\n")):
+        (rig.project / name).write_text(text)
+    (rig.home / ".bashrc").write_text("PS1='$ '\n")
+    subprocess.run(["git", "init", "-q", "-b", "main"], cwd=rig.project, env=rig.environment, check=True)
+    config = json.loads(rig.environment["OPENCODE_CONFIG_CONTENT"])
+    models = config["providers"]["scripted"]["models"]
+    models["m1"]["name"] = "Scripted Large"
+    for key, name, context, price in (("m2", "Scripted Small", 32_000, 0.2), ("m3", "Scripted Long", 1_000_000, 3)):
+        models[key] = {
+            "name": name,
+            "limit": {"context": context, "output": 4000},
+            "cost": {"input": price, "output": price * 4},
+        }
+    rig.environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+
+
+async def shoot(user, name, *wanted):
+    await user.sees(*wanted)
+    await user.pilot.pause(0.3)
+    svg = user.app.export_screenshot(title="signoff", simplify=True)
+    svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # they would be fetched from a third party
+    svg = re.sub(r"terminal-\d+", "terminal", svg.replace("Fira Code, monospace", FONTS))
+    svg = "".join(f"{line.strip()}\n" for line in svg.splitlines() if line.strip())
+    (FOLDER / f"{name}.svg").write_text(svg)
+    for folder in sys.argv[1:]:
+        Path(folder, f"{name}.png").write_bytes(bytes(resvg_py.svg_to_bytes(svg_string=svg)))
+
+
+async def the_main_job(user, rig):
+    cart = rig.project / "cart.py"
+    old, new = "    tax = net * TAX_RATE\n    return round(net) + round(tax)", "    return round(net * (1 + TAX_RATE))"
+    cause = "The net price and the tax are **each rounded**, so two half cents can add up to a whole one.\n\n"
+    rig.model.script(
+        replace(rig.read(cart), text="I will read the cart, then run its tests."),
+        rig.shell(RUN_TESTS),
+        replace(rig.edit(cart, old, new), text=f"{cause}`total()` should round once, at the end."),
+        rig.write(rig.project / "CHANGES.md", "# Changes\n\n- Totals are rounded once, after tax.\n"),
+        Step("Fixed: `total()` now rounds once, and the changelog says so."),
+    )
+    await user.type("The totals are off by a cent. Find it and fix it." + ENTER)
+    await user.pilot.resize_terminal(90, 22)
+    await shoot(user, "command-card", "Run a command")
+    await user.press(ctrl("y"))
+    await user.sees("Edit cart.py")
+    await user.press(TAB)
+    await shoot(user, "edit-card", "y Allow")
+    await user.pilot.resize_terminal(130, 16)
+    await user.press("d")
+    await user.type("s")
+    await shoot(user, "diff", "def total")
+    await user.type(ESC)
+    await user.type(TAB)
+    await user.pilot.resize_terminal(120, 28)
+    await user.type(f"!python3 -m unittest 2>&1 | grep -E 'FAIL|Error'{ENTER}")
+    await user.sees("FAILED")
+    await user.type("and add a test for it")
+    await shoot(user, "chat", "Edit cart.py")
+    await user.type(ctrl("u") + ctrl("x") + "h")
+    await user.press(ctrl("y"))
+    await user.sees("CHANGES.md", "Allow")
+    await user.press(ctrl("y"))
+    await idle(user.session)
+
+
+async def the_rest(user, rig):
+    await user.pilot.resize_terminal(110, 20)
+    await user.type("/diff" + ENTER)
+    await user.sees("CHANGES.md", "Changes")
+    await user.type("]")
+    await shoot(user, "review", "cart.py")
+    await user.type(ESC)
+    await user.type(ctrl("l"))
+    await shoot(user, "models", "Scripted Long")
+    await user.type(ESC)
+
+    rig.model.script(Step("You have used this month's quota for this model.", status=403))
+    await user.type(ctrl("x") + "n" + "Write the release notes" + ENTER)
+    await shoot(user, "failure", "quota", "Pick a model and resend")
+    rig.model.script(rig.shell("git status --short"))
+    await user.type(ctrl("x") + "n" + "Tidy the repository" + ENTER)
+    await user.sees("Run a command")
+    plan = "Two things need a docstring:\n\n1. `subtotal()`, which takes pairs of price and quantity\n2. `total()`"
+    rig.model.script(Step(plan, gate=(gate := Gate())))
+    await user.type(ctrl("x") + "n" + "Document the cart" + ENTER)
+    await shoot(user, "sessions", "2. total()", "next card")
+    gate.release()
+
+
+async def main():
+    FOLDER.mkdir(exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(prefix="shots-") as root,
+        ScriptedModel() as model,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        prepare(rig := OpenCode2(Path(root), model))
+        async with (
+            bench_for(rig.environment, rig.project) as bench,
+            running(bench.services, rig.project, patch) as user,
+        ):
+            await the_main_job(user, rig)
+            await the_rest(user, rig)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,145 @@
+import pytest
+
+from signoff.core.events import BackgroundChanged
+from signoff.core.modes import Mode
+from signoff.core.tools import BackgroundJob
+from signoff.tui.start import Start
+from tests.session.harness import idle
+from tests.tui.driving import ENTER, ESC, ctrl, running
+from tests.waiting import until
+
+LEADER = ctrl("x")
+
+
+@pytest.fixture
+async def second(user, agent, agents):
+    await user.type(LEADER + "n" + "other" + ENTER)
+    return await agents.prompted(process=1)
+
+
+async def test_stop_touches_only_its_own_tab_and_one_key_finds_a_waiting_card(user, agent, second):
+    agent.ask_to_run("r")
+    await user.sees("first !", "other ●", "next card")
+    await user.type(ESC)
+    assert "stop" in second.wire and "stop" not in agent.wire
+    await user.press(LEADER + "c")
+    await user.sees("Allow")
+    await user.type(ctrl("y"), after=0.1)
+    await user.sees("just appeared")
+    await user.press(ctrl("y"))
+    await until(lambda: agent.allowed)
+
+
+async def test_only_what_the_user_is_not_looking_at_rings(user, agent, second, monkeypatch):
+    written = []
+    monkeypatch.setattr(user.app, "write_to_terminal", written.append)
+    second.ask_to_run("seen")
+    await user.sees("other !")
+    assert "\a" not in "".join(written)
+    agent.end()
+    await user.sees("first ✓")
+    await user.look_away()
+    second.end()
+    await user.sees("other ✓")
+    assert [text for text in written if "\a" in text] == [
+        f"\a\x1b]9;signoff: {title}: done\x1b\\" for title in ("first", "other")
+    ]
+
+
+async def test_auto_is_not_inherited(user):
+    await user.type(f"/mode auto{ENTER}/new{ENTER}")
+    assert [tab.session.state.mode for tab in user.app.desk.tabs] == [Mode.AUTO, Mode.ASK]
+
+
+async def test_closing_and_quitting_list_what_they_would_end(user, agent, second):
+    second.emit(BackgroundChanged((BackgroundJob("j", "npm run dev"),)))
+    await user.type(LEADER + "w")
+    await user.sees("npm run dev", "the turn of “other”")
+    await user.press("y")
+    await until(lambda: second.closed)
+    await user.type(ctrl("q"))
+    await user.sees("the turn of “first”")
+    await user.type(ENTER + ESC)
+    assert user.app.return_code is None and not agent.closed
+
+
+async def test_an_old_session_is_found_by_its_content_and_read_with_no_agent(user, agent, second, agents):
+    second.say("The culprit is a rounding error.")
+    second.end()
+    await idle(user.session)
+    await user.type(LEADER + "w")
+    await user.app.desk.sessions._closing.finish()
+    await user.type(ctrl("s") + "rounding" + ENTER)
+    await until(lambda: user.tab.name_shown == "other")
+    await user.sees("The culprit is")
+    assert len(agents.made) == 2
+    await user.type("go on" + ENTER)
+    assert (await agents.prompted(process=2)).launch.resume == "session-2"
+
+
+async def test_a_session_is_renamed_and_deleted_from_the_list(user, agent, second, bench):
+    second.end()
+    await idle(user.session)
+    await user.type(LEADER + "w")
+    await user.app.desk.sessions._closing.finish()
+    await user.type(ctrl("s") + "other" + ctrl("r"))
+    await user.sees("Rename the session")
+    await user.type(" one" + ENTER)
+    await user.sees("other one", "Sessions")
+    await user.type(ctrl("d"))
+    await user.sees("Delete the session?")
+    await user.press("y")
+    await user.sees("Nothing matches")
+    assert [hit.record.title for hit in await bench.services.store.sessions()] == ["first"]
+
+
+async def test_export_points_out_a_secret_first(user, agent, bench):
+    agent.say("Set api_key=sk-abcdefgh12345678 there.")
+    await user.type("/export talk.md" + ENTER)
+    await user.sees("seems to hold secrets")
+    assert not (bench.project / "talk.md").exists()
+    await user.press("y")
+    await user.sees("Exported")
+    assert "sk-abcdefgh12345678" in (bench.project / "talk.md").read_text()
+
+
+@pytest.mark.parametrize("config", ['[agents.mine]\ncommand = "sh"'])
+async def test_a_hand_over_waits_for_the_turn_and_is_previewed(user, agent, agents):
+    await user.type("/agent mine" + ENTER)
+    await user.sees("waits for this turn")
+    agent.say("The answer is 42.")
+    agent.end()
+    await user.sees("Carry over to mine", "Agent: The answer is 42.", "60,000")
+    await user.press(ctrl("y"))
+    await user.type("go on" + ENTER)
+    assert "The answer is 42." in (await agents.prompted(process=1)).prompts[0].preamble
+
+
+async def test_undo_previews_then_restores_the_file_and_the_prompt(user, agent, bench):
+    user.session.modes.set(Mode.EDITS)
+    agent.ask_to_write("r")
+    await until(lambda: agent.allowed)
+    (file := bench.project / "a.txt").write_text("new\n")
+    agent.tool("tool-r")
+    agent.end()
+    await user.sees("1 file")
+    await user.type("/undo" + ENTER)
+    await until(lambda: user.app.screen is not user.app.desk)
+    await user.sees("a.txt")
+    assert file.exists()
+    await user.press(ENTER)
+    await until(lambda: user.draft == "first")
+    assert not file.exists()
+    await user.type(LEADER + "r")
+    await until(lambda: user.app.screen is not user.app.desk)
+    await user.press(ENTER)
+    await until(lambda: file.exists() and user.draft == "")
+
+
+async def test_the_first_run_offers_installs_and_the_tour_and_says_when_npm_is_missing(bench, agents, monkeypatch):
+    bench.services.environment["PATH"] = str(bench.project)
+    async with running(bench.services, bench.project, monkeypatch, start=Start(first_run=True)) as user:
+        await user.sees("Welcome to signoff", "@opencode/cli", "Take the tour")
+        await user.type(ENTER)
+        await user.sees("✗", "npm", "^R Install")
+        assert not agents.made
