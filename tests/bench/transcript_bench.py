@@ -6,36 +6,11 @@ from statistics import median
 
 from signoff.core.transcript import AgentText, UserMessage
 from tests.bench.measure import Measure
+from tests.bench.replies import HUGE, SECTION
 from tests.widgets.transcript.stage import staged
 
 SIZE = (120, 40)
-SECTION = """## Section {0}
-
-The **discount** is rounded before the `tax` is added; see [the notes](https://example.com/{0}) for *more* on this.
-
-- first item with `code`
-- second **item** here
-
-```python
-def total_{0}(net, tax):
-    value = round(net + tax, 2)  # cents
-    return {{"total": value, "section": {0}}}
-```
-
-"""
 FRAME_CHARACTERS = 10_000
-
-
-def repeated(unit, times):
-    return "".join(unit.format(number) for number in range(times))
-
-
-HUGE = {
-    "a 2 MB reply": lambda: repeated(SECTION, 6_700),
-    "a 20,000-line code block": lambda: "```python\n" + repeated("value_{0} = compute({0}, 'x')  # note\n", 20_000),
-    "a 5,000-item list": lambda: repeated("- item **{0}** with `code`\n", 5_000),
-    "a 2,000-row table": lambda: "| n | name |\n|--|--|\n" + repeated("| {0} | **name** of `row` {0} |\n", 2_000),
-}
 
 
 def frame(view, action, *arguments):

@@ -14,6 +14,7 @@ A prompt with no script is echoed. After a restore, "continue" plays the last sc
     {"update": {...}}            any session update
     {"ask": method, "params"}    any request, and waits for the answer
     {"send": {...}}              any message; {"raw": text} any bytes, as Latin-1, with "repeat"; {"stderr": text}
+    {"stamp": path}              writes the time of `perf_counter` there
     {"end": stop reason}         or {"error": {"code", "message", "data"}}, which with "exit" is its last word
     {"exit": status}             with "times": only that often, counted across restarts
 
@@ -212,6 +213,9 @@ class FakeAgent(Peer):
                 self.write(text.encode("latin-1") * step.get("repeat", 1))
             case {"stderr": text}:
                 print(text, file=sys.stderr, flush=True)
+            case {"stamp": path}:
+                with open(path, "w") as file:
+                    file.write(str(time.perf_counter()))
             case {"end": reason}:
                 raise TurnOver(reason)
             case {"error": error}:

@@ -1,0 +1,40 @@
+"""At rest, after one turn with OpenCode 2 as the agent: CPU, output and memory, beside OpenCode's own screen.
+
+Ours are the signoff process and its watchdog; OpenCode's figure is its screen's process. Neither counts the server.
+Memory is the sum of the resident sets, so pages that they share count twice. Each rests for 3 s and is then watched
+for 30 s, which takes in the server's heartbeats.
+"""
+
+import asyncio
+
+from tests.bench.measure import Measure
+from tests.bench.screens import after_one_turn, opencode_on, opencode_rig, signoff_on
+
+SECONDS = 30
+
+
+def cpu_seconds(screen):
+    return screen.cpu_seconds() + sum(sum(each.cpu_times()[:2]) for each in screen.own_processes()[1:])
+
+
+async def at_rest(screen):
+    await asyncio.sleep(3)
+    screen.raw.clear()
+    before = cpu_seconds(screen)
+    await asyncio.sleep(SECONDS)
+    return 100 * (cpu_seconds(screen) - before) / SECONDS, len(screen.raw), screen.megabytes()
+
+
+async def run():
+    with opencode_rig() as rig:
+        async with after_one_turn(signoff_on(rig), rig) as screen:
+            cpu, output, memory = await at_rest(screen)
+        async with after_one_turn(opencode_on(rig), rig) as screen:
+            their_cpu, _, their_memory = await at_rest(screen)
+    return [
+        Measure("Idle: CPU", cpu, "% of a core", at_most=0.5),
+        Measure("  the same", cpu, "%", their_cpu, "OpenCode 2"),
+        Measure("Idle: output to the terminal", output, "bytes", at_most=0),
+        Measure("Idle: memory of our processes", memory, "MB", at_most=80),
+        Measure("  the same", memory, "MB", their_memory, "OpenCode 2"),
+    ]
