@@ -13,7 +13,7 @@ from signoff.cli.launch import agent_key, first_session, open_sessions
 from signoff.cli.output import complain, say
 from signoff.core.text import one_line
 from signoff.session.opening import default_agent
-from signoff.session.services import TOUR, Services
+from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.keymap import Keymap
 from signoff.tui.start import Start, check_theme, starting_theme
@@ -21,7 +21,7 @@ from signoff.tui.start import Start, check_theme, starting_theme
 
 async def main(options: Namespace) -> int:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        complain('the screen needs a terminal. Without one, use: signoff run "PROMPT"')
+        complain('The screen needs a terminal. Without one, use: signoff run "PROMPT"')
         return exit_codes.USAGE
     services = Services.load(os.environ)
     keymap = Keymap(services.config)
@@ -44,7 +44,7 @@ async def main(options: Namespace) -> int:
 
         asyncio.get_running_loop().set_exception_handler(on_loop_error)
         await app.run_async()
-        resumable = [each for each in sessions.all if each.state.record.agent != TOUR and not each.state.is_unused]
+        resumable = [each for each in sessions.all if not (sessions.is_tour(each) or each.state.is_unused)]
     with suppress(OSError):  # the terminal may have hung up
         for each in resumable:
             _say_how_to_resume(each)

@@ -33,6 +33,9 @@ class OpenSessions:
     def find(self, session_id: str) -> Session | None:
         return next((session for session in self.all if session.id == session_id), None)
 
+    def is_tour(self, session: Session) -> bool:
+        return session.state.directory.parent in self._tours
+
     async def new(self, wishes: Wishes) -> Session:
         return self._add(await opening.new_session(self.services, wishes))
 
@@ -71,7 +74,7 @@ class OpenSessions:
 
     async def _end(self, session: Session, grace: float | None) -> None:
         news = await opening.end_session(session, grace)
-        if session.state.record.agent == TOUR:
+        if self.is_tour(session):
             await opening.delete_session(self.services, session.state.record)
         elif news:
             self.tell(news)

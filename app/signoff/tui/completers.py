@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def slash_commands(session: Session) -> dict[str, str]:
     """Names with their slash, and what each does. Ours come first, and win over the agent's."""
-    commands = {command.slash_name: command.help for command in COMMANDS if command.slash}
+    commands = dict(sorted((command.slash_name, command.help) for command in COMMANDS if command.slash))
     for theirs in session.commands:
         commands.setdefault(f"/{theirs.name}", f"{session.link.title}: {theirs.description or theirs.hint}")
     return commands

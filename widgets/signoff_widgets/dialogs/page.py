@@ -1,6 +1,7 @@
 """A text to read, of any length, with optional choices."""
 
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterable, Mapping
 
 from rich.text import Text
 from textual.events import Key
@@ -8,7 +9,7 @@ from textual.strip import Strip
 
 from signoff.core.text import one_line
 from signoff_widgets.dialogs.dialog import Dialog
-from signoff_widgets.dialogs.frame import Hint, key_label
+from signoff_widgets.dialogs.frame import MARGIN, Hint, key_label
 from signoff_widgets.dialogs.ink import span
 from signoff_widgets.dialogs.prose import long_prose
 from signoff_widgets.dialogs.stack import Stack
@@ -58,3 +59,13 @@ class Page(Dialog[str]):
         self._window.resize(len(self._lines), height)
         padding = [span("")] * (len(self._lines) + 2 <= height)
         return [*padding, *(self._lines[row] for row in self._window.rows), *padding]
+
+
+def two_columns(rows: Iterable[tuple[str, str]], first: int, screen_width: int, style: str) -> Text:
+    """Names, with their texts wrapped beside them, for a page on a screen this wide."""
+    room = max(12, min(Page.WIDTH, screen_width - 4) - MARGIN - first)
+    text = Text()
+    for name, value in rows:
+        for index, line in enumerate(textwrap.wrap(one_line(value), room, break_on_hyphens=False)):
+            text.append(("" if index else name).ljust(first), style).append(f"{line}\n")
+    return text

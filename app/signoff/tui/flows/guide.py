@@ -6,12 +6,12 @@ from signoff.core.failure import SignoffError
 from signoff.tui.keymap import COMMANDS, FIXED, GROUPS, Command, Keymap, label
 from signoff.tui.start import THEME_KEY, THEMES
 from signoff.tui.tab import Tab
-from signoff_widgets.dialogs.page import Page
+from signoff_widgets.dialogs.page import Page, two_columns
 from signoff_widgets.dialogs.picker import Picker, Row
 from signoff_widgets.palette import palette_of
 
 # A palette that is searched by typing and closed by Enter must not answer a card.
-_NOT_IN_PALETTE = ("allow", "deny", "palette", "page_up", "page_down")
+_NOT_IN_PALETTE = ("allow", "deny", "stop", "palette", "page_up", "page_down")
 _WAYS_WIDTH = 26
 
 
@@ -25,9 +25,8 @@ async def show_help(tab: Tab, _: str) -> None:
         lines = [(_ways(command, keymap), command.help) for command in COMMANDS if command.group == group]
         fixed = [(keys, what) for of, keys, what in FIXED if of == group]
         text.append(f"{group}\n", "bold")
-        for ways, what in [*fixed, *lines] if group == "Prompt" else [*lines, *fixed]:
-            text.append(f"  {ways:<{_WAYS_WIDTH}} ", palette.accent).append(f"{what}\n")
-        text.append("\n")
+        rows = [*fixed, *lines] if group == "Prompt" else [*lines, *fixed]
+        text.append_text(two_columns(rows, _WAYS_WIDTH, tab.app.size.width, palette.accent)).append("\n")
     text.rstrip()
     await tab.desk.flows.ask(Page("Keys and commands", text))
 

@@ -16,8 +16,9 @@ from signoff.tui.flows.tabs import project_of
 from signoff.tui.tab import Tab
 from signoff_widgets.dialogs.ask_text import AskText
 from signoff_widgets.dialogs.confirm import Confirm
-from signoff_widgets.dialogs.page import Page
+from signoff_widgets.dialogs.page import Page, two_columns
 from signoff_widgets.dialogs.picker import Picker, Row
+from signoff_widgets.palette import palette_of
 
 _SECRETS_LISTED = 8
 
@@ -99,8 +100,9 @@ async def _delete(tab: Tab, record: SessionRecord) -> None:
 
 
 async def details(tab: Tab, _: str) -> None:
-    facts = await details_of(tab.session)
-    await tab.desk.flows.ask(Page("This session", "\n".join(f"{name:<15}{value}" for name, value in facts)))
+    facts = two_columns(await details_of(tab.session), 14, tab.app.size.width, palette_of(tab.app).muted)
+    facts.rstrip()
+    await tab.desk.flows.ask(Page("This session", facts))
 
 
 async def export(tab: Tab, name: str) -> None:
