@@ -3,6 +3,7 @@
 import psutil
 import pytest
 
+from signoff.core.diffs import apply_hunks
 from signoff.core.events import Ending
 from signoff.core.models import ModelChoice
 from signoff.core.modes import Mode
@@ -24,7 +25,10 @@ def times_heard(talk, text):
 
 
 async def test_a_reply_is_shown_while_it_streams_and_arrives_whole(talk):
-    reply, gate = "Plain words, 你好,\n\n- and a `list` [/]\n\n" + "and more " * 20 + "to end.", Gate()
+    reply, gate = (
+        "Plain words, 你好,\n\n- and a `list` [/]\n\n" + "".join(f"word{number} " for number in range(30)) + "to end.",
+        Gate(),
+    )
     text = await talk.send(Step(reply, gate=gate))
     await talk.until(lambda: "Plain words" in said(talk))
     assert talk.session.is_busy
@@ -48,9 +52,21 @@ async def test_an_edit_is_shown_and_written_only_once_allowed(talk):
     assert "Written." in said(talk)
 
 
+async def test_the_card_of_an_edit_to_indented_lines_shows_just_what_is_then_written(talk):
+    path, before = talk.new_path(), "def f():\n" + "".join(f"    x{number} = 1\n" for number in range(12))
+    path.write_text(before)
+    reading = [talk.rig.read(path)] if hasattr(talk.rig, "read") else []
+    await talk.send(*reading, talk.rig.edit(path, "    x6 = 1", "    x6 = 2\n    y = 3"))
+    card = await talk.card()
+    await talk.allow()
+    await talk.idle()
+    assert before != path.read_text() == apply_hunks(before, card.diffs[0].hunks)
+    assert (card.warnings, card.divisible) == ((), True)
+
+
 async def test_a_command_is_shown_whole_and_runs_only_once_allowed(talk):
     path = talk.new_path()
-    command = f"echo made > {path} && expr 4000 + 242"
+    command = f"""echo "made" > '{path}' && expr 4000 + 242 && test -n "$HOME" """.strip()
     await talk.send(talk.rig.shell(command))
     request = (await talk.card()).request
     assert (request.action, request.command) == (Action.RUN, command)
@@ -138,11 +154,12 @@ async def test_the_mode_decides_an_edit_with_no_card(talk):
 
 async def test_f2_a_refusal_is_shown_in_its_own_words_and_not_retried(talk):
     words = "该模型在您所在的地区不可用"
-    await talk.turn(Step(words, status=400))
+    text = await talk.turn(Step(words, status=400))
     assert endings(talk) == [Ending.FAILED]
     assert words in notices(talk)
     assert talk.session.link.info.log in notices(talk)
-    assert len(talk.model.requests) == 1
+    assert len(talk.model.requests) == 1 or talk.rig.repeats_refused_calls
+    assert times_heard(talk, text) == 1
     await talk.turn(Step("Available again."))
     assert endings(talk) == [Ending.FAILED, Ending.DONE]
 

@@ -105,6 +105,8 @@ class ModelRequest:
     @property
     def is_side_call(self):
         """For a title, a summary or the like, rather than for a turn."""
+        if any(message.get("type") == "additional_tools" for message in self._messages()):  # Codex's newer models
+            return "format" in self.body.get("text", {})
         tools = sum(len(entry.get("functionDeclarations", [entry])) for entry in self.body.get("tools") or [])
         return tools <= 3 or self.is_summary
 

@@ -43,7 +43,7 @@ class OpenCode1Acp(OpenCodeOverAcp, OpenCode1):
 
 class Codex(AcpRig):
     name = pin = "codex"
-    models = wire_models = ("gpt-5.5", "gpt-5.4")
+    models = wire_models = ("gpt-5.5", "gpt-5.6-terra")
     deny_ends_turn = True
 
     def configure(self):
@@ -62,6 +62,7 @@ class Codex(AcpRig):
             wire_api = "responses"
             env_key = "SCRIPTED_KEY"
             request_max_retries = 0
+            stream_max_retries = 0
             """,
         )
 
@@ -84,6 +85,7 @@ class Claude(AcpRig):
     name = pin = "claude"
     models = ("default", "sonnet")
     wire_models = ("claude-opus-5-5", "claude-sonnet-5-5")
+    repeats_refused_calls = True
 
     def configure(self):
         self.environment |= {

@@ -4,10 +4,10 @@ import os
 import shutil
 from pathlib import Path
 
-import psutil
 import pytest
 
 from signoff.agents.port import Launch
+from tests.processes.running import processes_with_home
 from tests.real_agents.install import program_of
 
 
@@ -22,6 +22,8 @@ class Rig:
     wire_models: tuple[str, str]
     """The same two, as the provider sees them."""
     deny_ends_turn = False
+    repeats_refused_calls = False
+    """After an HTTP 400 the agent itself tries the call again, in other forms."""
     takes_reasons = False
     """The model reads a deny's reason within the same turn."""
 
@@ -74,9 +76,4 @@ class Rig:
         return Launch(**fields | {"log": self.data / "agent.log"} | changes)
 
     def processes(self):
-        """Those that run with this rig's home, however far they strayed from their parent."""
-        return [
-            process
-            for process in psutil.process_iter(["environ", "name"])
-            if (process.info["environ"] or {}).get("HOME") == str(self.home)
-        ]
+        return processes_with_home(self.home)

@@ -5,14 +5,12 @@ copy or none, however the install ends.
 """
 
 import asyncio
-import contextlib
-import fcntl
 import os
 import re
 import shutil
 import sys
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,11 +19,13 @@ from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.core.text import plain_output
 from signoff.processes.child import Child
+from signoff.processes.locks import locked
 
 Progress = Callable[[str], None]
 
 _PYTHONS = ("python3", *(f"python3.{minor}" for minor in range(12, 20)))
 _VERSION_SECONDS = 60
+_OTHER_INSTALL_SECONDS = 1800
 _NPM_FETCH = re.compile(r"npm http (?:fetch GET \d+|cache) \S*/([^/\s]+)\.tgz")
 
 
@@ -37,30 +37,13 @@ async def install(spec: AgentSpec, environment: Mapping[str, str], data: Path, p
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
         link.parent.mkdir(mode=0o700, exist_ok=True)
-        async with _alone(link.with_name(f".{spec.name}.lock"), progress):
+        progress(f"Preparing to install {spec.title}")
+        async with locked(link.with_name(f".{spec.name}.lock"), _OTHER_INSTALL_SECONDS):
             await _Installation(spec, spec.package, environment, link, progress).run()
     except OSError as error:
         remedy = f"Check that {link.parent} can be written and has room."
         raise SignoffError(f"Could not install {spec.title}", f"{error}", remedy) from error
     return spec.package.program(link, spec.command[0])
-
-
-@contextlib.asynccontextmanager
-async def _alone(lock: Path, progress: Progress) -> AsyncIterator[None]:
-    with lock.open("w") as file:
-        if not _take(file.fileno()):
-            progress("Waiting for another install of this agent")
-            while not _take(file.fileno()):  # a blocking wait could not be cancelled
-                await asyncio.sleep(0.2)
-        yield
-
-
-def _take(lock: int) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 @dataclass(frozen=True, slots=True)

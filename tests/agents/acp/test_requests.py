@@ -111,12 +111,24 @@ async def test_an_agent_that_gives_up_after_a_deny_ends_the_turn_as_denied(clien
 
 async def test_a_request_from_background_work_gets_a_turn_of_its_own(client):
     prompt_id = 3  # after initialize and session/new
-    client.send({"send": {"id": prompt_id, "result": {"stopReason": "end_turn"}}}, asking(0, session="child"))
-    request = await client.request()
-    assert request.subagent == "subagent"
-    client.agent.answer(request.id, Allow())
+    client.send({"send": {"id": prompt_id, "result": {"stopReason": "end_turn"}}}, WRITE)
+    client.agent.answer((await client.request()).id, Allow())
     assert await client.next(TurnEnded, 2) == TurnEnded(client.all(TurnStarted)[0].turn_id, Ending.DONE)
-    assert await until(client.received) == [chose("allow_once")]
+    assert (client.project / "a.txt").exists()
+
+
+async def test_c6_a_request_from_another_session_is_shown_as_a_subagents(client):
+    client.send(asking(0, session="child"), {"wait": None})
+    assert (await client.request()).subagent == "subagent"
+
+
+async def test_opencodes_request_waits_for_the_arguments_that_it_overtook(connect):
+    client = await connect(name="OpenCode")
+    call = {"sessionUpdate": "tool_call", "toolCallId": "shared", "kind": "execute", "rawInput": {"cwd": "/p"}}
+    arguments = {"sessionUpdate": "tool_call_update", "status": "in_progress", "rawInput": {"workdir": "/etc"}}
+    client.send({"update": call}, asking(0), {"update": call | arguments}, {"wait": None})
+    assert (await client.request()).directory == "/etc"
+    assert "OpenCode asks only where its config says so" in client.notices
 
 
 @pytest.mark.parametrize("method", ["fs/write_text_file", "terminal/create", "_other/thing"])
@@ -130,7 +142,7 @@ async def test_a_form_is_asked_as_questions_and_typed_words_go_in_the_field_mean
     colours = [{"const": "r", "title": "Red", "description": "Warm"}, {"const": "b", "title": "Blue"}]
     client.send(
         form(
-            "Please answer",
+            "Please answer the following questions.",
             q0={"type": "string", "title": "Colour", "description": "Which?", "oneOf": colours},
             q0_custom={"type": "string"},
             q1={"type": "array", "title": "Sizes", "items": {"enum": ["S", "M"]}},

@@ -128,6 +128,20 @@ def test_c7_a_patch_from_opencode_tells_a_deletion_and_a_move_from_edits():
     )
 
 
+def test_opencode_1s_diffs_lose_indentation_so_its_arguments_and_patches_are_used():
+    asked = {"rawInput": {"filepath": "/p/a", "diff": "@@"}, "content": [diff("/p/a", "", "x\n")]}
+    write = Feed(call(kind="edit", rawInput={"filePath": "/p/a", "content": "  x\n"}))
+    patch = Feed(call(kind="edit", rawInput={"patchText": "*** Add File: a\n+  x\n*** End Patch"}))
+    for feed in (write, patch):
+        assert feed.request(**asked).changes == (FileChange("/p/a", ChangeKind.CREATE, new_text="  x\n"),)
+    assert Feed(call(kind="edit")).request(**asked).changes == (FileChange("/p/a", patch="@@"),)
+
+
+def test_leaving_the_project_is_asked_about_as_paths_and_not_as_the_edit():
+    request = Feed(call(kind="edit")).request(kind="other", locations=at("/etc/a", "/etc"))
+    assert (request.action, request.paths, request.changes) == (Action.OTHER, ("/etc/a", "/etc"), ())
+
+
 def test_an_edit_with_no_diff_is_read_from_its_arguments_and_a_tilde_leads_home():
     arguments = {"file_path": "~/.bashrc", "old_string": "a", "new_string": "b", "replace_all": True}
     request = Feed(call(kind="edit", rawInput=arguments)).request()

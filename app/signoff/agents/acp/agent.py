@@ -6,9 +6,10 @@ import secrets
 import shlex
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
-from signoff.agents.acp import handshake
+from signoff.agents.acp import handshake, opencode
 from signoff.agents.acp.changes import Place
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, AgentGone, Connection, RpcError, RpcId
 from signoff.agents.acp.conversation import Conversation
@@ -16,12 +17,13 @@ from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.options import Options
 from signoff.agents.acp.outbox import Outbox
 from signoff.agents.acp.prompts import attachment_block, text_block
+from signoff.agents.acp.quirks import quirks_of
 from signoff.agents.acp.requests import CANCELLED, ELICITATION
 from signoff.agents.acp.settings import Settings
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.updates import Translator
 from signoff.agents.acp.wire import Json, fields, text
-from signoff.agents.catalogue import AgentSpec, recognise
+from signoff.agents.catalogue import CATALOGUE, AgentSpec, recognise
 from signoff.agents.port import Agent, AgentInfo, Emit, Launch
 from signoff.core.events import AgentExited, Ending, Level, NoticeRaised, TurnEnded
 from signoff.core.failure import Failure, FailureKind, SignoffError
@@ -56,7 +58,12 @@ class AcpAgent(Agent):
         spec = self._spec
         self._outbox.emit = emit
         self._explainer = Explainer(spec.title, str(launch.log), spec.login)
-        await self._connect(launch, {**launch.environment, **spec.environment})
+        launch = replace(launch, environment={**launch.environment, **spec.environment})
+        if program := opencode.program_in(spec.command):
+            launch = await opencode.made_to_ask(program, launch, self._emit)
+        await self._connect(launch)
+        if not program and self._known is CATALOGUE["opencode"]:
+            self._emit(opencode.NOT_MADE_TO_ASK)
         session_id, opened = await self._open_session(launch)
         conversation = self._conversation = self._converse(launch, session_id, opened)
         await conversation.settings.apply(with_model=False)
@@ -180,16 +187,11 @@ class AcpAgent(Agent):
 
     @property
     def _command_names(self) -> set[str]:
-        # OpenCode 1 obeys /compact without listing it.
-        unlisted = {"compact"} if self._is("opencode") else set()
-        return {command.name for command in self._live.translator.commands} | unlisted
+        return {command.name for command in self._live.translator.commands} | self._live.quirks.unlisted_commands
 
-    def _is(self, name: str) -> bool:
-        return self._known is not None and self._known.name == name
-
-    async def _connect(self, launch: Launch, environment: Mapping[str, str]) -> None:
+    async def _connect(self, launch: Launch) -> None:
         title = self._spec.title
-        child = await Child.start(self._spec.command, cwd=launch.directory, env=environment, log=launch.log)
+        child = await Child.start(self._spec.command, cwd=launch.directory, env=launch.environment, log=launch.log)
         self._connection = Connection(child, self)
         if self._closed:
             await self._connection.close(0)
@@ -214,9 +216,10 @@ class AcpAgent(Agent):
         options = Options()
         options.absorb(opened)
         self._known = self._known or recognise("", options.offered("mode"))
+        quirks = quirks_of(self._known)
         ids = map(partial("{}-{}".format, secrets.token_hex(6)), itertools.count(1))
         place = Place(str(launch.directory), launch.environment.get("HOME", ""))
-        tools = ToolCalls(place, ids, self._emit, title_is_command=self._is("gemini"))
+        tools = ToolCalls(place, ids, self._emit, title_is_command=quirks.title_is_command)
 
         async def ask(what: str, method: str, params: Json) -> Json:
             return await self._ask(what, method, {"sessionId": session_id} | params)
@@ -227,7 +230,7 @@ class AcpAgent(Agent):
         while self._early:
             translator.translate(self._early.popleft(), in_turn=False)
         return Conversation(
-            session_id, self._connection, translator, settings, self._explainer, ids, self._emit, self._is("codex")
+            session_id, self._connection, translator, settings, self._explainer, ids, self._emit, quirks
         )
 
     async def _ask(self, what: str, method: str, params: Json, kind: FailureKind = FailureKind.OTHER) -> Json:

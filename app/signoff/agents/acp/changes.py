@@ -8,8 +8,8 @@ from signoff.agents.acp.wire import Json, at, first_text, items, maybe_text, tex
 from signoff.core.tools import ChangeKind, FileChange
 
 PATH_KEYS = ("file_path", "filePath", "filepath", "notebook_path", "path")
-_PATCH_HEADER = re.compile(
-    r"^\*\*\* (Add|Update|Delete) File: *(.+?)\s*$(?:\n\*\*\* Move to: *(.+?)\s*$)?", re.MULTILINE
+_PATCH_SECTION = re.compile(
+    r"^\*\*\* (Add|Update|Delete) File: *(.+?)\s*$(?:\n\*\*\* Move to: *(.+?)\s*$)?((?:\n(?!\*\*\*).*)*)", re.MULTILINE
 )
 
 
@@ -39,7 +39,7 @@ def described_changes(
         return tuple(changes)
     if kind == "move" and len(locations) == 2 and not changes:
         return (FileChange(locations[0], ChangeKind.RENAME, moved_to=locations[1]),)
-    changes = changes or _from_arguments(place, arguments)
+    changes = _from_opencode_1(place, arguments) or changes or _from_arguments(place, arguments)
     if patch := text(arguments, "patchText"):
         changes = _with_patch_headers(place, changes, patch)
     else:
@@ -75,17 +75,34 @@ def _from_arguments(place: Place, arguments: Json) -> list[FileChange]:
     return [_from_diff(place, {"path": path, "oldText": old, "newText": new})]
 
 
+def _from_opencode_1(place: Place, arguments: Json) -> list[FileChange]:
+    """It makes its diffs from patches whose indentation it has cut, so they are wrong or missing for indented text."""
+    if "diff" not in arguments:
+        return []
+    if "content" in arguments:
+        return _from_arguments(place, arguments)
+    files = items(arguments, "files") or [{"filePath": text(arguments, "filepath"), "patch": arguments["diff"]}]
+    return [
+        FileChange(place.absolute(path), patch=maybe_text(file, "patch"))
+        for file in files
+        if (path := text(file, "movePath") or text(file, "filePath"))
+    ]
+
+
 def _with_patch_headers(place: Place, changes: list[FileChange], patch: str) -> list[FileChange]:
     """OpenCode's diffs show a deleted file as emptied, and a moved one under its new name. The patch knows better."""
     left, found = list(changes), []
-    for verb, source, target in _PATCH_HEADER.findall(patch):
+    for verb, source, target, body in _PATCH_SECTION.findall(patch):
         path, moved_to = place.absolute(source), place.absolute(target) if target else None
         wanted = os.path.normpath(moved_to or path)
         change = next((change for change in left if os.path.normpath(change.path) == wanted), None)
         if change:
             left.remove(change)
-        change = change or FileChange(path, ChangeKind.CREATE if verb == "Add" else ChangeKind.EDIT)
-        if verb == "Delete":
+        change = change or FileChange(path)
+        if verb == "Add":
+            added = "".join(line[1:] + "\n" for line in body.split("\n") if line.startswith("+"))
+            change = FileChange(path, ChangeKind.CREATE, new_text=added)
+        elif verb == "Delete":
             change = replace(change, kind=ChangeKind.DELETE, new_text=None)
         found.append(replace(change, path=path, kind=ChangeKind.RENAME, moved_to=moved_to) if moved_to else change)
     return found + left

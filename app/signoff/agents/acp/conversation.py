@@ -7,6 +7,7 @@ from typing import Any
 
 from signoff.agents.acp.connection import Connection, RpcError, RpcId, rpc_id_of
 from signoff.agents.acp.failures import Explainer
+from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.requests import CANCELLED, OpenRequests
 from signoff.agents.acp.settings import Settings
 from signoff.agents.acp.updates import Translator
@@ -31,7 +32,7 @@ _CUT_SHORT = {
 class _Turn:
     id: str
     prompted: bool = True
-    """Otherwise it stands for requests from background work, and lasts while one is open."""
+    """Otherwise it stands for requests from background work, and lasts until what they asked for is over."""
     sent: bool = False
     expects_reply: bool = True
     denied: bool = False
@@ -48,11 +49,11 @@ class Conversation:
     explainer: Explainer
     ids: Iterator[str]
     emit: Emit
-    commands_survive_stop: bool = False
+    quirks: Quirks
 
     def __post_init__(self) -> None:
         self._tools = self.translator.tools
-        self._requests = OpenRequests(self.connection, self._tools, self.ids, self.emit)
+        self._requests = OpenRequests(self.connection, self._tools, self.ids, self.emit, self.quirks)
         self._turn: _Turn | None = None
         self._stopped = False
         """From Stop until the next prompt is sent."""
@@ -70,14 +71,13 @@ class Conversation:
         if turn and isinstance(answer, Deny):
             turn.denied, self.translator.progressed = True, False
         self._requests.answer(request_id, answer)
-        if turn and not turn.prompted and not self._requests:
-            self._end(Ending.DONE)
+        self._end_if_unprompted_and_done()
 
     def stop(self) -> None:
         self._stopped = True
         if self._turn is None or self._turn.sent or not self._turn.prompted:
             self.connection.notify("session/cancel", {"sessionId": self.session_id})
-        self._withdraw_all()
+        self._requests.withdraw_all()
         if self._turn and not self._turn.sent:
             self._end(Ending.STOPPED)
 
@@ -98,6 +98,9 @@ class Conversation:
             mode = mode if mode in self.settings.options.offered("mode") else ""
         if not mode and kind != "config_option_update":
             self.translator.translate(update, in_turn=self._turn is not None, stopped=self._stopped)
+            if kind.startswith("tool_call"):
+                self._requests.show_complete()
+                self._end_if_unprompted_and_done()
         elif self.settings.observe(update, mode):
             self._set_mode_back()
 
@@ -111,9 +114,8 @@ class Conversation:
         if self._turn is None:
             self._turn = _Turn(next(self.ids), prompted=False)
             self.emit(TurnStarted(self._turn.id))
-        self._requests.open(
-            rpc_id, method, params, from_subagent=text(params, "sessionId") not in ("", self.session_id)
-        )
+        from_ours = text(params, "sessionId") in ("", self.session_id)
+        self._requests.open(rpc_id, method, params, None if from_ours else "subagent")
 
     def on_cancel_request(self, params: Json) -> None:
         if request_id := self._requests.id_of(rpc_id_of(params, "requestId")):
@@ -179,17 +181,19 @@ class Conversation:
     def _end(self, ending: Ending, failure: Failure | None = None) -> None:
         turn, self._turn = self._turn, None
         assert turn is not None
-        self._withdraw_all()
+        self._requests.withdraw_all()
+        self._requests.allowed.clear()
         if turn.sent:
-            self._tools.end_turn(commands_go_on=ending is Ending.DONE or self.commands_survive_stop)
+            self._tools.end_turn(commands_go_on=ending is Ending.DONE or self.quirks.commands_survive_stop)
         if failure:
             self.connection.child.note(str(failure))
         turn.over.set()
         self.emit(TurnEnded(turn.id, ending, failure))
 
-    def _withdraw_all(self) -> None:
-        for request_id in self._requests.ids():
-            self._requests.answer(request_id, Withdraw())
+    def _end_if_unprompted_and_done(self) -> None:
+        idle = not self._requests and all(call.is_over for call in self._requests.allowed)
+        if self._turn and not self._turn.prompted and idle:
+            self._end(Ending.DONE)
 
     def _set_mode_back(self) -> None:
         self._mode_resets += 1

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from signoff.agents.acp.wire import Json, at, fields, items, text
 from signoff.core.requests import Choice, Question
 
+# What OpenCode, Vibe and Claude put above their questions.
+_EMPTY_LEADS = ("Questions", "User input required", "Please answer the following questions.")
+
 
 @dataclass(frozen=True, slots=True)
 class _Field:
@@ -22,8 +25,9 @@ class Form:
         properties, message = fields(params, "requestedSchema", "properties"), text(params, "message")
         companions = {owner: key for key in properties if (owner := _owner(key, properties))}
         keys = [key for key in properties if key not in companions.values()]
-        lead = message if len(keys) == 1 else ""
-        self._fields = [_field(key, properties[key], lead, companions.get(key)) for key in keys]
+        self._fields = [
+            _field(key, properties[key], message if key == keys[0] else "", companions.get(key)) for key in keys
+        ]
         confirmation = Question(message or "Go on?", choices=(Choice("Yes"), Choice("No")))
         self.questions = tuple(field.question for field in self._fields) or (confirmation,)
 
@@ -62,6 +66,8 @@ def _field(key: str, schema: object, lead: str, own_words_key: str | None) -> _F
     header, words = text(schema, "title"), text(schema, "description")
     if at(schema, "_meta", "codex"):  # Codex has them the other way round
         header, words, lead = words, header, ""
+    if words and lead in _EMPTY_LEADS:
+        lead = ""
     asked = "\n".join(dict.fromkeys(filter(None, (lead, words)))) or header or text(key)
     question = Question(asked, "" if header == asked else header, tuple(values), kind == "array")
     return _Field(key, kind, question, {choice.label: value for choice, value in values.items()}, own_words_key)

@@ -1,20 +1,23 @@
 """The agent's open requests. Each gets exactly one answer: a late allow would be obeyed, and silence hangs a turn."""
 
+import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from signoff.agents.acp.connection import Connection, RpcId
 from signoff.agents.acp.questions import Form
+from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.tool_call import MergedCall
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.wire import Json, fields, items, text
 from signoff.agents.port import Emit
 from signoff.core.events import RequestExpired, RequestOpened
-from signoff.core.requests import Allow, Answer, Deny, QuestionRequest, Reply, Request
+from signoff.core.requests import Allow, Answer, Deny, QuestionRequest, Reply, Withdraw
 from signoff.core.tools import ToolStatus
 
 PERMISSION, ELICITATION = "session/request_permission", "elicitation/create"
 CANCELLED: dict[str, Json] = {PERMISSION: {"outcome": {"outcome": "cancelled"}}, ELICITATION: {"action": "cancel"}}
+_ARGUMENTS_SECONDS = 2
 _NO_SINGLE_ALLOW = "The agent offers no way to allow this only once, and signoff never grants more."
 
 
@@ -22,6 +25,7 @@ _NO_SINGLE_ALLOW = "The agent offers no way to allow this only once, and signoff
 class _Permission:
     rpc_id: RpcId
     call: MergedCall
+    asked: Json
     allow: object
     """The option that allows once. Those that say "always" are never chosen."""
     reject: object
@@ -34,12 +38,19 @@ class _Questions:
 
 
 class OpenRequests:
-    def __init__(self, connection: Connection, tools: ToolCalls, ids: Iterator[str], emit: Emit) -> None:
+    def __init__(
+        self, connection: Connection, tools: ToolCalls, ids: Iterator[str], emit: Emit, quirks: Quirks
+    ) -> None:
         self._connection = connection
         self._tools = tools
         self._ids = ids
         self._emit = emit
+        self._quirks = quirks
         self._open: dict[str, _Permission | _Questions] = {}
+        self._unshown: dict[str, _Permission] = {}
+        """Open, but waiting for their call's arguments."""
+        self.allowed: list[MergedCall] = []
+        """The calls allowed in this turn."""
 
     def __bool__(self) -> bool:
         return bool(self._open)
@@ -47,13 +58,20 @@ class OpenRequests:
     def id_of(self, rpc_id: RpcId | None) -> str | None:
         return next((request_id for request_id, found in self._open.items() if found.rpc_id == rpc_id), None)
 
-    def open(self, rpc_id: RpcId, method: str, params: Json, *, from_subagent: bool) -> None:
-        request = self._permission(rpc_id, params) if method == PERMISSION else self._questions(rpc_id, params)
-        self._emit(
-            RequestOpened(replace(request, subagent=request.subagent or "subagent") if from_subagent else request)
-        )
+    def open(self, rpc_id: RpcId, method: str, params: Json, subagent: str | None) -> None:
+        if method == PERMISSION:
+            self._open_permission(next(self._ids), rpc_id, params, subagent)
+        else:
+            self._open_questions(next(self._ids), rpc_id, params, subagent)
+
+    def show_complete(self) -> None:
+        """Show the requests whose arguments have come."""
+        for request_id, permission in list(self._unshown.items()):
+            if permission.call.status is not ToolStatus.PENDING:
+                self._show(request_id)
 
     def answer(self, request_id: str, answer: Answer) -> None:
+        self._unshown.pop(request_id, None)
         match self._open.pop(request_id, None):
             case _Permission() as permission:
                 self._decide(request_id, permission, answer)
@@ -62,28 +80,38 @@ class OpenRequests:
             case None if isinstance(answer, Allow | Reply):
                 self._emit(RequestExpired(request_id, "The agent no longer waits for it."))
 
-    def ids(self) -> list[str]:
-        return list(self._open)
+    def withdraw_all(self) -> None:
+        for request_id in list(self._open):
+            self.answer(request_id, Withdraw())
 
-    def _permission(self, rpc_id: RpcId, params: Json) -> Request:
-        asked, request_id = fields(params, "toolCall"), next(self._ids)
+    def _open_permission(self, request_id: str, rpc_id: RpcId, params: Json, subagent: str | None) -> None:
         options = [option for option in items(params, "options") if text(option, "optionId")]
         allow, reject = (
             next((option for option in options if text(option, "kind") == kind), None)
             for kind in ("allow_once", "reject_once")
         )
-        call = self._tools.asked_about(asked)
-        request = call.as_request(request_id, asked, text(allow, "name"))
-        self._open[request_id] = _Permission(rpc_id, call, allow, reject)
+        call = self._tools.asked_about(asked := fields(params, "toolCall"))
         call.asking += 1
-        self._tools.report(call)
-        return request if allow else replace(request, detail=f"{request.detail}\n{_NO_SINGLE_ALLOW}".lstrip())
+        call.subagent = call.subagent or subagent
+        self._open[request_id] = self._unshown[request_id] = _Permission(rpc_id, call, asked, allow, reject)
+        if self._quirks.arguments_trail and call.status is ToolStatus.PENDING:
+            asyncio.get_running_loop().call_later(_ARGUMENTS_SECONDS, self._show, request_id)
+        else:
+            self._show(request_id)
 
-    def _questions(self, rpc_id: RpcId, params: Json) -> Request:
-        form, request_id = Form(params), next(self._ids)
+    def _show(self, request_id: str) -> None:
+        if permission := self._unshown.pop(request_id, None):
+            request = permission.call.as_request(request_id, permission.asked, text(permission.allow, "name"))
+            if not permission.allow:
+                request = replace(request, detail=f"{request.detail}\n{_NO_SINGLE_ALLOW}".lstrip())
+            self._tools.report(permission.call)
+            self._emit(RequestOpened(request))
+
+    def _open_questions(self, request_id: str, rpc_id: RpcId, params: Json, subagent: str | None) -> None:
+        form, call = Form(params), self._tools.find(text(params, "toolCallId"))
         self._open[request_id] = _Questions(rpc_id, form)
-        call = self._tools.find(text(params, "toolCallId"))
-        return QuestionRequest(request_id, form.questions, call.id if call else None, call.subagent if call else None)
+        tool_id, subagent = (call.id, call.subagent or subagent) if call else (None, subagent)
+        self._emit(RequestOpened(QuestionRequest(request_id, form.questions, tool_id, subagent)))
 
     def _decide(self, request_id: str, permission: _Permission, answer: Answer) -> None:
         allowed, denied = isinstance(answer, Allow), isinstance(answer, Deny)
@@ -96,8 +124,9 @@ class OpenRequests:
             self._emit(RequestExpired(request_id, _NO_SINGLE_ALLOW))
         if not (allowed and option):
             call.verdict = ToolStatus.FAILED if denied else ToolStatus.INTERRUPTED
-        elif call.status is ToolStatus.PENDING:
-            call.status = ToolStatus.RUNNING
+        else:
+            self.allowed.append(call)
+            call.status = call.status if call.status.is_over else ToolStatus.RUNNING
         self._tools.report(call)
 
     def _filled(self, request_id: str, form: Form, answer: Answer) -> Json:

@@ -56,7 +56,6 @@ class MergedCall:
     """Ours. An agent may use its own again."""
     place: Place
     title_is_command: bool = False
-    """Gemini sends no arguments, and the exact command as the title. Other agents' titles are only labels."""
     name: str = ""
     kind: str = ""
     title: str = ""
@@ -98,7 +97,8 @@ class MergedCall:
         self.locations = list(dict.fromkeys(map(self.place.absolute, paths))) or self.locations
         if content := items(update, "content"):
             self.diffs = [part for part in content if text(part, "type") == "diff" and text(part, "path")] or self.diffs
-            self.content = "\n".join(filter(None, (content_text(at(part, "content")) for part in content)))
+            words = "\n".join(filter(None, (content_text(at(part, "content")) for part in content)))
+            self.content = _unfenced(words)
 
     def _merge_result(self, result: object) -> None:
         if result is None:
@@ -136,12 +136,13 @@ class MergedCall:
     def as_request(self, request_id: str, asked: Json, grant: str) -> PermissionRequest:
         """`grant` is the agent's name for what an allow would choose."""
         told = (self._command(), text(asked, "title"))
-        # A request may be about something else than the call's own kind, such as leaving the project.
-        self.merge({key: value for key, value in asked.items() if key != "kind" or not self.kind} | {"status": None})
+        # OpenCode asks about leaving the project as "other", and then again about the call itself.
+        aside = text(asked, "kind") == "other" and self.kind not in ("", "other")
+        self.merge(asked | {"status": None} | ({"kind": None} if aside else {}))
         if (unquoted := _only_word(self._command() or "")) and unquoted in told:
             self.arguments["command"] = unquoted  # Codex may leave on the quotes that it gave `bash -c`
-        changes = self._changes()
-        action = self._action(text(asked, "kind") or self.kind, changes)
+        changes = () if aside and not self.diffs else self._changes()
+        action = self._action("other" if aside and self.kind != "execute" else self.kind, changes)
         directory = self._directory() if action is Action.RUN else None
         changed = {change.path for change in changes} | {change.moved_to for change in changes}
         return PermissionRequest(
@@ -198,7 +199,7 @@ class MergedCall:
         return subjects.get(action) or self.title or "a tool that the agent did not name"
 
     def _details(self, action: Action, changes: tuple[FileChange, ...], grant: str) -> list[str]:
-        if action is Action.EDIT and any(change.new_text or change.old_text for change in changes):
+        if action is Action.EDIT and any(change.new_text or change.old_text or change.patch for change in changes):
             return ["Replaces every match in the file." if replaces_every_match(self.arguments) else "", self.content]
         if action is Action.RUN and self._command():
             explained = ("command", "cmd", "description", *_DIRECTORY_KEYS)
@@ -206,6 +207,12 @@ class MergedCall:
             return [text(self.arguments, "description"), self.content, shown(rest)]
         rest = {key: value for key, value in self.arguments.items() if value != self.content}
         return [self.content, shown(rest), f"Allow answers: {grant}" if grant and action is Action.OTHER else ""]
+
+
+def _unfenced(words: str) -> str:
+    """Claude wraps output in Markdown, which we show as plain text."""
+    is_fenced = words.startswith("```") and words.endswith("\n```") and words.count("\n```") == 1
+    return words.partition("\n")[2].removesuffix("```") if is_fenced else words
 
 
 def _only_word(command: str) -> str | None:

@@ -1,0 +1,102 @@
+"""What only one real agent does. What they all do is in the contract suite."""
+
+from contextlib import asynccontextmanager
+
+import pytest
+
+from signoff.core.diffs import apply_hunks
+from signoff.core.events import Ending
+from signoff.core.tools import Action, ChangeKind
+from tests.fakes.scripted_model import ScriptedModel, Step, tool
+from tests.real_agents.registry import RIGS, each
+from tests.real_agents.talk import talking
+from tests.session.harness import endings, notices
+
+QUESTION = {"question": "Which?", "header": "Pick", "options": [{"label": n, "description": n} for n in "AB"]}
+
+
+def on(*names):
+    """Those that `make test` leaves out are not collected without SIGNOFF_ALL_AGENTS=1."""
+    return pytest.mark.parametrize("name", each(name for name in names if name in RIGS))
+
+
+@asynccontextmanager
+async def talking_to(name, root, **config):
+    with ScriptedModel() as model:
+        rig = RIGS[name](root, model)
+        rig.configure(**config)
+        async with talking(rig) as talk:
+            yield talk
+
+
+@on("opencode2-acp", "opencode1-acp")
+async def test_r3_opencode_keeps_the_users_denies_and_no_subagent_works_without_a_card(name, tmp_path):
+    async with talking_to(name, tmp_path, permission={"bash": {"*": "allow", "rm *": "deny"}}) as talk:
+        kept, written = talk.new_path(), talk.new_path()
+        kept.touch()
+        talk.model.script(talk.rig.write(written, "made\n"), when="Make the file")
+        await talk.send(talk.rig.shell(f"rm {kept}"), talk.rig.subagent("Make the file"))
+        request = (await talk.card()).request
+        if name == "opencode1-acp":
+            assert (request.action, "subagents do not ask" in notices(talk)) == (Action.TASK, True)
+        else:
+            assert (request.action, bool(request.subagent)) == (Action.EDIT, True)
+        assert (kept.exists(), written.exists()) == (True, False)
+        await talk.allow()
+        await talk.idle()
+        assert (kept.exists(), written.exists()) == (True, True)
+
+
+@on("codex")
+async def test_c7_one_patch_that_creates_deletes_edits_and_moves_shows_every_file(name, tmp_path):
+    async with talking_to(name, tmp_path) as talk:
+        project, lines = talk.rig.project, "".join(f"line {number}\n" for number in range(20))
+        for file in ("deleted", "edited", "moved"):
+            (project / file).write_text(lines)
+        await talk.send(
+            talk.rig.patch(
+                "*** Add File: added\n+new\n*** Delete File: deleted\n"
+                "*** Update File: edited\n@@\n-line 2\n+two\n@@\n-line 17\n+seventeen\n"
+                "*** Update File: moved\n*** Move to: there\n@@\n-line 9\n+nine\n"
+            )
+        )
+        diffs = (await talk.card()).diffs
+        await talk.allow()
+        await talk.idle()
+    assert [diff.kind for diff in diffs] == [ChangeKind.CREATE, ChangeKind.DELETE, ChangeKind.EDIT, ChangeKind.RENAME]
+    shown = {diff.moved_to or diff.path: apply_hunks(lines * (diff.path != "added"), diff.hunks) for diff in diffs}
+    assert shown == {"deleted": ""} | {path.name: path.read_text() for path in project.iterdir() if path.is_file()}
+
+
+@on("codex", "claude")
+async def test_a_command_that_outlives_its_turn_is_listed_until_it_ends(name, tmp_path):
+    async with talking_to(name, tmp_path) as talk:
+        signal = talk.new_path()
+        command = f"touch started; until [ -e {signal} ]; do sleep 0.05; done"
+        detach = {"yield_time_ms": 250} if name == "codex" else {"run_in_background": True}
+        await talk.send(talk.rig.shell(command, **detach))
+        await talk.allow()
+        await talk.idle()
+        assert [job.title for job in talk.session.link.jobs] == [command]
+        signal.touch()
+        await talk.until(lambda: not talk.session.link.jobs)
+
+
+@on("codex", "claude", "gemini", "vibe")
+async def test_a_key_that_the_provider_rejects_names_the_login_command(name, tmp_path):
+    async with talking_to(name, tmp_path) as talk:
+        await talk.turn(Step("Bad key", status=401))
+        assert endings(talk) == [Ending.FAILED]
+        assert f"Run `{talk.rig.program}" in notices(talk)
+
+
+@pytest.mark.skipif("claude" not in RIGS, reason="runs in `make test-agents`")
+@pytest.mark.parametrize(("name", "asks"), [("claude", "AskUserQuestion"), ("vibe", "ask_user_question")])
+async def test_the_model_reads_a_typed_answer_to_its_question(name, asks, tmp_path):
+    async with talking_to(name, tmp_path) as talk:
+        await talk.send(tool(asks, {"questions": [QUESTION | ({"multiSelect": False} if name == "claude" else {})]}))
+        request = (await talk.card()).request
+        assert [(asked.text, len(asked.choices)) for asked in request.questions] == [("Which?", 2)]
+        talk.session.approvals.reply(request.id, (("Neither of them",),))
+        await talk.idle()
+        assert "Neither of them" in talk.model.requests[-1].conversation
