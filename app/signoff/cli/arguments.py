@@ -1,5 +1,6 @@
 """The command line."""
 
+import os
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,7 @@ _COMMANDS = {
     "sessions": "list the stored sessions",
     "log": "list every request, and who or what decided it",
 }
-_EXIT_CODES = "exit codes: 0 done, 1 failed, 2 wrong usage, 3 something was denied, 130 interrupted"
+_EXIT_CODES = "exit codes: 0 done, 1 failed, 2 wrong usage, 3 something was denied, 128+N ended by signal N"
 
 
 class _Version(Action):
@@ -26,19 +27,51 @@ def parse(argv: Sequence[str]) -> Namespace:
     """`command` in the result names a module of this package."""
     command = argv[0] if argv and argv[0] in _COMMANDS else "screen"
     parser = _screen_parser() if command == "screen" else _subcommand_parser(command)
-    options = parser.parse_intermixed_args(argv if command == "screen" else argv[1:])
+    options, extra = parser.parse_known_args(argv if command == "screen" else argv[1:])
     options.command = command
+    if command == "screen" and options.directory in _COMMANDS and "--" not in argv:
+        parser.error(f"the command comes first: signoff {options.directory} [OPTIONS]")
     if command == "run":
-        if len(options.words) > 2:
-            parser.error("the prompt must be one argument: put it in quotes")
-        options.directory, options.prompt = [None, None, *options.words][-2:]
+        _take_words(parser, options, extra)
+    elif extra:
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
     if command in ("screen", "run"):
-        resuming = options.resume is not None or options.continue_last
-        if options.worktree and (resuming or options.attach):
-            parser.error("--worktree is for a new session with an agent of its own")
-        if options.demo and resuming:
-            parser.error("--demo always starts a new session")
+        _check_session_options(parser, options)
     return options
+
+
+def command_like(word: str) -> str | None:
+    """What may have been meant by a word that was taken for a directory."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word, [*_COMMANDS, "--help", "--version"], 1, 0.75)), None)
+
+
+def _take_words(parser: ArgumentParser, options: Namespace, extra: list[str]) -> None:
+    """`extra` has the words that follow an option. Before Python 3.13, `parse_intermixed_args` loses a `--`."""
+    end = extra.index("--") if "--" in extra else len(extra)
+    if unknown := [word for word in extra[:end] if word.startswith("-") and word != "-" and " " not in word]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    words = [*options.words, *extra[:end], *extra[end + 1 :]]
+    if len(words) > 2:
+        parser.error("the prompt must be one argument: put it in quotes")
+    if len(words) == 1 and (words[0] in (".", "..") or "/" in words[0]) and os.path.isdir(words[0]):
+        parser.error(f"{words[0]} is a directory: put the prompt after it, or - to read the prompt from stdin")
+    options.directory, options.prompt = [None, None, *words][-2:]
+
+
+def _check_session_options(parser: ArgumentParser, options: Namespace) -> None:
+    # An unset variable in a script must not quietly mean the default.
+    for name in ("directory", "agent", "acp", "model", "resume"):
+        if (value := getattr(options, name)) is not None and not value.strip():
+            parser.error(f"{'DIR' if name == 'directory' else '--' + name} is empty")
+    resuming = options.resume is not None or options.continue_last
+    if options.worktree and (resuming or options.attach):
+        parser.error("--worktree is for a new session with an agent of its own")
+    if options.demo and (resuming or options.worktree or options.directory):
+        parser.error("--demo always starts a new session, in a temporary project")
+    if options.resume and options.directory:
+        parser.error("--resume takes no DIR: a session stays in its own directory")
 
 
 def _screen_parser() -> ArgumentParser:
@@ -63,7 +96,7 @@ def _subcommand_parser(command: str) -> ArgumentParser:
     if command == "run":
         parser.epilog = _EXIT_CODES
         parser.usage = "%(prog)s [OPTIONS] [DIR] PROMPT"
-        parser.add_argument("words", nargs="*", metavar="PROMPT", help="read from stdin if it is - or missing")
+        parser.add_argument("words", nargs="*", metavar="PROMPT", help="read from stdin only if it is - or missing")
         _add_session_options(parser)
     elif command == "install":
         parser.add_argument("name", metavar="NAME", help="opencode, claude, codex, gemini or vibe")

@@ -27,5 +27,7 @@ def report_crash(error: BaseException) -> int:
                 file.write(text)
             where = f"The log, with secrets removed: {path}"
             break
-    complain(f"crashed, which is a bug of ours ({type(error).__name__}). Your sessions and drafts are kept.\n{where}")
+    complain(
+        f"It crashed, which is a bug of ours ({type(error).__name__}). Your sessions and drafts are kept.\n{where}"
+    )
     return exit_codes.CRASHED

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from signoff.agents.catalogue import CATALOGUE
 from signoff.cli import exit_codes
-from signoff.cli.launch import open_sessions
+from signoff.cli.advice import in_words, without_a_screen
+from signoff.cli.launch import open_sessions, start_and_list_models
 from signoff.cli.output import say
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.redaction import redact
 from signoff.core.text import count
 from signoff.core.transcript import Notice
-from signoff.session.link import LinkState
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import Wishes
 from signoff.session.services import Services
@@ -96,10 +96,7 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str) -> bo
         return False
     session = await sessions.new(Wishes(Path.cwd(), name))
     link, models = session.link, session.models
-    session.start()
-    await session.state.until(
-        lambda: link.state is not LinkState.STARTING and not any(each.loading for each in models.lists.values())
-    )
+    await start_and_list_models(session)
     notices = [block for block in session.transcript.blocks if isinstance(block, Notice)]
     problems = [_explain(name, notice) for notice in notices if notice.level is Level.ERROR]
     problems += [str(each.failure) for each in models.lists.values() if each.failure]
@@ -116,7 +113,5 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str) -> bo
 
 
 def _explain(name: str, notice: Notice) -> str:
-    remedy = (
-        f"In signoff --agent {name}: {line}" if line.startswith("/") else line for line in notice.remedy.split("\n")
-    )
-    return "\n".join(filter(None, (notice.text, notice.detail, *remedy)))
+    lines = in_words(without_a_screen(notice, "", name)).split("\n")
+    return "\n".join(line for line in lines if not line.startswith("signoff doctor"))

@@ -7,9 +7,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from signoff.cli.arguments import command_like
 from signoff.cli.output import complain
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
+from signoff.session.link import LinkState
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import Wishes, latest_session
 from signoff.session.services import ACP_PREFIX, ATTACH_PREFIX, Services
@@ -40,6 +42,15 @@ async def first_session(sessions: OpenSessions, options: Namespace, *, unattende
     return await (sessions.new(wishes) if options.resume is None else sessions.resume(options.resume, wishes))
 
 
+async def start_and_list_models(session: Session) -> None:
+    """Returns once each of the two has worked or failed."""
+    link, models = session.link, session.models
+    session.start()
+    await session.state.until(
+        lambda: link.state is not LinkState.STARTING and not any(each.loading for each in models.lists.values())
+    )
+
+
 def agent_key(options: Namespace) -> str | None:
     if options.attach is not None:
         return ATTACH_PREFIX + _server_url(options.attach)
@@ -67,8 +78,12 @@ def _directory(name: str | None) -> Path:
         directory = Path(name or os.getcwd()).resolve(strict=True)
         if not directory.is_dir():
             raise NotADirectoryError(0, "It is not a directory")
+        if not os.access(directory, os.X_OK):
+            raise PermissionError(0, "Permission denied")
     except (OSError, RuntimeError) as error:
         remedy = 'To send a prompt without a screen: signoff run "PROMPT"' if name and " " in name else ""
+        if name and (near := command_like(name)):
+            remedy = f"Did you mean signoff {near}?"
         cause = getattr(error, "strerror", None) or str(error)
         raise SignoffError(f"Cannot work in {name or 'the current directory'}", f"{cause}.", remedy) from error
     return directory

@@ -19,7 +19,7 @@ async def main(options: Namespace) -> int:
     # By prefix, here, because the record outlives the session that could resolve one.
     entries = [entry for entry in entries if entry.session_id.startswith(options.session or "")]
     if not entries and not options.json:
-        complain("no decision is on record" + (f" for the session {options.session}" if options.session else " yet"))
+        complain("No decision is on record" + (f" for the session {options.session}" if options.session else " yet"))
     for entry in entries:
         if options.json:
             names = ("directory", "agent", "subagent", "action", "subject", "outcome", "by", "reason")

@@ -1,6 +1,5 @@
 """The `signoff` command. It parses the arguments, and only then imports what they ask for."""
 
-import os
 import sys
 from collections.abc import Sequence
 
@@ -18,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     import asyncio
     from importlib import import_module
 
-    from signoff.cli.output import complain
+    from signoff.cli.output import OutputError, complain
     from signoff.core.failure import SignoffError
 
     try:
@@ -26,15 +25,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         if options.command != "screen":
             gc.enable()
         status: int = asyncio.run(command(options))
-        sys.stdout.flush()
     except SignoffError as error:
         complain(str(error))
         return exit_codes.FAILED
     except KeyboardInterrupt:
         return exit_codes.INTERRUPTED
-    except BrokenPipeError:  # as in `signoff log | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return exit_codes.BROKEN_PIPE
+    except OutputError as error:
+        if isinstance(error.__cause__, BrokenPipeError):  # as in `signoff log | head`
+            return exit_codes.BROKEN_PIPE
+        complain(f"Could not write to stdout\n{error.strerror}.")
+        return exit_codes.FAILED
     except Exception as error:  # noqa: BLE001 (the last resort: a log instead of a traceback that may hold secrets)
         from signoff.cli.crash import report_crash
 

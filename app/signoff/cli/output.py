@@ -1,6 +1,8 @@
 """Writes to the plain terminal. Text from agents and files stays text here too."""
 
+import errno
 import json
+import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,17 +12,35 @@ from signoff.core.redaction import redact
 from signoff.core.text import printable
 
 
+class OutputError(OSError):
+    """stdout takes no more: its reader has left, or its disk is full."""
+
+
+def write(text: str) -> None:
+    """As it is, and in UTF-8 whatever the locale."""
+    if sys.stdout is None:
+        raise OutputError(errno.EBADF, "It is closed")
+    try:
+        sys.stdout.buffer.write(text.encode(errors="replace"))
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python would try the rest of the buffer again as it exits, and print that failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise OutputError(error.errno, error.strerror) from error
+
+
 def say(text: str) -> None:
-    print(printable(text), flush=True)
+    write(f"{printable(text)}\n")
 
 
 def complain(text: str) -> None:
-    with suppress(OSError):  # after a hang-up there is nobody to tell
-        print(printable(redact(f"signoff: {text}")), file=sys.stderr, flush=True)
+    if sys.stderr:  # `print` would fall back to stdout
+        with suppress(OSError):  # after a hang-up there is nobody to tell
+            print(printable(redact(f"signoff: {text}")), file=sys.stderr, flush=True)
 
 
 def say_json(value: Mapping[str, object]) -> None:
-    print(json.dumps(value), flush=True)
+    write(f"{json.dumps(value)}\n")
 
 
 def iso_time(seconds: float) -> str:

@@ -1,74 +1,113 @@
-"""The two ways in which `signoff run` tells what its session does: as plain text, or as JSON Lines."""
+"""The two ways in which `signoff run` tells what its session does: as plain text, or as JSON Lines.
+
+Scripts depend on both, so each field is named here and in docs/command-line.md, never copied from a type of ours.
+"""
 
 import asyncio
-import sys
+import os
 from abc import ABC, abstractmethod
-from dataclasses import asdict
 
-from signoff.cli.output import complain, say_json
-from signoff.core.events import Level
-from signoff.core.requests import Outcome
-from signoff.core.text import one_line, printable
+from signoff.cli.advice import in_words, without_a_screen
+from signoff.cli.output import OutputError, complain, say_json, write
+from signoff.core.events import Ending, Level
+from signoff.core.requests import Decision, Outcome
+from signoff.core.text import printable, reveal
+from signoff.core.tools import ToolCall
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary
+from signoff.session.approvals import NO_SCREEN
 from signoff.session.session import Session
+
+JSON_FORMAT = 1
+_BATCH_SECONDS = 0.02
+_NOBODY_ASKED = "What would need a card is denied here. --mode and the config's allow rules let more through."
 
 
 class Reporter(ABC):
+    """Warnings, errors and denials go to stderr in either way."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
         self.denials = 0
-        self.broken_pipe = False
+        self.output_error: OutputError | None = None
         self.stop_requested = asyncio.Event()
         self._first = len(session.transcript.blocks)
         self._changed: dict[int, None] = {}
         self._texts: dict[int, str] = {}
         self._tools: dict[int, ToolUse] = {}
-        session.transcript.watch(self._note)
+        self._explained = False
+        self._unwatch = session.transcript.watch(self._note)
 
     @abstractmethod
     def text(self, index: int, text: str, *, reasoning: bool, replaces: bool) -> None: ...
 
     @abstractmethod
-    def tool(self, line: ToolUse, *, newly_decided: bool) -> None: ...
+    def finish(self, ending: Ending, status: int) -> None: ...
 
-    @abstractmethod
-    def other(self, block: Block) -> None: ...
+    def tool(self, call: ToolCall) -> None:
+        return
 
-    def finish(self, status: int) -> None:
+    def decision(self, call: ToolCall, decision: Decision) -> None:
+        if decision.outcome in (Outcome.DENIED, Outcome.UNASKED):
+            self.aside(f"{decision}: {call.action} " + reveal(call.title).replace("\n", "\\n"))
+        if decision.by == NO_SCREEN and not self._explained:
+            self._explained = True
+            self.aside(_NOBODY_ASKED)
+
+    def notice(self, notice: Notice) -> None:
+        if notice.level is not Level.INFO:
+            self.aside(in_words(notice))
+
+    def plan(self, plan: Plan) -> None:
+        return
+
+    def aside(self, text: str) -> None:
+        complain(text)
+
+    def catch_up(self) -> None:
+        """Tell the rest, and nothing after it. Only now are `denials` and `output_error` final."""
+        self._unwatch()
         self._report()
 
     def _note(self, index: int) -> None:
         if not self._changed:
-            asyncio.get_running_loop().call_later(0.02, self._report)
+            asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._report)
         self._changed[index] = None
 
     def _report(self) -> None:
         changed, self._changed = self._changed, {}
         try:
             for index in changed:
-                if index >= self._first and not self.broken_pipe:
+                if index >= self._first and not self.output_error:
                     self._tell(index, self.session.transcript.blocks[index])
-        except BrokenPipeError:
-            self.broken_pipe = True
+        except OutputError as error:
+            self.output_error = error
             self.stop_requested.set()
 
     def _tell(self, index: int, block: Block) -> None:
         if isinstance(block, AgentText):
             told, self._texts[index] = self._texts.get(index, ""), block.text
             replaces = not block.text.startswith(told)
-            self.text(index, block.text[0 if replaces else len(told) :], reasoning=block.reasoning, replaces=replaces)
+            if (new := block.text[0 if replaces else len(told) :]) or replaces:
+                self.text(index, new, reasoning=block.reasoning, replaces=replaces)
         elif isinstance(block, ToolUse):
             before, self._tools[index] = self._tools.get(index), block
-            newly_decided = block.decision != (before and before.decision)
-            self.denials += newly_decided and block.decision is not None and block.decision.outcome is Outcome.DENIED
-            if newly_decided or before is None or before.call.status != block.call.status:
-                self.tool(block, newly_decided=newly_decided)
-        else:
-            self.other(block)
+            if block.decision and block.decision != (before and before.decision):
+                self.denials += block.decision.outcome is Outcome.DENIED
+                self.decision(block.call, block.decision)
+            if before is None or before.call.status != block.call.status or _ended_otherwise(before.call, block.call):
+                self.tool(block.call)
+        elif isinstance(block, Notice):
+            self.notice(without_a_screen(block, self.session.id, self.session.state.record.agent))
+        elif isinstance(block, Plan):
+            self.plan(block)
+
+
+def _ended_otherwise(before: ToolCall, now: ToolCall) -> bool:
+    return now.status.is_over and (before.output, before.exit_code) != (now.output, now.exit_code)
 
 
 class PlainReporter(Reporter):
-    """The reply goes to stdout, as it is unless that is a terminal. All else goes to stderr."""
+    """The reply goes to stdout, as it is unless that is a terminal."""
 
     _last_index: int | None = None
     _line_open = False
@@ -79,65 +118,76 @@ class PlainReporter(Reporter):
         if self._last_index is not None and (index != self._last_index or replaces):
             text = "\n" * (1 + self._line_open) + text
         self._last_index, self._line_open = index, not text.endswith("\n")
-        sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode(errors="replace"))
-        sys.stdout.buffer.flush()
+        write(printable(text) if os.isatty(1) else text)
 
-    def tool(self, line: ToolUse, *, newly_decided: bool) -> None:
-        if newly_decided and line.decision and line.decision.outcome in (Outcome.DENIED, Outcome.UNASKED):
-            complain(f"{line.decision}: {line.call.action} {one_line(line.call.title)}")
+    def aside(self, text: str) -> None:
+        if os.isatty(1):
+            self._end_line()
+        super().aside(text)
 
-    def other(self, block: Block) -> None:
-        if isinstance(block, Notice) and block.level is not Level.INFO:
-            # Advice that names a slash command is for the screen.
-            remedy = [line for line in block.remedy.split("\n") if not line.startswith("/") and " /retry" not in line]
-            complain("\n".join(filter(None, (block.text, block.detail, *remedy))))
+    def finish(self, ending: Ending, status: int) -> None:
+        self._end_line()
 
-    def finish(self, status: int) -> None:
-        super().finish(status)
+    def _end_line(self) -> None:
         if self._line_open:
-            print()
+            self._line_open = False
+            write("\n")
 
 
 class JsonReporter(Reporter):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self._error: str | None = None
         record = session.state.record
-        say_json(
-            {
-                "type": "session",
-                "id": record.id,
-                "directory": record.directory,
-                "agent": record.agent,
-                "mode": record.mode,
-            }
-        )
+        facts = {"id": record.id, "directory": record.directory, "agent": record.agent, "mode": record.mode}
+        say_json({"type": "session", "format": JSON_FORMAT, **facts})
 
     def text(self, index: int, text: str, *, reasoning: bool, replaces: bool) -> None:
         say_json({"type": "reasoning" if reasoning else "text", "part": index, "text": text, "replaces": replaces})
 
-    def tool(self, line: ToolUse, *, newly_decided: bool) -> None:
-        call, decision = line.call, line.decision
-        facts = {"id": call.id, "action": call.action, "title": call.title, "subagent": call.subagent}
-        if newly_decided and decision:
-            say_json({"type": "decision", **facts, **asdict(decision)})
-            if decision.outcome is Outcome.DENIED:
-                complain(f"{decision}: {call.action} {one_line(call.title)}")
+    def tool(self, call: ToolCall) -> None:
         output = call.output if call.status.is_over else ""
-        say_json({"type": "tool", **facts, "status": call.status, "exit_code": call.exit_code, "output": output})
+        say_json({"type": "tool", **_facts(call), "status": call.status, "exit_code": call.exit_code, "output": output})
 
-    def other(self, block: Block) -> None:
-        if isinstance(block, Notice):
-            say_json({"type": "notice", **asdict(block)})
-        elif isinstance(block, Plan):
-            say_json({"type": "plan", "steps": [asdict(step) for step in block.steps]})
+    def decision(self, call: ToolCall, decision: Decision) -> None:
+        decided = {"outcome": decision.outcome, "by": decision.by, "reason": decision.reason}
+        say_json({"type": "decision", **_facts(call), **decided})
+        super().decision(call, decision)
 
-    def finish(self, status: int) -> None:
-        super().finish(status)
-        blocks, ending = self.session.transcript.blocks[self._first :], self.session.conductor.last_ending
-        summary = next((block for block in reversed(blocks) if isinstance(block, TurnSummary)), None)
-        figures = {"seconds": None, "cost": None, "files": 0, "added": 0, "removed": 0} | (
-            asdict(summary) if summary else {}
-        )
+    def notice(self, notice: Notice) -> None:
+        words = {"text": notice.text, "detail": notice.detail, "remedy": notice.remedy}
+        say_json({"type": "notice", "level": notice.level, **words})
+        if notice.level is Level.ERROR:
+            self._error = "\n".join(filter(None, (notice.text, notice.detail)))
+        super().notice(notice)
+
+    def plan(self, plan: Plan) -> None:
+        say_json({"type": "plan", "steps": [{"text": step.text, "status": step.status} for step in plan.steps]})
+
+    def finish(self, ending: Ending, status: int) -> None:
+        latest_first = self.session.transcript.blocks[self._first :][::-1]
+        replies = (block.text for block in latest_first if isinstance(block, AgentText) and not block.reasoning)
+        summary = next((block for block in latest_first if isinstance(block, TurnSummary)), TurnSummary(ending, 0))
+        model = self.session.models.current
         say_json(
-            {"type": "end", **figures, "ending": ending or "stopped", "denials": self.denials, "exit_code": status}
+            {
+                "type": "end",
+                "session": self.session.id,
+                "ending": ending,
+                "exit_code": status,
+                "reply": next(filter(str.strip, replies), ""),
+                "error": self._error if ending is Ending.FAILED else None,
+                "denials": self.denials,
+                "model": model and str(model),
+                "seconds": round(summary.seconds, 3),
+                "cost": summary.cost,
+                "files": summary.files,
+                "added": summary.added,
+                "removed": summary.removed,
+            }
         )
+
+
+def _facts(call: ToolCall) -> dict[str, object]:
+    paths = [path for change in call.changes for path in (change.path, change.moved_to) if path]
+    return {"id": call.id, "action": call.action, "title": call.title, "paths": paths, "subagent": call.subagent}

@@ -7,40 +7,49 @@ import sys
 from argparse import Namespace
 
 from signoff.cli import exit_codes
-from signoff.cli.launch import first_session, open_sessions
+from signoff.cli.launch import first_session, open_sessions, start_and_list_models
 from signoff.cli.output import complain
 from signoff.cli.reporting import JsonReporter, PlainReporter
-from signoff.core.events import Ending
+from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
+from signoff.core.text import count
 from signoff.session.services import Services
 from signoff.session.session import Session
 
 _STDIN_LIMIT = 10 * 1024 * 1024
 _STOP_PATIENCE = 1.0
+_MODELS_NAMED = 20
 
 
 async def main(options: Namespace) -> int:
     if not (prompt := _prompt(options.prompt)).strip():
-        complain('there is no prompt. Pass it as an argument or on stdin: signoff run "PROMPT"')
+        complain('There is no prompt. Pass it as an argument or on stdin: signoff run "PROMPT"')
         return exit_codes.USAGE
     async with open_sessions(Services.load(os.environ)) as sessions:
+        model, options.model = options.model, None  # the session gets it once the agent is known to have it
         session = await first_session(sessions, options, unattended=True)
         reporter = (JsonReporter if options.json else PlainReporter)(session)
-        caught = await _converse(session, prompt, reporter.stop_requested)
-        ending = session.conductor.last_ending
-        if reporter.broken_pipe:
-            raise BrokenPipeError
-        if caught or ending is Ending.STOPPED:
-            status = 128 + caught if caught else exit_codes.INTERRUPTED
-        elif ending is Ending.DONE or ending is Ending.DENIED:
-            status = exit_codes.DENIED if reporter.denials or ending is Ending.DENIED else exit_codes.OK
-        else:
-            status = exit_codes.FAILED
-        reporter.finish(status)
+        caught = await _converse(session, prompt, model, reporter.stop_requested)
+        if jobs := session.link.jobs:
+            what = f"Ending {count(len(jobs), 'background job')} along with the agent"
+            session.state.notify(Level.WARNING, what, "\n".join(job.title for job in jobs))
+        reporter.catch_up()
+        if reporter.output_error:
+            raise reporter.output_error
+        ending = Ending.STOPPED if caught else session.conductor.last_ending or Ending.FAILED
+        status = {
+            Ending.DONE: exit_codes.DENIED if reporter.denials else exit_codes.OK,
+            Ending.DENIED: exit_codes.DENIED,
+            Ending.FAILED: exit_codes.FAILED,
+            Ending.STOPPED: 128 + caught if caught else exit_codes.FAILED,
+        }[ending]
+        if ending is Ending.STOPPED and not caught:
+            complain(f"{session.link.title} stopped the turn by itself")
+        reporter.finish(ending, status)
     return status
 
 
-async def _converse(session: Session, prompt: str, stop_requested: asyncio.Event) -> int:
+async def _converse(session: Session, prompt: str, model: str | None, stop_requested: asyncio.Event) -> int:
     """Returns the signal that cut it short, or 0."""
     caught = 0
 
@@ -51,28 +60,70 @@ async def _converse(session: Session, prompt: str, stop_requested: asyncio.Event
         stop_requested.set()
 
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
-    await session.submit(prompt)
-    done, stopped = asyncio.create_task(session.between_turns()), asyncio.create_task(stop_requested.wait())
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+    queued_earlier = session.state.queue.items
+    turn, stopped = asyncio.create_task(_one_turn(session, prompt, model)), asyncio.create_task(stop_requested.wait())
     try:
-        await asyncio.wait([done, stopped], return_when=asyncio.FIRST_COMPLETED)
-        session.stop()
-        await asyncio.wait([done], timeout=_STOP_PATIENCE)
+        await asyncio.wait([turn, stopped], return_when=asyncio.FIRST_COMPLETED)
+        if turn.done():
+            turn.result()
+    except SignoffError as error:
+        session.state.fail(error.failure)
     finally:
-        done.cancel()
+        turn.cancel()
         stopped.cancel()
+    session.stop()
+    leaving = asyncio.create_task(session.between_turns())
+    await asyncio.wait([leaving], timeout=_STOP_PATIENCE)
+    leaving.cancel()
+    # The script still has a prompt that was never sent. Kept here, it would pile up with each new try.
+    for item in session.state.queue.items[len(queued_earlier) :]:
+        session.state.queue.remove(item.prompt.id)
     return caught
 
 
+async def _one_turn(session: Session, prompt: str, model: str | None) -> None:
+    if model:
+        await start_and_list_models(session)
+        if not session.link.agent:
+            return
+        _settle_model(session, model)
+    await session.submit(prompt)
+    await session.between_turns()
+
+
+def _settle_model(session: Session, name: str) -> None:
+    """On the screen a wrong name is a warning. Here nobody would see it before another model had done the work."""
+    models = session.models
+    try:
+        models.use(models.resolve(name))
+    except SignoffError as error:
+        ids = [model.id for model in models.all]
+        more = f" and {len(ids) - _MODELS_NAMED:,} more" if len(ids) > _MODELS_NAMED else ""
+        remedy = f"{session.link.title} has {', '.join(ids[:_MODELS_NAMED])}{more}."
+        raise SignoffError(error.failure.what, error.failure.why, remedy) from error
+
+
 def _prompt(argument: str | None) -> str:
-    if argument not in (None, "-") or not sys.stdin or (argument is None and sys.stdin.isatty()):
-        return argument or ""
-    data = sys.stdin.buffer.read(_STDIN_LIMIT + 1)
+    if argument not in (None, "-"):
+        return _decoded(os.fsencode(argument))
+    if not sys.stdin or (argument is None and sys.stdin.isatty()):
+        return ""
+    if callable(signal.getsignal(signal.SIGINT)):  # asyncio's handler would leave the read waiting
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        data = sys.stdin.buffer.read(_STDIN_LIMIT + 1)
+    except OSError as error:
+        raise SignoffError("The prompt on stdin cannot be read", f"{error.strerror}.") from error
     if len(data) > _STDIN_LIMIT:
-        raise SignoffError(
-            f"The prompt on stdin is over {_STDIN_LIMIT // 2**20} MB", remedy="Name the file with @ instead."
-        )
+        remedy = "Save it as a file, and name that in the prompt."
+        raise SignoffError(f"The prompt on stdin is over {_STDIN_LIMIT // 2**20} MB", remedy=remedy)
+    return _decoded(data)
+
+
+def _decoded(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise SignoffError("The prompt on stdin is not UTF-8", f"See byte {error.start:,}.") from error
+        raise SignoffError("The prompt is not UTF-8", f"See byte {error.start:,}.", "Convert it with iconv.") from error

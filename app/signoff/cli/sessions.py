@@ -19,7 +19,7 @@ async def main(options: Namespace) -> int:
     finally:
         await store.close()
     if not hits and not options.json:
-        complain("no session matches" if options.query else "no session is stored yet")
+        complain("No session matches" if options.query else "No session is stored yet")
     for record in (hit.record for hit in hits):
         if options.json:
             names = ("id", "title", "directory", "agent", "model", "mode", "branch")

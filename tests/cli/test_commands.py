@@ -1,0 +1,98 @@
+"""`doctor`, `sessions`, `log` and `install`, and what every command does with a bad start."""
+
+import pytest
+
+from signoff.cli.main import main
+from signoff.store.paths import config_path
+from tests.fakes.fake_acp_agent import script
+
+
+@pytest.fixture
+def signoff(user, monkeypatch, capfd):
+    """Runs a command in this process, which saves the start of another."""
+    monkeypatch.setattr("os.environ", user.environment)
+    monkeypatch.chdir(user.project)
+
+    def run(*arguments):
+        status = main(arguments)
+        return status, *capfd.readouterr()
+
+    return run
+
+
+def test_without_a_terminal_the_screen_points_to_run(user):
+    done = user.run()
+    assert (done.returncode, done.stdout, 'signoff run "PROMPT"' in done.stderr) == (2, "", True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["nowhere"], "Cannot work in nowhere\nNo such file or directory."),
+        (["doctr"], "Did you mean signoff doctor?"),
+        ([__file__], "It is not a directory"),
+        (["--agent", "nobody"], "The known ones are opencode"),
+        (["--agent", "codex"], "Run: signoff install codex"),
+        (["--acp", "'unclosed"], "Check its quotes"),
+        (["--attach", "nonsense"], "Give a URL"),
+        (["--attach", "http://me:hunter2@127.0.0.1:1"], "takes no password"),
+        (["--resume", "nothing"], "signoff sessions"),
+        (["--worktree"], "git"),
+    ],
+)
+def test_a_start_that_cannot_work_says_why(signoff, user, arguments, said):
+    status, out, err = signoff("run", *arguments, "Hello")
+    assert (status, out, said in err, "hunter2" in err, user.received()) == (1, "", True, False, []), err
+
+
+def test_a_config_error_stops_a_run_but_not_the_doctor_or_the_record(signoff, user):
+    user.use_fake_agent('mdoe = "edits"')
+    where = f"{config_path(user.environment)}"
+    status, _, err = signoff("run", "Hello")
+    assert (status, where in err, "line 2" in err or ":2" in err, "mode" in err) == (1, True, True, True), err
+    status, out, _ = signoff("doctor")
+    assert status == 1 and "✗ config" in out and "mdoe" in out and "✓ data" in out
+    assert signoff("log", "--json") == (0, "", "")
+
+
+def test_a_damaged_store_is_named_by_every_command_and_left_as_it_is(signoff, user):
+    assert signoff("sessions") == (0, "", "signoff: No session is stored yet\n")
+    (store,) = user.data.glob("*.sqlite")
+    store.write_bytes(damage := b"not a database " * 1000)
+    for command in (["run", "Hello"], ["sessions"], ["log"], ["doctor"]):
+        status, out, err = signoff(*command)
+        assert status == 1 and all(words in out + err for words in (str(store), "damaged", "move it aside"))
+    assert "✓ fake" in out
+    assert store.read_bytes() == damage
+
+
+def test_the_doctor_starts_each_agent_and_gives_a_remedy_for_each_problem(signoff, user):
+    status, out, _ = signoff("doctor")
+    assert status == 0 and "lists 2 models" in out and "signoff install codex" in out and "No problem" in out
+    user.use_fake_agent(
+        'agents.lost.command = "no-such-agent"', refuse={"session/new": {"code": -32000, "message": "Who are you?"}}
+    )
+    status, out, _ = signoff("doctor")
+    wanted = "✗ fake", "Who are you?", "signoff --agent fake", "no-such-agent was not found", "2 problems found"
+    assert status == 1 and all(words in out for words in wanted), out
+    assert signoff("sessions", "--json") == (0, "", "")
+
+
+def test_sessions_and_the_log_give_one_safe_line_for_each_entry(signoff):
+    signoff("run", "About \x1b[2J apples\nand more")
+    signoff("run", script({"say": "Pears."}, {"run": "ls\nrm \u202e x"}))
+    _, out, _ = signoff("sessions")
+    newest, oldest = out.splitlines()
+    assert "About \\e[2J apples and more" in oldest
+    assert signoff("sessions", "apples")[1] == f"{oldest}\n"
+    assert signoff("sessions", '"plums OR') == (0, "", "signoff: No session matches\n")
+    (entry,) = signoff("log")[1].splitlines()
+    assert newest.split()[0] in entry and entry.endswith("ls\\nrm \\u{202E} x")
+    assert signoff("log", "--session", oldest.split()[0])[1] == ""
+
+
+def test_install_says_what_is_missing_and_what_it_knows(signoff, user):
+    user.environment["PATH"] = str(user.project)
+    for name, said in (("opencode", "Install Node.js 18"), ("nobody", "The known ones"), ("fake", "its own manual")):
+        status, _, err = signoff("install", name)
+        assert status == 1 and said in err

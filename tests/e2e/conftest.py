@@ -1,0 +1,17 @@
+import contextlib
+
+import psutil
+import pytest
+
+from tests.e2e.user import User
+
+
+@pytest.fixture
+def user(user_environment, tmp_path):
+    """With the fake ACP agent as the default one."""
+    user = User(user_environment, tmp_path.resolve() / "project")
+    user.use_fake_agent()
+    yield user
+    for process in user.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
