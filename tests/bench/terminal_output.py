@@ -45,7 +45,7 @@ KINDS = {
 
 def workload(kind, size):
     """At least `size` bytes, with line ends as a program writes them."""
-    generator, data = random.Random(0), bytearray()
-    for number in itertools.takewhile(lambda _: len(data) < size, itertools.count()):
-        data += KINDS[kind](generator, number).encode()
+    generator, numbers, data = random.Random(0), itertools.count(), bytearray()
+    while len(data) < size:
+        data += KINDS[kind](generator, next(numbers)).encode()
     return bytes(data)

@@ -205,6 +205,13 @@ def test_the_last_output_lies_between_the_shells_marks(output):
     assert emulator.last_output.text(at_prompt=True) == output.strip()
 
 
+def test_output_without_a_newline_is_not_joined_to_the_prompt_of_zsh():
+    emulator = fed("% printf x")
+    emulator.last_output.entered()
+    emulator.feed(b"\r\nx%" + b" " * 19 + b"\r \r\x1b[J% ")
+    assert emulator.last_output.text(at_prompt=True) == "x%"
+
+
 def test_without_marks_the_last_output_is_what_came_since_enter():
     emulator = fed("older\r\n$ a command that is long enough to wrap")
     assert emulator.last_output.text(at_prompt=True) == ""

@@ -108,6 +108,16 @@ async def test_commands_wait_for_a_slow_start_and_for_each_other(tmp_path, progr
     await shell.close()
 
 
+async def test_a_half_typed_line_is_there_once_after_each_resize(shell):
+    await shell.run_command("echo above")
+    line = "echo " + "0123456789" * 9
+    expected = f"ready$ echo aboveaboveready$ {line}"
+    type_keys(shell, line)
+    for columns in (80, 30, 120, 50):
+        shell.resize(columns, 24)
+        await until(lambda: "".join(shell.emulator.lines()) == expected, explain=shell.emulator.text)
+
+
 async def test_after_an_exit_the_output_stays_and_another_shell_can_start(shell):
     await shell.run_command("sleep 600 & seq 3000; exit 3")
     await until(lambda: not shell.alive)

@@ -29,7 +29,7 @@ class Emulator:
         """Off while something points at a row by its number, because skipped rows are not counted exactly."""
 
     def feed(self, data: bytes, deadline: float = math.inf) -> bytes:
-        """Returns what is left of `data` if the monotonic clock passes `deadline` first."""
+        """Returns what is left of `data` if `time.thread_time` passes `deadline` first."""
         position = 0
         next_try = 0 if self.may_skip else len(data)
         while position < len(data):
@@ -37,12 +37,13 @@ class Emulator:
                 position, next_try = self.fast_forward.advance(data, position)
             self.parser.feed(data[position : position + _SLICE])
             position += _SLICE
-            if time.monotonic() > deadline:
+            if time.thread_time() > deadline:
                 break
         return data[position:]
 
-    def resize(self, columns: int, rows: int) -> None:
-        self.screen.resize(rows, columns)
+    def resize(self, columns: int, rows: int, editing: bool = False) -> None:
+        """`editing`: the cursor is in a shell's line editor, which will draw its line again."""
+        self.screen.resize(rows, columns, editing)
 
     def recover(self) -> None:
         """Make ready for another program, whatever state the last one left."""

@@ -196,6 +196,7 @@ class Grid(pyte.Screen):
         y = self.cursor.y
         if how == 0:
             self.erase_in_line(0)
+            self.begin_line()
             self.rows[y + 1 :] = self._blank_rows(self.lines - y - 1)
         elif how == 1:
             self.erase_in_line(1)
@@ -208,6 +209,11 @@ class Grid(pyte.Screen):
             self.rows[0].landmarks = landmarks
         elif how == 3:
             self.scrollback.clear()
+
+    def begin_line(self) -> None:
+        """zsh and fish reach a fresh row for the prompt by wrapping blanks, which must not join it to the output."""
+        if self.cursor.y and not self.cursor.x:
+            self.rows[self.cursor.y - 1].wrapped = False
 
     def alignment_display(self) -> None:
         self.rows = [Row("E" * self.columns, PLAIN * self.columns) for _ in self.rows]

@@ -23,6 +23,8 @@ class LastOutput:
         row = screen.rows[screen.cursor.y]
         if screen.alternate:
             return
+        if kind == "A":
+            screen.begin_line()
         if kind == "C":
             row.landmarks = row.landmarks & ~_ENDED | _STARTED
             self._opening, self._last_row = _STARTED, None

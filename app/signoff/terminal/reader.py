@@ -1,40 +1,45 @@
 """Reads a PTY at the pace of repaints.
 
 After a frame's share of time the reader stops until it is resumed, and the kernel blocks the program meanwhile. It
-never reads while it holds bytes that are not parsed yet, so no queue can grow and no byte is dropped.
+holds one batch at most, so no queue can grow and no byte is dropped.
 """
 
 import asyncio
 import errno
 import os
-import select
 import time
 from collections.abc import Callable
 
 from signoff.terminal.emulator import Emulator
 
-LARGEST_BATCH = 1 << 16
+SMALLEST_BATCH, LARGEST_BATCH = 1 << 12, 1 << 16
 
-_BUDGET = 0.008
+_BUDGET = 0.010
+"""In CPU time, so that a busy machine does not eat it up."""
 _LONGEST_PAUSE = 0.05
 """A repaint that never comes must not stop the program."""
-_SMALL_BATCH = 1 << 13
-"""Unless lines are being skipped: what has been read must be parsed before the effect of a Ctrl+C can show."""
-_BUSY_READ = 1_024
-_REFILL = 0.001
+_BATCH_TIME = 0.004
+"""A batch is sized to parse in this long, since the effect of a Ctrl+C waits behind it. It may take as long to fill."""
+_BUSY = 1_024
+"""Less output than this, such as the echo of a key, is shown at once."""
+_FLOOD_FRAME = 0.033
+"""Painting a flood costs more than parsing it, so it is shown only this often, and when it ends."""
+_MOST_LEFT_BEHIND = 1 << 18
 
 
 class PacedReader:
     def __init__(self, fd: int, emulator: Emulator, on_output: Callable[[], None]) -> None:
-        self.backlog = b""
         self._fd = fd
         self._emulator = emulator
         self._on_output = on_output
         self._loop = asyncio.get_running_loop()
-        self._batch = _SMALL_BATCH
-        self._spent = 0.0
+        self._batch = b""
+        self._batch_size = SMALLEST_BATCH
+        self._flooding = False
+        self._spent = self._shown_at = 0.0
+        self._filling: asyncio.TimerHandle | None = None
         self._pause: asyncio.TimerHandle | None = None
-        self._loop.add_reader(fd, self._work)
+        self._loop.add_reader(fd, self._on_readable)
 
     def next_frame(self, delay: float = 0) -> None:
         """The last output has been painted, or needs no painting: a new share of time begins after `delay`."""
@@ -45,64 +50,70 @@ class PacedReader:
             self._spent = 0
 
     async def finish(self) -> None:
-        """Parse what the program left behind. A job of its that still holds the terminal cannot keep us here."""
-        for _ in range(LARGEST_BATCH // _SMALL_BATCH * 4):
-            self.close()
-            self.backlog = self.backlog or self._read(_SMALL_BATCH, until=0)
-            if not self.backlog:
-                break
-            while self.backlog:
-                self.backlog = self._emulator.feed(self.backlog, time.monotonic() + _BUDGET)
-                await asyncio.sleep(0)
+        """Parse what the program left behind. A job of its that still writes cannot keep us here."""
+        self.close()
+        self._fill(_MOST_LEFT_BEHIND)
+        while self._batch:
+            self._batch = self._emulator.feed(self._batch, time.thread_time() + _BUDGET)
+            await asyncio.sleep(0)
 
     def close(self) -> None:
         self._loop.remove_reader(self._fd)
-        if self._pause:
-            self._pause.cancel()
-            self._pause = None
+        for timer in (self._filling, self._pause):
+            if timer:
+                timer.cancel()
+        self._filling = self._pause = None
 
     def _resume(self) -> None:
         self._pause = None
         self._spent = 0
-        self._loop.add_reader(self._fd, self._work)
-        if self.backlog:
-            self._work()
+        self._loop.add_reader(self._fd, self._on_readable)
+        if self._batch:
+            self._parse()
 
-    def _work(self) -> None:
-        started = time.monotonic()
-        deadline = started + _BUDGET - self._spent
-        while batch := self.backlog or self._read(self._batch, deadline):
-            skipped = self._emulator.fast_forward.skipped
-            self.backlog = self._emulator.feed(batch, deadline)
-            self._batch = LARGEST_BATCH if self._emulator.fast_forward.skipped > skipped else _SMALL_BATCH
-            if len(batch) < _BUSY_READ or time.monotonic() >= deadline:
-                break
-        self._spent += time.monotonic() - started
-        if self._spent >= _BUDGET or self.backlog:
+    def _on_readable(self) -> None:
+        started = time.thread_time()
+        self._fill(self._batch_size)
+        self._spent += time.thread_time() - started
+        self._flooding = self._flooding or len(self._batch) >= _BUSY
+        if self._batch and (len(self._batch) >= self._batch_size or not self._flooding):
+            self._parse()
+        elif self._batch and not self._filling:
+            # A read gives 4 KB at most, and the larger the batch, the more of its lines can be skipped.
+            self._filling = self._loop.call_later(_BATCH_TIME, self._parse)
+
+    def _parse(self) -> None:
+        if self._filling:
+            self._filling.cancel()
+            self._filling = None
+        started, size = time.thread_time(), len(self._batch)
+        self._batch = self._emulator.feed(self._batch, started + max(_BUDGET - self._spent, _BATCH_TIME / 2))
+        elapsed = time.thread_time() - started
+        self._flooding = size >= _BUSY
+        if self._flooding:
+            speed = (size - len(self._batch)) / max(elapsed, 1e-6)
+            self._batch_size = max(SMALLEST_BATCH, min(int(speed * _BATCH_TIME), LARGEST_BATCH))
+        self._spent += elapsed
+        if self._spent >= _BUDGET or self._batch:
             self._loop.remove_reader(self._fd)
             self._pause = self._loop.call_later(_LONGEST_PAUSE, self._resume)
+        elif self._flooding and self._loop.time() < self._shown_at + _FLOOD_FRAME:
+            self._filling = self._loop.call_later(_BATCH_TIME, self._parse)
+            return
+        self._shown_at = self._loop.time()
         self._on_output()
 
-    def _read(self, wanted: int, until: float) -> bytes:
-        """A read gives 4 KB at most. In a flood it pays to wait a moment for more, since more lines can be skipped."""
-        data = bytearray()
-        while len(data) < wanted:
+    def _fill(self, size: int) -> None:
+        while len(self._batch) < size:
             try:
-                chunk = os.read(self._fd, wanted - len(data))
+                chunk = os.read(self._fd, size - len(self._batch))
             except BlockingIOError:
-                if (
-                    len(data) >= _BUSY_READ
-                    and time.monotonic() < until
-                    and select.select([self._fd], [], [], _REFILL)[0]
-                ):
-                    continue
-                break
+                return
             except OSError as error:
                 if error.errno != errno.EIO:  # how Linux says that nobody has the other end open
                     raise
                 chunk = b""
             if not chunk:
                 self._loop.remove_reader(self._fd)
-                break
-            data += chunk
-        return bytes(data)
+                return
+            self._batch += chunk

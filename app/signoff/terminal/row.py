@@ -118,8 +118,11 @@ class Row:
 
     def runs(self) -> Iterator[tuple[int, int, int]]:
         """The start, end and style of each stretch of one style."""
-        start = 0
-        for style, cells in groupby(memoryview(self.styles).cast("Q")):
+        styles, start = memoryview(self.styles).cast("Q"), 0
+        if styles and self.styles == self.styles[:STYLE_BYTES] * len(styles):
+            yield 0, len(styles), styles[0]
+            return
+        for style, cells in groupby(styles):
             end = start + len(list(cells))
             yield start, end, style
             start = end

@@ -174,8 +174,8 @@ class Screen(Grid):
     def primary_rows(self) -> list[Row]:
         return self._other_rows if self.alternate else self.rows
 
-    def resize(self, lines: int | None = None, columns: int | None = None) -> None:
-        """The primary screen is wrapped again. The alternate one is cut, since its program will redraw it."""
+    def resize(self, lines: int | None = None, columns: int | None = None, editing: bool = False) -> None:
+        """Text is wrapped again. What its program will redraw is cut: the alternate screen, and a line being edited."""
         lines, columns = lines or self.lines, max(columns or self.columns, MIN_COLUMNS)
         if (lines, columns) == (self.lines, self.columns):
             return
@@ -187,11 +187,23 @@ class Screen(Grid):
             self.rows = _cut(self.rows, lines, columns)
             cursor.x, cursor.y = min(cursor.x, columns - 1), min(cursor.y, lines - 1)
         else:
+            if editing and columns != self.columns:
+                self._cut_edited_line(columns)
             self.rows, cursor.x, cursor.y = self._reflow(lines, columns, cursor.x, cursor.y)
             self._other_rows = _cut(self._other_rows, lines, columns)
         self.tabstops = {x for x in self.tabstops if x < columns}
         self.tabstops |= {x for x in range(self.columns, columns) if x % TAB_WIDTH == 0}
         self.lines, self.columns, self.margins = lines, columns, None
+
+    def _cut_edited_line(self, columns: int) -> None:
+        """A line editor finds the start of its line by the old number of rows, so that number must not change."""
+        top = self.cursor.y
+        while top and self.rows[top - 1].wrapped:
+            top -= 1
+        for row in self.rows[top:]:
+            row.truncate(columns)
+            row.wrapped = False
+        self.cursor.x = min(self.cursor.x, columns - 1)
 
     def _reflow(self, lines: int, columns: int, x: int, y: int) -> tuple[list[Row], int, int]:
         scrollback, rows = self.scrollback, self.primary_rows

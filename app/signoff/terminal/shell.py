@@ -45,10 +45,12 @@ class Shell:
         """Negative for a signal."""
         self.failure: SignoffError | None = None
         """Why it could not start."""
+        self.closed = False
         self.link: _Link | None = None
         self._directory = directory
         self._environment = {k: v for k, v in environment.items() if k not in _OF_THE_OUTER_TERMINAL} | _OURS
         self._program = environment.get("SHELL") or "/bin/sh"
+        self._has_editor = Path(self._program).name in _WITH_LINE_EDITOR
         self._on_change = on_change
         self._life: asyncio.Task[None] | None = None
         self._changed = asyncio.Event()
@@ -59,7 +61,7 @@ class Shell:
     @property
     def alive(self) -> bool:
         """Starting, or running."""
-        return self._life is not None and self.exit_status is None and self.failure is None
+        return self._life is not None and self.exit_status is None and not (self.failure or self.closed)
 
     @property
     def running(self) -> str | None:
@@ -73,7 +75,7 @@ class Shell:
         return self._directory
 
     def start(self) -> None:
-        if self.alive:
+        if self.alive or self.closed:
             return
         if self._life:
             self.emulator.recover()
@@ -82,12 +84,13 @@ class Shell:
         self._life = asyncio.create_task(self._live(self._life))
 
     async def close(self) -> None:
+        self.closed = True
         if self._life:
             self._life.cancel()
             await asyncio.wait([self._life])
 
     def resize(self, columns: int, rows: int) -> None:
-        self.emulator.resize(columns, rows)
+        self.emulator.resize(columns, rows, editing=self._has_editor and self._at_prompt())
         if self.link:
             self.link.child.resize(self.emulator.screen.columns, self.emulator.screen.lines)
 
@@ -99,7 +102,8 @@ class Shell:
         """`legacy` is what an xterm sends for the key with every mode off."""
         if legacy == b"\r" and self.running is None:
             self.emulator.last_output.entered()
-        self._typed, self._half_typed = True, legacy not in (b"\r", INTERRUPT)
+        self._typed = True
+        self._half_typed = legacy not in (b"\r", INTERRUPT) and not self.emulator.screen.alternate
         self.write(encode_key(legacy, self.emulator.screen.mode))
 
     def paste(self, text: str) -> None:
@@ -160,7 +164,7 @@ class Shell:
         except (OSError, termios.error):
             return False  # it has just ended
         # A builtin such as `read` leaves the shell in the foreground, but with its line editor off.
-        return editing or Path(self._program).name not in _WITH_LINE_EDITOR
+        return editing or not self._has_editor
 
     async def _settle(self) -> None:
         """Wait for a pause in the output, but not for long."""

@@ -134,6 +134,13 @@ async def test_colours_follow_the_theme_and_the_cursor_shows_only_with_the_keybo
         assert style_of(pane, " ").reverse
 
 
+async def test_text_in_the_sixteen_colours_stays_legible(tmp_path):
+    async with hosted(tmp_path) as (pane, _):
+        await pane.run_command("printf '\\e[30mblack\\e[37;43mon yellow\\e[m\\n'")
+        await draws(pane, "blackon yellow")
+        assert [style_of(pane, text).color.name for text in ("black", "on yellow")] == [DARK.text, DARK.background]
+
+
 async def test_no_color_drops_colours_but_keeps_a_highlight_visible(tmp_path, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with hosted(tmp_path) as (pane, _):

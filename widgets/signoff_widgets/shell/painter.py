@@ -12,6 +12,8 @@ from signoff.terminal.row import Marks, Row
 from signoff_widgets.palette import TERMINAL, Palette
 
 _REMEMBERED_STYLES = 2_048
+_LEAST_CONTRAST = 3
+_LUMINANCE = (0.2126, 0.7152, 0.0722)
 # fmt: off
 _FLAGS = {
     "bold": bits.BOLD, "dim": bits.DIM, "italic": bits.ITALIC, "underline": bits.UNDERLINE, "blink": bits.BLINK,
@@ -74,10 +76,19 @@ class Painter:
         if style & _SELECTED:
             background = Color.parse(palette.selection)
             flags.pop("reverse", None)
+        if self._tinted and style & bits.FOREGROUND <= len(self._sixteen):
+            foreground = self._legible(foreground, background)
         if not self._coloured and style & bits.BACKGROUND:
             flags["reverse"] = "reverse" not in flags  # or a menu's chosen entry would look like the others
         made = self._styles[style] = Style(color=foreground, bgcolor=background, **flags)  # type: ignore[arg-type]
         return made
+
+    def _legible(self, foreground: Color, background: Color) -> Color:
+        """A program that picks from the sixteen cannot know what they look like in this theme."""
+        if _contrast(foreground, background) >= _LEAST_CONTRAST:
+            return foreground
+        choices = map(Color.parse, (self.palette.text, self.palette.background))
+        return max(choices, key=lambda choice: _contrast(choice, background))
 
     def _colour(self, colour: int, default: str) -> Color:
         if not self._coloured:
@@ -87,6 +98,15 @@ class Painter:
         if colour > len(self._sixteen):
             return Color.from_ansi(colour - 1)
         return self._sixteen[colour - 1] if colour else Color.parse(default)
+
+
+def _contrast(first: Color, second: Color) -> float:
+    """WCAG's ratio, with a plain gamma curve."""
+    darker, lighter = sorted(
+        sum(weight * (part / 255) ** 2.2 for weight, part in zip(_LUMINANCE, colour.get_truecolor(), strict=True))
+        for colour in (first, second)
+    )
+    return float((lighter + 0.05) / (darker + 0.05))
 
 
 def _sixteen_colours(palette: Palette) -> list[str]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +30,7 @@ _REST = 0.004
 """Between shares of a flood that needs no painting, the rest of the program gets this long."""
 _LOOK_AGAIN = 0.2
 """After output, until the caption is brought up to date and a frame that a program holds back is shown anyway."""
+_LAYOUT_TIME = 2.0
 _LAST_BLOCK_SHAPE = 2
 
 
@@ -58,7 +59,7 @@ class ShellPane(Widget):
         self._place = under_home(str(directory), self._home)
         self._job: str | None = None
         self._refusal = ""
-        self._active = self._closed_for_good = False
+        self._active = False
         self._sized = asyncio.Event()
         self._look: asyncio.TimerHandle | None = None
         self._painter: Painter | None = None
@@ -104,8 +105,9 @@ class ShellPane(Widget):
 
     async def run_command(self, text: str) -> None:
         """Raises SignoffError, and types nothing, unless the shell is at its prompt."""
-        if self.display:
-            await self._sized.wait()
+        with suppress(TimeoutError):  # a pane that is out of sight gets no size, and starts at 80x24
+            async with asyncio.timeout(_LAYOUT_TIME):
+                await self._sized.wait()
         self._viewport.reset()
         await self.shell.run_command(text)
 
@@ -116,8 +118,6 @@ class ShellPane(Widget):
         return self._viewport.selected_text()
 
     async def close(self) -> None:
-        self._closed_for_good = True
-        self._sized.set()
         if self._look:
             self._look.cancel()
         await self.shell.close()
@@ -127,7 +127,7 @@ class ShellPane(Widget):
 
     def on_resize(self) -> None:
         columns, rows = self.size.width, self.size.height - _CAPTION_ROWS
-        if columns <= 0 or rows <= 0 or self._closed_for_good:
+        if columns <= 0 or rows <= 0 or self.shell.closed:
             return
         if (columns, rows) != (self._terminal.columns, self._terminal.lines):
             self._viewport.reset()
@@ -218,7 +218,7 @@ class ShellPane(Widget):
         self._show()
 
     def _shell_changed(self) -> None:
-        if self._closed_for_good:
+        if self.shell.closed:
             return
         if self._look is None:
             self._look = asyncio.get_running_loop().call_later(_LOOK_AGAIN, self._look_again)
