@@ -46,6 +46,7 @@ class OpenCodeAgent(Agent):
         self._emit: Emit | None = None
         """None before the start and after the end."""
         self._has_session = False
+        self._is_new = False
         self._reported: ModelChoice | None = None
         self._context_limits: dict[str, int | None] = {}
         self._commands: set[str] = set()
@@ -66,7 +67,7 @@ class OpenCodeAgent(Agent):
             else:
                 self._calls = calls = await connection.attach(self._url, launch)
             self._reported = await calls.open(launch.resume)
-        self._has_session = True
+        self._has_session, self._is_new = True, launch.resume is None
         self._turns = TurnRunner(calls, self._errands, self._report)
         self._stream = EventStream(
             calls.client, calls.EVENTS, self._turns.mirror.feed, self._turns.mend_gap, self._report
@@ -77,6 +78,8 @@ class OpenCodeAgent(Agent):
         self._errands.spawn(self._introduce())
         if connection.server:
             self._errands.spawn(self._watch_process(following))
+        elif launch.resume:
+            self._errands.spawn(self._turns.mend_gap())  # a turn may have gone on without us
         return AgentInfo(
             "OpenCode",
             connection.version,
@@ -94,6 +97,8 @@ class OpenCodeAgent(Agent):
         async def send() -> None:
             await self._calls.send(prompt, await self._invocation(prompt.text), retry)
 
+        if self._is_unused:
+            self._errands.spawn(self._calls.rename(prompt.text))
         self._turns.begin(prompt.id, send)
 
     def compact(self, turn_id: str) -> None:
@@ -137,11 +142,24 @@ class OpenCodeAgent(Agent):
             await self._errands.close()
             if self._has_session:
                 with contextlib.suppress(SignoffError, TimeoutError), understood("OpenCode's answer"):
-                    await asyncio.wait_for(self._turns.abandon(), max(grace, _LEAST_FAREWELL))
+                    await asyncio.wait_for(self._leave(), max(grace, _LEAST_FAREWELL))
         finally:
             await self._connection.close(max(0, deadline - asyncio.get_running_loop().time()))
         if self._has_session:
             await self._calls.after_exit()
+
+    @property
+    def _is_unused(self) -> bool:
+        return self._is_new and not self._turns.has_run
+
+    async def _leave(self) -> None:
+        if not self._connection.server:  # our own takes them with it
+            for job_id in list(self._calls.translator.jobs):
+                await self._calls.end_job(job_id)
+        await self._turns.abandon()
+        # Otherwise each launch would leave an empty session for `opencode --continue` to find.
+        if self._is_unused:
+            await self._calls.delete()
 
     def _report(self, event: AgentEvent) -> None:
         match event:

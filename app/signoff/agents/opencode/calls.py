@@ -19,6 +19,8 @@ from signoff.core.requests import Allow, Answer, Deny
 
 LIST_NAME = "OpenCode"
 PAGE = 50
+# A session that has a title costs no call of the model to get one.
+NEW_SESSION = {"title": "signoff"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +101,12 @@ class Calls(ABC):
     async def session(self, session_id: str) -> Json:
         found = await self.client.get(f"{self.SESSIONS}/{session_id}")
         return dict(found.get("data", found))
+
+    async def rename(self, text: str) -> None:
+        await self.client.send("PATCH", self._path, {"title": " ".join(text[:80].split()) or NEW_SESSION["title"]})
+
+    async def delete(self) -> None:
+        await self.client.send("DELETE", self._path)
 
     async def attend(self, chore: Chore) -> AsyncIterator[Iterable[Output]]:
         yield ()

@@ -1,8 +1,10 @@
 """HTTP to one OpenCode server. Every failure leaves here as a `SignoffError`, redacted."""
 
+import asyncio
+import base64
 import json
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +16,9 @@ from signoff.core.redaction import redact
 PATIENCE = 90.0
 # Three missed heartbeats.
 _SILENCE = 45.0
+_CONNECTING = 10.0
+_LONGEST_REASON = 4000
+_ONE_PLAIN_ANSWER = {"Connection": "close", "Accept-Encoding": "identity"}
 MISSHAPEN = (KeyError, IndexError, TypeError, ValueError, AttributeError)
 """What reading JSON of an unexpected shape raises."""
 
@@ -30,16 +35,10 @@ class Refused(SignoffError):
 
 @dataclass(slots=True)
 class Delivery:
-    """Says whether a call's body has reached the wire, and keeps it off the wire once recalled."""
+    """Says whether a call has reached the wire, and keeps it off the wire once recalled."""
 
     sent: bool = False
     recalled: bool = False
-
-    async def guard(self, body: bytes) -> AsyncIterator[bytes]:
-        if self.recalled:
-            raise Unreachable("The call was recalled")
-        yield body
-        self.sent = True
 
 
 @contextmanager
@@ -57,10 +56,11 @@ def understood(what: str) -> Iterator[None]:
 class Client:
     def __init__(self, url: str, user: str, password: str) -> None:
         self.url = url
-        self.secrets = [password]
+        login = base64.b64encode(f"{user}:{password}".encode(errors="surrogateescape")).decode()
+        self.secrets = [password, login]
         self._http = httpx.AsyncClient(
             base_url=url,
-            auth=(user, password) if password else None,
+            headers={"Content-Type": "application/json"} | ({"Authorization": f"Basic {login}"} if password else {}),
             # A proxy would get the password, and cannot reach our loopback anyway.
             trust_env=False,
             # Loading the certificates is slow, and plain HTTP has no use for them.
@@ -72,16 +72,8 @@ class Client:
     async def get(self, path: str, **query: str | int) -> Any:
         return self.parse(await self.request("GET", path, query=query))
 
-    async def send(
-        self,
-        method: str,
-        path: str,
-        body: object = None,
-        *,
-        timeout: float | None = PATIENCE,
-        delivery: Delivery | None = None,
-    ) -> Any:
-        return self.parse(await self.request(method, path, body, timeout=timeout, delivery=delivery))
+    async def send(self, method: str, path: str, body: object = None, *, timeout: float | None = PATIENCE) -> Any:
+        return self.parse(await self.request(method, path, body, timeout=timeout))
 
     async def request(
         self,
@@ -91,20 +83,35 @@ class Client:
         *,
         query: dict[str, str | int] | None = None,
         timeout: float | None = PATIENCE,
-        delivery: Delivery | None = None,
     ) -> httpx.Response:
-        content = json.dumps({} if body is None else body).encode() if method != "GET" else b""
+        content = None if method == "GET" else json.dumps(body or {})
         with self._reaching():
             response = await self._http.request(
-                method,
-                path,
-                params=query,
-                content=delivery.guard(content) if delivery else content,
-                headers={"Content-Type": "application/json", "Content-Length": str(len(content))} if content else None,
-                timeout=httpx.Timeout(timeout, connect=10),
+                method, path, params=query, content=content, timeout=httpx.Timeout(timeout, connect=_CONNECTING)
             )
         self._check(response)
         return response
+
+    async def deliver(self, path: str, body: object, delivery: Delivery) -> None:
+        """A POST that can be recalled up to the very step in which it is written.
+
+        It is written by hand because httpx yields to the loop on both sides of each write.
+        """
+        request = self._http.build_request("POST", path, content=json.dumps(body), headers=_ONE_PLAIN_ANSWER)
+        url, is_secure = request.url, request.url.scheme == "https"
+        head = [b"POST %s HTTP/1.1" % url.raw_path, *(b"%s: %s" % header for header in request.headers.raw)]
+        with self._reaching():
+            async with asyncio.timeout(PATIENCE):
+                port = url.port or (443 if is_secure else 80)
+                reader, writer = await asyncio.open_connection(url.host, port, ssl=is_secure or None)
+                with closing(writer):
+                    if delivery.recalled:
+                        return
+                    writer.write(b"\r\n".join([*head, b"", request.content]))
+                    delivery.sent = True
+                    status = int((await reader.readuntil(b"\r\n\r\n")).split()[1])
+                    reason = b"" if status < 300 else await reader.read(_LONGEST_REASON)
+        self._check(httpx.Response(status, content=reason, request=request))
 
     @staticmethod
     def parse(response: httpx.Response, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
@@ -116,7 +123,7 @@ class Client:
 
     @asynccontextmanager
     async def stream(self, path: str) -> AsyncIterator[AsyncIterator[bytes]]:
-        timeout, plain = httpx.Timeout(_SILENCE, connect=10), {"Accept-Encoding": "identity"}
+        timeout, plain = httpx.Timeout(_SILENCE, connect=_CONNECTING), {"Accept-Encoding": "identity"}
         with self._reaching():
             async with self._http.stream("GET", path, timeout=timeout, headers=plain) as response:
                 if not response.is_success:
@@ -131,16 +138,16 @@ class Client:
     def _reaching(self) -> Iterator[None]:
         try:
             yield
-        except httpx.TimeoutException as error:
+        except (httpx.TimeoutException, TimeoutError) as error:
             raise Unreachable(f"OpenCode at {self.url} timed out", kind=FailureKind.TIMEOUT) from error
-        except httpx.RequestError as error:
+        except (httpx.RequestError, OSError, EOFError, asyncio.LimitOverrunError) as error:
             why = redact(str(error), self.secrets) or "The connection was lost."
             raise Unreachable(f"Could not reach OpenCode at {self.url}", why, "Check that it is running.") from error
 
     def _check(self, response: httpx.Response) -> None:
         if not response.is_success:
             what = f"OpenCode refused {response.request.method} {response.url.path} (HTTP {response.status_code})"
-            raise Refused(response.status_code, what, redact(_reason(response.text), self.secrets)[:4000])
+            raise Refused(response.status_code, what, redact(_reason(response.text), self.secrets)[:_LONGEST_REASON])
 
 
 def _reason(body: str) -> str:

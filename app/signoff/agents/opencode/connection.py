@@ -47,12 +47,13 @@ class Connection:
         # enough, we begin with what was right the last time, and check it.
         key = hashlib.sha256(os.fsencode(launch.directory)).hexdigest()[:16]
         memo = launch.data / "opencode" / f"rules-{key}.json"
-        self._client = await server.start(await asyncio.to_thread(_recall, memo))
+        recalled = await asyncio.to_thread(_recall, memo)
+        self._client = await server.start(recalled)
         calls = await self._calls(self._client, launch, None)
         profiles = calls.profiles
         lasting = asking_config([profile for profile in profiles if profile.defined], calls.guarded)
         await asyncio.to_thread(_remember, memo, lasting)
-        if all(asks(profile, calls.guarded) for profile in profiles):
+        if recalled == lasting and all(asks(profile, calls.guarded) for profile in profiles):
             return calls
         await self.close(0)
         self._client = await server.start(asking_config(profiles, calls.guarded))

@@ -57,8 +57,7 @@ class Desk:
         for request_id, (delivery, task) in consents.items():
             delivery.recalled = True
             if not (delivery.sent or task.done()):
-                # The flag is checked before the write, and cancelling covers the one yield between the two.
-                task.cancel()
+                task.cancel()  # so that the interrupt does not wait behind it
                 asyncio.get_running_loop().call_soon(
                     self._emit, RequestExpired(request_id, "Stop came before it was sent")
                 )

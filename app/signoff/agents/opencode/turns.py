@@ -40,6 +40,7 @@ class TurnRunner:
         self._calls, self._errands, self._emit = calls, errands, emit
         self.desk = Desk(calls, errands, emit)
         self.mirror = Mirror(calls, self.desk, errands, emit, self._on_busy)
+        self.has_run = False
         self._turn: _Turn | None = None
 
     @property
@@ -48,7 +49,7 @@ class TurnRunner:
 
     def begin(self, turn_id: str, send: Callable[[], Awaitable[None]] | None) -> None:
         self._turn = turn = _Turn(turn_id)
-        self.desk.has_denied = False
+        self.has_run, self.desk.has_denied = True, False
         if self._calls.translator.busy:
             turn.starts = 1
         self._errands.spawn(self._run(turn, send))
@@ -60,10 +61,7 @@ class TurnRunner:
             self._interrupt(turn)
 
     async def abandon(self) -> None:
-        """End whatever runs before we leave, since the server may not be ours to end."""
         if self._turn or self._calls.translator.jobs:
-            for job_id in list(self._calls.translator.jobs):
-                await self._calls.end_job(job_id)
             await self._calls.interrupt()
             await self.desk.reject_listed(await self.mirror.list_requests())
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from signoff.agents.opencode.calls import (
     LIST_NAME,
+    NEW_SESSION,
     PAGE,
     Calls,
     Invocation,
@@ -55,7 +56,7 @@ class V1Calls(Calls):
         ]
 
     async def open(self, resume: str | None) -> ModelChoice | None:
-        info = await self._resumed(resume) if resume else await self.client.send("POST", self.SESSIONS)
+        info = await self._resumed(resume) if resume else await self.client.send("POST", self.SESSIONS, NEW_SESSION)
         newest = await self.client.get(f"/session/{resume}/message", limit=1) if resume else []
         since = newest[0]["info"]["time"]["created"] if newest else 0
         self.translator = V1Translator(info["id"], self.directory, since)
@@ -139,7 +140,7 @@ class V1Calls(Calls):
             path, body = f"/question/{request_id}/reply", {"answers": answer.answers}
         else:
             path, body = f"/question/{request_id}/reject", {}
-        await self.client.send("POST", path, body, delivery=delivery)
+        await self.client.deliver(path, body, delivery)
 
     async def models(self) -> ModelList:
         providers = (await self.client.get("/config/providers"))["providers"]

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from signoff.agents.opencode.calls import (
     LIST_NAME,
+    NEW_SESSION,
     PAGE,
     Calls,
     Invocation,
@@ -74,7 +75,8 @@ class V2Calls(Calls):
         if resume:
             info = await self._resumed(resume)
         else:
-            info = (await self.client.send("POST", self.SESSIONS, {"location": {"directory": self.directory}}))["data"]
+            new = {**NEW_SESSION, "location": {"directory": self.directory}}
+            info = (await self.client.send("POST", self.SESSIONS, new))["data"]
         newest = await self._data(f"/api/session/{resume}/message", limit=1) if resume else []
         self.translator = V2Translator(info["id"], self.directory, newest[0]["time"]["created"] if newest else 0)
         self._selected = info.get("agent")
@@ -146,11 +148,11 @@ class V2Calls(Calls):
         form = f"{session}/form/{asked.request.id}"
         if isinstance(asked.request, PermissionRequest):
             path = f"{session}/permission/{asked.request.id}/reply"
-            await self.client.send("POST", path, verdict(answer, "decision"), delivery=delivery)
+            await self.client.deliver(path, verdict(answer, "decision"), delivery)
         elif isinstance(answer, Reply):
             fields = zip(visible_fields(await self._data(form)), answer.answers, strict=False)
             values = {field["key"]: _value(field, said) for field, said in fields if said}
-            await self.client.send("POST", f"{form}/reply", {"answer": values}, delivery=delivery)
+            await self.client.deliver(f"{form}/reply", {"answer": values}, delivery)
         else:
             await self.client.send("DELETE", form)
 

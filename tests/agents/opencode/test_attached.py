@@ -1,0 +1,283 @@
+"""A server that the user runs, reached through a relay that can break the connection."""
+
+import asyncio
+
+import pytest
+import pytest_asyncio
+
+from signoff.agents.opencode.agent import OpenCodeAgent
+from signoff.core.events import AgentExited, Ending, NoticeRaised, RequestExpired, RequestOpened, TurnEnded, TurnStarted
+from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.prompts import Prompt
+from signoff.core.requests import Allow
+from signoff.core.tools import Action, ToolStatus
+from signoff.core.transcript import ToolUse
+from tests.agents.opencode.listener import started
+from tests.agents.opencode.relay import Relay
+from tests.agents.opencode.users_server import PASSWORD, users_server
+from tests.fakes.scripted_model import Gate, Step, tool
+from tests.real_agents.registry import each
+from tests.real_agents.talk import talking
+from tests.session.harness import blocks, decisions, endings, notices, ready, said
+from tests.waiting import until
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+
+class OtherWindow:
+    """The user's other client of the same server."""
+
+    def __init__(self, http, is_v2):
+        self.http, self._is_v2 = http, is_v2
+
+    async def get(self, v1, v2):
+        answer = (await self.http.get(v2 if self._is_v2 else v1)).json()
+        return answer["data"] if self._is_v2 else answer
+
+    async def pending(self):
+        return await self.get("/permission", "/api/permission/request")
+
+    async def running(self):
+        return await self.get("/session/status", "/api/session/active")
+
+    async def answer(self, reply):
+        (request,) = await self.wait_for(self.pending)
+        session = f"/api/session/{request['sessionID']}" if self._is_v2 else ""
+        body = {"decision" if self._is_v2 else "reply": reply}
+        (await self.http.post(f"{session}/permission/{request['id']}/reply", json=body)).raise_for_status()
+
+    async def wait_for(self, ask, wanted=True):
+        async with asyncio.timeout(90):
+            while bool(answer := await ask()) != wanted:
+                await asyncio.sleep(0.02)
+        return answer
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def window(shared_rig):
+    async with users_server(shared_rig) as http:
+        shared_rig.environment["OPENCODE_SERVER_PASSWORD"] = PASSWORD
+        yield OtherWindow(http, shared_rig.name == "opencode2")
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def relay(window, shared_rig):
+    shared_rig.model.reset()
+    async with Relay(window.http.base_url.port) as relay:
+        yield relay
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def talk(shared_rig, relay):
+    async with talking(shared_rig, lambda: OpenCodeAgent.attached(relay.url)) as talk:
+        await ready(talk.session)
+        yield talk
+
+
+@pytest.fixture
+def attach(shared_rig, relay):
+    return lambda **launch: started(OpenCodeAgent.attached(relay.url), shared_rig.launch(**launch))
+
+
+async def test_it_asks_and_says_what_it_cannot_enforce_and_leaving_ends_only_the_turn(talk, window):
+    path = talk.new_path()
+    await talk.send(talk.rig.write(path, "x"))
+    await talk.card()
+    assert talk.session.link.info.pid is None
+    assert "Other clients can answer" in notices(talk)
+    assert ("subagents can edit" in notices(talk)) == (talk.rig.name == "opencode1")
+    await talk.bench.close(talk.session)
+    assert (await window.pending(), await window.running(), path.exists()) == ([], {}, False)
+
+
+async def test_a_subagent_cannot_write_with_no_card_at_all(talk):
+    path = talk.new_path()
+    talk.model.script(talk.rig.write(path, "x"), when="the side job")
+    await talk.send(talk.rig.subagent("the side job"))
+    assert (await talk.deny()).action is (Action.TASK if talk.rig.name == "opencode1" else Action.EDIT)
+    await talk.idle()
+    assert not path.exists()
+
+
+async def test_f6_text_a_request_and_the_turns_end_are_each_caught_up_once(talk, relay, window):
+    path, first, second = talk.new_path(), Gate(), Gate()
+    writing = Step("Before the gap. ", gate=first) + talk.rig.write(path, "x")
+    await talk.send(writing, Step("Into the gap. ", gate=second) + talk.rig.read(path), Step("All in the gap."))
+    await talk.until(lambda: "Before" in said(talk))
+    relay.cut()
+    await talk.until(lambda: not talk.session.link.connected)
+    first.release()
+    await window.wait_for(window.pending)
+    relay.mend()
+    await talk.allow()
+    await talk.until(lambda: "Into" in said(talk))
+    relay.cut()
+    second.release()
+    await window.wait_for(window.running, False)
+    relay.mend()
+    await talk.idle()
+    assert said(talk) == "Before the gap. Into the gap. All in the gap."
+    assert [block.call.status for block in blocks(talk, ToolUse)] == [ToolStatus.DONE] * 2
+    assert (decisions(talk), endings(talk), path.read_text()) == (["allowed by you"], [Ending.DONE], "x")
+    await talk.until(lambda: talk.session.link.connected)
+
+
+async def test_f6_a_subagent_that_began_in_the_gap_gets_its_card(talk, relay, window):
+    gate, secret = Gate(), talk.rig.project / ".env"  # OpenCode asks about this file by itself
+    secret.write_text("A=1")
+    talk.model.script(talk.rig.read(secret), when="the side job")
+    await talk.send(Step(gate=gate) + talk.rig.subagent("the side job"))
+    await talk.until(lambda: gate.reached)
+    relay.cut()
+    gate.release()
+    if talk.rig.name == "opencode1":
+        await window.answer("once")
+    await window.wait_for(window.pending)
+    relay.mend()
+    request = await talk.allow()
+    await talk.idle()
+    assert (request.subagent, request.paths) == ("general", (str(secret),))
+    assert [block.call.status for block in blocks(talk, ToolUse)] == [ToolStatus.DONE] * 2
+
+
+async def test_f6_a_refusal_in_the_gap_still_fails_the_turn_in_its_own_words(talk, relay, window):
+    gate = Gate()
+    await talk.send(Step(gate=gate) + talk.rig.read(talk.rig.project), Step("Out of credit", status=400))
+    await talk.until(lambda: gate.reached)
+    relay.cut()
+    gate.release()
+    await window.wait_for(window.running, False)
+    relay.mend()
+    await talk.idle()
+    assert endings(talk) == [Ending.FAILED]
+    assert "Out of credit" in notices(talk)
+
+
+async def test_c5_a_request_that_went_in_the_gap_expires_on_reconnecting(talk, relay, window):
+    gate = Gate()
+    await talk.send(talk.rig.shell("true"), Step(gate=gate))
+    await talk.card()
+    relay.cut()
+    await window.answer("once")
+    relay.mend()
+    await talk.until(lambda: not talk.session.approvals.cards.first)
+    assert (decisions(talk), talk.session.is_busy) == (["expired"], True)
+
+
+async def test_c5_an_allow_that_gets_a_404_is_reported_as_expired(shared_rig, attach, relay, window):
+    shared_rig.model.script(shared_rig.shell("true"))
+    async with attach() as heard:
+        heard.agent.prompt(Prompt("c5", "Run it"))
+        request = (await heard.next(RequestOpened)).request
+        relay.cut()
+        await window.answer("reject")
+        relay.mend()
+        heard.agent.answer(request.id, Allow())
+        assert (await heard.next(RequestExpired)).request_id == request.id
+        assert b'"once"' in relay.sent
+
+
+async def test_an_allow_outlasts_a_lost_connection(talk, relay):
+    path = talk.new_path()
+    await talk.send(talk.rig.write(path, "x"))
+    await talk.card()
+    relay.cut()
+    await talk.allow()
+    await talk.until(lambda: not talk.session.link.connected)
+    relay.mend()
+    await talk.idle()
+    assert (path.exists(), decisions(talk), endings(talk)) == (True, ["allowed by you"], [Ending.DONE])
+
+
+async def test_c1_an_allow_that_waits_for_a_connection_is_never_sent_after_stop(talk, relay, window):
+    path = talk.new_path()
+    await talk.send(talk.rig.write(path, "x"))
+    await talk.card()
+    relay.cut()
+    await talk.allow()
+    await talk.until(lambda: not talk.session.link.connected)
+    talk.session.stop()
+    relay.mend()
+    await talk.idle()
+    assert b'"once"' not in relay.sent
+    assert (path.exists(), endings(talk), await window.pending()) == (False, [Ending.STOPPED], [])
+
+
+async def test_reads_and_fetches_ask_only_when_a_rule_needs_it(shared_rig, attach):
+    rig, url = shared_rig, f"{shared_rig.model.url}/page"
+    (path := rig.project / "read-me.txt").write_text("x")
+    steps = rig.read(path), tool("webfetch", {"url": url, "format": "text"})
+    for also_ask, expected in (
+        (set(), []),
+        ({Action.READ, Action.FETCH}, [(Action.READ, (str(path),), None), (Action.FETCH, (), url)]),
+    ):
+        rig.model.script(*steps)
+        async with attach(also_ask=frozenset(also_ask)) as heard:
+            heard.agent.prompt(Prompt(f"ask {len(also_ask)}", "Look"))
+            for wanted in expected:
+                request = (await heard.next(RequestOpened)).request
+                assert (request.action, request.paths, request.url) == wanted
+                heard.agent.answer(request.id, Allow())
+            assert (await heard.next(TurnEnded)).ending is Ending.DONE
+
+
+async def test_a_session_is_named_by_its_first_prompt_with_no_call_of_the_model(talk, window):
+    await talk.turn(text="Fix the\ntotals")
+    session = f"/session/{talk.session.link.info.session_id}"
+    assert (await window.get(session, f"/api{session}"))["title"] == "Fix the totals"
+    assert talk.model.side_requests == []
+
+
+async def test_resuming_takes_over_a_turn_that_still_runs(talk, attach):
+    await talk.send(talk.rig.shell("true"))
+    request = (await talk.card()).request
+    async with attach(resume=talk.session.link.info.session_id) as heard:
+        turn = await heard.next(TurnStarted)
+        assert (await heard.next(RequestOpened)).request.id == request.id
+        heard.agent.answer(request.id, Allow())
+        assert await heard.next(TurnEnded) == TurnEnded(turn.turn_id, Ending.DONE)
+
+
+async def test_a_session_that_was_never_used_is_removed_and_resuming_says_that_it_is_gone(attach):
+    async with attach() as heard:
+        pass
+    with pytest.raises(SignoffError) as raised:
+        async with attach(resume=heard.info.session_id):
+            pass
+    assert raised.value.failure.kind is FailureKind.SESSION_GONE
+
+
+async def test_another_directory_is_refused_for_the_sake_of_plugins(attach, tmp_path):
+    with pytest.raises(SignoffError, match=r"(?s)runs in .*plugins"):
+        async with attach(directory=tmp_path):
+            pass
+
+
+async def test_a_wrong_password_says_where_the_right_one_goes(attach):
+    with pytest.raises(SignoffError, match=r"(?s)refused the password.*OPENCODE_SERVER_PASSWORD"):
+        async with attach(environment={"OPENCODE_SERVER_PASSWORD": "wrong"}):
+            pass
+
+
+async def test_proxy_variables_are_ignored(shared_rig, attach, monkeypatch):
+    proxies = dict.fromkeys(("HTTP_PROXY", "http_proxy", "ALL_PROXY"), shared_rig.model.url)
+    for name, value in (proxies | {"NO_PROXY": "", "no_proxy": ""}).items():
+        monkeypatch.setenv(name, value)
+    async with attach(environment=shared_rig.environment | proxies) as heard:
+        assert heard.info.session_id.startswith("ses_")
+
+
+async def test_a_server_that_stays_away_counts_as_exited(shared_rig, relay):
+    async with started(OpenCodeAgent.attached(relay.url, give_up_after=0.2), shared_rig.launch()) as heard:
+        relay.cut()
+        exited = await heard.next(AgentExited)
+        assert (exited.status, relay.url in exited.stderr) == (None, True)
+
+
+@pytest.mark.parametrize("shared_rig", each(["opencode2"]), indirect=True)
+async def test_a_saved_grant_that_would_bypass_the_cards_is_named_at_the_start(talk, attach, window):
+    await talk.send(talk.rig.shell("uname -s"))
+    await window.answer("always")
+    await talk.idle()
+    async with attach() as heard:
+        await until(lambda: any("shell uname *" in notice.detail for notice in heard.of(NoticeRaised)))

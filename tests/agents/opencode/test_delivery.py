@@ -1,0 +1,48 @@
+"""The race between Stop and an allow, tried at every step of the event loop."""
+
+import asyncio
+import itertools
+import socket
+
+from signoff.agents.opencode.client import Client
+from signoff.agents.opencode.desk import Desk
+from signoff.agents.opencode.errands import Errands
+from signoff.agents.opencode.translator import Asked
+from signoff.agents.opencode.v1_calls import V1Calls
+from signoff.core.events import RequestExpired
+from signoff.core.requests import Allow, PermissionRequest
+from signoff.core.tools import Action
+
+
+async def test_c1_no_byte_of_an_allow_is_written_after_stop_and_each_one_held_back_is_reported(monkeypatch):
+    async def serve(reader, writer):
+        try:
+            await reader.readuntil(b"}")
+            writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+        except (asyncio.IncompleteReadError, ConnectionError):
+            pass
+        writer.close()
+
+    written, send = [], socket.socket.send
+    monkeypatch.setattr(socket.socket, "send", lambda self, data: written.append(bytes(data)) or send(self, data))
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        client = Client(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", "opencode", "")
+        for steps in itertools.count():
+            events = []
+            written.clear()
+            errands = Errands(events.append)
+            desk = Desk(V1Calls(client, "/project", ()), errands, events.append)
+            desk.receive(Asked(PermissionRequest("per_1", Action.EDIT, "a.txt"), "ses_1"))
+            desk.answer("per_1", Allow())
+            for _ in range(steps):
+                await asyncio.sleep(0)
+            was_on_the_wire = b'"once"' in b"".join(written)
+            desk.recall_consents()
+            await errands.clear_lane()
+            await asyncio.sleep(0)
+            assert (b'"once"' in b"".join(written)) == was_on_the_wire
+            assert any(isinstance(event, RequestExpired) for event in events) != was_on_the_wire
+            if was_on_the_wire:
+                break
+        await client.close()
+    assert steps > 3
