@@ -7,6 +7,7 @@ from signoff.terminal.row import Row, text_of
 from signoff.terminal.screen import Screen
 
 _ENTERED, _STARTED, _ENDED = 1, 2, 4
+_STEP = 8
 
 
 class LastOutput:
@@ -48,9 +49,10 @@ class LastOutput:
         rows = screen.primary_rows
         if at_prompt and not screen.alternate:
             rows = rows[: screen.cursor.y + 1]
-        if _find(rows, self._opening) is None:
-            rows = screen.scrollback.last(screen.scrollback.limit) + rows
-        start = _find(rows, self._opening)
+        on_screen, reach = rows, 1
+        # Step by step, because looking at scrollback is what parses it.
+        while (start := _find(rows, self._opening)) is None and reach < screen.scrollback.limit * _STEP:
+            rows, reach = screen.scrollback.last(reach) + on_screen, reach * _STEP
         rows = rows[start:]
         if self._last_row is not None:
             end = next((y for y, row in enumerate(rows) if row.landmarks & _ENDED and y), 0)

@@ -113,7 +113,7 @@ class Shell:
     def write(self, data: bytes) -> None:
         if self.link:
             self.link.writer.write(data)
-        elif self.alive:
+        elif self.alive or self._life is None:  # the pane starts it only once it has a size
             self._typed_ahead += data
 
     def last_output(self) -> str:
