@@ -1,14 +1,15 @@
 """Keeps the screen in step with a transcript: frames, size, theme and scrolling. Idle or hidden, it does nothing."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
+from contextvars import Context, copy_context
 from itertools import groupby
 
 from rich.text import Text
 from textual import events
 from textual.geometry import Region, Size
 from textual.strip import Strip
-from textual.timer import Timer
 from textual.widget import Widget
 
 from signoff.core.transcript import Transcript
@@ -40,7 +41,8 @@ class TranscriptCanvas(Widget):
         self._unwatch: Callable[[], None] | None = None
         self._shown = False
         self._drawn_size = Size(0, 0)
-        self._frame: Timer | None = None
+        self._frame: asyncio.TimerHandle | None = None
+        self._app_context: Context | None = None
         self._next_frame = self._changed_at = 0.0
 
     @property
@@ -74,6 +76,7 @@ class TranscriptCanvas(Widget):
         self._draw()
 
     def on_mount(self) -> None:
+        self._app_context = copy_context()
         self._unwatch = self._transcript.watch(self._block_changed)
         self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())
 
@@ -120,21 +123,25 @@ class TranscriptCanvas(Widget):
             overlays.news = True
         self._changed_at = time.monotonic()
         if self._frame is None and self._shown:
-            self._frame = self.set_timer(max(0.001, self._until_frame()), self._draw_if_due)
+            self._await_frame()
+
+    def _await_frame(self) -> None:
+        # Not a Textual timer, which never fires if it is already due when its task starts (8.2.8).
+        loop = asyncio.get_running_loop()
+        self._frame = loop.call_later(max(0.001, self._until_frame()), self._draw_if_due, context=self._app_context)
 
     def _until_frame(self) -> float:
         return min(self._next_frame, self._changed_at + LULL) - time.monotonic()
 
     def _draw_if_due(self) -> None:
-        if self._frame and (seconds := self._until_frame()) > 0.005:
-            self._frame.stop()
-            self._frame = self.set_timer(seconds, self._draw_if_due)
+        if self._until_frame() > 0.005:
+            self._await_frame()
         else:
             self._draw()
 
     def _draw(self) -> None:
         if self._frame:
-            self._frame.stop()
+            self._frame.cancel()
             self._frame = None
         if not self._shown:
             return
