@@ -1,4 +1,7 @@
-"""The `@` menu's search in a project of 100,000 files. Each query is typed key by key, five times over. Wall time."""
+"""The `@` menu's search in a project of 100,000 files. Each query is typed key by key, five times over.
+
+Keys are timed in CPU time, since a search waits for nothing; the listing in wall time.
+"""
 
 import asyncio
 import tempfile
@@ -15,6 +18,12 @@ from tests.bench.measure import Measure
 QUERIES = ("cartView", "pkg42/orders/pay", "srvhndlr", "eeeeeeeeeeeeee", "test 99999", "xst.gkp", "zzz")
 
 
+async def cost(search):
+    start = time.process_time()
+    await search
+    return 1000 * (time.process_time() - start)
+
+
 async def run():
     with tempfile.TemporaryDirectory() as scratch:
         wanted = fill(Path(scratch), 100_000)[-1]
@@ -25,7 +34,7 @@ async def run():
         built = 1000 * (time.perf_counter() - start)
         assert listing.result()[0].path == str(wanted.relative_to(scratch))
         typed = [query[:length] for query in QUERIES for length in range(len(query) + 1)]
-        rounds = [[await milliseconds(index.search(query)) for query in typed] for _ in range(5)]
+        rounds = [[await cost(index.search(query)) for query in typed] for _ in range(5)]
         await index.close()
     keys = [median(times) for times in zip(*rounds, strict=True)]
     return [

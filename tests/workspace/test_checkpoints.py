@@ -90,6 +90,15 @@ async def test_an_edit_through_a_link_is_undone_in_its_target(session, project):
     assert everything(project) == before
 
 
+async def test_an_edit_outside_the_project_is_named_as_not_saved(session, project):
+    async with session.turn():
+        await session.write("../outside.txt", "new\n")
+    assert (await session.undo()).conflicts == (
+        f"{project.parent}/outside.txt: not saved: outside the project, or in .git",
+    )
+    assert (project.parent / "outside.txt").exists()
+
+
 async def test_a_file_that_becomes_ignored_does_not_seem_deleted(session, project):
     put(project, {"notes.txt": "mine\n"})
     assert await paths_after(session, {".gitignore": "notes.txt\n"}) == [".gitignore"]

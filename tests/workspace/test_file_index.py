@@ -46,6 +46,13 @@ async def test_narrowing_a_query_and_widening_it_again_loses_nothing(index, proj
     ]
 
 
+async def test_a_longer_query_reads_on_where_a_shorter_one_stopped(index, project, monkeypatch):
+    monkeypatch.setattr(file_index, "_PAGE", 20)
+    put(project, {**{f"a-b{number}": "" for number in range(30)}, "a-b-and-much-later-z": ""})
+    assert len(await paths(index, "ab", 1)) == 1
+    assert await paths(index, "abz", 1) == ["a-b-and-much-later-z"]
+
+
 async def test_a_stale_index_is_refreshed(index, project):
     assert await paths(index, "new") == []
     put(project, {"new.txt": ""})

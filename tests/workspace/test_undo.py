@@ -252,7 +252,7 @@ def _act(directory, actions):
                     path.symlink_to(f"to {argument}")
 
 
-@settings(max_examples=25)
+@settings(max_examples=40)
 @given(st.dictionaries(_names, _bytes, min_size=3), _actions, st.lists(_actions, min_size=1, max_size=3))
 def test_undo_then_redo_restores_every_byte(files, setup, turns):
     async def play(directory, data):

@@ -23,18 +23,18 @@ class Match:
 
 
 def match(query: str, text: str) -> Match | None:
-    return _match(_fold(query).split(), text)
+    return _match(fold(query).split(), text)
 
 
 def rank(query: str, items: Iterable[T], key: Callable[[T], str] = str) -> list[T]:
     """The items that match, best first. Ties, and all items of an empty query, keep their order."""
-    words = _fold(query).split()
+    words = fold(query).split()
     scored = [(found.score, item) for item in items if (found := _match(words, key(item)))]
     scored.sort(key=lambda pair: -pair[0])
     return [item for _, item in scored]
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     # "İ" is the one character that grows when lowered, which would shift every later position.
     return text.replace("İ", "i").lower().replace("ς", "σ")
 
@@ -42,7 +42,7 @@ def _fold(text: str) -> str:
 def _match(words: list[str], text: str) -> Match | None:
     if not words:
         return Match(0, ())
-    folded = _fold(text)
+    folded = fold(text)
     score = -len(text) / 100
     positions: set[int] = set()
     for word in words:

@@ -130,23 +130,18 @@ def _paged(paths: Iterable[bytes]) -> _Pages:
     return _Pages([*texts, "\0" + os.fsdecode(rest)])
 
 
-def _folded(text: str) -> str:
-    return text.replace("İ", "i").lower().replace("ς", "σ")  # as `fuzzy` does, and keeping every position
-
-
 def _search(pages: _Pages, query: str, limit: int) -> tuple[list[FileMatch], _Pages | None]:
-    """Also returns all the paths that match, if it came to see them all: the next key need look at no others."""
-    words = sorted(_folded(query).replace("\0", " ").split(), key=len, reverse=True)
+    """Also returns the pages without the paths that it has ruled out, so that the next key need not read those."""
+    words = sorted(fuzzy.fold(query).replace("\0", " ").split(), key=len, reverse=True)
     if not words:
         every = (path for text in pages.texts for path in text.split("\0") if path)
         return [FileMatch(path, ()) for path in islice(every, limit)], None
     likely = _with_whole_word(pages, words[0], 2 * limit)
     narrowed = None
     if len(likely) < limit or len(words) > 1:
-        scattered = list(islice(_with_letters(pages, words), 6 * limit))
-        likely += scattered
-        if len(scattered) < 6 * limit:
-            narrowed = _Pages(["\0".join(("", *scattered, ""))], query)
+        scattered, unread = _with_letters(pages, words, 4 * limit)
+        likely += scattered[: 4 * limit]
+        narrowed = _Pages(["\0".join(("", *scattered, "")), *unread], query)
     scored = [(found, path) for path in dict.fromkeys(likely) if (found := fuzzy.match(query, path))]
     scored.sort(key=lambda pair: -pair[0].score)
     return [FileMatch(path, found.positions) for found, path in scored[:limit]], narrowed
@@ -158,7 +153,7 @@ def _with_whole_word(pages: _Pages, word: str, each: int) -> list[str]:
     patterns = [rf"{literal}(?<=[/\0]{literal})[^/\0]*+\0", rf"{literal}[^/\0]*+\0", rf"{literal}[^\0]*+\0"]
     found: dict[re.Pattern[str], list[str]] = {re.compile(pattern): [] for pattern in patterns}
     for text in pages.texts:
-        if word in (folded := _folded(text)):
+        if word in (folded := fuzzy.fold(text)):
             for pattern, paths in found.items():
                 for match in islice(pattern.finditer(folded), each - len(paths)):
                     paths.append(text[text.rfind("\0", 0, match.start()) + 1 : match.end() - 1])
@@ -167,12 +162,16 @@ def _with_whole_word(pages: _Pages, word: str, each: int) -> list[str]:
     return [path for paths in found.values() for path in paths]
 
 
-def _with_letters(pages: _Pages, words: Sequence[str]) -> Iterator[str]:
-    """Paths that hold each word's letters in order. The pattern never backtracks, so one pass is all it costs."""
+def _with_letters(pages: _Pages, words: Sequence[str], enough: int) -> tuple[list[str], Sequence[str]]:
+    """Paths that hold each word's letters in order, and the pages not yet read. The pattern never backtracks."""
     in_order = ("".join(rf"[^\x00{letter}]*+{letter}" for letter in map(re.escape, word)) for word in words)
-    pattern = re.compile(r"\0" + "".join(f"(?={letters})" for letters in in_order) + r"([^\0]*+)")
+    pattern = re.compile(r"\0" + "".join(f"(?={letters})" for letters in in_order))
     letters = set("".join(words))
-    for text in pages.texts:
-        folded = _folded(text)
+    found: list[str] = []
+    for read, text in enumerate(pages.texts, 1):
+        folded = fuzzy.fold(text)
         if all(letter in folded for letter in letters):
-            yield from (text[match.start(1) : match.end(1)] for match in pattern.finditer(folded))
+            found += (text[match.end() : text.index("\0", match.end())] for match in pattern.finditer(folded))
+        if len(found) >= enough:
+            return found, pages.texts[read:]
+    return found, ()

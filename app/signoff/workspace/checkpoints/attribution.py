@@ -10,7 +10,7 @@ from signoff.workspace import disk
 from signoff.workspace.checkpoints.merging import Conflict, merge_bytes
 from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.checkpoints.steps import Activity, Origin, Step
-from signoff.workspace.disk import Content
+from signoff.workspace.disk import Content, Stamp
 from signoff.workspace.encoding import TextFile, decode
 from signoff.workspace.fitting import fit, is_described
 
@@ -26,6 +26,8 @@ class Claim:
     command: str | None = None
     edits: dict[str, list[FileChange]] = field(default_factory=dict)
     """By path in the project. Each is used up by the first change to that file."""
+    beyond: dict[Path, Stamp] = field(default_factory=dict)
+    """The files of its edits that no checkpoint holds, as they were last seen."""
     is_timed: bool = True
     """We know when it began and when it ends."""
     is_our_write: bool = False
@@ -44,9 +46,26 @@ def edits_by_path(changes: Sequence[FileChange], directory: Path) -> dict[str, l
             path = directory / part.path
             # A write goes through a link, or replaces it.
             for place in {disk.followed(path), disk.followed(path.parent) / path.name}:
-                if directory in place.parents and ".git" not in (name := place.relative_to(directory)).parts:
-                    found.setdefault(str(name), []).append(part)
+                if _is_in_reach(place, directory):
+                    found.setdefault(str(place.relative_to(directory)), []).append(part)
     return found
+
+
+def out_of_reach(changes: Sequence[FileChange], directory: Path) -> dict[Path, Stamp]:
+    places = (disk.followed(directory / path) for change in changes for path in (change.path, change.moved_to) if path)
+    return {place: disk.stamp_of(disk.status_of(place)) for place in places if not _is_in_reach(place, directory)}
+
+
+def changes_out_of_reach(claim: Claim) -> Iterator[Step]:
+    """Undo cannot take these back, but it must say so."""
+    for place, stamp in list(claim.beyond.items()):
+        if disk.stamp_of(disk.status_of(place)) != stamp:
+            del claim.beyond[place]
+            yield Step(str(place), None, None, "outside the project, or in .git", Origin.EDIT)
+
+
+def _is_in_reach(place: Path, directory: Path) -> bool:
+    return directory in place.parents and ".git" not in place.relative_to(directory).parts
 
 
 def attribute(step: Step, claims: Sequence[Claim], store: ObjectStore) -> Iterator[Step]:

@@ -10,7 +10,13 @@ from pathlib import Path
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, FileChange, ToolCall
 from signoff.workspace import disk
-from signoff.workspace.checkpoints.attribution import Claim, attribute, edits_by_path
+from signoff.workspace.checkpoints.attribution import (
+    Claim,
+    attribute,
+    changes_out_of_reach,
+    edits_by_path,
+    out_of_reach,
+)
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind
 from signoff.workspace.checkpoints.scanner import Scanner, TooMuch
@@ -57,7 +63,8 @@ class Recorder:
 
     def before_allow(self, request: PermissionRequest) -> None:
         changes = request.changes or [FileChange(path) for path in request.paths if request.action is Action.EDIT]
-        claim = Claim(request.tool_id, edits=edits_by_path(changes, self._journal.directory))
+        directory = self._journal.directory
+        claim = Claim(request.tool_id, edits=edits_by_path(changes, directory), beyond=out_of_reach(changes, directory))
         if request.action is not Action.EDIT or not changes:
             claim.command = request.command or request.title
             # What is asked under no known action may be a mere step towards the next card.
@@ -95,9 +102,10 @@ class Recorder:
         found = self._scanner.checkpoint(also)
         since, until, self._since = self._since, time.time(), started
         claims = list(self._claims.values())
-        if not found or not (self._in_turn or claims):
-            return
         steps = [part for step in found for part in attribute(step, claims, journal.store)]
+        steps += (step for claim in claims for step in changes_out_of_reach(claim))
+        if not steps or not (self._in_turn or claims):
+            return
         with journal.ledger.transaction():
             self.entry = self.entry or journal.add_entry(Kind.TURN, self._prompt)
             journal.ledger.add_steps(self.entry, (replace(step, since=since, until=until) for step in steps))

@@ -143,7 +143,7 @@ class Scanner:
                 "There is too much to save",
                 f"{len(found.present):,} files, {disk.size_text(size)}; "
                 f"the limits are {FILE_COUNT_LIMIT:,} and {disk.size_text(SIZE_LIMIT)}.",
-                "List what needs no undo in a .gitignore, or start in a smaller folder.",
+                "List what needs no undo in a .gitignore, then start signoff again.",
             )
         self._update("--force-remove", found.dropped)
         names = list(found.present)
