@@ -74,6 +74,17 @@ async def test_a_session_that_the_agent_has_lost_can_be_carried_over(bench, sess
     assert "The answer is 42." in other.prompts[0].preamble and other.prompts[0].text == "second"
 
 
+async def test_an_agents_session_that_never_had_a_prompt_is_not_resumed(session, agent, agents):
+    agent.say("Hello.")
+    agent.end()
+    session.restart("codex", "the conversation")
+    await until(lambda: session.link.agent)
+    session.restart()
+    await session.submit("second")
+    third = await agents.prompted(process=2)
+    assert third.launch.resume is None and third.prompts[0].preamble == "the conversation"
+
+
 async def test_a_lost_session_with_no_reply_in_it_simply_starts_anew(session, agent, agents):
     agents.start_errors.append(SignoffError("gone", kind=FailureKind.SESSION_GONE))
     agent.die()

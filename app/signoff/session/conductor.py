@@ -276,7 +276,9 @@ class Conductor:
             self._link.start()
 
     async def _deliver(self, turn: Turn) -> None:
-        assert turn.prompt
+        assert turn.prompt and self._link.info
+        # Only now, because agents do not all keep a session that never had a prompt.
+        self._state.update(agent_session=self._link.info.session_id)
         with suppress(TimeoutError, SignoffError):  # the store reports its own trouble
             async with asyncio.timeout(_SAVE_PATIENCE):
                 await self._state.services.store.flush()

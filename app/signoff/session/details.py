@@ -18,7 +18,7 @@ async def details_of(session: Session) -> list[tuple[str, str]]:
         ("Directory", record.directory),
         ("Worktree of", record.origin and f"{record.origin}, branch {record.branch}"),
         ("Agent", f"{link.title} {info.version if info else ''}"),
-        ("Its session", record.agent_session),
+        ("Its session", info.session_id if info else record.agent_session),
         ("Process", process),
         ("Agent's log", info.log if info and info.log != str(link.log) else None),
         ("Its stderr", None if link.spec.url else str(link.log)),

@@ -87,7 +87,7 @@ class AgentLink:
             try:
                 info = await self._launch(session.record.agent_session)
             except SignoffError as error:
-                # Agents do not all keep a session that never had a turn, and such a one has nothing to lose.
+                # An agent may die before it has saved its first prompt, and such a session has nothing to lose.
                 if error.failure.kind is not FailureKind.SESSION_GONE or session.chronicle.has_replies():
                     raise
                 if self._agent:
@@ -100,7 +100,6 @@ class AgentLink:
             self._on_failure(error.failure)
             return
         self._starting, self.info = None, info
-        session.update(agent_session=info.session_id)
         self._become(LinkState.READY)
         self._on_ready()
 
