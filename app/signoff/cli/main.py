@@ -13,11 +13,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     import gc
 
     gc.disable()  # until the imports are done: collecting among them takes a sixth of the start-up time
+    if options.command == "screen":
+        from signoff.cli.quick_start import tune_interpreter
+
+        tune_interpreter()
 
     import asyncio
     from importlib import import_module
 
-    from signoff.cli.output import OutputError, complain
+    from signoff.cli.output import OutputError, complain, drop_unwritable
     from signoff.core.failure import SignoffError
 
     try:
@@ -39,4 +43,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         from signoff.cli.crash import report_crash
 
         return report_crash(error)
+    finally:
+        drop_unwritable()
     return status
