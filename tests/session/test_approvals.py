@@ -45,6 +45,28 @@ async def test_an_allow_is_on_record_before_it_is_sent(session, agent, stalled_r
     assert agent.answers == [("r", Allow())] and decisions(session) == ["allowed by you"]
 
 
+@pytest.mark.parametrize("ends_the_wait", ["the store", "Stop", "time"])
+async def test_a_deny_waits_for_its_record_but_never_past_a_stop_or_for_long(
+    session, agent, monkeypatch, ends_the_wait
+):
+    written = asyncio.Event()
+    monkeypatch.setattr(Store, "record", lambda *_: written.wait())
+    agent.ask_to_run("r")
+    await card(session)
+    session.approvals.deny("r")
+    assert decisions(session) == ["denied by you"] and not agent.answers
+    if ends_the_wait == "Stop":
+        session.stop()
+        assert agent.answers
+    elif ends_the_wait == "the store":
+        written.set()
+    await until(lambda: agent.answers)
+    written.set()
+    agent.end()
+    await idle(session)
+    assert agent.answers == [("r", Deny())]
+
+
 async def test_c1_stop_withdraws_in_the_same_step_and_a_later_allow_sends_nothing(session, agent):
     agent.ask_to_write("r")
     await card(session)
@@ -163,6 +185,7 @@ async def test_a_reason_goes_with_the_deny_where_the_agent_takes_one(session, ag
     agent.ask_to_run("r")
     await card(session)
     session.approvals.deny("r", "use tox")
+    await until(lambda: agent.answers)
     assert agent.wire[-1] == ("r", Deny("use tox")) and session.conductor.turn
 
 
@@ -264,7 +287,7 @@ async def test_a_question_is_a_card_even_in_auto(session, agent):
     await card(session)
     session.approvals.allow("q")
     session.approvals.reply("q", (("B",),))
-    assert agent.answers == [("q", Reply((("B",),)))]
+    assert await until(lambda: agent.answers) == [("q", Reply((("B",),)))]
 
 
 class TestPartialAllow:

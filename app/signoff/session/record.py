@@ -1,7 +1,9 @@
 """The lasting record of each request and of what ran without one."""
 
+import asyncio
 import time
 import uuid
+from collections.abc import Callable
 
 from signoff.core.chronicle import call_of
 from signoff.core.failure import Failure
@@ -11,11 +13,14 @@ from signoff.session.state import SessionState
 from signoff.session.tasks import Tasks
 from signoff.store.records import DecisionRecord
 
+_HOLDING_SECONDS = 1.0
+
 
 class Record:
     def __init__(self, state: SessionState) -> None:
         self._state = state
         self._writing = Tasks(self._report)
+        self._held: dict[str, Callable[[], None]] = {}
 
     async def write(self, request: Request, decision: Decision) -> None:
         """Returns once it is on disk. A later decision for the same request replaces it."""
@@ -23,6 +28,29 @@ class Record:
 
     def note(self, request: Request, decision: Decision) -> None:
         self._writing.spawn(self.write(request, decision))
+
+    def note_before(self, request: Request, decision: Decision, send: Callable[[], None]) -> None:
+        """For an answer that grants nothing: it waits for its record, but goes even if the store stalls or fails."""
+
+        def release() -> None:
+            if held := self._held.pop(request.id, None):
+                held()
+
+        async def write() -> None:
+            impatience = asyncio.get_running_loop().call_later(_HOLDING_SECONDS, release)
+            try:
+                await self.write(request, decision)
+            finally:
+                impatience.cancel()
+                release()
+
+        self._held[request.id] = send
+        self._writing.spawn(write())
+
+    def release_all(self) -> None:
+        """No answer may still be held when its turn stops or ends."""
+        while self._held:
+            self._held.pop(next(iter(self._held)))()
 
     def note_unasked(self, call: ToolCall) -> None:
         subject = _paths(call.changes) or call.title

@@ -16,7 +16,7 @@ from signoff.core.events import AgentEvent, Level
 from signoff.core.failure import Failure
 from signoff.core.models import Usage
 from signoff.core.prompts import Attachment, Prompt, SlashCommand
-from signoff.core.requests import Allow, Deny, Outcome, PermissionRequest
+from signoff.core.requests import Allow, Deny, Outcome, PermissionRequest, Reply
 from signoff.core.tools import ToolCall
 from signoff.core.turns import Adopted, Closed, Input, Interrupt, Opened, Settled, Voided
 from signoff.session.approvals import USER, Approvals
@@ -141,6 +141,7 @@ class Session:
         for effect in self.state.turns.handle(given):
             match effect:
                 case Interrupt():
+                    self._record.release_all()
                     self.conductor.interrupt()
                 case Opened(request):
                     self.state.chronicle.open_request(request)
@@ -155,6 +156,7 @@ class Session:
                 case Adopted(turn_id):
                     self.conductor.adopt(turn_id)
                 case Closed():
+                    self._record.release_all()
                     self.conductor.closed(effect)
                 case _:
                     assert_never(effect)
@@ -164,12 +166,21 @@ class Session:
 
     def _settle(self, settled: Settled) -> None:
         request, decision, answer = settled.request, settled.decision, settled.answer
-        if answer and (agent := self.link.process):
-            agent.answer(request.id, answer)
+        agent = self.link.process
+
+        def send() -> None:
+            if answer and agent and agent is self.link.process:
+                agent.answer(request.id, answer)
+
+        if isinstance(answer, Deny | Reply):
+            self._record.note_before(request, decision, send)
+        else:
+            self._record.release_all()
+            send()
+            if not isinstance(answer, Allow):  # an allow was recorded before it came here
+                self._record.note(request, decision)
         self.approvals.settled(request)
         self.state.chronicle.settle_request(request, decision)
-        if not isinstance(answer, Allow):  # an allow was recorded before it came here
-            self._record.note(request, decision)
         if turn := self.conductor.turn:
             turn.heard = time.monotonic()
             turn.acted |= decision.outcome in (Outcome.ALLOWED, Outcome.PARTLY_ALLOWED)
