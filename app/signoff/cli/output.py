@@ -24,9 +24,16 @@ def write(text: str) -> None:
         sys.stdout.buffer.write(text.encode(errors="replace"))
         sys.stdout.buffer.flush()
     except OSError as error:
-        # Python would try the rest of the buffer again as it exits, and print that failure.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise OutputError(error.errno, error.strerror) from error
+
+
+def drop_unwritable() -> None:
+    """Python flushes both streams as it exits. If that failed, its own exit code would replace ours."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def say(text: str) -> None:
