@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-agents lint bench screenshots
+.PHONY: run test test-agents test-wheel lint bench screenshots
 
 run: .venv/.installed
 	@$(BIN)/signoff $(ARGS)
@@ -9,6 +9,10 @@ run: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+test-wheel: .venv/.installed-dev
+	$(BIN)/python -m tests.real_agents.install
+	$(BIN)/pytest tests/e2e/wheel_check.py $(ARGS)
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m tests.bench $(ARGS)

@@ -17,7 +17,9 @@ from tests.waiting import until
 
 INSTALLED = Path(sys.executable).with_name("signoff")
 ALLOW, ENTER, ESC, TAB, UP = "\x19", "\r", "\x1b", "\t", "\x1b[A"
-PATIENCE = int(os.environ.get("E2E_P", 90))
+KITTY_ESC = "\x1b[27u"
+"""Unlike a plain ESC, it cannot be read as the start of the next key."""
+PATIENCE = 90
 
 
 def ctrl(letter):
@@ -50,8 +52,12 @@ class Screen(OuterTerminal):
         await self.until(lambda: text in self.card())
         await asyncio.sleep(SETTLING * 1.5)
 
+    def bells(self):
+        """A BEL that ends a sequence is none."""
+        return re.sub(rb"\x1b\][^\a\x1b]*\a", b"", self.raw).count(b"\a")
+
     def card(self):
-        return found[0] if (found := re.search(r"╭.*Deny", self.text(), re.DOTALL)) else ""
+        return found[0] if (found := re.search(r"[╭┏].*Deny", self.text(), re.DOTALL)) else ""
 
     async def answer(self, text, key=ALLOW):
         """Presses again if signoff says to, as it may on a slow machine or right after another answer."""
@@ -72,10 +78,16 @@ class Screen(OuterTerminal):
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), self.fd)
 
+    async def confirm(self, text, key):
+        """A dialog that is open, and ignores a key that comes too soon."""
+        while text in self.text():
+            await asyncio.sleep(SETTLING * 1.5)
+            self.type(key if text in self.text() else "")
+
     async def quit(self):
         self.type(ctrl("q"))
         await self.until(lambda: self.exit_status is not None or "Quit signoff?" in self.text())
-        self.type("y" if self.exit_status is None else "")
+        await self.confirm("Quit signoff?", "y")
         assert await self.wait() == 0, self.text()
 
 

@@ -1,0 +1,76 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.user import ENTER, ESC, KITTY_ESC, ctrl
+
+
+@pytest.fixture
+def newcomer(user):
+    user.configure("")
+    (temporary := user.home / "tmp").mkdir()
+    user.environment["TMPDIR"] = str(temporary)
+    return user
+
+
+async def test_with_no_agent_and_no_npm_the_first_screen_says_what_to_do_and_offers_the_tour(newcomer):
+    newcomer.environment["PATH"] = str(newcomer.project)
+    async with newcomer.screen(columns=80, rows=24) as screen:
+        await screen.wait_for("Welcome to signoff")
+        await screen.wait_for("OpenCode")
+        screen.type(ENTER)
+        await screen.wait_for("Install Node.js 18")
+        screen.type(ctrl("r"))
+        await screen.wait_for("Take the tour")
+        screen.say("tour")
+        await screen.wait_for("A scripted tour")
+        screen.say("go")
+        await screen.read_card("unittest")
+        await screen.quit()
+    assert "--resume" not in screen.text()
+
+
+async def test_the_tour_plays_to_its_end_at_80x24_and_leaves_nothing(newcomer):
+    async def go_on_after(words):
+        await screen.wait_for(re.compile(r"\s+".join(words.split())))
+        await screen.wait_for("Message ")
+        screen.say("on")
+
+    async with newcomer.screen("--demo", "--model", "swift", columns=80, rows=24) as screen:
+        await go_on_after("A scripted tour")
+        (shop,) = Path(newcomer.environment["TMPDIR"]).glob("*/shop")
+        await screen.answer("unittest")
+        await go_on_after("The tests fail")
+        await screen.answer("cart.py")
+        await screen.answer("unittest")
+        await go_on_after("All of them pass")
+        await screen.read_card("REWRITE.md")
+        screen.type(ESC)
+        await go_on_after("withdrawn by Stop")
+        await screen.wait_for("was never written")
+        await screen.wait_for("Message ")
+        screen.say(ctrl("l") + "steady")
+        await go_on_after("Model: steady")
+        await screen.wait_for("This is Scripted Steady")
+        screen.say(ctrl("t") + "echo in $(basename $PWD)")
+        await screen.wait_for("in shop")
+        screen.type(ctrl("t") + ctrl("x") + "h")
+        await go_on_after("brings you back")
+        await screen.answer("CHANGELOG.md")
+        await screen.wait_for("to review what has changed")
+        await screen.wait_for("Message ")
+        screen.say("/diff")
+        await screen.wait_for(re.compile("Quantities count.*Esc", re.DOTALL))
+        screen.type(KITTY_ESC)
+        await screen.wait_for("Message ")
+        screen.say("/undo")
+        await screen.wait_for(re.compile("CHANGELOG.md.*Enter Undo", re.DOTALL))
+        await screen.confirm("Enter Undo", ENTER)
+        await screen.until(lambda: not (shop / "CHANGELOG.md").exists())
+        await screen.wait_for("/redo takes this back")
+        screen.type(ENTER)  # the undone turn's prompt is back in the editor
+        await screen.wait_for("is gone. That was the tour")
+        await screen.quit()
+    await newcomer.nothing_left()
+    assert (shop.parent.exists(), list(newcomer.project.iterdir()), newcomer.json_of("sessions")) == (False, [], [])
