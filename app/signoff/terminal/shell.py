@@ -164,7 +164,8 @@ class Shell:
         except (OSError, termios.error):
             return False  # it has just ended
         # A builtin such as `read` leaves the shell in the foreground, but with its line editor off.
-        return editing or not self._has_editor
+        # Without an editor, only the missing newline tells a first prompt from the output of a start-up file.
+        return editing or (not self._has_editor and (self._typed or self.emulator.screen.cursor.x > 0))
 
     async def _settle(self) -> None:
         """Wait for a pause in the output, but not for long."""

@@ -1,8 +1,10 @@
 """Turns the emulator's rows into Strips, in the colours of a theme."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rich.color import Color
+from rich.console import COLOR_SYSTEMS
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
@@ -38,8 +40,19 @@ class Line(NamedTuple):
     """Style bits flipped in the whole row."""
 
 
+class _ShortLivedStrip(Strip):
+    """In Textual 8.2 an undivided Strip caches itself, and a flood's frames would pile up until a full collection."""
+
+    __slots__ = ()
+
+    def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
+        cuts = list(cuts)
+        return [self] if cuts == [self.cell_length] else super().divide(cuts)
+
+
 class Painter:
-    def __init__(self, palette: Palette, coloured: bool) -> None:
+    def __init__(self, palette: Palette, coloured: bool, colour_system: str | None) -> None:
+        self._colour_system = COLOR_SYSTEMS[colour_system or "truecolor"]
         self.palette = palette
         self._coloured = coloured
         self._tinted = coloured and palette is not TERMINAL
@@ -59,7 +72,7 @@ class Painter:
             Segment(row.plain(start, end), known(style ^ flipped) or self._style(style ^ flipped))
             for start, end, style in row.runs()
         ]
-        return Strip(segments, width)
+        return _ShortLivedStrip(segments, width)
 
     def chrome(self, colour: str, bold: bool = False) -> Style:
         if not self._coloured:
@@ -81,6 +94,8 @@ class Painter:
         if not self._coloured and style & bits.BACKGROUND:
             flags["reverse"] = "reverse" not in flags  # or a menu's chosen entry would look like the others
         made = self._styles[style] = Style(color=foreground, bgcolor=background, **flags)  # type: ignore[arg-type]
+        # Rendered once, a style knows its codes, and stays out of Textual's cache, which true colour fills with 8 MB.
+        made.render(" ", color_system=self._colour_system)
         return made
 
     def _legible(self, foreground: Color, background: Color) -> Color:

@@ -185,7 +185,7 @@ class ShellPane(Widget):
     def _current_painter(self) -> Painter:
         palette = palette_of(self.app)
         if self._painter is None or self._painter.palette is not palette:
-            self._painter = Painter(palette, coloured=not self.app.no_color)
+            self._painter = Painter(palette, not self.app.no_color, self.app.console.color_system)
             self._strips = {}
             if palette is not TERMINAL:
                 replies = self.shell.emulator.replies
