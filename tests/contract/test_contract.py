@@ -1,5 +1,7 @@
 """What holds for every agent, judged by the files on disk and by what the model received."""
 
+import base64
+
 import psutil
 import pytest
 
@@ -13,6 +15,7 @@ from tests.fakes.scripted_model import Gate, Step
 from tests.session.harness import blocks, decisions, endings, notices, prompts, ready, said
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 
 
 def making(rig, kind, path):
@@ -62,6 +65,15 @@ async def test_the_card_of_an_edit_to_indented_lines_shows_just_what_is_then_wri
     await talk.idle()
     assert before != path.read_text() == apply_hunks(before, card.diffs[0].hunks)
     assert (card.warnings, card.divisible) == ((), True)
+
+
+async def test_the_model_gets_an_attached_text_and_image(talk):
+    notes, picture = talk.new_path(), talk.new_path().with_suffix(".png")
+    notes.write_text("The word is marzipan.\n")
+    picture.write_bytes(base64.b64decode(PIXEL))
+    await talk.turn(text=f"See @{notes.name} and @{picture.name}")
+    assert "marzipan" in talk.model.requests[-1].conversation
+    assert PIXEL[:11] in talk.model.requests[-1].conversation
 
 
 async def test_a_command_is_shown_whole_and_runs_only_once_allowed(talk):

@@ -148,7 +148,10 @@ class Vibe(AcpRig):
 
     def configure(self):
         self.environment["SCRIPTED_KEY"] = "made-up-key"
-        models = ", ".join(f'{{name = "{name}", alias = "{name}", provider = "scripted"}}' for name in self.models)
+        models = ", ".join(
+            f'{{name = "{name}", alias = "{name}", provider = "scripted", supports_images = true}}'
+            for name in self.models
+        )
         self.write_config(
             ".vibe/config.toml",
             f"""

@@ -69,17 +69,25 @@ async def test_c7_one_patch_that_creates_deletes_edits_and_moves_shows_every_fil
 
 
 @on("codex", "claude")
-async def test_a_command_that_outlives_its_turn_is_listed_until_it_ends(name, tmp_path):
+async def test_commands_that_outlive_their_turn_are_listed_and_can_be_ended_one_by_one(name, tmp_path):
     async with talking_to(name, tmp_path) as talk:
-        signal = talk.new_path()
-        command = f"touch started; until [ -e {signal} ]; do sleep 0.05; done"
+        commands = ["touch started; sleep 1000", """echo "it's on" > log && sleep 1001; true"""]
         detach = {"yield_time_ms": 250} if name == "codex" else {"run_in_background": True}
-        await talk.send(talk.rig.shell(command, **detach))
-        await talk.allow()
+        link = talk.session.link
+
+        def sleeps():
+            return sorted(process.cmdline()[1] for process in talk.rig.processes() if process.name() == "sleep")
+
+        await talk.send(*(talk.rig.shell(command, **detach) for command in commands))
+        for _ in commands:
+            await talk.allow()
         await talk.idle()
-        assert [job.title for job in talk.session.link.jobs] == [command]
-        signal.touch()
-        await talk.until(lambda: not talk.session.link.jobs)
+        await talk.until(lambda: sleeps() == ["1000", "1001"])
+        assert [job.title for job in link.jobs] == commands
+        for left in (["1001"], []):
+            await link.agent.end_job(link.jobs[0].id)
+            await talk.until(lambda left=left: len(link.jobs) == len(left))
+            assert sleeps() == left
 
 
 @on("codex", "claude", "gemini", "vibe")

@@ -80,6 +80,17 @@ async def test_c2_a_stopped_turns_call_that_asks_during_the_next_turn_is_cancell
     assert (await until(client.received), client.all(RequestOpened)) == ([CANCELLED], [])
 
 
+async def test_a_call_that_only_seemed_to_end_with_its_turn_can_still_ask_and_finish(client):
+    call = {"sessionUpdate": "tool_call", "toolCallId": "shared", "title": "Do it"}
+    await client.turn({"update": call})
+    assert client.calls[0].status is ToolStatus.INTERRUPTED
+    done = call | {"sessionUpdate": "tool_call_update", "status": "completed"}
+    client.send({"ask": "session/request_permission", "params": asking(0)["send"]["params"]}, {"update": done})
+    client.agent.answer((await client.request()).id, Allow())
+    await client.ended()
+    assert [call.status for call in client.calls] == [ToolStatus.DONE]
+
+
 async def test_c4_requests_that_share_a_call_get_one_answer_each_and_a_repeat_gets_none(client):
     client.send(asking(0), asking(0), asking("0"), {"wait": None})
     first, second = await client.request(1), await client.request(2)

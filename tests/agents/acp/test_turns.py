@@ -64,11 +64,24 @@ async def test_a_command_that_outlives_its_turn_is_a_background_job_until_it_end
     await client.turn({"update": RUNNING}, {"say": "Started."})
     [job] = client.all(BackgroundChanged)[-1].jobs
     assert (job.title, client.calls[0].status) == ("sleep 1000", ToolStatus.RUNNING)
-    with pytest.raises(SignoffError, match="Ask the agent to stop it"):
-        await client.agent.end_job(job.id)
     await client.turn(text="one turn later")
     await client.turn({"update": {"sessionUpdate": "tool_call_update", "toolCallId": "c", "status": "completed"}})
     assert (client.all(BackgroundChanged)[-1].jobs, client.calls[0].status) == ((), ToolStatus.DONE)
+
+
+async def test_a_job_whose_process_cannot_be_found_leaves_the_list_and_that_is_said(client):
+    await client.turn({"update": RUNNING})
+    with pytest.raises(SignoffError, match="no longer listed"):
+        await client.agent.end_job(client.calls[0].id)
+    assert (await client.next(BackgroundChanged, 2)).jobs == ()
+
+
+async def test_a_command_that_codex_ended_at_stop_without_saying_so_does_not_stay_listed(connect):
+    client = await connect(name="codex")
+    client.send({"update": RUNNING}, {"wait": None})
+    await until(lambda: client.calls)
+    client.agent.stop()
+    assert ((await client.next(BackgroundChanged, 2)).jobs, client.calls[0].status) == ((), ToolStatus.INTERRUPTED)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from signoff.agents.acp import handshake, opencode
+from signoff.agents.acp import handshake, jobs, opencode
 from signoff.agents.acp.changes import Place
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, AgentGone, Connection, RpcError, RpcId
 from signoff.agents.acp.conversation import Conversation
@@ -87,7 +87,10 @@ class AcpAgent(Agent):
             )
             prompt = Prompt(prompt.id, "continue")
         blocks = [text_block(prompt.text)] if prompt.text or not prompt.attachments else []
-        blocks += [attachment_block(attachment, self._prompt_capabilities) for attachment in prompt.attachments]
+        takes = self._prompt_capabilities | (
+            {"embeddedContext": False} if self._live.quirks.embedding_drops_images else {}
+        )
+        blocks += [attachment_block(attachment, takes) for attachment in prompt.attachments]
         preamble = [text_block(prompt.preamble + "\n\n")] if prompt.preamble else []
         is_command = prompt.text.startswith("/") and prompt.text.split()[0][1:] in self._command_names
         self._live.prompt(prompt.id, blocks, preamble, is_command=is_command)
@@ -122,10 +125,7 @@ class AcpAgent(Agent):
             self._emit(TurnEnded(turn_id, Ending.FAILED, failure))
 
     async def end_job(self, job_id: str) -> None:
-        raise SignoffError(
-            f"{self._spec.title} gives signoff no way to end one background command",
-            remedy="Ask the agent to stop it, or close the session to end them all.",
-        )
+        await jobs.end_job(self._live.translator.tools, self._live.connection.child.pid, job_id)
 
     async def close(self, grace: float) -> None:
         self._closed = True

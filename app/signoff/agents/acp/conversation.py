@@ -7,6 +7,7 @@ from typing import Any
 
 from signoff.agents.acp.connection import Connection, RpcError, RpcId, rpc_id_of
 from signoff.agents.acp.failures import Explainer
+from signoff.agents.acp.jobs import drop_dead_jobs
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.requests import CANCELLED, OpenRequests
 from signoff.agents.acp.settings import Settings
@@ -17,7 +18,6 @@ from signoff.core.events import Ending, Level, NoticeRaised, RequestExpired, Tur
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.core.requests import Answer, Deny, Withdraw
-from signoff.core.tools import ToolStatus
 
 _GEMINI_MODE = "[MODE_UPDATE] "
 _MODE_RESETS = 5
@@ -97,7 +97,8 @@ class Conversation:
             mode = words.removeprefix(_GEMINI_MODE)
             mode = mode if mode in self.settings.options.offered("mode") else ""
         if not mode and kind != "config_option_update":
-            self.translator.translate(update, in_turn=self._turn is not None, stopped=self._stopped)
+            in_turn = self._turn is not None and self._turn.sent
+            self.translator.translate(update, in_turn=in_turn, stopped=in_turn and self._stopped)
             if kind.startswith("tool_call"):
                 self._requests.show_complete()
                 self._end_if_unprompted_and_done()
@@ -108,7 +109,7 @@ class Conversation:
         if self._requests.id_of(rpc_id):
             return
         call = self._tools.find(text(params, "toolCall", "toolCallId"))
-        if self._stopped or (call and call.verdict is ToolStatus.INTERRUPTED and not call.status.is_over):
+        if self._stopped or (call and call.stopped and not call.status.is_over):
             self.connection.respond(rpc_id, CANCELLED[method])
             return
         if self._turn is None:
@@ -157,6 +158,8 @@ class Conversation:
         if self._stopped:
             self.translator.release()
             self._end(Ending.STOPPED)
+            if self.quirks.commands_survive_stop:
+                self._spawn(drop_dead_jobs(self._tools, self.connection.child.pid))
         elif isinstance(reply, RpcError) or self.translator.failing:
             error = reply if isinstance(reply, RpcError) else RpcError(None, "")
             self._end(Ending.FAILED, self.explainer.of_turn(error, self.translator.take_held()))
@@ -183,8 +186,9 @@ class Conversation:
         assert turn is not None
         self._requests.withdraw_all()
         self._requests.allowed.clear()
-        if turn.sent:
-            self._tools.end_turn(commands_go_on=ending is Ending.DONE or self.quirks.commands_survive_stop)
+        if turn.sent or (ending is Ending.STOPPED and not turn.prompted):
+            commands_go_on = ending is Ending.DONE or self.quirks.commands_survive_stop
+            self._tools.end_turn(commands_go_on=commands_go_on, stopped=ending is Ending.STOPPED)
         if failure:
             self.connection.child.note(str(failure))
         turn.over.set()

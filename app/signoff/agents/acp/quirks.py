@@ -9,6 +9,7 @@ from signoff.agents.catalogue import AgentSpec
 class Quirks:
     title_is_command: bool = False
     """It sends no arguments, and the exact command as the title. Other agents' titles are only labels."""
+    embedding_drops_images: bool = False
     commands_survive_stop: bool = False
     arguments_trail: bool = False
     """A request can overtake the update that has the file's content or the command's directory."""
@@ -16,7 +17,7 @@ class Quirks:
 
 
 _BY_NAME = {
-    "gemini": Quirks(title_is_command=True),
+    "gemini": Quirks(title_is_command=True, embedding_drops_images=True),
     "codex": Quirks(commands_survive_stop=True),
     "opencode": Quirks(arguments_trail=True, unlisted_commands=frozenset({"compact"})),
 }

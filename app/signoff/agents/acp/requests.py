@@ -1,6 +1,7 @@
 """The agent's open requests. Each gets exactly one answer: a late allow would be obeyed, and silence hangs a turn."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -91,7 +92,7 @@ class OpenRequests:
             for kind in ("allow_once", "reject_once")
         )
         call = self._tools.asked_about(asked := fields(params, "toolCall"))
-        call.asking += 1
+        call.asking, call.verdict = call.asking + 1, None
         call.subagent = call.subagent or subagent
         self._open[request_id] = self._unshown[request_id] = _Permission(rpc_id, call, asked, allow, reject)
         if self._quirks.arguments_trail and call.status is ToolStatus.PENDING:
@@ -126,6 +127,7 @@ class OpenRequests:
             call.verdict = ToolStatus.FAILED if denied else ToolStatus.INTERRUPTED
         else:
             self.allowed.append(call)
+            call.began = time.time()
             call.status = call.status if call.status.is_over else ToolStatus.RUNNING
         self._tools.report(call)
 

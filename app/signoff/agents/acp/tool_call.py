@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 from dataclasses import dataclass, field
 
 from signoff.agents.acp.changes import PATH_KEYS, Place, described_changes, replaces_every_match
@@ -70,6 +71,9 @@ class MergedCall:
     subagent: str | None = None
     detached: bool = False
     """Claude completes a call whose command it put in the background, and reports the exit later."""
+    began: float = field(default_factory=time.time)
+    stopped: bool = False
+    """Its turn was stopped before it ended."""
     asking: int = 0
     """How many of its requests are open."""
     verdict: ToolStatus | None = None

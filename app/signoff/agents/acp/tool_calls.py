@@ -28,17 +28,32 @@ class ToolCalls:
         call = self.find(wire_id)
         if call is None or (call.is_over and update.get("sessionUpdate") == "tool_call"):
             call = self._add(wire_id, update)
-        if stopped and not call.is_over and wire_id not in self._jobs:
-            call.verdict = ToolStatus.INTERRUPTED
+        was_over = call.status.is_over
         call.merge(update)
+        if call.status.is_over and not was_over and wire_id not in self._jobs:
+            if stopped or call.stopped:
+                call.verdict = call.verdict or ToolStatus.INTERRUPTED
+            elif wire_id not in self._calls and call.verdict is ToolStatus.INTERRUPTED:
+                call.verdict = None  # background work, which only seemed to end with its turn
         self.report(call)
         if call.detached:
             self._set_jobs(self._jobs | {wire_id: call})
         elif call.status.is_over and wire_id in self._jobs:
-            self._set_jobs({other: job for other, job in self._jobs.items() if other != wire_id})
+            self.drop_job(call)
 
     def find(self, wire_id: str) -> MergedCall | None:
         return self._calls.get(wire_id) or self._jobs.get(wire_id) or self._earlier.get(wire_id)
+
+    @property
+    def jobs(self) -> list[MergedCall]:
+        return list(self._jobs.values())
+
+    def drop_job(self, job: MergedCall) -> None:
+        if not job.status.is_over:
+            job.verdict, job.stopped = ToolStatus.INTERRUPTED, True
+            self.report(job)
+        job.detached = False
+        self._set_jobs({wire_id: other for wire_id, other in self._jobs.items() if other is not job})
 
     def asked_about(self, tool_call: Json) -> MergedCall:
         wire_id = text(tool_call, "toolCallId") or next(self._ids)
@@ -51,7 +66,7 @@ class ToolCalls:
             self._reported[call.id] = state
             self._emit(ToolUpdated(state))
 
-    def end_turn(self, *, commands_go_on: bool) -> None:
+    def end_turn(self, *, commands_go_on: bool, stopped: bool = False) -> None:
         """Agents leave calls open. Each is closed here, unless it is a command that still runs."""
         jobs = dict(self._jobs)
         for wire_id, call in self._calls.items():
@@ -61,7 +76,7 @@ class ToolCalls:
             if runs and commands_go_on:
                 jobs[wire_id] = call
             else:
-                call.verdict = call.verdict or ToolStatus.INTERRUPTED
+                call.verdict, call.stopped = call.verdict or ToolStatus.INTERRUPTED, stopped
                 self.report(call)
         self._earlier, self._calls, self._reported = self._calls, {}, {}
         self._set_jobs(jobs)
