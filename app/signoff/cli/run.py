@@ -17,7 +17,7 @@ from signoff.session.services import Services
 from signoff.session.session import Session
 
 _STDIN_LIMIT = 10 * 1024 * 1024
-_STOP_PATIENCE = 1.0
+_STOP_PATIENCE = 0.8
 _MODELS_NAMED = 20
 
 
@@ -34,6 +34,8 @@ async def main(options: Namespace) -> int:
             what = f"Ending {count(len(jobs), 'background job')} along with the agent"
             session.state.notify(Level.WARNING, what, "\n".join(job.title for job in jobs))
         reporter.catch_up()
+        if caught:
+            sessions.close(session, grace=0)  # it has had its time
         if reporter.output_error:
             raise reporter.output_error
         ending = Ending.STOPPED if caught else session.conductor.last_ending or Ending.FAILED

@@ -17,8 +17,9 @@ import sys
 import time
 
 LINUX = sys.platform == "linux"
-_PROGRAM_ALONE_SECONDS = 1.5
-_TERM_SECONDS = 2.3
+# Everything must be gone 3 s after signoff is told to end, and an orderly end gives the agent its own grace first.
+_PROGRAM_ALONE_SECONDS = 1.0
+_TERM_SECONDS = 1.5
 _HANG_UP_SECONDS = 0.7
 _GIVE_UP_SECONDS = 5.0
 _PR_SET_PDEATHSIG = 1

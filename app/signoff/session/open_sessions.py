@@ -16,8 +16,8 @@ from signoff.session.session import Session
 from signoff.session.tasks import Tasks
 
 # With the watchdog's own time after it, this ends every agent within 3 s of our end.
-_QUITTING_GRACE = 1.0
-_QUITTING_LIMIT = 2.0
+_QUITTING_GRACE = 0.8
+_QUITTING_LIMIT = 2.6
 
 
 class OpenSessions:
@@ -27,6 +27,7 @@ class OpenSessions:
         self.tell: Callable[[str], None] = lambda text: None
         """For what a session has to say after it has left the screen."""
         self._closing = Tasks(lambda failure: self.tell(str(failure)))
+        self._leaving: dict[str, asyncio.Task[object]] = {}
         self._tours: list[Path] = []
         services.store.on_failure = self._store_failed
 
@@ -40,6 +41,8 @@ class OpenSessions:
         return self._add(await opening.new_session(self.services, wishes))
 
     async def resume(self, session_id: str, wishes: Wishes) -> Session:
+        if leaving := self._leaving.get(session_id):  # it holds its claim until its agent has left
+            await asyncio.wait([leaving])
         return self._add(await opening.resume_session(self.services, session_id, wishes))
 
     async def tour(self, wishes: Wishes) -> Session:
@@ -59,7 +62,8 @@ class OpenSessions:
         """Its turn is cancelled, and its agent leaves in the background."""
         self.all.remove(session)
         session.stop()
-        self._closing.spawn(self._end(session, grace))
+        ending = self._leaving[session.id] = self._closing.spawn(self._end(session, grace))
+        ending.add_done_callback(lambda _: self._leaving.pop(session.id))
 
     async def close_all(self) -> None:
         for session in list(self.all):

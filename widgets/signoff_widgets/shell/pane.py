@@ -31,6 +31,7 @@ _REST = 0.004
 _LOOK_AGAIN = 0.2
 """After output, until the caption is brought up to date and a frame that a program holds back is shown anyway."""
 _LAYOUT_TIME = 2.0
+_LEAVING_TIME = 0.1
 _LAST_BLOCK_SHAPE = 2
 
 
@@ -123,7 +124,9 @@ class ShellPane(Widget):
         await self.shell.close()
 
     async def on_unmount(self) -> None:
-        await self.close()
+        # A job that ignores the hang-up must not hold up the screen, or the agents' end. Its watchdog sees to it.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.close(), _LEAVING_TIME)
 
     def on_resize(self) -> None:
         columns, rows = self.size.width, self.size.height - _CAPTION_ROWS
