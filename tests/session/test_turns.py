@@ -2,7 +2,15 @@ import asyncio
 
 import pytest
 
-from signoff.core.events import BackgroundChanged, Ending, ModelReported, RetryScheduled, TextSettled, UsageUpdated
+from signoff.core.events import (
+    BackgroundChanged,
+    Ending,
+    ModelReported,
+    RetryScheduled,
+    TextSettled,
+    TurnStarted,
+    UsageUpdated,
+)
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.models import ModelChoice, Usage
 from signoff.core.modes import Mode
@@ -262,3 +270,63 @@ async def test_undo_is_refused_during_a_turn_and_the_agent_is_told_afterwards(be
         await agents.prompted(count)
         agent.end()
     assert "a.txt" in agent.prompts[1].preamble and not agent.prompts[2].preamble
+
+
+async def test_f4_an_agent_that_dies_each_time_before_it_has_the_prompt_is_restarted_only_once(session, agents):
+    await ready(session)
+    await session.submit("hello")
+    agents.made[0].die()
+    await session.state.until(lambda: session.link.agent)
+    agents.made[1].die()
+    assert endings(session) == [Ending.FAILED] and "again" in notices(session)
+    session.conductor.resend()
+    assert (await agents.prompted(process=2)).wire[-1] == ("prompt", "hello")
+
+
+@pytest.mark.parametrize(("reply", "again"), [("", "The story so far."), ("On it.", "")])
+async def test_a_hand_over_that_got_no_reply_goes_again(session, agents, reply, again):
+    session.restart("codex", "The story so far.")
+    await session.submit("go on")
+    agent = await agents.prompted()
+    if reply:
+        agent.say(reply)
+    agent.end(Ending.FAILED, Failure("Not logged in", kind=FailureKind.LOGIN))
+    session.conductor.resend()
+    assert (await agents.prompted(process=1)).prompts[0].preamble == again
+
+
+async def test_continuing_a_turn_leaves_the_news_of_an_undo_for_the_next_prompt(session, agent, agents):
+    agent.tool("t")
+    agent.die()
+    session.state.update(preamble="a.txt was restored.")
+    session.conductor.resend()
+    (await agents.prompted(process=1)).end()
+    await session.submit("next")
+    assert (await agents.prompted(2, process=1)).prompts[1].preamble == "a.txt was restored."
+
+
+async def test_a_failed_turn_is_sent_again_once_and_also_after_a_compaction(session, agent, agents):
+    agent.end(Ending.FAILED, Failure("The context is full", kind=FailureKind.PROVIDER))
+    session.conductor.compact()
+    agent.end()
+    session.restart()
+    session.conductor.resend()
+    with pytest.raises(SignoffError, match="no failed turn"):
+        session.conductor.resend()
+    assert queued(session) == [("first", False)]
+
+
+async def test_a_turn_keeps_its_changes_when_the_agent_begins_another_at_once(bench, session, agent):
+    await session.state.history.ready()
+    (bench.project / "a.txt").write_text("new\n")
+    agent.tool("t")
+    agent.end()
+    agent.emit(TurnStarted("its own"))
+    await until(lambda: not session.conductor.summing_up)
+    assert [summary.files for summary in blocks(session, TurnSummary)] == [1]
+
+
+async def test_a_prompt_that_begins_with_a_page_of_blanks_still_names_its_session(session, agents):
+    await session.submit(" \n" * 1000 + "hello")
+    await agents.prompted()
+    assert session.state.record.title == "hello" and not session.state.is_unused

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +13,7 @@ from signoff.core.events import AgentExited, Ending, Level, RetryScheduled, Turn
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Outcome, Request
+from signoff.core.review import TurnChanges
 from signoff.core.text import count, one_line
 from signoff.core.transcript import TurnSummary, UserMessage
 from signoff.core.turns import Closed, Input, Phase
@@ -39,6 +40,11 @@ class Turn:
     """The current agent process has it."""
     repeat: bool = False
     """An earlier process died with it."""
+    restarted: bool = False
+    """It has had its one automatic retry."""
+    replied: bool = False
+    news: str = ""
+    """The session's preamble, once it has gone with this turn."""
     acted: bool = False
     """An allow was sent or something ran unasked, so running it again could do that twice."""
     denied: bool = False
@@ -61,13 +67,12 @@ class Conductor:
         self.paused = False
         """Files are being restored, so no prompt may go."""
         self.summing_up = 0
-        self._checkpoint_due = False
         self._delivery: asyncio.Task[object] | None = None
 
     def advance(self) -> None:
         """Send the next prompt, if there is one and nothing stands in its way."""
         state, link = self._state, self._link
-        if self.turn or self.paused or self._checkpoint_due or not (prompt := state.queue.next):
+        if self.turn or self.paused or self.after_turn or not (prompt := state.queue.next):
             return
         if self.stale and link.state is LinkState.READY:
             if link.jobs:
@@ -84,9 +89,8 @@ class Conductor:
         else:
             state.queue.remove(prompt.id)
             state.transcript.add(UserMessage(prompt.text, tuple(file.name for file in prompt.attachments)))
-            preamble = "\n\n".join(filter(None, (state.record.preamble, prompt.preamble)))
-            state.update(title=state.record.title or one_line(prompt.text[:1000])[:_TITLE_LENGTH])
-            self._send(self._new_turn(prompt.id, replace(prompt, preamble=preamble)))
+            state.update(title=state.record.title or one_line(prompt.text.lstrip()[:1000])[:_TITLE_LENGTH])
+            self._send(self._new_turn(prompt.id, prompt))
 
     def compact(self) -> None:
         if self.turn or not (agent := self._link.agent):
@@ -99,10 +103,11 @@ class Conductor:
         """Run the failed turn again: on from where a dead agent left it, or else as a new prompt."""
         if self.turn or not (failed := self.unfinished) or not failed.prompt:
             raise SignoffError("There is no failed turn to send again")
+        self.unfinished = None
         if failed.repeat:
-            self._send(replace(self._new_turn(failed.id, failed.prompt), repeat=True))
+            self._send(replace(self._new_turn(failed.id, failed.prompt), repeat=True, restarted=True, news=failed.news))
         else:
-            self._state.queue.add_first(replace(failed.prompt, id=uuid.uuid4().hex, preamble=""))
+            self._state.queue.add_first(replace(failed.prompt, id=uuid.uuid4().hex))
             self.advance()
 
     def adopt(self, turn_id: str) -> None:
@@ -189,14 +194,15 @@ class Conductor:
 
     def _survive(self, turn: Turn, exited: AgentExited) -> None:
         state, link = self._state, self._link
-        if turn.prompt and not (turn.acted or turn.repeat):
+        turn.repeat |= turn.sent
+        if turn.prompt and not (turn.acted or turn.restarted):
             notice = f"{explanations.exit_of(link, exited)}: starting it again and retrying the turn once"
             state.notify(Level.WARNING, notice)
-            turn.repeat, turn.sent, turn.retry = turn.sent, False, None
+            turn.restarted, turn.sent, turn.retry = True, False, None
             self._apply(BeginTurn(turn.id))
             link.start()
             return
-        if turn.repeat and not turn.acted:
+        if turn.restarted and not turn.acted:
             what, remedy = "again", "/retry tries once more."
         elif turn.prompt:
             what, remedy = "after it had begun to make changes", "Check /diff. /retry continues the turn."
@@ -205,7 +211,6 @@ class Conductor:
         state.fail(explanations.death(link, exited, what, remedy))
         if turn.acted:
             link.start()
-        turn.repeat = True
         self._finish(turn, Ending.FAILED, Offer.CONTINUE)
 
     def _fail(self, turn: Turn, failure: Failure | None) -> None:
@@ -222,7 +227,10 @@ class Conductor:
     def _finish(self, turn: Turn, ending: Ending, offer: Offer | None = None) -> None:
         state = self._state
         self.turn, self.last_ending = None, ending
-        self.unfinished = turn if ending is Ending.FAILED and turn.prompt else None
+        if turn.prompt:
+            self.unfinished = turn if ending is Ending.FAILED else None
+        if ending is Ending.FAILED and not turn.replied:  # the agent may not have kept the message
+            state.update(preamble=_joined(turn.news, state.record.preamble))
         state.make_offer(offer if self.unfinished else None)
         if ending is not Ending.DONE and not turn.denied:
             state.queue.hold()
@@ -230,17 +238,15 @@ class Conductor:
             state.notify(Level.INFO, "Stopped before the prompt was sent")
         cost = (state.record.usage.cost or 0) - turn.cost_before
         summary = TurnSummary(ending, time.monotonic() - turn.started, cost if cost > 0 else None)
-        self.summing_up, self._checkpoint_due = self.summing_up + 1, True
-        state.tasks.spawn(self._sum_up(state.transcript.add(summary), summary))
+        self.summing_up += 1
+        state.tasks.spawn(self._sum_up(state.transcript.add(summary), summary, state.history.end_turn()))
+        asyncio.get_running_loop().call_soon(self._go_on)
         state.touch()
 
-    async def _sum_up(self, index: int, summary: TurnSummary) -> None:
+    async def _sum_up(self, index: int, summary: TurnSummary, last_checkpoint: Awaitable[TurnChanges]) -> None:
         state = self._state
-        # The next turn may begin as soon as this one's last checkpoint is in line, which the call below does at once.
-        self._checkpoint_due = False
-        asyncio.get_running_loop().call_soon(self._go_on)
         try:
-            changes = await state.history.end_turn()
+            changes = await last_checkpoint
             if changes.files:
                 counted = replace(summary, files=changes.files, added=changes.added, removed=changes.removed)
                 state.transcript.replace(index, counted)
@@ -285,8 +291,10 @@ class Conductor:
                 await self._state.history.ready()
         if self._state.turns.phase is Phase.RUNNING and (agent := self._link.agent):
             turn.sent, turn.heard = True, time.monotonic()
-            agent.prompt(turn.prompt, retry=turn.repeat)
-            self._state.update(preamble="")
+            if not turn.repeat:
+                turn.news = self._state.record.preamble
+                self._state.update(preamble="")
+            agent.prompt(replace(turn.prompt, preamble=_joined(turn.news, turn.prompt.preamble)), retry=turn.repeat)
 
     async def _doubt_stop(self, turn: Turn) -> None:
         await asyncio.sleep(self._state.services.patience.stop)
@@ -300,6 +308,10 @@ def restart_refused(link: AgentLink) -> SignoffError:
         "\n".join(job.title for job in link.jobs),
         "Wait for them, or end them with /jobs.",
     )
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
 
 
 def _images(prompt: Prompt) -> list[str]:

@@ -110,7 +110,6 @@ class Session:
             self._apply(events.TurnEnded(turn.id, events.Ending.STOPPED))
         leaving = asyncio.create_task(self.link.close(self.state.services.patience.closing if grace is None else grace))
         try:
-            await asyncio.sleep(0)  # lets the turn's last checkpoint get in line
             await self.state.tasks.cancel()
             await self._record.close()
             await leaving
@@ -191,8 +190,8 @@ class Session:
         state, turn = self.state, self.conductor.turn
         if turn:
             turn.heard = time.monotonic()
-            if turn.retry and isinstance(event, events.TextAdded | events.ToolUpdated):
-                turn.retry = None
+            if isinstance(event, events.TextAdded | events.ToolUpdated) and (turn.retry or not turn.replied):
+                turn.retry, turn.replied = None, True
                 state.changed()
         match event:
             case events.TextAdded(part_id, text, reasoning):

@@ -6,7 +6,7 @@ notice, and the turn runs without undo.
 
 import asyncio
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -101,14 +101,19 @@ class History:
         if call.action in WRITING_ACTIONS:
             self._record(lambda recorder: recorder.ran_unasked(call))
 
-    async def end_turn(self) -> TurnChanges:
+    def end_turn(self) -> Awaitable[TurnChanges]:
+        """In line at once, ahead of a turn that begins in the same step."""
+
         def end(recorder: Recorder) -> TurnChanges | None:
             recorder.end_turn()
             return reviewing.turn_changes(self._opened(), recorder.entry) if recorder.entry else None
 
+        async def changes() -> TurnChanges:
+            return await _outcome(ended) or TurnChanges()
+
         ended = self._record(end)
         self._submit(self._prune)
-        return await _outcome(ended) or TurnChanges()
+        return asyncio.ensure_future(changes())
 
     async def plan_undo(self) -> UndoPlan:
         return await self._ask(lambda journal: undoing.plan(journal, is_redo=False), needs_last_turn=True)
