@@ -1,9 +1,12 @@
+import asyncio
+
 import pytest
 
-from signoff.core.events import RequestOpened
+from signoff.core.events import RequestExpired, RequestOpened
+from signoff.core.failure import SignoffError
 from signoff.core.requests import Allow, Choice, Deny, Question, QuestionRequest, Reply, Withdraw
 from tests.session.harness import prompts
-from tests.tui.driving import DOWN, ENTER, ESC, LEFT, PAGE_DOWN, RIGHT, SHIFT_TAB, TAB, ctrl
+from tests.tui.driving import DOWN, ENTER, ESC, LEFT, PAGE_DOWN, RIGHT, SHIFT_TAB, TAB, UP, ctrl
 from tests.waiting import until
 
 ALLOW, DENY = ctrl("y"), ctrl("n")
@@ -38,7 +41,7 @@ async def test_a_card_is_answered_from_the_prompt_and_leaves_a_line(user, agent,
     await user.type("half a thought")
     await user.press(key)
     await user.sees(line)
-    assert agent.answers == [("r", answer)] and user.draft == "half a thought"
+    assert await until(lambda: agent.answers) == [("r", answer)] and user.draft == "half a thought"
 
 
 @pytest.mark.parametrize("burst", [ESC + ALLOW, ESC + "y"])
@@ -106,6 +109,7 @@ async def test_c4_a_held_key_answers_one_of_three(user, agent, key):
     await user.sees("Let go of the key")
     await user.press(DENY)
     await user.sees("denied by you")
+    await until(lambda: len(agent.answers) > 1)
     assert agent.answers == [("1", Allow()), ("2", Deny())]
 
 
@@ -120,7 +124,7 @@ async def test_c11_the_reason_field_only_edits_its_text(user, agent, focused):
     await user.press("any tests!?" + LEFT + "\x7f")
     assert await nothing_was_answered(user, agent)
     await user.type(ENTER)
-    assert agent.answers == [("r", Deny("any tests?"))]
+    assert await until(lambda: agent.answers) == [("r", Deny("any tests?"))]
 
 
 async def test_esc_closes_the_reason_field_before_it_stops(user, agent, focused):
@@ -201,7 +205,7 @@ async def test_a_question_has_no_default_answer(user, agent):
     assert not agent.answers
     await user.press(DOWN)
     await user.press(ALLOW)
-    assert agent.answers == [("q", Reply((("B",),)))]
+    assert await until(lambda: agent.answers) == [("q", Reply((("B",),)))]
 
 
 async def test_r5_cycling_the_mode_leaves_the_card_open(user, agent, card):
@@ -231,3 +235,60 @@ async def test_a_rebound_key_answers_and_is_the_one_on_the_card(user, agent, car
     assert await nothing_was_answered(user, agent)
     await user.press("\x1b[15~")
     await until(lambda: agent.allowed)
+
+
+async def test_an_answer_whose_question_goes_is_kept_and_its_rest_does_not_answer_the_next_card(user, agent):
+    agent.emit(RequestOpened(QuestionRequest("q", (Question("Which one?"),))))
+    agent.ask_to_run("r")
+    await user.sees("Which one?", "1 of 2")
+    await user.press(TAB)
+    await user.press(" the old wa")
+    agent.emit(RequestExpired("q", "answered elsewhere"))
+    await user.sees("Allow")
+    await user.press("y")
+    assert await nothing_was_answered(user, agent) and user.draft == "the old way"
+
+
+@pytest.mark.parametrize("word", ["anyway", "hybrid"])
+async def test_a_word_whose_first_letter_opens_no_dialog_answers_nothing(user, agent, word):
+    agent.ask_to_run("r", "eval $x")
+    await user.sees("Allow")
+    await user.press(TAB)
+    await user.press(word)
+    assert await nothing_was_answered(user, agent) and user.draft == word
+
+
+async def test_a_word_typed_while_an_allow_is_on_its_way_does_not_deny_it(user, agent, focused, monkeypatch):
+    checkpoint = asyncio.Event()
+    monkeypatch.setattr(user.session.state.history, "ready", checkpoint.wait)
+    await user.press("y")
+    await user.press("now test it")
+    checkpoint.set()
+    await until(lambda: agent.answers)
+    assert agent.answers == [("r", Allow())] and user.draft == "now test it"
+
+
+async def test_a_key_meant_for_a_diff_that_closed_by_itself_does_not_answer(user, agent, focused, bench):
+    await user.press("d")
+    await until(lambda: user.app.screen is not user.app.desk)
+    (bench.project / "a.txt").write_text("mine\n")
+    await user.sees("has changed", "Deny")
+    await user.press("n")
+    assert await nothing_was_answered(user, agent)
+
+
+async def test_an_edited_proposal_that_cannot_be_written_is_not_lost(user, agent, focused, monkeypatch):
+    async def edited(*_):
+        return "my version\n"
+
+    async def full(*_):
+        raise SignoffError("The disk is full")
+
+    monkeypatch.setattr("signoff.tui.flows.cards.edit_text", edited)
+    monkeypatch.setattr(user.app.desk.services.store, "record", full)
+    await user.press("he")
+    await user.sees("Write your version?")
+    await user.press("y")
+    await user.sees("disk is full", "brings your version back")
+    await user.press(UP)
+    assert user.draft == "my version\n"

@@ -1,6 +1,9 @@
+import asyncio
+
 import pytest
 
 from signoff.core.events import BackgroundChanged
+from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.tools import BackgroundJob
 from signoff.tui.start import Start
@@ -143,3 +146,58 @@ async def test_the_first_run_offers_installs_and_the_tour_and_says_when_npm_is_m
         await user.type(ENTER)
         await user.sees("✗", "npm", "^R Install")
         assert not agents.made
+
+
+async def test_a_session_can_be_opened_again_while_its_agent_is_still_leaving(user, agent, second, monkeypatch):
+    left = asyncio.Event()
+    monkeypatch.setattr(second, "close", lambda grace: left.wait())
+    second.end()
+    await user.type(LEADER + "w")
+    await user.type(ctrl("s") + "other" + ENTER)
+    await until(lambda: user.app.screen is user.app.desk)
+    await user.drawn()
+    left.set()
+    await until(lambda: user.tab.name_shown == "other", 10, user.text)
+
+
+async def test_a_tab_can_be_closed_while_it_waits_for_an_old_session(user, agent, second, monkeypatch):
+    desk, loaded = user.app.desk, asyncio.Event()
+    second.end()
+    await user.type(LEADER + "w" + LEADER + "n")
+    await until(lambda: second.closed and len(desk.tabs) == 2)
+    resume = desk.sessions.resume
+
+    async def slowly(*arguments):
+        await loaded.wait()
+        return await resume(*arguments)
+
+    monkeypatch.setattr(desk.sessions, "resume", slowly)
+    await user.type(ctrl("s") + "other" + ENTER)
+    await until(lambda: user.app.screen is desk)
+    await user.type(LEADER + "w")
+    loaded.set()
+    await user.sees("first", "other")
+    await until(lambda: not desk.workers)
+    assert user.app.crash is None and [tab.name_shown for tab in desk.tabs] == ["first", "other"]
+
+
+async def test_f5_an_error_in_a_command_is_redacted(user, agent, monkeypatch):
+    def refuse():
+        raise SignoffError("It failed", "token=hunter22")
+
+    monkeypatch.setattr(user.session, "restart", refuse)
+    await user.type("/restart" + ENTER)
+    await user.sees("It failed")
+    assert "hunter22" not in user.text()
+
+
+@pytest.mark.parametrize("config", ['[agents.mine]\ncommand = "sh"'])
+async def test_a_hand_over_that_waited_does_not_open_under_the_users_typing(user, agent, agents):
+    await user.type("/agent mine" + ENTER)
+    await user.sees("waits for this turn")
+    await user.type("and th")
+    agent.end()
+    await idle(user.session)
+    await user.drawn()
+    await user.type("en" + ctrl("e"))
+    assert user.draft == "and then" and user.session.state.record.agent == "opencode"

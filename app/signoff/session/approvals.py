@@ -63,6 +63,7 @@ class Approvals:
                 except SignoffError:
                     self._state.history.allow_dropped(request)
                     raise
+                shown.written = True
                 self._apply(DenyRequest(request.id, USER, staged.message, Outcome.PARTLY_ALLOWED))
                 self._state.history.partly_allowed(request)
 

@@ -24,6 +24,8 @@ class OpenCard:
     """A file changed under the card, so the next allow only acknowledges that."""
     allowing: bool = False
     """An allow is on its way through the checkpoint and the record."""
+    written: bool = False
+    """We have written a part of it ourselves."""
     note: str = ""
     """Why the last answer did not go through."""
 

@@ -26,7 +26,7 @@ class Answering:
         self._in_view: tuple[Tab, Card] | None = None
         self._views = 0
         self._swallowed: tuple[str, float] | None = None
-        """A letter that came too soon to be an answer. If more text follows, it was the start of a word."""
+        """A letter that neither answered nor opened anything. If more text follows, it was the start of a word."""
 
     def follow_card(self, *, anew: bool = False) -> None:
         """The guard's time runs from the frame that first shows this card, uncovered, in this tab."""
@@ -44,6 +44,7 @@ class Answering:
             self._guard.show(monotonic())
 
     def overhear(self, command: str | None, at: float) -> None:
+        self._swallowed = None
         if command in ("allow", "deny"):
             self._guard.press(command, at)
 
@@ -97,7 +98,8 @@ class Answering:
         return True
 
     async def _letter(self, tab: "Tab", card: Card, letter: str, at: float) -> None:
-        if not self._passes(letter, at):
+        shown = tab.session.approvals.cards.get(card.request.id)
+        if not self._passes(letter, at) or (shown and shown.allowing):
             self._swallowed = letter, at
             return
         match command := _LETTERS[letter]:
@@ -110,6 +112,7 @@ class Answering:
             case _:
                 from signoff.tui.flows.cards import CARD_FLOWS
 
+                self._swallowed = letter, at  # until a key reaches its dialog
                 self._desk.flows.run(partial(CARD_FLOWS[command], tab, card))
                 await self._desk.flows.settle()
 

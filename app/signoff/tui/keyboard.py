@@ -128,7 +128,7 @@ class Keyboard:
     def _close_something(self, tab: "Tab") -> bool:
         if tab.editor.menu_open:
             tab.editor.close_menu()
-        elif tab.card.reason_open or tab.card.typing:
+        elif tab.card.field:
             tab.card.close_reason()
         elif tab.focus_on in (Focus.BROWSE, Focus.SEARCH):
             tab.move_focus(Focus.PROMPT)

@@ -9,6 +9,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from signoff.core.events import Level
+from signoff.core.redaction import redact
 from signoff.session.link import LinkState
 from signoff.session.opening import draft_left_behind
 from signoff.session.session import Session
@@ -126,7 +127,7 @@ class Tab(Widget):
     def flash(self, text: str, level: Level = Level.INFO) -> None:
         """Say something that is no part of the conversation. An error stays until the next key."""
         self.clear_flash()
-        self._message = level, text
+        self._message = level, text if level is Level.INFO else redact(text)
         if level is Level.INFO and self.is_running:
             self._message_timer = self.set_timer(_FLASH_SECONDS + len(text) / 30, self.clear_flash)
         self.desk.mark_stale()
@@ -159,8 +160,8 @@ class Tab(Widget):
     def _draw_card(self) -> None:
         cards, before = self.session.approvals.cards, self.card.card
         shown = cards.first
-        if before and (shown is None or shown.card.request.id != before.request.id) and self.card.reason_open:
-            self.offer_text(self.card.reason)
+        if before and (shown is None or shown.card.request.id != before.request.id) and self.card.field:
+            self.offer_text(self.card.field.text)
             self.card.close_reason()
             self.focus_on = Focus.PROMPT
         if shown is None:

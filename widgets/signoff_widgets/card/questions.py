@@ -89,8 +89,9 @@ class QuestionForm:
             return False
         return True
 
-    def paste(self, text: str) -> None:
-        self._draft.other.insert(text)
+    @property
+    def other(self) -> Field:
+        return self._draft.other
 
     def _tick(self, draft: _Draft) -> None:
         self.typing = draft.on_other

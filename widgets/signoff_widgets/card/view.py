@@ -143,6 +143,13 @@ class CardView(Scrolled):
         """The "Other…" row of a question takes text."""
         return self._form is not None and self._form.typing
 
+    @property
+    def field(self) -> Field | None:
+        """The reason or the answer that is being typed."""
+        if self._shown and self._shown.reason_open:
+            return self._shown.reason
+        return self._form.other if self._form and self._form.typing else None
+
     def answers(self) -> tuple[tuple[str, ...], ...] | None:
         return self._form.answers() if self._form else None
 
@@ -185,12 +192,9 @@ class CardView(Scrolled):
 
     def paste(self, text: str) -> bool:
         """False if no field is open."""
-        if self._shown and self._shown.reason_open:
-            self._shown.reason.insert(text)
-        elif self._form and self._form.typing:
-            self._form.paste(text)
-        else:
+        if self.field is None:
             return False
+        self.field.insert(text)
         self._redraw()
         return True
 

@@ -11,6 +11,7 @@ from signoff.session.opening import Wishes, remember_agent
 from signoff.session.services import TOUR, Services
 from signoff.session.state import Offer
 from signoff.tui.flows.sessions import secrets_in
+from signoff.tui.focus import Focus
 from signoff.tui.tab import Tab
 from signoff_widgets.dialogs.page import Page
 from signoff_widgets.dialogs.picker import Picker, Row
@@ -96,6 +97,12 @@ async def _preview(tab: Tab, spec: AgentSpec) -> str | None:
         tab.flash(f"The move to {spec.title} waits for this turn to end")
         await tab.desk.flows.idle_while(tab.session.between_turns())
         if tab not in tab.desk.tabs:
+            return None
+        if not (
+            tab is tab.desk.tab and tab.app.screen is tab.desk and tab.focus_on is Focus.PROMPT and tab.editor.is_empty
+        ):
+            # A preview that opened now would take keys that are meant for something else.
+            tab.session.state.notify(Level.INFO, "The turn has ended", remedy=f"/agent now moves to {spec.title}.")
             return None
     told = handover(tab.session.transcript.blocks)
     if not told.text:

@@ -56,12 +56,15 @@ async def _edit_proposal(tab: Tab, card: Card, index: int) -> None:
     others = "\nThe edit's other files stay as they are." * (len(card.diffs) > 1)
     confirm = Confirm("Write your version?", f"signoff writes {path} as you left it, and tells the agent.{others}")
     agreed = await _ask_about(tab, card, confirm)
-    if agreed:
+    if agreed and (shown := approvals.cards.get(card.request.id)):
         approvals.allow_part(card.request.id, frozenset(), {index: text})
-    else:
-        tab.desk.services.store.add_history(text)
-        tab.editor.set_history(await tab.desk.services.store.history())
-        tab.flash("Nothing was written. ↑ in the prompt brings your version back.", Level.WARNING)
+        await tab.desk.flows.idle_while(tab.session.state.until(lambda: not shown.allowing))
+        if shown.written:
+            return
+    tab.desk.services.store.add_history(text)
+    tab.editor.set_history(await tab.desk.services.store.history())
+    tab.move_focus(Focus.PROMPT)
+    tab.flash("Nothing was written. ↑ in the prompt brings your version back.", Level.WARNING)
 
 
 async def _ask_about(tab: Tab, card: Card, dialog: Modal[Result]) -> Result | None:
@@ -76,7 +79,10 @@ async def _ask_about(tab: Tab, card: Card, dialog: Modal[Result]) -> Result | No
         answer = await tab.desk.flows.ask(dialog)
     finally:
         unwatch()
-    return answer if _is_current(tab, card) else None
+    if _is_current(tab, card):
+        return answer
+    tab.move_focus(Focus.PROMPT)  # the dialog's own letters, such as n for the next hunk, may still be coming
+    return None
 
 
 def _is_current(tab: Tab, card: Card) -> bool:

@@ -1,5 +1,7 @@
 """`/rules`."""
 
+from functools import partial
+
 from signoff.core.text import count, reveal
 from signoff.session.rulebook import ListedRule
 from signoff.store.paths import config_path
@@ -21,7 +23,7 @@ async def list_rules(tab: Tab, _: str) -> None:
 
     def on_key(key: str, row: Row | None) -> None:
         if row:
-            tab.desk.flows.run(lambda: revoke(listed[int(row.key)]))
+            tab.desk.flows.run(partial(revoke, listed[int(row.key)]))
 
     footer = (
         "Rules bind only what an agent asks about: signoff is no sandbox, and marks what ran without asking. "

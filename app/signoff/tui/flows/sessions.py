@@ -59,7 +59,7 @@ async def browse(tab: Tab, _: str) -> None:
         desk.show_tab(opened)
     else:
         opened = await desk.open_tab(await desk.sessions.resume(row.key, Wishes(project_of(tab))))
-        if tab.is_unused:
+        if tab.is_unused and tab in desk.tabs:
             await desk.close_tab(tab)
     if (block := hits[row.key].block) is not None:
         opened.call_after_refresh(opened.transcript.show_block, block)
