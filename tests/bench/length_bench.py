@@ -1,8 +1,9 @@
 """Huge replies and a long conversation, in the real program, with a fake ACP agent that streams 20-byte chunks.
 
-Each huge reply comes unpaced, in a new process: at a tenth of its size, whole, and whole again while letters are typed
-10 ms apart, of which the slowest is the longest stall. CPU time runs from Enter until the output is quiet. The lag runs
-from the agent's last write to its pipe until the last glyph is drawn. Medians of three, and the worst stall of all.
+Each huge reply comes unpaced, three times to one new process. The first time, with nothing loaded yet, letters are
+typed 10 ms apart, and the slowest is the longest stall. Then it comes at a tenth of its size, and whole. CPU time runs
+from Enter until the output is quiet. The lag runs from the agent's last write to its pipe until the last glyph is
+drawn. Medians of three processes, and the worst stall of all.
 
 The conversations are stored sessions, half prompts and half dense Markdown, opened with `--resume`. Resume is the wall
 time from launch until the last message is drawn. A page up and a resize run until the last output that they cause.
@@ -50,9 +51,9 @@ async def huge_reply(make):
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         async with signoff_with_fake_agent(home) as screen:
-            await stream(screen, home, markdown(1))  # starts the agent, and pays for the imports
+            stall = await longest_stall(screen, home, make())
             tenth, _ = await stream(screen, home, make(0.1))
-            return tenth, *await stream(screen, home, make()), await longest_stall(screen, home, make())
+            return tenth, *await stream(screen, home, make()), stall
 
 
 async def huge_replies():

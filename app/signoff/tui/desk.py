@@ -120,6 +120,11 @@ class Desk(Screen[None], inherit_bindings=False):
             return f"{label('next_card')} next card"
         return f"{label('stop')} Stop" if activity is Activity.WORKING else f"{label('help')} help"
 
+    def on_idle(self) -> None:
+        # A typed key is drawn at once. Textual would hold it back for up to 1/60 s after each frame of a stream.
+        if self.tab.editor in self._dirty_widgets:
+            self._on_timer_update()
+
     def on_screen_suspend(self) -> None:
         self.keyboard.answering.follow_card()
 

@@ -19,7 +19,8 @@ from signoff.processes.child import Child
 METHOD_NOT_FOUND = -32601
 INTERNAL_ERROR = -32603
 TOO_LARGE = f"The message was larger than signoff's limit of {MESSAGE_LIMIT // 2**20} MB."
-_READ_SIZE = 64 * 1024
+_READ_SIZE = 16 * 1024
+"""About a millisecond of work. A typed key needs several turns of the loop, and waits for one read in each."""
 _EXIT_SECONDS = 2
 _PAYLOAD = re.compile(rb'"(?:params|result|error)"\s*:')
 
