@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.core.test_redaction import HARMLESS, LINES, SECRET
+from tests.e2e.planted_bug import with_a_bug
 from tests.e2e.user import json_lines
 from tests.fakes.fake_acp_agent import script
 from tests.waiting import until
@@ -148,6 +149,21 @@ async def test_a_reader_that_leaves_stops_the_turn_quietly(user):
         process.stdout.close()
         assert (process.wait(), process.stderr.read()) == (141, "")
     await user.nothing_left()
+
+
+async def test_a_signal_gets_through_while_the_reader_is_stalled(user):
+    with user.spawn("run", script({"say": "word ", "repeat": 100_000}, {"wait": None})) as process:
+        assert process.stdout.read(4) == "word"
+        process.terminate()
+        assert process.wait(30) == 143
+    await user.nothing_left()
+
+
+def test_a_bug_in_the_background_ends_the_run_with_a_redacted_log(user):
+    command = with_a_bug("Session._follow_tool", "run", script({"run": "true"}))
+    done = subprocess.run(command, cwd=user.project, env=user.environment, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, SECRET in done.stderr, "Traceback" in done.stderr) == (70, False, False)
+    assert "a bug, with token=[redacted]" in Path(done.stderr.split()[-1]).read_text()
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.core.test_redaction import SECRET
+from tests.e2e.planted_bug import with_a_bug
 from tests.e2e.user import UP, Screen, ctrl
 
 OWN_SESSION = f'{sys.executable} -c \'import os; os.setsid(); os.execlp("sleep", "sleep", "1001")\''
@@ -66,24 +68,9 @@ async def test_t5_a_draft_comes_back_after_ctrl_c_up_and_a_kill(user):
     assert user.prompts_received() == ["First", f"{DRAFT}!"]
 
 
-BUG = """
-import sys
-from signoff.cli.main import main
-from signoff.session.session import Session
-from signoff.tui.keyboard import Keyboard
-
-def bug(*_):
-    raise RuntimeError("a bug, with token=" + "Zq9x7Lm2" + "Pw4Rt8Vb")
-
-{place} = bug
-sys.exit(main([]))
-"""
-
-
 @pytest.mark.parametrize("place", ["Keyboard.paste", "Session._follow_tool"])
 async def test_a_crash_restores_the_terminal_keeps_the_draft_and_names_a_redacted_log(user, place):
-    command = [sys.executable, "-c", BUG.format(place=place)]
-    async with Screen(command, cwd=user.project, env=user.environment, columns=200) as screen:
+    async with Screen(with_a_bug(place), cwd=user.project, env=user.environment, columns=200) as screen:
         await screen.ready()
         screen.say('SCRIPT:[{"say": "\\u0057aiting"}, {"wait": "go"}, {"run": "true", "ask": false}]')
         await screen.wait_for("Waiting")
@@ -99,7 +86,7 @@ async def test_a_crash_restores_the_terminal_keeps_the_draft_and_names_a_redacte
         last_set = dict(re.findall(rb"\x1b\[\?(\d+)([hl])", screen.raw))
         assert {mode for mode, state in last_set.items() if state == b"h"} <= {b"7", b"25"} and last_set[b"25"] == b"h"
         log = Path(re.search(r"secrets removed: (\S+)", screen.text())[1]).read_text()
-    assert "RuntimeError: a bug, with token=[redacted]" in log and b"Zq9x7Lm2Pw" not in screen.raw
+    assert "RuntimeError: a bug, with token=[redacted]" in log and SECRET.encode() not in screen.raw
     assert b"Traceback" not in screen.raw
     await user.nothing_left()
     async with user.screen("-c") as screen:

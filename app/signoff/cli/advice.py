@@ -10,7 +10,7 @@ _OTHER_MODEL = "--model ID picks another model."
 _INSTEAD = {
     "login": "To log in, start {screen} and type /login.",
     "model": _OTHER_MODEL,
-    "restart": "signoff doctor checks each agent, and --agent NAME picks another.",
+    "restart": "--agent NAME picks another agent, and signoff doctor checks those that are installed.",
     "agent": "To carry the conversation over, start signoff --resume {session} and type /agent.",
     "diff": "To see what it changed, start signoff --resume {session} and type /diff.",
 }

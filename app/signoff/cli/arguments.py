@@ -96,7 +96,7 @@ def _subcommand_parser(command: str) -> ArgumentParser:
     if command == "run":
         parser.epilog = _EXIT_CODES
         parser.usage = "%(prog)s [OPTIONS] [DIR] PROMPT"
-        parser.add_argument("words", nargs="*", metavar="PROMPT", help="read from stdin only if it is - or missing")
+        parser.add_argument("words", nargs="*", metavar="[DIR] PROMPT", help="with - or no PROMPT, stdin is read")
         _add_session_options(parser)
     elif command == "install":
         parser.add_argument("name", metavar="NAME", help="opencode, claude, codex, gemini or vibe")

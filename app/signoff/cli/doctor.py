@@ -10,7 +10,7 @@ from pathlib import Path
 from signoff.agents.catalogue import CATALOGUE
 from signoff.cli import exit_codes
 from signoff.cli.advice import in_words, without_a_screen
-from signoff.cli.launch import open_sessions, start_and_list_models
+from signoff.cli.launch import ended_by_background_bugs, open_sessions, start_and_list_models
 from signoff.cli.output import say
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
@@ -96,7 +96,8 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str) -> bo
         return False
     session = await sessions.new(Wishes(Path.cwd(), name))
     link, models = session.link, session.models
-    await start_and_list_models(session)
+    with ended_by_background_bugs():
+        await start_and_list_models(session)
     notices = [block for block in session.transcript.blocks if isinstance(block, Notice)]
     problems = [_explain(name, notice) for notice in notices if notice.level is Level.ERROR]
     problems += [str(each.failure) for each in models.lists.values() if each.failure]
@@ -114,4 +115,4 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str) -> bo
 
 def _explain(name: str, notice: Notice) -> str:
     lines = in_words(without_a_screen(notice, "", name)).split("\n")
-    return "\n".join(line for line in lines if not line.startswith("signoff doctor"))
+    return "\n".join(line for line in lines if "signoff doctor" not in line)

@@ -1,8 +1,11 @@
 """Writes to the plain terminal. Text from agents and files stays text here too."""
 
+import atexit
 import errno
 import json
 import os
+import select
+import signal
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,6 +13,8 @@ from datetime import datetime
 
 from signoff.core.redaction import redact
 from signoff.core.text import printable
+
+_READER_PATIENCE = 0.3
 
 
 class OutputError(OSError):
@@ -33,7 +38,24 @@ def drop_unwritable() -> None:
         try:
             stream.flush()
         except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            _discard(stream.fileno())
+
+
+def stop_waiting_for_readers(*_: object) -> None:
+    """A signal handler. From here on, a reader that has stalled cannot keep a write, and so all of us, waiting."""
+
+    def look(*_: object) -> None:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            if not select.select([], [stream], [], 0)[1]:
+                _discard(stream.fileno())
+
+    signal.signal(signal.SIGALRM, look)
+    atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)
+    signal.setitimer(signal.ITIMER_REAL, _READER_PATIENCE, _READER_PATIENCE)
+
+
+def _discard(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def say(text: str) -> None:

@@ -7,8 +7,8 @@ import sys
 from argparse import Namespace
 
 from signoff.cli import exit_codes
-from signoff.cli.launch import first_session, open_sessions, start_and_list_models
-from signoff.cli.output import complain
+from signoff.cli.launch import ended_by_background_bugs, first_session, open_sessions, start_and_list_models
+from signoff.cli.output import complain, stop_waiting_for_readers
 from signoff.cli.reporting import JsonReporter, PlainReporter
 from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
@@ -29,7 +29,8 @@ async def main(options: Namespace) -> int:
         model, options.model = options.model, None  # the session gets it once the agent is known to have it
         session = await first_session(sessions, options, unattended=True)
         reporter = (JsonReporter if options.json else PlainReporter)(session)
-        caught = await _converse(session, prompt, model, reporter.stop_requested)
+        with ended_by_background_bugs():
+            caught = await _converse(session, prompt, model, reporter.stop_requested)
         if jobs := session.link.jobs:
             what = f"Ending {count(len(jobs), 'background job')} along with the agent"
             session.state.notify(Level.WARNING, what, "\n".join(job.title for job in jobs))
@@ -64,6 +65,7 @@ async def _converse(session: Session, prompt: str, model: str | None, stop_reque
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+            signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the loop still hears of it
     queued_earlier = session.state.queue.items
     turn, stopped = asyncio.create_task(_one_turn(session, prompt, model)), asyncio.create_task(stop_requested.wait())
     try:

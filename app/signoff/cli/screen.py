@@ -1,15 +1,13 @@
 """`signoff`: the screen."""
 
-import asyncio
 import gc
 import os
 import sys
 from argparse import Namespace
 from contextlib import suppress
-from typing import Any
 
 from signoff.cli import exit_codes
-from signoff.cli.launch import agent_key, first_session, open_sessions
+from signoff.cli.launch import agent_key, first_session, on_background_bug, open_sessions
 from signoff.cli.output import complain, say
 from signoff.core.text import one_line
 from signoff.session.opening import default_agent
@@ -36,13 +34,7 @@ async def main(options: Namespace) -> int:
         app = SignoffApp(sessions, keymap, start)
         app.after_first_frame = _start_collecting
         app.quit_on_signals()
-
-        def on_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-            # Only a callback that raised is a bug of ours. The rest would be printed across the screen.
-            if "handle" in context and isinstance(error := context.get("exception"), Exception):
-                app.fail(error)
-
-        asyncio.get_running_loop().set_exception_handler(on_loop_error)
+        on_background_bug(app.fail)
         await app.run_async()
         resumable = [each for each in sessions.all if not (sessions.is_tour(each) or each.state.is_unused)]
     with suppress(OSError):  # the terminal may have hung up
