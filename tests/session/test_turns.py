@@ -330,3 +330,23 @@ async def test_a_prompt_that_begins_with_a_page_of_blanks_still_names_its_sessio
     await session.submit(" \n" * 1000 + "hello")
     await agents.prompted()
     assert session.state.record.title == "hello" and not session.state.is_unused
+
+
+async def test_a_closed_session_starts_no_agent_for_a_command_that_outlived_it(bench, session, agent, agents):
+    await bench.close(session)
+    session.models.refresh()
+    await session.state.tasks.finish()
+    assert len(agents.made) == 1
+
+
+async def test_a_hand_over_goes_with_a_continued_turn_and_not_with_the_next_too(session, agents):
+    session.restart("codex", "The story so far.")
+    await session.submit("go on")
+    for process in (0, 1):
+        (await agents.prompted(process=process)).die()
+    session.conductor.resend()
+    agent = await agents.prompted(process=2)
+    agent.end()
+    await session.submit("next")
+    await agents.prompted(2, process=2)
+    assert [prompt.preamble for prompt in agent.prompts] == ["The story so far.", ""]

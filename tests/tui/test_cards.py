@@ -292,3 +292,11 @@ async def test_an_edited_proposal_that_cannot_be_written_is_not_lost(user, agent
     await user.sees("disk is full", "brings your version back")
     await user.press(UP)
     assert user.draft == "my version\n"
+
+
+async def test_a_word_begun_as_the_last_card_goes_reaches_the_prompt_whole(user, agent, focused):
+    await user.type("n")
+    agent.end()
+    await user.sees("withdrawn")
+    await user.type("ow this")
+    assert user.draft == "now this"

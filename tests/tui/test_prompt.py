@@ -5,6 +5,7 @@ import pytest
 from signoff.core.events import CommandsListed, Ending
 from signoff.core.failure import Failure, FailureKind
 from signoff.core.prompts import SlashCommand
+from signoff.session.opening import Wishes
 from tests.session.harness import prompts
 from tests.tui.driving import DOWN, ENTER, ESC, F1, TAB, UP, ctrl, running
 from tests.waiting import until
@@ -161,3 +162,12 @@ async def test_help_and_the_palette_show_the_keys_in_force(user):
 async def test_a_theme_is_remembered(user, bench):
     await user.type("/theme" + ENTER + DOWN + ENTER)
     assert user.app.theme == "light" and await bench.services.store.recall("theme") == "light"
+
+
+async def test_a_restored_draft_that_starts_with_a_bang_is_text(user, agents, bench):
+    session = await user.app.desk.sessions.new(Wishes(bench.project, "opencode"))
+    session.state.set_draft("!important")
+    user.app.desk.flows.run(lambda: user.app.desk.open_tab(session))
+    await user.sees("!important")
+    await user.type(ENTER)
+    assert user.tab.shell.pane is None and (await agents.prompted(process=1)).prompts[0].text == "!important"

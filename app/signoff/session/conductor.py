@@ -105,6 +105,7 @@ class Conductor:
             raise SignoffError("There is no failed turn to send again")
         self.unfinished = None
         if failed.repeat:
+            self._state.update(preamble=self._state.record.preamble.removeprefix(failed.news).lstrip())
             self._send(replace(self._new_turn(failed.id, failed.prompt), repeat=True, restarted=True, news=failed.news))
         else:
             self._state.queue.add_first(replace(failed.prompt, id=uuid.uuid4().hex))

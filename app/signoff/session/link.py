@@ -40,6 +40,7 @@ class AgentLink:
         self._agent: Agent | None = None
         self._starting: asyncio.Task[object] | None = None
         self._leaving = Tasks(state.fail)
+        self._closed = False
 
     @property
     def agent(self) -> Agent | None:
@@ -56,7 +57,7 @@ class AgentLink:
         return self.info.name if self.info and not self.spec.package else self.spec.title
 
     def start(self) -> None:
-        if self.state is LinkState.OFF:
+        if self.state is LinkState.OFF and not self._closed:
             self._become(LinkState.STARTING)
             self._starting = self._session.tasks.spawn(self._start())
 
@@ -77,6 +78,7 @@ class AgentLink:
         self.spec, self.info, self.login = self._session.services.agent(key), None, ()
 
     async def close(self, grace: float) -> None:
+        self._closed = True
         self.drop(grace)
         await self._leaving.finish()
 

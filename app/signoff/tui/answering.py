@@ -57,7 +57,6 @@ class Answering:
             self._guard.typed(at)
             tab.card.hint("Pause your typing, then press Tab")
         elif tab.card.card:
-            self._swallowed = None
             tab.move_focus(Focus.CARD)
             self.follow_card(anew=True)
 
@@ -75,10 +74,17 @@ class Answering:
         elif tab.card.advance() and (answers := tab.card.answers()):
             approvals.reply(request.id, answers)
 
+    def resume_word(self, event: Key) -> None:
+        """Before any key of the card or the prompt, because the card may have gone since it swallowed a letter."""
+        tab, text, swallowed, self._swallowed = self._desk.tab, typed_text(event), self._swallowed, None
+        if swallowed and text and text != swallowed[0] and event.time - swallowed[1] < TYPING_PAUSE:
+            tab.move_focus(Focus.PROMPT)
+            tab.editor.insert_text(swallowed[0])
+
     async def press(self, event: Key) -> bool:
         """A key on the focused card. False if it belongs to the prompt."""
         tab, text = self._desk.tab, typed_text(event)
-        card, swallowed, self._swallowed = tab.card.card, self._swallowed, None
+        card = tab.card.card
         assert card
         if event.key == "tab":
             tab.move_focus(Focus.PROMPT)
@@ -88,9 +94,6 @@ class Answering:
             pass
         elif event.key == "enter":
             tab.card.hint("Enter does not answer a card")
-        elif swallowed and text and text != swallowed[0] and event.time - swallowed[1] < TYPING_PAUSE:
-            tab.editor.insert_text(swallowed[0])
-            return False
         elif text in _LETTERS and not isinstance(card.request, QuestionRequest):
             await self._letter(tab, card, text, event.time)
         else:

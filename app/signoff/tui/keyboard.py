@@ -156,7 +156,9 @@ class Keyboard:
     async def _to_focus(self, tab: "Tab", event: Key) -> None:
         if tab.focus_on is Focus.SEARCH:
             self._search(tab, event)
-        elif tab.focus_on is Focus.CARD and await self.answering.press(event):
+            return
+        self.answering.resume_word(event)
+        if tab.focus_on is Focus.CARD and await self.answering.press(event):
             pass
         elif event.key == "tab":
             if not (tab.editor.accept_completion() or tab.editor.menu_open):

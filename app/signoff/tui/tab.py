@@ -52,7 +52,7 @@ class Tab(Widget):
         self.search = Field()
         self.branch = ""
         self.pasted_first = False
-        """The draft began with a paste, so a `!` at its start is text."""
+        """The draft did not begin with typing, so a `!` at its start is text."""
         self._completers = Completers(session)
         self._message: tuple[Level, str] | None = None
         self._message_timer: Timer | None = None
@@ -78,7 +78,7 @@ class Tab(Widget):
     def on_mount(self) -> None:
         keymap = self.desk.keymap
         self.card.key_labels = {name: keymap.label(name, short=True) for name in ("allow", "deny", "stop", "shell")}
-        self.editor.draft = self.session.state.draft
+        self.offer_text(self.session.state.draft)
         self.editor.on_change = self._draft_changed
         self.editor.completers = {"/": self._completers.commands, "@": self._completers.files}
         self.greet()
