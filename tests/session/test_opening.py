@@ -8,6 +8,7 @@ from signoff.core.tools import ToolStatus
 from signoff.core.transcript import ToolUse
 from signoff.session.opening import end_session, latest_session
 from signoff.session.services import Services
+from signoff.session.session import Session
 from signoff.session.state import Offer, SessionState
 from signoff.store.paths import config_path
 from tests.session.harness import blocks, card, decisions, idle, prompts, said
@@ -38,7 +39,8 @@ async def test_after_a_crash_open_cards_are_withdrawn_and_running_tools_interrup
     crashed = SessionState(bench.services, await store.load(session.id), store.claim("spare"), stored=True)
     assert {line.call.status for line in blocks(crashed, ToolUse)} == {ToolStatus.INTERRUPTED}
     assert decisions(crashed) == ["withdrawn by signoff's exit"]
-    await crashed.close()
+    await Session(crashed).close()
+    assert [(entry.subject, entry.by) for entry in await store.decisions()] == [("make", "signoff's exit")]
 
 
 async def test_auto_is_never_restored(bench, session, agent):

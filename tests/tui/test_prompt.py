@@ -171,3 +171,16 @@ async def test_a_restored_draft_that_starts_with_a_bang_is_text(user, agents, be
     await user.sees("!important")
     await user.type(ENTER)
     assert user.tab.shell.pane is None and (await agents.prompted(process=1)).prompts[0].text == "!important"
+
+
+async def test_a_bounced_enter_does_not_send_the_held_queue(user, agent, agents):
+    await user.type(f"second{ENTER}{ESC}")
+    await until(lambda: not user.session.is_busy)
+    await user.type("instead" + ENTER * 2)
+    await agents.prompted(2)
+    assert [item.held for item in user.session.state.queue.items] == [True]
+
+
+async def test_the_shell_key_works_from_a_dialog(user):
+    await user.type(F1 + ctrl("t"))
+    await user.sees("● shell")

@@ -118,7 +118,7 @@ async def test_a_hand_over_waits_for_the_turn_and_is_previewed(user, agent, agen
     assert "The answer is 42." in (await agents.prompted(process=1)).prompts[0].preamble
 
 
-async def test_undo_previews_then_restores_the_file_and_the_prompt(user, agent, bench):
+async def test_undo_previews_then_restores_the_file_and_the_prompt(user, agent, bench, monkeypatch):
     user.session.modes.set(Mode.EDITS)
     agent.ask_to_write("r")
     await until(lambda: agent.allowed)
@@ -126,9 +126,13 @@ async def test_undo_previews_then_restores_the_file_and_the_prompt(user, agent, 
     agent.tool("tool-r")
     agent.end()
     await user.sees("1 file")
+    monkeypatch.setattr("signoff_widgets.review.undo.monotonic", user.clock)
     await user.type("/undo" + ENTER)
     await until(lambda: user.app.screen is not user.app.desk)
     await user.sees("a.txt")
+    for gap in (0.66, *[1 / 30] * 40):  # the same Enter, held
+        await user.type(ENTER, after=gap)
+    await user.sees("Too soon")
     assert file.exists()
     await user.press(ENTER)
     await until(lambda: user.draft == "first")

@@ -4,13 +4,18 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from signoff_widgets.wrapping import cell_spans, text_of, wrap_cells, wrap_words
+from signoff_widgets.wrapping import cell_spans, cut, expand_tabs, text_of, wrap_words
 
 FAMILY, FLAG, HEART = "👨‍👩‍👧", "🇩🇪", "❤️"
 lines = st.lists(st.sampled_from(["a", "word", " ", "  ", "\t", "你", "e\u0301", FAMILY, FLAG, HEART, "👍🏽"])).map(
     "".join
 )
 widths = st.integers(4, 30)
+
+
+def wrap_cells(line, width):
+    pieces = [Segment(line)] if isinstance(line, str) else line
+    return [expand_tabs(row) for row in cut(pieces, cell_spans(text_of(pieces), width))]
 
 
 def texts(rows):

@@ -21,12 +21,6 @@ _CONTEXTUAL = re.compile("[\t\u200d\ufe0f\U0001f1e6-\U0001f1ff]")
 _SPACES = re.compile(r"[ \t]*")
 
 
-def wrap_cells(line: str | Sequence[Segment], width: int) -> list[list[Segment]]:
-    """Code: each row is filled to its last cell, and no character is lost. Tabs come back as spaces."""
-    pieces = [Segment(line)] if isinstance(line, str) else line
-    return [expand_tabs(row) for row in cut(pieces, cell_spans(text_of(pieces), width))]
-
-
 def wrap_words(line: str | Sequence[Segment], width: int) -> list[list[Segment]]:
     """Prose: rows end between words, or beside a wide character. The spaces at a break are left out."""
     pieces = [Segment(line)] if isinstance(line, str) else line

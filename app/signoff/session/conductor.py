@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from signoff.core.chronicle import call_of
 from signoff.core.commands import BeginTurn, Stop
@@ -14,43 +14,18 @@ from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Outcome, Request
 from signoff.core.review import TurnChanges
-from signoff.core.text import count, one_line
+from signoff.core.text import one_line
 from signoff.core.transcript import TurnSummary, UserMessage
 from signoff.core.turns import Closed, Input, Phase
 from signoff.session import explanations
 from signoff.session.link import AgentLink, LinkState
 from signoff.session.record import Record
 from signoff.session.state import Offer, SessionState
+from signoff.session.turn import Turn
 
 _TITLE_LENGTH = 80
 # Before the agent sees a prompt, it is on disk and the first checkpoint is taken, unless those take longer than this.
 _SAVE_PATIENCE = 1.0
-
-
-@dataclass(slots=True)
-class Turn:
-    id: str
-    prompt: Prompt | None
-    """None for a compaction, and for a turn that the agent began by itself."""
-    cost_before: float
-    started: float = field(default_factory=time.monotonic)
-    heard: float = field(default_factory=time.monotonic)
-    stop_asked: float | None = None
-    sent: bool = True
-    """The current agent process has it."""
-    repeat: bool = False
-    """An earlier process died with it."""
-    restarted: bool = False
-    """It has had its one automatic retry."""
-    replied: bool = False
-    news: str = ""
-    """The session's preamble, once it has gone with this turn."""
-    acted: bool = False
-    """An allow was sent or something ran unasked, so running it again could do that twice."""
-    denied: bool = False
-    """We ended it, to pass on the reason for a deny."""
-    reason: Prompt | None = None
-    retry: RetryScheduled | None = None
 
 
 class Conductor:
@@ -77,7 +52,7 @@ class Conductor:
         if self.stale and link.state is LinkState.READY:
             if link.jobs:
                 state.queue.hold()
-                state.fail(restart_refused(link).failure)
+                state.fail(explanations.restart_refused(link).failure)
                 return
             link.drop()
         self.stale = False
@@ -301,14 +276,6 @@ class Conductor:
         await asyncio.sleep(self._state.services.patience.stop)
         if self.turn is turn:
             self._state.make_offer(Offer.END_AGENT)
-
-
-def restart_refused(link: AgentLink) -> SignoffError:
-    return SignoffError(
-        f"{link.title} cannot be restarted while {count(len(link.jobs), 'background job')} would be lost",
-        "\n".join(job.title for job in link.jobs),
-        "Wait for them, or end them with /jobs.",
-    )
 
 
 def _joined(*parts: str) -> str:

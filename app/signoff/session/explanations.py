@@ -4,7 +4,8 @@ import signal
 from dataclasses import replace
 
 from signoff.core.events import AgentExited
-from signoff.core.failure import Failure, FailureKind
+from signoff.core.failure import Failure, FailureKind, SignoffError
+from signoff.core.text import count
 from signoff.session.link import AgentLink
 from signoff.session.state import Offer
 
@@ -42,6 +43,14 @@ def failed_start(link: AgentLink, failure: Failure) -> tuple[Failure, Offer]:
             return replace(failure, remedy="/agent carries the conversation over to a new session."), Offer.CARRY_OVER
         case _:
             return _advise(link, failure, "/restart tries again, and /agent picks another agent."), Offer.RESTART
+
+
+def restart_refused(link: AgentLink) -> SignoffError:
+    return SignoffError(
+        f"{link.title} cannot be restarted while {count(len(link.jobs), 'background job')} would be lost",
+        "\n".join(job.title for job in link.jobs),
+        "Wait for them, or end them with /jobs.",
+    )
 
 
 def _advise(link: AgentLink, failure: Failure, advice: str) -> Failure:

@@ -9,6 +9,7 @@ from signoff.core.chronicle import call_of
 from signoff.core.failure import Failure
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
 from signoff.core.tools import FileChange, ToolCall
+from signoff.core.transcript import ToolUse
 from signoff.session.state import SessionState
 from signoff.session.tasks import Tasks
 from signoff.store.records import DecisionRecord
@@ -53,8 +54,14 @@ class Record:
             self._held.pop(next(iter(self._held)))()
 
     def note_unasked(self, call: ToolCall) -> None:
+        self.note_line(ToolUse(call, decision=Decision(Outcome.UNASKED)))
+
+    def note_line(self, line: ToolUse) -> None:
+        """For a decision of which only its line in the transcript is known."""
+        assert line.decision
+        call = line.call
         subject = _paths(call.changes) or call.title
-        entry = self._entry(uuid.uuid4().hex, call.action.value, subject, Decision(Outcome.UNASKED), call.subagent)
+        entry = self._entry(uuid.uuid4().hex, call.action.value, subject, line.decision, call.subagent)
         self._writing.spawn(self._state.services.store.record(entry))
 
     async def close(self) -> None:

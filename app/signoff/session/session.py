@@ -20,7 +20,8 @@ from signoff.core.requests import Allow, Deny, Outcome, PermissionRequest, Reply
 from signoff.core.tools import ToolCall
 from signoff.core.turns import Adopted, Closed, Input, Interrupt, Opened, Settled, Voided
 from signoff.session.approvals import USER, Approvals
-from signoff.session.conductor import Conductor, restart_refused
+from signoff.session.conductor import Conductor
+from signoff.session.explanations import restart_refused
 from signoff.session.link import AgentLink, LinkState
 from signoff.session.mode_switch import ModeSwitch
 from signoff.session.models import Models
@@ -36,6 +37,8 @@ class Session:
         self.transcript = state.transcript
         self.link = AgentLink(state, self._hear, self._agent_ready, self._agent_failed)
         self._record = Record(state)
+        for line in state.withdrawn_on_opening:
+            self._record.note_line(line)
         self.approvals = Approvals(state, self._record, self._apply, unattended=unattended)
         self.conductor = Conductor(state, self.link, self._record, self._apply)
         self.models = Models(state, self.link)

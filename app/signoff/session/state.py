@@ -15,7 +15,7 @@ from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
 from signoff.core.redaction import redact
-from signoff.core.transcript import Notice, Transcript
+from signoff.core.transcript import Notice, ToolUse, Transcript
 from signoff.core.turns import Turns
 from signoff.processes.locks import Lock
 from signoff.session.queue import PromptQueue
@@ -55,11 +55,15 @@ class SessionState:
         self._watchers: list[Callable[[], None]] = []
         self._untrack: Callable[[], None] | None = None
         self._claim = claim
+        self.withdrawn_on_opening: list[ToolUse] = []
+        """Cards that were open when signoff was killed."""
         if stored:
             self._untrack = services.store.track(self.record.id, self.transcript, saved=len(saved.blocks))
             for index, block in enumerate(saved.blocks):
                 if (ended := after_restart(block)) is not block:
                     self.transcript.replace(index, ended)
+                    if isinstance(block, ToolUse) and isinstance(ended, ToolUse) and block.waiting:
+                        self.withdrawn_on_opening.append(ended)
 
     @property
     def mode(self) -> Mode:

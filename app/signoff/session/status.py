@@ -6,9 +6,9 @@ from signoff.core.events import Ending
 from signoff.core.status import Activity, Status
 from signoff.core.text import duration
 from signoff.core.turns import Phase
-from signoff.session.conductor import Turn
 from signoff.session.link import LinkState
 from signoff.session.session import Session
+from signoff.session.turn import Turn
 
 SILENCE = 10.0
 

@@ -14,6 +14,7 @@ from signoff.session.open_sessions import OpenSessions
 from signoff.tui.attention import RESTORE_TITLE, SAVE_TITLE
 from signoff.tui.desk import Desk
 from signoff.tui.driver import InputDriver
+from signoff.tui.focus import Focus
 from signoff.tui.keymap import Keymap
 from signoff.tui.start import Start
 from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong
@@ -61,9 +62,12 @@ class SignoffApp(App[None], inherit_bindings=False):
             await self.desk.keyboard.press(event)
         elif isinstance(dialog, TakesKeys):
             self.desk.keyboard.overhear(event)
-            dialog.press(event)
+            to_shell = self.desk.keymap.command(event.key) == "shell"
+            dialog.press(events.Key("escape", None) if to_shell else event)
             if self.screen is not dialog:
                 await self.desk.flows.settle()
+            if to_shell and self.screen is self.desk and self.desk.tab.focus_on is not Focus.SHELL:
+                await self.desk.keyboard.press(event)
 
     def on_mount(self) -> None:
         self.write_to_terminal(SAVE_TITLE)

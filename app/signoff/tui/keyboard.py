@@ -6,6 +6,7 @@ from textual.events import Key
 
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
+from signoff.core.guard import RELEASE
 from signoff.tui.answering import Answering
 from signoff.tui.focus import Focus
 from signoff.tui.sending import send
@@ -26,10 +27,13 @@ class Keyboard:
         self.leader: str | None = None
         """The first of two keys, until the second comes."""
         self._interrupted_at: float | None = None
+        self._spent_enter_at: float | None = None
+        """When the last key was an Enter that closed a dialog or emptied the prompt."""
 
     def overhear(self, event: Key) -> None:
         """A key that goes to a dialog or the shell. Held on, it must not answer the card that it meets next."""
         self.answering.overhear(self._desk.keymap.command(event.key), event.time)
+        self._spent_enter_at = event.time if event.key == "enter" else None
 
     async def press(self, event: Key) -> None:
         desk = self._desk
@@ -38,6 +42,11 @@ class Keyboard:
         if tab.focus_on is Focus.SHELL and command != "shell" and tab.shell.pane:
             self.overhear(event)
             tab.shell.pane.press(event)
+            return
+        spent_at, self._spent_enter_at = self._spent_enter_at, None
+        if event.key == "enter" and spent_at is not None and event.time - spent_at < RELEASE:
+            # Held or bounced, it would send a prompt that undo has just put back, or a queue that Stop holds.
+            self._spent_enter_at = event.time
             return
         tab.clear_flash()
         interrupted_at, self._interrupted_at = self._interrupted_at, None
@@ -168,6 +177,7 @@ class Keyboard:
         elif event.key == "enter":
             self.answering.note_typing(event.time)
             await send(tab)
+            self._spent_enter_at = event.time if tab.editor.is_empty else None
         else:
             if tab.focus_on is not Focus.PROMPT:
                 tab.move_focus(Focus.PROMPT)

@@ -192,13 +192,6 @@ async def test_typing_does_not_wait_for_a_slow_completer_and_a_stale_row_is_neve
     await until(lambda: app.editor.draft == "@for-ab ")
 
 
-async def test_a_refresh_keeps_the_chosen_row(app):
-    await app.keys(*"/m", "down")
-    app.editor.completers["/"] = completer("memory", "mode", "model")
-    app.editor.refresh_completions()
-    await app.shows(app.menu, "  /memory", "  /mode", "▸ /model")
-
-
 async def test_t1_names_and_failures_in_the_menu_stay_text(app):
     async def failing(query):
         raise SignoffError("No [/] list.")

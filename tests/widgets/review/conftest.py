@@ -7,5 +7,5 @@ from signoff_widgets.review import undo
 @pytest.fixture(autouse=True)
 def short_guard(monkeypatch):
     """Only a key from before a dialog was shown is too soon."""
-    for module in (confirm, undo):
-        monkeypatch.setattr(module, "GUARD_SECONDS", 0)
+    monkeypatch.setattr(confirm, "GUARD_SECONDS", 0)
+    monkeypatch.setattr(undo, "RELEASE", 0)

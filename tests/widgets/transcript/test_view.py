@@ -125,7 +125,7 @@ async def test_browsing_stops_on_blocks_and_code_blocks_and_copies_their_source(
         assert (app.view.last_reply(), app.view.last_code_block()) == (reply, ninja)
         assert app.keys("x", "escape") == [False, False]
         app.view.end_browsing()
-        assert "▌" not in app.text() and not app.view.browsing
+        assert "▌" not in app.text()
 
 
 async def test_enter_unfolds_reasoning():

@@ -224,11 +224,6 @@ class PromptEditor(Widget):
             self._dismissed_at = self._word.start
         self._complete(None)
 
-    def refresh_completions(self) -> None:
-        """Ask the completer again, as when it has learnt more."""
-        if self._word:
-            self._ask(self._word)
-
     def _complete(self, word: Word | None) -> None:
         if word == self._word:
             return
@@ -253,10 +248,8 @@ class PromptEditor(Widget):
             problem = str(error)
         if word != self._word:
             return
-        chosen, self._menu_is_for = self.selected_completion, word
+        self._menu_is_for = word
         self._menu.show(items, word.trigger, problem)
-        if chosen in items:
-            self._menu.select(items.index(chosen))
         if self._accept_when_ready:
             self.accept_completion()
 

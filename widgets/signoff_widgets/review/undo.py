@@ -6,9 +6,9 @@ from time import monotonic
 from textual.events import Key
 from textual.strip import Strip
 
+from signoff.core.guard import RELEASE
 from signoff.core.review import UndoPlan
 from signoff.core.text import count, one_line
-from signoff_widgets.dialogs.confirm import GUARD_SECONDS
 from signoff_widgets.dialogs.frame import Hint
 from signoff_widgets.dialogs.ink import span
 from signoff_widgets.review.changes import ChangesScreen
@@ -20,7 +20,7 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
     """Dismissed with the keys of the ticked files, which may be none."""
 
     ticked: frozenset[str]
-    _shown_at = math.inf
+    _enter_counts_from = math.inf
 
     def __init__(self, plan: UndoPlan) -> None:
         super().__init__(line_cursor=False)
@@ -31,12 +31,14 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
         self.show_files(plan.files)
 
     def on_mount(self) -> None:
-        self._shown_at = monotonic()
+        # The Enter that sent /undo may still be held, and terminals report no release.
+        self._enter_counts_from = monotonic() + RELEASE
 
     def take_key(self, event: Key) -> None:
         self.message = ""
-        if event.key == "enter" and event.time < self._shown_at + GUARD_SECONDS:
-            self.message = "Too soon: press Enter again."  # it may be the one that sent /undo, pressed twice
+        if event.key == "enter" and event.time < self._enter_counts_from:
+            self._enter_counts_from = max(self._enter_counts_from, event.time + RELEASE)
+            self.message = "Too soon: look it over, then press Enter again."
         elif event.key == "enter":
             self.dismiss(self.ticked)
         elif event.key == "space":

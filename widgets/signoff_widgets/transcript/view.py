@@ -46,10 +46,6 @@ class TranscriptView(TranscriptCanvas):
         return None
 
     @property
-    def browsing(self) -> bool:
-        return self._browsing
-
-    @property
     def browse_hint(self) -> str:
         cursor = self._overlays.cursor
         return f"{cursor.hint(self._rows) if cursor else 'nothing to browse yet'} · Esc back"
