@@ -29,7 +29,7 @@ class Emulator:
         """Off while something points at a row by its number, because skipped rows are not counted exactly."""
 
     def feed(self, data: bytes, deadline: float = math.inf) -> bytes:
-        """Returns what is left of `data` if `time.thread_time` passes `deadline` first."""
+        """Returns what is left of `data` if the monotonic clock passes `deadline` first."""
         position = 0
         next_try = 0 if self.may_skip else len(data)
         while position < len(data):
@@ -37,7 +37,7 @@ class Emulator:
                 position, next_try = self.fast_forward.advance(data, position)
             self.parser.feed(data[position : position + _SLICE])
             position += _SLICE
-            if time.thread_time() > deadline:
+            if time.monotonic() > deadline:
                 break
         return data[position:]
 

@@ -14,8 +14,8 @@ from signoff.terminal.emulator import Emulator
 
 SMALLEST_BATCH, LARGEST_BATCH = 1 << 12, 1 << 16
 
-_BUDGET = 0.010
-"""In CPU time, so that a busy machine does not eat it up."""
+_BUDGET = 0.008
+"""Parsing counts by the clock, since keys wait for it. Reading, in short turns, counts only its CPU time."""
 _LONGEST_PAUSE = 0.05
 """A repaint that never comes must not stop the program."""
 _BATCH_TIME = 0.004
@@ -54,7 +54,7 @@ class PacedReader:
         self.close()
         self._fill(_MOST_LEFT_BEHIND)
         while self._batch:
-            self._batch = self._emulator.feed(self._batch, time.thread_time() + _BUDGET)
+            self._batch = self._emulator.feed(self._batch, time.monotonic() + _BUDGET)
             await asyncio.sleep(0)
 
     def close(self) -> None:
@@ -86,14 +86,13 @@ class PacedReader:
         if self._filling:
             self._filling.cancel()
             self._filling = None
-        started, size = time.thread_time(), len(self._batch)
+        started, used, size = time.monotonic(), time.thread_time(), len(self._batch)
         self._batch = self._emulator.feed(self._batch, started + max(_BUDGET - self._spent, _BATCH_TIME / 2))
-        elapsed = time.thread_time() - started
+        self._spent += time.monotonic() - started
         self._flooding = size >= _BUSY
         if self._flooding:
-            speed = (size - len(self._batch)) / max(elapsed, 1e-6)
+            speed = (size - len(self._batch)) / max(time.thread_time() - used, 1e-6)
             self._batch_size = max(SMALLEST_BATCH, min(int(speed * _BATCH_TIME), LARGEST_BATCH))
-        self._spent += elapsed
         if self._spent >= _BUDGET or self._batch:
             self._loop.remove_reader(self._fd)
             self._pause = self._loop.call_later(_LONGEST_PAUSE, self._resume)
