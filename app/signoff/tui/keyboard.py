@@ -6,7 +6,7 @@ from textual.events import Key
 
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.guard import RELEASE
+from signoff.core.guard import RELEASE, Ignored
 from signoff.tui.answering import Answering
 from signoff.tui.focus import Focus
 from signoff.tui.sending import send
@@ -47,6 +47,8 @@ class Keyboard:
         if event.key == "enter" and spent_at is not None and event.time - spent_at < RELEASE:
             # Held or bounced, it would send a prompt that undo has just put back, or a queue that Stop holds.
             self._spent_enter_at = event.time
+            if not tab.editor.is_empty:
+                tab.flash(Ignored.HELD)
             return
         tab.clear_flash()
         interrupted_at, self._interrupted_at = self._interrupted_at, None
@@ -74,7 +76,7 @@ class Keyboard:
 
     def paste(self, text: str) -> None:
         """A paste is text wherever it lands, and never a key."""
-        desk, self.leader = self._desk, None
+        desk, self.leader, self._spent_enter_at = self._desk, None, None
         desk.redraw()
         tab = desk.tab
         if tab.focus_on is Focus.SHELL and tab.shell.pane:
