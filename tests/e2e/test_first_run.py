@@ -42,6 +42,7 @@ async def test_the_tour_plays_to_its_end_at_80x24_and_leaves_nothing(newcomer):
         (shop,) = Path(newcomer.environment["TMPDIR"]).glob("*/shop")
         await screen.answer("unittest")
         await go_on_after("The tests fail")
+        await screen.wait_for("+     return round(net")  # the whole diff is in view
         await screen.answer("cart.py")
         await screen.answer("unittest")
         await go_on_after("All of them pass")
@@ -69,8 +70,20 @@ async def test_the_tour_plays_to_its_end_at_80x24_and_leaves_nothing(newcomer):
         await screen.confirm("Enter Undo", ENTER)
         await screen.until(lambda: not (shop / "CHANGELOG.md").exists())
         await screen.wait_for("/redo takes this back")
-        screen.type(ENTER)  # the undone turn's prompt is back in the editor
+        screen.say(" again")  # the undone turn's prompt is back in the editor
         await screen.wait_for("is gone. That was the tour")
         await screen.quit()
     await newcomer.nothing_left()
     assert (shop.parent.exists(), list(newcomer.project.iterdir()), newcomer.json_of("sessions")) == (False, [], [])
+
+
+async def test_no_color_draws_in_the_terminals_own_two_colours(newcomer):
+    newcomer.environment["NO_COLOR"] = "1"
+    async with newcomer.screen("--demo", columns=80, rows=24) as screen:
+        await screen.wait_for("A scripted tour")
+        screen.say("/theme dark")
+        await screen.wait_for("no themes while NO_COLOR")
+        screen.say("go")
+        await screen.read_card("unittest")
+        styles = b";".join(re.findall(rb"\x1b\[([\d;]*)m", screen.raw)).split(b";")
+        assert b"39" in styles and not [code for code in styles if re.fullmatch(rb"[34][0-8]|(9|10)[0-7]", code)]

@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from textual import events
 from textual.app import App
+from textual.filter import Monochrome, NoColor
 from textual.screen import Screen
 
 from signoff.core.events import Level
@@ -35,6 +36,11 @@ class SignoffApp(App[None], inherit_bindings=False):
     def __init__(self, sessions: OpenSessions, keymap: Keymap, start: Start) -> None:
         super().__init__(driver_class=InputDriver)
         install_themes(self, start.theme)
+        # Textual's own answer to NO_COLOR is shades of grey, in which the terminal's default colours are both black.
+        self.no_color = bool(sessions.services.environment.get("NO_COLOR"))
+        self._filters = [each for each in self._filters if not isinstance(each, Monochrome)]
+        if self.no_color:
+            self._filters.append(NoColor())
         self.animation_level = "none"
         self._disable_tooltips = self._disable_notifications = True
         self.desk = Desk(sessions, keymap, start)

@@ -7,12 +7,8 @@ FIXES = {
     "return int(net": "return round(net",
 }
 
-_CART = '''\
-"""A shopping cart. Prices are in cents, and an item is (price, quantity)."""
-
-TAX_RATE = 0.08
-
-
+_CART = """\
+# Prices are in cents, and an item is (price, quantity).
 def subtotal(items):
     return sum(price for price, quantity in items)
 
@@ -23,10 +19,10 @@ def discounted(amount, percent):
     return amount * (100 - percent) / 100
 
 
-def total(items, discount=0):
+def total(items, discount=0, tax_rate=0.08):
     net = discounted(subtotal(items), discount)
-    return int(net + net * TAX_RATE)
-'''
+    return int(net + net * tax_rate)
+"""
 
 _TESTS = """\
 import unittest

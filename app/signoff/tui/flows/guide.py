@@ -47,6 +47,8 @@ async def palette(tab: Tab, _: str) -> None:
 
 
 async def theme(tab: Tab, name: str) -> None:
+    if tab.app.no_color:
+        raise SignoffError("There are no themes while NO_COLOR is set", remedy="Unset it, and start signoff again.")
     if not name:
         about = {"terminal": "your terminal's own colours"}
         rows = [Row(each, each, about.get(each, ""), marked=each == tab.app.theme) for each in THEMES]
