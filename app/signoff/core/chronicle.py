@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from signoff.core.diffs import FileDiff, patch_of
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
 from signoff.core.text import head_and_tail
-from signoff.core.tools import OUTPUT_LIMIT, Action, PlanStep, ToolCall, ToolStatus
+from signoff.core.tools import OUTPUT_LIMIT, Action, ChangeKind, FileChange, PlanStep, ToolCall, ToolStatus
 from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
 
 # A plan this near the end is still in view, so it is updated in place.
@@ -26,6 +27,8 @@ class Chronicle:
         self._unfinished: set[int] = set()
         self._fixed: set[int] = set()
         """Lines whose status we know better than the agent."""
+        self._overwriting: set[int] = set()
+        """Lines whose changes we know better than the agent."""
         self._stopped: set[int] = set()
         """Unfinished at a Stop. Agents call a command that was cut off "completed", and a written file "failed"."""
 
@@ -68,7 +71,8 @@ class Chronicle:
             call = replace(call, status=ToolStatus.INTERRUPTED)
         if index in self._fixed:
             call = replace(call, status=line.call.status)
-        call = replace(call, changes=call.changes or line.call.changes)
+        if index in self._overwriting or not call.changes:
+            call = replace(call, changes=line.call.changes)
         self._write(index, replace(line, call=call, decision=Decision(Outcome.UNASKED) if unasked else line.decision))
         return unasked
 
@@ -83,6 +87,16 @@ class Chronicle:
     def open_request(self, request: Request) -> None:
         index = self._index_for(request)
         self._write(index, replace(self._line(index), waiting=True))
+
+    def note_diffs(self, request: PermissionRequest, diffs: tuple[FileDiff, ...]) -> None:
+        """Agents describe a write over a file as a new file. Its line should say what its card says."""
+        match request.changes, diffs:
+            case [FileChange(path, patch=None, old_text=None)], [FileDiff(kind=ChangeKind.EDIT, hunks=hunks)] if hunks:
+                line = self._line(index := self._index_for(request))
+                if len(line.call.changes) == 1:
+                    self._overwriting.add(index)
+                    call = replace(line.call, changes=(FileChange(path, patch=patch_of(hunks)),))
+                    self._write(index, replace(line, call=call))
 
     def settle_request(self, request: Request, decision: Decision) -> None:
         index = self._index_for(request)

@@ -161,6 +161,15 @@ def parse_patch(patch: str) -> tuple[Hunk, ...]:
     return tuple(Hunk(old, new, tuple(lines)) for old, new, lines in found)
 
 
+def patch_of(hunks: Iterable[Hunk]) -> str:
+    lines = []
+    for hunk in hunks:
+        old, new = len(hunk.old_lines), len(hunk.new_lines)
+        lines.append(f"@@ -{hunk.old_start + bool(old)},{old} +{hunk.new_start + bool(new)},{new} @@\n")
+        lines += (line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in hunk.lines)
+    return "".join(lines)
+
+
 def apply_hunks(text: str, hunks: Iterable[Hunk]) -> str | None:
     """`text` with the hunks applied, or None unless each fits exactly where it says."""
     lines, position = split_lines(text), 0

@@ -96,6 +96,7 @@ class Cards:
         request = shown.card.request
         assert isinstance(request, PermissionRequest)
         found = shown.inspection = await asyncio.to_thread(inspect, request, self._state.directory)
+        self._state.chronicle.note_diffs(request, found.diffs)
         changed = (f"{path} has changed since the agent proposed this edit" for path in shown.changed_files)
         shown.card = replace(
             shown.card,

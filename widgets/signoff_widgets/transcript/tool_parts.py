@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from rich.segment import Segment
 
-from signoff.core.diffs import FileDiff, as_described
+from signoff.core.diffs import FileDiff, as_described, patch_of
 from signoff.core.requests import Outcome
 from signoff.core.text import one_line, plain_output, reveal
 from signoff.core.tools import Action, FileChange, ToolCall, ToolStatus
@@ -94,19 +94,10 @@ def tool_parts(use: ToolUse, unfolded: bool) -> list[Part]:
 def tool_source(call: ToolCall) -> str:
     """What a copy of the call holds: an edit's patch, else the command, path or pattern."""
     patches = [
-        f"--- {change.path}\n+++ {change.moved_to or change.path}\n" + "".join(_patch_lines(_diff_of(change)))
+        f"--- {change.path}\n+++ {change.moved_to or change.path}\n" + patch_of(_diff_of(change).hunks)
         for change in call.changes
     ]
     return "".join(patches) or call.title
-
-
-def _patch_lines(diff: FileDiff) -> list[str]:
-    lines = []
-    for hunk in diff.hunks:
-        old, new = len(hunk.old_lines), len(hunk.new_lines)
-        lines.append(f"@@ -{hunk.old_start + bool(old)},{old} +{hunk.new_start + bool(new)},{new} @@\n")
-        lines += (line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in hunk.lines)
-    return lines
 
 
 @lru_cache(maxsize=64)
@@ -140,7 +131,7 @@ def _facts(use: ToolUse) -> tuple[tuple[str, Ink], ...]:
     elif decision:
         warning = "! " if decision.outcome is Outcome.UNASKED else ""
         facts.append([(warning + one_line(str(decision)), _OUTCOME_INKS.get(decision.outcome, "muted"))])
-        if decision.reason:
+        if decision.reason and decision.outcome is not Outcome.PARTLY_ALLOWED:  # that one is written for the model
             facts[-1].append((": " + one_line(decision.reason[:_LONGEST_TITLE]), "muted"))
     refused = decision and decision.outcome in (Outcome.DENIED, Outcome.WITHDRAWN, Outcome.EXPIRED)
     if call.status is ToolStatus.INTERRUPTED and not refused:
