@@ -84,14 +84,14 @@ async def test_c3_a_paste_is_text_even_on_the_focused_card(user, agent, focused)
 
 async def test_enter_never_answers_and_other_letters_take_the_focus_back(user, agent, focused):
     await user.press(ENTER)
-    await user.sees("Enter does not answer")
+    await user.sees("Enter never answers: Ctrl+Y does")
     await user.press("why")
     assert await nothing_was_answered(user, agent) and user.draft == "why"
 
 
 async def test_an_answer_in_the_first_300_ms_is_ignored_with_a_hint(user, agent, card):
     await user.type(ALLOW, after=0.2)
-    await user.sees("just appeared")
+    await user.sees("Too soon")
     assert await nothing_was_answered(user, agent)
 
 

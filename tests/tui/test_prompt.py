@@ -184,3 +184,34 @@ async def test_a_bounced_enter_does_not_send_the_held_queue(user, agent, agents)
 async def test_the_shell_key_works_from_a_dialog(user):
     await user.type(F1 + ctrl("t"))
     await user.sees("● shell")
+
+
+async def test_another_clients_name_for_a_command_runs_ours_unless_the_agent_has_it(user, agent):
+    agent.emit(CommandsListed((SlashCommand("clear", "Forget it all"),)))
+    await until(lambda: user.session.commands)
+    await user.type("/clear")
+    await user.sees("Forget it all")
+    await user.type(ctrl("u") + "/permissions")
+    await user.sees("▸ /rules")
+    await user.type(ENTER)
+    await user.sees("There are no rules")
+    assert "Revoke" not in user.text()
+
+
+@pytest.mark.parametrize(("command", "says"), [("/queue", "Nothing is queued"), ("/jobs", "Nothing runs")])
+async def test_an_empty_list_is_said_in_a_line_and_leaves_the_keyboard_at_the_prompt(user, command, says):
+    await user.type(command + ENTER)
+    await user.sees(says)
+    await user.type("next")
+    assert user.draft == "next"
+
+
+async def test_the_list_of_sessions_leaves_out_a_tab_in_which_only_a_command_was_typed(user):
+    await user.type("/sessions")
+    await user.type(ENTER)
+    await user.sees("No session is stored yet")
+
+
+async def test_a_wrapped_line_of_code_is_marked_as_continued(user, agent):
+    agent.say(f"```\n{'x' * 100}\n```\n")
+    await user.sees("↪xxx")

@@ -28,7 +28,7 @@ async def test_stop_touches_only_its_own_tab_and_one_key_finds_a_waiting_card(us
     await user.press(LEADER + "c")
     await user.sees("Allow")
     await user.type(ctrl("y"), after=0.1)
-    await user.sees("just appeared")
+    await user.sees("Too soon")
     await user.press(ctrl("y"))
     await until(lambda: agent.allowed)
 

@@ -8,7 +8,7 @@ TYPING_PAUSE = 1.0
 
 
 class Ignored(StrEnum):
-    TOO_SOON = "This card just appeared: read it, then press again"
+    TOO_SOON = "Too soon: read the card, then press again"
     HELD = "Let go of the key for a moment, then press again"
 
 

@@ -93,7 +93,7 @@ class Answering:
         elif tab.card.press(event):
             pass
         elif event.key == "enter":
-            tab.card.hint("Enter does not answer a card")
+            tab.card.hint(f"Enter never answers: {self._desk.keymap.label('allow')} does")
         elif text in _LETTERS and not isinstance(card.request, QuestionRequest):
             await self._letter(tab, card, text, event.time)
         else:

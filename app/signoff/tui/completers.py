@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from signoff.core.fuzzy import match, rank
 from signoff.session.session import Session
-from signoff.tui.keymap import COMMANDS
+from signoff.tui.keymap import COMMANDS, SYNONYMS
 from signoff_widgets.prompt.completion import Completion
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ class Completers:
 
     async def commands(self, query: str) -> list[Completion]:
         commands, typed = slash_commands(self._session), f"/{query}"
+        if typed not in commands and (ours := SYNONYMS.get(typed)):
+            return [Completion(ours, commands[ours])]
         names = sorted(rank(typed, list(commands), str), key=lambda name: name != typed) if query else list(commands)
         found = ((name, match(typed, name)) for name in names)
         return [Completion(name, commands[name], hit.positions if hit and query else ()) for name, hit in found]

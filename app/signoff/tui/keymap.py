@@ -61,7 +61,7 @@ COMMANDS = (
     Command("grow_shell", _SHELL, "Make the shell larger", ("ctrl+x +",), short="larger"),
     Command("shrink_shell", _SHELL, "Make the shell smaller", ("ctrl+x -",), short="smaller"),
     Command("attach_shell", _SHELL, "Attach the shell's selection or last output", ("ctrl+x a",), "/attach", "attach"),
-    Command("send_shell_key", _SHELL, "Send the shell's own key to the shell", ("ctrl+x ctrl+t",), short="send it"),
+    Command("send_shell_key", _SHELL, "Send the shell's own key to the shell", ("ctrl+x ctrl+t",), short="to shell"),
     Command("page_up", _READING, "Scroll an overflowing card, else the transcript, up", ("pageup",)),
     Command("page_down", _READING, "Scroll it down", ("pagedown",)),
     Command("browse", _READING, "Browse the transcript: fold and copy blocks", ("ctrl+o",)),
@@ -75,6 +75,11 @@ COMMANDS = (
     Command("help", _APP, "Show the keys and commands", ("f1",), "/help"),
     Command("quit", _APP, "Quit", ("ctrl+q",), "/quit"),
 )
+SYNONYMS = {
+    "/clear": "/new", "/connect": "/login", "/continue": "/sessions", "/exit": "/quit", "/models": "/model",
+    "/permissions": "/rules", "/resume": "/sessions", "/rewind": "/undo", "/status": "/details", "/themes": "/theme",
+}  # fmt: skip
+"""What other clients call our commands. Completion offers ours, unless the agent has a command of that name."""
 FIXED = (
     (_CARDS, "Tab", "Move to the card, and back"),
     (_CARDS, "y  n  r", "On a focused card: allow, deny, deny with a reason"),

@@ -10,7 +10,7 @@ from signoff.core.failure import SignoffError
 from signoff.session.link import LinkState
 from signoff.session.opening import remember_agent
 from signoff.tui.completers import slash_commands
-from signoff.tui.keymap import COMMANDS
+from signoff.tui.keymap import COMMANDS, SYNONYMS
 from signoff_widgets.markdown.preload import load_parsers
 
 if TYPE_CHECKING:
@@ -64,10 +64,10 @@ async def _run_in_shell(tab: "Tab", text: str) -> None:
 
 def _require_known(tab: "Tab", name: str) -> None:
     known = slash_commands(tab.session)
-    near = get_close_matches(name, known, 1, 0.7)
+    near = [SYNONYMS[name]] if name in SYNONYMS else get_close_matches(name, known, 1, 0.7)
     # Until the agent is ready its own commands are unknown, so only a near miss of ours is held back.
     if name not in known and (near or tab.session.link.state is LinkState.READY):
-        why = f"Did you mean {near[0]}?" if near else ""
+        why = f"Did you mean {near[0]}?" if near else "Type / to see them all."
         raise SignoffError(f"There is no command {name}", why, "To send this as text, start with a space.")
 
 

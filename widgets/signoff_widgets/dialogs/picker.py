@@ -104,13 +104,16 @@ class Picker(ListDialog[Row]):
         rows: Sequence[Row] = (),
         *,
         placeholder: str = "",
+        verb: str = "Choose",
         keys: Mapping[str, str] | None = None,
         on_key: Callable[[str, Row | None], None] | None = None,
         search: Callable[[str], Awaitable[Sequence[Row]]] | None = None,
         footer: str = "",
         empty: str = "",
     ) -> None:
+        """`verb` says what Enter does; it is empty where Enter only closes."""
         super().__init__(title, placeholder)
+        self._verb = verb
         self._keys = keys or {}
         self._report_key = on_key
         self._search = search
@@ -179,8 +182,8 @@ class Picker(ListDialog[Row]):
             self.dismiss(self.current)
 
     def hints(self) -> list[Hint]:
-        keys = {"enter": "Choose", **self._keys, "escape": "Close"}
-        return [(key_label(key), one_line(action)) for key, action in keys.items()]
+        for_a_row = {"enter": self._verb, **self._keys} if self.current or self._searching else {}
+        return [(key_label(key), one_line(does)) for key, does in {**for_a_row, "escape": "Close"}.items() if does]
 
     def draw_empty(self, width: int) -> list[Strip]:
         if self._failure:

@@ -41,7 +41,8 @@ def code_lines(code: str, language: str, indent: Sequence[Segment], inks: Inks, 
     source = printable(code).removesuffix("\n").split("\n")
     coloured = highlight([inside, *source] if inside else source, language, inks.palette)[bool(inside) :]
     gutter = (*indent, _edge(inks))
-    return [Line(pieces, gutter, gutter, code=True, fill=inks.surface) for pieces in coloured]
+    continued = (*indent, Segment("↪", inks.surface + inks.muted) if inks.tinted else Segment("↪ ", inks.border))
+    return [Line(pieces, gutter, continued, code=True, fill=inks.surface) for pieces in coloured]
 
 
 def _edge(inks: Inks) -> Segment:

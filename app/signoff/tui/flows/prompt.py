@@ -15,7 +15,10 @@ async def edit_draft(tab: Tab, _: str) -> None:
 
 
 async def edit_queue(tab: Tab, _: str) -> None:
-    state = tab.session.state
+    state, empty = tab.session.state, "Nothing is queued. Enter during a turn queues a prompt."
+    if not state.queue.items:
+        tab.flash(empty)
+        return
 
     def rows() -> list[Row]:
         return [
@@ -31,8 +34,7 @@ async def edit_queue(tab: Tab, _: str) -> None:
         picker.call_later(lambda: picker.set_rows(rows()))
 
     footer = "Enter takes a prompt back into the editor. A dropped one stays in the history."
-    empty = "Nothing is queued. Enter during a turn queues a prompt."
-    picker = Picker("Queue", rows(), keys={"ctrl+d": "Drop"}, on_key=drop, footer=footer, empty=empty)
+    picker = Picker("Queue", rows(), verb="Edit", keys={"ctrl+d": "Drop"}, on_key=drop, footer=footer, empty=empty)
     unwatch = state.watch(update)
     try:
         row = await tab.desk.flows.ask(picker)

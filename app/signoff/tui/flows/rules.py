@@ -30,7 +30,8 @@ async def list_rules(tab: Tab, _: str) -> None:
         f"Grants are revoked here; the config's rules are edited in {config}."
     )
     empty = "There are no rules. Press a on a focused card to make one."
-    picker = Picker("Rules", _rows(listed), keys={"ctrl+d": "Revoke"}, on_key=on_key, footer=footer, empty=empty)
+    keys = {"ctrl+d": "Revoke"}
+    picker = Picker("Rules", _rows(listed), verb="", keys=keys, on_key=on_key, footer=footer, empty=empty)
     await tab.desk.flows.ask(picker)
 
 

@@ -21,6 +21,7 @@ from signoff_widgets.dialogs.picker import Picker, Row
 from signoff_widgets.palette import palette_of
 
 _SECRETS_LISTED = 8
+_UNTITLED = "(only a draft)"
 
 
 async def browse(tab: Tab, _: str) -> None:
@@ -28,7 +29,8 @@ async def browse(tab: Tab, _: str) -> None:
     hits: dict[str, SessionHit] = {}
 
     async def search(query: str) -> list[Row]:
-        found = await desk.services.store.sessions(query)
+        blank = {other.session.id for other in desk.tabs if other.session.state.is_unused}
+        found = [hit for hit in await desk.services.store.sessions(query) if hit.record.id not in blank]
         hits.update((hit.record.id, hit) for hit in found)
         here = str(project_of(tab))
         found.sort(key=lambda hit: (hit.record.origin or hit.record.directory) != here)
@@ -48,6 +50,7 @@ async def browse(tab: Tab, _: str) -> None:
     picker = Picker(
         "Sessions",
         placeholder="Search what was said in every session",
+        verb="Open",
         keys={"ctrl+r": "Rename", "ctrl+d": "Delete"},
         on_key=on_key,
         search=search,
@@ -73,7 +76,7 @@ def _row(tab: Tab, hit: SessionHit, here: str) -> Row:
     detail = " · ".join(filter(None, (place, record.branch, agent, ago(time.time() - record.updated))))
     group = "This project" if project == here else "Other projects"
     is_open = desk.sessions.find(record.id) is not None
-    return Row(record.id, record.title or "(only a draft)", detail, group, hit.snippet, marked=is_open)
+    return Row(record.id, record.title or _UNTITLED, detail, group, hit.snippet, marked=is_open)
 
 
 async def rename(tab: Tab, title: str) -> None:
@@ -94,7 +97,7 @@ async def _delete(tab: Tab, record: SessionRecord) -> None:
     desk = tab.desk
     if desk.sessions.find(record.id):
         raise SignoffError("This session is open in a tab", remedy="Close it first, with /close.")
-    text = f"“{record.title}” and its checkpoints go for good. Its decisions stay in signoff log."
+    text = f"“{record.title or _UNTITLED}” and its checkpoints go for good. Its decisions stay in signoff log."
     if await desk.flows.ask(Confirm("Delete the session?", text, {"y": "Delete"})):
         tab.flash(await delete_session(desk.services, record) or "Deleted")
 

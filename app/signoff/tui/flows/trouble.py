@@ -91,8 +91,10 @@ async def _connect_key(tab: Tab, *, has_own_login: bool) -> bool:
 
 async def jobs(tab: Tab, _: str) -> None:
     link = tab.session.link
-    rows = [Row(job.id, job.title) for job in link.jobs]
-    picker = Picker("Background work", rows, footer="Enter ends the job.", empty="Nothing runs in the background.")
+    if not link.jobs:
+        tab.flash("Nothing runs in the background")
+        return
+    picker = Picker("Background work", [Row(job.id, job.title) for job in link.jobs], verb="End the job")
     if not (row := await tab.desk.flows.ask(picker)) or not link.agent:
         return
     try:
