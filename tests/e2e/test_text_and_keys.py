@@ -70,18 +70,15 @@ async def test_t3_a_wrapped_command_is_copied_as_its_source_through_the_terminal
     async with user.screen(columns=80, rows=24) as screen:
         await screen.ready()
         screen.play({"say": f"Run this:\n\n```sh\n{command}\n```\n\nThat is all."})
-        await screen.wait_for("That is all.")
-        await screen.wait_for("Message fake")
+        await screen.wait_for("── done")
         screen.say("/copy code")
         await screen.until(copies)
         first = next(row for row, line in enumerate(screen.lines()) if line.strip(" │▏").startswith("curl "))
         last = max(row for row, line in enumerate(screen.lines()) if "值" in line)
         left = screen.lines()[first].index("curl")
-        before = len(screen.raw)
         screen.type(f"\x1b[<0;{left + 1};{first + 1}M\x1b[<32;78;{last + 1}M\x1b[<0;78;{last + 1}m")
-        await screen.until(lambda: b"X-Part-8" in screen.raw[before:])
-        screen.type(ctrl("c"))
-        await screen.until(lambda: len(copies()) > 1)
+        # Ctrl+E in between, so that two presses before the selection exists cannot quit.
+        await screen.press_while(lambda: len(copies()) < 2, ctrl("e") + ctrl("c"))
     assert last - first >= 2 and copies() == [command, command]
 
 

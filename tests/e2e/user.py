@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from signoff.core.guard import RELEASE, SETTLING, Ignored
@@ -68,9 +69,7 @@ class Screen(OuterTerminal):
         await self.read_card(text)
         self.type(key)
         await self.until(lambda: text not in self.card() or ignored())
-        while text in self.card():
-            await asyncio.sleep(RELEASE * 1.5)
-            self.type(key if text in self.card() and "Allowing" not in self.text() else "")
+        await self.press_while(lambda: text in self.card(), key)
 
     def hang_up(self):
         """Closes the terminal's end, as closing its window does."""
@@ -80,9 +79,15 @@ class Screen(OuterTerminal):
 
     async def confirm(self, text, key):
         """A dialog that is open, and ignores a key that comes too soon."""
-        while text in self.text():
-            await asyncio.sleep(SETTLING * 1.5)
-            self.type(key if text in self.text() else "")
+        await self.press_while(lambda: text in self.text(), key)
+
+    async def press_while(self, asked, key):
+        """With pauses that tell each press from a held key."""
+        deadline = time.monotonic() + PATIENCE
+        while asked():
+            assert time.monotonic() < deadline, f"{key!r} has no effect on\n{self.text()}"
+            await asyncio.sleep(RELEASE * 1.5)
+            self.type(key if asked() and "Allowing" not in self.text() else "")
 
     async def quit(self):
         self.type(ctrl("q"))
