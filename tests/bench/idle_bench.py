@@ -1,7 +1,7 @@
 """At rest, after one turn with OpenCode 2 as the agent: CPU, output and memory, beside OpenCode's own screen.
 
 Ours are the signoff process and its watchdog; OpenCode's figure is its screen's process. Neither counts the server.
-Memory is the sum of the resident sets, so pages that they share count twice. Each rests for 3 s and is then watched
+Memory is the sum of the resident sets, so pages that they share count twice. Both rest for 3 s and are then watched
 for 30 s, which takes in the server's heartbeats.
 """
 
@@ -27,12 +27,10 @@ async def at_rest(screen):
 
 async def run():
     with opencode_rig() as rig:
-        async with after_one_turn(signoff_on(rig), rig) as screen:
-            cpu, output, memory = await at_rest(screen)
-        async with after_one_turn(opencode_on(rig), rig) as screen:
-            their_cpu, _, their_memory = await at_rest(screen)
+        async with after_one_turn(signoff_on(rig), rig) as ours, after_one_turn(opencode_on(rig), rig) as theirs:
+            (cpu, output, memory), (their_cpu, _, their_memory) = await asyncio.gather(at_rest(ours), at_rest(theirs))
     return [
-        Measure("Idle: CPU", cpu, "% of a core", at_most=0.5),
+        Measure("Idle: CPU, of one core", cpu, "%", at_most=0.5),
         Measure("  the same", cpu, "%", their_cpu, "OpenCode 2"),
         Measure("Idle: output to the terminal", output, "bytes", at_most=0),
         Measure("Idle: memory of our processes", memory, "MB", at_most=80),

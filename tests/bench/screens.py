@@ -28,7 +28,7 @@ jitter = random.Random(0)
 
 
 class Screen(OuterTerminal):
-    async def drawn(self, text, timeout=120):
+    async def drawn(self, text, timeout=60):
         """When the output that holds `text` was read, by `perf_counter`. Only output since `raw.clear()` counts."""
         if text.encode() in self.raw:
             return self.last_output_at
@@ -36,6 +36,7 @@ class Screen(OuterTerminal):
         try:
             return await asyncio.wait_for(found, timeout)
         except TimeoutError:
+            self.emulator.feed(b"" if self.emulating else bytes(self.raw))
             raise AssertionError(f"{text!r} was never drawn:\n{self.text()}") from None
 
     async def echo(self, before=""):
