@@ -64,6 +64,12 @@ async def test_a_model_that_the_agent_does_not_have_is_pointed_out_at_start(benc
     await until(lambda: "No model is named lab/gone" in notices(session))
 
 
+async def test_a_short_name_is_completed_before_the_agent_or_a_prompt_gets_it(bench, agents):
+    session = await bench.new(model="beta")
+    await session.submit("early")
+    assert (await agents.prompted()).wire == [("model", "lab/b"), ("prompt", "early")]
+
+
 async def test_a_new_session_starts_with_the_model_chosen_last(bench, session):
     session.models.choose(ModelChoice("lab/b", "low"))
     assert (await bench.new()).models.chosen == ModelChoice("lab/b", "low")

@@ -261,6 +261,7 @@ class Conductor:
         assert turn.prompt and self._link.info
         # Only now, because agents do not all keep a session that never had a prompt.
         self._state.update(agent_session=self._link.info.session_id)
+        await self._state.model_settled.wait()
         with suppress(TimeoutError, SignoffError):  # the store reports its own trouble
             async with asyncio.timeout(_SAVE_PATIENCE):
                 await self._state.services.store.flush()

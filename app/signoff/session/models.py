@@ -3,9 +3,11 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 
+from signoff.agents.port import Agent
 from signoff.core.events import Level
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.models import Model, ModelChoice, ModelList
@@ -15,6 +17,7 @@ from signoff.session.state import Offer, SessionState
 from signoff.store.store import Store
 
 _RECENT = 5
+_LISTING_PATIENCE = 5
 
 
 class Models:
@@ -54,9 +57,27 @@ class Models:
         """The agent has just become ready."""
         assert self._link.agent and self._link.info
         self.reported = self._link.info.model
-        if self.chosen:
-            self._link.agent.set_model(self.chosen)
+        self._state.model_settled.clear()
         self.refresh()
+        if self.chosen in (None, self.reported) or self._state.record.agent_session:
+            self._tell_agent()
+        else:
+            self._state.tasks.spawn(self._tell_once_listed(self._link.agent))
+
+    async def _tell_once_listed(self, agent: Agent) -> None:
+        """A name from the command line or the config may be a short one, which only the lists can complete."""
+        with suppress(TimeoutError, SignoffError):  # `_check_choice` reports a name that is wrong
+            async with asyncio.timeout(_LISTING_PATIENCE):
+                await self._state.until(lambda: not any(listed.loading for listed in self.lists.values()))
+            if self._link.agent is agent:
+                self._state.update(model=str(self.resolve(str(self.chosen))))
+        if self._link.agent is agent:
+            self._tell_agent()
+
+    def _tell_agent(self) -> None:
+        if self.chosen and self._link.agent:
+            self._link.agent.set_model(self.chosen)
+        self._state.model_settled.set()
 
     def forget(self) -> None:
         """The session has moved to another agent."""
@@ -154,7 +175,7 @@ class Models:
         elif self.chosen and not self.find(self.chosen) and self.chosen != self._warned_of:
             self._warned_of = self.chosen
             try:
-                self.choose(self.resolve(str(self.chosen)))
+                self.use(self.resolve(str(self.chosen)))
             except SignoffError as error:
                 state.notify(Level.WARNING, error.failure.what, error.failure.why, error.failure.remedy)
 

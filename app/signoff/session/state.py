@@ -52,6 +52,8 @@ class SessionState:
         self.draft = saved.draft
         self.offer: Offer | None = None
         self.progress: str | None = None
+        self.model_settled = asyncio.Event()
+        """The agent has been told which model to use, so a prompt may go."""
         self._watchers: list[Callable[[], None]] = []
         self._untrack: Callable[[], None] | None = None
         self._claim = claim

@@ -16,6 +16,8 @@ from signoff_widgets.dialogs.confirm import Confirm
 from signoff_widgets.dialogs.picker import Picker, Row
 
 _OWN_LOGIN = " own login"
+# OpenCode lists over 200.
+_WELL_KNOWN = ("anthropic", "openai", "google", "openrouter", "opencode", "mistral", "deepseek", "xai")
 
 
 async def remedy(tab: Tab, _: str) -> None:
@@ -71,6 +73,7 @@ async def _connect_key(tab: Tab, *, has_own_login: bool) -> bool:
     session, flows = tab.session, tab.desk.flows
     assert session.link.agent
     providers = await flows.idle_while(session.link.agent.key_providers())
+    providers = tuple(sorted(providers, key=lambda provider: provider.id not in _WELL_KNOWN))
     own = [Row(_OWN_LOGIN, f"Log in with {session.link.title} itself", "for subscriptions")] * has_own_login
     rows = [*own, *(Row(provider.id, provider.name, "API key", keywords=provider.id) for provider in providers)]
     if not (row := await flows.ask(Picker("Connect a provider", rows))):
