@@ -176,6 +176,15 @@ async def test_f2_a_refusal_is_shown_in_its_own_words_and_not_retried(talk):
     assert endings(talk) == [Ending.FAILED, Ending.DONE]
 
 
+async def test_in_plan_a_command_that_writes_still_needs_a_card(talk):
+    if talk.rig.name == "gemini":
+        pytest.skip("Gemini runs no command while it plans")
+    path = talk.new_path()
+    talk.session.modes.set(Mode.PLAN)
+    await talk.send(talk.rig.shell(f'python3 -c \'open("{path}", "w")\''))
+    assert (await talk.card()).request.action is Action.RUN and not path.exists()
+
+
 async def test_f4_an_agent_that_dies_is_retried_once_with_no_doubled_message(talk):
     earlier, gate = await talk.turn(), Gate()
     text = await talk.send(Step("Half of a ", gate=gate), Step("Recovered."))

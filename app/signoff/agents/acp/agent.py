@@ -201,7 +201,8 @@ class AcpAgent(Agent):
         self._explainer = self._explainer.knowing(self._spec, self._known, self._greeting)
 
     async def _open_session(self, launch: Launch) -> tuple[str, Json]:
-        title, params = self._spec.title, {"cwd": str(launch.directory), "mcpServers": []}
+        title = self._spec.title
+        params = {"cwd": str(launch.directory), "mcpServers": [], **quirks_of(self._known).session_params}
         if launch.resume:
             method, what = handshake.restoring_method(title, self._greeting), f"{title} could not restore the session"
             restored = await self._ask(what, method, params | {"sessionId": launch.resume}, FailureKind.SESSION_GONE)

@@ -1,6 +1,7 @@
 """What is true of one agent, and would be unsafe to assume of any other."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from signoff.agents.catalogue import AgentSpec
 
@@ -14,9 +15,14 @@ class Quirks:
     arguments_trail: bool = False
     """A request can overtake the update that has the file's content or the command's directory."""
     unlisted_commands: frozenset[str] = frozenset()
+    session_params: Mapping[str, object] = field(default_factory=dict)
+    """Added to the call that opens or restores a session."""
 
 
+# Otherwise a classifier of Claude's decides on commands while it plans, and no request is sent.
+_ASK_WHILE_PLANNING = {"_meta": {"claudeCode": {"options": {"settings": {"useAutoModeDuringPlan": False}}}}}
 _BY_NAME = {
+    "claude": Quirks(session_params=_ASK_WHILE_PLANNING),
     "gemini": Quirks(title_is_command=True, embedding_drops_images=True),
     "codex": Quirks(commands_survive_stop=True),
     "opencode": Quirks(arguments_trail=True, unlisted_commands=frozenset({"compact"})),

@@ -69,7 +69,7 @@ class Settings:
             if now and now not in (was, self._wanted(role), self._requested.get(role)):
                 theirs, ours = map(self.options.selectors[role].name_of, (now, self._wanted(role)))
                 said = f"{self._title} went into its mode “{theirs}”; setting it back to “{ours}”"
-                self._emit(NoticeRaised(Level.WARNING, said))
+                self._emit(NoticeRaised(Level.WARNING, said, "Only you change the mode, with /mode."))
                 return True
         return False
 
