@@ -215,3 +215,9 @@ async def test_the_list_of_sessions_leaves_out_a_tab_in_which_only_a_command_was
 async def test_a_wrapped_line_of_code_is_marked_as_continued(user, agent):
     agent.say(f"```\n{'x' * 100}\n```\n")
     await user.sees("↪xxx")
+
+
+async def test_a_picker_opens_on_the_choice_in_force(user):
+    await user.type("/theme light" + ENTER)
+    await user.type("/theme" + ENTER)
+    await user.sees("› ● light")

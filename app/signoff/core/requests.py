@@ -88,6 +88,9 @@ class Outcome(StrEnum):
     UNASKED = "ran without asking"
 
 
+USER = "you"
+
+
 @dataclass(frozen=True, slots=True)
 class Decision:
     outcome: Outcome

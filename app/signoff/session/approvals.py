@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from signoff.core.commands import AllowRequest, AnswerQuestion, Command, DenyRequest
 from signoff.core.failure import SignoffError
-from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
+from signoff.core.requests import USER, Decision, Outcome, PermissionRequest, Request
 from signoff.policy.rules import Effect
 from signoff.session.cards import Cards, OpenCard
 from signoff.session.record import Record, unrecorded
@@ -20,7 +20,6 @@ from signoff.session.state import SessionState
 if TYPE_CHECKING:
     from signoff.policy.judge import Verdict
 
-USER = "you"
 NO_SCREEN = "signoff run"
 _NOBODY_TO_ASK = "This needs the user's approval, and nobody is there to give it. Go on without it if you can."
 _CONFIRM = "The file has changed: allow again to confirm"

@@ -16,10 +16,10 @@ from signoff.core.events import AgentEvent, Level
 from signoff.core.failure import Failure
 from signoff.core.models import Usage
 from signoff.core.prompts import Attachment, Prompt, SlashCommand
-from signoff.core.requests import Allow, Deny, Outcome, PermissionRequest, Reply
+from signoff.core.requests import USER, Allow, Deny, Outcome, PermissionRequest, Reply
 from signoff.core.tools import ToolCall
 from signoff.core.turns import Adopted, Closed, Input, Interrupt, Opened, Settled, Voided
-from signoff.session.approvals import USER, Approvals
+from signoff.session.approvals import Approvals
 from signoff.session.conductor import Conductor
 from signoff.session.explanations import restart_refused
 from signoff.session.link import AgentLink, LinkState

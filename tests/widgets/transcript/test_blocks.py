@@ -38,6 +38,7 @@ def drawn(*blocks, **options):
         (tool(status=ToolStatus.PENDING, waiting=True), "? run pytest -q waiting for you"),
         (tool(decision=Decision(Outcome.UNASKED)), "✓ run pytest -q ! ran without asking"),
         (tool(decision=Decision(Outcome.DENIED, "you", "too slow")), "✗ run pytest -q denied by you: too slow"),
+        (tool(decision=Decision(Outcome.DENIED, "mode plan", "The user is…")), "✗ run pytest -q denied by mode plan"),
         (tool(decision=Decision(Outcome.WITHDRAWN, "Stop")), "■ run pytest -q withdrawn by Stop"),
         (tool(status=ToolStatus.INTERRUPTED), "■ run pytest -q interrupted"),
         (tool("a.py", Action.READ, ToolStatus.FAILED, output="No such file"), "✗ read a.py No such file"),

@@ -125,6 +125,7 @@ class Picker(ListDialog[Row]):
         if search:
             self._list_height = _TALLEST
         self.set_rows(rows)
+        self._list.move(next((index for index, row in enumerate(rows) if row.marked), 0))
 
     def set_rows(self, rows: Sequence[Row]) -> None:
         """Keeps what was typed, and the cursor on the row with the same key."""

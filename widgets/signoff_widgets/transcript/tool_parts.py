@@ -6,7 +6,7 @@ from functools import lru_cache
 from rich.segment import Segment
 
 from signoff.core.diffs import FileDiff, as_described, patch_of
-from signoff.core.requests import Outcome
+from signoff.core.requests import USER, Decision, Outcome
 from signoff.core.text import one_line, plain_output, reveal
 from signoff.core.tools import Action, FileChange, ToolCall, ToolStatus
 from signoff.core.transcript import ToolUse
@@ -116,6 +116,11 @@ def _sign(use: ToolUse) -> tuple[str, Ink]:
     return _SIGNS[use.call.status]
 
 
+def _is_for_the_model(decision: Decision) -> bool:
+    """Such a reason only repeats the line at length. It shows when the call is unfolded."""
+    return decision.outcome is Outcome.PARTLY_ALLOWED or (decision.outcome is Outcome.DENIED and decision.by != USER)
+
+
 def _facts(use: ToolUse) -> tuple[tuple[str, Ink], ...]:
     """What came of the call. The end is cut first, so the long texts come last."""
     call, decision = use.call, use.decision
@@ -131,7 +136,7 @@ def _facts(use: ToolUse) -> tuple[tuple[str, Ink], ...]:
     elif decision:
         warning = "! " if decision.outcome is Outcome.UNASKED else ""
         facts.append([(warning + one_line(str(decision)), _OUTCOME_INKS.get(decision.outcome, "muted"))])
-        if decision.reason and decision.outcome is not Outcome.PARTLY_ALLOWED:  # that one is written for the model
+        if decision.reason and not _is_for_the_model(decision):
             facts[-1].append((": " + one_line(decision.reason[:_LONGEST_TITLE]), "muted"))
     refused = decision and decision.outcome in (Outcome.DENIED, Outcome.WITHDRAWN, Outcome.EXPIRED)
     if call.status is ToolStatus.INTERRUPTED and not refused:
