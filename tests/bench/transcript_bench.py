@@ -55,10 +55,11 @@ async def run():
         short, long = (median(costs[action] for costs in side) for side in zip(*runs, strict=True))
         measures.append(Measure(f"View: {action} with 10,000 messages", long, "ms", short, "with 100", at_most=1.5))
     for name, make in HUGE.items():
-        frames = await stream(make())
+        passes = [await stream(make()) for _ in range(3)]
+        frames = [min(times) for times in zip(*passes, strict=True)]  # the machine's speed drifts within one pass
         third = len(frames) // 3
         early, late = median(frames[:third]), median(frames[-third:])
         measures.append(Measure(f"View: a late frame of {name}", late, "ms", early, "early on", at_most=1.5))
-        measures.append(Measure(f"View: the longest frame of {name}", max(frames), "ms", at_most=100))
+        measures.append(Measure(f"View: the longest frame of {name}", max(map(max, passes)), "ms", at_most=100))
     gc.unfreeze()
     return measures

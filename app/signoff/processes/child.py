@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import fcntl
 import marshal
 import os
 import signal
 import socket
 import subprocess
+import termios
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Self
@@ -127,8 +129,8 @@ class Child:
             if not pipe.is_closing() or pipe.get_write_buffer_size():
                 pipe.abort()
             for output in self._outputs:
-                # A process that got away may hold the pipe. One that is paused still has output to hand over.
-                if output.is_reading():
+                # A process that got away may hold the pipe. One with unread output still has to hand that over.
+                if output.is_reading() and not _has_unread(output):
                     output.close()
 
     async def _follow_reports(self, stderr: asyncio.Task[None]) -> None:
@@ -181,3 +183,7 @@ def _start_watchdog(cwd: Path) -> tuple[subprocess.Popen[bytes], socket.socket]:
         )
     ours.setblocking(False)
     return watchdog, ours
+
+
+def _has_unread(output: asyncio.ReadTransport) -> bool:
+    return any(fcntl.ioctl(output.get_extra_info("pipe"), termios.FIONREAD, bytes(4)))

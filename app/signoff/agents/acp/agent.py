@@ -11,7 +11,7 @@ from functools import partial
 
 from signoff.agents.acp import handshake, jobs, opencode
 from signoff.agents.acp.changes import Place
-from signoff.agents.acp.connection import METHOD_NOT_FOUND, AgentGone, Connection, RpcError, RpcId
+from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
 from signoff.agents.acp.conversation import Conversation
 from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.options import Options
@@ -191,7 +191,9 @@ class AcpAgent(Agent):
 
     async def _connect(self, launch: Launch) -> None:
         title = self._spec.title
-        child = await Child.start(self._spec.command, cwd=launch.directory, env=launch.environment, log=launch.log)
+        child = await Child.start(
+            self._spec.command, cwd=launch.directory, env=launch.environment, log=launch.log, line_limit=READ_AHEAD
+        )
         self._connection = Connection(child, self)
         if self._closed:
             await self._connection.close(0)

@@ -19,6 +19,8 @@ from signoff.processes.child import Child
 METHOD_NOT_FOUND = -32601
 INTERNAL_ERROR = -32603
 TOO_LARGE = f"The message was larger than signoff's limit of {MESSAGE_LIMIT // 2**20} MB."
+READ_AHEAD = 64 * 1024
+"""An agent that is further ahead than this has to wait, so that what is on the screen is never far behind."""
 _READ_SIZE = 16 * 1024
 """About a millisecond of work. A typed key needs several turns of the loop, and waits for one read in each."""
 _EXIT_SECONDS = 2
