@@ -1,6 +1,6 @@
 """Huge replies and a long conversation, in the real program, with a fake ACP agent that streams 20-byte chunks.
 
-Each huge reply comes unpaced, three times to one new process. The first time, with nothing loaded yet, letters are
+Each huge reply comes unpaced, three times to one new process. The first time, just after launch, letters are
 typed 10 ms apart, and the slowest is the longest stall. Then it comes at a tenth of its size, and whole. CPU time runs
 from Enter until the output is quiet. The lag runs from the agent's last write to its pipe until the last glyph is
 drawn. Medians of three processes, and the worst stall of all.

@@ -19,8 +19,12 @@ from signoff.tui.keyboard import Keyboard
 from signoff.tui.keymap import Keymap
 from signoff.tui.start import Start
 from signoff.tui.tab import Tab
+from signoff_widgets.markdown.preload import load_parsers
 from signoff_widgets.status_bar import StatusBar
 from signoff_widgets.tab_bar import TabBar
+
+_PRELOAD_AFTER = 0.15
+"""Seconds. Until then the agent's adapter is loading, which is more urgent."""
 
 
 class Desk(Screen[None], inherit_bindings=False):
@@ -55,10 +59,14 @@ class Desk(Screen[None], inherit_bindings=False):
     def begin(self) -> None:
         """Whatever can wait until the first frame is up."""
         self.tab.begin()
+        self.set_timer(_PRELOAD_AFTER, self._preload)
         if self._start.first_run:
             self.flows.start("first_run")
         else:
             self.tab.session.start()
+
+    def _preload(self) -> None:
+        asyncio.get_running_loop().run_in_executor(None, load_parsers)
 
     async def open_tab(self, session: Session) -> Tab:
         tab = Tab(self, session)

@@ -1,6 +1,5 @@
 """What Enter does with the draft: completes it, runs it as a command or in the shell, or sends it."""
 
-import asyncio
 import re
 from difflib import get_close_matches
 from functools import partial
@@ -11,7 +10,6 @@ from signoff.session.link import LinkState
 from signoff.session.opening import remember_agent
 from signoff.tui.completers import slash_commands
 from signoff.tui.keymap import COMMANDS, SYNONYMS
-from signoff_widgets.markdown.preload import load_parsers
 
 if TYPE_CHECKING:
     from signoff.tui.tab import Tab
@@ -47,7 +45,6 @@ async def send(tab: "Tab") -> None:
         _take(tab, text)
         tab.transcript.follow()
         remember_agent(session.state.services, session.state.record.agent)
-        asyncio.get_running_loop().run_in_executor(None, load_parsers)
 
 
 async def _run_in_shell(tab: "Tab", text: str) -> None:

@@ -6,6 +6,6 @@ from signoff_widgets.palette import DARK
 
 
 def load_parsers() -> None:
-    """For a thread, while the model thinks. After the first time it costs nothing."""
+    """For a thread, once the screen is up."""
     parser()
     highlight("", "text", DARK)
