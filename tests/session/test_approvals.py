@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -307,6 +308,12 @@ class TestPartialAllow:
         await until(lambda: agent.answers)
         assert file.read_text() == self.BEFORE.replace("line 2\n", "two\n")
         assert "twenty-five" in agent.answers[0][1].reason and decisions(session) == ["partly allowed by you"]
+
+    async def test_an_agent_that_takes_no_reasons_is_told_with_the_next_prompt(self, session, agent, agents, file):
+        session.link.info = replace(session.link.info, takes_reasons=False)
+        session.approvals.allow_part("r", frozenset({(0, 0)}), {})
+        told = (await agents.prompted(2)).prompts[1]
+        assert "twenty-five" in told.preamble and "twenty-five" not in told.text
 
     async def test_nothing_is_written_after_stop(self, session, agent, file, stalled_record):
         reached, release = stalled_record

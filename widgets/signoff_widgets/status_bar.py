@@ -52,7 +52,7 @@ def _parts(status: Status, branch: str, ink: Ink) -> list[tuple[int, Strip]]:
     parts = [
         (9, f"{status.mode}{'…' * status.mode_pending}", mode_style + ink.bold),
         (7, "agent's mode pending" * status.agent_mode_pending, ink.warning),
-        (2, status.agent, ink.muted),
+        (5, status.agent, ink.muted),
         (8, f"{status.model}{' (pending)' * status.model_pending}", ink.text),
         (1, branch, ink.muted),
         (

@@ -124,8 +124,11 @@ class Conductor:
 
     def note_reason(self, request: Request, outcome: Outcome, reason: str) -> None:
         if self.turn and not self.turn.reason and not (self._link.info and self._link.info.takes_reasons):
-            denied = f"I denied your request ({call_of(request, '').title[:500]}), for this reason:"
-            self.turn.reason = Prompt(uuid.uuid4().hex, reason, preamble=denied if outcome is Outcome.DENIED else "")
+            if outcome is Outcome.DENIED:
+                text, preamble = reason, f"I denied your request ({call_of(request, '').title[:500]}), for this reason:"
+            else:
+                text, preamble = "I took a part of that edit. Go on from there.", reason
+            self.turn.reason = Prompt(uuid.uuid4().hex, text, preamble=preamble)
 
     def pass_on_reason(self) -> None:
         """Where a deny carries no message, the turn ends and the reason goes as the next prompt."""
