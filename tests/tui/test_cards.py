@@ -82,6 +82,16 @@ async def test_c3_a_paste_is_text_even_on_the_focused_card(user, agent, focused)
     assert await nothing_was_answered(user, agent) and user.draft == "y\x1b\ty\x19n"
 
 
+@pytest.mark.parametrize(
+    ("pasted", "draft"), [("yes, do", "yes, do"), ("no way", "no way"), (f"a{ALLOW}bc", "bc"), (f"{ALLOW}it", "it")]
+)
+async def test_c3_a_paste_that_the_terminal_does_not_mark_answers_nothing(user, agent, focused, pasted, draft):
+    await user.press(pasted)
+    assert await nothing_was_answered(user, agent) and user.draft.endswith(draft)
+    await user.press(ALLOW)
+    assert await until(lambda: agent.answers) == [("r", Allow())]
+
+
 async def test_enter_never_answers_and_other_letters_take_the_focus_back(user, agent, focused):
     await user.press(ENTER)
     await user.sees("Enter never answers: Ctrl+Y does")
@@ -286,7 +296,8 @@ async def test_an_edited_proposal_that_cannot_be_written_is_not_lost(user, agent
 
     monkeypatch.setattr("signoff.tui.flows.cards.edit_text", edited)
     monkeypatch.setattr(user.app.desk.services.store, "record", full)
-    await user.press("he")
+    await user.press("h")
+    await user.press("e")
     await user.sees("Write your version?")
     await user.press("y")
     await user.sees("disk is full", "brings your version back")

@@ -21,11 +21,13 @@ _MODIFIER_BITS = {"shift": 1, "alt": 2, "ctrl": 4}
 class TerminalKey(events.Key):
     """A key with the bytes that it came as. With Alt or Ctrl held, `character` is never printable."""
 
-    __slots__ = ["raw"]
+    __slots__ = ["amid_text", "raw"]
 
     def __init__(self, key: str, character: str | None, raw: bytes) -> None:
         super().__init__(key, character)
         self.raw = raw
+        self.amid_text = False
+        """It came at the same instant as other text, as in a paste that the terminal did not mark as one."""
 
     def copy(self) -> "TerminalKey":
         return TerminalKey(self.key, self.character, self.raw)

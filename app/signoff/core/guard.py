@@ -10,6 +10,7 @@ TYPING_PAUSE = 1.0
 class Ignored(StrEnum):
     TOO_SOON = "Too soon: read the card, then press again"
     HELD = "Let go of the key for a moment, then press again"
+    AMID_TEXT = "That key came with other text: press it alone"
 
 
 class AnswerGuard:
@@ -32,7 +33,7 @@ class AnswerGuard:
     def is_typing(self, now: float) -> bool:
         return self._last_typed is not None and now - self._last_typed < TYPING_PAUSE
 
-    def press(self, key: str, now: float) -> Ignored | None:
+    def press(self, key: str, now: float, *, amid_text: bool = False) -> Ignored | None:
         """Report every press of an answer key, with or without a card: one held from before must not answer."""
         last, self._last_press[key] = self._last_press.get(key), now
         if self._in_view_since is None or now - self._in_view_since < SETTLING:
@@ -40,4 +41,4 @@ class AnswerGuard:
         # Terminals report no key release, so only a gap longer than the keyboard's repeat delay shows one.
         if last is not None and now - last < RELEASE:
             return Ignored.HELD
-        return None
+        return Ignored.AMID_TEXT if amid_text else None

@@ -10,7 +10,7 @@ from signoff.core.cards import Card
 from signoff.core.guard import TYPING_PAUSE, AnswerGuard, Ignored
 from signoff.core.requests import QuestionRequest
 from signoff.tui.focus import Focus
-from signoff_widgets.keys import typed_text
+from signoff_widgets.keys import TerminalKey, typed_text
 
 if TYPE_CHECKING:
     from signoff.tui.desk import Desk
@@ -60,9 +60,9 @@ class Answering:
             tab.move_focus(Focus.CARD)
             self.follow_card(anew=True)
 
-    def answer(self, command: str, at: float) -> None:
+    def answer(self, command: str, event: Key) -> None:
         tab = self._desk.tab
-        if not self._passes(command, at) or not (card := tab.card.card):
+        if not self._passes(command, event) or not (card := tab.card.card):
             return
         approvals, request = tab.session.approvals, card.request
         if command == "deny":
@@ -95,14 +95,14 @@ class Answering:
         elif event.key == "enter":
             tab.card.hint(f"Enter never answers: {self._desk.keymap.label('allow')} does")
         elif text in _LETTERS and not isinstance(card.request, QuestionRequest):
-            await self._letter(tab, card, text, event.time)
+            await self._letter(tab, card, text, event)
         else:
             return False
         return True
 
-    async def _letter(self, tab: "Tab", card: Card, letter: str, at: float) -> None:
-        shown = tab.session.approvals.cards.get(card.request.id)
-        if not self._passes(letter, at) or (shown and shown.allowing):
+    async def _letter(self, tab: "Tab", card: Card, letter: str, event: Key) -> None:
+        shown, at = tab.session.approvals.cards.get(card.request.id), event.time
+        if not self._passes(letter, event) or (shown and shown.allowing):
             self._swallowed = letter, at
             return
         match command := _LETTERS[letter]:
@@ -124,8 +124,9 @@ class Answering:
         tab.card.close_reason()
         tab.session.approvals.deny(card.request.id, reason)
 
-    def _passes(self, key: str, at: float) -> bool:
-        ignored: Ignored | None = self._guard.press(key, at)
+    def _passes(self, key: str, event: Key) -> bool:
+        amid_text = isinstance(event, TerminalKey) and event.amid_text
+        ignored: Ignored | None = self._guard.press(key, event.time, amid_text=amid_text)
         if ignored and self._desk.tab.card.card:
             self._desk.tab.card.hint(ignored)
         return ignored is None

@@ -11,7 +11,7 @@ from textual._xterm_parser import XTermParser
 from textual.message import Message
 
 from signoff.tui.key_names import alt_key, character_key, sequence_keys
-from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong
+from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong, TerminalKey, typed_text
 
 ESCAPE_SECONDS = 0.015
 SEQUENCE_SECONDS = 0.5
@@ -62,6 +62,13 @@ class _Paste:
 
     def event(self) -> Message:
         return PasteTooLong(self.size) if self.size > PASTE_LIMIT else events.Paste(self._data.decode(errors="replace"))
+
+
+def _mark_keys_amid_text(together: list[Message]) -> None:
+    keys = [event for event in together if isinstance(event, TerminalKey)]
+    typed = {key.key for key in keys if typed_text(key)}
+    for key in keys:
+        key.amid_text = len(typed) > (key.key in typed)
 
 
 class InputParser:
@@ -125,6 +132,7 @@ class InputParser:
                 assert token
                 position = token.end()
                 found += self._events(token)
+        _mark_keys_amid_text(found)
         return found
 
     def _read_paste(self, paste: _Paste, data: bytes, start: int, found: list[Message]) -> int:

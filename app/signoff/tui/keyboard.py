@@ -64,7 +64,7 @@ class Keyboard:
                 self.leader = event.key
                 desk.mark_stale()
             elif command in ("allow", "deny"):
-                self.answering.answer(command, event.time)
+                self.answering.answer(command, event)
             elif tab.focus_on is Focus.BROWSE and tab.transcript.press(event):
                 desk.mark_stale()
             elif command:
