@@ -14,6 +14,7 @@ from signoff.core.events import (
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.models import ModelChoice, Usage
 from signoff.core.modes import Mode
+from signoff.core.retelling import handover
 from signoff.core.status import Activity
 from signoff.core.tools import BackgroundJob
 from signoff.core.transcript import TurnSummary
@@ -270,6 +271,7 @@ async def test_undo_is_refused_during_a_turn_and_the_agent_is_told_afterwards(be
         await agents.prompted(count)
         agent.end()
     assert "a.txt" in agent.prompts[1].preamble and not agent.prompts[2].preamble
+    assert agent.prompts[1].preamble in handover(session.transcript.blocks).text
 
 
 async def test_f4_an_agent_that_dies_each_time_before_it_has_the_prompt_is_restarted_only_once(session, agents):

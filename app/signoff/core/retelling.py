@@ -52,6 +52,8 @@ def _briefly(block: Block) -> str:
             return f"[{_facts(block, call.title)}]\n{head_and_tail(call.output, _LONGEST_OUTPUT)}".rstrip()
         case Plan():
             return f"Plan:\n{_steps(block)}"
+        case Notice() if block.for_agent:
+            return f"[{block.for_agent}]"
         case _:
             return ""
 

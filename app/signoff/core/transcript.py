@@ -60,6 +60,8 @@ class Notice:
     detail: str = ""
     """The cause, shown whole."""
     remedy: str = ""
+    for_agent: str = ""
+    """What the agent was told of it, which an agent that takes over must learn too."""
 
 
 @dataclass(frozen=True, slots=True)

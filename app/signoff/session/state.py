@@ -112,8 +112,8 @@ class SessionState:
         self.offer = offer
         self.changed()
 
-    def notify(self, level: Level, text: str, detail: str = "", remedy: str = "") -> None:
-        self.transcript.add(Notice(level, redact(text), redact(detail), redact(remedy)))
+    def notify(self, level: Level, text: str, detail: str = "", remedy: str = "", *, for_agent: str = "") -> None:
+        self.transcript.add(Notice(level, redact(text), redact(detail), redact(remedy), redact(for_agent)))
 
     def fail(self, failure: Failure) -> None:
         self.notify(Level.ERROR, failure.what, failure.why, failure.remedy)

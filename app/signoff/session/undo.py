@@ -37,7 +37,8 @@ class Undo:
         self._conductor.paused = True
         try:
             result = await change()
-            state.notify(Level.WARNING if result.conflicts else Level.INFO, result.summary, "\n".join(result.conflicts))
+            level = Level.WARNING if result.conflicts else Level.INFO
+            state.notify(level, result.summary, "\n".join(result.conflicts), for_agent=result.for_agent)
             state.update(preamble="\n\n".join(filter(None, (state.record.preamble, result.for_agent))))
             return result
         finally:
