@@ -49,6 +49,22 @@ async def test_only_what_the_user_is_not_looking_at_rings(user, agent, second, m
     ]
 
 
+async def test_what_is_typed_while_a_new_session_is_slow_to_open_is_not_sent_to_the_old_one(user, agent, monkeypatch):
+    desk, checked_out = user.app.desk, asyncio.Event()
+    old, make = desk.tab, desk.sessions.new
+
+    async def make_slowly(wishes):
+        await checked_out.wait()
+        return await make(wishes)
+
+    monkeypatch.setattr(desk.sessions, "new", make_slowly)
+    await user.type(f"/new{ENTER}for the new one{ENTER}")
+    await user.sees("not open yet")
+    checked_out.set()
+    await until(lambda: desk.tab is not old)
+    assert user.draft == "for the new one" and old.editor.is_empty and not old.session.state.queue.items
+
+
 async def test_auto_is_not_inherited(user):
     await user.type(f"/mode auto{ENTER}/new{ENTER}")
     assert [tab.session.state.mode for tab in user.app.desk.tabs] == [Mode.AUTO, Mode.ASK]

@@ -20,6 +20,9 @@ _OURS = {command.slash_name: command for command in COMMANDS if command.slash}
 
 
 async def send(tab: "Tab") -> None:
+    if tab.opening_another:
+        tab.flash("The new session is not open yet: what you type moves there")
+        return
     editor, session = tab.editor, tab.session
     chosen = editor.selected_completion
     if chosen and not editor.draft.endswith((f"@{chosen.text}", f'@"{chosen.text}"')):

@@ -53,6 +53,8 @@ class Tab(Widget):
         self.branch = ""
         self.pasted_first = False
         """The draft did not begin with typing, so a `!` at its start is text."""
+        self.opening_another = False
+        """A new session is on its way, and what is typed here meanwhile is meant for that one."""
         self._completers = Completers(session)
         self._message: tuple[Level, str] | None = None
         self._message_timer: Timer | None = None

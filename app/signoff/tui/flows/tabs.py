@@ -24,8 +24,18 @@ async def new(tab: Tab, argument: str) -> None:
     inherited = None if mode is Mode.AUTO else mode
     wishes = Wishes(project_of(tab), record.agent, record.model, inherited, worktree=bool(argument))
     sessions = tab.desk.sessions
-    session = await (sessions.tour(wishes) if record.agent == TOUR else sessions.new(wishes))
-    await tab.desk.open_tab(session)
+    draft, tab.opening_another = tab.editor.draft, True
+    if wishes.worktree:
+        tab.flash("Making a worktree…")
+    try:
+        session = await (sessions.tour(wishes) if record.agent == TOUR else sessions.new(wishes))
+        opened = await tab.desk.open_tab(session)
+    finally:
+        tab.opening_another = False
+        tab.clear_flash()
+    if tab.editor.draft.startswith(draft) and (typed_ahead := tab.editor.draft.removeprefix(draft)):
+        opened.editor.draft, opened.pasted_first = typed_ahead, tab.pasted_first
+        tab.editor.draft = draft
     session.start()
 
 
