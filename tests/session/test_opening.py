@@ -43,6 +43,15 @@ async def test_after_a_crash_open_cards_are_withdrawn_and_running_tools_interrup
     assert [(entry.subject, entry.by) for entry in await store.decisions()] == [("make", "signoff's exit")]
 
 
+@pytest.mark.parametrize("draft", ["", "unsent"])
+async def test_continuing_passes_over_a_newer_session_only_if_it_holds_nothing(bench, session, agent, draft):
+    newer = await bench.new()
+    newer.state.set_draft("typed")
+    newer.state.set_draft(draft)
+    await newer.close()  # as a kill leaves it: not cleared away
+    assert await latest_session(bench.services, bench.project) == (newer if draft else session).id
+
+
 async def test_auto_is_never_restored(bench, session, agent):
     session.modes.set(Mode.AUTO)
     await bench.close(session)

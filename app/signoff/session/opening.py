@@ -97,8 +97,10 @@ async def resume_session(services: Services, session_id: str, wishes: Wishes) ->
 
 
 async def latest_session(services: Services, directory: Path) -> str:
-    if hits := await services.store.sessions(directory=str(directory), limit=1):
-        return hits[0].record.id
+    for hit in await services.store.sessions(directory=str(directory)):
+        # A session with neither is open and still blank, or was left blank by a signoff that was killed.
+        if hit.record.title or await services.store.abandoned_draft(hit.record.id):
+            return hit.record.id
     raise SignoffError(f"There is no session to continue in {directory}", remedy="signoff sessions lists them all.")
 
 
