@@ -33,3 +33,11 @@ def test_disabled_rows_at_either_end_can_be_seen():
 def test_whole_words_anywhere_rank_above_a_scattered_match_and_problems_stay():
     rows = [Row("1", "OpenChat AI"), Row("2", "GPT", group="OpenAI"), Row("3", "Other"), Row("4", "x", problem=True)]
     assert [row.key for row in filtered(rows, "openai")] == ["4", "2", "1"]
+
+
+def test_the_words_searched_for_stand_out_in_a_note():
+    listing = RowList()
+    listing.show([Row("1", "Title", note="Tax in C++, and taxes")], "tax c++")
+    note = listing.draw(40, 4, ink_of(DARK))[1]
+    assert note.text.strip() == "Tax in C++, and taxes"
+    assert [segment.text for segment in note if segment.style and segment.style.underline] == ["Tax", "C++", "tax"]

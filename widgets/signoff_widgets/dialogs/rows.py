@@ -1,5 +1,6 @@
 """A list to choose from: its filter, its cursor, and the rows in view. Only those are ever drawn."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -170,12 +171,28 @@ class RowList:
         lines = prose(row.note[: 2 * _NOTE_LINES * width], width - _INDENT, style or ink.muted)
         if len(lines) > _NOTE_LINES:
             lines[_NOTE_LINES - 1 :] = [Strip.join([lines[_NOTE_LINES - 1], span(" …", ink.muted)])]
-        return hanging(span(" " * _INDENT), lines)
+        return hanging(span(" " * _INDENT), [_with_words(line, self._query, ink) for line in lines])
 
 
 def _with_matches(label: str, query: str, style: Style, ink: Ink) -> Strip:
     found = match(query, label)
     if found is None or not found.positions:
         return span(label, style)
-    matched = ink.key + Style(underline=True)
+    matched = _matched(ink)
     return Strip(Segment(c, matched if index in found.positions else style) for index, c in enumerate(label)).simplify()
+
+
+def _with_words(line: Strip, query: str, ink: Ink) -> Strip:
+    if not (words := sorted(query.split(), key=len, reverse=True)):
+        return line
+    at_words = re.compile(f"({'|'.join(map(re.escape, words))})", re.IGNORECASE)
+    return Strip(
+        Segment(part, _matched(ink) if index % 2 else segment.style)
+        for segment in line
+        for index, part in enumerate(at_words.split(segment.text))
+        if part
+    )
+
+
+def _matched(ink: Ink) -> Style:
+    return ink.key + Style(underline=True)
