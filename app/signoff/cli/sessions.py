@@ -26,6 +26,6 @@ async def main(options: Namespace) -> int:
             times = {"created": iso_time(record.created), "updated": iso_time(record.updated)}
             say_json({name: getattr(record, name) for name in names} | times | {"cost": record.usage.cost})
         else:
-            agent, title = record.agent.partition(":")[0], one_line(record.title or "(only a draft)")[:50]
+            agent, title = record.agent.partition(":")[0], one_line(record.shown_title)[:50]
             say(f"{record.id}  {short_time(record.updated)}  {agent:<8}  {title:<50}  {one_line(record.directory)}")
     return exit_codes.OK

@@ -26,6 +26,10 @@ class SessionRecord:
     preamble: str = ""
     """What the model must be told with the next prompt."""
 
+    @property
+    def shown_title(self) -> str:
+        return self.title or "(only a draft)"
+
 
 @dataclass(frozen=True, slots=True)
 class SavedSession:

@@ -21,7 +21,6 @@ from signoff_widgets.dialogs.picker import Picker, Row
 from signoff_widgets.palette import palette_of
 
 _SECRETS_LISTED = 8
-_UNTITLED = "(only a draft)"
 
 
 async def browse(tab: Tab, _: str) -> None:
@@ -76,7 +75,7 @@ def _row(tab: Tab, hit: SessionHit, here: str) -> Row:
     detail = " · ".join(filter(None, (place, record.branch, agent, ago(time.time() - record.updated))))
     group = "This project" if project == here else "Other projects"
     is_open = desk.sessions.find(record.id) is not None
-    return Row(record.id, record.title or _UNTITLED, detail, group, hit.snippet, marked=is_open)
+    return Row(record.id, record.shown_title, detail, group, hit.snippet, marked=is_open)
 
 
 async def rename(tab: Tab, title: str) -> None:
@@ -97,7 +96,7 @@ async def _delete(tab: Tab, record: SessionRecord) -> None:
     desk = tab.desk
     if desk.sessions.find(record.id):
         raise SignoffError("This session is open in a tab", remedy="Close it first, with /close.")
-    text = f"“{record.title or _UNTITLED}” and its checkpoints go for good. Its decisions stay in signoff log."
+    text = f"“{record.shown_title}” and its checkpoints go for good. Its decisions stay in signoff log."
     if await desk.flows.ask(Confirm("Delete the session?", text, {"y": "Delete"})):
         tab.flash(await delete_session(desk.services, record) or "Deleted")
 
