@@ -68,7 +68,7 @@ def _mark_keys_amid_text(together: list[Message]) -> None:
     keys = [event for event in together if isinstance(event, TerminalKey)]
     typed = {key.key for key in keys if typed_text(key)}
     for key in keys:
-        key.amid_text = len(typed) > (key.key in typed)
+        key.amid_text = any(other != key.key for other in typed)
 
 
 class InputParser:
