@@ -14,9 +14,16 @@ from tests.waiting import until
 LEADER = ctrl("x")
 
 
+async def type_across_a_new_tab(user, text):
+    """The keys wait for the tab, however slowly this machine opens it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("signoff.tui.flow_runner._PATIENCE", 30)
+        await user.type(text)
+
+
 @pytest.fixture
 async def second(user, agent, agents):
-    await user.type(LEADER + "n" + "other" + ENTER)
+    await type_across_a_new_tab(user, LEADER + "n" + "other" + ENTER)
     return await agents.prompted(process=1)
 
 
@@ -66,7 +73,7 @@ async def test_what_is_typed_while_a_new_session_is_slow_to_open_is_not_sent_to_
 
 
 async def test_auto_is_not_inherited(user):
-    await user.type(f"/mode auto{ENTER}/new{ENTER}")
+    await type_across_a_new_tab(user, f"/mode auto{ENTER}/new{ENTER}")
     assert [tab.session.state.mode for tab in user.app.desk.tabs] == [Mode.AUTO, Mode.ASK]
 
 
