@@ -81,7 +81,7 @@ async def test_a_command_is_shown_whole_and_runs_only_once_allowed(talk):
     command = f"""echo "made" > '{path}' && expr 4000 + 242 && test -n "$HOME" """.strip()
     await talk.send(talk.rig.shell(command))
     request = (await talk.card()).request
-    assert (request.action, request.command) == (Action.RUN, command)
+    assert (request.action, request.footprint.command) == (Action.RUN, command)
     assert not path.exists()
     await talk.allow()
     await talk.idle()

@@ -4,7 +4,7 @@ from markdown_it import MarkdownIt
 
 from signoff.core.requests import Decision, Outcome
 from signoff.core.retelling import as_markdown, handover
-from signoff.core.tools import Action, FileChange, ToolCall, ToolStatus
+from signoff.core.tools import Action, FileChange, Footprint, ToolCall, ToolStatus
 from signoff.core.transcript import AgentText, ToolUse, UserMessage
 
 
@@ -34,7 +34,11 @@ def test_a_handover_fits_its_budget_and_keeps_the_task_and_the_latest_message(si
 
 
 def test_output_that_holds_a_fence_stays_inside_its_own_in_an_export():
-    edit = ToolUse(ToolCall("2", Action.EDIT, "a", changes=(FileChange("/p/a", old_text="x\n", new_text="y\n"),)))
+    edit = ToolUse(
+        ToolCall(
+            "2", Action.EDIT, "a", footprint=Footprint(changes=(FileChange("/p/a", old_text="x\n", new_text="y\n"),))
+        )
+    )
     exported = as_markdown("Title", "", [ran("```\n# not a heading\n```"), edit])
     fences = [token.content for token in MarkdownIt().parse(exported) if token.type == "fence"]
     assert fences == ["make\n", "```\n# not a heading\n```\n", "a\n", "--- /p/a\n@@\n-x\n+y\n"]

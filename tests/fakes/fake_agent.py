@@ -7,7 +7,7 @@ from signoff.agents.port import Agent, AgentInfo
 from signoff.core import events
 from signoff.core.models import Model, ModelChoice, ModelList
 from signoff.core.requests import Allow, PermissionRequest
-from signoff.core.tools import Action, ChangeKind, FileChange, ToolCall, ToolStatus
+from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, ToolCall, ToolStatus
 from tests.waiting import until
 
 MODELS = (Model("lab/a", "Alpha", "Lab", 100_000, 1, 2), Model("lab/b", "Beta", "Lab", variants=("low", "high")))
@@ -104,14 +104,21 @@ class FakeAgent(Agent):
 
     def ask_to_run(self, request_id, command="make", **fields):
         fields.setdefault("tool_id", f"tool-{request_id}")
-        self.emit(events.RequestOpened(PermissionRequest(request_id, Action.RUN, command, command=command, **fields)))
+        footprint = Footprint((command,), fields.pop("directory", None))
+        self.emit(
+            events.RequestOpened(PermissionRequest(request_id, Action.RUN, command, footprint=footprint, **fields))
+        )
 
     def ask_to_write(self, request_id, name="a.txt", text="new\n", **fields):
         path = self.launch.directory / name
         old = path.read_text() if path.is_file() else None
         change = FileChange(str(path), ChangeKind.CREATE if old is None else ChangeKind.EDIT, None, old, text)
         fields.setdefault("tool_id", f"tool-{request_id}")
-        self.emit(events.RequestOpened(PermissionRequest(request_id, Action.EDIT, name, changes=(change,), **fields)))
+        self.emit(
+            events.RequestOpened(
+                PermissionRequest(request_id, Action.EDIT, name, footprint=Footprint(changes=(change,)), **fields)
+            )
+        )
 
     def tool(self, tool_id, status=ToolStatus.DONE, action=Action.RUN, title="make", **fields):
         self.emit(events.ToolUpdated(ToolCall(tool_id, action, title, status, **fields)))

@@ -1,6 +1,6 @@
 import pytest
 
-from signoff.policy.judge import Policy
+from tests.policy.samples import policy_for
 
 
 @pytest.fixture
@@ -16,4 +16,4 @@ def project(home):
 
 @pytest.fixture
 def policy(project, home):
-    return Policy(project, [home / ".config/signoff", home / ".local/share/signoff"], home)
+    return policy_for(project, home, home / ".config/signoff", home / ".local/share/signoff")

@@ -1,13 +1,11 @@
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
 from signoff.core.modes import Mode
-from signoff.core.tools import Action, ChangeKind
-from signoff.policy.judge import Policy
-from tests.policy.samples import ALLOW, ASK, DENY, edit, fetch, read, rules, run, tool
+from signoff.core.tools import Action, ChangeKind, FileChange
+from tests.policy.samples import ALLOW, ASK, DENY, edit, fetch, policy_for, read, request, rules, run, tool
 
 EFFECTS = {"y": ALLOW, "?": ASK, "n": DENY}
 MODES = (Mode.ASK, Mode.EDITS, Mode.PLAN, Mode.AUTO)
@@ -89,8 +87,8 @@ def test_r4_edits_mode_asks_about_outside_and_protected_paths(policy, project, h
     for name, end in links.items():
         (project / name).symlink_to(end)
     path = f"{project}/{target}"
-    for request in (edit(project / "fine.py", path), edit(project / "fine.py", kind=ChangeKind.RENAME, moved_to=path)):
-        verdict = policy.judge(request, Mode.EDITS, rules(allow=["edit(**)"]))
+    for given in (edit(project / "fine.py", path), edit(project / "fine.py", kind=ChangeKind.RENAME, moved_to=path)):
+        verdict = policy.judge(given, Mode.EDITS, rules(allow=["edit(**)"]))
         assert verdict.effect is ASK and verdict.warnings[0].startswith(warning)
 
 
@@ -103,21 +101,21 @@ def test_look_alikes_of_protected_paths_are_ordinary(policy, project, target):
 
 
 def test_our_config_is_protected_when_the_project_holds_it(home):
-    policy = Policy(home, [home / ".config/signoff"], home)
+    policy = policy_for(home, home, home / ".config/signoff")
     verdict = policy.judge(edit(home / ".config/Signoff/config.toml"), Mode.AUTO, [])
     assert (verdict.effect, verdict.warnings) == (ASK, ("Protected path: .config/Signoff/config.toml",))
 
 
 def test_a_worktree_inside_a_protected_folder_is_an_ordinary_project(home):
     data = home / ".claude"
-    policy = Policy(data / "worktrees/fix", [data], home)
+    policy = policy_for(data / "worktrees/fix", home, data)
     assert policy.judge(edit(data / "worktrees/fix/a.py"), Mode.EDITS, []).effect is ALLOW
     assert policy.judge(edit(data / "store.sqlite"), Mode.EDITS, []).effect is ASK
 
 
 def test_a_project_reached_through_a_link_is_still_the_project(project, home):
     (home / "link").symlink_to(project)
-    policy = Policy(home / "link", [], home)
+    policy = policy_for(home / "link", home)
     for folder in (project, home / "link"):
         assert policy.judge(edit(folder / "docs/a.md"), Mode.ASK, rules(allow=["edit(docs/**)"])).effect is ALLOW
         assert policy.judge(edit(folder / "docs/a.md"), Mode.AUTO, rules(deny=["edit(~/link/docs)"])).effect is DENY
@@ -148,9 +146,9 @@ def test_a_project_reached_through_a_link_is_still_the_project(project, home):
 def test_path_patterns_allow_narrowly_and_deny_broadly(policy, project, pattern, path, allows, denies):
     (project / "docs").mkdir()
     (project / "docs/link").symlink_to(project / "src")
-    request, rule = edit(project / path), [f"edit({pattern})"]
-    assert (policy.judge(request, Mode.ASK, rules(allow=rule)).effect is ALLOW) == allows
-    assert (policy.judge(request, Mode.AUTO, rules(deny=rule)).effect is DENY) == denies
+    given, rule = edit(project / path), [f"edit({pattern})"]
+    assert (policy.judge(given, Mode.ASK, rules(allow=rule)).effect is ALLOW) == allows
+    assert (policy.judge(given, Mode.AUTO, rules(deny=rule)).effect is DENY) == denies
 
 
 def test_a_deny_of_a_tool_holds_whatever_it_acts_on(policy):
@@ -164,10 +162,13 @@ def test_every_file_of_a_patch_needs_a_rule(policy):
 
 
 def test_a_request_is_judged_by_what_it_holds_whatever_it_is_called(policy):
-    disguised = replace(edit("a.py"), action=Action.READ, paths=("b.py",))
+    disguised = request(Action.READ, changes=(FileChange("a.py"),), reads=("b.py",))
     assert [policy.judge(disguised, mode, []).effect for mode in (Mode.ASK, Mode.PLAN)] == [ASK, DENY]
-    assert policy.judge(replace(edit("a.py"), command="ls"), Mode.EDITS, []).effect is ASK
-    assert policy.judge(replace(tool("x"), command="rm a"), Mode.AUTO, rules(deny=["run(rm *)"])).effect is DENY
+    assert (
+        policy.judge(request(Action.EDIT, changes=(FileChange("a.py"),), commands=("ls",)), Mode.EDITS, []).effect
+        is ASK
+    )
+    assert policy.judge(tool("x", commands=("rm a",)), Mode.AUTO, rules(deny=["run(rm *)"])).effect is DENY
 
 
 @pytest.mark.parametrize(

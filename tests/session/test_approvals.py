@@ -8,7 +8,7 @@ from signoff.core.events import Ending, RequestExpired, RequestOpened, TurnStart
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.requests import Allow, Deny, PermissionRequest, Question, QuestionRequest, Reply, Withdraw
-from signoff.core.tools import Action, ChangeKind, FileChange, ToolStatus
+from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, ToolStatus
 from signoff.core.transcript import ToolUse
 from signoff.store.store import Store
 from tests.session.harness import blocks, card, decisions, endings, idle, notices, prompts
@@ -337,9 +337,11 @@ class TestPartialAllow:
 async def test_the_line_of_a_write_over_a_file_counts_what_its_card_shows(session, agent):
     (path := session.state.directory / "a.txt").write_text("one\ntwo\nthree\n")
     changes = (FileChange(str(path), ChangeKind.CREATE, new_text="one\n2\nthree\n"),)
-    agent.emit(RequestOpened(PermissionRequest("r", Action.EDIT, "a.txt", changes=changes, tool_id="t")))
+    agent.emit(
+        RequestOpened(PermissionRequest("r", Action.EDIT, "a.txt", footprint=Footprint(changes=changes), tool_id="t"))
+    )
     await card(session)
-    agent.tool("t", ToolStatus.RUNNING, Action.EDIT, "a.txt", changes=changes)
+    agent.tool("t", ToolStatus.RUNNING, Action.EDIT, "a.txt", footprint=Footprint(changes=changes))
     await until(lambda: blocks(session, ToolUse)[0].call.status is ToolStatus.RUNNING)
-    diff = as_described(blocks(session, ToolUse)[0].call.changes[0], "a.txt")
+    diff = as_described(blocks(session, ToolUse)[0].call.footprint.changes[0], "a.txt")
     assert (diff.added, diff.removed) == (1, 1)

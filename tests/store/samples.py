@@ -7,7 +7,7 @@ from signoff.core.events import Ending, Level
 from signoff.core.models import Usage
 from signoff.core.prompts import Attachment, Prompt
 from signoff.core.requests import Decision, Outcome
-from signoff.core.tools import Action, ChangeKind, FileChange, PlanStep, StepStatus, ToolCall, ToolStatus
+from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, PlanStep, StepStatus, ToolCall, ToolStatus
 from signoff.core.transcript import AgentText, Notice, Plan, ToolUse, Transcript, TurnSummary, UserMessage
 from signoff.store.database import FILE_NAME
 from signoff.store.records import DecisionRecord, Grant, SavedSession, SessionRecord
@@ -23,7 +23,10 @@ SESSION = SavedSession(
             ToolCall("t1", Action.RUN, "pytest -q", ToolStatus.FAILED, output="1 failed\n", exit_code=1),
             decision=Decision(Outcome.ALLOWED, "you"),
         ),
-        ToolUse(ToolCall("t2", Action.EDIT, "a.py", changes=(CHANGE,), subagent="explore"), waiting=True),
+        ToolUse(
+            ToolCall("t2", Action.EDIT, "a.py", footprint=Footprint(changes=(CHANGE,)), subagent="explore"),
+            waiting=True,
+        ),
         Notice(Level.WARNING, "Retrying", "429", "Wait."),
         AgentText(""),
         TurnSummary(Ending.STOPPED, 3.5, 0.25, 1, 2, 3),

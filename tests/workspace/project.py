@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action, FileChange
+from signoff.core.tools import Action, FileChange, Footprint
 from signoff.workspace.history import History
 
 _numbers = itertools.count()
@@ -67,12 +67,16 @@ def plant_traps(directory, marker):
 
 def edit_request(*changes):
     number = next(_numbers)
-    return PermissionRequest(f"request {number}", Action.EDIT, "edit", f"tool {number}", changes=changes)
+    return PermissionRequest(
+        f"request {number}", Action.EDIT, "edit", f"tool {number}", footprint=Footprint(changes=changes)
+    )
 
 
 def command_request(command):
     number = next(_numbers)
-    return PermissionRequest(f"request {number}", Action.RUN, command, f"tool {number}", command=command)
+    return PermissionRequest(
+        f"request {number}", Action.RUN, command, f"tool {number}", footprint=Footprint((command,))
+    )
 
 
 class Player:

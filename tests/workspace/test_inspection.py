@@ -5,7 +5,7 @@ import pytest
 
 from signoff.core.diffs import apply_hunks
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action, ChangeKind, FileChange
+from signoff.core.tools import Action, ChangeKind, FileChange, Footprint
 from signoff.workspace import disk
 from signoff.workspace.inspection import changed_since, inspect
 from tests.workspace.project import command_request, edit_request, numbered, put
@@ -38,7 +38,7 @@ def test_c7_every_file_of_a_patch_is_readable(project):
         ("moved", ChangeKind.RENAME, "there", [], ""),
     ]
     assert (found.warnings, found.divisible) == ((), False)
-    assert inspect(replace(request, changes=request.changes[:3]), project).divisible
+    assert inspect(replace(request, footprint=Footprint(changes=request.footprint.changes[:3])), project).divisible
     put(project, {"there": "mine\n"})
     assert changed_since(found) == ("there",)
     assert inspect(request, project).warnings == ("The move replaces there, which exists.",)
@@ -49,7 +49,6 @@ def test_c7_a_missing_diff_is_said(project):
     assert (found.diffs[0].note, found.divisible) == ("no diff supplied", False)
     bare = PermissionRequest("1", Action.EDIT, "edit")
     assert "no diff supplied" in inspect(bare, project).warnings[0]
-    assert inspect(replace(bare, paths=(f"{project}/a.py",)), project).diffs == found.diffs
 
 
 @pytest.mark.parametrize(
@@ -130,7 +129,7 @@ def test_what_cannot_be_compared_is_named(project, make, said):
 )
 def test_c9_hidden_characters_are_warned_of_wherever_they_are(project, hidden, shown):
     text = f"a{hidden}b"
-    request = replace(command_request(text), directory=text, url=text, paths=(text,))
+    request = replace(command_request(text), footprint=Footprint((text,), text, urls=(text,), paths=(text,)))
     assert inspect(request, project).warnings == tuple(
         f"{what} holds hidden characters: {shown}" for what in ("The command", "The directory", "The URL", "A path")
     )

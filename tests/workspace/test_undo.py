@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from signoff.core.failure import SignoffError
 from signoff.core.review import TurnChanges
-from signoff.core.tools import Action, FileChange, ToolCall, ToolStatus
+from signoff.core.tools import Action, FileChange, Footprint, ToolCall, ToolStatus
 from signoff.workspace.inspection import inspect
 from signoff.workspace.partial import stage
 from tests.workspace.project import Player, command_request, edit_request, everything, numbered, put
@@ -141,7 +141,9 @@ async def test_an_unasked_edit_is_ours_but_an_unasked_command_only_perhaps(sessi
     change = FileChange(str(project / "edited.txt"), new_text="x\n")
     async with session.turn():
         put(project, {"edited.txt": "x\n"})
-        session.history.ran_unasked(ToolCall("1", Action.EDIT, "edited.txt", ToolStatus.DONE, changes=(change,)))
+        session.history.ran_unasked(
+            ToolCall("1", Action.EDIT, "edited.txt", ToolStatus.DONE, footprint=Footprint(changes=(change,)))
+        )
         await session.settled()
         put(project, {"other.txt": "x\n"})
         session.history.ran_unasked(ToolCall("2", Action.RUN, "ls", ToolStatus.DONE))

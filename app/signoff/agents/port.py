@@ -35,6 +35,10 @@ class Launch:
     also_ask: frozenset[Action] = frozenset()
     """What the user's rules need asked, besides edits and commands, where the agent can be made to."""
 
+    @property
+    def home(self) -> str:
+        return self.environment.get("HOME") or str(Path.home())
+
 
 @dataclass(frozen=True, slots=True)
 class AgentInfo:

@@ -189,5 +189,5 @@ class JsonReporter(Reporter):
 
 
 def _facts(call: ToolCall) -> dict[str, object]:
-    paths = [path for change in call.changes for path in (change.path, change.moved_to) if path]
+    paths = list(call.footprint.changed_paths)
     return {"id": call.id, "action": call.action, "title": call.title, "paths": paths, "subagent": call.subagent}

@@ -71,8 +71,8 @@ class Chronicle:
             call = replace(call, status=ToolStatus.INTERRUPTED)
         if index in self._fixed:
             call = replace(call, status=line.call.status)
-        if index in self._overwriting or not call.changes:
-            call = replace(call, changes=line.call.changes)
+        if index in self._overwriting or not call.footprint.changes:
+            call = _with_changes(call, line.call.footprint.changes)
         self._write(index, replace(line, call=call, decision=Decision(Outcome.UNASKED) if unasked else line.decision))
         return unasked
 
@@ -90,12 +90,12 @@ class Chronicle:
 
     def note_diffs(self, request: PermissionRequest, diffs: tuple[FileDiff, ...]) -> None:
         """Agents describe a write over a file as a new file. Its line should say what its card says."""
-        match request.changes, diffs:
+        match request.footprint.changes, diffs:
             case [FileChange(path, patch=None, old_text=None)], [FileDiff(kind=ChangeKind.EDIT, hunks=hunks)] if hunks:
                 line = self._line(index := self._index_for(request))
-                if len(line.call.changes) == 1:
+                if len(line.call.footprint.changes) == 1:
                     self._overwriting.add(index)
-                    call = replace(line.call, changes=(FileChange(path, patch=patch_of(hunks)),))
+                    call = _with_changes(line.call, (FileChange(path, patch=patch_of(hunks)),))
                     self._write(index, replace(line, call=call))
 
     def settle_request(self, request: Request, decision: Decision) -> None:
@@ -136,7 +136,7 @@ class Chronicle:
             if index is not None and _never_asked(self._line(index)):
                 line = self._line(index)
                 asked = call_of(request, line.call.id)
-                call = replace(line.call, changes=line.call.changes or asked.changes)
+                call = _with_changes(line.call, line.call.footprint.changes or asked.footprint.changes)
                 self._write(index, replace(line, call=call if call.title else replace(call, title=asked.title)))
             elif index is None and request.tool_id:
                 index = self._transcript.add(ToolUse(call_of(request, request.tool_id)))
@@ -159,8 +159,8 @@ class Chronicle:
 
 def call_of(request: Request, call_id: str) -> ToolCall:
     if isinstance(request, PermissionRequest):
-        title = request.command or request.title
-        return ToolCall(call_id, request.action, title, changes=request.changes, subagent=request.subagent)
+        title = request.footprint.command or request.title
+        return ToolCall(call_id, request.action, title, footprint=request.footprint, subagent=request.subagent)
     title = " / ".join(question.text for question in request.questions)
     return ToolCall(call_id, Action.OTHER, title, subagent=request.subagent)
 
@@ -171,6 +171,10 @@ def after_restart(block: Block) -> Block:
         return block
     decision = Decision(Outcome.WITHDRAWN, "signoff's exit") if block.waiting else block.decision
     return ToolUse(replace(block.call, status=ToolStatus.INTERRUPTED), decision=decision)
+
+
+def _with_changes(call: ToolCall, changes: tuple[FileChange, ...]) -> ToolCall:
+    return replace(call, footprint=replace(call.footprint, changes=changes))
 
 
 def _never_asked(line: ToolUse) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from signoff.core.tools import Action, FileChange
+from signoff.core.tools import Action, Footprint
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,14 +15,7 @@ class PermissionRequest:
     tool_id: str | None = None
     """Several requests may share one."""
     subagent: str | None = None
-    command: str | None = None
-    """The whole command line. None for a `RUN` means that the agent did not say it."""
-    directory: str | None = None
-    """Where the command runs; None is the session's directory."""
-    paths: tuple[str, ...] = ()
-    """Absolute paths that it reads or enters, besides those of `changes`."""
-    changes: tuple[FileChange, ...] = ()
-    url: str | None = None
+    footprint: Footprint = Footprint()
     detail: str = ""
     """Whatever else the user must see to judge it, such as an unknown tool's arguments."""
     deny_group: str | None = None

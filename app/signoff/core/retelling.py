@@ -74,7 +74,7 @@ def _in_full(block: Block) -> Iterator[str]:
         case ToolUse(call):
             yield f"**{_facts(block, '')}**"
             yield fenced(call.title)
-            for change in call.changes:
+            for change in call.footprint.changes:
                 lines = [line for hunk in as_described(change, change.path).hunks for line in ("@@", *hunk.lines)]
                 yield fenced("\n".join([f"--- {change.path}", *(line.removesuffix("\n") for line in lines)]), "diff")
             yield fenced(call.output)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SURROGATES = re.compile(r"[\ud800-\udfff]")
 _UNUSUAL = re.compile(r"[^\t\n\x20-\x7e]")
 _SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _NAMES = {"\r": "\\r", "\x1b": "\\e", "\n": "\\n", "\t": "\\t"}
@@ -18,6 +19,11 @@ _BLANKS = re.compile(
 def escape(character: str) -> str:
     code = ord(character)
     return _NAMES.get(character) or (f"\\x{code:02x}" if code < 0x100 else f"\\u{{{code:04X}}}")
+
+
+def well_formed(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which no file or database will take."""
+    return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
 
 
 def printable(text: str) -> str:

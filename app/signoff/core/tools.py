@@ -40,6 +40,62 @@ class FileChange:
     moved_to: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Search:
+    pattern: str
+    """A regular expression."""
+    include: str = ""
+    """A glob for the names of the files to look in."""
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    """The one account of what a call does. The card, the rules, the record, the transcript and undo all read it.
+
+    Its paths are absolute.
+    """
+
+    commands: tuple[str, ...] = ()
+    """Whole command lines."""
+    directory: str | None = None
+    """Where they run; None is the session's directory."""
+    reads: tuple[str, ...] = ()
+    changes: tuple[FileChange, ...] = ()
+    paths: tuple[str, ...] = ()
+    """Named, with nothing to tell whether they are read or changed."""
+    urls: tuple[str, ...] = ()
+    search: Search | None = None
+    """What it looks for in the files under `reads`. Without one, a folder there is only listed."""
+    tool: str = ""
+    """The agent's name for the tool."""
+    unplaced: tuple[str, ...] = ()
+    """The values of arguments that we do not know. The policy checks whether each could be a path or a command."""
+    unknowns: tuple[str, ...] = ()
+    """What cannot be told about it, in words for the card. Each needs a card, in every mode."""
+    inert: bool = False
+    """It concerns only the conversation, as a thought, a to-do list or a question does."""
+
+    @property
+    def command(self) -> str | None:
+        return "\n".join(self.commands) or None
+
+    @property
+    def changed_paths(self) -> tuple[str, ...]:
+        return tuple(path for change in self.changes for path in (change.path, change.moved_to) if path)
+
+    @property
+    def subject(self) -> str:
+        """All that it names, one to a line."""
+        changed = (f"{one.path} -> {one.moved_to}" if one.moved_to else one.path for one in self.changes)
+        return "\n".join((*self.commands, *self.urls, *changed, *self.reads, *self.paths))
+
+
+def may_write(action: Action, footprint: Footprint) -> bool:
+    if footprint.commands or footprint.changes or footprint.unknowns:
+        return True
+    return action in (Action.EDIT, Action.RUN, Action.OTHER) and not footprint.inert
+
+
 class ToolStatus(StrEnum):
     PENDING = "pending"
     RUNNING = "running"
@@ -66,9 +122,11 @@ class ToolCall:
     output: str = ""
     """All of it so far, or the error."""
     exit_code: int | None = None
-    changes: tuple[FileChange, ...] = ()
+    footprint: Footprint = Footprint()
     subagent: str | None = None
     """Who calls, if not the main agent: "explore › general" for a subagent's subagent."""
+    refused: bool = False
+    """It failed before it did anything: the agent itself turned it down."""
 
 
 class StepStatus(StrEnum):

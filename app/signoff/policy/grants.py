@@ -53,11 +53,11 @@ def _offer(action: Action, patterns: Sequence[str], one: str, several: str = "")
 def _candidates(reach: Reach) -> Iterator[list[Offer]]:
     """From narrow to wide. Of each list, the first that works is offered."""
     request, action = reach.request, reach.request.action
-    if action is Action.RUN and request.command:
+    if action is Action.RUN and request.footprint.command:
         commands = reach.script.commands
         yield [
             _offer(action, [exactly(c.source) for c in commands], "exactly this command", "exactly these commands"),
-            _offer(action, [exactly(request.command.strip(" \t\n"))], "exactly this command line"),
+            _offer(action, [exactly(request.footprint.command.strip(" \t\n"))], "exactly this command line"),
         ]
         wider = [_widened(command) for command in commands]
         yield [_offer(action, wider, "this command with any arguments", "these commands, with any arguments for *")]

@@ -4,7 +4,7 @@ The first of these that applies decides: deny rules; `plan`'s ban on edits; a pr
 project or a command that cannot be parsed; ask rules; allow rules; the mode.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from signoff.core.modes import Mode
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action
 from signoff.policy import matching
-from signoff.policy.places import Places
+from signoff.policy.places import Places, Protected
 from signoff.policy.programs import destruction
 from signoff.policy.reach import Reach, survey
 from signoff.policy.rules import Effect, Rule
@@ -36,13 +36,13 @@ class Verdict:
 class Policy:
     """Keeps no state, so any thread may use it. It looks at the disk, to follow links."""
 
-    def __init__(self, directory: Path, protected: Sequence[Path], home: Path) -> None:
+    def __init__(self, directory: Path, protected: Callable[[], Protected], environment: Mapping[str, str]) -> None:
         self._directory = directory
-        self._protected = tuple(protected)
-        self._home = home
+        self._protected = protected
+        self._home = Path(environment.get("HOME") or Path.home())
 
     def survey(self, request: PermissionRequest) -> Reach:
-        return survey(request, Places(self._directory, self._protected), self._home)
+        return survey(request, Places(self._directory, self._protected()), self._home)
 
     def judge(self, request: PermissionRequest, mode: Mode, rules: Sequence[Rule]) -> Verdict:
         reach = self.survey(request)
@@ -66,7 +66,7 @@ class Policy:
         if denying := next((rule for rule in caught if rule.effect is Effect.DENY), None):
             reason = f"The user's rule {denying} forbids this. Do not try to do the same thing in another way."
             return by_rules(Effect.DENY, [denying], reason)
-        if mode is Mode.PLAN and (request.action is Action.EDIT or request.changes):
+        if mode is Mode.PLAN and (request.action is Action.EDIT or request.footprint.changes):
             return Verdict(Effect.DENY, "mode plan", _PLAN_REASON, warnings)
         if hazards:
             return Verdict(Effect.ASK, "a check that holds in every mode", warnings=warnings)
@@ -100,14 +100,14 @@ class Policy:
             return [rule for rule in rules if rule.action is action]
 
         parts: list[Iterable[Rule]] = []
-        if request.command:
-            if whole := [rule for rule in of(Action.RUN) if matching.is_verbatim(rule, request.command)]:
+        if request.footprint.command:
+            if whole := [rule for rule in of(Action.RUN) if matching.is_verbatim(rule, request.footprint.command)]:
                 parts.append(whole)
             elif script.plain and script.commands:
                 parts += [[r for r in of(Action.RUN) if matching.allows_command(r, one)] for one in script.commands]
             else:
                 return []
-        if request.action is Action.EDIT or request.changes:
+        if request.action is Action.EDIT or request.footprint.changes:
             parts += [
                 [rule for rule in of(Action.EDIT) if matching.matches_place(rule, place, reach.project, self._home)]
                 for place in reach.places(Action.EDIT)
@@ -143,9 +143,9 @@ def _mode_allows(mode: Mode, reach: Reach) -> bool:
     request = reach.request
     if mode is Mode.AUTO:
         return True
-    if request.command or request.url:
+    if request.footprint.command or request.footprint.urls:
         return False
-    if request.action in (Action.READ, Action.SEARCH) and not request.changes:
+    if request.action in (Action.READ, Action.SEARCH) and not request.footprint.changes:
         return bool(reach.places(Action.READ))  # A search that names no folder may be a search of the web.
     return request.action is Action.EDIT and mode is Mode.EDITS
 

@@ -1,16 +1,18 @@
 """Where a path really leads: into the project, out of it, or to something protected."""
 
-# ruff: noqa: SIM905
-
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-# Whoever can write one of these can run commands or change what gets asked. `.env` stands for `.env*`.
-_PROTECTED_NAMES = frozenset(
-    ".git .env .opencode opencode.json opencode.jsonc .claude .claude.json .mcp.json .codex .gemini .vibe".split()
-)
+
+@dataclass(frozen=True, slots=True)
+class Protected:
+    """Whoever can write one of these can run commands or change what gets asked."""
+
+    names: frozenset[str] = frozenset()
+    """At any depth and in any letter case, besides `.git` and `.env*`."""
+    paths: tuple[Path, ...] = ()
+    """Absolute files and folders."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +29,14 @@ class Place:
 class Places:
     """Made anew for each request, because links change."""
 
-    def __init__(self, directory: Path, protected: Sequence[Path]) -> None:
+    def __init__(self, directory: Path, protected: Protected) -> None:
+        self._names = {".git", ".env", *map(str.casefold, protected.names)}
         self._directory = directory
         self.project = Path(os.path.realpath(directory))
-        folders = (Path(os.path.realpath(path)) for path in protected)
+        folders = (Path(os.path.realpath(path)) for path in protected.paths)
         # A session's worktree may lie in our data folder, which does not make all of its files protected.
         self._protected = [folder for folder in folders if folder not in self.project.parents]
-        links = (self.project / name for name in _PROTECTED_NAMES)
+        links = (self.project / name for name in self._names)
         self._protected += [Path(os.path.realpath(link)) for link in links if os.path.islink(link)]
 
     def locate(self, path: Path) -> Place:
@@ -54,6 +57,6 @@ class Places:
 
     def _is_protected(self, path: Path) -> bool:
         names = Path(self._short(path).casefold()).parts
-        if any(name in _PROTECTED_NAMES or name.startswith(".env") for name in names):
+        if any(name in self._names or name.startswith(".env") for name in names):
             return True
         return any(Path(str(path).casefold()).is_relative_to(str(folder).casefold()) for folder in self._protected)

@@ -33,18 +33,25 @@ class Reach:
 
 def survey(request: PermissionRequest, places: Places, home: Path) -> Reach:
     reach = Reach(request, places.project)
-    access = request.action if request.action in (Action.EDIT, Action.RUN) and not request.changes else Action.READ
-    paths: list[tuple[Action, Path]] = [(access, Path(path)) for path in request.paths if path]
+    access = (
+        request.action if request.action in (Action.EDIT, Action.RUN) and not request.footprint.changes else Action.READ
+    )
+    paths: list[tuple[Action, Path]] = [
+        (access, Path(path)) for path in (*request.footprint.reads, *request.footprint.paths) if path
+    ]
     paths += [
-        (Action.EDIT, Path(path)) for change in request.changes for path in (change.path, change.moved_to) if path
+        (Action.EDIT, Path(path))
+        for change in request.footprint.changes
+        for path in (change.path, change.moved_to)
+        if path
     ]
     if request.action in (Action.EDIT, Action.READ) and not paths:
         reach.doubts.append(f"The agent did not say which files it wants to {request.action}")
-    if request.directory:
-        paths.append((Action.RUN, Path(request.directory)))
-    if request.command and request.command.strip():
-        reach.script = analyse(request.command)
-        paths += _script_paths(request.command, reach.script, Path(request.directory or ""), home)
+    if request.footprint.directory:
+        paths.append((Action.RUN, Path(request.footprint.directory)))
+    if request.footprint.command and request.footprint.command.strip():
+        reach.script = analyse(request.footprint.command)
+        paths += _script_paths(request.footprint.command, reach.script, Path(request.footprint.directory or ""), home)
         reach.doubts += [f"Cannot be parsed: {doubt}" for doubt in reach.script.doubts]
     elif request.action is Action.RUN:
         reach.doubts.append("The agent did not say which command it wants to run")
@@ -53,8 +60,8 @@ def survey(request: PermissionRequest, places: Places, home: Path) -> Reach:
             reach.files.append((action, places.locate(path)))
         except (ValueError, OSError, RecursionError):
             reach.doubts.append(f"Not a valid path: {path}")
-    if request.url:
-        _add_url(reach, request.url)
+    if request.footprint.urls:
+        _add_url(reach, request.footprint.urls[0])
     return reach
 
 

@@ -102,6 +102,6 @@ class Cards:
             shown.card,
             diffs=found.diffs,
             warnings=tuple(dict.fromkeys((*changed, *shown.policy_warnings, *found.warnings))),
-            directory=self._state.services.short(request.directory or self._state.directory),
+            directory=self._state.services.short(request.footprint.directory or self._state.directory),
             divisible=found.divisible and not shown.changed_files,
         )

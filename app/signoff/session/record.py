@@ -8,7 +8,7 @@ from collections.abc import Callable
 from signoff.core.chronicle import call_of
 from signoff.core.failure import Failure
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
-from signoff.core.tools import FileChange, ToolCall
+from signoff.core.tools import Action, Footprint, ToolCall
 from signoff.core.transcript import ToolUse
 from signoff.session.state import SessionState
 from signoff.session.tasks import Tasks
@@ -60,7 +60,7 @@ class Record:
         """For a decision of which only its line in the transcript is known."""
         assert line.decision
         call = line.call
-        subject = _paths(call.changes) or call.title
+        subject = _subject(call.action, call.title, call.footprint)
         entry = self._entry(uuid.uuid4().hex, call.action.value, subject, line.decision, call.subagent)
         self._writing.spawn(self._state.services.store.record(entry))
 
@@ -70,8 +70,8 @@ class Record:
     def _entry_for(self, request: Request, decision: Decision) -> DecisionRecord:
         if not isinstance(request, PermissionRequest):
             return self._entry(request.id, "question", call_of(request, "").title, decision, request.subagent)
-        subject = request.command or request.url or _paths(request.changes) or "\n".join(request.paths)
-        return self._entry(request.id, request.action.value, subject or request.title, decision, request.subagent)
+        subject = _subject(request.action, request.title, request.footprint)
+        return self._entry(request.id, request.action.value, subject, decision, request.subagent)
 
     def _entry(self, key: str, action: str, subject: str, decision: Decision, subagent: str | None) -> DecisionRecord:
         session = self._state.record
@@ -98,5 +98,7 @@ def unrecorded(cause: Failure) -> Failure:
     return Failure("The decision could not be recorded", "\n".join(filter(None, (cause.what, cause.why))), cause.remedy)
 
 
-def _paths(changes: tuple[FileChange, ...]) -> str:
-    return "\n".join(f"{change.path} -> {change.moved_to}" if change.moved_to else change.path for change in changes)
+def _subject(action: Action, title: str, footprint: Footprint) -> str:
+    """A tool goes by its name, and then by whatever its arguments name."""
+    named = footprint.subject
+    return f"{title}\n{named}" if named and action in (Action.OTHER, Action.TASK) else named or title

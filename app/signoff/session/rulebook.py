@@ -75,9 +75,10 @@ class Rulebook:
     @cached_property
     def _policy(self) -> "Policy":
         from signoff.policy.judge import Policy
+        from signoff.session.protection import protected_paths
 
-        services = self._state.services
-        return Policy(self._state.directory, services.protected, services.home)
+        services, directory = self._state.services, self._state.directory
+        return Policy(directory, lambda: protected_paths(services, directory), services.environment)
 
 
 _THIS_PROJECT = "this project"

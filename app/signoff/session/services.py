@@ -58,12 +58,6 @@ class Services:
     def short(self, path: Path | str) -> str:
         return under_home(str(path), str(self.home))
 
-    @property
-    def protected(self) -> list[Path]:
-        """Where we and the agents keep what grants permissions, outside any project."""
-        theirs = (path for spec in self.agents.values() for path in spec.config_paths if path.startswith("~/"))
-        return [config_path(self.environment).parent, self.data, *(self.home / path[2:] for path in theirs)]
-
     def agent(self, key: str) -> AgentSpec:
         """`key` is what a session stores: a name, or a command or URL behind its prefix."""
         if key in self.agents:

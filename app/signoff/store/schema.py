@@ -2,6 +2,16 @@
 
 APPLICATION_ID = int.from_bytes(b"sign")
 
+_HAS_CHANGES = "json_type(CAST(fields AS TEXT), '$[1].call.changes') = 'array'"
+_MOVED_CHANGES = """json_remove(
+    json_set(
+        CAST(fields AS TEXT),
+        '$[1].call.footprint',
+        json_object('changes', json_extract(CAST(fields AS TEXT), '$[1].call.changes'))
+    ),
+    '$[1].call.changes'
+)"""
+
 # Entry n takes a store from format n to n + 1. Format 0 is the empty file.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
@@ -27,5 +37,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE rule_uses (rule TEXT PRIMARY KEY, uses INTEGER NOT NULL)",
         "CREATE TABLE history (number INTEGER PRIMARY KEY, size INTEGER NOT NULL, text TEXT NOT NULL)",
         "CREATE TABLE remembered (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    ),
+    # A tool call's changes moved into its footprint. Text with a lone surrogate is stored as a blob, and stays one.
+    (
+        f"UPDATE pieces SET fields = {_MOVED_CHANGES} WHERE typeof(fields) = 'text' AND {_HAS_CHANGES}",
+        f"UPDATE pieces SET fields = CAST({_MOVED_CHANGES} AS BLOB) WHERE typeof(fields) = 'blob' AND {_HAS_CHANGES}",
     ),
 )

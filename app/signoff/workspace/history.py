@@ -16,11 +16,11 @@ from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.requests import PermissionRequest
 from signoff.core.review import Review, TurnChanges, UndoPlan, UndoResult
-from signoff.core.tools import ToolCall
+from signoff.core.tools import ToolCall, may_write
 from signoff.workspace import disk
 from signoff.workspace.checkpoints import pruning, reviewing, undoing
 from signoff.workspace.checkpoints.journal import Journal
-from signoff.workspace.checkpoints.recorder import WRITING_ACTIONS, Recorder
+from signoff.workspace.checkpoints.recorder import Recorder
 from signoff.workspace.checkpoints.scanner import TooMuch
 from signoff.workspace.git import Lifeline, in_thread
 
@@ -82,7 +82,7 @@ class History:
         await _outcome(self._began)
 
     async def before_allow(self, request: PermissionRequest) -> None:
-        if request.action in WRITING_ACTIONS or request.changes:
+        if may_write(request.action, request.footprint):
             await _outcome(self._record(lambda recorder: recorder.before_allow(request)))
         else:
             await self.ready()
@@ -98,7 +98,7 @@ class History:
         self._record(lambda recorder: recorder.tool_ended(tool_id))
 
     def ran_unasked(self, call: ToolCall) -> None:
-        if call.action in WRITING_ACTIONS:
+        if may_write(call.action, call.footprint):
             self._record(lambda recorder: recorder.ran_unasked(call))
 
     def end_turn(self) -> Awaitable[TurnChanges]:

@@ -52,18 +52,17 @@ class Inspection:
 
 def inspect(request: PermissionRequest, directory: Path) -> Inspection:
     by_path: dict[str, list[FileChange]] = {}
-    for change in request.changes:
+    footprint = request.footprint
+    for change in footprint.changes:
         by_path.setdefault(change.path, []).append(change)
-    if request.action is Action.EDIT and not by_path:
-        by_path = {path: [FileChange(path)] for path in request.paths}
     files = tuple(_inspect_file(changes, directory) for changes in by_path.values())
-    destinations = [_sight(change.moved_to, directory) for change in request.changes if change.moved_to]
+    destinations = [_sight(change.moved_to, directory) for change in footprint.changes if change.moved_to]
     warnings = [*_hidden_in_request(request), *(warning for file in files for warning in file.warnings)]
     warnings += (f"The move replaces {reveal(place.name)}, which exists." for place in destinations if place.look)
     if request.action is Action.EDIT and not files:
         warnings.append(f"The agent names no file: {NO_DIFF}.")
     divisible = (
-        request.command is None
+        not footprint.commands
         and len({file.sighting.target for file in files}) == len(files) > 0
         and all(file.original is not None and file.diff.hunks and not file.diff.moved_to for file in files)
     )
@@ -176,10 +175,11 @@ def _compared(file: InspectedFile, changes: Sequence[FileChange], before: TextFi
 
 
 def _hidden_in_request(request: PermissionRequest) -> Iterator[str]:
-    paths = [*request.paths, *(path for change in request.changes for path in (change.path, change.moved_to or ""))]
-    yield from _hidden("The command", request.command or "")
-    yield from _hidden("The directory", request.directory or "", also="\n\t")
-    yield from _hidden("The URL", request.url or "", also="\n\t")
+    footprint = request.footprint
+    paths = [*footprint.reads, *footprint.paths, *footprint.changed_paths]
+    yield from _hidden("The command", footprint.command or "")
+    yield from _hidden("The directory", footprint.directory or "", also="\n\t")
+    yield from _hidden("The URL", " ".join(footprint.urls), also="\n\t")
     yield from _hidden("A path", " ".join(paths), also="\n\t")
     yield from _hidden("The request", request.detail.replace("\r\n", "\n"))
 

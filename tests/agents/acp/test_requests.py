@@ -31,7 +31,7 @@ def form(message, **properties):
 async def test_an_answer_chooses_the_once_option_though_always_is_listed_first(client, answer, option, status):
     client.send(WRITE, {"say": "On."})
     request = await client.request()
-    assert (request.action, request.title, request.changes[0].new_text) == (Action.EDIT, "a.txt", "hello\n")
+    assert (request.action, request.title, request.footprint.changes[0].new_text) == (Action.EDIT, "a.txt", "hello\n")
     client.agent.answer(request.id, answer)
     assert (await client.ended()).ending is Ending.DONE
     assert client.received() == [chose(option)]
@@ -138,7 +138,7 @@ async def test_opencodes_request_waits_for_the_arguments_that_it_overtook(connec
     call = {"sessionUpdate": "tool_call", "toolCallId": "shared", "kind": "execute", "rawInput": {"cwd": "/p"}}
     arguments = {"sessionUpdate": "tool_call_update", "status": "in_progress", "rawInput": {"workdir": "/etc"}}
     client.send({"update": call}, asking(0), {"update": call | arguments}, {"wait": None})
-    assert (await client.request()).directory == "/etc"
+    assert (await client.request()).footprint.directory == "/etc"
     assert "OpenCode asks only where its config says so" in client.notices
 
 

@@ -37,12 +37,12 @@ async def step(tour, answer):
 
 async def test_the_tour_really_runs_fixes_and_stops_and_names_each_next_key(tour):
     [tests] = await step(tour, Allow())
-    assert tests.command.endswith(" -m unittest")
+    assert tests.footprint.command.endswith(" -m unittest")
     assert "FAILED (failures=2)" in tour.calls[-1].output
     assert "scripted" in tour.said
 
     fix, _ = await step(tour, Allow())
-    assert len(as_described(fix.changes[0], "cart.py").hunks) == 2
+    assert len(as_described(fix.footprint.changes[0], "cart.py").hunks) == 2
     assert tour.calls[-1].exit_code == 0
 
     await step(tour, STOP)

@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from signoff.agents.acp.changes import Place
 from signoff.agents.acp.connection import RpcError
 from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.options import Options
 from signoff.agents.acp.questions import Form
+from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.updates import Translator
+from signoff.agents.arguments import PathBase
 from signoff.core.events import (
     BackgroundChanged,
     Level,
@@ -31,14 +32,15 @@ from tests.agents.acp.schema_check import assert_valid
 class Feed:
     def __init__(self, *updates, **traits):
         self.events, ids = [], map(str, itertools.count())
-        self.tools = ToolCalls(Place("/p", "/home/me"), ids, self.events.append, **traits)
+        self.tools = ToolCalls(PathBase("/p", "/home/me"), ids, self.events.append, Quirks(**traits))
         self.translator = Translator(self.tools, ids, self.events.append)
         for update in updates:
             self.translator.translate(update)
 
-    def request(self, **asked):
+    def request(self, /, **asked):
         asked = {"toolCallId": "c"} | asked
-        return self.tools.asked_about(asked).as_request("r", asked, "Yes, for this turn")
+        merged = self.tools.asked_about(asked)
+        return merged.as_request("r", "Yes, for this turn", is_aside=merged.merge_request(asked))
 
     @property
     def call(self):
@@ -74,14 +76,19 @@ def test_a_bare_request_is_built_from_what_came_before():
         call(kind="execute", title="bash", rawInput={"cwd": "/p"}), more(rawInput={"command": "ls", "workdir": "s"})
     )
     request = feed.request()
-    assert (request.action, request.command, request.directory, request.detail) == (Action.RUN, "ls", "/p/s", "")
+    assert (request.action, request.footprint.command, request.footprint.directory, request.detail) == (
+        Action.RUN,
+        "ls",
+        "/p/s",
+        "",
+    )
 
 
 def test_a_title_is_taken_for_the_command_only_from_gemini():
     shell = call(kind="execute", title="rm x", content=words("[in /etc] (tidy up)"))
-    assert Feed(shell).request().command is None
+    assert Feed(shell).request().footprint.command is None
     request = Feed(shell, title_is_command=True).request()
-    assert (request.command, request.directory) == ("rm x", "/etc")
+    assert (request.footprint.command, request.footprint.directory) == ("rm x", "/etc")
 
 
 @pytest.mark.parametrize(
@@ -95,23 +102,23 @@ def test_a_title_is_taken_for_the_command_only_from_gemini():
 )
 def test_the_command_is_the_requests_own_less_the_quotes_that_codex_leaves_on(first, asked, command):
     feed = Feed(call(kind="execute", rawInput={"command": first}))
-    assert feed.request(rawInput={"command": asked}).command == command
+    assert feed.request(rawInput={"command": asked}).footprint.command == command
 
 
 def test_a_command_that_codex_calls_a_read_is_asked_as_a_command():
     feed = Feed(call(kind="read", title="Read file", locations=at("/p/a")))
     request = feed.request(kind="execute", rawInput={"command": "cat a", "additionalPermissions": {"network": True}})
-    assert (request.action, request.command, "network" in request.detail) == (Action.RUN, "cat a", True)
+    assert (request.action, request.footprint.command, "network" in request.detail) == (Action.RUN, "cat a", True)
 
 
 def test_c7_a_patch_from_codex_gives_every_file_even_one_whose_diff_it_left_out():
     diffs = [diff("/p/a", None, "1", "add"), diff("/p/d", "2", "", "delete"), diff("/p/n", "3", "4", "update")]
-    assert Feed(call(kind="edit", content=diffs)).request(locations=at("/p/a", "/p/d", "/p/m")).changes == (
+    assert Feed(call(kind="edit", content=diffs)).request(locations=at("/p/a", "/p/d", "/p/m")).footprint.changes == (
         FileChange("/p/a", ChangeKind.CREATE, new_text="1"),
         FileChange("/p/d", ChangeKind.DELETE, old_text="2"),
         FileChange("/p/m", ChangeKind.RENAME, old_text="3", new_text="4", moved_to="/p/n"),
     )
-    assert Feed(call(kind="edit", content=diffs[:1])).request(locations=at("/p/a", "/p/big")).changes[1:] == (
+    assert Feed(call(kind="edit", content=diffs[:1])).request(locations=at("/p/a", "/p/big")).footprint.changes[1:] == (
         FileChange("/p/big"),
     )
 
@@ -122,7 +129,7 @@ def test_c7_a_patch_from_opencode_tells_a_deletion_and_a_move_from_edits():
     request = feed.request(
         content=[diff("/p/d", "2", ""), diff("/p/n", "3", "4")], locations=at("/p/d", "/p/m", "/p/n")
     )
-    assert request.changes == (
+    assert request.footprint.changes == (
         FileChange("/p/d", ChangeKind.DELETE, old_text="2"),
         FileChange("/p/m", ChangeKind.RENAME, old_text="3", new_text="4", moved_to="/p/n"),
     )
@@ -133,26 +140,30 @@ def test_opencode_1s_diffs_lose_indentation_so_its_arguments_and_patches_are_use
     write = Feed(call(kind="edit", rawInput={"filePath": "/p/a", "content": "  x\n"}))
     patch = Feed(call(kind="edit", rawInput={"patchText": "*** Add File: a\n+  x\n*** End Patch"}))
     for feed in (write, patch):
-        assert feed.request(**asked).changes == (FileChange("/p/a", ChangeKind.CREATE, new_text="  x\n"),)
-    assert Feed(call(kind="edit")).request(**asked).changes == (FileChange("/p/a", patch="@@"),)
+        assert feed.request(**asked).footprint.changes == (FileChange("/p/a", ChangeKind.CREATE, new_text="  x\n"),)
+    assert Feed(call(kind="edit")).request(**asked).footprint.changes == (FileChange("/p/a", patch="@@"),)
 
 
 def test_leaving_the_project_is_asked_about_as_paths_and_not_as_the_edit():
     request = Feed(call(kind="edit")).request(kind="other", locations=at("/etc/a", "/etc"))
-    assert (request.action, request.paths, request.changes) == (Action.OTHER, ("/etc/a", "/etc"), ())
+    assert (request.action, request.footprint.paths, request.footprint.changes) == (
+        Action.OTHER,
+        ("/etc/a", "/etc"),
+        (),
+    )
 
 
 def test_an_edit_with_no_diff_is_read_from_its_arguments_and_a_tilde_leads_home():
     arguments = {"file_path": "~/.bashrc", "old_string": "a", "new_string": "b", "replace_all": True}
     request = Feed(call(kind="edit", rawInput=arguments)).request()
-    assert request.changes == (FileChange("/home/me/.bashrc", old_text="a", new_text="b"),)
+    assert request.footprint.changes == (FileChange("/home/me/.bashrc", old_text="a", new_text="b"),)
     assert request.detail == "Replaces every match in the file."
 
 
 def test_an_unknown_tool_shows_its_arguments_and_what_an_allow_would_grant():
-    request = Feed(call(kind="novel", title="deploy", rawInput={"command": "prod"})).request()
-    assert (request.action, request.title, request.command) == (Action.OTHER, "deploy", None)
-    assert request.detail == '{\n  "command": "prod"\n}\nAllow answers: Yes, for this turn'
+    request = Feed(call(kind="novel", title="deploy", rawInput={"stage": "prod"})).request()
+    assert (request.action, request.title, request.footprint.command) == (Action.OTHER, "deploy", None)
+    assert request.detail == '{\n  "stage": "prod"\n}\nAllow answers: Yes, for this turn'
 
 
 def test_c6_a_call_says_which_subagent_makes_it():
@@ -240,7 +251,7 @@ KINDS = "tool_call tool_call_update agent_message_chunk plan usage_update availa
 @given(st.dictionaries(KEYS, ANY, max_size=8))
 def test_a_message_of_any_shape_never_raises(message):
     feed = Feed(*(message | {"sessionUpdate": kind} for kind in KINDS.split()), title_is_command=True)
-    assert feed.tools.asked_about(message).as_request("r", message, "").title.encode()
+    assert feed.request(**message).title.encode()
     feed.tools.end_turn(commands_go_on=True)
     Options().absorb(message)
     assert Form({"requestedSchema": {"properties": message}}).questions

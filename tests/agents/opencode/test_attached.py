@@ -136,7 +136,7 @@ async def test_f6_a_subagent_that_began_in_the_gap_gets_its_card(talk, relay, wi
     relay.mend()
     request = await talk.allow()
     await talk.idle()
-    assert (request.subagent, request.paths) == ("general", (str(secret),))
+    assert (request.subagent, request.footprint.reads) == ("general", (str(secret),))
     assert [block.call.status for block in blocks(talk, ToolUse)] == [ToolStatus.DONE] * 2
 
 
@@ -209,14 +209,14 @@ async def test_reads_and_fetches_ask_only_when_a_rule_needs_it(shared_rig, attac
     steps = rig.read(path), tool("webfetch", {"url": url, "format": "text"})
     for also_ask, expected in (
         (set(), []),
-        ({Action.READ, Action.FETCH}, [(Action.READ, (str(path),), None), (Action.FETCH, (), url)]),
+        ({Action.READ, Action.FETCH}, [(Action.READ, (str(path),), ()), (Action.FETCH, (), (url,))]),
     ):
         rig.model.script(*steps)
         async with attach(also_ask=frozenset(also_ask)) as heard:
             heard.agent.prompt(Prompt(f"ask {len(also_ask)}", "Look"))
             for wanted in expected:
                 request = (await heard.next(RequestOpened)).request
-                assert (request.action, request.paths, request.url) == wanted
+                assert (request.action, request.footprint.reads, request.footprint.urls) == wanted
                 heard.agent.answer(request.id, Allow())
             assert (await heard.next(TurnEnded)).ending is Ending.DONE
 

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import socket
 
+from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.client import Client
 from signoff.agents.opencode.desk import Desk
 from signoff.agents.opencode.errands import Errands
@@ -31,7 +32,7 @@ async def test_c1_no_byte_of_an_allow_is_written_after_stop_and_each_one_held_ba
             events = []
             written.clear()
             errands = Errands(events.append)
-            desk = Desk(V1Calls(client, "/project", ()), errands, events.append)
+            desk = Desk(V1Calls(client, PathBase("/project", ""), ()), errands, events.append)
             desk.receive(Asked(PermissionRequest("per_1", Action.EDIT, "a.txt"), "ses_1"))
             desk.answer("per_1", Allow())
             for _ in range(steps):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.tools import Ask, Tool, call_of, request_of
 from signoff.agents.opencode.translator import Asked, Busy, Held, Idle
 from signoff.agents.opencode.v1_events import V1Translator
@@ -11,10 +12,12 @@ from signoff.core.failure import FailureKind
 from signoff.core.requests import Choice, Question
 from signoff.core.tools import Action, ChangeKind, FileChange, ToolStatus
 
+BASE = PathBase("/p", "/home/me")
+
 
 class V1:
     def __init__(self):
-        self.translator = V1Translator("ses", "/p")
+        self.translator = V1Translator("ses", BASE)
 
     def feed(self, kind, session="ses", **data):
         return list(self.translator.feed({"type": kind, "properties": {"sessionID": session} | data}))
@@ -52,7 +55,7 @@ class V1:
 
 class V2:
     def __init__(self):
-        self.translator = V2Translator("ses", "/p")
+        self.translator = V2Translator("ses", BASE)
 
     def feed(self, kind, session="ses", **data):
         return list(
@@ -116,7 +119,11 @@ def test_f6_a_finished_call_is_not_brought_back_by_late_events(wire):
 def test_a_request_that_overtakes_its_call_waits_for_the_whole_command(wire):
     assert wire.ask() == [Held()]
     (asked,) = only(Asked, wire.run(command="ls > list", workdir="../up"))
-    assert (asked.request.command, asked.request.directory, asked.request.tool_id) == ("ls > list", "/up", "msg/call")
+    assert (asked.request.footprint.command, asked.request.footprint.directory, asked.request.tool_id) == (
+        "ls > list",
+        "/up",
+        "msg/call",
+    )
 
 
 def test_another_sessions_text_and_requests_are_not_ours(wire):
@@ -171,29 +178,32 @@ def test_v2_a_form_of_an_mcp_server_becomes_questions():
 
 
 def requested(permission, patterns, tool, **metadata):
-    return request_of(Ask("per", "ses", permission, patterns, metadata, "call"), tool, None, "/p")
+    return request_of(Ask("per", "ses", permission, patterns, metadata, "call"), tool, None, BASE)
 
 
 def test_a_command_that_a_script_runs_is_not_taken_from_the_scripts_arguments():
     request = requested("shell", ["rm a"], Tool("call", "execute", arguments={"code": "go()", "command": "ls"}))
-    assert (request.action, request.command, request.title) == (Action.RUN, None, "rm a")
+    assert (request.action, request.footprint.command, request.title) == (Action.RUN, None, "rm a")
     assert "code: go()" in request.detail
 
 
 def test_c7_an_edit_with_no_diff_still_names_its_files():
-    assert requested("edit", ["a.png", "/out/b"], None).changes == (FileChange("/p/a.png"), FileChange("/out/b"))
+    assert requested("edit", ["a.png", "/out/b"], None).footprint.changes == (
+        FileChange("/p/a.png"),
+        FileChange("/out/b"),
+    )
 
 
 def test_an_overwrite_carries_the_whole_new_text():
     tool = Tool("call", "write", arguments={"filePath": "a", "content": "  new\n"})
-    (change,) = requested("edit", ["p/a"], tool, diff="@@ -1,1 +1,1 @@\n-old\n+new\n").changes
+    (change,) = requested("edit", ["p/a"], tool, diff="@@ -1,1 +1,1 @@\n-old\n+new\n").footprint.changes
     assert change == FileChange("/p/a", ChangeKind.EDIT, new_text="  new\n")
 
 
 def test_leaving_the_project_to_read_is_a_read_of_that_file():
     tool = Tool("call", "read", arguments={"filePath": "/etc/issue"})
     request = requested("external_directory", ["/etc/*"], tool, filepath="/etc/issue")
-    assert (request.action, request.paths) == (Action.READ, ("/etc/issue",))
+    assert (request.action, request.footprint.reads) == (Action.READ, ("/etc/issue",))
 
 
 def test_an_unknown_tool_shows_all_its_arguments():
@@ -204,5 +214,5 @@ def test_an_unknown_tool_shows_all_its_arguments():
 @pytest.mark.parametrize("name", ["write", "edit", "patch", "shell", "read", "grep", "subagent"])
 def test_arguments_of_the_wrong_type_do_no_harm(name):
     keys = ("path", "content", "patchText", "command", "pattern", "description")
-    call = call_of(Tool("call", name, arguments={key: [1] for key in keys}), "/p")
-    assert (call.title, call.changes) == ("", ())
+    call = call_of(Tool("call", name, arguments={key: [1] for key in keys}), BASE)
+    assert (call.title, call.footprint.changes) == ("", ())

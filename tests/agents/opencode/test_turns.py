@@ -91,7 +91,7 @@ async def test_a_command_shows_its_output_as_it_runs_and_then_its_exit_code(talk
 async def test_a_commands_card_names_its_directory(talk):
     (folder := talk.new_path()).mkdir()
     await talk.send(talk.rig.shell("ls", workdir=folder.name))
-    assert (await talk.card()).request.directory == str(folder)
+    assert (await talk.card()).request.footprint.directory == str(folder)
 
 
 async def test_c7_a_patch_that_moves_deletes_and_creates_shows_every_file(talk):

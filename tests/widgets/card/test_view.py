@@ -7,7 +7,7 @@ from textual.events import MouseScrollDown
 from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, compare
 from signoff.core.requests import Choice, PermissionRequest, Question, QuestionRequest
-from signoff.core.tools import Action, ChangeKind, FileChange
+from signoff.core.tools import Action, ChangeKind, FileChange, Footprint
 from signoff_widgets.card.view import CardKeys, CardView
 from tests.widgets.stage import HOSTILE, HOSTILE_SHOWN, key, stage
 
@@ -19,7 +19,7 @@ QUESTIONS = (
 
 
 def run(command, id="1", **fields):
-    return Card(PermissionRequest(id, Action.RUN, "bash", command=command), **fields)
+    return Card(PermissionRequest(id, Action.RUN, "bash", footprint=Footprint((command,))), **fields)
 
 
 def edit(*diffs):
@@ -66,7 +66,7 @@ async def test_c7_every_file_of_a_patch_is_listed_and_readable(view):
         screen = await app.look()
         assert all(part in screen for part in ("overwrites the file", "- was here", "+ brand new", "- now gone"))
         for changes in ((), (FileChange("/p/x.py"),)):
-            view.show(Card(PermissionRequest("2", Action.EDIT, "x.py", changes=changes)))
+            view.show(Card(PermissionRequest("2", Action.EDIT, "x.py", footprint=Footprint(changes=changes))))
             screen = await app.look()
             assert "no diff supplied" in screen and "x.py" in screen
 
@@ -109,7 +109,12 @@ async def test_c9_hidden_characters_are_escapes_in_a_command_a_path_and_a_diff(v
 
 async def test_t1_whatever_the_agent_sends_is_shown_as_text(view):
     tool = PermissionRequest(
-        "1", Action.OTHER, "1" + HOSTILE, subagent=HOSTILE, paths=(HOSTILE,), url=HOSTILE, detail=HOSTILE
+        "1",
+        Action.OTHER,
+        "1" + HOSTILE,
+        subagent=HOSTILE,
+        footprint=Footprint(paths=(HOSTILE,), urls=(HOSTILE,)),
+        detail=HOSTILE,
     )
     question = QuestionRequest("2", (Question(HOSTILE, HOSTILE, (Choice(HOSTILE), Choice("", HOSTILE))),))
     async with stage(view) as app:

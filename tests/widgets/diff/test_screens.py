@@ -1,7 +1,7 @@
 from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, compare
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action, ChangeKind
+from signoff.core.tools import Action, ChangeKind, Footprint
 from signoff_widgets.diff.hunks import EditProposal, HunkPicker, PickedHunks
 from signoff_widgets.diff.lines import Spot
 from signoff_widgets.diff.screen import DiffScreen
@@ -35,7 +35,7 @@ async def test_the_full_screen_diff_jumps_by_hunk_and_file_and_answers_nothing()
 async def test_c8_a_command_is_shown_whole_on_the_full_screen():
     command = "\n".join(f"echo {n}" for n in range(200))
     async with stage() as app:
-        app.open(DiffScreen(Card(PermissionRequest("1", Action.RUN, "run", command=command))))
+        app.open(DiffScreen(Card(PermissionRequest("1", Action.RUN, "run", footprint=Footprint((command,))))))
         assert "$ echo 0" in await app.look()
         app.send("n", "]", "s", "end")
         assert "echo 199" in await app.look()

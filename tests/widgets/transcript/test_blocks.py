@@ -5,7 +5,7 @@ from rich.cells import cell_len
 
 from signoff.core.events import Ending, Level
 from signoff.core.requests import Decision, Outcome
-from signoff.core.tools import Action, FileChange, PlanStep, StepStatus, ToolCall, ToolStatus
+from signoff.core.tools import Action, FileChange, Footprint, PlanStep, StepStatus, ToolCall, ToolStatus
 from signoff.core.transcript import AgentText, Notice, Plan, ToolUse, Transcript, TurnSummary, UserMessage
 from signoff_widgets.inks import inks_of
 from signoff_widgets.palette import DARK
@@ -42,7 +42,7 @@ def drawn(*blocks, **options):
         (tool(decision=Decision(Outcome.WITHDRAWN, "Stop")), "■ run pytest -q withdrawn by Stop"),
         (tool(status=ToolStatus.INTERRUPTED), "■ run pytest -q interrupted"),
         (tool("a.py", Action.READ, ToolStatus.FAILED, output="No such file"), "✗ read a.py No such file"),
-        (tool("cart.py", Action.EDIT, changes=(EDIT,)), "✓ edit cart.py +2 −1"),
+        (tool("cart.py", Action.EDIT, footprint=Footprint(changes=(EDIT,))), "✓ edit cart.py +2 −1"),
         (tool(subagent="explore"), "✓ run explore › pytest -q"),
         (tool("ls\u200b\nrm\r"), "✓ run ls\\u{200B} ↵ rm\\r"),
         (TurnSummary(Ending.STOPPED, 75, 0.04, 2, 5, 1), "── stopped · 2 files +5 −1 · 1m 15s · $0.04"),
@@ -71,7 +71,7 @@ def test_a_call_unfolds_to_its_command_arguments_and_output():
 
 
 def test_an_edit_unfolds_to_its_diff():
-    lines = drawn(tool("cart.py", Action.EDIT, changes=(EDIT, FileChange("/p/x"))), unfolded=True)
+    lines = drawn(tool("cart.py", Action.EDIT, footprint=Footprint(changes=(EDIT, FileChange("/p/x")))), unfolded=True)
     assert lines[1:-1] == [
         "│ /p/cart.py",
         "│ 1 keep",
@@ -105,7 +105,7 @@ def test_the_plan_marks_each_step_by_more_than_colour():
 
 
 def test_an_edit_is_copied_as_its_patch():
-    assert source_of(tool("cart.py", Action.EDIT, changes=(EDIT,))).endswith(
+    assert source_of(tool("cart.py", Action.EDIT, footprint=Footprint(changes=(EDIT,)))).endswith(
         "@@ -1,2 +1,3 @@\n keep\n-old\n+new\n+more\n"
     )
 
@@ -117,7 +117,7 @@ def everything_holding(text):
         *(UserMessage(text, (text,)), AgentText(text), AgentText(text, True), AgentText(f"```{text}\n{text}\n```")),
         AgentText(f"| {text} |\n|-|\n| {text} |"),
         tool(text, detail=text, output=text, subagent=text, decision=decision),
-        tool(text, Action.EDIT, ToolStatus.FAILED, changes=(change,), output=text),
+        tool(text, Action.EDIT, ToolStatus.FAILED, footprint=Footprint(changes=(change,)), output=text),
         tool(text, status=ToolStatus.RUNNING, output=text),
         *(Plan((PlanStep(text, StepStatus.ACTIVE),)), Notice(Level.ERROR, text, text, text)),
     ]

@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, as_described
-from signoff.core.requests import PermissionRequest, QuestionRequest
+from signoff.core.requests import PermissionRequest, QuestionRequest, Request
 from signoff.core.tools import Action, ChangeKind
 from signoff_widgets.dialogs.ink import Ink, span
 from signoff_widgets.dialogs.stack import Stack
@@ -39,14 +39,14 @@ def card_diffs(card: Card) -> Sequence[FileDiff]:
     """Where nobody has compared the request with the disk, the agent's own description."""
     if card.diffs or isinstance(card.request, QuestionRequest):
         return card.diffs
-    return [as_described(change, change.path) for change in card.request.changes]
+    return [as_described(change, change.path) for change in card.request.footprint.changes]
 
 
 def card_title(card: Card, ink: Ink) -> Strip:
     if isinstance(card.request, QuestionRequest):
         return span("Question", ink.strong)
     diffs = card_diffs(card)
-    if not diffs or card.request.command is not None:
+    if not diffs or not _is_only_edit(card.request):
         return span(_TITLES[card.request.action], ink.strong)
     title = f"Change {len(diffs):,} files" if diffs[1:] else f"{_VERBS[diffs[0].kind]} {file_name(diffs[0])}"
     return Strip(expand_tabs(revealed([Segment(title, ink.strong), *line_counts(diffs, ink)], ink)))
@@ -55,8 +55,7 @@ def card_title(card: Card, ink: Ink) -> Strip:
 def card_lines(card: Card, width: int, ink: Ink, *, title_is_whole: bool) -> Stack:
     """A single file needs no heading if the title names it in full."""
     diffs = card_diffs(card)
-    has_command = isinstance(card.request, PermissionRequest) and card.request.command is not None
-    headings = len(diffs) > 1 or has_command or not title_is_whole
+    headings = len(diffs) > 1 or not (_is_only_edit(card.request) and title_is_whole)
     return Stack.of(request_lines(card, width, ink), diff_lines(diffs, width, ink.palette, headings=headings))
 
 
@@ -74,24 +73,27 @@ def request_lines(card: Card, width: int, ink: Ink) -> Stack:
     return Stack.of(*parts)
 
 
+def _is_only_edit(request: Request) -> bool:
+    return isinstance(request, PermissionRequest) and request.action is Action.EDIT and not request.footprint.commands
+
+
 def _subject(request: PermissionRequest, card: Card, width: int, ink: Ink) -> list[Sequence[Strip]]:
     parts: list[Sequence[Strip]] = []
-    edits = bool(card.diffs or request.changes)
-    facts = [fact for fact in (*request.paths, request.url, request.command) if fact]
-    if request.title and not edits and request.command is None and not any(request.title in fact for fact in facts):
+    footprint = request.footprint
+    edits, paths = bool(card.diffs or footprint.changes), (*footprint.reads, *footprint.paths)
+    is_said = edits or footprint.commands or any(request.title in fact for fact in (*paths, *footprint.urls))
+    if request.title and (request.action is Action.OTHER or not is_said):
         parts.append(_verbatim(request.title, None, "", width, ink))
-    if request.action is Action.RUN and request.command is None:
+    if request.action is Action.RUN and not footprint.commands:
         parts.append(sentences("The agent did not say which command it will run.", ink.warning, width, ink))
     if request.action is Action.EDIT and not edits:
         parts.append(sentences("no diff supplied", ink.warning, width, ink))
     # Above the command, where a long one cannot push it out of view.
-    if (request.action is Action.RUN or request.command) and (directory := card.directory or request.directory):
+    if (request.action is Action.RUN or footprint.commands) and (directory := card.directory or footprint.directory):
         parts.append(labelled(span("in ", ink.muted), [Segment(directory, ink.muted)], width, ink))
-    if request.command is not None:
-        parts.append(_verbatim(request.command, "bash", "$", width, ink))
-    parts += [_fact("Path", path, width, ink) for path in request.paths]
-    if request.url:
-        parts.append(_fact("URL", request.url, width, ink))
+    parts += [_verbatim(command, "bash", "$", width, ink) for command in footprint.commands]
+    parts += [_fact("Path", path, width, ink) for path in paths]
+    parts += [_fact("URL", url, width, ink) for url in footprint.urls]
     if request.detail:
         language = "json" if request.detail.startswith(("{", "[")) else None
         parts.append(_verbatim(request.detail, language, "", width, ink))

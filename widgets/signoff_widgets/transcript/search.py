@@ -85,4 +85,5 @@ class Search:
 def _texts(use: ToolUse) -> list[str | None]:
     call = use.call
     texts = [call.title, call.detail, call.output, use.decision.reason if use.decision else None]
-    return texts + [text for it in call.changes for text in (it.path, it.patch, it.old_text, it.new_text)]
+    changes = call.footprint.changes
+    return texts + [text for it in changes for text in (it.path, it.patch, it.old_text, it.new_text)]

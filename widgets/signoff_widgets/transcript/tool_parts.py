@@ -76,14 +76,14 @@ def tool_parts(use: ToolUse, unfolded: bool) -> list[Part]:
         return [line, Tail(call.output[-2000:])] if live else [line]
     if call.action is Action.RUN:
         parts: list[Part] = [line, *text_pages(call.title, Role.COMMAND, "strong", "$ ")]
-    elif len(title) > _SHORT_TITLE and not call.changes:
+    elif len(title) > _SHORT_TITLE and not call.footprint.changes:
         parts = [line, *text_pages(call.title, Role.ARGUMENTS)]
     else:
         parts = [replace(line, text=call.title)]
     parts += text_pages(call.detail, Role.ARGUMENTS, "muted")
     if use.decision and use.decision.reason:
         parts += text_pages(f"{use.decision}: {use.decision.reason}", Role.OUTPUT, "aside")
-    for change in call.changes:
+    for change in call.footprint.changes:
         parts += diff_pages(_diff_of(change))
     parts += text_pages(call.output, Role.OUTPUT)
     if len(parts) == 1:
@@ -95,7 +95,7 @@ def tool_source(call: ToolCall) -> str:
     """What a copy of the call holds: an edit's patch, else the command, path or pattern."""
     patches = [
         f"--- {change.path}\n+++ {change.moved_to or change.path}\n" + patch_of(_diff_of(change).hunks)
-        for change in call.changes
+        for change in call.footprint.changes
     ]
     return "".join(patches) or call.title
 
@@ -125,7 +125,7 @@ def _facts(use: ToolUse) -> tuple[tuple[str, Ink], ...]:
     """What came of the call. The end is cut first, so the long texts come last."""
     call, decision = use.call, use.decision
     facts: list[list[tuple[str, Ink]]] = []
-    diffs = [_diff_of(change) for change in call.changes]
+    diffs = [_diff_of(change) for change in call.footprint.changes]
     if any(diff.hunks for diff in diffs):
         added, removed = sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs)
         facts.append([(f"+{added:,}", "good"), (f" −{removed:,}", "bad")])

@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import partial
 
 from signoff.agents.acp import handshake, jobs, opencode
-from signoff.agents.acp.changes import Place
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
 from signoff.agents.acp.conversation import Conversation
 from signoff.agents.acp.failures import Explainer
@@ -23,6 +22,7 @@ from signoff.agents.acp.settings import Settings
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.updates import Translator
 from signoff.agents.acp.wire import Json, fields, text
+from signoff.agents.arguments import PathBase
 from signoff.agents.catalogue import CATALOGUE, AgentSpec, recognise
 from signoff.agents.port import Agent, AgentInfo, Emit, Launch
 from signoff.core.events import AgentExited, Ending, Level, NoticeRaised, TurnEnded
@@ -221,8 +221,8 @@ class AcpAgent(Agent):
         self._known = self._known or recognise("", options.offered("mode"))
         quirks = quirks_of(self._known)
         ids = map(partial("{}-{}".format, secrets.token_hex(6)), itertools.count(1))
-        place = Place(str(launch.directory), launch.environment.get("HOME", ""))
-        tools = ToolCalls(place, ids, self._emit, title_is_command=quirks.title_is_command)
+        base = PathBase(str(launch.directory), launch.home, quirks.folder_arguments)
+        tools = ToolCalls(base, ids, self._emit, quirks)
 
         async def ask(what: str, method: str, params: Json) -> Json:
             return await self._ask(what, method, {"sessionId": session_id} | params)

@@ -1,51 +1,28 @@
-"""The files that a tool call names, and what it would do to each."""
+"""The files that a tool call changes: from its diffs, its locations and its arguments together."""
 
 import os
-import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from signoff.agents.acp.wire import Json, at, first_text, items, maybe_text, text
+from signoff.agents.acp.wire import Json, at, items, maybe_text, text
+from signoff.agents.arguments import PathBase
 from signoff.core.tools import ChangeKind, FileChange
 
-PATH_KEYS = ("file_path", "filePath", "filepath", "notebook_path", "path")
-_PATCH_SECTION = re.compile(
-    r"^\*\*\* (Add|Update|Delete) File: *(.+?)\s*$(?:\n\*\*\* Move to: *(.+?)\s*$)?((?:\n(?!\*\*\*).*)*)", re.MULTILINE
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Place:
-    """What an agent's paths are relative to."""
-
-    directory: str
-    home: str
-
-    def absolute(self, path: str) -> str:
-        # `..` stays, because only the disk can say where it leads after a symlink.
-        if self.home and (path == "~" or path.startswith("~/")):
-            return self.home + path[1:]
-        return os.path.join(self.directory, path)
-
-    def short(self, path: str) -> str:
-        return path.removeprefix(self.directory + "/")
+CHANGING_KINDS = ("edit", "delete", "move")
 
 
 def described_changes(
-    place: Place, kind: str, diffs: list[object], locations: list[str], arguments: Json
+    base: PathBase, kind: str, diffs: list[object], locations: list[str], arguments: Json, named: Sequence[FileChange]
 ) -> tuple[FileChange, ...]:
-    """Every file that the call changes, whether or not the agent gave a diff for it."""
-    changes = [_from_diff(place, diff) for diff in diffs]
-    if kind not in ("edit", "delete", "move"):
-        return tuple(changes)
-    if kind == "move" and len(locations) == 2 and not changes:
-        return (FileChange(locations[0], ChangeKind.RENAME, moved_to=locations[1]),)
-    changes = _from_opencode_1(place, arguments) or changes or _from_arguments(place, arguments)
-    if patch := text(arguments, "patchText"):
-        changes = _with_patch_headers(place, changes, patch)
-    else:
-        changes = _with_move(changes, locations)
-    named = {change.path for change in changes} | {change.moved_to for change in changes}
-    changes += [FileChange(path) for path in locations if path not in named]
+    """`named` are the changes in the arguments. The diffs say more of each file, but may leave files out."""
+    changes = _from_opencode_1(base, arguments) or [_from_diff(base, diff) for diff in diffs]
+    if kind == "move" and len(locations) == 2 and not changes and not any(change.moved_to for change in named):
+        changes = [FileChange(locations[0], ChangeKind.RENAME, moved_to=locations[1])]
+    if "diff" in arguments and "content" in arguments:
+        changes = []  # OpenCode 1's write, whose own text is better than its patch
+    changes = _joined(_with_move(changes, locations), named)
+    if kind in CHANGING_KINDS:
+        changes = _joined(changes, [FileChange(path) for path in locations])
     if kind == "delete":
         return tuple(replace(change, kind=ChangeKind.DELETE, new_text=None) for change in changes)
     return tuple(changes)
@@ -56,8 +33,8 @@ def replaces_every_match(arguments: Json) -> bool:
     return any(at(edit, key) is True for edit in edits for key in ("replace_all", "replaceAll"))
 
 
-def _from_diff(place: Place, diff: object) -> FileChange:
-    path, said = place.absolute(text(diff, "path")), text(diff, "_meta", "kind")
+def _from_diff(base: PathBase, diff: object) -> FileChange:
+    path, said = base.absolute(text(diff, "path")), text(diff, "_meta", "kind")
     old, new = maybe_text(diff, "oldText"), maybe_text(diff, "newText")
     if said == "delete":
         return FileChange(path, ChangeKind.DELETE, old_text=old)
@@ -66,46 +43,34 @@ def _from_diff(place: Place, diff: object) -> FileChange:
     return FileChange(path, ChangeKind.CREATE, new_text=new)
 
 
-def _from_arguments(place: Place, arguments: Json) -> list[FileChange]:
-    path = first_text(arguments, *PATH_KEYS)
-    if not path or "patchText" in arguments:
-        return []
-    old = first_text(arguments, "old_string", "oldString")
-    new = first_text(arguments, "new_string", "newString") if old else maybe_text(arguments, "content")
-    return [_from_diff(place, {"path": path, "oldText": old, "newText": new})]
-
-
-def _from_opencode_1(place: Place, arguments: Json) -> list[FileChange]:
+def _from_opencode_1(base: PathBase, arguments: Json) -> list[FileChange]:
     """It makes its diffs from patches whose indentation it has cut, so they are wrong or missing for indented text."""
     if "diff" not in arguments:
         return []
-    if "content" in arguments:
-        return _from_arguments(place, arguments)
     files = items(arguments, "files") or [{"filePath": text(arguments, "filepath"), "patch": arguments["diff"]}]
     return [
-        FileChange(place.absolute(path), patch=maybe_text(file, "patch"))
+        FileChange(base.absolute(path), patch=maybe_text(file, "patch"))
         for file in files
         if (path := text(file, "movePath") or text(file, "filePath"))
     ]
 
 
-def _with_patch_headers(place: Place, changes: list[FileChange], patch: str) -> list[FileChange]:
-    """OpenCode's diffs show a deleted file as emptied, and a moved one under its new name. The patch knows better."""
-    left, found = list(changes), []
-    for verb, source, target, body in _PATCH_SECTION.findall(patch):
-        path, moved_to = place.absolute(source), place.absolute(target) if target else None
-        wanted = os.path.normpath(moved_to or path)
-        change = next((change for change in left if os.path.normpath(change.path) == wanted), None)
-        if change:
-            left.remove(change)
-        change = change or FileChange(path)
-        if verb == "Add":
-            added = "".join(line[1:] + "\n" for line in body.split("\n") if line.startswith("+"))
-            change = FileChange(path, ChangeKind.CREATE, new_text=added)
-        elif verb == "Delete":
-            change = replace(change, kind=ChangeKind.DELETE, new_text=None)
-        found.append(replace(change, path=path, kind=ChangeKind.RENAME, moved_to=moved_to) if moved_to else change)
-    return found + left
+def _joined(changes: Sequence[FileChange], others: Sequence[FileChange]) -> list[FileChange]:
+    """With the files that only `others` name. Diffs show a deleted file as emptied, and a moved one by its new name."""
+    joined = list(changes)
+    places = {os.path.normpath(path): n for n, one in enumerate(joined) for path in (one.path, one.moved_to) if path}
+    for other in others:
+        index = places.setdefault(os.path.normpath(other.moved_to or other.path), len(joined))
+        if index == len(joined):
+            joined.append(other)
+        elif other.moved_to:
+            joined[index] = replace(joined[index], path=other.path, kind=other.kind, moved_to=other.moved_to)
+        elif other.kind is ChangeKind.DELETE:
+            joined[index] = replace(joined[index], kind=other.kind, new_text=None)
+        elif other.kind is ChangeKind.CREATE and other.new_text is not None and joined[index].old_text is None:
+            joined[index] = other
+        places.setdefault(os.path.normpath(other.path), index)
+    return joined
 
 
 def _with_move(changes: list[FileChange], locations: list[str]) -> list[FileChange]:

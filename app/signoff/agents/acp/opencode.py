@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from signoff.agents.arguments import PathBase
 from signoff.agents.port import Emit, Launch
 from signoff.core.events import Level, NoticeRaised
 from signoff.core.tools import Action
@@ -30,12 +31,12 @@ async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> Lau
     from signoff.agents.opencode.v1_calls import V1Calls
     from signoff.agents.opencode.v2_calls import V2Calls
 
-    server, directory = Server(program, launch), os.path.realpath(launch.directory)
+    server, base = Server(program, launch), PathBase(os.path.realpath(launch.directory), launch.home)
     try:
         is_v1 = major_of(await server.version()) == 1
         client = await server.start()
         try:
-            calls = V1Calls(client, directory, ()) if is_v1 else V2Calls(client, directory, (), None)
+            calls = V1Calls(client, base, ()) if is_v1 else V2Calls(client, base, (), None)
             await calls.load_profiles()
         finally:
             await client.close()

@@ -1,7 +1,7 @@
 """What is true of one agent, and would be unsafe to assume of any other."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from signoff.agents.catalogue import AgentSpec
 
@@ -10,6 +10,10 @@ from signoff.agents.catalogue import AgentSpec
 class Quirks:
     title_is_command: bool = False
     """It sends no arguments, and the exact command as the title. Other agents' titles are only labels."""
+    asks_before_edits: bool = False
+    """So an edit that failed with no request was turned down by the agent itself."""
+    folder_arguments: tuple[str, ...] | None = None
+    """See `PathBase`."""
     embedding_drops_images: bool = False
     commands_survive_stop: bool = False
     arguments_trail: bool = False
@@ -22,12 +26,12 @@ class Quirks:
 # Otherwise a classifier of Claude's decides on commands while it plans, and no request is sent.
 _ASK_WHILE_PLANNING = {"_meta": {"claudeCode": {"options": {"settings": {"useAutoModeDuringPlan": False}}}}}
 _BY_NAME = {
-    "claude": Quirks(session_params=_ASK_WHILE_PLANNING),
+    "claude": Quirks(folder_arguments=(), session_params=_ASK_WHILE_PLANNING),
     "gemini": Quirks(title_is_command=True, embedding_drops_images=True),
     "codex": Quirks(commands_survive_stop=True),
-    "opencode": Quirks(arguments_trail=True, unlisted_commands=frozenset({"compact"})),
+    "opencode": Quirks(folder_arguments=("workdir",), arguments_trail=True, unlisted_commands=frozenset({"compact"})),
 }
 
 
 def quirks_of(known: AgentSpec | None) -> Quirks:
-    return _BY_NAME.get(known.name if known else "", Quirks())
+    return replace(_BY_NAME.get(known.name, Quirks()), asks_before_edits=True) if known else Quirks()

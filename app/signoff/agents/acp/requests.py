@@ -102,7 +102,9 @@ class OpenRequests:
 
     def _show(self, request_id: str) -> None:
         if permission := self._unshown.pop(request_id, None):
-            request = permission.call.as_request(request_id, permission.asked, text(permission.allow, "name"))
+            request = permission.call.as_request(
+                request_id, text(permission.allow, "name"), is_aside=permission.call.merge_request(permission.asked)
+            )
             if not permission.allow:
                 request = replace(request, detail=f"{request.detail}\n{_NO_SINGLE_ALLOW}".lstrip())
             self._tools.report(permission.call)

@@ -1,15 +1,18 @@
 """One tool call, merged from all that the agent has said about it. No single message can be relied on to be whole."""
 
+import json
 import re
 import shlex
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from signoff.agents.acp.changes import PATH_KEYS, Place, described_changes, replaces_every_match
+from signoff.agents.acp.changes import described_changes, replaces_every_match
+from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json, at, content_text, fields, first_text, integer, items, shown, text
+from signoff.agents.arguments import PathBase, Reading, is_inert, read_arguments
 from signoff.core.requests import PermissionRequest
 from signoff.core.text import head_and_tail
-from signoff.core.tools import OUTPUT_LIMIT, Action, FileChange, ToolCall, ToolStatus
+from signoff.core.tools import OUTPUT_LIMIT, Action, Footprint, ToolCall, ToolStatus
 
 _ACTIONS = {
     "edit": Action.EDIT,
@@ -27,7 +30,12 @@ _STATUSES = {
     "failed": ToolStatus.FAILED,
 }
 _SUBAGENT_TOOLS = ("task", "subagent", "agent")
-_DIRECTORY_KEYS = ("workdir", "cwd", "dir_path")
+_INERT_KINDS = ("think", "switch_mode")
+# How Claude, OpenCode and Gemini say that they never started a call.
+_REFUSAL = re.compile(
+    r"\s*(?:<tool_use_error>|Permission denied: |The user has specified a rule|Invalid arguments for tool"
+    r"|Tool execution .*denied by policy|Tool \S+ not found)"
+)
 _GEMINI_DIRECTORY = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)
 
 
@@ -55,13 +63,16 @@ class StreamedOutput:
 class MergedCall:
     id: str
     """Ours. An agent may use its own again."""
-    place: Place
-    title_is_command: bool = False
+    base: PathBase
+    quirks: Quirks
     name: str = ""
     kind: str = ""
     title: str = ""
     status: ToolStatus = ToolStatus.PENDING
     arguments: Json = field(default_factory=dict)
+    has_raw_input: bool = False
+    is_mcp: bool = False
+    was_asked: bool = False
     locations: list[str] = field(default_factory=list)
     diffs: list[object] = field(default_factory=list)
     content: str = ""
@@ -82,7 +93,9 @@ class MergedCall:
     def merge(self, update: Json) -> None:
         meta = fields(update, "_meta")
         self.title = text(update, "title") or self.title
-        self.name = self.name or text(update, "name") or text(meta, "tool_name") or self.title
+        stated = text(meta, "goose", "toolCall", "toolName") or text(meta, "claudeCode", "toolName")
+        self.name = self.name or text(update, "name") or text(meta, "tool_name") or stated or self.title
+        self.is_mcp |= meta.get("is_mcp_tool_call") is True or self.name.startswith("mcp__")
         self.kind = text(update, "kind") or self.kind
         self.status = _STATUSES.get(text(update, "status"), self.status)
         self.subagent = text(meta, "opencode/child-session", "title") or self.subagent
@@ -96,19 +109,28 @@ class MergedCall:
 
     def _merge_description(self, update: Json) -> None:
         given = update.get("rawInput")
-        self.arguments |= given if isinstance(given, dict) else {"input": given} if given else {}
+        if given:
+            given = _arguments_in(given) or {"input": given}
+            self.arguments, self.has_raw_input = (self.arguments if self.has_raw_input else {}) | given, True
         paths = [path for location in items(update, "locations") if (path := text(location, "path"))]
-        self.locations = list(dict.fromkeys(map(self.place.absolute, paths))) or self.locations
+        self.locations = list(dict.fromkeys(map(self.base.absolute, paths))) or self.locations
         if content := items(update, "content"):
             self.diffs = [part for part in content if text(part, "type") == "diff" and text(part, "path")] or self.diffs
             words = "\n".join(filter(None, (content_text(at(part, "content")) for part in content)))
             self.content = _unfenced(words)
+            # Kimi has the arguments only here until the call is allowed, and its request cuts them short.
+            may_be_arguments = not (
+                self.has_raw_input or self.was_asked or self.quirks.title_is_command or self.status.is_over
+            )
+            if may_be_arguments and (arguments := _arguments_in(self.content)):
+                self.arguments, self.content = arguments, ""
 
     def _merge_result(self, result: object) -> None:
         if result is None:
             return
         streams = text(result, "stdout") + text(result, "stderr")
-        said = first_text(result, "error", "formatted_output", "output") or text(result)
+        from_mcp = "\n".join(map(content_text, items(result, "result", "content")))
+        said = first_text(result, "error", "formatted_output", "output") or text(result) or from_mcp
         self.result = head_and_tail(streams or said, OUTPUT_LIMIT)
         codes = (integer(result, "exit_code"), integer(result, "metadata", "exit"), self.exit_code)
         self.exit_code = next((code for code in codes if code is not None), None)
@@ -118,99 +140,114 @@ class MergedCall:
         return self.verdict is not None or self.status.is_over
 
     def as_tool_call(self) -> ToolCall:
-        changes = self._changes()
-        action = self._action(self.kind, changes)
+        action, reading = self._account()
+        footprint = reading.footprint
         status = self.verdict or (ToolStatus.PENDING if self.asking else self.status)
         if status is ToolStatus.FAILED and self.exit_code and not self.verdict:
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
         output = str(self.terminal) or head_and_tail(self.content, OUTPUT_LIMIT) or self.result
-        detail = "" if action in (Action.EDIT, Action.READ) or self._command() else shown(self.arguments)
+        detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else shown(self.arguments)
+        refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
         return ToolCall(
             self.id,
             action,
-            self._subject(action, changes),
+            self._subject(action, footprint),
             status,
             head_and_tail(detail, OUTPUT_LIMIT),
             output,
             self.exit_code,
-            changes,
+            footprint,
             self.subagent,
+            refused and status is ToolStatus.FAILED,
         )
 
-    def as_request(self, request_id: str, asked: Json, grant: str) -> PermissionRequest:
-        """`grant` is the agent's name for what an allow would choose."""
-        told = (self._command(), text(asked, "title"))
-        # OpenCode asks about leaving the project as "other", and then again about the call itself.
-        aside = text(asked, "kind") == "other" and self.kind not in ("", "other")
-        self.merge(asked | {"status": None} | ({"kind": None} if aside else {}))
-        if (unquoted := _only_word(self._command() or "")) and unquoted in told:
+    def merge_request(self, asked: Json) -> bool:
+        """True for a request about a step towards the call: OpenCode asks about leaving the project first."""
+        told = (self._account()[1].footprint.command, text(asked, "title"))
+        is_aside = text(asked, "kind") == "other" and self.kind not in ("", "other")
+        self.merge(asked | {"status": None} | ({"kind": None} if is_aside else {}))
+        self.was_asked = True
+        if (unquoted := _only_word(text(self.arguments, "command"))) and unquoted in told:
             self.arguments["command"] = unquoted  # Codex may leave on the quotes that it gave `bash -c`
-        changes = () if aside and not self.diffs else self._changes()
-        action = self._action("other" if aside and self.kind != "execute" else self.kind, changes)
-        directory = self._directory() if action is Action.RUN else None
-        changed = {change.path for change in changes} | {change.moved_to for change in changes}
-        return PermissionRequest(
-            request_id,
-            action,
-            self._subject(action, changes),
-            self.id,
-            self.subagent,
-            self._command() if action is Action.RUN else None,
-            directory,
-            tuple(path for path in self._paths(action) if path not in changed and path != directory),
-            changes,
-            text(self.arguments, "url") or None,
-            "\n".join(filter(None, self._details(action, changes, grant))),
-        )
+        return is_aside
 
-    def _action(self, kind: str, changes: tuple[FileChange, ...]) -> Action:
-        if kind in _ACTIONS:
-            return _ACTIONS[kind]
-        if changes:
-            return Action.EDIT
-        return Action.TASK if self.name.lower() in _SUBAGENT_TOOLS else Action.OTHER
+    def as_request(self, request_id: str, grant: str, *, is_aside: bool = False) -> PermissionRequest:
+        """`grant` is the agent's name for what an allow would choose."""
+        action, reading = self._account()
+        footprint = reading.footprint
+        if is_aside and action is not Action.RUN and not self.diffs:
+            paths = tuple(dict.fromkeys((*self.locations, *footprint.changed_paths, *footprint.reads)))
+            action, footprint = Action.OTHER, replace(footprint, changes=(), reads=(), paths=paths)
+        detail = "\n".join(filter(None, self._details(action, replace(reading, footprint=footprint), grant)))
+        subject = self._subject(action, footprint)
+        return PermissionRequest(request_id, action, subject, self.id, self.subagent, footprint, detail)
 
-    def _changes(self) -> tuple[FileChange, ...]:
-        return described_changes(self.place, self.kind, self.diffs, self.locations, self.arguments)
+    def _account(self) -> tuple[Action, Reading]:
+        """What the call is, by its arguments first and by its kind second."""
+        action = Action.OTHER if self.is_mcp else _ACTIONS.get(self.kind, Action.OTHER)
+        if action is Action.OTHER and self.name.lower() in _SUBAGENT_TOOLS:
+            action = Action.TASK
+        reading = read_arguments(self._tool_name, action, self.arguments, self.base)
+        footprint = self._with_description(reading.footprint, action)
+        # A tool that takes more than a command or a file may act elsewhere, so it stays a tool as well.
+        if not self.is_mcp and (reading.is_whole or self.diffs or action in (Action.READ, Action.SEARCH)):
+            if footprint.commands and action is not Action.EDIT:
+                action = Action.RUN
+            elif footprint.changes and action is not Action.RUN:
+                action = Action.EDIT
+        if action is Action.OTHER and not self.is_mcp and (self.kind in _INERT_KINDS or is_inert(self.name)):
+            footprint = replace(footprint, inert=True)
+        return action, replace(reading, footprint=footprint)
 
-    def _command(self) -> str | None:
-        words = items(self.arguments, "command")
-        if words and all(isinstance(word, str) for word in words):
-            return shlex.join(map(text, words))
-        from_title = self.title if self.title_is_command and self.kind == "execute" else None
-        return first_text(self.arguments, "command", "cmd") or from_title or None
+    def _with_description(self, footprint: Footprint, action: Action) -> Footprint:
+        """With what the agent says of the call besides its arguments."""
+        changes = described_changes(self.base, self.kind, self.diffs, self.locations, self.arguments, footprint.changes)
+        footprint = replace(footprint, changes=changes)
+        if self.quirks.title_is_command and self.kind == "execute" and self.title and not footprint.commands:
+            folder = _GEMINI_DIRECTORY.match(self.content)
+            footprint = replace(footprint, commands=(self.title,), directory=folder and self.base.absolute(folder[1]))
+        placed = {*footprint.changed_paths, *footprint.reads, *footprint.paths, footprint.directory}
+        others = tuple(path for path in self.locations if path not in placed)
+        if action in (Action.READ, Action.SEARCH):
+            return replace(footprint, reads=footprint.reads + others)
+        return replace(footprint, paths=footprint.paths + others)
 
-    def _directory(self) -> str | None:
-        directory = first_text(self.arguments, *_DIRECTORY_KEYS)
-        if self.title_is_command and (match := _GEMINI_DIRECTORY.match(self.content)):
-            directory = match[1]
-        return self.place.absolute(directory) if directory else None
+    @property
+    def _tool_name(self) -> str:
+        server, tool = text(self.arguments, "server"), text(self.arguments, "tool")
+        return f"{server}: {tool}" if self.is_mcp and server and tool and "__" not in self.name else self.name
 
-    def _paths(self, action: Action) -> list[str]:
-        named = first_text(self.arguments, *PATH_KEYS) if action in (Action.READ, Action.SEARCH) else None
-        return self.locations or ([self.place.absolute(named)] if named else [])
-
-    def _subject(self, action: Action, changes: tuple[FileChange, ...]) -> str:
-        paths = [change.path for change in changes] if action is Action.EDIT else self._paths(action)
+    def _subject(self, action: Action, footprint: Footprint) -> str:
+        paths = [change.path for change in footprint.changes] or footprint.reads
         subjects = {
-            Action.EDIT: (files := ", ".join(dict.fromkeys(map(self.place.short, paths)))),
+            Action.EDIT: (files := ", ".join(dict.fromkeys(map(self.base.short, paths)))),
             Action.READ: files,
-            Action.RUN: self._command(),
+            Action.RUN: footprint.command,
             Action.SEARCH: first_text(self.arguments, "pattern", "query"),
             Action.FETCH: first_text(self.arguments, "url", "query"),
             Action.TASK: text(self.arguments, "description"),
+            Action.OTHER: self._tool_name if self.is_mcp else "",
         }
         return subjects.get(action) or self.title or "a tool that the agent did not name"
 
-    def _details(self, action: Action, changes: tuple[FileChange, ...], grant: str) -> list[str]:
-        if action is Action.EDIT and any(change.new_text or change.old_text or change.patch for change in changes):
+    def _details(self, action: Action, reading: Reading, grant: str) -> list[str]:
+        footprint = reading.footprint
+        described = all(change.new_text or change.old_text or change.patch for change in footprint.changes)
+        if action is Action.EDIT and footprint.changes and (self.diffs or described) and not footprint.unknowns:
             return ["Replaces every match in the file." if replaces_every_match(self.arguments) else "", self.content]
-        if action is Action.RUN and self._command():
-            explained = ("command", "cmd", "description", *_DIRECTORY_KEYS)
-            rest = {key: value for key, value in self.arguments.items() if key not in explained}
+        if action is Action.RUN and footprint.commands:
+            rest = {key: value for key, value in self.arguments.items() if key not in reading.placed | {"description"}}
             return [text(self.arguments, "description"), self.content, shown(rest)]
         rest = {key: value for key, value in self.arguments.items() if value != self.content}
         return [self.content, shown(rest), f"Allow answers: {grant}" if grant and action is Action.OTHER else ""]
+
+
+def _arguments_in(given: object) -> Json:
+    """An object, or the JSON text of one."""
+    try:
+        return fields(json.loads(given) if isinstance(given, str) and given.startswith("{") else given)
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _unfenced(words: str) -> str:

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 
-from signoff.agents.acp.changes import Place
+from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.tool_call import MergedCall
 from signoff.agents.acp.wire import Json, text
+from signoff.agents.arguments import PathBase
 from signoff.agents.port import Emit
 from signoff.core.events import BackgroundChanged, ToolUpdated
 from signoff.core.tools import BackgroundJob, ToolCall, ToolStatus
 
 
 class ToolCalls:
-    def __init__(self, place: Place, ids: Iterator[str], emit: Emit, *, title_is_command: bool = False) -> None:
-        self._place = place
+    def __init__(self, base: PathBase, ids: Iterator[str], emit: Emit, quirks: Quirks) -> None:
+        self._base = base
         self._ids = ids
         self._emit = emit
-        self._title_is_command = title_is_command
+        self._quirks = quirks
         self._calls: dict[str, MergedCall] = {}
         self._earlier: dict[str, MergedCall] = {}
         """The turn before, whose calls may still get a last word. Older ones are forgotten."""
@@ -82,7 +83,7 @@ class ToolCalls:
         self._set_jobs(jobs)
 
     def _add(self, wire_id: str, first: Json) -> MergedCall:
-        call = self._calls[wire_id] = MergedCall(next(self._ids), self._place, self._title_is_command)
+        call = self._calls[wire_id] = MergedCall(next(self._ids), self._base, self._quirks)
         parent_id = text(first, "_meta", "claudeCode", "parentToolUseId")
         if parent_id and (parent := self.find(parent_id)):
             name = text(parent.arguments, "subagent_type") or "subagent"

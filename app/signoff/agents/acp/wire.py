@@ -2,13 +2,11 @@
 
 import json
 import math
-import re
 from typing import Any
 
-Json = dict[str, Any]
+from signoff.core.text import well_formed
 
-# JSON can spell half of a surrogate pair, which no file or database will take.
-_SURROGATES = re.compile(r"[\ud800-\udfff]")
+Json = dict[str, Any]
 
 
 def at(value: object, *path: str) -> object:
@@ -29,9 +27,7 @@ def items(value: object, *path: str) -> list[object]:
 
 def maybe_text(value: object, *path: str) -> str | None:
     found = at(value, *path)
-    if not isinstance(found, str):
-        return None
-    return found if found.isascii() else _SURROGATES.sub("\ufffd", found)
+    return well_formed(found) if isinstance(found, str) else None
 
 
 def text(value: object, *path: str) -> str:

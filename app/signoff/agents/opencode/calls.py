@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.client import Client, Delivery, Refused
 from signoff.agents.opencode.rules import Profile
 from signoff.agents.opencode.tools import Json
@@ -38,8 +39,8 @@ class Calls(ABC):
     """Otherwise a new model waits for the next prompt."""
     translator: Translator
 
-    def __init__(self, client: Client, directory: str, guarded: Sequence[str]) -> None:
-        self.client, self.directory, self.guarded = client, directory, guarded
+    def __init__(self, client: Client, base: PathBase, guarded: Sequence[str]) -> None:
+        self.client, self.base, self.guarded = client, base, guarded
         self.model: ModelChoice | None = None
         self.planning = False
         self.notices: list[NoticeRaised] = []

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.calls import Calls
 from signoff.agents.opencode.client import Client, Refused
 from signoff.agents.opencode.database import data_folder, database_path
@@ -86,9 +87,11 @@ class Connection:
         directory = os.path.realpath(launch.directory)
         calls: Calls
         if major_of(self.version) == 2:
-            calls = V2Calls(client, directory, tools_to_guard(launch.also_ask, "shell", "subagent"), database)
+            calls = V2Calls(
+                client, PathBase(directory, launch.home), tools_to_guard(launch.also_ask, "shell", "subagent"), database
+            )
         else:
-            calls = V1Calls(client, directory, tools_to_guard(launch.also_ask, "bash", "task"))
+            calls = V1Calls(client, PathBase(directory, ""), tools_to_guard(launch.also_ask, "bash", "task"))
         await calls.load_profiles()
         return calls
 

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from signoff.agents.arguments import PathBase, is_inert, read_arguments
+from signoff.core.patches import changes_in
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action, ChangeKind, FileChange, PlanStep, StepStatus, ToolCall, ToolStatus
+from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, PlanStep, StepStatus, ToolCall, ToolStatus
 
 Json = dict[str, Any]
 
@@ -37,8 +39,7 @@ _KINDS = {
     "deleted": ChangeKind.DELETE,
 }
 _STEPS = {"in_progress": StepStatus.ACTIVE, "completed": StepStatus.DONE, "cancelled": StepStatus.CANCELLED}
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
-_ADDED_FILE = re.compile(r"^\*\*\* Add File: (.+)\n((?:\+.*\n)*)", re.MULTILINE)
+_REFUSAL = re.compile(r"Permission denied: |The user has specified a rule|Invalid arguments|(?:Unknown|No) tool")
 
 
 @dataclass(slots=True)
@@ -73,10 +74,13 @@ class Ask:
     tool_id: str | None
 
 
-def call_of(tool: Tool, directory: str) -> ToolCall:
-    title, shown = _title(tool, directory)
+def call_of(tool: Tool, base: PathBase) -> ToolCall:
+    footprint = _footprint(tool, tool.metadata, base)
+    title, shown = _title(tool, footprint, base)
     rest = {key: value for key, value in tool.arguments.items() if key not in shown}
     exit_code = tool.metadata.get("exit")
+    # An edit asks before it writes, so one that fails with no request has failed a check of its arguments.
+    refused = tool.status is ToolStatus.FAILED and bool(tool.action is Action.EDIT or _REFUSAL.match(tool.output))
     return ToolCall(
         tool.id,
         tool.action,
@@ -85,97 +89,102 @@ def call_of(tool: Tool, directory: str) -> ToolCall:
         "" if tool.action is Action.EDIT else _spelled_out(rest),
         tool.output,
         exit_code if isinstance(exit_code, int) else None,
-        _changes(tool, tool.metadata, directory) if tool.action is Action.EDIT else (),
+        footprint,
         tool.subagent,
+        refused,
     )
 
 
-def request_of(ask: Ask, tool: Tool | None, subagent: str | None, directory: str) -> PermissionRequest:
+def request_of(ask: Ask, tool: Tool | None, subagent: str | None, base: PathBase) -> PermissionRequest:
     action, named = _ACTIONS.get(ask.permission, Action.OTHER), ", ".join(ask.patterns)
-    request = PermissionRequest(ask.id, action, named, ask.tool_id, subagent, deny_group=ask.session_id)
     caller = tool or Tool("", "")
     # A tool can ask on another's behalf, as a script does for what it calls. Its arguments then mean something else.
-    own = caller if caller.action is action else Tool("", "")
-    context = "" if own is caller else _spelled_out(caller.arguments)
+    own = caller if caller.action is action else Tool("", ask.permission)
+    footprint = _footprint(own, ask.metadata, base)
+    title, detail = named, "" if own is caller else _spelled_out(caller.arguments)
+    patterns = tuple(_absolute(pattern.removesuffix("*"), base) for pattern in ask.patterns)
     if ask.permission == "external_directory":
-        folders = [pattern.removesuffix("*") for pattern in ask.patterns]
-        return replace(
-            request,
-            action=Action.READ if caller.action in (Action.READ, Action.SEARCH) else Action.OTHER,
-            title=f"Use {', '.join(folders)}, outside the project",
-            paths=tuple(_absolute(path, directory) for path in _listed(ask.metadata.get("filepath")) or folders),
-            detail=call_of(caller, directory).title,
-        )
-    match action:
-        case Action.EDIT:
-            changes = _changes(own, ask.metadata, directory)
-            changes = changes or tuple(FileChange(_absolute(pattern, directory)) for pattern in ask.patterns)
-            title = ", ".join(_relative(change.path, directory) for change in changes)
-            return replace(request, title=title, changes=changes, detail=context)
-        case Action.RUN:
-            command, workdir = ask.metadata.get("command") or own.text("command"), own.text("workdir")
-            return replace(
-                request,
-                title=command or named,
-                command=command,
-                directory=_absolute(workdir, directory) if workdir else None,
-                detail="It runs in the background." if own.arguments.get("background") else context,
-            )
-        case Action.READ:
-            paths = tuple(_absolute(path, directory) for path in _listed(own.text("filePath", "path")) or ask.patterns)
-            return replace(request, title=", ".join(_relative(path, directory) for path in paths), paths=paths)
-        case Action.SEARCH:
-            return replace(request, paths=(_absolute(own.text("path") or ".", directory),))
-        case Action.FETCH:
-            return replace(request, url=ask.metadata.get("url"), detail=context)
-    title = ask.permission if named in ("", "*") else f"{ask.permission}: {named}"
-    return replace(request, title=title, detail=_spelled_out(caller.arguments or ask.metadata))
+        paths = tuple(_absolute(path, base) for path in _listed(ask.metadata.get("filepath"))) or patterns
+        is_read = caller.action in (Action.READ, Action.SEARCH)
+        action, footprint = (Action.READ, Footprint(reads=paths)) if is_read else (action, Footprint(paths=paths))
+        title = f"Use {', '.join(pattern.removesuffix('*') for pattern in ask.patterns)}, outside the project"
+        detail = call_of(caller, base).title
+    elif action is Action.EDIT:
+        footprint = replace(footprint, changes=footprint.changes or tuple(map(FileChange, patterns)))
+        title = ", ".join(base.short(change.path) for change in footprint.changes)
+    elif action is Action.RUN:
+        footprint = replace(footprint, commands=tuple(_listed(ask.metadata.get("command"))) or footprint.commands)
+        title = footprint.command or named
+        detail = "It runs in the background." if own.arguments.get("background") else detail
+    elif action is Action.READ:
+        footprint = replace(footprint, reads=footprint.reads or patterns)
+        title, detail = ", ".join(map(base.short, footprint.reads)), ""
+    elif action is Action.SEARCH:
+        footprint = _footprint(replace(own, arguments=ask.metadata | own.arguments), {}, base)
+        footprint, detail = replace(footprint, reads=footprint.reads or (base.directory,)), ""
+    elif action is Action.FETCH:
+        footprint = replace(footprint, urls=tuple(_listed(ask.metadata.get("url"))) or footprint.urls)
+    else:
+        title = ask.permission if named in ("", "*") else f"{ask.permission}: {named}"
+        detail = _spelled_out(caller.arguments or ask.metadata)
+    return PermissionRequest(ask.id, action, title, ask.tool_id, subagent, footprint, detail, ask.session_id)
 
 
 def plan_of(todos: Sequence[Json]) -> tuple[PlanStep, ...]:
     return tuple(PlanStep(todo["content"], _STEPS.get(todo["status"], StepStatus.PENDING)) for todo in todos)
 
 
-def _title(tool: Tool, directory: str) -> tuple[str, tuple[str, ...]]:
+def _footprint(tool: Tool, metadata: Json, base: PathBase) -> Footprint:
+    """OpenCode drops `..` from a path before the disk sees it."""
+    own_shell = replace(base, folder_arguments=("workdir",)) if tool.action is Action.RUN else base
+    footprint = read_arguments(tool.name, tool.action, tool.arguments, own_shell).footprint
+    return replace(
+        footprint,
+        directory=footprint.directory and posixpath.normpath(footprint.directory),
+        reads=tuple(map(posixpath.normpath, footprint.reads)),
+        changes=_changes(tool, metadata, base) if tool.action is Action.EDIT else footprint.changes,
+        inert=is_inert(tool.name),
+    )
+
+
+def _title(tool: Tool, footprint: Footprint, base: PathBase) -> tuple[str, tuple[str, ...]]:
     """With the arguments that it shows."""
     if keys := _TITLE_KEYS.get(tool.action):
         return tool.text(*keys) or "", keys
     if tool.action is not Action.OTHER:
-        paths = _listed(tool.text("filePath", "path")) or _PATCHED_FILE.findall(tool.text("patchText") or "")
-        return ", ".join(_relative(_absolute(path, directory), directory) for path in paths), ("filePath", "path")
+        paths = [change.path for change in footprint.changes] or footprint.reads
+        return ", ".join(map(base.short, paths)), ("filePath", "path")
     if tool.name == "question" and isinstance(questions := tool.arguments.get("questions"), list):
         return " / ".join(str(entry.get("question")) for entry in questions if isinstance(entry, dict)), ("questions",)
     return tool.name, ()
 
 
-def _changes(tool: Tool, metadata: Json, directory: str) -> tuple[FileChange, ...]:
+def _changes(tool: Tool, metadata: Json, base: PathBase) -> tuple[FileChange, ...]:
+    patched = changes_in(tool.text("patchText") or "", lambda path: _absolute(path, base)) or []
     # Patches come with their common indentation cut off, so a file's whole text is the better source.
-    added = {
-        _absolute(path.strip(), directory): re.sub(r"(?m)^\+", "", lines)
-        for path, lines in _ADDED_FILE.findall(tool.text("patchText") or "")
-    }
+    added = {change.path: change.new_text for change in patched if change.new_text is not None}
     path, content = tool.text("filePath", "path"), tool.text("content")
     if tool.name == "edit" and tool.text("oldString") == "":
         content = tool.text("newString")
-    files = tuple(_listed_change(entry, added, directory) for entry in metadata.get("files", ()))
+    files = tuple(_listed_change(entry, added, base) for entry in metadata.get("files", ()))
     path = path or metadata.get("filepath")
     if path and content is not None:
         existed = metadata.get("exists", "@@ -0,0 " not in metadata.get("diff", ""))
         kind = files[0].kind if files else ChangeKind.EDIT if existed else ChangeKind.CREATE
-        return (FileChange(_absolute(path, directory), kind, new_text=content),)
+        return (FileChange(_absolute(path, base), kind, new_text=content),)
     if files or not path:
-        return files
+        return files or tuple(patched)
     if patch := metadata.get("diff"):
-        return (FileChange(_absolute(path, directory), patch=patch),)
-    return (FileChange(_absolute(path, directory), old_text=tool.text("oldString"), new_text=tool.text("newString")),)
+        return (FileChange(_absolute(path, base), patch=patch),)
+    return (FileChange(_absolute(path, base), old_text=tool.text("oldString"), new_text=tool.text("newString")),)
 
 
-def _listed_change(entry: Json, added: dict[str, str], directory: str) -> FileChange:
+def _listed_change(entry: Json, added: dict[str, str], base: PathBase) -> FileChange:
     patch = entry.get("patch") or ""
-    target = _absolute(entry.get("movePath") or entry.get("filePath") or entry["file"], directory)
+    target = _absolute(entry.get("movePath") or entry.get("filePath") or entry["file"], base)
     # OpenCode 2 lists a moved file under its new name, and has the old one only in the patch's header.
     header = re.match(r"Index: (/.+)", patch)
-    source = _absolute(entry.get("filePath") or (header[1] if header else target), directory)
+    source = _absolute(entry.get("filePath") or (header[1] if header else target), base)
     if source != target:
         return FileChange(source, ChangeKind.RENAME, patch, moved_to=target)
     kind = _KINDS.get(entry.get("type") or entry.get("status", ""), ChangeKind.EDIT)
@@ -195,9 +204,5 @@ def _listed(text: str | None) -> list[str]:
     return [text] if text else []
 
 
-def _absolute(path: str, directory: str) -> str:
-    return posixpath.normpath(posixpath.join(directory, path))
-
-
-def _relative(path: str, directory: str) -> str:
-    return path.removeprefix(directory + "/")
+def _absolute(path: str, base: PathBase) -> str:
+    return posixpath.normpath(base.absolute(path))

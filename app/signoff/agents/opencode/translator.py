@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.tools import Ask, Json, Tool, call_of, plan_of, request_of
 from signoff.core.events import (
     AgentEvent,
@@ -77,8 +78,8 @@ Output = AgentEvent | Chore | Idle | Asked | Held | Answered
 
 
 class Translator(ABC):
-    def __init__(self, session_id: str, directory: str, since: int = 0) -> None:
-        self.session_id, self._directory = session_id, directory
+    def __init__(self, session_id: str, base: PathBase, since: int = 0) -> None:
+        self.session_id, self._base = session_id, base
         self.family: dict[str, str | None] = {session_id: None}
         """Our session and those of its subagents, each with the name to show."""
         self.involved = [session_id]
@@ -165,7 +166,7 @@ class Translator(ABC):
             return
         self.tools[tool.id] = tool
         if tool.name != "todowrite":
-            yield ToolUpdated(call_of(tool, self._directory))
+            yield ToolUpdated(call_of(tool, self._base))
         elif tool.status is ToolStatus.DONE and not tool.subagent:
             yield PlanUpdated(plan_of(tool.metadata.get("todos", ())))
         for ask in [ask for ask in self.held.values() if ask.tool_id == tool.id]:
@@ -182,7 +183,7 @@ class Translator(ABC):
             yield Held()
         else:
             self.held.pop(ask.id, None)
-            yield Asked(request_of(ask, tool, self.family[ask.session_id], self._directory), ask.session_id)
+            yield Asked(request_of(ask, tool, self.family[ask.session_id], self._base), ask.session_id)
 
     def _answered(self, request_id: str) -> Iterator[Output]:
         self.held.pop(request_id, None)

@@ -59,7 +59,7 @@ class V1Calls(Calls):
         info = await self._resumed(resume) if resume else await self.client.send("POST", self.SESSIONS, NEW_SESSION)
         newest = await self.client.get(f"/session/{resume}/message", limit=1) if resume else []
         since = newest[0]["info"]["time"]["created"] if newest else 0
-        self.translator = V1Translator(info["id"], self.directory, since)
+        self.translator = V1Translator(info["id"], self.base, since)
         if not all(asks(profile, self.guarded) for profile in self.profiles):
             self._session_rules = []
             self.notices.append(_UNGUARDED)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.calls import (
     LIST_NAME,
     NEW_SESSION,
@@ -47,9 +48,9 @@ class V2Calls(Calls):
     EVENTS, SESSIONS, SWITCHES_MID_TURN = "/api/event", "/api/session", True
     translator: V2Translator
 
-    def __init__(self, client: Client, directory: str, guarded: Sequence[str], database: Path | None) -> None:
+    def __init__(self, client: Client, base: PathBase, guarded: Sequence[str], database: Path | None) -> None:
         """`database` is None for a server that is not ours."""
-        super().__init__(client, directory, guarded)
+        super().__init__(client, base, guarded)
         self._database = database
         self._applied_model: ModelChoice | None = None
         self._selected: str | None = None
@@ -75,10 +76,10 @@ class V2Calls(Calls):
         if resume:
             info = await self._resumed(resume)
         else:
-            new = {**NEW_SESSION, "location": {"directory": self.directory}}
+            new = {**NEW_SESSION, "location": {"directory": self.base.directory}}
             info = (await self.client.send("POST", self.SESSIONS, new))["data"]
         newest = await self._data(f"/api/session/{resume}/message", limit=1) if resume else []
-        self.translator = V2Translator(info["id"], self.directory, newest[0]["time"]["created"] if newest else 0)
+        self.translator = V2Translator(info["id"], self.base, newest[0]["time"]["created"] if newest else 0)
         self._selected = info.get("agent")
         await self.apply_choices()
         saved = await self._data("/api/permission/saved", projectID=info["projectID"])

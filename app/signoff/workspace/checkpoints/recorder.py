@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action, FileChange, ToolCall
+from signoff.core.tools import Action, Footprint, ToolCall
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.attribution import (
     Claim,
@@ -21,8 +21,6 @@ from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind
 from signoff.workspace.checkpoints.scanner import Scanner, TooMuch
 from signoff.workspace.listing import inherited_rules, users_ignore_file
-
-WRITING_ACTIONS = frozenset({Action.EDIT, Action.RUN, Action.OTHER})
 
 
 class Recorder:
@@ -62,11 +60,11 @@ class Recorder:
         self._in_turn = False
 
     def before_allow(self, request: PermissionRequest) -> None:
-        changes = request.changes or [FileChange(path) for path in request.paths if request.action is Action.EDIT]
+        changes = request.footprint.changes
         directory = self._journal.directory
         claim = Claim(request.tool_id, edits=edits_by_path(changes, directory), beyond=out_of_reach(changes, directory))
-        if request.action is not Action.EDIT or not changes:
-            claim.command = request.command or request.title
+        if not _is_only_edit(request.action, request.footprint):
+            claim.command = request.footprint.command or request.title
             # What is asked under no known action may be a mere step towards the next card.
             claim.is_timed = request.tool_id is not None and request.action is not Action.OTHER
         self.checkpoint(claim.edits)
@@ -89,9 +87,9 @@ class Recorder:
 
     def ran_unasked(self, call: ToolCall) -> None:
         """It began at some time since the last checkpoint."""
-        claim = Claim(call.id, edits=edits_by_path(call.changes, self._journal.directory), is_timed=False)
-        if call.action is not Action.EDIT or not call.changes:
-            claim.command = call.title
+        claim = Claim(call.id, edits=edits_by_path(call.footprint.changes, self._journal.directory), is_timed=False)
+        if not _is_only_edit(call.action, call.footprint):
+            claim.command = call.footprint.command or call.title
         if (key := f"unasked {call.id}") not in self._claims:
             self._open(key, claim, self._since)
         if call.status.is_over:
@@ -129,3 +127,7 @@ class Recorder:
             ours = data / self._journal.home.name if data == directory else data
             rules += "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", str(ours.relative_to(directory))) + "/\n"
         return rules
+
+
+def _is_only_edit(action: Action, footprint: Footprint) -> bool:
+    return action is Action.EDIT and bool(footprint.changes) and not (footprint.commands or footprint.unknowns)

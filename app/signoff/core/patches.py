@@ -1,0 +1,62 @@
+"""The files that a patch changes: a unified diff, or the "*** Begin Patch" form of OpenAI's models."""
+
+import re
+from collections.abc import Callable
+
+from signoff.core.tools import ChangeKind, FileChange
+
+_SECTION = re.compile(
+    r"^[ \t]*\*\*\* (Add|Update|Delete) File: *(.*\S)[ \t\r]*$(?:\n[ \t]*\*\*\* Move to: *(.*\S)[ \t\r]*$)?"
+    r"((?:\n(?![ \t]*\*\*\* (?:Add|Update|Delete|End) ).*)*)",
+    re.MULTILINE,
+)
+_HEADERS = re.compile(r"^--- ([^\t\r\n]+).*\n\+\+\+ ([^\t\r\n]+).*\n(?=@@)", re.MULTILINE)
+_GIT_HEADER = re.compile(r"^diff --git (.*)$", re.MULTILINE)
+_GIT_NAMES = re.compile(r"a/(.+) b/(.+?)\r?")
+_NO_FILE = "/dev/null"
+
+
+def is_patch(text: str) -> bool:
+    return text.lstrip().startswith(("*** Begin Patch", "diff --git ")) or bool(_HEADERS.match(text))
+
+
+def changes_in(patch: str, absolute: Callable[[str], str]) -> list[FileChange] | None:
+    """None if it names a file in a form that we do not read."""
+    if sections := _SECTION.findall(patch):
+        return [_section(verb, absolute(path), absolute(to) if to else None, body) for verb, path, to, body in sections]
+    headers, changes = list(_HEADERS.finditer(patch)), []
+    for header, following in zip(headers, [*headers[1:], None], strict=False):
+        old, new = header[1], header[2]
+        if '"' in (old[0], new[0]):
+            return None
+        if all(name == _NO_FILE or name.startswith(prefix) for name, prefix in ((old, "a/"), (new, "b/"))):
+            old, new = old.removeprefix("a/"), new.removeprefix("b/")
+        hunks = _GIT_HEADER.split(patch[header.end() : following.start() if following else None])[0]
+        changes.append(_unified(old, new, hunks, absolute))
+    # git gives a rename, an empty file or a change of mode no hunks.
+    named = {path for change in changes for path in (change.path, change.moved_to)}
+    for line in _GIT_HEADER.findall(patch):
+        if not (names := _GIT_NAMES.fullmatch(line)):
+            return None
+        if absolute(names[2]) not in named:
+            changes.append(_unified(names[1], names[2], None, absolute))
+    return changes
+
+
+def _section(verb: str, path: str, moved_to: str | None, body: str) -> FileChange:
+    if moved_to:
+        return FileChange(path, ChangeKind.RENAME, moved_to=moved_to)
+    if verb == "Add":
+        added = "".join(line[1:] + "\n" for line in body.split("\n") if line.startswith("+"))
+        return FileChange(path, ChangeKind.CREATE, new_text=added)
+    return FileChange(path, ChangeKind.DELETE if verb == "Delete" else ChangeKind.EDIT)
+
+
+def _unified(old: str, new: str, hunks: str | None, absolute: Callable[[str], str]) -> FileChange:
+    if old == _NO_FILE:
+        return FileChange(absolute(new), ChangeKind.CREATE, hunks)
+    if new == _NO_FILE:
+        return FileChange(absolute(old), ChangeKind.DELETE, hunks)
+    if absolute(old) != absolute(new):
+        return FileChange(absolute(old), ChangeKind.RENAME, hunks, moved_to=absolute(new))
+    return FileChange(absolute(old), patch=hunks)
