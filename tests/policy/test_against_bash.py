@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from signoff.core.modes import Mode
-from signoff.policy.wrappers import analyse
+from signoff.policy.bash import parse as analyse
 from tests.policy.samples import ALLOW, rules, run
 
 RULES = rules(allow=["run(good *)", "run(echo *)", "run(vcs status)"])

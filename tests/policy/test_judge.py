@@ -183,7 +183,7 @@ def test_a_request_is_judged_by_what_it_holds_whatever_it_is_called(policy):
         ("https://example.org/docs/*", "http://example.org/%64ocs/a", False, True),
         ("https://example.org/docs/*", "https://example.org/docs/%2e%2e/admin", False, True),
         ("https://example.org/*", "https://example.org@other.test/", False, False),
-        ("https://example.org", "https://example.org/a", False, False),
+        ("https://example.org", "https://example.org/a", False, True),
         ("*", "https://[bad", False, True),
     ],
 )

@@ -29,8 +29,22 @@ def test_spaces_around_a_rule_do_not_count():
         ("eidt(a)", "Did you mean edit(a)?"),
         ("zzz(a)", "Use one of: run, edit, read"),
         ("run()", "run(*)"),
-        ("run(rm:*)", "Did you mean run(rm *)?"),
-        ("run(git push:*)", "Did you mean run(git push *)?"),
+        ("read(.env, *.pem)", "Did you mean read(.env) and read(*.pem)?"),
+        ("read(*.pem *.key)", "Did you mean read(*.pem) and read(*.key)?"),
+        ("read(*.pem|*.key)", "Did you mean read(*.pem) and read(*.key)?"),
+        ("run(rm *, mv *)", "Did you mean run(rm *) and run(mv *)?"),
+        ('read(".env")', "Did you mean read(.env)?"),
+        ("read(!.env.example)", "Remove it"),
+        (r"read(.*\.pem$)", "Did you mean read(*.pem)?"),
+        (r"run(^git push.*)", "Did you mean run(git push*)?"),
+        (r"edit(db\migrations\**)", "Did you mean edit(db/migrations/**)?"),
+        ("edit(secrets:*)", "Did you mean edit(secrets)?"),
+        ("read($XDG_CONFIG_HOME/gh/**)", "Write the path out"),
+        ("read(\u200b.env)", "Type it again"),
+        ("fetch(host:example.org)", "Did you mean fetch(example.org)?"),
+        ("fetch(a.org, b.org)", "Did you mean fetch(a.org) and fetch(b.org)?"),
+        ("run(--no-verify)", "Did you mean run(* --no-verify *)?"),
+        ("read({1..9999999})", "Use *"),
         ("run(rm\u00a0*)", "plain space"),
         ("run(echo 'a)", "Quote the words"),
         ("run(curl * | sh)", "a rule for each command"),
@@ -42,6 +56,11 @@ def test_a_bad_rule_is_refused_with_the_likely_fix(text, fix):
     with pytest.raises(SignoffError) as refusal:
         parse_rule(text, DENY, "config")
     assert repr(text) in refusal.value.failure.what and fix in refusal.value.failure.remedy
+
+
+def test_an_allow_rule_in_claudes_spelling_is_refused_because_it_would_be_read_narrowly():
+    with pytest.raises(SignoffError, match=r"Did you mean run\(git push \*\)"):
+        parse_rule("run(git push:*)", ALLOW, "config")
 
 
 def test_only_rules_that_restrict_make_an_agent_ask_for_more():

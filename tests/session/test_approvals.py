@@ -260,8 +260,8 @@ async def test_an_automatic_decision_names_its_rule(session, agent):
 
 
 async def test_what_ran_without_asking_is_marked_once_in_the_transcript_and_the_record(session, agent):
-    agent.tool("read", action=Action.READ, title="a.txt")
-    agent.tool("refused", ToolStatus.FAILED, title="rm x")
+    agent.tool("read", action=Action.READ, title="a.txt", footprint=Footprint(reads=("a.txt",)))
+    agent.tool("refused", ToolStatus.FAILED, title="rm x", refused=True)
     for status in (ToolStatus.RUNNING, ToolStatus.DONE, ToolStatus.DONE):
         agent.tool("t", status, title="touch x")
     await idle_after_end(session, agent)

@@ -32,15 +32,18 @@ async def test_r6_a_resumed_session_has_its_text_draft_queue_model_and_mode(benc
 
 
 async def test_after_a_crash_open_cards_are_withdrawn_and_running_tools_interrupted(bench, session, agent):
-    agent.tool("t", ToolStatus.RUNNING)
+    agent.tool("t", ToolStatus.RUNNING, title="sleep 9")
     agent.ask_to_run("r")
     await card(session)
     store = bench.services.store
     crashed = SessionState(bench.services, await store.load(session.id), store.claim("spare"), stored=True)
     assert {line.call.status for line in blocks(crashed, ToolUse)} == {ToolStatus.INTERRUPTED}
-    assert decisions(crashed) == ["withdrawn by signoff's exit"]
+    assert decisions(crashed) == ["ran without asking", "withdrawn by signoff's exit"]
     await Session(crashed).close()
-    assert [(entry.subject, entry.by) for entry in await store.decisions()] == [("make", "signoff's exit")]
+    assert [(entry.subject, entry.by) for entry in await store.decisions()] == [
+        ("sleep 9", ""),
+        ("make", "signoff's exit"),
+    ]
 
 
 @pytest.mark.parametrize("draft", ["", "unsent"])

@@ -189,7 +189,7 @@ class _Reader:
         if kind in _WRITTEN | _REMARKS:
             return
         if kind in _PATCHES:
-            self._read_patch(text, has_path=any(name.endswith(("path", "file", "name")) for name in siblings))
+            self._read_patch(text, siblings)
         elif kind in _PROSE | _SEARCH_TERMS:
             self.is_whole = False
         elif text.startswith("file://"):
@@ -202,9 +202,15 @@ class _Reader:
             self.is_whole = False
             self.unplaced.append(text)
 
-    def _read_patch(self, text: str, has_path: bool) -> None:
-        changes = changes_in(text, self._absolute)
-        if not changes and not has_path:
+    def _read_patch(self, text: str, siblings: Mapping[str, object]) -> None:
+        beside = [self._absolute(path) for name, path in siblings.items() if name in _PATHS and isinstance(path, str)]
+
+        def absolute(name: str) -> str:
+            """A patch may give the file that is named beside it without the leading slash."""
+            return next((path for path in beside if path == f"/{name}"), None) or self._absolute(name)
+
+        changes = changes_in(text, absolute)
+        if changes is None or not (changes or beside or "files" in siblings):
             self.unknowns.append("The patch names its files in a way that signoff cannot read")
         self.changes += changes or ()
 

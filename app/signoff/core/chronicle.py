@@ -1,11 +1,22 @@
 """Writes what an agent says and does, and what became of its requests, into a transcript."""
 
+import posixpath
 from dataclasses import replace
 
 from signoff.core.diffs import FileDiff, patch_of
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
 from signoff.core.text import head_and_tail
-from signoff.core.tools import OUTPUT_LIMIT, Action, ChangeKind, FileChange, PlanStep, ToolCall, ToolStatus
+from signoff.core.tools import (
+    OUTPUT_LIMIT,
+    Action,
+    ChangeKind,
+    FileChange,
+    Footprint,
+    PlanStep,
+    ToolCall,
+    ToolStatus,
+    may_write,
+)
 from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
 
 # A plan this near the end is still in view, so it is updated in place.
@@ -24,6 +35,10 @@ class Chronicle:
         self._parts: dict[str, int] = {}
         self._tools: dict[str, int] = {}
         self._requests: dict[str, int] = {}
+        self._asked: dict[int, list[Footprint]] = {}
+        """For each call's line, what its requests said."""
+        self._reported: set[int] = set()
+        """Lines of calls that are known to have run with no request."""
         self._unfinished: set[int] = set()
         self._fixed: set[int] = set()
         """Lines whose status we know better than the agent."""
@@ -61,32 +76,40 @@ class Chronicle:
             self._transcript.add(Plan(steps))
 
     def update_tool(self, call: ToolCall) -> bool:
-        """True when this shows, for the first time, that an edit or command ran with no request."""
+        """True when this shows, for the first time, that the call ran with no request."""
         call = replace(call, output=head_and_tail(call.output, OUTPUT_LIMIT))
-        if (index := self._tools.get(call.id)) is None:
+        if (index := self._tools.get(call.id)) is not None and self._goes_beyond_allow(index, call):
+            allowed = self._line(index)
+            self._write(index, replace(allowed, call=replace(allowed.call, status=ToolStatus.INTERRUPTED)))
+            index = None
+        if index is None:
             index = self._tools[call.id] = self._transcript.add(ToolUse(call))
         line = self._line(index)
-        unasked = _never_asked(line) and call.action in (Action.EDIT, Action.RUN) and _has_run(call)
+        was_cut_off = call.status is ToolStatus.INTERRUPTED and _acts_unasked(line)
+        unasked = _never_asked(line) and (_has_run(call) or was_cut_off) and index not in self._reported
         if index in self._stopped and call.status.is_over:
             call = replace(call, status=ToolStatus.INTERRUPTED)
         if index in self._fixed:
             call = replace(call, status=line.call.status)
         if index in self._overwriting or not call.footprint.changes:
             call = _with_changes(call, line.call.footprint.changes)
-        self._write(index, replace(line, call=call, decision=Decision(Outcome.UNASKED) if unasked else line.decision))
+        if unasked:
+            self._reported.add(index)
+        decision = Decision(Outcome.UNASKED) if unasked and is_action(call) else line.decision
+        self._write(index, replace(line, call=call, decision=decision))
         return unasked
 
-    def may_be_acting(self) -> bool:
-        """An edit or command is under way that nobody was asked about."""
-        return any(
-            _never_asked(line) and line.call.action in (Action.EDIT, Action.RUN)
-            for line in map(self._line, self._unfinished)
-            if line.call.status is ToolStatus.RUNNING
-        )
+    def mark_unasked(self, call_id: str) -> None:
+        if (index := self._tools.get(call_id)) is not None:
+            self._write(index, replace(self._line(index), decision=Decision(Outcome.UNASKED)))
 
     def open_request(self, request: Request) -> None:
-        index = self._index_for(request)
-        self._write(index, replace(self._line(index), waiting=True))
+        is_changed = request.id in self._requests
+        line = self._line(index := self._index_for(request))
+        if is_changed:
+            self._overwriting.discard(index)
+            line = replace(line, call=call_of(request, line.call.id))
+        self._write(index, replace(line, waiting=True))
 
     def note_diffs(self, request: PermissionRequest, diffs: tuple[FileDiff, ...]) -> None:
         """Agents describe a write over a file as a new file. Its line should say what its card says."""
@@ -101,6 +124,8 @@ class Chronicle:
     def settle_request(self, request: Request, decision: Decision) -> None:
         index = self._index_for(request)
         call = self._line(index).call
+        if isinstance(request, PermissionRequest):
+            self._asked.setdefault(self._tools.get(request.tool_id or "", index), []).append(request.footprint)
         if status := _STATUS_AFTER.get(decision.outcome):
             call = replace(call, status=status)
             self._fixed.add(index)
@@ -112,11 +137,11 @@ class Chronicle:
         self._stopped |= self._unfinished
 
     def interrupt_tools(self) -> list[ToolCall]:
-        """Returns the commands that were running with no request. One that outlives its turn can still report back."""
+        """Returns the actions that were running with no request. One that outlives its turn can still report back."""
         unasked = []
         for index in sorted(self._unfinished):
             line = self._line(index)
-            if _never_asked(line) and line.call.action is Action.RUN and line.call.output:
+            if _acts_unasked(line):
                 line = replace(line, decision=Decision(Outcome.UNASKED))
                 unasked.append(line.call)
             self._write(index, replace(line, call=replace(line.call, status=ToolStatus.INTERRUPTED)))
@@ -128,6 +153,19 @@ class Chronicle:
     def forget_tools(self) -> None:
         """A new agent process may use the same tool ids again."""
         self._tools.clear()
+
+    def _goes_beyond_allow(self, index: int, call: ToolCall) -> bool:
+        """The agent was allowed one thing, and now reports another under the same call."""
+        decision, asked, now = self._line(index).decision, self._asked.get(index, ()), call.footprint
+        if not decision or decision.outcome is not Outcome.ALLOWED or call.status is ToolStatus.PENDING:
+            return False
+        commands = {(one.directory, command) for one in asked for command in one.commands}
+        files = {posixpath.normpath(path) for one in asked for path in one.changed_paths}
+        urls = {url for one in asked for url in one.urls}
+        # An agent may ask about a patch file by file, so files are compared only once it is applied.
+        changed = set(map(posixpath.normpath, now.changed_paths)) if call.status is ToolStatus.DONE else set()
+        pairs = (commands, {(now.directory, one) for one in now.commands}), (files, changed), (urls, set(now.urls))
+        return any(before and after.difference(before) for before, after in pairs)
 
     def _index_for(self, request: Request) -> int:
         """A call's first request shares its line. Each further one gets a line of its own."""
@@ -165,11 +203,17 @@ def call_of(request: Request, call_id: str) -> ToolCall:
     return ToolCall(call_id, Action.OTHER, title, subagent=request.subagent)
 
 
+def is_action(call: ToolCall) -> bool:
+    """It does more than look at files, start a subagent or talk to the user."""
+    return may_write(call.action, call.footprint) or call.action is Action.FETCH or bool(call.footprint.urls)
+
+
 def after_restart(block: Block) -> Block:
     """A stored block as it stands once its agent is gone: no card is open and no tool runs."""
     if not isinstance(block, ToolUse) or (block.call.status.is_over and not block.waiting):
         return block
-    decision = Decision(Outcome.WITHDRAWN, "signoff's exit") if block.waiting else block.decision
+    decision = Decision(Outcome.UNASKED) if _acts_unasked(block) else block.decision
+    decision = Decision(Outcome.WITHDRAWN, "signoff's exit") if block.waiting else decision
     return ToolUse(replace(block.call, status=ToolStatus.INTERRUPTED), decision=decision)
 
 
@@ -182,5 +226,10 @@ def _never_asked(line: ToolUse) -> bool:
 
 
 def _has_run(call: ToolCall) -> bool:
-    """A failure with no exit code is the agent's own refusal, or a call that it could not make."""
-    return call.status is ToolStatus.DONE or call.exit_code is not None
+    ended = call.status is ToolStatus.DONE or (call.status is ToolStatus.FAILED and not call.refused)
+    return ended or call.exit_code is not None
+
+
+def _acts_unasked(line: ToolUse) -> bool:
+    under_way = line.call.status is ToolStatus.RUNNING or bool(line.call.action is Action.RUN and line.call.output)
+    return under_way and _never_asked(line) and is_action(line.call)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from signoff.core.failure import Failure
 from signoff.core.models import ModelChoice, Usage
 from signoff.core.prompts import SlashCommand
-from signoff.core.requests import Request
+from signoff.core.requests import PermissionRequest, Request
 from signoff.core.tools import BackgroundJob, PlanStep, ToolCall
 
 
@@ -76,6 +76,13 @@ class RequestOpened:
     """Safe to repeat."""
 
     request: Request
+
+
+@dataclass(frozen=True, slots=True)
+class RequestChanged:
+    """The agent has described an open request anew. An answer to the earlier form must not count for this one."""
+
+    request: PermissionRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +156,7 @@ AgentEvent = (
     | PlanUpdated
     | UsageUpdated
     | RequestOpened
+    | RequestChanged
     | RequestExpired
     | RetryScheduled
     | NoticeRaised

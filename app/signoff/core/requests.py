@@ -20,6 +20,8 @@ class PermissionRequest:
     """Whatever else the user must see to judge it, such as an unknown tool's arguments."""
     deny_group: str | None = None
     """The agent takes a deny of one request as a deny of every open one in the same group."""
+    obstacle: str = ""
+    """Why no allow of ours can be sent, if none can."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ from enum import StrEnum
 from typing import assert_never
 
 from signoff.core.commands import AllowRequest, AnswerQuestion, BeginTurn, Command, DenyRequest, Stop
-from signoff.core.events import AgentExited, RequestExpired, RequestOpened, TurnEnded, TurnStarted
+from signoff.core.events import AgentExited, RequestChanged, RequestExpired, RequestOpened, TurnEnded, TurnStarted
 from signoff.core.requests import (
     Allow,
     Answer,
@@ -47,6 +47,8 @@ class Interrupt:
 
 @dataclass(frozen=True, slots=True)
 class Opened:
+    """Also for a request that has changed, which is decided afresh."""
+
     request: Request
 
 
@@ -80,7 +82,7 @@ class Closed:
 
 
 Effect = Interrupt | Opened | Settled | Voided | Adopted | Closed
-Input = Command | TurnStarted | TurnEnded | RequestOpened | RequestExpired | AgentExited
+Input = Command | TurnStarted | TurnEnded | RequestOpened | RequestChanged | RequestExpired | AgentExited
 
 
 class Turns:
@@ -97,6 +99,10 @@ class Turns:
     @property
     def open(self) -> Mapping[str, Request]:
         return self._open
+
+    def is_open(self, request: Request) -> bool:
+        """False too if the agent has changed it since."""
+        return self._open.get(request.id) is request
 
     def denied_with(self, request: Request) -> list[Request]:
         """The other open requests that a deny of this one would deny too."""
@@ -115,6 +121,11 @@ class Turns:
                 return self._adopt(turn_id)
             case RequestOpened(request):
                 return self._receive(request)
+            case RequestChanged(changed):
+                if changed.id not in self._open:
+                    return []
+                self._open[changed.id] = changed
+                return [Opened(changed)]
             case AllowRequest(request_id, by):
                 if not isinstance(allowed := self._open.get(request_id), PermissionRequest):
                     return []

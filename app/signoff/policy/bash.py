@@ -13,11 +13,12 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from signoff.policy.commands import Command, Script, Word
+from signoff.policy.bash_flow import Flow, fed_by, input_redirects, last_command
+from signoff.policy.commands import Assignment, Command, Output, Part, Redirect, Script, Variable, Word
 
 UNPARSED = "its syntax is wrong or unusual"
 _LONGEST = 1_000_000
-_DEVICES = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
+DEVICES = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
 
 _SEQUENCES = {"program", "subshell", "compound_statement", "command_substitution", "process_substitution"}
 _PLAIN = _SEQUENCES | {"list", "pipeline", "negated_command", "redirected_statement", "herestring_redirect"}
@@ -37,6 +38,7 @@ _BARE = re.compile(r"""(?:\\[^\n]|[^\x00-\x20\x7f|&;()<>"'`$\\])++""")
 _QUOTED = re.compile(r"""(?:\\.|[^"`$\\]|\$(?![\w({\[@*#?!$-]|\\\n))*+""", re.DOTALL)
 _ANSI_C = re.compile(r"\$'(?:\\.|[^'\\])*+'", re.DOTALL)
 _HARMLESS = re.compile(r"\$(?:\w+|[-@*#?!$]|\{\w+(?::?-[\w./-]*)?\}|\(\([\d +*/%-]+\)\))", re.ASCII)
+_VARIABLE = re.compile(r"\$(?:(\w+|[-@*#?!$])|\{(\w+|[@*])(?:(:?-|%%?|##?|//?)([\w./*?+, -]*))?\})", re.ASCII)
 _RUNS_SOMETHING = re.compile(r"`|[$<>]\(|\\\n")
 
 
@@ -63,6 +65,8 @@ class _Reader:
         self._closing_backticks: set[int] = set()
         self._lost_dashes: set[int] = set()
         self._substituted_until = 0
+        self._flow = Flow()
+        self._fed: list[range] = []
 
     def expect(self, agreed: object) -> None:
         if not agreed and UNPARSED not in self.script.doubts:
@@ -91,6 +95,7 @@ class _Reader:
 
     def _statement(self, node: Node) -> None:
         kind = node.type
+        self._flow.enter(node)
         if kind == "comment":
             self.expect(self._follows(node, b" \t\n;&|(") and "\n" not in self._text(node))
             self.script.plain &= node.start_byte >= self._substituted_until
@@ -109,7 +114,7 @@ class _Reader:
                 self._redirect(node)
             elif kind == "variable_assignment":
                 self.script.plain = False
-                self._assignment(node)
+                self._set_variable(node, self._assignment(node))
             else:
                 self._compound(node)
 
@@ -127,7 +132,15 @@ class _Reader:
     def _compound(self, node: Node) -> None:
         kind, opening = node.type, node.children[0].type
         self.script.plain &= kind in _PLAIN and opening != "(("
-        if kind in _SUBSTITUTIONS:
+        self.script.has_loop |= kind in ("for_statement", "while_statement", "c_style_for_statement")
+        if kind == "for_statement":
+            self._loop(node)
+            return
+        if kind == "redirected_statement" and input_redirects(node):
+            self._fed.append(fed_by(node))
+        elif kind in ("declaration_command", "unset_command"):
+            self._declaration(node)
+        elif kind in _SUBSTITUTIONS:
             self._substituted_until = max(self._substituted_until, node.end_byte)
             self.expect(not self._text(node).lstrip().startswith("$(("))
             self.expect(opening in ("$(", "<(", ">(", "`"))
@@ -162,7 +175,50 @@ class _Reader:
             self._lost_dashes.remove(node.end_byte)
             words, source = [*words, Word("-")], f"{source} -"
         if words:
-            self.script.commands.append(Command(tuple(words), tuple(assignments), source))
+            start = node.start_byte
+            is_fed = bool(input_redirects(node)) or any(start in span for span in self._fed)
+            after = self._flow.following(node, cannot_fail=False) if words[0].text in ("cd", "pushd") else range(0)
+            given = self._input(self._flow.source_of(node))
+            self.script.commands.append(Command(tuple(words), tuple(assignments), source, start, given, is_fed, after))
+
+    def _input(self, source: Node | None) -> Word | Redirect | Output | None:
+        if source is None or (source.children[:1] and source.children[0].type == "file_descriptor"):
+            return None
+        if source.type == "heredoc_redirect":
+            parts = {child.type: self._text(child) for child in source.children}
+            text = parts.get("heredoc_body", "")
+            is_literal = parts.get("heredoc_start", "").startswith(("'", '"')) or not re.search(r"[$`\\]", text)
+            return Word(text, is_literal, (_escaped(text) if is_literal else Output(None),))
+        if source.type not in _REDIRECTS:
+            return Output(source.start_byte if source.type == "command" else None)
+        target = source.children[-1]
+        if target.type == "process_substitution":
+            return Output(_printer(target))
+        word = _Reader(self.source)._word(target)  # by another reader, so that what it runs is not counted twice
+        return word if source.type == "herestring_redirect" else Redirect(word, source.start_byte, writes=False)
+
+    def _loop(self, node: Node) -> None:
+        name, body = node.child_by_field_name("variable"), node.children[-1]
+        values = node.children_by_field_name("value")
+        words = tuple(map(self._word, values)) or None
+        holds_in = range(body.start_byte, body.end_byte)
+        self.script.assignments.append(Assignment(self._text(name or node), words, node.start_byte, holds_in, True))
+        self._unread += [child for child in node.children if child not in values]
+
+    def _declaration(self, node: Node) -> None:
+        """Its plain assignments are read like any other. Any other argument may set a variable out of our sight."""
+        for child in node.children[1:]:
+            if child.type == "variable_name":
+                if node.type == "unset_command":
+                    self.script.assignments.append(Assignment(self._text(child), (Word("", parts=("",)),)))
+            elif child.type != "variable_assignment" and not re.fullmatch("-[aAfgiprvx]+", self._text(child)):
+                self.script.assignments.append(Assignment("*", None))
+
+    def _set_variable(self, node: Node, word: Word) -> None:
+        name, _, text = word.text.partition("=")
+        values = (Word(text, word.literal, word.parts[1:]),) if word.parts and name.isidentifier() else None
+        holds_in = self._flow.following(node, cannot_fail=True)
+        self.script.assignments.append(Assignment(re.split(r"\W", name)[0], values, node.start_byte, holds_in))
 
     def _assignment(self, node: Node) -> Word:
         name, operator, *values = node.children
@@ -173,14 +229,14 @@ class _Reader:
             self._unread.append(name)
         if not values:
             self.expect(_WORD_END.match(self.source, node.end_byte))
-            return Word(target)
+            return Word(target, parts=(target, ""))
         self.expect(len(values) == 1 and values[0].start_byte == operator.end_byte)
         if values[0].type == "array":
             self.script.plain = False
             self._unread += values
             return Word(self._text(node), literal=False)
         value = self._word(values[0])
-        return Word(target + value.text, value.literal)
+        return Word(target + value.text, value.literal, (target, *value.parts))
 
     def _check_descriptor(self, node: Node) -> None:
         if node.children[0].type == "file_descriptor":
@@ -198,15 +254,11 @@ class _Reader:
         self.expect(targets or _WORD_END.match(self.source, node.end_byte))
         for child, target in zip(rest[:1], targets, strict=False):
             copies = operator.type in (">&", "<&") and re.fullmatch("[0-9]+|-", self._text(child))
-            if copies or target.text in _DEVICES or child.type == "process_substitution":
+            if copies or target.text in DEVICES or child.type == "process_substitution":
                 continue
             self.expect(operator.type not in (">&", "<&"))  # bash expands the name after these twice.
-            if operator.type == "<":
-                self.script.reads.append(target)
-                self.script.plain &= target.literal  # It could expand to /dev/tcp/host/port.
-            else:
-                self.script.writes.append(target)
-                self.script.plain = False
+            self.script.redirects.append(Redirect(target, node.start_byte, writes=operator.type != "<"))
+            self.script.plain &= operator.type == "<" and target.literal  # It could expand to /dev/tcp/host/port.
 
     def _heredoc(self, node: Node) -> None:
         self._check_descriptor(node)
@@ -242,7 +294,10 @@ class _Reader:
         bare = "".join(self._text(part) if part.type in ("word", "number") else "_" for part in parts)
         expands = re.search(r"[*?]|^~|^=\w|[=:]~|\[.*\]|\{.*(?:,|\.\.)", re.sub(r"\\.", "_", bare)[:4096])
         literal = all(piece.literal for piece in pieces) and not expands and len(bare) <= 4096
-        return Word("".join(piece.text for piece in pieces), literal)
+        made_of = [part for piece in pieces for part in piece.parts]
+        if re.search(r"\$\w+\{.*\}", self._text(node)[:4096]):  # bash expands the braces first, into other names
+            made_of.append(Output(None, quoted=False))
+        return Word("".join(piece.text for piece in pieces), literal, tuple(made_of))
 
     def _piece(self, node: Node) -> Word:
         kind, text = node.type, self._text(node)
@@ -250,37 +305,43 @@ class _Reader:
             return self._string(node)
         if kind == "raw_string":
             self.expect(re.fullmatch("'[^']*'", text))
-            return Word(text[1:-1])
+            return Word(text[1:-1], parts=(_escaped(text[1:-1]),))
         if kind == "ansi_c_string":
             self.expect(_ANSI_C.fullmatch(text))
-            return Word(text, literal=False) if "\\" in text else Word(text[2:-1])
+            return (
+                Word(text, False, (Output(None),)) if "\\" in text else Word(text[2:-1], parts=(_escaped(text[2:-1]),))
+            )
         if kind in _EXPANSIONS:
             self.expect(text == text.lstrip())
-            return self._expansion(node)
+            return self._expansion(node, quoted=False)
         if kind == "$":
             self.expect(text == "$" and _WORD_END.match(self.source, node.end_byte))
         elif not _BARE.fullmatch(text):
             self.expect(False)
             self._unread += node.children
-        return Word(re.sub(r"\\(.)", r"\1", text), literal=kind != "brace_expression")
+        return Word(re.sub(r"\\(.)", r"\1", text), kind != "brace_expression", (text,))
 
     def _string(self, node: Node) -> Word:
         self.expect(self._text(node).startswith('"'))
         position, text, literal = node.start_byte + 1, "", True
+        parts: list[Part] = []
         for child in node.children:
             if child.type in _EXPANSIONS:
                 source = self.source[child.start_byte : child.end_byte]
                 start = child.end_byte - len(source.lstrip())  # tree-sitter counts the blanks before it in
-                text += self._quoted(position, start, followed=True) + self._expansion(child).text
+                before, expansion = self._quoted(position, start, followed=True), self._expansion(child, quoted=True)
+                text += before + expansion.text
+                parts += [_escaped(before), *expansion.parts]
                 position, literal = child.end_byte, False
-        return Word(text + self._quoted(position, node.end_byte - 1), literal)
+        last = self._quoted(position, node.end_byte - 1)
+        return Word(text + last, literal, (*parts, _escaped(last)))
 
     def _quoted(self, start: int, end: int, followed: bool = False) -> str:
         text = self._between(start, end)
         self.expect(_QUOTED.fullmatch(text) and not (followed and text.endswith("$")))
         return re.sub(r'\\\n|\\([$`"\\])', r"\1", text)
 
-    def _expansion(self, node: Node) -> Word:
+    def _expansion(self, node: Node, *, quoted: bool) -> Word:
         text = self._text(node).lstrip()
         if node.type in _SUBSTITUTIONS:
             self._unread.append(node)
@@ -291,7 +352,32 @@ class _Reader:
                 self._unread.append(substitution)
                 text = text.replace(self._text(substitution).lstrip(), "_", 1)
             self.expect(node.type != "simple_expansion" and not re.search(r"[`'\\\n]|.[$<>]\(|^\$\{[\s|]", text))
-        return Word(self._text(node).lstrip(), literal=False)
+            self.script.assignments += [Assignment(name, None) for name in re.findall(r"\$\{(\w+):?=", text)]
+        return Word(self._text(node).lstrip(), False, (self._value_of(node, quoted),))
+
+    def _value_of(self, node: Node, quoted: bool) -> Part:
+        text = self._text(node).lstrip()
+        if node.type == "process_substitution":
+            return "/dev/stdin"
+        if node.type == "command_substitution":
+            return Output(_printer(node), quoted)
+        if node.type == "arithmetic_expansion" or text.startswith("${#"):
+            return "0"
+        if found := _VARIABLE.fullmatch(text):
+            return Variable(found[1] or found[2], node.start_byte, quoted, found[3] or "", found[4] or "")
+        return Output(None, quoted and "@" not in text)
+
+
+def _escaped(text: str) -> str:
+    """It begins with an escaped NUL, which stands for nothing, so that an empty quoted text stays a word."""
+    return "\\\0" + re.sub(r"(\W)", r"\\\1", text)
+
+
+def _printer(substitution: Node) -> int | None:
+    """The position of the one command whose output a substitution gives."""
+    inside = substitution.named_children
+    command = last_command(inside[0], through={"pipeline"}) if len(inside) == 1 else None
+    return command.start_byte if command else None
 
 
 def _substitutions_in(node: Node) -> list[Node]:

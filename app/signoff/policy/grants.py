@@ -1,5 +1,6 @@
 """The rules that "always" can save for a request: the exact ones first, then wider ones."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ from signoff.core.modes import Mode
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action
 from signoff.policy.commands import Command
-from signoff.policy.judge import Policy
-from signoff.policy.programs import widest_prefix
+from signoff.policy.judge import Policy, destruction
+from signoff.policy.places import is_under
+from signoff.policy.programs import known_program, program_named
 from signoff.policy.reach import Reach
 from signoff.policy.rules import Effect, Rule, exactly, parse_rule, rule_text
 
@@ -39,7 +41,7 @@ def offers(policy: Policy, request: PermissionRequest, rules: Sequence[Rule] = (
         return policy.judge(request, Mode.ASK, restricting + granted).effect is Effect.ALLOW
 
     found: dict[tuple[str, ...], Offer] = {}
-    for alternatives in _candidates(policy.survey(request)):
+    for alternatives in _candidates(policy.survey(request, ())[0]):
         if offer := next(filter(works, alternatives), None):
             found.setdefault(offer.rules, offer)
     return tuple(found.values())
@@ -54,7 +56,7 @@ def _candidates(reach: Reach) -> Iterator[list[Offer]]:
     """From narrow to wide. Of each list, the first that works is offered."""
     request, action = reach.request, reach.request.action
     if action is Action.RUN and request.footprint.command:
-        commands = reach.script.commands
+        commands = [run.command for run in reach.runs if run.runner is None]
         yield [
             _offer(action, [exactly(c.source) for c in commands], "exactly this command", "exactly these commands"),
             _offer(action, [exactly(request.footprint.command.strip(" \t\n"))], "exactly this command line"),
@@ -62,14 +64,18 @@ def _candidates(reach: Reach) -> Iterator[list[Offer]]:
         wider = [_widened(command) for command in commands]
         yield [_offer(action, wider, "this command with any arguments", "these commands, with any arguments for *")]
     elif action is Action.EDIT:
-        paths = [place.real.relative_to(reach.project) for place in reach.places(action) if place.inside]
+        paths = [
+            Path(place.real).relative_to(reach.project)
+            for place in reach.changed
+            if is_under(place.real, reach.project)
+        ]
         yield [_offer(action, [_path_pattern(path) for path in paths], "edits of this file", "edits of these files")]
         if all(path.parent.name for path in paths):
             folders = [f"{_path_pattern(path.parent)}/**" for path in paths]
             yield [_offer(action, folders, "edits anywhere in this folder", "edits anywhere in these folders")]
         yield [_offer(action, ["**"], "edits anywhere in the project, except of protected files")]
-    elif action is Action.FETCH and reach.url:
-        url = reach.url._replace(fragment="", path=reach.url.path or "/")
+    elif action is Action.FETCH and len(reach.urls) == 1:
+        url = reach.urls[0]._replace(fragment="", path=reach.urls[0].path or "/")
         yield [_offer(action, [exactly(url.geturl())], "exactly this URL")]
         yield [_offer(action, [f"{url.scheme}://{exactly(url.netloc)}/*"], f"any page of {url.netloc}")]
     elif action is Action.TASK:
@@ -80,8 +86,23 @@ def _candidates(reach: Reach) -> Iterator[list[Offer]]:
 
 
 def _widened(command: Command) -> str:
-    prefix = None if command.assignments else widest_prefix(command)
+    prefix = None if command.assignments else _widest_prefix(command)
     return f"{exactly(shlex.join(prefix))} *" if prefix else exactly(command.source)
+
+
+def _widest_prefix(command: Command) -> tuple[str, ...] | None:
+    """The words after which any arguments may be offered: `make`, `git status`, `npm run lint`."""
+    name, words = command.name, [word.text for word in command.words]
+    program, length, due = program_named(name), 1, 0
+    while not (program.exact_only or program.runs_commands or destruction(command)):
+        due = max(due, program.subcommands)
+        if not due:
+            return tuple(words[:length])
+        if not (words[length:] and re.fullmatch(r"\w[\w:.-]*", words[length])):
+            break
+        name, length, due = f"{name} {words[length]}", length + 1, due - 1
+        program = known_program(name) or program_named("*")
+    return None
 
 
 def _path_pattern(path: Path) -> str:

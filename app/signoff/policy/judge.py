@@ -1,7 +1,7 @@
 """A request in; allow, ask or deny, and the reason, out.
 
 The first of these that applies decides: deny rules; `plan`'s ban on edits; a protected path, a path outside the
-project or a command that cannot be parsed; ask rules; allow rules; the mode.
+project or anything unknown; ask rules, and deny rules that may match; allow rules; the mode.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,13 +11,19 @@ from pathlib import Path
 from signoff.core.modes import Mode
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action
-from signoff.policy import matching
+from signoff.policy import command_patterns, matching
+from signoff.policy.commands import Command
+from signoff.policy.folders import Folders
+from signoff.policy.options import read_options
+from signoff.policy.path_patterns import PathPattern
 from signoff.policy.places import Places, Protected
-from signoff.policy.programs import destruction
+from signoff.policy.programs import harm_of
 from signoff.policy.reach import Reach, survey
 from signoff.policy.rules import Effect, Rule
+from signoff.policy.runs import rules_covering
 
 _PLAN_REASON = "The user is in plan mode, where files cannot be changed. Describe the change instead of making it."
+_LOOPBACK = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
 _MOST_NAMED = 5
 
 
@@ -31,122 +37,146 @@ class Verdict:
     warnings: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
     """Those that decided."""
+    is_restricted: bool = False
+    """A rule or a check holds it back, whatever the mode."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Match:
+    rule: Rule
+    is_sure: bool
+    file: str = ""
 
 
 class Policy:
-    """Keeps no state, so any thread may use it. It looks at the disk, to follow links."""
+    """Keeps no state, so any thread may use it. It looks at the disk, to follow links and to expand globs."""
 
     def __init__(self, directory: Path, protected: Callable[[], Protected], environment: Mapping[str, str]) -> None:
+        """`environment` is the agent's."""
         self._directory = directory
         self._protected = protected
-        self._home = Path(environment.get("HOME") or Path.home())
+        self._home = environment.get("HOME") or str(Path.home())
+        self._environment = {**environment, "HOME": self._home}
 
-    def survey(self, request: PermissionRequest) -> Reach:
-        return survey(request, Places(self._directory, self._protected()), self._home)
+    def survey(self, request: PermissionRequest, rules: Sequence[Rule]) -> tuple[Reach, list[_Match]]:
+        """With the deny and ask rules that match."""
+        places = Places(self._directory, self._protected())
+        restricting = [rule for rule in rules if rule.effect is not Effect.ALLOW]
+        patterns = {
+            rule: PathPattern(rule.pattern, places.project, self._home)
+            for rule in restricting
+            if rule.action in (Action.EDIT, Action.READ)
+        }
+        reach = survey(request, Folders(places, list(patterns.values())), self._environment)
+        return reach, [match for rule in restricting if (match := _match(rule, reach, patterns.get(rule)))]
 
     def judge(self, request: PermissionRequest, mode: Mode, rules: Sequence[Rule]) -> Verdict:
-        reach = self.survey(request)
-        restricting = [rule for rule in rules if rule.effect is not Effect.ALLOW]
-        caught = [rule for rule in restricting if self._catches(rule, reach)]
-        suspected = [rule for rule in restricting if rule not in caught and _may_catch(rule, reach)]
-        asking = [rule for rule in caught if rule.effect is Effect.ASK]
+        reach, matches = self.survey(request, rules)
         hazards = _hazards(reach)
         warnings = _unique(
             *hazards,
-            *(f"Your rule {rule} asks about this" for rule in asking),
-            *(f"It may turn out to match your {rule.effect} rule {rule}" for rule in suspected),
-            *(f"Destructive: {harm}" for command in reach.script.everything if (harm := destruction(command))),
+            *map(_warning, matches),
+            *(f"Destructive: {harm}" for command in reach.commands[:1000] if (harm := destruction(command))),
         )
 
         def by_rules(effect: Effect, deciding: Iterable[Rule], reason: str = "") -> Verdict:
             found = tuple(dict.fromkeys(deciding))
             by = f"rule{'s' if len(found) > 1 else ''} {', '.join(map(str, found))}"
-            return Verdict(effect, by, reason, warnings, found)
+            return Verdict(effect, by, reason, warnings, found, effect is not Effect.ALLOW)
 
-        if denying := next((rule for rule in caught if rule.effect is Effect.DENY), None):
-            reason = f"The user's rule {denying} forbids this. Do not try to do the same thing in another way."
-            return by_rules(Effect.DENY, [denying], reason)
+        if denying := next((match for match in matches if match.is_sure and match.rule.effect is Effect.DENY), None):
+            which = f", because it touches {denying.file}" if denying.file else ""
+            reason = f"The user's rule {denying.rule} forbids this{which}. Do not try to do that in another way."
+            return by_rules(Effect.DENY, [denying.rule], reason)
         if mode is Mode.PLAN and (request.action is Action.EDIT or request.footprint.changes):
             return Verdict(Effect.DENY, "mode plan", _PLAN_REASON, warnings)
         if hazards:
-            return Verdict(Effect.ASK, "a check that holds in every mode", warnings=warnings)
-        if asking or suspected:
-            return by_rules(Effect.ASK, asking + suspected)
+            return Verdict(Effect.ASK, "a check that holds in every mode", warnings=warnings, is_restricted=True)
+        if matches:
+            return by_rules(Effect.ASK, (match.rule for match in matches))
         if allowing := self._allowing([rule for rule in rules if rule.effect is Effect.ALLOW], reach):
             return by_rules(Effect.ALLOW, allowing)
-        return Verdict(Effect.ALLOW if _mode_allows(mode, reach) else Effect.ASK, f"mode {mode}", warnings=warnings)
-
-    def _catches(self, rule: Rule, reach: Reach) -> bool:
-        """Whether a deny or ask rule matches any part of the request."""
-        request = reach.request
-        if rule.action is request.action and matching.matches_everything(rule):
-            return True
-        match rule.action:
-            case Action.RUN:
-                return any(matching.catches_command(rule, command) for command in reach.script.everything)
-            case Action.EDIT | Action.READ:
-                places = reach.places(rule.action)
-                return any(matching.matches_place(rule, place, reach.project, self._home) for place in places)
-            case Action.FETCH:
-                return reach.url is not None and matching.matches_url(rule, reach.url)
-            case _:
-                return rule.action is request.action and matching.matches_title(rule, request.title)
+        return Verdict(Effect.ALLOW if _mode_allows(mode, request) else Effect.ASK, f"mode {mode}", warnings=warnings)
 
     def _allowing(self, rules: list[Rule], reach: Reach) -> list[Rule]:
         """The rules that between them cover every part of the request; none unless they do."""
-        request, script = reach.request, reach.script
+        request, footprint = reach.request, reach.request.footprint
 
         def of(action: Action) -> list[Rule]:
             return [rule for rule in rules if rule.action is action]
 
-        parts: list[Iterable[Rule]] = []
-        if request.footprint.command:
-            if whole := [rule for rule in of(Action.RUN) if matching.is_verbatim(rule, request.footprint.command)]:
-                parts.append(whole)
-            elif script.plain and script.commands:
-                parts += [[r for r in of(Action.RUN) if matching.allows_command(r, one)] for one in script.commands]
-            else:
-                return []
-        if request.action is Action.EDIT or request.footprint.changes:
-            parts += [
-                [rule for rule in of(Action.EDIT) if matching.matches_place(rule, place, reach.project, self._home)]
-                for place in reach.places(Action.EDIT)
-            ]
-        if request.action is Action.FETCH:
-            url = reach.url
-            fetching = of(Action.FETCH)
-            parts.append(
-                [r for r in fetching if (matching.matches_url(r, url) if url else matching.matches_everything(r))]
-            )
-        elif request.action in (Action.TASK, Action.OTHER):
+        parts: list[list[Rule]] = []
+        if footprint.command:
+            covering = rules_covering(footprint.command, reach.runs, of(Action.RUN))
+            parts += [[rule] for rule in covering] if covering else [[]]
+        for place in reach.changed:
+            parts.append([r for r in of(Action.EDIT) if matching.allows_place(r, place, reach.project, self._home)])
+        if request.action in (Action.TASK, Action.OTHER):
             parts.append([rule for rule in of(request.action) if matching.matches_title(rule, request.title)])
-        return [next(iter(part)) for part in parts] if all(parts) else []
+        elif reach.urls:
+            parts += [[rule for rule in of(Action.FETCH) if matching.matches_url(rule, url)] for url in reach.urls]
+        elif request.action is Action.FETCH:
+            parts.append(list(filter(matching.matches_everything, of(Action.FETCH))))
+        return [part[0] for part in parts] if all(parts) else []
 
 
-def _may_catch(rule: Rule, reach: Reach) -> bool:
-    if rule.action is Action.FETCH:
-        return reach.request.action is Action.FETCH and reach.url is None
-    commands = reach.script.everything if rule.action is Action.RUN else []
-    return any(matching.may_catch_command(rule, command) for command in commands)
+def destruction(command: Command) -> str | None:
+    arguments = read_options(command)
+    return harm_of(" ".join([arguments.name, *(word.text for word in arguments.after_subcommands[:200])]))
+
+
+def _match(rule: Rule, reach: Reach, pattern: PathPattern | None) -> _Match | None:
+    """Whether a deny or ask rule matches any part of the request, or may."""
+    request = reach.request
+    if rule.action is request.action and matching.matches_everything(rule):
+        return _Match(rule, True)
+    if pattern:
+        found = [one for one in reach.accesses if one.action is rule.action and pattern.covers(one.place)]
+        access = max(found, key=lambda one: one.is_sure, default=None)
+        return _Match(rule, access.is_sure, access.place.label) if access else None
+    if rule.action is Action.RUN:
+        is_sure = any(command_patterns.catches(rule, command) for command in reach.commands)
+        may = any(command_patterns.may_catch(rule, command) for command in reach.commands)
+    elif rule.action is Action.FETCH:
+        # A command that talks to the user's own server does not fetch from the web.
+        fetched = [url for url in reach.command_urls if url.hostname not in _LOOPBACK or "*" not in rule.pattern[:1]]
+        is_sure = any(url.netloc and matching.matches_url(rule, url) for url in (*reach.urls, *fetched))
+        may = any(not url.netloc for url in fetched) or (request.action is Action.FETCH and not reach.urls)
+    else:
+        names = [request.title] * (rule.action is request.action)
+        if rule.action is Action.OTHER and request.footprint.tool and not matching.matches_everything(rule):
+            names.append(request.footprint.tool)
+        is_sure, may = any(matching.matches_title(rule, name) for name in names), False
+    return _Match(rule, is_sure) if is_sure or may else None
+
+
+def _warning(match: _Match) -> str:
+    which = f": {match.file}" if match.file else ""
+    if match.is_sure:
+        return f"Your rule {match.rule} asks about this{which}"
+    return f"It may turn out to match your {match.rule.effect} rule {match.rule}{which}"
 
 
 def _hazards(reach: Reach) -> list[str]:
     """What needs a card in every mode."""
+    accesses = reach.accesses
     kinds = {
-        "Outside the project": _unique(*(place.label for _, place in reach.files if not place.inside)),
-        "Protected path": _unique(*(place.label for _, place in reach.files if place.protected)),
+        "Outside the project": _unique(
+            *(one.place.label for one in accesses if one.is_bounded and not one.place.inside)
+        ),
+        "Protected path": _unique(*(one.place.label for one in accesses if one.place.protected)),
     }
-    return [f"{kind}: {_listed(labels)}" for kind, labels in kinds.items() if labels] + reach.doubts[:_MOST_NAMED]
+    return [f"{kind}: {_listed(labels)}" for kind, labels in kinds.items() if labels] + reach.unknowns[:_MOST_NAMED]
 
 
-def _mode_allows(mode: Mode, reach: Reach) -> bool:
-    request = reach.request
+def _mode_allows(mode: Mode, request: PermissionRequest) -> bool:
+    footprint = request.footprint
     if mode is Mode.AUTO:
         return True
-    if request.footprint.command or request.footprint.urls:
+    if footprint.commands or footprint.urls:
         return False
-    if request.action in (Action.READ, Action.SEARCH) and not request.footprint.changes:
-        return bool(reach.places(Action.READ))  # A search that names no folder may be a search of the web.
+    if request.action in (Action.READ, Action.SEARCH) and not footprint.changes:
+        return bool(footprint.reads)  # A search that names no folder may be a search of the web.
     return request.action is Action.EDIT and mode is Mode.EDITS
 
 

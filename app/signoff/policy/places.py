@@ -1,8 +1,12 @@
 """Where a path really leads: into the project, out of it, or to something protected."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
+
+SCRATCH = "/tmp/a-new-temporary-name"
+"""Stands for whatever `mktemp` makes. Nothing of the user's is there, so it counts as inside."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,46 +21,66 @@ class Protected:
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    named: Path
+    named: str
     """As it was written, made absolute."""
-    real: Path
+    real: str
     inside: bool
     protected: bool
     label: str
     """For a warning: the name, and where it leads if that is elsewhere."""
 
 
+def is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
 class Places:
     """Made anew for each request, because links change."""
 
     def __init__(self, directory: Path, protected: Protected) -> None:
-        self._names = {".git", ".env", *map(str.casefold, protected.names)}
-        self._directory = directory
-        self.project = Path(os.path.realpath(directory))
-        folders = (Path(os.path.realpath(path)) for path in protected.paths)
+        self.directory = str(directory)
+        self.project = os.path.realpath(directory)
+        self._real_folders: dict[str, str] = {}
+        links = [os.path.join(self.project, name) for name in {".git", *protected.names, *self._env_files()}]
+        paths = {*map(os.path.realpath, protected.paths), *map(os.path.realpath, filter(os.path.islink, links))}
         # A session's worktree may lie in our data folder, which does not make all of its files protected.
-        self._protected = [folder for folder in folders if folder not in self.project.parents]
-        links = (self.project / name for name in self._names)
-        self._protected += [Path(os.path.realpath(link)) for link in links if os.path.islink(link)]
+        self.protected_paths = [path for path in paths if path == self.project or not is_under(self.project, path)]
+        self._protected_prefixes = tuple(path.casefold().rstrip("/") + "/" for path in self.protected_paths)
+        names = "|".join(map(re.escape, {".git", *map(str.casefold, protected.names)}))
+        self._protected_name = re.compile(rf"/(?:\.env|(?:{names})/)")
 
-    def locate(self, path: Path) -> Place:
+    def locate(self, path: str) -> Place:
         """ValueError if no file can have this name."""
-        named = Path(os.path.normpath(self._directory / path))
-        if named.is_relative_to(self._directory):
-            named = self.project / named.relative_to(self._directory)
-        real = Path(os.path.realpath(self._directory / path))
+        whole = os.path.join(self.directory, path)
+        if b"\0" in os.fsencode(whole):
+            raise ValueError("it holds a NUL")
+        named = "/" + os.path.normpath(whole).lstrip("/")
+        if is_under(named, self.directory):
+            named = os.path.normpath(os.path.join(self.project, named[len(self.directory) :].lstrip("/")))
         # The system follows a link before `..`; an agent's runtime may drop `link/..` first. Either must be safe.
-        ends = [real, Path(os.path.realpath(named))]
-        real = next((end for end in ends if not end.is_relative_to(self.project) or self._is_protected(end)), real)
+        ends = [self._resolved(whole), self._resolved(named)] if ".." in whole else [self._resolved(named)]
+        real = next((end for end in ends if not self._is_inside(end) or self.is_protected(end)), ends[0])
         label = self._short(named) + ("" if real == named else f" (really {self._short(real)})")
-        protected = self._is_protected(named) or self._is_protected(real)
-        return Place(named, real, real.is_relative_to(self.project), protected, label)
+        return Place(named, real, self._is_inside(real), self.is_protected(named) or self.is_protected(real), label)
 
-    def _short(self, path: Path) -> str:
-        return str(path.relative_to(self.project) if path.is_relative_to(self.project) else path)
+    def is_protected(self, path: str) -> bool:
+        """By its name alone: no link is followed."""
+        by_name = self._protected_name.search(f"/{self._short(path)}/".casefold())
+        return bool(by_name) or f"{path}/".casefold().startswith(self._protected_prefixes)
 
-    def _is_protected(self, path: Path) -> bool:
-        names = Path(self._short(path).casefold()).parts
-        if any(name in self._names or name.startswith(".env") for name in names):
-            return True
-        return any(Path(str(path).casefold()).is_relative_to(str(folder).casefold()) for folder in self._protected)
+    def _is_inside(self, path: str) -> bool:
+        return is_under(path, self.project) or is_under(path, self._resolved(SCRATCH))
+
+    def _resolved(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        if name in ("", ".", "..") or os.path.islink(path):
+            return os.path.realpath(path)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder)
+        return os.path.join(self._real_folders[folder], name)
+
+    def _short(self, path: str) -> str:
+        return "." if path == self.project else path.removeprefix(self.project.rstrip("/") + "/")
+
+    def _env_files(self) -> list[str]:
+        return [path.name for path in Path(self.project).glob(".env*")]

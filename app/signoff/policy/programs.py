@@ -1,100 +1,150 @@
-"""What we know of particular programs. The lists are partial: they add warnings and cards, and never allow anything."""
-
-# ruff: noqa: SIM905
+"""What we know of particular programs. The knowledge itself is data, in `programs.toml`."""
 
 import re
-from collections.abc import Iterator
-
-from signoff.core.tools import Action
-from signoff.policy.commands import Command, Word
-from signoff.policy.wrappers import SHELLS, WRAPPERS
-
-_WRITERS = frozenset("rm rmdir unlink shred truncate mv touch mkdir tee chmod chown chgrp".split())
-_COPIERS = frozenset("cp ln install rsync".split())
-_READERS = frozenset("cat head tail less more tac nl wc od xxd base64 strings".split())
-_GIT_VALUED = frozenset("-C -c --git-dir --work-tree --namespace".split())
-
-# A wildcard on one of these would allow any program at all.
-_RUNS_ANYTHING = re.compile(
-    r"(?:python|pypy|ipython|node|nodejs|deno|bun|ruby|irb|perl|php|lua|luajit|tclsh|julia|r|rscript|java|pwsh"
-    r"|powershell|osascript|[gmn]?awk|g?sed|tsx|ts-node|npx|pnpx|bunx|uvx|pipx|ssh|su|watch|find|fd|parallel|flock"
-    r"|chroot|unshare|nsenter|strace|ltrace|gdb|lldb|script|expect|tmux|screen|n?vim?|emacs|source|\.|trap|tar"
-    r"|sqlite|psql|mysql|caffeinate|taskset|chrt|xvfb-run|nix-shell|direnv|read|let|set|hash|enable|mapfile)[\d.]*"
-)
-_HAS_SUBCOMMANDS = frozenset(
-    "git gh npm pnpm yarn cargo go docker podman kubectl helm terraform pip pip3 uv poetry pdm hatch conda bundle gem"
-    " apt apt-get brew dotnet swift systemctl aws gcloud az mise nix rustup composer".split()
-)
-_SUBCOMMANDS_THAT_RUN = frozenset("run exec x dlx shell tool config rebase bisect submodule compose api".split())
-# One more argument makes these destructive.
-_RISKY = re.compile(r"rm|unlink|shred|truncate|dd|rsync|git (push|reset|clean|checkout|switch|restore|branch|stash)")
-
-_DESTRUCTIVE = {
-    r"rm( .*)? (-[a-zA-Z]*[rR][a-zA-Z]*|--recursive)( .*)?": "rm deletes whole folders",
-    r"(rm|unlink|shred) .*": "it deletes files",
-    r"truncate .*": "truncate discards the contents of files",
-    r"find( .*)? -delete( .*)?": "find deletes all that it finds",
-    r"rsync( .*)? --delete.*": "rsync deletes files at the destination",
-    r"dd( .*)? of=(?!/dev/null).*": "dd overwrites a file or a disk",
-    r"(mkfs[.\w]*|wipefs) .*": "it erases a disk",
-    r"ch(mod|own|grp)( .*)? (-[a-zA-Z]*R[a-zA-Z]*|--recursive) .*": "it changes who may use whole folders",
-    r"git reset( .*)? --hard( .*)?": "git reset --hard discards uncommitted changes",
-    r"git clean( .*)? (-[a-zA-Z]*f[a-zA-Z]*|--force)( .*)?": "git clean deletes untracked files",
-    r"git (checkout|switch)( .*)? (--|\.|-f|--force|--discard-changes)( .*)?": "git discards uncommitted changes",
-    r"git restore (?!--staged (?!.*--worktree)).*": "git restore discards uncommitted changes",
-    r"git push( .*)? (-[a-z]*[fd][a-z]*|--force\S*|--delete|--mirror|[+:]\S+)( .*)?": "git overwrites remote history",
-    r"git branch( .*)? -D( .*)?": "git deletes a branch, merged or not",
-    r"git stash (drop|clear)( .*)?": "git deletes stashed changes",
-    r"(psql|mysql|sqlite3) .*(?i:drop (table|database|schema)|truncate ).*": "it deletes data from a database",
-    r"(terraform destroy|kubectl delete|docker (system|volume) (prune|rm))( .*)?": "it deletes infrastructure or data",
-}
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from enum import StrEnum
+from functools import cache
+from importlib.resources import files
+from typing import Any
 
 
-def without_leading_options(command: Command) -> tuple[Word, ...]:
-    """`git -C src push` as `git push`."""
-    words = list(command.words[1:])
-    while command.name in _HAS_SUBCOMMANDS and words and words[0].text.startswith("-"):
-        del words[: 2 if words[0].text in _GIT_VALUED else 1]
-    return (Word(command.name), *words)
+class Role(StrEnum):
+    """What a program does with an argument."""
+
+    TEXT = "text"
+    """No file: a number, a message, a format."""
+    LOOK = "look"
+    """It lists it, tests it or runs it. That may be outside the project."""
+    SOURCE = "source"
+    """It may read it, as a compiler or a test runner does."""
+    NAME = "name"
+    """Like `ANY`, but a plain word is a subcommand or a target, and a folder's contents do not count."""
+    ANY = "any"
+    """We do not know. It may be a file, which may be read or changed."""
+    READ = "read"
+    WRITE = "write"
+    MOVE = "move"
+    """It is read and changed."""
+    TARGET = "target"
+    """The other files are copied or moved there."""
+    FOLDER = "folder"
+    """The program works there."""
+    BASE = "base"
+    """Some of the other files may be named from there."""
+    PATCH = "patch"
+    URL = "url"
+    COMMAND = "command"
+    """This word and all that follow are a command."""
+    MODULE = "module"
+    """The same, but a part of the program, so it needs no allow rule of its own."""
+    ELSEWHERE = "elsewhere"
+    """Any word from here on may start a command, in a container, on another host or from a package."""
+    LINE = "line"
+    """A shell runs it."""
+    WORDS = "words"
+    """A shell runs this word and all that follow, joined."""
+    CODE = "code"
+    SED = "sed"
+    AWK = "awk"
+    SETTING = "setting"
+    """One of git's, which may name a program."""
+    PATTERN = "pattern"
+    """It is searched for in the files that are read."""
+    ONLY = "only"
+    """A glob for the names of the files to read in folders."""
+    SKIP = "skip"
+    SKIP_FILES = "skip_files"
+    SKIP_FOLDERS = "skip_folders"
+    MARK = "mark"
+    """Stands for each line of the input, in the command."""
+    VARIABLE = "variable"
+    """It sets that variable, from its input."""
+    UNKNOWN = "unknown"
+    """It makes the program touch or run what we cannot see."""
 
 
-def destruction(command: Command) -> str | None:
-    """How the command is plainly destructive, if it is."""
-    line = " ".join(word.text for word in without_leading_options(command))[:2000]
-    return next((harm for pattern, harm in _DESTRUCTIVE.items() if re.fullmatch(pattern, line, re.DOTALL)), None)
+@dataclass(frozen=True, slots=True)
+class Program:
+    """`programs.toml` explains each field."""
+
+    operands: str = "any*"
+    options: Mapping[str, Role] = field(default_factory=dict)
+    flags: str | None = None
+    switches: str = ""
+    optional: str = ""
+    instead: str = ""
+    default: str = ""
+    style: str = ""
+    recursive: bool | str = False
+    follows: bool | str = False
+    hidden: bool | str = True
+    ignores: bool = False
+    prints: str = ""
+    same: tuple[str, ...] = ()
+    when: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    subcommands: int = 0
+    transparent: bool = False
+    runs_input: bool = False
+    exact_only: bool = False
+
+    def given(self, options: Collection[str]) -> "Program":
+        """As it behaves with these options."""
+        program = self
+        for names, entry in self.when.items():
+            if has_option(options, names):
+                program = _changed(program, entry)
+        return program
+
+    @property
+    def runs_commands(self) -> bool:
+        return any(role in self.operands for role in (Role.COMMAND, Role.MODULE, Role.LINE, Role.WORDS))
 
 
-def files_named(command: Command) -> Iterator[tuple[Action, Word]]:
-    """The files that a well-known command reads or changes."""
-    name, arguments = command.name, command.words[1:]
-    operands = [word for word in arguments if not word.text.startswith("-")]
-    if name in _WRITERS:
-        yield from ((Action.EDIT, word) for word in operands)
-    elif name in _COPIERS:
-        yield from ((Action.READ, word) for word in operands[:-1])
-        yield from ((Action.EDIT, word) for word in operands[-1:])
-    elif name in _READERS:
-        yield from ((Action.READ, word) for word in operands)
-    elif name == "sed" and any(re.match(r"-[a-zA-Z]*i|--in-place", word.text) for word in arguments):
-        yield from ((Action.EDIT, word) for word in [word for word in operands if word.text][1:])
-    elif name == "dd":
-        yield from ((Action.EDIT, Word(word.text[3:], word.literal)) for word in operands if word.text[:3] == "of=")
+def has_option(given: Iterable[str], wanted: bool | str) -> bool:
+    """GNU programs take any start of a long option."""
+    if isinstance(wanted, bool):
+        return wanted
+    names = wanted.split()
+    return any(one in names or (one[:2] == "--" and any(name.startswith(one) for name in names)) for one in given)
 
 
-def widest_prefix(command: Command) -> tuple[str, ...] | None:
-    """The words after which any arguments may be offered: `make`, `git status`, `npm run lint`."""
-    name, arguments = command.name, command.arguments
-    if name in SHELLS or name in WRAPPERS or _RUNS_ANYTHING.fullmatch(name) or destruction(command):
-        return None
-    length = 1
-    if name in _HAS_SUBCOMMANDS:
-        runs_script = name in ("npm", "pnpm", "yarn") and arguments[:1] == ["run"]
-        length = 3 if runs_script or name in ("gh", "aws", "gcloud", "az") else 2
-        chosen = arguments[: length - 1]
-        if len(chosen) < length - 1 or not all(re.fullmatch(r"\w[\w:.-]*", word) for word in chosen):
-            return None
-        if chosen[0] in _SUBCOMMANDS_THAT_RUN and not runs_script:
-            return None
-    if _RISKY.fullmatch(" ".join([name, *arguments[: length - 1]])):
-        return None
-    return tuple(word.text for word in command.words[:length])
+def known_program(name: str) -> Program | None:
+    """`name` may go on with subcommands."""
+    programs, (first, space, rest) = _programs(), name.partition(" ")
+    first = _table()["other_names"].get(first, first)
+    return programs.get(first + space + rest) or programs.get(first.rstrip("0123456789.") + space + rest)
+
+
+def program_named(name: str) -> Program:
+    return known_program(name) or _programs()["*"]
+
+
+def harm_of(line: str) -> str | None:
+    """How a command, without the options before its subcommand, is plainly destructive."""
+    harms: dict[str, str] = _table()["harms"]
+    return next((harm for pattern, harm in harms.items() if re.fullmatch(pattern, line[:2000], re.DOTALL)), None)
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads(files("signoff.policy").joinpath("programs.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _programs() -> dict[str, Program]:
+    programs: dict[str, Program] = {}
+    for entry in _table()["programs"]:
+        settings = {key: value for key, value in entry.items() if key != "names"}
+        for name in map(str.strip, entry["names"].split(",")):
+            programs[name] = _changed(programs.get(name) or programs.get("*", Program()), settings)
+    return programs
+
+
+def _changed(program: Program, entry: Mapping[str, Any]) -> Program:
+    settings = {item.name for item in fields(Program)}
+    options = {option: Role(key) for key, names in entry.items() if key not in settings for option in names.split()}
+    changes = {key: value for key, value in entry.items() if key in settings}
+    changes["when"] = {**program.when, **changes.get("when", {})}
+    return replace(program, options={**program.options, **options}, **changes)

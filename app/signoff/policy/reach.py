@@ -1,113 +1,128 @@
-"""All that a request touches: files, commands and a URL, and what about it cannot be known."""
+"""A footprint held against the disk: every file, command and URL that it comes to, and what cannot be known."""
 
+import os
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action
-from signoff.policy.commands import Script, Word
-from signoff.policy.places import Place, Places
-from signoff.policy.programs import files_named
-from signoff.policy.wrappers import analyse
+from signoff.core.tools import Action, Footprint
+from signoff.policy.commands import Command, Word
+from signoff.policy.contents import Sweep
+from signoff.policy.files import Access, Files
+from signoff.policy.folders import Folders, TooMuch
+from signoff.policy.outputs import tool_sweep
+from signoff.policy.places import Place
+from signoff.policy.programs import Role, known_program
+from signoff.policy.runs import Run
 
-_MOST_FOLDERS = 32
-# Nothing else in such a line runs unless the cd worked.
-_LEADING_CD = re.compile(r"cd [\w./-]+ &&(?!.*(?:[;\n]|\|\||(?<![&>])&(?![&>])))", re.DOTALL)
+if TYPE_CHECKING:
+    from signoff.policy.tracing import Tracer
+
+_SHELL_SYNTAX = re.compile(r"&&|\|\||\$\(|\s\d?>>?\s*[\w./~]")
+_EVERYDAY_WORDS = frozenset(
+    {"look", "test", "time", "make", "set", "read", "type", "which", "more", "less", "yes", "true", "false"}
+)
 
 
 @dataclass(slots=True)
 class Reach:
     request: PermissionRequest
-    project: Path
-    files: list[tuple[Action, Place]] = field(default_factory=list)
-    """Each is read, edited, or a folder to `RUN` in."""
-    script: Script = field(default_factory=Script)
-    url: SplitResult | None = None
-    doubts: list[str] = field(default_factory=list)
+    project: str
+    accesses: list[Access] = field(default_factory=list)
+    changed: list[Place] = field(default_factory=list)
+    """The files of the footprint's own changes."""
+    runs: list[Run] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    urls: list[SplitResult] = field(default_factory=list)
+    """Those of the footprint itself."""
+    command_urls: list[SplitResult] = field(default_factory=list)
+    """Those that its commands fetch. One with no host is computed."""
+    unknowns: list[str] = field(default_factory=list)
 
-    def places(self, action: Action) -> list[Place]:
-        return [place for access, place in self.files if access is action]
 
-
-def survey(request: PermissionRequest, places: Places, home: Path) -> Reach:
-    reach = Reach(request, places.project)
-    access = (
-        request.action if request.action in (Action.EDIT, Action.RUN) and not request.footprint.changes else Action.READ
-    )
-    paths: list[tuple[Action, Path]] = [
-        (access, Path(path)) for path in (*request.footprint.reads, *request.footprint.paths) if path
-    ]
-    paths += [
-        (Action.EDIT, Path(path))
-        for change in request.footprint.changes
-        for path in (change.path, change.moved_to)
-        if path
-    ]
-    if request.action in (Action.EDIT, Action.READ) and not paths:
-        reach.doubts.append(f"The agent did not say which files it wants to {request.action}")
-    if request.footprint.directory:
-        paths.append((Action.RUN, Path(request.footprint.directory)))
-    if request.footprint.command and request.footprint.command.strip():
-        reach.script = analyse(request.footprint.command)
-        paths += _script_paths(request.footprint.command, reach.script, Path(request.footprint.directory or ""), home)
-        reach.doubts += [f"Cannot be parsed: {doubt}" for doubt in reach.script.doubts]
-    elif request.action is Action.RUN:
-        reach.doubts.append("The agent did not say which command it wants to run")
-    for action, path in dict.fromkeys(paths):
-        try:
-            reach.files.append((action, places.locate(path)))
-        except (ValueError, OSError, RecursionError):
-            reach.doubts.append(f"Not a valid path: {path}")
-    if request.footprint.urls:
-        _add_url(reach, request.footprint.urls[0])
+def survey(request: PermissionRequest, folders: Folders, environment: Mapping[str, str]) -> Reach:
+    footprint, places = request.footprint, folders.places
+    reach, files = Reach(request, places.project), Files(folders, environment["HOME"])
+    files.unknowns += [*footprint.unknowns, *_unsaid(request.action, footprint)]
+    start = os.path.join(places.directory, footprint.directory or "")
+    try:
+        _add_files(footprint, files, start)
+    except TooMuch as error:
+        files.cannot_tell(error)
+    reach.changed = [access.place for access in files.accesses if access.action is Action.EDIT and access.is_sure]
+    unplaced = [text for text in footprint.unplaced if _looks_like_a_command(text)]
+    if request.action is not Action.RUN:  # beside a known command, such a text describes that command
+        files.unknowns += [f"An argument looks like a command: {text[:200]}" for text in unplaced]
+    lines = [line for line in footprint.commands if line.strip()]
+    if lines or unplaced:
+        tracer = _traced(
+            [*lines, *["\n".join(lines)] * (len(lines) > 1), *unplaced * (not lines)], start, files, environment
+        )
+        reach.runs, reach.commands = list(tracer.runs), list(tracer.commands)
+        reach.command_urls = [url for text in tracer.urls if (url := _parsed(text, []))]
+    reach.urls = [url for text in footprint.urls if (url := _parsed(text, files.unknowns))]
+    reach.accesses, reach.unknowns = list(files.accesses), list(dict.fromkeys(files.unknowns))
     return reach
 
 
-def _script_paths(line: str, script: Script, start: Path, home: Path) -> list[tuple[Action, Path]]:
-    """A relative name is tried from every folder that the line may have entered."""
-    folders = [start]
-    entered: list[tuple[Action, Path]] = []
-    for command in script.everything:
-        if command.name in ("cd", "pushd"):
-            target = next((word for word in command.words[1:] if not word.text.startswith("-")), None)
-            script.plain &= bool(target and target.literal)
-            if not target and command.arguments:
-                continue  # back to where it was
-            path = _path(target, home) if target else home
-            if script.writes and re.search(r"[$`*?]", str(path)):
-                script.doubts.append("it writes a file in a computed folder")
-            entered.append((Action.RUN, folders[-1] / path))
-            left = len(entered) == 1 and _LEADING_CD.match(line)
-            folders = list(dict.fromkeys(([] if left else folders) + [folder / path for folder in folders]))
-            if len(folders) > _MOST_FOLDERS:
-                script.doubts.append("it changes folder too often to follow")
-                return entered
-    script.doubts += [f"it writes to a computed name: {word.text}" for word in script.writes if not word.literal]
-    named = [(Action.READ, word) for word in script.reads] + [(Action.EDIT, word) for word in script.writes]
-    named += [file for command in script.everything for file in files_named(command)]
-    return entered + [
-        (action, folder / _path(word, home)) for action, word in named if word.text != "/dev/null" for folder in folders
-    ]
+def _unsaid(action: Action, footprint: Footprint) -> list[str]:
+    if action is Action.RUN and not "".join(footprint.commands).strip():
+        return ["The agent did not say which command it wants to run"]
+    if action in (Action.EDIT, Action.READ) and not (footprint.changes or (footprint.reads and action is Action.READ)):
+        return [f"The agent did not say which files it wants to {action}"]
+    return []
 
 
-def _path(word: Word, home: Path) -> Path:
-    first, _, rest = word.text.partition("/")
-    if word.literal:
-        return Path(word.text)
-    if first in ("~", "$HOME", "${HOME}"):
-        return home / rest.lstrip("/")
-    return home.parent / word.text[1:] if first.startswith("~") else Path(word.text)
+def _add_files(footprint: Footprint, files: Files, start: str) -> None:
+    if footprint.directory:
+        files.touch(Action.RUN, footprint.directory)
+    for change in footprint.changes:
+        files.touch(Action.EDIT, change.path, Sweep())
+        if change.moved_to:
+            files.touch(Action.READ, change.path, Sweep())
+            files.touch(Action.EDIT, change.moved_to)
+            if os.path.isdir(change.path):
+                files.copy(change.path, change.moved_to, Sweep())
+    search = footprint.search
+    for path in footprint.reads:
+        files.touch(Action.READ, path, tool_sweep(search.pattern, search.include) if search else None)
+    for path in footprint.paths:
+        files.name(path)
+    for text in footprint.unplaced:
+        files.use(Role.NAME, Word(text), [start])
 
 
-def _add_url(reach: Reach, text: str) -> None:
+def _traced(lines: Sequence[str], start: str, files: Files, environment: Mapping[str, str]) -> "Tracer":
+    """A list of lines may run in one shell or in several."""
+    from signoff.policy.tracing import Tracer  # tree-sitter is too slow to import for each edit
+
+    tracer = Tracer(files, environment)
+    for line in lines:
+        tracer.trace(line, os.path.normpath(start) if ".." not in start else start)
+    return tracer
+
+
+def _looks_like_a_command(text: str) -> bool:
+    first, *rest = text[:200].split() or [""]
+    is_program = known_program(os.path.basename(first)) is not None and first not in _EVERYDAY_WORDS
+    return bool(rest) and (
+        is_program
+        or first.startswith("./")
+        or (len(text) < 1000 and "\n" not in text and bool(_SHELL_SYNTAX.search(text)))
+    )
+
+
+def _parsed(text: str, unknowns: list[str]) -> SplitResult | None:
     try:
-        reach.url = url = urlsplit(text)
+        url = urlsplit(text)
     except ValueError:
-        reach.doubts.append("Cannot be parsed: the URL is not valid")
-        return
+        unknowns.append("Cannot be parsed: the URL is not valid")
+        return urlsplit("")
     # Parsers disagree about these, so the agent might fetch something other than what a rule was matched against.
     odd_host = not re.fullmatch(r"[A-Za-z0-9_.:\[\]-]+", url.netloc)
     if odd_host or re.search(r"[\\\x00-\x1f]", text) or ".." in unquote(url.path).split("/"):
-        reach.doubts.append("Cannot be parsed: the URL has an unusual host or path")
+        unknowns.append("Cannot be parsed: the URL has an unusual host or path")
+    return url

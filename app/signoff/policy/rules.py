@@ -10,6 +10,7 @@ from functools import lru_cache
 from signoff.core.failure import SignoffError
 from signoff.core.text import escape, is_hidden
 from signoff.core.tools import Action
+from signoff.policy.void_rules import why_void
 
 WILDCARD = "\0"
 """Stands for `*` in a pattern that has been read. No path or argument can hold it."""
@@ -116,8 +117,11 @@ def _fault(rule: Rule) -> tuple[str, str] | None:
             return f"It holds the invisible character {escape(hidden)}.", "Use a plain space, or put it in quotes."
         if words is None and (rule.effect is not Effect.ALLOW or WILDCARD in marked(pattern)):
             return "A rule covers one command, without ; & | < > or parentheses.", "Write a rule for each command."
-        if re.fullmatch(r"[^\s:]+( [^\s:]+)?:\*", pattern) and not pattern.startswith(("yarn ", "pnpm ", "rake ")):
+        is_claudes = re.fullmatch(r"[^\s:]+( [^\s:]+)?:\*", pattern) and not pattern.startswith(
+            ("yarn ", "pnpm ", "rake ")
+        )
+        if is_claudes and rule.effect is Effect.ALLOW:
             return "Arguments follow a space, not a colon.", f"Did you mean run({pattern[:-2]} *)?"
     elif rule.action in (Action.EDIT, Action.READ) and ".." in pattern.split("/"):
         return "A path in a rule cannot hold `..`.", "Start it at the project's folder, at ~/ or at /."
-    return None
+    return None if rule.effect is Effect.ALLOW else why_void(rule.action, _NAMES[rule.action], pattern)

@@ -9,8 +9,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING
 
 from signoff.core.commands import AllowRequest, AnswerQuestion, Command, DenyRequest
+from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.requests import USER, Decision, Outcome, PermissionRequest, Request
+from signoff.core.text import one_line
 from signoff.policy.rules import Effect
 from signoff.session.cards import Cards, OpenCard
 from signoff.session.record import Record, unrecorded
@@ -35,7 +37,12 @@ class Approvals:
         self._denials: dict[str, DenyRequest] = {}
 
     def opened(self, request: Request) -> None:
-        self._state.tasks.spawn(self._decide(request))
+        self.settled(request)  # whatever was shown or decided of an earlier form of it
+        if isinstance(request, PermissionRequest) and request.obstacle:
+            self._state.notify(Level.WARNING, f"Denied: {one_line(request.title[:200])}", request.obstacle)
+            self._denials[request.id] = DenyRequest(request.id, "signoff", request.obstacle)
+        else:
+            self._state.tasks.spawn(self._decide(request))
 
     def settled(self, request: Request) -> None:
         self._denials.pop(request.id, None)
@@ -95,7 +102,7 @@ class Approvals:
                     self._state.fail(error.failure)
                 mode = self._state.mode
                 verdict = await self.rules.judge(request, mode)
-                if mode is not self._state.mode:
+                if mode is not self._state.mode or not self._is_open(request):
                     continue
                 if verdict.effect is not Effect.ALLOW:
                     await self._hold_back(request, verdict)
@@ -179,4 +186,4 @@ class Approvals:
         return cleared
 
     def _is_open(self, request: Request) -> bool:
-        return request.id in self._state.turns.open
+        return self._state.turns.is_open(request)

@@ -54,7 +54,7 @@ class Cards:
         shown = OpenCard(Card(request), policy_warnings=warnings)
         if isinstance(request, PermissionRequest):
             await self._inspect(shown)
-        if request.id in self._state.turns.open:
+        if self._state.turns.is_open(request):
             self._open[request.id] = shown
             if shown.card.diffs and not self._watching:
                 self._watching = self._state.tasks.spawn(self._watch_files())

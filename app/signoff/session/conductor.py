@@ -19,9 +19,9 @@ from signoff.core.transcript import TurnSummary, UserMessage
 from signoff.core.turns import Closed, Input, Phase
 from signoff.session import explanations
 from signoff.session.link import AgentLink, LinkState
-from signoff.session.record import Record
 from signoff.session.state import Offer, SessionState
 from signoff.session.turn import Turn
+from signoff.session.unasked import UnaskedCalls
 
 _TITLE_LENGTH = 80
 # Before the agent sees a prompt, it is on disk and the first checkpoint is taken, unless those take longer than this.
@@ -29,8 +29,10 @@ _SAVE_PATIENCE = 1.0
 
 
 class Conductor:
-    def __init__(self, state: SessionState, link: AgentLink, record: Record, apply: Callable[[Input], None]) -> None:
-        self._state, self._link, self._record, self._apply = state, link, record, apply
+    def __init__(
+        self, state: SessionState, link: AgentLink, unasked: UnaskedCalls, apply: Callable[[Input], None]
+    ) -> None:
+        self._state, self._link, self._unasked, self._apply = state, link, unasked, apply
         self.turn: Turn | None = None
         self.last_ending: Ending | None = None
         self.unfinished: Turn | None = None
@@ -156,9 +158,9 @@ class Conductor:
         state, turn, cause = self._state, self.turn, closed.cause
         if self._delivery:
             self._delivery.cancel()
-        turn.acted |= state.chronicle.may_be_acting()
         for call in state.chronicle.interrupt_tools():
-            self._record.note_unasked(call)
+            self._unasked.note(call)
+            turn.acted = True
         if isinstance(cause, AgentExited):
             self._link.drop(0)
         state.make_offer(None)

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from signoff.core.modes import Mode
@@ -72,13 +71,14 @@ class Rulebook:
         scope = {_THIS_PROJECT: self._project, _THIS_SESSION: self._state.record.id}.get(rule.source, rule.source)
         return f"{rule.effect.value} {rule} in {scope}"
 
-    @cached_property
+    @property
     def _policy(self) -> "Policy":
         from signoff.policy.judge import Policy
         from signoff.session.protection import protected_paths
 
         services, directory = self._state.services, self._state.directory
-        return Policy(directory, lambda: protected_paths(services, directory), services.environment)
+        environment = {**services.environment, **services.agent(self._state.record.agent).environment}
+        return Policy(directory, lambda: protected_paths(services, directory), environment)
 
 
 _THIS_PROJECT = "this project"

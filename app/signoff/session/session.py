@@ -11,6 +11,7 @@ from dataclasses import astuple
 from typing import assert_never
 
 from signoff.core import events
+from signoff.core.chronicle import is_action
 from signoff.core.commands import Stop
 from signoff.core.events import AgentEvent, Level
 from signoff.core.failure import Failure
@@ -27,6 +28,7 @@ from signoff.session.mode_switch import ModeSwitch
 from signoff.session.models import Models
 from signoff.session.record import Record
 from signoff.session.state import SessionState
+from signoff.session.unasked import UnaskedCalls
 from signoff.session.undo import Undo
 
 
@@ -37,10 +39,11 @@ class Session:
         self.transcript = state.transcript
         self.link = AgentLink(state, self._hear, self._agent_ready, self._agent_failed)
         self._record = Record(state)
-        for line in state.withdrawn_on_opening:
+        for line in state.decided_on_opening:
             self._record.note_line(line)
         self.approvals = Approvals(state, self._record, self._apply, unattended=unattended)
-        self.conductor = Conductor(state, self.link, self._record, self._apply)
+        self._unasked = UnaskedCalls(state, self._record, self.approvals.rules)
+        self.conductor = Conductor(state, self.link, self._unasked, self._apply)
         self.models = Models(state, self.link)
         self.modes = ModeSwitch(state, self.link)
         self.undo = Undo(state, self.link, self.conductor)
@@ -54,7 +57,7 @@ class Session:
     @property
     def is_busy(self) -> bool:
         """Something is still to come of the prompts sent so far."""
-        return bool(self.conductor.turn or self.conductor.summing_up or self.state.queue.next)
+        return bool(self.conductor.turn or self.conductor.summing_up or self._unasked.judging or self.state.queue.next)
 
     def start(self) -> None:
         """Start the agent in the background. A prompt does that too."""
@@ -215,7 +218,7 @@ class Session:
             case events.TurnStarted() | events.TurnEnded() | events.AgentExited():
                 self.models.pin()
                 self._apply(event)
-            case events.RequestOpened() | events.RequestExpired():
+            case events.RequestOpened() | events.RequestChanged() | events.RequestExpired():
                 self._apply(event)
             case events.RetryScheduled():
                 self.conductor.note_retry(event)
@@ -238,9 +241,8 @@ class Session:
 
     def _follow_tool(self, call: ToolCall) -> None:
         if self.state.chronicle.update_tool(call):
-            self._record.note_unasked(call)
-            self.state.history.ran_unasked(call)
-            if self.conductor.turn:
+            self._unasked.note(call)
+            if self.conductor.turn and is_action(call):
                 self.conductor.turn.acted = True
         if call.status.is_over:
             self.state.history.tool_ended(call.id)

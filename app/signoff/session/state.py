@@ -57,15 +57,15 @@ class SessionState:
         self._watchers: list[Callable[[], None]] = []
         self._untrack: Callable[[], None] | None = None
         self._claim = claim
-        self.withdrawn_on_opening: list[ToolUse] = []
-        """Cards that were open when signoff was killed."""
+        self.decided_on_opening: list[ToolUse] = []
+        """Cards that were open, and calls that ran unasked, when signoff was killed."""
         if stored:
             self._untrack = services.store.track(self.record.id, self.transcript, saved=len(saved.blocks))
             for index, block in enumerate(saved.blocks):
                 if (ended := after_restart(block)) is not block:
                     self.transcript.replace(index, ended)
-                    if isinstance(block, ToolUse) and isinstance(ended, ToolUse) and block.waiting:
-                        self.withdrawn_on_opening.append(ended)
+                    if isinstance(block, ToolUse) and isinstance(ended, ToolUse) and ended.decision != block.decision:
+                        self.decided_on_opening.append(ended)
 
     @property
     def mode(self) -> Mode:

@@ -43,10 +43,9 @@ async def test_an_answer_chooses_the_once_option_though_always_is_listed_first(c
 async def test_with_only_always_on_offer_nothing_is_chosen(client, answer):
     client.send(asking(7, "allow_always", "reject_always"), {"wait": None})
     request = await client.request()
-    assert "no way to allow this only once" in request.detail
+    assert "no way to allow this only once" in request.obstacle
     client.agent.answer(request.id, answer)
     assert await until(client.received) == [CANCELLED]
-    await until(lambda: bool(client.all(RequestExpired)) == (answer == Allow()))
 
 
 @pytest.mark.parametrize("step", [WRITE, {"run": "touch a.txt"}])

@@ -159,6 +159,8 @@ class AcpAgent(Agent):
                 self._early.append(update)
         elif method == "session/update" and text(params, "sessionId") in ("", conversation.session_id):
             conversation.on_update(update)
+            if text(update, "sessionUpdate").startswith("tool_call"):
+                self._outbox.deliver()  # it may have changed a request, which the session must know before it allows
         elif method == "$/cancel_request":
             conversation.on_cancel_request(params)
         elif method == "_session/retrying":  # Vibe

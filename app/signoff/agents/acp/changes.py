@@ -63,6 +63,8 @@ def _joined(changes: Sequence[FileChange], others: Sequence[FileChange]) -> list
         index = places.setdefault(os.path.normpath(other.moved_to or other.path), len(joined))
         if index == len(joined):
             joined.append(other)
+        elif joined[index] == FileChange(joined[index].path):
+            joined[index] = other
         elif other.moved_to:
             joined[index] = replace(joined[index], path=other.path, kind=other.kind, moved_to=other.moved_to)
         elif other.kind is ChangeKind.DELETE:

@@ -100,7 +100,7 @@ class Conversation:
             in_turn = self._turn is not None and self._turn.sent
             self.translator.translate(update, in_turn=in_turn, stopped=in_turn and self._stopped)
             if kind.startswith("tool_call"):
-                self._requests.show_complete()
+                self._requests.follow(update)
                 self._end_if_unprompted_and_done()
         elif self.settings.observe(update, mode):
             self._set_mode_back()

@@ -12,8 +12,8 @@ from signoff.agents.acp.tool_call import MergedCall
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.wire import Json, fields, items, text
 from signoff.agents.port import Emit
-from signoff.core.events import RequestExpired, RequestOpened
-from signoff.core.requests import Allow, Answer, Deny, QuestionRequest, Reply, Withdraw
+from signoff.core.events import RequestChanged, RequestExpired, RequestOpened
+from signoff.core.requests import Allow, Answer, Deny, PermissionRequest, QuestionRequest, Reply, Withdraw
 from signoff.core.tools import ToolStatus
 
 PERMISSION, ELICITATION = "session/request_permission", "elicitation/create"
@@ -22,7 +22,7 @@ _ARGUMENTS_SECONDS = 2
 _NO_SINGLE_ALLOW = "The agent offers no way to allow this only once, and signoff never grants more."
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Permission:
     rpc_id: RpcId
     call: MergedCall
@@ -30,6 +30,15 @@ class _Permission:
     allow: object
     """The option that allows once. Those that say "always" are never chosen."""
     reject: object
+    described: MergedCall | None = None
+    """The call as this request describes it. Another request may share the call, and describe another part of it."""
+    is_aside: bool = False
+    shown: PermissionRequest | None = None
+
+    def as_request(self, request_id: str) -> PermissionRequest:
+        assert self.described
+        request = self.described.as_request(request_id, text(self.allow, "name"), is_aside=self.is_aside)
+        return request if self.allow else replace(request, obstacle=_NO_SINGLE_ALLOW)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +74,15 @@ class OpenRequests:
         else:
             self._open_questions(next(self._ids), rpc_id, params, subagent)
 
-    def show_complete(self) -> None:
-        """Show the requests whose arguments have come."""
+    def follow(self, update: Json) -> None:
+        """After a call's update: change the requests about it, and show those whose arguments have come."""
+        call = self._tools.find(text(update, "toolCallId"))
+        for request_id, found in self._open.items():
+            if isinstance(found, _Permission) and found.call is call and found.described and not call.status.is_over:
+                found.described.merge_description(update)
+                if (request := found.as_request(request_id)) != found.shown:
+                    found.shown = request
+                    self._emit(RequestChanged(request))
         for request_id, permission in list(self._unshown.items()):
             if permission.call.status is not ToolStatus.PENDING:
                 self._show(request_id)
@@ -102,13 +118,11 @@ class OpenRequests:
 
     def _show(self, request_id: str) -> None:
         if permission := self._unshown.pop(request_id, None):
-            request = permission.call.as_request(
-                request_id, text(permission.allow, "name"), is_aside=permission.call.merge_request(permission.asked)
-            )
-            if not permission.allow:
-                request = replace(request, detail=f"{request.detail}\n{_NO_SINGLE_ALLOW}".lstrip())
+            permission.is_aside = permission.call.merge_request(permission.asked)
+            permission.described = replace(permission.call)
+            permission.shown = permission.as_request(request_id)
             self._tools.report(permission.call)
-            self._emit(RequestOpened(request))
+            self._emit(RequestOpened(permission.shown))
 
     def _open_questions(self, request_id: str, rpc_id: RpcId, params: Json, subagent: str | None) -> None:
         form, call = Form(params), self._tools.find(text(params, "toolCallId"))
@@ -123,8 +137,6 @@ class OpenRequests:
         self._connection.respond(permission.rpc_id, selected if option else CANCELLED[PERMISSION])
         call = permission.call
         call.asking -= 1
-        if allowed and not option:
-            self._emit(RequestExpired(request_id, _NO_SINGLE_ALLOW))
         if not (allowed and option):
             call.verdict = ToolStatus.FAILED if denied else ToolStatus.INTERRUPTED
         else:

@@ -69,7 +69,8 @@ class MergedCall:
     kind: str = ""
     title: str = ""
     status: ToolStatus = ToolStatus.PENDING
-    arguments: Json = field(default_factory=dict)
+    updated_arguments: Json = field(default_factory=dict)
+    asked_arguments: Json = field(default_factory=dict)
     has_raw_input: bool = False
     is_mcp: bool = False
     was_asked: bool = False
@@ -92,14 +93,12 @@ class MergedCall:
 
     def merge(self, update: Json) -> None:
         meta = fields(update, "_meta")
-        self.title = text(update, "title") or self.title
+        self.status = _STATUSES.get(text(update, "status"), self.status)
+        self.merge_description(update)
         stated = text(meta, "goose", "toolCall", "toolName") or text(meta, "claudeCode", "toolName")
         self.name = self.name or text(update, "name") or text(meta, "tool_name") or stated or self.title
         self.is_mcp |= meta.get("is_mcp_tool_call") is True or self.name.startswith("mcp__")
-        self.kind = text(update, "kind") or self.kind
-        self.status = _STATUSES.get(text(update, "status"), self.status)
         self.subagent = text(meta, "opencode/child-session", "title") or self.subagent
-        self._merge_description(update)
         self._merge_result(update.get("rawOutput"))
         self.terminal.add(text(meta, "terminal_output", "data") or text(meta, "terminal_output_delta", "data"))
         if "terminal_exit" in meta:
@@ -107,11 +106,11 @@ class MergedCall:
         elif at(meta, "claudeCode", "toolResponse", "backgroundTaskId"):
             self.detached = True
 
-    def _merge_description(self, update: Json) -> None:
-        given = update.get("rawInput")
-        if given:
-            given = _arguments_in(given) or {"input": given}
-            self.arguments, self.has_raw_input = (self.arguments if self.has_raw_input else {}) | given, True
+    def merge_description(self, update: Json) -> None:
+        self.title = text(update, "title") or self.title
+        self.kind = text(update, "kind") or self.kind
+        if given := update.get("rawInput"):
+            self._merge_arguments(_arguments_in(given) or {"input": given}, is_update="sessionUpdate" in update)
         paths = [path for location in items(update, "locations") if (path := text(location, "path"))]
         self.locations = list(dict.fromkeys(map(self.base.absolute, paths))) or self.locations
         if content := items(update, "content"):
@@ -123,7 +122,21 @@ class MergedCall:
                 self.has_raw_input or self.was_asked or self.quirks.title_is_command or self.status.is_over
             )
             if may_be_arguments and (arguments := _arguments_in(self.content)):
-                self.arguments, self.content = arguments, ""
+                self.updated_arguments, self.content = arguments, ""
+
+    def _merge_arguments(self, given: Json, *, is_update: bool) -> None:
+        """An update replaces the last update's arguments, and a request the last request's. The later one wins."""
+        if is_update:
+            outdated = self.updated_arguments | given
+            self.asked_arguments = {key: value for key, value in self.asked_arguments.items() if key not in outdated}
+            self.updated_arguments = given
+        else:
+            self.asked_arguments = given
+        self.has_raw_input = True
+
+    @property
+    def arguments(self) -> Json:
+        return self.updated_arguments | self.asked_arguments
 
     def _merge_result(self, result: object) -> None:
         if result is None:
@@ -168,7 +181,8 @@ class MergedCall:
         self.merge(asked | {"status": None} | ({"kind": None} if is_aside else {}))
         self.was_asked = True
         if (unquoted := _only_word(text(self.arguments, "command"))) and unquoted in told:
-            self.arguments["command"] = unquoted  # Codex may leave on the quotes that it gave `bash -c`
+            # Codex may leave on the quotes that it gave `bash -c`.
+            self.asked_arguments = self.asked_arguments | {"command": unquoted}
         return is_aside
 
     def as_request(self, request_id: str, grant: str, *, is_aside: bool = False) -> PermissionRequest:

@@ -1,0 +1,128 @@
+"""What counts along with a folder that is read or changed whole. It asks grep and git where they know best."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from signoff.policy.folders import Entry, Folders, TooMuch, is_folder, name_matches
+
+_PATIENCE = 5
+_MOST_SEARCHED = 500
+_LARGEST_CONFIG = 1_000_000
+_CREDENTIAL = re.compile(rb"://[^/\s]+@|token|secret|password|api_?key|extraheader", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    """How a program goes through a folder."""
+
+    follows: bool = False
+    hidden: bool = True
+    only: tuple[str, ...] = ()
+    skipped_files: tuple[str, ...] = ()
+    skipped_folders: tuple[str, ...] = ()
+    search: tuple[str, ...] = ()
+    """Arguments with which grep finds the same lines. Only those lines are shown."""
+    ignores: bool = False
+    """It leaves out what git ignores."""
+
+    def enters(self, entry: Entry) -> bool:
+        return self._sees(entry.name) and not _is_among(entry.name, self.skipped_folders)
+
+    def takes(self, entry: Entry) -> bool:
+        if entry.is_symlink() and self.search and not self.follows:
+            return False
+        if is_folder(entry, self.follows):
+            return self.enters(entry) and (entry.is_symlink() or not (self.search or self.only))
+        if self.only and (_is_among(entry.name, self.only) or any("/" in glob or "{" in glob for glob in self.only)):
+            return True
+        return not self.only and self._sees(entry.name) and not _is_among(entry.name, self.skipped_files)
+
+    def _sees(self, name: str) -> bool:
+        return self.hidden or bool(self.only) or name[0] != "."
+
+
+def _is_among(name: str, globs: Sequence[str]) -> bool:
+    return any(name_matches(glob, name) for glob in globs)
+
+
+def files_in(folder: str, sweep: Sweep, folders: Folders) -> Iterator[Entry]:
+    """Of a search through `.git`, only its config counts: the rest is history, or compressed."""
+
+    def enters(entry: Entry) -> bool:
+        return sweep.enters(entry) and not (sweep.search and os.path.basename(os.path.dirname(entry.path)) == ".git")
+
+    return filter(sweep.takes, folders.walk(folder, enters, follows=sweep.follows))
+
+
+def notable_in(folder: str, sweep: Sweep, folders: Folders) -> list[str]:
+    """The files in there that a check or a rule may apply to."""
+    place = folders.places.locate(folder)
+    if not place.inside:  # it needs a card anyway, and may be huge
+        return [] if sweep.search or sweep.only else folders.anchors_in(place.real)
+    found = []
+    for entry in files_in(place.real, sweep, folders):
+        named = place.named + entry.path[len(place.real) :]
+        is_link = sweep.follows and entry.is_symlink()
+        if is_link or folders.stands_out(entry.path) or (named != entry.path and folders.stands_out(named)):
+            found.append(named)
+    if sweep.ignores and not sweep.only:
+        ignored = _ignored(found, folders.places.project)
+        found = [path for path in found if path not in ignored]
+    return _shown(found, sweep, folders) if sweep.search else found
+
+
+def _shown(paths: list[str], sweep: Sweep, folders: Folders) -> list[str]:
+    """A search gives away a protected file only if that may hold a secret, and the pattern occurs in it."""
+    certain, searched = [], []
+    for path in paths:
+        is_watched = folders.is_watched(path)
+        if not folders.places.locate(path).inside or (is_watched and not sweep.ignores):
+            certain.append(path)
+        elif os.path.isfile(path) and (is_watched or _may_hold_secret(path)):
+            searched.append(path)
+    return certain + matching_files(searched, sweep)
+
+
+def _may_hold_secret(path: str) -> bool:
+    if os.path.basename(os.path.realpath(path)).lower().startswith(".env") or "/.env" in path.lower():
+        return True
+    if "/.git/" in path and not path.endswith("/config"):
+        return False
+    try:
+        return os.path.getsize(path) > _LARGEST_CONFIG or bool(_CREDENTIAL.search(Path(path).read_bytes()))
+    except OSError:
+        return True
+
+
+def matching_files(paths: list[str], sweep: Sweep) -> list[str]:
+    """All of them, if grep cannot tell."""
+    if not 0 < len(paths) <= _MOST_SEARCHED:
+        return paths
+    found = _listed_by(["grep", "-l", "--null", "-i", *sweep.search, "--", *paths], "/")
+    return paths if found is None else found
+
+
+def tracked_files(folder: str, pathspecs: Sequence[str]) -> list[str]:
+    found = _listed_by(["git", "-c", "core.fsmonitor=", "ls-files", "-z", "--", *pathspecs], folder)
+    if found is None:
+        raise TooMuch("git does not list its files")
+    return found
+
+
+def _ignored(paths: list[str], project: str) -> set[str]:
+    command = ["git", "-c", "core.fsmonitor=", "check-ignore", "-z", "--stdin"]
+    return set((paths and _listed_by(command, project, os.fsencode("\0".join(paths)))) or ())
+
+
+def _listed_by(command: list[str], folder: str, given: bytes = b"") -> list[str] | None:
+    """None if it fails. Status 1 means that it found nothing."""
+    environment = {"PATH": os.defpath + ":/usr/local/bin:/opt/homebrew/bin", "LC_ALL": "C.UTF-8"}
+    try:
+        done = subprocess.run(command, cwd=folder, env=environment, input=given, capture_output=True, timeout=_PATIENCE)
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return None
+    return os.fsdecode(done.stdout).split("\0")[:-1] if done.returncode in (0, 1) else None

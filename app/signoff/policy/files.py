@@ -1,0 +1,153 @@
+"""From an argument and its role to the files that it touches."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from signoff.core.tools import Action
+from signoff.policy.commands import Doubt, Word
+from signoff.policy.contents import Sweep, files_in, notable_in
+from signoff.policy.folders import Folders, TooMuch
+from signoff.policy.places import Place, is_under
+from signoff.policy.programs import Role
+
+_DEVICES = re.compile(r"-|/dev/(?:null|zero|u?random|tty|std(?:in|out|err)|fd/\d)")
+_SYSTEM = re.compile(r"/(?:usr|s?bin|lib\w*|opt|nix|snap|dev|sys|System|Library|Applications|proc/\w+$)(?:/|$)")
+_TEMPORARY = re.compile(r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/]+/[^/]+/T)/[^/]+")
+_LONGEST_PATH = 4096
+_ACTIONS = {Role.READ: (Action.READ,), Role.WRITE: (Action.EDIT,), Role.MOVE: (Action.READ, Action.EDIT)}
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    action: Action
+    """It is read, edited, or a folder to `RUN` in."""
+    place: Place
+    is_sure: bool = True
+    """Otherwise we only know that it is named, so a deny rule gives a card."""
+    is_bounded: bool = True
+    """Outside the project, it needs a card."""
+
+
+class Files:
+    """Collects the accesses of one request."""
+
+    def __init__(self, folders: Folders, home: str) -> None:
+        self.folders, self._places, self._home = folders, folders.places, home
+        self.accesses: dict[Access, None] = {}
+        self.unknowns: list[str] = []
+        self._copied: set[tuple[str, Sweep]] = set()
+        self._swept: set[tuple[Action, str, Sweep]] = set()
+
+    def cannot_tell(self, error: TooMuch) -> None:
+        self.unknowns.append(f"Cannot tell which files it touches: {error}")
+
+    def use(self, role: Role, word: Word, starts: Iterable[str], sweep: Sweep | None = None) -> None:
+        """`starts` are the folders from which a relative name may be read. With a `sweep`, contents count."""
+        if word.doubt >= Doubt.UNKNOWN or (word.doubt and role in _ACTIONS):
+            if role is not Role.LOOK:
+                self.unknowns.append(f"Cannot tell which file this is: {word.text[:200] or 'an unset variable'}")
+        elif role in _ACTIONS:
+            for start in starts if word.text and not _DEVICES.fullmatch(word.text) else ():
+                for action in _ACTIONS[role]:
+                    self.touch(action, os.path.join(start, word.text), sweep)
+        else:
+            for name in self._names_in(word.text):
+                if role is not Role.NAME or not re.fullmatch(r"[\w-]+", name):
+                    for start in starts:
+                        self._mention(role, name, start)
+
+    def touch(self, action: Action, path: str, sweep: Sweep | None = None) -> None:
+        if (place := self._locate(path)) is None:
+            return
+        self.accesses[Access(action, place)] = None
+        if sweep is None or not os.path.isdir(place.real) or (action, path, sweep) in self._swept:
+            return
+        self._swept.add((action, path, sweep))
+        if action is Action.EDIT and place.real == self._places.project and not sweep.only:
+            self.unknowns.append("It may change or remove the whole project folder")
+        for name in self.folders.sample(notable_in(path, sweep, self.folders), "/"):
+            self.touch(action, name)
+
+    def name(self, path: str) -> None:
+        """Surely a file or a folder, of which we do not know whether it is read or changed."""
+        if (place := self._locate(path)) is None:
+            return
+        self.accesses[Access(Action.READ, place, os.path.lexists(place.real))] = None
+        inner = self.folders.sample(notable_in(path, Sweep(), self.folders), "/") if self._is_subfolder(place) else []
+        for each in (place, *map(self._places.locate, inner)):
+            self.accesses.update({Access(action, each, False): None for action in (Action.READ, Action.EDIT)})
+
+    def _is_subfolder(self, place: Place) -> bool:
+        return place.inside and place.real != self._places.project and os.path.isdir(place.real)
+
+    def copy(self, source: str, target: str, sweep: Sweep | None) -> None:
+        """What arrives at the target. It may be a folder to copy into, or the new name."""
+        inside = os.path.join(target, os.path.basename(source.rstrip("/")) if source[-3:] != "/.." else "")
+        self.touch(Action.EDIT, target)
+        if os.path.isdir(target) or not os.path.lexists(target):
+            self.touch(Action.EDIT, inside)
+        if sweep and os.path.isdir(source) and self._places.locate(source).inside:
+            self._copied.add((source, sweep))
+            names = [entry.path[len(source) :].lstrip("/") for entry in files_in(source, sweep, self.folders)]
+            for folder in (target, inside):
+                for name in self.folders.sample(names, folder):
+                    self.touch(Action.EDIT, os.path.join(folder, name))
+
+    def follow_copied_links(self) -> None:
+        """A later command can follow a link in a copied or moved folder, under a name that is not there yet."""
+        for source, sweep in self._copied:
+            for entry in files_in(source, sweep, self.folders):
+                if entry.is_symlink():
+                    self.use(Role.MOVE, Word(entry.path), ["/"], Sweep())
+
+    def _names_in(self, text: str) -> list[str]:
+        """The word itself, and its parts, as in `--env-file=.env`, `HEAD:.env` and `-d @.env`."""
+        if len(text) > _LONGEST_PATH or "\n" in text:
+            return []
+        text = re.sub(r"\bfile://(?:localhost)?(\S+)", lambda found: unquote(found[1]), text)
+        text = re.sub(r"\b\w+://\S*", "", text)
+        names = [text, *(re.split(r"[=:,@<]", text)[:50] if " " not in text else ())]
+        found = (self._home + name[1:] if name.startswith("~/") else name for name in names)
+        return [name for name in dict.fromkeys(found) if name and not _DEVICES.fullmatch(name)]
+
+    def _mention(self, role: Role, name: str, start: str) -> None:
+        """A word that may be no path at all."""
+        path = os.path.join(start, name)
+        exists = os.path.lexists(path)
+        may_change = role in (Role.NAME, Role.ANY, Role.CODE)
+        could_be_made = may_change and " " not in name and ("." in name or "/" in name)
+        if not (exists or could_be_made) or (place := self._locate(path)) is None:
+            return
+        is_bounded = role not in (Role.LOOK, Role.CODE) and self._is_private(name, place)
+        if exists:
+            self.accesses[Access(Action.READ, place, role is not Role.CODE, is_bounded)] = None
+        if may_change:
+            self.accesses[Access(Action.EDIT, place, False, is_bounded)] = None
+        if role is Role.ANY and self._is_subfolder(place):
+            watched = filter(self.folders.is_watched, notable_in(path, Sweep(), self.folders))
+            for inner in map(self._places.locate, self.folders.sample(watched, "/")):
+                self.accesses.update({Access(action, inner, False): None for action in (Action.READ, Action.EDIT)})
+
+    def _is_private(self, name: str, place: Place) -> bool:
+        """Not a program, a URL's path, a part of the system or a scratch file."""
+        path = place.real
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            return False
+        if not name.startswith("/") or (self._home != "/" and is_under(path, self._home)):
+            return True
+        if scratch := _TEMPORARY.match(path):
+            return is_under(self._home, scratch[0]) or is_under(self._places.project, scratch[0])
+        top = "/".join(path.split("/")[:3])
+        return path.count("/") > 1 and os.path.lexists(top) and not _SYSTEM.match(path)
+
+    def _locate(self, path: str) -> Place | None:
+        if len(self.accesses) > 100_000:
+            raise TooMuch("it names too many")
+        try:
+            return self._places.locate(path)
+        except (ValueError, OSError, RecursionError):
+            self.unknowns.append(f"Not a valid path: {path[:200]}")
+            return None

@@ -1,0 +1,194 @@
+"""What a command prints, as far as that can name files: for `$(…)`, `xargs` and `while read`.
+
+The table's `prints` says which function here applies. Each gives lines of which any may be printed, or None if we
+cannot tell. A long list of files is cut down to a sample that has each kind which a check or a rule could tell apart.
+"""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from signoff.policy.commands import Command
+from signoff.policy.contents import Sweep, files_in, matching_files, tracked_files
+from signoff.policy.find import Find
+from signoff.policy.folders import Folders
+from signoff.policy.options import Arguments
+from signoff.policy.places import SCRATCH
+from signoff.policy.programs import Role
+
+Lines = list[str] | None
+ANY_FILE = "{}"
+"""Stands for a file that is not there yet."""
+LISTS = ("lines", "names", "files", "found", "tracked")
+"""These may print nothing at all."""
+_LARGEST_LIST = 256 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Printing:
+    command: Command
+    arguments: Arguments
+    folder: str
+    folders: Folders
+    input: Callable[[], Lines]
+    read: Callable[[str], Lines]
+
+
+def printed_by(call: Printing) -> Lines:
+    printer = _PRINTERS.get(call.arguments.program.prints)
+    is_known = call.arguments.program.prints == "token" or not any(word.doubt for word in call.command.words)
+    return printer(call) if printer and is_known else None
+
+
+def lines_of(path: str) -> Lines:
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_LIST:
+            return re.split(r"[\n\0]", os.fsdecode(Path(path).read_bytes()).rstrip("\n\0"))
+    except (OSError, ValueError):
+        return None
+    return None
+
+
+def sweep_of(arguments: Arguments) -> Sweep | None:
+    """How the command goes through folders, if it does."""
+    program = arguments.program
+    if not arguments.has(program.recursive):
+        return None
+    globs: dict[Role, list[str]] = {role: [] for role in (Role.ONLY, Role.SKIP_FILES, Role.SKIP_FOLDERS)}
+    has_files = False
+    for role, word in arguments.values:
+        has_files |= role in (Role.READ, Role.MOVE)
+        is_negated = role is Role.ONLY and program.ignores and word.text.startswith("!")
+        # After a file, tar ignores an exclusion. After an exclusion, grep takes all that no glob names.
+        if (role is Role.SKIP and not has_files) or is_negated:
+            globs[Role.SKIP_FILES].append(word.text[is_negated:])
+            globs[Role.SKIP_FOLDERS].append(word.text[is_negated:].rstrip("/"))
+        elif role is Role.ONLY and (word.doubt or (globs[Role.SKIP_FILES] and not globs[role])):
+            globs[role].append("*")
+        elif role in globs:
+            globs[role].append(word.text)
+    follows, hidden = arguments.has(program.follows), arguments.has(program.hidden)
+    only, files, folders = map(tuple, globs.values())
+    return Sweep(follows, hidden, only, files, folders, _search_of(arguments), program.ignores)
+
+
+def _search_of(arguments: Arguments) -> tuple[str, ...]:
+    patterns = arguments.of(Role.PATTERN)
+    shows_more = arguments.has("-v -f -z -U -L --invert-match --file --null-data --multiline --passthru")
+    if not patterns or shows_more or any(word.doubt for word in patterns):
+        return ()
+    if arguments.has("-F --fixed-strings") or arguments.name == "fgrep":
+        return _search("-F", [word.text for word in patterns])
+    if arguments.has("-E --extended-regexp") or arguments.name == "egrep":
+        return _search("-E", [word.text for word in patterns])
+    is_basic = arguments.name.endswith("grep") and not arguments.has("-P --perl-regexp")
+    return _search("-G" if is_basic else None, [word.text for word in patterns])
+
+
+def _search(dialect: str | None, patterns: Sequence[str]) -> tuple[str, ...]:
+    dialect = dialect or ("-P" if any(re.search(r"\\\w|\(\?", pattern) for pattern in patterns) else "-E")
+    return (dialect, *(part for pattern in patterns for part in ("-e", pattern)))
+
+
+def tool_sweep(pattern: str, include: str) -> Sweep:
+    """An agent's own search, which is ripgrep's: dot files too, but not what git ignores."""
+    only = (include,) if include and not include.startswith("!") else ()
+    return Sweep(only=only, skipped_folders=(".git",), search=_search(None, [pattern]), ignores=True)
+
+
+def found_by(find: Find, names: Sequence[str], folder: str, folders: Folders) -> list[str]:
+    """With a stand-in under each root, so that a root counts even if nothing is found now."""
+    roots = [root.text for root in find.roots if os.path.isdir(os.path.join(folder, root.text))]
+    return [*folders.sample(names, folder), *(os.path.join(root, ANY_FILE) for root in roots or ["."])]
+
+
+def _token(call: Printing) -> Lines:
+    """A number, a date or an id. Most such programs can be made to repeat an argument."""
+    return ["0", *(word.text.removeprefix("+") for word in call.command.words[1:] if re.search("[./]", word.text))]
+
+
+def _arguments(call: Printing) -> Lines:
+    name, texts = call.command.name, [word.text for word in call.command.words[1:]]
+    if name == "dirname" and len(texts) == 1:
+        return [os.path.dirname(texts[0].rstrip("/")) or ("/" if texts[0].startswith("/") else ".")]
+    if name == "basename" and len(texts) in (1, 2) and not texts[0].startswith("-"):
+        return [os.path.basename(texts[0].rstrip("/")).removesuffix("".join(texts[1:]))]
+    if name == "printf" and texts and re.fullmatch(r"%s(?:\\[n0])" if texts[2:] else r"%s(?:\\[n0])?", texts[0]):
+        return texts[1:]
+    if name == "printf" and len(texts) == 1 and not re.search(r"%|\\[^n]", texts[0]):
+        return texts[0].split("\\n")
+    if name == "echo" and not any("\\" in text for text in texts):
+        return re.sub(r"^(?:-[neE]+ )+", "", " ".join(texts)).split("\n")
+    return None
+
+
+def _lines(call: Printing) -> Lines:
+    names = [word.text for word in call.arguments.of(Role.READ)] or ["-"]
+    parts = [call.input() if name == "-" else call.read(os.path.join(call.folder, name)) for name in names]
+    return None if None in parts else [line for part in parts for line in part or ()]
+
+
+def _names(call: Printing) -> Lines:
+    given = [word.text for word in call.arguments.of(Role.LOOK)]
+    hidden = call.arguments.has(call.arguments.program.hidden)
+    names = [*given, *["..", "."] * call.arguments.has("-a -f --all")]
+    for name in [] if call.arguments.has("-d --directory") else given or ["."]:
+        entries = call.folders.entries(os.path.join(call.folder, name))
+        names += [entry.name for entry in entries if hidden or entry.name[0] != "."]
+    return names
+
+
+def _files(call: Printing) -> Lines:
+    sweep, names = sweep_of(call.arguments), []
+    for root in [word.text for word in call.arguments.of(Role.READ, Role.LOOK)] or ["."]:
+        start = os.path.join(call.folder, root)
+        if not (sweep and os.path.isdir(start) and call.folders.places.locate(start).inside):
+            names.append(root)
+            continue
+        paths = [entry.path for entry in files_in(start, sweep, call.folders)]
+        if sweep.search:
+            notable = {path for path in paths if call.folders.stands_out(os.path.normpath(path))}
+            paths = [path for path in paths if path not in notable] + matching_files(sorted(notable), sweep)
+        names += [root + path[len(start) :] for path in paths if os.path.isfile(path) or not sweep.search]
+    return call.folders.sample(names, call.folder)
+
+
+def _found(call: Printing) -> Lines:
+    find = Find(call.command.words[1:])
+    if any(action.name not in ("-print", "-print0") for action in find.actions):
+        return None
+    find.search(call.folder, call.folders)
+    return found_by(find, [name for action in find.actions for name in action.files], call.folder, call.folders)
+
+
+def _tracked(call: Printing) -> Lines:
+    if call.arguments.of(Role.FOLDER):
+        return None
+    words = [word.text for word in call.arguments.after_subcommands]
+    pathspecs = words[words.index("--") + 1 :] if "--" in words else []
+    if call.arguments.name == "git ls-files":
+        pathspecs = [word.text for word in call.arguments.of(Role.SOURCE)]
+    return call.folders.sample(tracked_files(call.folder, pathspecs), call.folder)
+
+
+def _top(call: Printing) -> Lines:
+    folder = Path(call.folder)
+    return next(([str(top)] for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), None)
+
+
+_PRINTERS: Mapping[str, Callable[[Printing], Lines]] = {
+    "token": _token,
+    "programs": lambda call: [os.path.join("/usr/bin", word.text) for word in call.arguments.of(Role.TEXT)],
+    "folder": lambda call: [call.folder],
+    "top": _top,
+    "scratch": lambda call: [SCRATCH],
+    "paths": lambda call: [os.path.join(call.folder, word.text) for word in call.arguments.of(Role.LOOK)],
+    "arguments": _arguments,
+    "lines": _lines,
+    "names": _names,
+    "files": _files,
+    "found": _found,
+    "tracked": _tracked,
+}

@@ -1,0 +1,58 @@
+"""Little programs inside a command: scripts of sed and awk, git's settings, and code for an interpreter."""
+
+import re
+
+_LONGEST = 200_000
+_DELIMITED = r"(?:\\.|\[\^?\]?[^\]\n]*\]|(?!(?P={0}))[^\n])*+(?P={0})"
+_ADDRESS = r"(?:[\d~+$]+|/(?:\\.|\[\^?\]?[^\]\n]*\]|[^/\n])*+/[IM]*|\\(?P<{0}>.)" + _DELIMITED + ")"
+_SED_COMMAND = re.compile(
+    rf"[\s;]*(?:{_ADDRESS.format('a')}(?:\s*,\s*{_ADDRESS.format('b')})?)?[ \t!]*(?:"
+    rf"[sy](?P<s>[^\\\n]){_DELIMITED.format('s')}(?:\\.|(?!(?P=s))[^\n])*+(?P=s)[gpiImM\d]*(?=[ \t]*(?:[;}}#\n]|\Z))"
+    r"|[aic](?:\\.|[^\n])*+|#[^\n]*|[:btT][ \t]*\w*(?=[ \t]*(?:[;}\n]|\Z))|[qQl][ \t]*\d*|[{}=dDgGhHnNpPxzF])[\s;]*",
+    re.DOTALL,
+)
+_AWK_TEXT = re.compile(r'"(?:\\.|[^"\\\n])*+"|(?<![\w)\]$"] )(?<![\w)\]$"])/(?:\\.|[^/\\\n])++/')
+_AWK_REACHES_OUT = re.compile(r"\b(?:system|ARGV|SYMTAB)\b|@|\bgetline\b[^;}\n]*<|(?<!\|)\|(?!\|)")
+_AWK_REDIRECT = re.compile(r"\bprintf?\b(?:[^;}\n>]|(?<=[,\\])\n)*+>")
+_STRING = re.compile(r"""(?=["'`]([^\s"'`]{1,1000})["'`])""")
+# With these, git runs a program or takes its settings, hooks or files from elsewhere.
+_RUNNING_SETTING = re.compile(
+    r"(?:alias|include|includeif|filter|credential|pager|hook)\..*"
+    r"|.*\.(?:\w*command|cmd|\w*editor|pager|program|\w*path|fsmonitor|textconv|external|driver|askpass|worktree|\w*pack)",
+    re.IGNORECASE,
+)
+
+
+def is_plain_sed(script: str) -> bool:
+    """It has no command that reads or writes another file, or runs a program."""
+    position = 0
+    while position < len(script) <= _LONGEST and (found := _SED_COMMAND.match(script, position)):
+        position = found.end()
+    return not script[position:].strip("; \t\n")
+
+
+def is_plain_awk(script: str) -> bool:
+    if len(script) > _LONGEST:
+        return False
+    code = _AWK_TEXT.sub("_", script)
+    if _AWK_REACHES_OUT.search(code):
+        return False
+    for _ in range(8):  # inside parentheses, > compares
+        code = re.sub(r"\([^()]*\)", " _", code)
+    return not _AWK_REDIRECT.search(code)
+
+
+def is_plain_setting(setting: str) -> bool:
+    name, equals, value = setting.partition("=")
+    if re.fullmatch(r"(?i)\w*glob\w*|cdable_vars|expand_aliases", name) and name not in (
+        "globstar",
+        "nullglob",
+        "failglob",
+    ):
+        return False  # the shell's own, which change what a pattern matches
+    return not _RUNNING_SETTING.fullmatch(name[:1000]) or (bool(equals) and value in ("", "cat", "true", "false", ":"))
+
+
+def strings_in(code: str) -> list[str]:
+    """The quoted texts that could be the names of files."""
+    return [text for text in dict.fromkeys(_STRING.findall(code[:_LONGEST])) if "." in text or "/" in text]

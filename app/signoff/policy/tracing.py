@@ -1,0 +1,233 @@
+"""Follows a command line to every command that it runs, through shells and the programs that run others."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from signoff.core.tools import Action
+from signoff.policy import feeding
+from signoff.policy.bash import parse
+from signoff.policy.commands import Command, Word
+from signoff.policy.effects import Call, add_files, urls_of
+from signoff.policy.files import Files
+from signoff.policy.folders import TooMuch
+from signoff.policy.options import Arguments, read_options
+from signoff.policy.places import is_under
+from signoff.policy.programs import Role
+from signoff.policy.runs import Run
+from signoff.policy.shell_state import ShellState, entered_by
+
+_RESERVED = frozenset("! { } [[ ]] if then elif else fi for while until do done case esac select function".split())  # noqa: SIM905
+_EVALUATORS = ("eval", "alias", "coproc")
+_VERSION = re.compile(r"(?<=\w)(?:@|==|>=|~=|\[)[^/]*$")
+_DEEPEST = 8
+_MOST_CALLS = 20_000
+_MOST_STARTS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class _Context:
+    run: Run | None = None
+    """The command that an allow rule must cover, and that has led here."""
+    depth: int = 0
+    variables: Mapping[str, Sequence[Word]] = field(default_factory=dict)
+    """What it sets for the commands that it starts."""
+
+
+class Tracer:
+    def __init__(self, files: Files, environment: Mapping[str, str]) -> None:
+        self._files, self._environment = files, environment
+        self.runs: dict[Run, None] = {}
+        """The commands that allow rules must cover."""
+        self.commands: dict[Command, None] = {}
+        """Each way in which a command may come out, for deny and ask rules."""
+        self.urls: list[str] = []
+        self._consulted: set[str] = set()
+        self._calls = 0
+
+    def trace(self, line: str, folder: str) -> None:
+        self._line(Word(line), folder, _Context())
+        with self._bounded():
+            if len(self.runs) > 1 or ">" in line:
+                self._files.follow_copied_links()
+            written = [one.place.real for one in self._files.accesses if one.action is Action.EDIT and one.is_sure]
+            if any(is_under(path, other) for path in self._consulted for other in written):
+                raise TooMuch("it takes names from a file that it also changes")
+
+    @contextmanager
+    def _bounded(self) -> Iterator[None]:
+        """The rest of the line is still followed, since a deny rule may match there."""
+        try:
+            yield
+        except TooMuch as error:
+            self._files.cannot_tell(error)
+
+    def _doubt(self, why: str) -> None:
+        self._files.unknowns.append(f"Cannot be parsed: {why}")
+
+    def _line(self, line: Word, folder: str, context: _Context) -> None:
+        script = parse(line.text)
+        for doubt in script.doubts:
+            self._doubt(doubt)
+        shell = ShellState(script, folder, self._files.folders, self._environment, context.variables, self._consulted)
+        is_plain = script.plain and line.literal and all(map(_is_plain, script.commands))
+        if not script.commands:
+            self.runs[Run(Command((Word(""),)), context.run, is_plain=False)] = None
+        for command in script.commands:
+            self.runs[run := Run(command, context.run, is_plain)] = self.commands[command] = None
+            with self._bounded():
+                if self._has_plain_name(command):
+                    self._expand(command, shell, _Context(run, context.depth))
+        for redirect in script.redirects:
+            with self._bounded():
+                for start in shell.folders_at(redirect.position):
+                    for word in {word for words in shell.expansions([redirect.target], start) for word in words}:
+                        name = word.holding("./-") if word.text == "-" else word
+                        self._files.use(Role.WRITE if redirect.writes else Role.READ, name, [start])
+
+    def _has_plain_name(self, command: Command) -> bool:
+        first = command.words[0]
+        if not first.literal and not re.fullmatch(r"~/[\w./-]+|\[", first.text):
+            self._doubt(f"the name of a command is computed: {first.text[:200]}")
+        elif first.text in _RESERVED or "=" in first.text:
+            self._doubt(f"{first.text[:200]} stands where a command's name belongs")
+        else:
+            return True
+        return False
+
+    def _expand(self, command: Command, shell: ShellState, context: _Context) -> None:
+        for folder in shell.folders_at(command.position):
+            given = tuple(value for word in command.assignments for value in shell.whole_values(word, folder))
+            for arguments in shell.expansions(command.words[1:], folder):
+                expanded = replace(command, words=(command.words[0], *arguments), assignments=given)
+                self._call(expanded, folder, shell, context)
+
+    def _call(self, command: Command, folder: str, shell: ShellState, context: _Context) -> None:
+        self._calls += 1
+        if self._calls > _MOST_CALLS:
+            raise TooMuch(f"it may run more than {_MOST_CALLS:,} commands")
+        self.commands[command] = None
+        variables = dict(context.variables)
+        for assignment in command.assignments:
+            name, _, value = assignment.text.partition("=")
+            variables[name] = [*variables.get(name, ()), assignment.holding(value)]
+            self._files.use(Role.LOOK, assignment.holding(value), [folder])
+        context, arguments = replace(context, variables=variables), read_options(command)
+        if command.name in ("cd", "pushd"):
+            for entered in entered_by(command.words[1:], folder, self._environment["HOME"]):
+                self._files.touch(Action.RUN, entered)
+        elif arguments.program.style == "find":
+            for words, start in feeding.find_commands(call := Call(command, arguments, folder, shell), self._files):
+                self._run_command(replace(call, folder=start), words, context)
+        elif arguments.is_unclear or _has_computed_options(command, arguments):
+            self._doubt(f"{arguments.name} has an option that signoff does not know, or a computed one")
+        else:
+            call = Call(command, arguments, self._working_folder(arguments, folder), shell)
+            self.urls += urls_of(arguments)
+            self._run_others(call, context)
+            with self._bounded():
+                add_files(call, self._files)
+
+    def _working_folder(self, arguments: Arguments, folder: str) -> str:
+        for word in arguments.of(Role.FOLDER):
+            if word.doubt:
+                raise TooMuch(f"{arguments.name} works in a computed folder")
+            self._files.touch(Action.RUN, folder := os.path.join(folder, word.text))
+        return folder
+
+    def _run_others(self, call: Call, context: _Context) -> None:
+        arguments, style = call.arguments, call.arguments.program.style
+        if doubt := _unseen_script(arguments):
+            self._doubt(doubt)
+        if style == "shell":
+            context = replace(context, variables={**context.variables, **_positional(arguments)})
+        for word in arguments.of(Role.LINE):
+            if not (word.literal and word.text in ("", "-")):  # with these, trap runs nothing
+                self._run_text(call, word, context)
+        self._run_elsewhere(arguments)
+        for role, words in arguments.rest or [(Role.WORDS, ())] * (style == "parallel"):
+            if style == "parallel":
+                for line in feeding.parallel_lines(call, words):
+                    self._run_text(call, line, context)
+            elif style == "xargs":
+                for filled in feeding.xargs_commands(call, words):
+                    self._run_command(replace(call, command=replace(call.command, input=None)), filled, context)
+            elif role is Role.WORDS:
+                self._run_text(call, feeding.joined(words), context)
+            else:
+                self._run_command(call, words, context, needs_rule=role is Role.COMMAND)
+
+    def _run_text(self, call: Call, text: Word, context: _Context) -> None:
+        if text.doubt:
+            self._doubt("a shell is given computed text to run")
+        if self._may_go_deeper(context):
+            variables = {**call.shell.exported(), **context.variables}
+            self._line(text, call.folder, _Context(context.run, context.depth + 1, variables))
+
+    def _run_command(self, call: Call, words: Sequence[Word], context: _Context, *, needs_rule: bool = True) -> None:
+        start = next((n for n, word in enumerate(words) if not re.match(r"\w+=(?!=)", word.text)), None)
+        if start is None or not self._may_go_deeper(context):
+            return
+        name = words[start].holding(_VERSION.sub("", words[start].text))  # a package runner takes a version
+        inner = replace(call.command, words=(name, *words[start + 1 :]), assignments=tuple(words[:start]), source="")
+        if not self._has_plain_name(inner):
+            return
+        run = context.run
+        if needs_rule:
+            self.runs[run := Run(inner, run, _is_plain(inner) and (run is None or run.is_plain))] = None
+        self._call(inner, call.folder, call.shell, replace(context, run=run, depth=context.depth + 1))
+
+    def _may_go_deeper(self, context: _Context) -> bool:
+        if context.depth >= _DEEPEST:
+            self._doubt("its commands are nested too deeply")
+        return context.depth < _DEEPEST
+
+    def _run_elsewhere(self, arguments: Arguments) -> None:
+        """The files there are not ours, so only the deny and ask rules for commands apply."""
+        words, starts = arguments.after_subcommands, set(map(id, arguments.of(Role.ELSEWHERE)))
+        for index in [n for n, word in enumerate(words[:_MOST_STARTS]) if id(word) in starts]:
+            self.commands[Command(words[index:])] = None
+            if " " in words[index].text:
+                self.commands.update(dict.fromkeys(parse(words[index].text).commands))
+
+
+def _unseen_script(arguments: Arguments) -> str | None:
+    """Why we cannot read what a shell is told to run."""
+    name, script = arguments.name, next(iter(arguments.of(Role.LOOK)), None)
+    is_piped = script is not None and script.text.startswith("/dev/")
+    if name in _EVALUATORS:
+        return f"{name} runs text as a command"
+    if name in ("source", ".") and is_piped:
+        return f"{name} runs what another command prints"
+    if arguments.program.style != "shell" or arguments.has("-c --version --help"):
+        return None
+    if script is None or is_piped or arguments.has("-s"):
+        return f"{name} runs whatever its input says"
+    return f"what {name} runs is computed" if script.doubt else None
+
+
+def _positional(arguments: Arguments) -> dict[str, list[Word]]:
+    """`$0`, `$1` and so on, after `sh -c LINE`. A `shift` may bring any of the later ones to any place."""
+    roles = [role for role, _ in arguments.values]
+    given = [word for _, word in arguments.values[roles.index(Role.LINE) + 1 :]] if Role.LINE in roles else []
+    return {str(n): given[n:] if n else given[:1] for n in range(len(given[:10]))} | dict.fromkeys(
+        "@*" * bool(given[1:]), given[1:]
+    )
+
+
+def _is_plain(command: Command) -> bool:
+    """Its own words evaluate no text: -v names a variable, and a name's subscript is evaluated."""
+    arguments = command.words[1:]
+    if command.name in ("cd", "pushd"):
+        return len(arguments) == 1 and arguments[0].literal and not arguments[0].text.startswith("-")
+    options = {"printf": arguments[:1], "test": arguments}.get(command.name, ())
+    return all(word.literal and not word.text.startswith("-v") for word in options)
+
+
+def _has_computed_options(command: Command, arguments: Arguments) -> bool:
+    if not arguments.rest:
+        return False
+    before = command.words[1 : len(command.words) - len(arguments.rest[-1][1])]
+    return any(word.doubt for word in before)
