@@ -41,6 +41,7 @@ RESETS = [
         ("git commit --no-verify *", ["git commit -nm x", "git commit -m x --no-verif"], ["git commit -m x"]),
         ("rm -rf *", ["rm -fr a", "rm a -r -f", "rm --recursive --force a", "rm -Rfv a"], ["rm -r a", "rm -f a"]),
         ("rm -rf build", ["rm -rf ./build/", "rm -rf dist build"], ["rm -rf dist"]),
+        ("deploy --env prod", ["deploy --env=prod", "deploy web --env prod"], ["deploy --env dev"]),
         ("rm:*", ["rm", "rm -r a"], ["rmdir a"]),
         ("npm run deploy:*", ["npm run deploy:prod", "npm run deploy -- x", "npm --silent run deploy"], ["npm run d"]),
         ("git {push,reset} *", ["git push", "git reset a"], ["git pull"]),

@@ -124,9 +124,7 @@ class _Reader:
     def read(self, arguments: Mapping[str, object], depth: int) -> set[str]:
         """Returns the names of the commands and folders to run in, which a card shows by themselves."""
         keys = {_plain(key): key for key in arguments}
-        values = {_plain(key): value for key, value in arguments.items() if value not in (None, [], {})}
-        if len(keys) < len(arguments):
-            self.unknowns.append("The request has two arguments of the same name")
+        values = {name: arguments[key] for name, key in keys.items() if arguments[key] not in (None, [], {})}
         kinds = {name: _kind(name, keys[name], value) for name, value in values.items()}
         if _PATHS & set(kinds.values()) and str(values.get("command")) in _EDITOR_VERBS:
             del values["command"]
@@ -136,6 +134,8 @@ class _Reader:
         for name, value in values.items():
             if name not in placed:
                 self._read_value(name, kinds[name], value, values, depth)
+        for key in arguments.keys() - keys.values():  # it differs from a later one only in its spelling
+            self.read({key: arguments[key]}, depth + 1)
         return {keys[name] for name in placed}
 
     def _read_commands(self, values: dict[str, object], kinds: Mapping[str, str]) -> set[str]:

@@ -30,6 +30,7 @@ _EXPANSIONS = {"simple_expansion", "expansion", "arithmetic_expansion"} | _SUBST
 _WORDS = {"word", "number", "string", "raw_string", "ansi_c_string", "concatenation", "brace_expression"} | _EXPANSIONS
 _KEYWORDS = {"!", "{", "}", "[", "[[", "if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done"}
 
+_UNUSABLE = re.compile("[\0\1\ud800-\udfff]")  # No argument holds these, but for \1, which expansion uses.
 _BLANK = re.compile(rb"(?:[ \t]|\\\n)*")
 _BLANK_LINES = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _WORD_END = re.compile(rb"(?:\\\n)*(?:[ \t\n;&|)]|[<>](?!\()|\Z)")
@@ -50,9 +51,9 @@ def _language() -> Language:
 def parse(line: str) -> Script:
     if len(line) > _LONGEST:
         return Script(doubts=["it is too long to check"])
-    reader = _Reader(line.encode(errors="replace"))
+    reader = _Reader(_UNUSABLE.sub("?", line).encode())
     tree = Parser(_language()).parse(reader.source)
-    reader.expect(not tree.root_node.has_error and not re.search("[\0\ud800-\udfff]", line))
+    reader.expect(not tree.root_node.has_error and not _UNUSABLE.search(line))
     reader.read(tree.root_node)
     return reader.script
 

@@ -6,11 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from signoff.policy.commands import Command, Word
+from signoff.policy.commands import Command, Doubt
 from signoff.policy.matching import readings
 from signoff.policy.options import read_options
+from signoff.policy.programs import Role
 from signoff.policy.rules import WILDCARD, Rule
 from signoff.policy.wildcards import fits_sequence, fits_text
+
+_MOST_VALUES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,25 +34,22 @@ def may_catch(rule: Rule, command: Command) -> bool:
     known = next((n for n, word in enumerate(command.words) if word.doubt), None)
     if not known:
         return False
-    start = replace(command, words=command.words[:known])
+    starts = list(_operand_readings(replace(command, words=command.words[:known])))
     for pattern in _patterns(rule):
-        name = pattern.words[0]
-        if name.startswith(WILDCARD) and len(name) > 1:  # any text may hold it
+        if not fits_text(pattern.words[0], command.name):
             continue
-        for length in range(len(pattern.leading) + 1) if fits_text(name, command.name) else ():
-            is_open = length < len(pattern.leading) or bool(pattern.options and _may_be_option(command))
-            rest = (WILDCARD,) if length == len(pattern.leading) else ()
-            if is_open and any(_fits((*pattern.leading[:length], *rest), words) for words in _operand_readings(start)):
-                return True
+        partial = [pattern.leading[:length] for length in range(len(pattern.leading))]
+        if pattern.options and _may_hide_option(command):
+            partial.append((*pattern.leading, WILDCARD))
+        if any(_fits(words, operands) for words in partial for operands in starts):
+            return True
     return False
 
 
-def _may_be_option(command: Command) -> bool:
-    values = [word for role, word in read_options(command).values if role == "text"]
-    return any(
-        word.doubt and word.text[:1] in ("", "$", "`", "-", "…") and (word not in values or word.doubt > 2)
-        for word in command.words
-    )
+def _may_hide_option(command: Command) -> bool:
+    """A quoted message cannot be one."""
+    values = read_options(command).values
+    return any(word.doubt is Doubt.UNKNOWN_WORDS or (word.doubt and role is not Role.TEXT) for role, word in values)
 
 
 @lru_cache(maxsize=1024)
@@ -75,17 +75,17 @@ def _patterns(rule: Rule) -> list[_Pattern]:
 def _catches(pattern: _Pattern, command: Command) -> bool:
     words = [command.name, *(word.text for word in command.words[1:])]
     # In other tools' rules, a star also runs over spaces.
-    line = " ".join(pattern.words).replace(
-        f" {WILDCARD}", WILDCARD if pattern.words[-2:-1] and pattern.words[-2].endswith(WILDCARD) else f" {WILDCARD}"
-    )
+    line = " ".join(pattern.words).replace(f"{WILDCARD} {WILDCARD}", WILDCARD)
     for spelling in (words, [*(word.text for word in command.assignments), *words]):
-        if _fits(pattern.words, spelling) or (WILDCARD in line and fits_text(line, " ".join(spelling))):
+        if _fits(pattern.words, spelling) or fits_text(line, " ".join(spelling)):
             return True
     if not any(fits_text(pattern.words[0], name) for name in (command.name, command.name.rstrip("0123456789."))):
         return False
+    values = {word.partition("=")[2] for word in words if _is_option(word)}
+    trailing = [word for word in pattern.trailing if not any(fits_text(word, value) for value in values)]
     if not _has_options(pattern.options, command):
         return False
-    rest = [part for word in pattern.trailing for part in (WILDCARD, word)] + [WILDCARD] * bool(pattern.options)
+    rest = [part for word in trailing for part in (WILDCARD, word)] + [WILDCARD] * bool(pattern.options)
     return any(_fits((*pattern.leading, *rest), operands) for operands in _operand_readings(command))
 
 
@@ -106,52 +106,34 @@ def _is_option(word: str) -> bool:
 
 
 def _operand_readings(command: Command) -> Iterator[list[str]]:
-    """Its operands. The word after an option may be that option's value, so each such word is also left out."""
+    """Its operands. The word after an option may be that option's value, so such words are left out in turn."""
     words = [word.text for word in command.words[1:]]
-    maybe_values = [n for n in range(1, len(words)) if _is_option(words[n - 1]) and "=" not in words[n - 1]]
-    operands = [(n, word.partition("=")[2] if _is_option(word) else word) for n, word in enumerate(words)]
-    for left_out in (maybe_values[:count] for count in range(min(len(maybe_values), 8) + 1)):
-        yield [word for n, word in operands if n not in left_out and words[n] != "--" and not _is_option(words[n])]
-    yield [
-        word
-        for n, word in operands
-        if word
-        and words[n] != "--"
-        and (n not in maybe_values[:1] or True)
-        and (not _is_option(words[n]) or (n > 0 and not _is_option(words[0])))
-    ]
+    after_options = [n for n, before in enumerate(words, 1) if _is_option(before) and "=" not in before]
+    for count in range(min(len(after_options), _MOST_VALUES) + 1):
+        yield [word for n, word in enumerate(words) if n not in after_options[:count] and not word.startswith("-")]
 
 
 def _has_options(wanted: Sequence[str], command: Command) -> bool:
     if not wanted:
         return True
     arguments = read_options(command)
-    given: set[str] = set()
-    for word in command.words[1:]:
-        given.update(_spellings(word))
+    given = {spelling for word in command.words[1:] for spelling in _spellings(word.text)}
     if arguments.name == "git push" and any(word.text.startswith("+") for word in command.words):
         given.add("--force")
     for same in map(str.split, arguments.program.same):
         given.update(same if any(_is_given(option, given) for option in same) else ())
-    return all(
-        _is_given(option, given)
-        or (re.fullmatch(r"-[A-Za-z]{2,4}", option) and all(f"-{letter}" in given for letter in option[1:]))
-        for option in wanted
-    )
+    return all(_is_given(option, given) or given.issuperset(_letters(option) or [option]) for option in wanted)
 
 
-def _spellings(word: Word) -> list[str]:
-    text = word.text
-    if not _is_option(text):
-        return []
-    letters = [f"-{letter}" for letter in text[1:]] if re.fullmatch(r"-[A-Za-z]{2,6}", text) else []
-    return [text, text.partition("=")[0], *letters]
+def _spellings(word: str) -> list[str]:
+    return [word, word.partition("=")[0], *_letters(word)] if _is_option(word) else []
+
+
+def _letters(option: str) -> list[str]:
+    return [f"-{letter}" for letter in option[1:]] if re.fullmatch(r"-[A-Za-z]{2,6}", option) else []
 
 
 def _is_given(option: str, given: set[str]) -> bool:
-    """A long option may be cut short."""
-    return any(
-        fits_text(option, one)
-        or (len(one) > 4 and one[:2] == "--" and option.startswith(one) and option[len(one)] != "-")
-        for one in given
-    )
+    """A long option may be cut short, but `--force` is not short for `--force-with-lease`."""
+    starts = (one for one in given if one.startswith("--") and len(one) > 4 and option.startswith(one))
+    return any(fits_text(option, one) for one in given) or any(not option[len(one) :].startswith("-") for one in starts)

@@ -13,6 +13,7 @@ Values = Mapping[Variable | Output, Word]
 HOME = Variable("HOME", -1, quoted=True)
 _MOST_WORDS = 2000
 _LONGEST = 4096
+_LONGEST_VALUE = 1_000_000
 _SLOT = re.compile("\0(\\d+)\0")
 _EMPTY = "\\\0"
 
@@ -81,6 +82,8 @@ def _filled(template: str, word: Word, values: Values, splits: bool) -> str:
         text = _operated(part, values[part]) if isinstance(part, Variable) else values[part].text
         return _quoted(text) if part.quoted or not splits else text.replace("\\", "\\\\")
 
+    if sum(len(values[part].text) for part in inputs_of(word)) > _LONGEST_VALUE:
+        raise TooMuch("its variables grow too long")
     with_home = re.sub(r"^((?:\w+=)?)~([\w.+-]*)(?=/|$)", home, template)
     return _SLOT.sub(value, with_home).replace("\\\1", _EMPTY)
 

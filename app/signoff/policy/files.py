@@ -93,7 +93,10 @@ class Files:
             self._copied.add((source, sweep))
             names = [entry.path[len(source) :].lstrip("/") for entry in files_in(source, sweep, self.folders)]
             for folder in (target, inside):
-                for name in self.folders.sample(names, folder):
+                is_new = not os.path.lexists(folder)  # so no link is in the way, and a name tells all
+                start = self._places.locate(folder).real
+                notable = [name for name in names if not is_new or self.folders.stands_out(f"{start}/{name}")]
+                for name in self.folders.sample(notable, folder):
                     self.touch(Action.EDIT, os.path.join(folder, name))
 
     def follow_copied_links(self) -> None:

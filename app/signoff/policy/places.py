@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from signoff.core.text import well_formed
+
 SCRATCH = "/tmp/a-new-temporary-name"
 """Stands for whatever `mktemp` makes. Nothing of the user's is there, so it counts as inside."""
 
@@ -61,7 +63,8 @@ class Places:
         ends = [self._resolved(whole), self._resolved(named)] if ".." in whole else [self._resolved(named)]
         real = next((end for end in ends if not self._is_inside(end) or self.is_protected(end)), ends[0])
         label = self._short(named) + ("" if real == named else f" (really {self._short(real)})")
-        return Place(named, real, self._is_inside(real), self.is_protected(named) or self.is_protected(real), label)
+        is_protected = self.is_protected(named) or (real != named and self.is_protected(real))
+        return Place(named, real, self._is_inside(real), is_protected, well_formed(label))
 
     def is_protected(self, path: str) -> bool:
         """By its name alone: no link is followed."""

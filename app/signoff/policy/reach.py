@@ -47,7 +47,7 @@ def survey(request: PermissionRequest, folders: Folders, environment: Mapping[st
     footprint, places = request.footprint, folders.places
     reach, files = Reach(request, places.project), Files(folders, environment["HOME"])
     files.unknowns += [*footprint.unknowns, *_unsaid(request.action, footprint)]
-    start = os.path.join(places.directory, footprint.directory or "")
+    start = os.path.join(places.directory, (footprint.directory or "").replace("\0", ""))  # a NUL is an unknown below
     try:
         _add_files(footprint, files, start)
     except TooMuch as error:

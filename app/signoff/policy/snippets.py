@@ -2,7 +2,8 @@
 
 import re
 
-_LONGEST = 200_000
+_LONGEST_SCRIPT = 10_000
+_LONGEST_CODE = 200_000
 _DELIMITED = r"(?:\\.|\[\^?\]?[^\]\n]*\]|(?!(?P={0}))[^\n])*+(?P={0})"
 _ADDRESS = r"(?:[\d~+$]+|/(?:\\.|\[\^?\]?[^\]\n]*\]|[^/\n])*+/[IM]*|\\(?P<{0}>.)" + _DELIMITED + ")"
 _SED_COMMAND = re.compile(
@@ -12,8 +13,7 @@ _SED_COMMAND = re.compile(
     re.DOTALL,
 )
 _AWK_TEXT = re.compile(r'"(?:\\.|[^"\\\n])*+"|(?<![\w)\]$"] )(?<![\w)\]$"])/(?:\\.|[^/\\\n])++/')
-_AWK_REACHES_OUT = re.compile(r"\b(?:system|ARGV|SYMTAB)\b|@|\bgetline\b[^;}\n]*<|(?<!\|)\|(?!\|)")
-_AWK_REDIRECT = re.compile(r"\bprintf?\b(?:[^;}\n>]|(?<=[,\\])\n)*+>")
+_AWK_REACHES_OUT = re.compile(r"\b(?:system|ARGV|SYMTAB)\b|@|(?<!\|)\|(?!\|)")
 _STRING = re.compile(r"""(?=["'`]([^\s"'`]{1,1000})["'`])""")
 # With these, git runs a program or takes its settings, hooks or files from elsewhere.
 _RUNNING_SETTING = re.compile(
@@ -26,20 +26,26 @@ _RUNNING_SETTING = re.compile(
 def is_plain_sed(script: str) -> bool:
     """It has no command that reads or writes another file, or runs a program."""
     position = 0
-    while position < len(script) <= _LONGEST and (found := _SED_COMMAND.match(script, position)):
+    while position < len(script) <= _LONGEST_SCRIPT and (found := _SED_COMMAND.match(script, position)):
         position = found.end()
     return not script[position:].strip("; \t\n")
 
 
 def is_plain_awk(script: str) -> bool:
-    if len(script) > _LONGEST:
+    if len(script) > _LONGEST_SCRIPT:
         return False
     code = _AWK_TEXT.sub("_", script)
     if _AWK_REACHES_OUT.search(code):
         return False
-    for _ in range(8):  # inside parentheses, > compares
-        code = re.sub(r"\([^()]*\)", " _", code)
-    return not _AWK_REDIRECT.search(code)
+    for statement in re.split(r"[;{}]|(?<![,\\])\n", code):
+        if "<" in statement.partition("getline")[2]:
+            return False
+        depth = 0
+        for sign in re.findall("[()>]", statement.partition("print")[2]):
+            depth += {"(": 1, ")": -1}.get(sign, 0)
+            if sign == ">" and depth <= 0:  # inside parentheses it compares
+                return False
+    return True
 
 
 def is_plain_setting(setting: str) -> bool:
@@ -55,4 +61,4 @@ def is_plain_setting(setting: str) -> bool:
 
 def strings_in(code: str) -> list[str]:
     """The quoted texts that could be the names of files."""
-    return [text for text in dict.fromkeys(_STRING.findall(code[:_LONGEST])) if "." in text or "/" in text]
+    return [text for text in dict.fromkeys(_STRING.findall(code[:_LONGEST_CODE])) if "." in text or "/" in text]
