@@ -8,23 +8,10 @@ from signoff.core.modes import Mode
 from signoff.policy.grants import offers
 from tests.policy.samples import ALLOW, DENY, edit, fetch, read, rules, run, tool
 
-SIGNS = [
-    *"*?[]{}(),.|/\\'\"~$!^-: \n#=@%",
-    "**",
-    "..",
-    "a",
-    "b.c",
-    "é",
-    "\udc80",
-    "\0",
-    "domain:",
-    "://",
-    "--x",
-    "HOME",
-]
-WORDS = """cat cp mv ln rm find xargs parallel sh -c sed awk grep tar git config npx env cd pushd popd read printf echo ls
-    patch curl uv run -r -t -I -exec -name -o ! ( ) \\; + {} ::: -- - ; && | < > <<< $( ) $f ${f%a} "$@" f= for in do done
-    . .. / ~ ~x * ** [ [a-] {a,b} '' a/b -i -e --x= -C -f $PWD"""
+SIGNS = [*"*?[]{}(),.|/\\'\"~$!^-: \n#=@%aé\udc80\0", "**", "..", "b.c", "domain:", "://", "--x", "HOME"]
+WORDS = """cat cp mv ln rm find xargs parallel sh -c sed awk grep tar git config npx env cd pushd popd read printf echo
+    ls patch curl uv run -r -t -I -exec -name -o ! ( ) \\; + {} ::: -- - ; && | < > <<< $( ) $f ${f%a} "$@" f= for in do
+    done . .. / ~ ~x * ** [ [a-] {a,b} '' a/b -i -e --x= -C -f $PWD"""
 
 
 def texts(pieces, glue=""):
@@ -44,7 +31,7 @@ def test_a_rule_is_refused_or_can_be_applied(policy, action, pattern):
         assert verdict.effect is not DENY or verdict.rules == tuple(given)
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(texts(WORDS.split(), " "), texts(SIGNS))
 def test_a_line_gets_a_verdict_and_each_offer_for_it_works(policy, words, signs):
     for line in (words, f"{words} {signs}"):

@@ -73,6 +73,7 @@ def test_a_deny_of_a_command_binds_in_each_spelling(policy, pattern, caught, spa
         ("id_?sa", ["id_rsa", "id_?sa"], ["id_ed"]),
         ("[0-9]*.sql", ["db/01.sql", "[0-9]a.sql"], ["a.sql"]),
         ("caf\u00e9/", ["cafe\u0301/a"], ["cafe/a"]),
+        ("Screenshot *.png", ["Screenshot 1.png"], ["a.png"]),
         ("home", ["home/a"], ["a"]),
     ],
 )
