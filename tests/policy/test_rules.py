@@ -2,8 +2,8 @@ import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.core.tools import Action
-from signoff.policy.rules import Rule, needs_asking, parse_rule
-from tests.policy.samples import ALLOW, DENY, rules
+from signoff.policy.rules import Rule, parse_rule
+from tests.policy.samples import ALLOW, DENY
 
 
 @pytest.mark.parametrize(
@@ -61,8 +61,3 @@ def test_a_bad_rule_is_refused_with_the_likely_fix(text, fix):
 def test_an_allow_rule_in_claudes_spelling_is_refused_because_it_would_be_read_narrowly():
     with pytest.raises(SignoffError, match=r"Did you mean run\(git push \*\)"):
         parse_rule("run(git push:*)", ALLOW, "config")
-
-
-def test_only_rules_that_restrict_make_an_agent_ask_for_more():
-    assert needs_asking(rules(allow=["fetch(*)"], deny=["run(rm *)", "edit(a)"])) == frozenset()
-    assert needs_asking(rules(ask=["fetch(*)"], deny=["read(.env*)"])) == {Action.FETCH, Action.READ}

@@ -15,7 +15,6 @@ from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer
-from signoff.core.tools import Action
 
 Emit = Callable[[AgentEvent], None]
 MESSAGE_LIMIT = 64 * 1024 * 1024
@@ -32,8 +31,8 @@ class Launch:
     """Where the agent's redacted stderr goes."""
     resume: str | None = None
     """The agent's id of an earlier session. Its history is not emitted again: we have our own."""
-    also_ask: frozenset[Action] = frozenset()
-    """What the user's rules need asked, besides edits and commands, where the agent can be made to."""
+    ask_for_subagents: bool = False
+    """A rule of the user's restricts them. Otherwise starting one need not ask, as long as all that it does will."""
 
     @property
     def home(self) -> str:
@@ -107,6 +106,13 @@ class Agent(ABC):
 
     async def end_job(self, job_id: str) -> None:
         raise SignoffError("This agent cannot end one background job", remedy="Stop the agent to end them all.")
+
+    async def saved_approvals(self) -> Mapping[str, str]:
+        """The lasting approvals that the agent itself keeps for this project: what each covers, by its id."""
+        return {}
+
+    async def remove_saved_approval(self, approval_id: str) -> None:
+        raise SignoffError("This agent's approvals cannot be removed from signoff", remedy="Use its own settings.")
 
     async def key_providers(self) -> tuple[Provider, ...]:
         """The providers that `connect_key` can log in to."""

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from signoff.core.transcript import Notice
 
-_SLASH_COMMAND = re.compile(r"(?:^|(?<= ))/(login|retry|restart|model|agent|diff|queue|jobs)(?=[ .,]|$)")
+_SLASH_COMMAND = re.compile(r"(?:^|(?<= ))/(login|retry|restart|model|agent|diff|queue|jobs|rules)(?=[ .,]|$)")
 _OTHER_MODEL = "--model ID picks another model."
 _INSTEAD = {
     "login": "To log in, start {screen} and type /login.",
     "model": _OTHER_MODEL,
     "restart": "--agent NAME picks another agent, and signoff doctor checks those that are installed.",
     "agent": "To carry the conversation over, start signoff --resume {session} and type /agent.",
+    "rules": "To remove them, start {screen} and type /rules.",
     "diff": "To see what it changed, start signoff --resume {session} and type /diff.",
 }
 

@@ -94,6 +94,20 @@ class RequestExpired:
 
 
 @dataclass(frozen=True, slots=True)
+class AllowedElsewhere:
+    """The agent has obeyed an allow that we did not send, whatever our own answer was or would have been."""
+
+    request: PermissionRequest
+
+
+@dataclass(frozen=True, slots=True)
+class StopNeeded:
+    """The agent has got round our cards, so its turn must not go on."""
+
+    cause: Failure
+
+
+@dataclass(frozen=True, slots=True)
 class RetryScheduled:
     """The agent will call its provider again. The next text or tool call means that it got through."""
 
@@ -108,6 +122,7 @@ class NoticeRaised:
     level: Level
     text: str
     detail: str = ""
+    remedy: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +173,8 @@ AgentEvent = (
     | RequestOpened
     | RequestChanged
     | RequestExpired
+    | AllowedElsewhere
+    | StopNeeded
     | RetryScheduled
     | NoticeRaised
     | ModelReported

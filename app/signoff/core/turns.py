@@ -16,7 +16,15 @@ from enum import StrEnum
 from typing import assert_never
 
 from signoff.core.commands import AllowRequest, AnswerQuestion, BeginTurn, Command, DenyRequest, Stop
-from signoff.core.events import AgentExited, RequestChanged, RequestExpired, RequestOpened, TurnEnded, TurnStarted
+from signoff.core.events import (
+    AgentExited,
+    AllowedElsewhere,
+    RequestChanged,
+    RequestExpired,
+    RequestOpened,
+    TurnEnded,
+    TurnStarted,
+)
 from signoff.core.requests import (
     Allow,
     Answer,
@@ -62,7 +70,7 @@ class Settled:
 
 @dataclass(frozen=True, slots=True)
 class Voided:
-    """An allow or a reply that did not count, because the agent no longer had the request."""
+    """An answer of ours that did not count, because the agent no longer had the request."""
 
     request: Request
     decision: Decision
@@ -82,7 +90,9 @@ class Closed:
 
 
 Effect = Interrupt | Opened | Settled | Voided | Adopted | Closed
-Input = Command | TurnStarted | TurnEnded | RequestOpened | RequestChanged | RequestExpired | AgentExited
+Input = (
+    Command | TurnStarted | TurnEnded | RequestOpened | RequestChanged | RequestExpired | AllowedElsewhere | AgentExited
+)
 
 
 class Turns:
@@ -139,6 +149,12 @@ class Turns:
                 return self._deny(given)
             case RequestExpired(request_id, why):
                 return self._expire(request_id, Decision(Outcome.EXPIRED, reason=why))
+            case AllowedElsewhere(request):
+                self._granted.pop(request.id, None)
+                decision = Decision(Outcome.ALLOWED, "another program", "signoff did not send this allow")
+                if request.id in self._open:
+                    return [self._settle(request, decision, None)]
+                return [Voided(request, decision)]
             case Stop(by):
                 return self._stop(by)
             case TurnEnded(turn_id):

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -84,12 +83,6 @@ def parse_rule(text: str, effect: Effect, source: str) -> Rule:
     if fault := _fault(rule):
         raise bad(*fault)
     return rule
-
-
-def needs_asking(rules: Iterable[Rule]) -> frozenset[Action]:
-    """What an agent must be made to ask about, besides edits and commands, for these rules to bind it."""
-    restricted = {rule.action for rule in rules if rule.effect is not Effect.ALLOW}
-    return frozenset(restricted - {Action.EDIT, Action.RUN})
 
 
 def _likely_action(name: str) -> str | None:

@@ -7,8 +7,8 @@ from enum import StrEnum
 from signoff.agents.port import Agent, AgentInfo, Emit, Launch
 from signoff.core.events import AgentEvent
 from signoff.core.failure import Failure, FailureKind, SignoffError
-from signoff.core.tools import BackgroundJob
-from signoff.policy.rules import needs_asking
+from signoff.core.tools import Action, BackgroundJob
+from signoff.policy.rules import Effect
 from signoff.session.state import SessionState
 from signoff.session.tasks import Tasks
 
@@ -115,8 +115,8 @@ class AgentLink:
             if self._agent is agent:
                 self._on_event(event)
 
-        also_ask = needs_asking(services.rules)
-        launch = Launch(self._session.directory, services.environment, services.data, self.log, resume, also_ask)
+        restricted = any(rule.action is Action.TASK and rule.effect is not Effect.ALLOW for rule in services.rules)
+        launch = Launch(self._session.directory, services.environment, services.data, self.log, resume, restricted)
         return await agent.start(launch, emit)
 
     def _become(self, state: LinkState) -> None:

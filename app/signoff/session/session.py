@@ -218,12 +218,15 @@ class Session:
             case events.TurnStarted() | events.TurnEnded() | events.AgentExited():
                 self.models.pin()
                 self._apply(event)
-            case events.RequestOpened() | events.RequestChanged() | events.RequestExpired():
+            case events.RequestOpened() | events.RequestChanged() | events.RequestExpired() | events.AllowedElsewhere():
                 self._apply(event)
+            case events.StopNeeded(cause):
+                state.fail(cause)
+                self._apply(Stop("signoff"))
             case events.RetryScheduled():
                 self.conductor.note_retry(event)
-            case events.NoticeRaised(level, text, detail):
-                state.notify(level, text, detail)
+            case events.NoticeRaised(level, text, detail, remedy):
+                state.notify(level, text, detail, remedy)
             case events.ModelReported(choice):
                 self.models.report(choice)
             case events.ModelsChanged():

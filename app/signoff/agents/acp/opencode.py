@@ -7,7 +7,6 @@ from dataclasses import replace
 from signoff.agents.arguments import PathBase
 from signoff.agents.port import Emit, Launch
 from signoff.core.events import Level, NoticeRaised
-from signoff.core.tools import Action
 
 _INSTEAD = "`signoff --agent opencode` has no such gap."
 NOT_MADE_TO_ASK = NoticeRaised(
@@ -26,27 +25,35 @@ def program_in(command: tuple[str, ...]) -> tuple[str, ...]:
 
 async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> Launch:
     # Late, because these import httpx, which no other ACP agent needs.
-    from signoff.agents.opencode.rules import asking_config, tools_to_guard
+    from signoff.agents.opencode import plugin
+    from signoff.agents.opencode.client import understood
+    from signoff.agents.opencode.rules import Exceptions, asking_config
     from signoff.agents.opencode.server import Server, major_of, with_config
-    from signoff.agents.opencode.v1_calls import V1Calls
+    from signoff.agents.opencode.v1_calls import V1Calls, turned_off
     from signoff.agents.opencode.v2_calls import V2Calls
 
     server, base = Server(program, launch), PathBase(os.path.realpath(launch.directory), launch.home)
     try:
         is_v1 = major_of(await server.version()) == 1
-        client = await server.start()
+        config = {} if is_v1 else plugin.v2_config(launch.ask_for_subagents)
+        client = await server.start(config)
         try:
-            calls = V1Calls(client, base, ()) if is_v1 else V2Calls(client, base, (), None)
-            await calls.load_profiles()
+            calls = V1Calls(client, base, True) if is_v1 else V2Calls(client, base, launch.ask_for_subagents)
+            with understood("OpenCode's answer"):
+                await calls.load_profiles()
         finally:
             await client.close()
     finally:
         await server.close(0)
-    if is_v1:
+    if isinstance(calls, V1Calls):
         # It never passes on a subagent's request, which would hang the turn. So starting the subagent is what asks.
         emit(_UNASKED_SUBAGENTS)
+        if calls.plugin_tools:
+            emit(turned_off(calls.plugin_tools))
         profiles = [profile for profile in calls.profiles if profile.primary]
-        config = asking_config(profiles, tools_to_guard(launch.also_ask | {Action.TASK}, "bash", "task"))
+        config = asking_config(profiles, Exceptions(off=calls.plugin_tools))
     else:
-        config = asking_config(calls.profiles, tools_to_guard(launch.also_ask, "shell", "subagent"))
+        if calls.lacks_plugin:
+            emit(calls.lacks_plugin)
+        config |= asking_config(calls.profiles, calls.exceptions)
     return replace(launch, environment=with_config(launch.environment, config))

@@ -124,6 +124,12 @@ class OpenCodeAgent(Agent):
     async def end_job(self, job_id: str) -> None:
         await self._calls.end_job(job_id)
 
+    async def saved_approvals(self) -> Mapping[str, str]:
+        return await self._calls.saved_approvals()
+
+    async def remove_saved_approval(self, approval_id: str) -> None:
+        await self._calls.remove_saved_approval(approval_id)
+
     async def key_providers(self) -> tuple[Provider, ...]:
         with understood("OpenCode's list of providers"):
             return tuple(sorted(await self._calls.key_providers(), key=lambda provider: provider.name.casefold()))

@@ -2,8 +2,9 @@
 
 import base64
 import hashlib
+import os
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -12,7 +13,7 @@ from signoff.agents.opencode.client import Client, Delivery, Refused
 from signoff.agents.opencode.rules import Profile
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import Asked, Chore, Output, Translator
-from signoff.core.events import NoticeRaised
+from signoff.core.events import Level, NoticeRaised
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Attachment, Prompt, SlashCommand
@@ -39,8 +40,8 @@ class Calls(ABC):
     """Otherwise a new model waits for the next prompt."""
     translator: Translator
 
-    def __init__(self, client: Client, base: PathBase, guarded: Sequence[str]) -> None:
-        self.client, self.base, self.guarded = client, base, guarded
+    def __init__(self, client: Client, base: PathBase, ask_for_subagents: bool) -> None:
+        self.client, self.base, self.ask_for_subagents = client, base, ask_for_subagents
         self.model: ModelChoice | None = None
         self.planning = False
         self.notices: list[NoticeRaised] = []
@@ -108,6 +109,36 @@ class Calls(ABC):
 
     async def delete(self) -> None:
         await self.client.send("DELETE", self._path)
+
+    async def saved_approvals(self) -> dict[str, str]:
+        return {}
+
+    async def remove_saved_approval(self, approval_id: str) -> None:
+        raise SignoffError("OpenCode 1 saves no approvals")
+
+    async def return_home(self) -> list[NoticeRaised]:
+        """Move the session, and each subagent's that was moved, back to our directory. Raises if one stays away."""
+        notices = []
+        for session_id in {self.translator.session_id, *self.translator.moved}:
+            if folder := self.elsewhere(await self.session(session_id)):
+                await self._move_home(session_id, folder)
+                why = f"It had been moved to {folder}."
+                notices.append(NoticeRaised(Level.WARNING, f"Moved OpenCode's session back to {self.base.directory}", why))
+            self.translator.moved.discard(session_id)
+        return notices
+
+    def elsewhere(self, info: Json) -> str | None:
+        """The session's directory, unless that is ours."""
+        folder = str(info.get("location", info)["directory"])
+        return None if os.path.realpath(folder) == self.base.directory else folder
+
+    async def _move_home(self, session_id: str, folder: str) -> None:
+        raise SignoffError(
+            f"OpenCode's session works in {folder}, not in {self.base.directory}",
+            "signoff could not move it back, and would judge its paths from the wrong folder.",
+            "Start a new session.",
+            FailureKind.SESSION_GONE,
+        )
 
     async def attend(self, chore: Chore) -> AsyncIterator[Iterable[Output]]:
         yield ()

@@ -11,10 +11,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from signoff.agents.arguments import PathBase
+from signoff.agents.opencode import plugin
 from signoff.agents.opencode.calls import Calls
-from signoff.agents.opencode.client import Client, Refused
+from signoff.agents.opencode.client import MISSHAPEN, Client, Refused
 from signoff.agents.opencode.database import data_folder, database_path
-from signoff.agents.opencode.rules import asking_config, asks, tools_to_guard
+from signoff.agents.opencode.rules import asking_config, asks
 from signoff.agents.opencode.server import Server, major_of
 from signoff.agents.opencode.v1_calls import V1Calls
 from signoff.agents.opencode.v2_calls import V2Calls
@@ -26,7 +27,8 @@ _PASSWORD = "Put its password in OPENCODE_SERVER_PASSWORD, and its user name, if
 _SHARED = NoticeRaised(
     Level.INFO,
     "Attached to a server that signoff did not start",
-    "Other clients can answer its requests, approvals given there still hold, and a turn goes on if signoff is killed.",
+    "An allow from another client stops the turn. Approvals given there before still hold, OpenCode 2 runs the tools "
+    "of plugins without asking, and a turn goes on if signoff is killed.",
 )
 
 
@@ -41,24 +43,37 @@ class Connection:
         self.server = server = Server(command, launch)
         self.version = await server.version()
         self.log = str(data_folder(launch.environment) / "log" / "opencode.log")
-        if major_of(self.version) == 2:
-            self._client = await server.start()
-            return await self._calls(self._client, launch, database_path(launch.environment))
-        # OpenCode 1 reads its config only at the start, and what we add depends on it. So that one start is usually
-        # enough, we begin with what was right the last time, and check it.
+        if major_of(self.version) == 1:
+            return await self._start_v1(server, launch)
+        self._client = await server.start(plugin.v2_config(launch.ask_for_subagents))
+        return await self._calls(self._client, launch, database_path(launch.environment))
+
+    async def _start_v1(self, server: Server, launch: Launch) -> Calls:
+        """OpenCode 1 reads its config only at the start, and what we add depends on it.
+
+        So that one start is usually enough, we begin with what was right the last time, and check it.
+        """
+
+        async def start_with(config: dict[str, Any] | None) -> V1Calls:
+            self._client = await server.start(config)
+            base = PathBase(os.path.realpath(launch.directory), "")
+            calls = V1Calls(self._client, base, launch.ask_for_subagents, server.child.stdin.write)
+            await calls.load_profiles()
+            return calls
+
         key = hashlib.sha256(os.fsencode(launch.directory)).hexdigest()[:16]
         memo = launch.data / "opencode" / f"rules-{key}.json"
         recalled = await asyncio.to_thread(_recall, memo)
-        self._client = await server.start(recalled)
-        calls = await self._calls(self._client, launch, None)
-        profiles = calls.profiles
-        lasting = asking_config([profile for profile in profiles if profile.defined], calls.guarded)
+        calls = await start_with(recalled)
+        profiles, exceptions, holding = calls.profiles, calls.exceptions, plugin.v1_config(calls.plugin_tools)
+        lasting = asking_config([profile for profile in profiles if profile.defined], exceptions) | holding
         await asyncio.to_thread(_remember, memo, lasting)
-        if recalled == lasting and all(asks(profile, calls.guarded) for profile in profiles):
+        # A shell in the config beats SHELL. Its stand-in is not remembered, since that would hide a change of it.
+        shell = {"shell": await server.stand_in_for(named)} if (named := await calls.configured_shell()) else {}
+        if recalled == lasting and not shell and all(asks(profile, exceptions) for profile in profiles):
             return calls
         await self.close(0)
-        self._client = await server.start(asking_config(profiles, calls.guarded))
-        return await self._calls(self._client, launch, None)
+        return await start_with(asking_config(profiles, exceptions) | holding | shell)
 
     async def attach(self, url: str, launch: Launch) -> Calls:
         _check(url)
@@ -87,11 +102,9 @@ class Connection:
         directory = os.path.realpath(launch.directory)
         calls: Calls
         if major_of(self.version) == 2:
-            calls = V2Calls(
-                client, PathBase(directory, launch.home), tools_to_guard(launch.also_ask, "shell", "subagent"), database
-            )
+            calls = V2Calls(client, PathBase(directory, launch.home), launch.ask_for_subagents, database)
         else:
-            calls = V1Calls(client, PathBase(directory, ""), tools_to_guard(launch.also_ask, "bash", "task"))
+            calls = V1Calls(client, PathBase(directory, ""), launch.ask_for_subagents)
         await calls.load_profiles()
         return calls
 
@@ -126,8 +139,10 @@ async def _identify(client: Client) -> str:
 def _recall(memo: Path) -> dict[str, Any] | None:
     """A memo that is lost or damaged only costs a second start."""
     try:
-        return {"agent": dict(json.loads(memo.read_bytes())["agent"])}
-    except (OSError, ValueError, KeyError, TypeError):
+        config = json.loads(memo.read_bytes())
+        tools = config["plugin"][0][1]["tools"] if "plugin" in config else ()
+        return {"agent": dict(config["agent"])} | plugin.v1_config(tools)
+    except (OSError, *MISSHAPEN):
         return None
 
 

@@ -8,9 +8,9 @@ from signoff.agents.opencode.client import Delivery, Refused, Unreachable, under
 from signoff.agents.opencode.errands import Errands
 from signoff.agents.opencode.translator import Asked
 from signoff.agents.port import Emit
-from signoff.core.events import RequestExpired, RequestOpened
+from signoff.core.events import AllowedElsewhere, RequestExpired, RequestOpened
 from signoff.core.failure import SignoffError
-from signoff.core.requests import Allow, Answer, Deny, Reply, Withdraw
+from signoff.core.requests import Allow, Answer, Deny, PermissionRequest, Reply, Withdraw
 
 _REMEMBERED = 1000
 _GONE = "OpenCode no longer waits for it"
@@ -24,6 +24,8 @@ class Desk:
         self._seen: dict[str, Asked] = {}
         self._consents: dict[str, tuple[Delivery, asyncio.Task[None]]] = {}
         """Allows and replies that the server has not acknowledged yet."""
+        self._allows: dict[str, Delivery] = {}
+        """Our allows of the requests in `_seen`."""
 
     @property
     def open_ids(self) -> set[str]:
@@ -33,7 +35,8 @@ class Desk:
         if asked.request.id not in self._seen:
             self._open[asked.request.id] = self._seen[asked.request.id] = asked
             if len(self._seen) > _REMEMBERED:
-                del self._seen[next(iter(self._seen))]
+                self._allows.pop(oldest := next(iter(self._seen)), None)
+                del self._seen[oldest]
             self._emit(RequestOpened(asked.request))
 
     def expire(self, request_ids: Iterable[str], why: str = _GONE) -> None:
@@ -41,12 +44,30 @@ class Desk:
             if self._open.pop(request_id, None):
                 self._emit(RequestExpired(request_id, why))
 
+    def note_allowed(self, request_id: str) -> bool:
+        """The server has taken an allow. True if it is for a request of ours, and we did not send it."""
+        asked, ours = self._seen.get(request_id), self._allows.get(request_id)
+        if not (asked and isinstance(asked.request, PermissionRequest)) or (ours and ours.sent):
+            return False
+        if ours:
+            ours.recalled = True
+        self._open.pop(request_id, None)
+        self._consents.pop(request_id, None)
+        self._emit(AllowedElsewhere(asked.request))
+        return True
+
+    def tool_of(self, request_id: str) -> str | None:
+        """The call that an open request belongs to."""
+        return self._open[request_id].request.tool_id if request_id in self._open else None
+
     def answer(self, request_id: str, answer: Answer) -> None:
         if (asked := self._open.pop(request_id, None)) is None:
             return
         self.has_denied |= isinstance(answer, Deny)
         delivery = Delivery()
         task = self._errands.in_order(lambda: self._deliver(asked, answer, delivery))
+        if isinstance(answer, Allow):
+            self._allows[request_id] = delivery
         if isinstance(answer, Allow | Reply):
             self._consents[request_id] = delivery, task
             task.add_done_callback(lambda _: self._consents.pop(request_id, None))

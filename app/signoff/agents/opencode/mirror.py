@@ -8,18 +8,32 @@ from signoff.agents.opencode.client import understood
 from signoff.agents.opencode.desk import Desk
 from signoff.agents.opencode.errands import Errands
 from signoff.agents.opencode.tools import Json
-from signoff.agents.opencode.translator import Answered, Asked, Busy, Chore, Held, Idle, Output
+from signoff.agents.opencode.translator import Answered, Asked, Busy, Chore, Held, Idle, Moved, Output
 from signoff.agents.port import Emit
 from signoff.core.events import AgentEvent, UsageUpdated
+from signoff.core.failure import Failure
 from signoff.core.models import Usage
 
 _HOLD_SECONDS = 1.0
+_ALLOWED_ELSEWHERE = Failure(
+    "Something other than signoff allowed a request of OpenCode's",
+    "That was another client of its server, a plugin, or a command that the agent ran. What was allowed may have run.",
+    "/diff shows what changed.\n/restart ends what the agent left running, on a server that signoff started.",
+)
 
 
 class Mirror:
-    def __init__(self, calls: Calls, desk: Desk, errands: Errands, emit: Emit, on_busy: Callable[[bool], None]) -> None:
+    def __init__(
+        self,
+        calls: Calls,
+        desk: Desk,
+        errands: Errands,
+        emit: Emit,
+        on_busy: Callable[[bool], None],
+        halt: Callable[[Failure], None],
+    ) -> None:
         self._calls, self._desk, self._errands = calls, desk, errands
-        self._emit, self._on_busy = emit, on_busy
+        self._emit, self._on_busy, self._halt = emit, on_busy, halt
         self._translator = calls.translator
         self._inquiry: asyncio.Task[None] | None = None
 
@@ -32,7 +46,7 @@ class Mirror:
             # A turn that the agent began in the gap must be known before its requests are.
             if await self.is_running():
                 self._dispatch(self._translator.set_busy(True))
-            await self.catch_up()
+            await self._catch_up_on_answers()
             await self.list_requests()
             self._dispatch(self._translator.set_busy(await self.is_running()))
 
@@ -42,7 +56,10 @@ class Mirror:
     async def catch_up(self) -> None:
         for session_id in self._translator.involved:  # it grows as subagents are found
             self._dispatch(self._translator.replay(session_id, await self._calls.history(session_id)))
-        if cost := (await self._calls.session(self._translator.session_id)).get("cost"):
+        info = await self._calls.session(self._translator.session_id)
+        if folder := self._calls.elsewhere(info):
+            self._dispatch([Moved(folder)])
+        if cost := info.get("cost"):
             self._emit(UsageUpdated(Usage(cost=cost)))
         self._dispatch(await self._calls.refresh_jobs())
 
@@ -57,6 +74,15 @@ class Mirror:
         waiting = [entry["id"] for entry in listed]
         self._desk.expire(known.difference(waiting))
         return waiting
+
+    async def _catch_up_on_answers(self) -> None:
+        """A request that went in a gap was allowed if its call went on, since a reject or a Stop fails the call."""
+        gone = self._desk.open_ids - {entry["id"] for entry in await self._calls.pending()}
+        calls = {request_id: self._desk.tool_of(request_id) for request_id in gone}
+        await self.catch_up()
+        for request_id, tool_id in calls.items():
+            if tool_id and self._translator.went_on(tool_id):
+                self._dispatch([Answered(request_id, allowed=True)])
 
     async def _is_ours(self, session_id: str) -> bool:
         if session_id not in self._translator.family:
@@ -73,7 +99,13 @@ class Mirror:
             elif isinstance(output, Asked):
                 self._desk.receive(output)
             elif isinstance(output, Answered):
+                if output.allowed and self._desk.note_allowed(output.request_id):
+                    self._halt(_ALLOWED_ELSEWHERE)
                 self._desk.expire([output.request_id], "It was answered elsewhere, or along with another request")
+            elif isinstance(output, Moved):
+                why = "Its paths mean other files there, so nothing more is allowed in this turn."
+                remedy = f"Your next prompt moves it back to {self._calls.base.directory}."
+                self._halt(Failure(f"OpenCode's session was moved to {output.directory}", why, remedy))
             elif isinstance(output, Held):
                 self._inquiry = self._inquiry or self._errands.spawn(self._inquire())
             else:

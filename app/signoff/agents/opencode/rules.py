@@ -1,20 +1,18 @@
-"""Permission rules that make OpenCode ask, derived from those that it has.
+"""Permission rules that make OpenCode ask about every tool, derived from those that it has.
 
 The last matching rule wins, so a blanket "ask" would also replace the user's denies. Instead an agent's own rules are
-repeated after it, in their order, with each allow turned into an ask.
+repeated after it, with each allow turned into an ask.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import groupby
 from typing import Any, NamedTuple
 
-from signoff.core.tools import Action
-
-_ALSO = {
-    Action.READ: ("read", "grep", "glob"),
-    Action.FETCH: ("webfetch", "websearch"),
-}
+OUTSIDE = "external_directory"
+"""OpenCode's extra request for a path outside the project. The tool's own request names that path too."""
+HARMLESS = ("question", "todoread", "todowrite")
 # To OpenCode the key "edit *" matches just what "edit" does. As a new key it is merged in after all of the user's,
 # which keeps our order, and it tells our rules from theirs.
 _OURS = " *"
@@ -38,46 +36,67 @@ class Profile:
     """False if nothing but permission rules may have brought it into being."""
 
 
-def tools_to_guard(also_ask: Iterable[Action], shell: str, task: str) -> tuple[str, ...]:
-    also = _ALSO | {Action.TASK: (task,)}
-    return ("edit", shell, *sorted(tool for action in also_ask for tool in also.get(action, ())))
+@dataclass(frozen=True, slots=True)
+class Exceptions:
+    """The tools that are not made to ask."""
+
+    unchanged: tuple[str, ...] = HARMLESS
+    off: tuple[str, ...] = ()
+    """Denied, which also hides them from the model. A name may hold wildcards."""
 
 
-def _deciding(rules: Iterable[Rule], tool: str) -> dict[str, str]:
-    """The patterns that can decide a call of this tool, in order, each with its effect."""
-    effects: dict[str, str] = {}
-    for rule in rules:
-        if fnmatchcase(tool, rule.tool.removesuffix(_OURS)):
-            if rule.pattern == "*":
-                effects.clear()
-            effects.pop(rule.pattern, None)
-            effects[rule.pattern] = rule.effect
-    return effects
-
-
-def asking(profile: Profile, tools: Sequence[str]) -> list[Rule]:
+def asking(profile: Profile, exceptions: Exceptions) -> list[Rule]:
+    """First the rules for many tools, in their order. Then, for each tool that is named, all that can decide it."""
     theirs = [rule for rule in profile.rules if not rule.tool.endswith(_OURS)]
-    return [
-        Rule(tool, pattern, "deny" if effect == "deny" else "ask")
-        for tool in tools
-        for pattern, effect in _deciding(theirs, tool).items()
-    ]
+
+    def effect_for(tool: str, effect: str) -> str:
+        if effect == "deny" or tool in exceptions.unchanged:
+            return effect
+        return "allow" if tool == OUTSIDE else "ask"
+
+    rules = [Rule("*", "*", "ask")]
+    rules += [rule._replace(effect=effect_for(rule.tool, rule.effect)) for rule in theirs if "*" in rule.tool]
+    for tool in sorted({rule.tool for rule in theirs if "*" not in rule.tool} | {OUTSIDE, *exceptions.unchanged}):
+        if not any(fnmatchcase(tool, off) for off in exceptions.off):
+            own = [Rule(tool, "*", "ask"), *(rule for rule in theirs if fnmatchcase(tool, rule.tool))]
+            rules += [Rule(tool, rule.pattern, effect_for(tool, rule.effect)) for rule in own]
+    rules += [Rule(tool, "*", "deny") for tool in exceptions.off]
+    return [rule for _, run in groupby(rules, lambda rule: rule.tool) for rule in _deciding(run)]
 
 
-def asks(profile: Profile, tools: Sequence[str]) -> bool:
+def _deciding(rules: Iterable[Rule]) -> list[Rule]:
+    """Of consecutive rules for one tool, those that make a difference."""
+    kept: list[Rule] = []
+    for rule in rules:
+        if rule.pattern == "*":
+            kept = [rule]
+        elif kept != [rule._replace(pattern="*")]:
+            kept = [*(other for other in kept if other.pattern != rule.pattern), rule]
+    return kept
+
+
+def _keyed(rules: Iterable[Rule]) -> dict[str, dict[str, str]]:
+    """The rules as config. A key can stand only once, so one that comes again gets another star, which adds nothing."""
+    keyed: dict[str, dict[str, str]] = {}
+    for tool, run in groupby(rules, lambda rule: rule.tool):
+        while "*" in tool and tool + _OURS in keyed:
+            tool = tool.replace("*", "**", 1)
+        keyed[tool + _OURS] = {rule.pattern: rule.effect for rule in run}
+    return keyed
+
+
+def asks(profile: Profile, exceptions: Exceptions) -> bool:
     """Whether the derived rules are the ones in force."""
-    in_force = [Rule(tool, *entry) for tool in tools for entry in _deciding(profile.rules, tool).items()]
-    return in_force == asking(profile, tools)
+    wanted = [Rule(key, *entry) for key, run in _keyed(asking(profile, exceptions)).items() for entry in run.items()]
+    rules = list(profile.rules)
+    while rules and rules[-1].tool == OUTSIDE:  # OpenCode 1 adds one for its own folder of long outputs
+        rules.pop()
+    return rules[-len(wanted) :] == wanted
 
 
-def asking_config(profiles: Iterable[Profile], tools: Sequence[str]) -> dict[str, Any]:
+def asking_config(profiles: Iterable[Profile], exceptions: Exceptions) -> dict[str, Any]:
     """OpenCode 1's config for these profiles. Its subagents inherit no ask from their session, so it takes this."""
-    agents: dict[str, Any] = {}
-    for profile in profiles:
-        for rule in asking(profile, tools):
-            permission = agents.setdefault(profile.name, {"permission": {}})["permission"]
-            permission.setdefault(rule.tool + _OURS, {})[rule.pattern] = rule.effect
-    return {"agent": agents}
+    return {"agent": {profile.name: {"permission": _keyed(asking(profile, exceptions))} for profile in profiles}}
 
 
 def choose(profiles: Sequence[Profile], planning: bool) -> Profile:

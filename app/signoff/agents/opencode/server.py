@@ -10,6 +10,7 @@ from typing import Any
 
 from signoff.agents.opencode.client import PATIENCE, Client
 from signoff.agents.opencode.database import database_path, is_for_v2_only
+from signoff.agents.opencode.shell import PASSWORD_VARIABLES, shell_without_password
 from signoff.agents.port import Launch
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
@@ -48,6 +49,8 @@ def with_config(environment: Mapping[str, str], addition: Mapping[str, Any]) -> 
 def _merged(theirs: Any, ours: Any) -> Any:
     if isinstance(theirs, str) and isinstance(ours, dict):
         theirs = {"*": theirs}  # "permission": "allow" is short for this
+    if isinstance(theirs, list) and isinstance(ours, list):
+        return [*theirs, *ours]
     if not (isinstance(theirs, dict) and isinstance(ours, dict)):
         return ours
     return theirs | {key: _merged(theirs.get(key), value) for key, value in ours.items()}
@@ -72,12 +75,10 @@ class Server:
 
     async def start(self, config: Mapping[str, Any] | None = None) -> Client:
         environment = with_config(self._launch.environment, config) if config else dict(self._launch.environment)
-        environment |= {
-            "OPENCODE_SERVER_USERNAME": "opencode",
-            "OPENCODE_SERVER_PASSWORD": self._password,
-            "OPENCODE_PASSWORD": self._password,
-            "PWD": str(self._launch.directory),
-        }
+        environment |= dict.fromkeys(PASSWORD_VARIABLES, self._password)
+        environment |= {"OPENCODE_SERVER_USERNAME": "opencode", "PWD": str(self._launch.directory)}
+        if self._major == 1:  # OpenCode 2 takes the password out of its environment by itself
+            environment["SHELL"] = await self.stand_in_for(environment.get("SHELL", ""))
         # Servers that create or migrate the database at the same moment fail.
         async with locked(self._launch.data / "opencode" / "start.lock", timeout=3 * PATIENCE):
             if self._major == 1 and await asyncio.to_thread(is_for_v2_only, database_path(environment)):
@@ -88,6 +89,9 @@ class Server:
             url = await self._await_output(_URL, "start")
         self._logging = asyncio.create_task(self._log_output(self.child))
         return Client(url, "opencode", self._password)
+
+    async def stand_in_for(self, shell: str) -> str:
+        return await asyncio.to_thread(shell_without_password, shell, self._launch.environment, self._launch.data)
 
     async def close(self, grace: float) -> None:
         if self._logging:

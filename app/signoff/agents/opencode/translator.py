@@ -53,6 +53,14 @@ class Held:
 @dataclass(frozen=True, slots=True)
 class Answered:
     request_id: str
+    allowed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """A session of ours works in another directory now, so its relative paths mean other files."""
+
+    directory: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +82,7 @@ class ConfigChanged:
 
 Chore = Busy | ProfileUsed | ShellStarted | ConfigChanged
 """What one version's calls must react to."""
-Output = AgentEvent | Chore | Idle | Asked | Held | Answered
+Output = AgentEvent | Chore | Idle | Asked | Held | Answered | Moved
 
 
 class Translator(ABC):
@@ -92,11 +100,14 @@ class Translator(ABC):
         """The turn ended before the model was done, with no error."""
         self.held: dict[str, Ask] = {}
         self.jobs: dict[str, BackgroundJob] = {}
+        self.moved: set[str] = set()
+        """The sessions to move back before the next prompt."""
         self.tools: dict[str, Tool] = {}
         """The calls that are not over."""
         self._streaming: dict[str, bool] = {}
         """The open parts of which we missed nothing, and whether each is reasoning."""
-        self._finished: dict[str, None] = {}
+        self._finished: dict[str, bool] = {}
+        """What is over, and whether it was a call that succeeded."""
 
     @abstractmethod
     def feed(self, event: Json) -> Iterable[Output]: ...
@@ -112,6 +123,10 @@ class Translator(ABC):
     @property
     def has_news(self) -> bool:
         return self._latest > self.since
+
+    def went_on(self, tool_id: str) -> bool:
+        """Whether the call has succeeded, or still runs in a busy session."""
+        return self._finished.get(tool_id) or (self.busy and tool_id in self.tools)
 
     def note_gap(self) -> None:
         """Text with a hole in it would read wrongly, so the open parts stay as they are until they come whole."""
@@ -143,11 +158,11 @@ class Translator(ABC):
     def _saw(self, time: int) -> None:
         self._latest = max(self._latest, time)
 
-    def _finish(self, key: str) -> bool:
+    def _finish(self, key: str, succeeded: bool = False) -> bool:
         """True the first time."""
         if key in self._finished:
             return False
-        self._finished[key] = None
+        self._finished[key] = succeeded
         if len(self._finished) > _REMEMBERED:
             del self._finished[next(iter(self._finished))]
         return True
@@ -172,7 +187,7 @@ class Translator(ABC):
         for ask in [ask for ask in self.held.values() if ask.tool_id == tool.id]:
             yield from self._ask(ask, wait=True)
         if tool.status.is_over:
-            self._finish(tool.id)
+            self._finish(tool.id, tool.status is ToolStatus.DONE and not tool.metadata.get("error"))
             del self.tools[tool.id]
 
     def _ask(self, ask: Ask, wait: bool) -> Iterator[Output]:
@@ -185,9 +200,11 @@ class Translator(ABC):
             self.held.pop(ask.id, None)
             yield Asked(request_of(ask, tool, self.family[ask.session_id], self._base), ask.session_id)
 
-    def _answered(self, request_id: str) -> Iterator[Output]:
-        self.held.pop(request_id, None)
-        yield Answered(request_id)
+    def _answered(self, request_id: str, reply: str | None) -> Iterator[Output]:
+        allowed = reply in ("once", "always")
+        if (ask := self.held.pop(request_id, None)) and allowed and ask.session_id in self.family:
+            yield from self._ask(ask, wait=False)  # so that the allow is recorded
+        yield Answered(request_id, allowed)
 
     def _end_step(self, message_id: str, finish: str | None, tokens: Json | None) -> Iterator[Output]:
         if not (finish and tokens and self._finish(message_id)):

@@ -16,7 +16,7 @@ from signoff.agents.opencode.desk import Desk
 from signoff.agents.opencode.errands import RETRY_PAUSE, Errands
 from signoff.agents.opencode.mirror import Mirror
 from signoff.agents.port import Emit
-from signoff.core.events import Ending, TurnEnded, TurnStarted
+from signoff.core.events import Ending, StopNeeded, TurnEnded, TurnStarted
 from signoff.core.failure import Failure, SignoffError
 
 # How long the event stream may lag behind the server before the turn's end is read from its history.
@@ -29,6 +29,8 @@ class _Turn:
     stopped: bool = False
     starts: int = 0
     """How often the events said that work began."""
+    halts: set[Failure] = field(default_factory=set)
+    """Why we stopped it ourselves."""
     has_gap: bool = False
     error: SignoffError | None = None
     idle: asyncio.Event = field(default_factory=asyncio.Event)
@@ -39,7 +41,7 @@ class TurnRunner:
     def __init__(self, calls: Calls, errands: Errands, emit: Emit) -> None:
         self._calls, self._errands, self._emit = calls, errands, emit
         self.desk = Desk(calls, errands, emit)
-        self.mirror = Mirror(calls, self.desk, errands, emit, self._on_busy)
+        self.mirror = Mirror(calls, self.desk, errands, emit, self._on_busy, self._halt)
         self.has_run = False
         self._turn: _Turn | None = None
 
@@ -76,6 +78,15 @@ class TurnRunner:
         if self._turn and (failure := self._calls.translator.failure):
             self._emit(TurnEnded(self._turn.id, Ending.FAILED, failure))
 
+    def _halt(self, cause: Failure) -> None:
+        turn = self._turn
+        if not (turn and cause in turn.halts):
+            self._emit(StopNeeded(cause))
+        if turn:
+            turn.halts.add(cause)
+        if not (turn and turn.stopped):  # the session has no turn to stop, but a subagent may run in the background
+            self._errands.in_order(self._calls.interrupt)
+
     def _on_busy(self, busy: bool) -> None:
         if (turn := self._turn) is None:
             if busy:
@@ -100,6 +111,8 @@ class TurnRunner:
             with understood("OpenCode's answer"):
                 if send:
                     await self._errands.clear_lane()
+                    for notice in await self._calls.return_home():
+                        self._emit(notice)
                     await self._calls.apply_choices()
                     if sent := not turn.stopped:
                         await send()

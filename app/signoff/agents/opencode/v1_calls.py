@@ -1,11 +1,15 @@
 """OpenCode 1's HTTP API."""
 
 import asyncio
+import json
 import time
-from collections.abc import AsyncIterator
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any
 from urllib.parse import quote
 
+from signoff.agents.arguments import PathBase
+from signoff.agents.opencode import plugin
 from signoff.agents.opencode.calls import (
     LIST_NAME,
     NEW_SESSION,
@@ -17,8 +21,8 @@ from signoff.agents.opencode.calls import (
     split_model,
     verdict,
 )
-from signoff.agents.opencode.client import Delivery
-from signoff.agents.opencode.rules import Profile, Rule, asking, asks, choose
+from signoff.agents.opencode.client import Client, Delivery
+from signoff.agents.opencode.rules import HARMLESS, OUTSIDE, Exceptions, Profile, Rule, asking, asks, choose
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import Asked, model_report
 from signoff.agents.opencode.v1_events import V1Translator
@@ -33,12 +37,42 @@ _UNGUARDED = NoticeRaised(
     "This server's subagents can edit and run commands without asking",
     "OpenCode 1 passes no ask on to them, so starting a subagent asks instead.",
 )
+_BUILT_IN = (
+    *("apply_patch", "bash", "batch", "codesearch", "edit", "execute", "glob", "grep", "invalid", "list", "lsp"),
+    *("plan_enter", "plan_exit", "question", "read", "skill", "task", "todoread", "todowrite", "webfetch"),
+    *("websearch", "write"),
+)
+
+
+def turned_off(tools: Sequence[str]) -> NoticeRaised:
+    what = f"OpenCode 1 cannot ask about these plugin tools here, so they are off: {', '.join(tools)}"
+    return NoticeRaised(Level.WARNING, what, "It can on a server that signoff starts, with plugins enabled.")
 
 
 class V1Calls(Calls):
     EVENTS, SESSIONS, SWITCHES_MID_TURN = "/event", "/session", False
-    _session_rules: list[Rule] | None = None
-    """Those last sent. None while the server's config does the asking."""
+    translator: V1Translator
+
+    def __init__(
+        self, client: Client, base: PathBase, ask_for_subagents: bool, to_plugin: Callable[[bytes], None] | None = None
+    ) -> None:
+        """`to_plugin` writes to the stdin of a server of our own."""
+        super().__init__(client, base, ask_for_subagents)
+        self._to_plugin = to_plugin
+        self.plugin_tools: tuple[str, ...] = ()
+        """The tools that plugins and the user's tool folders add. They never ask."""
+        self._holds_them = False
+        self._session_rules: list[Rule] | None = None
+        """Those last sent. None while the server's config does the asking."""
+
+    @property
+    def exceptions(self) -> Exceptions:
+        """For the config of a server of our own."""
+        return Exceptions(HARMLESS if self.ask_for_subagents else (*HARMLESS, "task"), (plugin.NAME,))
+
+    async def configured_shell(self) -> str | None:
+        shell = (await self.client.get("/config")).get("shell")
+        return str(shell) if shell else None
 
     async def server_directory(self) -> str:
         return str((await self.client.get("/path"))["directory"])
@@ -54,15 +88,23 @@ class V1Calls(Calls):
             )
             for entry in await self.client.get("/agent")
         ]
+        # A tool that replaces a built-in one is listed a second time.
+        added = Counter(await self.client.get("/experimental/tool/ids")) - Counter(_BUILT_IN)
+        self._holds_them = bool(added.pop(plugin.NAME, 0) and self._to_plugin)
+        self.plugin_tools = tuple(sorted(added))
 
     async def open(self, resume: str | None) -> ModelChoice | None:
         info = await self._resumed(resume) if resume else await self.client.send("POST", self.SESSIONS, NEW_SESSION)
         newest = await self.client.get(f"/session/{resume}/message", limit=1) if resume else []
         since = newest[0]["info"]["time"]["created"] if newest else 0
-        self.translator = V1Translator(info["id"], self.base, since)
-        if not all(asks(profile, self.guarded) for profile in self.profiles):
+        self.translator = V1Translator(info["id"], self.base, since, self.plugin_tools if self._holds_them else ())
+        self.notices += await self.return_home()
+        if not all(asks(profile, self.exceptions) for profile in self.profiles):
             self._session_rules = []
             self.notices.append(_UNGUARDED)
+        if self.plugin_tools and not self._holds_them:
+            self._session_rules = []
+            self.notices.append(turned_off(self.plugin_tools))
         if model := info.get("model"):
             return model_report(model["providerID"], model["id"], model.get("variant")).choice
         config = await self.client.get("/config")
@@ -72,7 +114,9 @@ class V1Calls(Calls):
     async def apply_choices(self) -> None:
         if self._session_rules is None:
             return
-        rules = asking(choose(self.profiles, self.planning), [*self.guarded, "task"])
+        # Subagents inherit the rules for outside folders, and to some that is the only request left.
+        exceptions = Exceptions((*HARMLESS, OUTSIDE), (plugin.NAME, *(() if self._holds_them else self.plugin_tools)))
+        rules = asking(choose(self.profiles, self.planning), exceptions)
         if rules != self._session_rules:
             wire = [{"permission": tool, "pattern": pattern, "action": effect} for tool, pattern, effect in rules]
             await self.client.send("PATCH", self._path, {"permission": wire})
@@ -130,10 +174,16 @@ class V1Calls(Calls):
         return messages[::-1]
 
     async def pending(self) -> list[Json]:
-        return [*await self.client.get("/permission"), *await self.client.get("/question")]
+        listed = [*await self.client.get("/permission"), *await self.client.get("/question")]
+        return [*listed, *self.translator.held_calls.values()]
 
     async def reply(self, asked: Asked, answer: Answer, delivery: Delivery) -> None:
         request_id = asked.request.id
+        if self._to_plugin and (held := self.translator.held_calls.pop(request_id, None)):
+            line = {"sessionID": held["sessionID"], "callID": held["tool"]["callID"], **verdict(answer, "reply")}
+            self._to_plugin(json.dumps(line).encode() + b"\n")
+            delivery.sent = True
+            return
         if isinstance(asked.request, PermissionRequest):
             path, body = f"/permission/{request_id}/reply", verdict(answer, "reply")
         elif isinstance(answer, Reply):

@@ -1,7 +1,8 @@
 """Translates OpenCode 1's events and history. Both are made of the same messages and parts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
+from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.tools import Ask, Json, Tool
 from signoff.agents.opencode.translator import (
     COMPACTED,
@@ -24,8 +25,14 @@ _ABORTED = "MessageAbortedError"
 
 
 class V1Translator(Translator):
-    _summary_id: str | None = None
-    """The message in which the model summarises the conversation for itself."""
+    def __init__(self, session_id: str, base: PathBase, since: int = 0, held_tools: Container[str] = ()) -> None:
+        """`held_tools` are those whose calls our plugin holds until we answer."""
+        super().__init__(session_id, base, since)
+        self._held_tools = held_tools
+        self.held_calls: dict[str, Json] = {}
+        """Those that wait for an answer, in the form of OpenCode's own requests."""
+        self._summary_id: str | None = None
+        """The message in which the model summarises the conversation for itself."""
 
     def feed(self, event: Json) -> Iterable[Output]:
         data = event.get("properties", {})
@@ -61,7 +68,7 @@ class V1Translator(Translator):
             case "permission.asked" | "question.asked":
                 yield from self.pending(data, wait=True)
             case "permission.replied" | "question.replied" | "question.rejected":
-                yield from self._answered(data["requestID"])
+                yield from self._answered(data["requestID"], data.get("reply"))
             case "session.created":
                 self.adopt(data["info"]["id"], data["info"].get("parentID"), data["info"].get("agent"))
             case "session.error" if not data.get("sessionID") and "error" in data:
@@ -133,6 +140,11 @@ class V1Translator(Translator):
         if tool.name == "task" and "sessionId" in metadata:
             self.adopt(metadata["sessionId"], session_id, tool.text("subagent_type"))
         yield from self._update_tool(tool)
+        if tool.name in self._held_tools and tool.status is ToolStatus.RUNNING and self._finish(part["id"]):
+            place = {"messageID": part["messageID"], "callID": part["callID"]}
+            entry = {"id": part["id"], "sessionID": session_id, "permission": tool.name, "patterns": [], "tool": place}
+            self.held_calls[part["id"]] = entry
+            yield from self.pending(entry)
 
     def _fail(self, error: Json) -> None:
         if error["name"] == _ABORTED:

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from signoff.agents.arguments import PathBase
+from signoff.agents.opencode import plugin
 from signoff.agents.opencode.calls import (
     LIST_NAME,
     NEW_SESSION,
@@ -19,9 +20,9 @@ from signoff.agents.opencode.calls import (
     split_model,
     verdict,
 )
-from signoff.agents.opencode.client import Client, Delivery, Refused, Unreachable
+from signoff.agents.opencode.client import Client, Delivery, Refused, Unreachable, understood
 from signoff.agents.opencode.database import prevent_restart
-from signoff.agents.opencode.rules import Profile, Rule, asking, choose
+from signoff.agents.opencode.rules import HARMLESS, Exceptions, Profile, Rule, asking, choose
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import (
     Asked,
@@ -42,21 +43,38 @@ from signoff.core.requests import Answer, PermissionRequest, Reply
 
 _LIVE_OUTPUT = 64 * 1024
 _STARTING_TRIES = 6
+_MOVING_TRIES = 300
+_MOVING = ("opencode_session_move",)
+# Code Mode's own tools that consult no rule, other than one that turns them off.
+_NEVER_ASKING = ("opencode_session_*", "opencode_worktree_*", "opencode_artifact_*", "opencode_schedule_*", "browser")
+_NO_PLUGIN = NoticeRaised(
+    Level.WARNING,
+    "OpenCode did not load signoff's plugin, so the tools of other plugins run without asking",
+    "OpenCode's log says why.",
+    "`signoff install opencode` installs a tested version.",
+)
 
 
 class V2Calls(Calls):
     EVENTS, SESSIONS, SWITCHES_MID_TURN = "/api/event", "/api/session", True
     translator: V2Translator
 
-    def __init__(self, client: Client, base: PathBase, guarded: Sequence[str], database: Path | None) -> None:
+    def __init__(self, client: Client, base: PathBase, ask_for_subagents: bool, database: Path | None = None) -> None:
         """`database` is None for a server that is not ours."""
-        super().__init__(client, base, guarded)
+        super().__init__(client, base, ask_for_subagents)
         self._database = database
+        self._project_id = ""
+        self._has_plugin = False
         self._applied_model: ModelChoice | None = None
         self._selected: str | None = None
         self._rules: list[Rule] = []
         self._choosing = asyncio.Lock()
         self._warned_of_restart = False
+
+    @property
+    def exceptions(self) -> Exceptions:
+        unchanged = (*HARMLESS, "execute", *(() if self.ask_for_subagents else ("subagent",)))
+        return Exceptions(unchanged, _MOVING if self._has_plugin else _NEVER_ASKING)
 
     async def server_directory(self) -> str:
         return str((await self.client.get("/api/location"))["directory"])
@@ -71,6 +89,12 @@ class V2Calls(Calls):
             )
             for entry in await self._once_ready("/api/agent")
         ]
+        plugins = await self._once_ready("/api/plugin")
+        self._has_plugin = any(it.get("id") == plugin.NAME and it["state"]["status"] == "active" for it in plugins)
+
+    @property
+    def lacks_plugin(self) -> NoticeRaised | None:
+        return None if self._has_plugin else _NO_PLUGIN
 
     async def open(self, resume: str | None) -> ModelChoice | None:
         if resume:
@@ -81,11 +105,13 @@ class V2Calls(Calls):
         newest = await self._data(f"/api/session/{resume}/message", limit=1) if resume else []
         self.translator = V2Translator(info["id"], self.base, newest[0]["time"]["created"] if newest else 0)
         self._selected = info.get("agent")
+        self.notices += await self.return_home()
+        self._project_id = (await self.session(info["id"]))["projectID"]
         await self.apply_choices()
-        saved = await self._data("/api/permission/saved", projectID=info["projectID"])
-        if grants := [f"{entry['action']} {entry['resource']}" for entry in saved if entry["action"] in self.guarded]:
-            what = "OpenCode has saved approvals for this project, and does what they cover without asking"
-            self.notices.append(NoticeRaised(Level.WARNING, what, "\n".join([*grants, "Remove them in OpenCode."])))
+        if self._database and self.lacks_plugin:
+            self.notices.append(self.lacks_plugin)
+        if saved := await self.saved_approvals():
+            self.notices.append(self._saved_notice(saved.values()))
         model = info.get("model") or await self._once_ready("/api/model/default")
         return model_report(model["providerID"], model["id"], model.get("variant")).choice if model else None
 
@@ -189,6 +215,14 @@ class V2Calls(Calls):
     async def connect_key(self, provider_id: str, key: str) -> None:
         await self.client.send("POST", f"/api/integration/{quote(provider_id, safe='')}/connect/key", {"key": key})
 
+    async def saved_approvals(self) -> dict[str, str]:
+        with understood("OpenCode's saved approvals"):
+            saved = await self._data("/api/permission/saved", projectID=self._project_id)
+            return {entry["id"]: f"{entry['action']} {entry['resource']}" for entry in saved}
+
+    async def remove_saved_approval(self, approval_id: str) -> None:
+        await self.client.send("DELETE", f"/api/permission/saved/{quote(approval_id, safe='')}")
+
     async def attend(self, chore: Chore) -> AsyncIterator[Iterable[Output]]:
         match chore:
             case Busy():
@@ -225,6 +259,22 @@ class V2Calls(Calls):
     async def after_exit(self) -> None:
         await self._prevent_restart()
 
+    async def _move_home(self, session_id: str, folder: str) -> None:
+        await self.client.send("POST", f"/api/session/{session_id}/move", {"directory": self.base.directory})
+        for _ in range(_MOVING_TRIES):  # the server only queues the move
+            if not self.elsewhere(await self.session(session_id)) and session_id not in await self.running():
+                return
+            await asyncio.sleep(0.1)
+        await super()._move_home(session_id, folder)
+
+    def _saved_notice(self, saved: Iterable[str]) -> NoticeRaised:
+        if self._has_plugin:
+            level, what = Level.INFO, "OpenCode has saved approvals for this project, which do not count in signoff"
+        else:
+            level = Level.WARNING
+            what = "OpenCode has saved approvals for this project, and does what they cover without asking"
+        return NoticeRaised(level, what, "\n".join(saved), "/rules removes them.")
+
     async def _prevent_restart(self) -> list[Output]:
         try:
             if self._database:
@@ -251,7 +301,7 @@ class V2Calls(Calls):
         return [NoticeRaised(Level.INFO, f"OpenCode switched to its agent {name}; the next prompt switches back")]
 
     async def _guard(self, session_id: str, profile: Profile) -> None:
-        rules, is_ours = asking(profile, self.guarded), session_id == self.translator.session_id
+        rules, is_ours = asking(profile, self.exceptions), session_id == self.translator.session_id
         if not (is_ours and rules == self._rules):
             wire = [{"action": tool, "resource": pattern, "effect": effect} for tool, pattern, effect in rules]
             await self.client.send("PATCH", f"/api/session/{session_id}", {"permissions": wire})

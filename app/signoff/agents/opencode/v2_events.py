@@ -9,6 +9,7 @@ from signoff.agents.opencode.translator import (
     Asked,
     ConfigChanged,
     Held,
+    Moved,
     Output,
     ProfileUsed,
     ShellStarted,
@@ -40,6 +41,8 @@ class V2Translator(Translator):
         if (kind := _DELTAS.get(event["type"])) is None:
             if data.get("sessionID") in self.family:
                 self._saw(event.get("created", 0))
+                if moved := self._move_in(event, data):
+                    return [moved, *self._other(event["type"], data)]
             return self._other(event["type"], data)
         part_id = f"{data['assistantMessageID']}/{kind}{data['ordinal']}"
         return (TextAdded(part_id, data["delta"], kind == "reasoning"),) if part_id in self._streaming else ()
@@ -75,12 +78,21 @@ class V2Translator(Translator):
         for job_id in [job_id for job_id in self.jobs if job_id not in running]:
             yield from self._end_job(job_id)
 
+    def _move_in(self, event: Json, data: Json) -> Moved | None:
+        """A request says where it was made, which also shows a move that we did not see."""
+        source = {"session.moved": data, "permission.asked": event}.get(event["type"], {})
+        folder = (source.get("location") or {}).get("directory", self._base.directory)
+        if folder == self._base.directory:
+            return None
+        self.moved.add(data["sessionID"])
+        return Moved(folder)
+
     def _other(self, kind: str, data: Json) -> Iterator[Output]:
         match kind:
             case "permission.asked" | "form.created":
                 yield from self.pending(data.get("form", data), wait=True)
             case "permission.replied" | "form.replied" | "form.cancelled":
-                yield from self._answered(data.get("requestID") or data["id"])
+                yield from self._answered(data.get("requestID") or data["id"], data.get("reply"))
             case "session.created":
                 if self.adopt(data["sessionID"], data.get("parentID"), data.get("agent")) and "agent" in data:
                     yield ProfileUsed(data["sessionID"], data["agent"])

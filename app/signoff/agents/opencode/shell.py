@@ -1,0 +1,38 @@
+"""A stand-in for the user's shell, because OpenCode 1 hands its environment, with its password, to every command."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from signoff.core.failure import SignoffError
+
+PASSWORD_VARIABLES = ("OPENCODE_SERVER_PASSWORD", "OPENCODE_PASSWORD")
+# OpenCode runs its commands in bash instead of these.
+_PASSED_OVER = ("fish", "nu")
+
+
+def shell_without_password(shell: str, environment: Mapping[str, str], data: Path) -> str:
+    """The path of a script that runs what OpenCode would run for `shell`, under the same name."""
+    search = environment.get("PATH", os.defpath)
+    # bash, unlike some of the programs called sh, passes exported functions on.
+    bash = shutil.which("bash", path=search) or "/bin/sh"
+    found = shutil.which(shell, path=search) if shell and Path(shell).name not in _PASSED_OVER else None
+    real = found or bash
+    restore = f"export SHELL={shlex.quote(environment['SHELL'])}" if "SHELL" in environment else "unset SHELL"
+    lines = [f"#!{bash}", f"unset {' '.join(PASSWORD_VARIABLES)}", restore, f'exec {shlex.quote(real)} "$@"', ""]
+    script = os.fsencode("\n".join(lines))
+    path = data / "opencode" / f"shell-{hashlib.sha256(script).hexdigest()[:16]}" / Path(real).name
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Replaced whole, since another session may be running it.
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(script)
+        os.chmod(file.name, 0o700)
+        os.replace(file.name, path)
+    except OSError as error:
+        raise SignoffError(f"Could not write {path}", f"{error}.", "Put that right, then try again.") from error
+    return str(path)
