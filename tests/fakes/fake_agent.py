@@ -44,6 +44,13 @@ class FakeAgent(Agent):
         self.wire, self.prompts, self.answers = [], [], []
         self.launch = self.emit = self.turn_id = None
         self.closed = False
+        self.saved = {}
+
+    async def saved_approvals(self):
+        return dict(self.saved)
+
+    async def remove_saved_approval(self, approval_id):
+        del self.saved[approval_id]
 
     async def start(self, launch, emit):
         self.launch, self.emit = launch, emit

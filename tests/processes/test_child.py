@@ -31,7 +31,16 @@ async def start(tmp_path):
     await asyncio.gather(*(child.close(0) for child in children))
 
 
-async def test_the_program_talks_over_its_pipes_in_its_directory_and_has_its_own_pid(start, tmp_path):
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+async def test_a_command_of_the_programs_cannot_write_to_its_stdin_or_stdout_through_proc(start):
+    forge = "(for n in 0 1; do echo forged > /proc/$$/fd/$n; done) 2> /dev/null"
+    child = await start(f'{forge}; echo tried; read word; echo "$word"')
+    assert await child.stdout.readline() == b"tried\n"
+    child.stdin.write(b"ours\n")
+    assert await child.stdout.read() == b"ours\n"
+
+
+async def test_the_program_talks_to_us_in_its_directory_and_has_its_own_pid(start, tmp_path):
     child = await start('read word; echo "$word $$ $(pwd -P)"; exit 7')
     child.stdin.write(b"hello\n")
     await child.stdin.drain()

@@ -1,4 +1,4 @@
-"""A program on pipes, under a watchdog: neither it nor any of its descendants outlives us."""
+"""A program that we talk to, under a watchdog: neither it nor any of its descendants outlives us."""
 
 import asyncio
 import contextlib
@@ -11,7 +11,7 @@ import subprocess
 import termios
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, NamedTuple, Self
 
 from signoff.core.failure import SignoffError
 from signoff.processes.launch import WATCHDOG, cannot_start, resolve_command
@@ -21,16 +21,24 @@ LINE_LIMIT = 64 * 1024 * 1024
 _LAST_WORDS_SECONDS = 0.25
 
 
+class _Sockets(NamedTuple):
+    """Not pipes, which any command of the program's could open through /proc, and so speak for either side."""
+
+    control: socket.socket
+    stdin: socket.socket
+    stdout: socket.socket
+
+
 class Child:
     pid: int
     """The program's own, not the watchdog's."""
     stdin: asyncio.StreamWriter
     stdout: asyncio.StreamReader
 
-    def __init__(self, watchdog: subprocess.Popen[bytes], control: socket.socket, log: StderrLog) -> None:
+    def __init__(self, watchdog: subprocess.Popen[bytes], sockets: _Sockets, log: StderrLog) -> None:
         self.pid = 0
         self._watchdog = watchdog
-        self._control = control
+        self._control, self._input, self._output = sockets
         self._log = log
         self._outputs: list[asyncio.ReadTransport] = []
         loop = asyncio.get_running_loop()
@@ -110,11 +118,11 @@ class Child:
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(self._settle)
             cleanup.enter_context(self._control)
-            self.stdout = await self._reader(self._watchdog.stdout, line_limit)
+            self.stdout = await self._reader(self._output, line_limit)
             stderr = asyncio.create_task(self._read_stderr(await self._reader(self._watchdog.stderr, 2**16)))
             cleanup.callback(stderr.cancel)
             pipe, protocol = await loop.connect_write_pipe(
-                lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), self._watchdog.stdin
+                lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), self._input
             )
             self.stdin = asyncio.StreamWriter(pipe, protocol, None, loop)
             with contextlib.suppress(ConnectionError):  # the watchdog is gone, which `_settle` reports
@@ -151,7 +159,7 @@ class Child:
         if not self._status.done():
             self._status.set_result(-signal.SIGKILL)
 
-    async def _reader(self, pipe: IO[bytes] | None, limit: int) -> asyncio.StreamReader:
+    async def _reader(self, pipe: IO[bytes] | socket.socket | None, limit: int) -> asyncio.StreamReader:
         reader = asyncio.StreamReader(limit)
         loop = asyncio.get_running_loop()
         transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
@@ -167,21 +175,26 @@ class Child:
             self._log.finish()
 
 
-def _start_watchdog(cwd: Path) -> tuple[subprocess.Popen[bytes], socket.socket]:
+def _start_watchdog(cwd: Path) -> tuple[subprocess.Popen[bytes], _Sockets]:
     """Not an asyncio subprocess, whose transport would kill the watchdog when the loop closes."""
-    ours, theirs = socket.socketpair()
-    with theirs:
+    with contextlib.ExitStack() as on_failure, contextlib.ExitStack() as always:
+        pairs = []
+        for _ in _Sockets._fields:
+            near, far = socket.socketpair()
+            pairs.append((on_failure.enter_context(near), always.enter_context(far)))
+        ours, theirs = (_Sockets(*ends) for ends in zip(*pairs, strict=True))
         watchdog = subprocess.Popen(
-            [*WATCHDOG, "parent", str(theirs.fileno())],
+            [*WATCHDOG, "parent", str(theirs.control.fileno())],
             cwd=cwd,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            stdin=theirs.stdin.fileno(),
+            stdout=theirs.stdout.fileno(),
             stderr=subprocess.PIPE,
             bufsize=0,
-            pass_fds=[theirs.fileno()],
+            pass_fds=[theirs.control.fileno()],
             start_new_session=True,
         )
-    ours.setblocking(False)
+        on_failure.pop_all()
+    ours.control.setblocking(False)
     return watchdog, ours
 
 

@@ -8,6 +8,7 @@ from signoff.agents.catalogue import custom_spec
 from signoff.core.events import AgentExited, Ending, TurnEnded
 from signoff.core.failure import FailureKind, SignoffError
 from tests.agents.acp.conftest import Client
+from tests.fakes import fake_acp_agent
 from tests.fakes.fake_acp_agent import command
 from tests.waiting import until
 
@@ -118,6 +119,26 @@ async def test_f7_a_request_over_64_mb_is_refused_with_a_notice_and_the_turn_goe
     assert (await client.turn(head, MEGABYTES_65, {"raw": '"}}\n'}, {"say": "On."})).ending is Ending.DONE
     assert ("64 MB" in client.notices, client.said) == (True, "On.")
     assert "64 MB" in (await until(client.received))[0]["message"]
+
+
+ASKING = '"jsonrpc":"2.0","method":"session/request_permission"'
+
+
+async def test_a_request_over_64_mb_with_its_id_last_is_refused(client):
+    head, tail = {"raw": '{"params":{"id":1,"x":"\\"}'}, {"raw": '"},' + ASKING + ',"id":"last"}\n'}
+    assert (await client.turn(head, MEGABYTES_65, tail, {"say": "On."})).ending is Ending.DONE
+    await until(client.received)
+    assert [it["id"] for it in fake_acp_agent.received(client.root / "state") if "error" in it] == ["last"]
+    assert ("64 MB" in client.notices, client.said) == (True, "On.")
+
+
+async def test_a_request_that_is_nested_too_deeply_or_holds_an_unreadable_number_is_refused_with_a_notice(client):
+    values = [*("[" * depth + "]" * depth for depth in (101, 480, 950, 985, 1100, 100_000)), "9" * 5000]
+    lines = [f'{{"params":{{"toolCall":{{"rawInput":{it}}}}},{ASKING},"id":"{n}"}}\n' for n, it in enumerate(values)]
+    assert (await client.turn(*({"raw": line} for line in lines), {"say": "On."})).ending is Ending.DONE
+    await until(lambda: len(client.received()) == len(values))
+    assert ["nested deeper" in answer["message"] for answer in client.received()] == [True] * 6 + [False]
+    assert (client.notices.count("was lost"), client.said) == (len(values), "On.")
 
 
 async def test_f7_a_reply_over_64_mb_fails_its_turn(client):

@@ -1,7 +1,5 @@
 """A server that the user runs, reached through a relay that can break the connection."""
 
-import asyncio
-
 import pytest
 import pytest_asyncio
 
@@ -12,9 +10,10 @@ from signoff.core.prompts import Prompt
 from signoff.core.requests import Allow
 from signoff.core.tools import Action, ToolStatus
 from signoff.core.transcript import ToolUse
+from tests.agents.opencode.equipped import use
 from tests.agents.opencode.listener import started
 from tests.agents.opencode.relay import Relay
-from tests.agents.opencode.users_server import PASSWORD, users_server
+from tests.agents.opencode.users_server import PASSWORD, OtherWindow, users_server
 from tests.fakes.scripted_model import Gate, Step, tool
 from tests.real_agents.registry import each
 from tests.real_agents.talk import talking
@@ -22,35 +21,6 @@ from tests.session.harness import blocks, decisions, endings, notices, ready, sa
 from tests.waiting import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-
-
-class OtherWindow:
-    """The user's other client of the same server."""
-
-    def __init__(self, http, is_v2):
-        self.http, self._is_v2 = http, is_v2
-
-    async def get(self, v1, v2):
-        answer = (await self.http.get(v2 if self._is_v2 else v1)).json()
-        return answer["data"] if self._is_v2 else answer
-
-    async def pending(self):
-        return await self.get("/permission", "/api/permission/request")
-
-    async def running(self):
-        return await self.get("/session/status", "/api/session/active")
-
-    async def answer(self, reply):
-        (request,) = await self.wait_for(self.pending)
-        session = f"/api/session/{request['sessionID']}" if self._is_v2 else ""
-        body = {"decision" if self._is_v2 else "reply": reply}
-        (await self.http.post(f"{session}/permission/{request['id']}/reply", json=body)).raise_for_status()
-
-    async def wait_for(self, ask, wanted=True):
-        async with asyncio.timeout(90):
-            while bool(answer := await ask()) != wanted:
-                await asyncio.sleep(0.02)
-        return answer
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -84,7 +54,7 @@ async def test_it_asks_and_says_what_it_cannot_enforce_and_leaving_ends_only_the
     await talk.send(talk.rig.write(path, "x"))
     await talk.card()
     assert talk.session.link.info.pid is None
-    assert "Other clients can answer" in notices(talk)
+    assert "An allow from another client" in notices(talk)
     assert ("subagents can edit" in notices(talk)) == (talk.rig.name == "opencode1")
     await talk.bench.close(talk.session)
     assert (await window.pending(), await window.running(), path.exists()) == ([], {}, False)
@@ -153,15 +123,16 @@ async def test_f6_a_refusal_in_the_gap_still_fails_the_turn_in_its_own_words(tal
     assert "Out of credit" in notices(talk)
 
 
-async def test_c5_a_request_that_went_in_the_gap_expires_on_reconnecting(talk, relay, window):
-    gate = Gate()
-    await talk.send(talk.rig.shell("true"), Step(gate=gate))
+@pytest.mark.parametrize(("reply", "decision"), [("once", "allowed by another program"), ("reject", "expired")])
+async def test_what_became_of_a_request_in_the_gap_is_found_out_on_reconnecting(talk, relay, window, reply, decision):
+    await talk.send(talk.rig.shell("true"), Step(gate=(gate := Gate())))
     await talk.card()
     relay.cut()
-    await window.answer("once")
+    await window.answer(reply)
+    await (talk.until(lambda: gate.reached) if reply == "once" else window.wait_for(window.running, False))
     relay.mend()
-    await talk.until(lambda: not talk.session.approvals.cards.first)
-    assert (decisions(talk), talk.session.is_busy) == (["expired"], True)
+    await talk.idle()
+    assert (decisions(talk), "other than signoff" in notices(talk)) == ([decision], reply == "once")
 
 
 async def test_c5_an_allow_that_gets_a_404_is_reported_as_expired(shared_rig, attach, relay, window):
@@ -203,22 +174,33 @@ async def test_c1_an_allow_that_waits_for_a_connection_is_never_sent_after_stop(
     assert (path.exists(), endings(talk), await window.pending()) == (False, [Ending.STOPPED], [])
 
 
-async def test_reads_and_fetches_ask_only_when_a_rule_needs_it(shared_rig, attach):
+async def test_reads_and_fetches_ask(shared_rig, attach):
     rig, url = shared_rig, f"{shared_rig.model.url}/page"
     (path := rig.project / "read-me.txt").write_text("x")
-    steps = rig.read(path), tool("webfetch", {"url": url, "format": "text"})
-    for also_ask, expected in (
-        (set(), []),
-        ({Action.READ, Action.FETCH}, [(Action.READ, (str(path),), ()), (Action.FETCH, (), (url,))]),
-    ):
-        rig.model.script(*steps)
-        async with attach(also_ask=frozenset(also_ask)) as heard:
-            heard.agent.prompt(Prompt(f"ask {len(also_ask)}", "Look"))
-            for wanted in expected:
-                request = (await heard.next(RequestOpened)).request
-                assert (request.action, request.footprint.reads, request.footprint.urls) == wanted
-                heard.agent.answer(request.id, Allow())
-            assert (await heard.next(TurnEnded)).ending is Ending.DONE
+    rig.model.script(rig.read(path), tool("webfetch", {"url": url, "format": "text"}))
+    async with attach() as heard:
+        heard.agent.prompt(Prompt("look", "Look"))
+        for wanted in [(Action.READ, str(path)), (Action.FETCH, url)]:
+            request = (await heard.next(RequestOpened)).request
+            assert (request.action, request.footprint.subject) == wanted
+            heard.agent.answer(request.id, Allow())
+        assert (await heard.next(TurnEnded)).ending is Ending.DONE
+
+
+@pytest.mark.parametrize("shared_rig", each(["opencode2"]), indirect=True)
+async def test_code_modes_tools_that_cannot_ask_are_off_and_a_session_that_stands_elsewhere_is_moved_back(
+    talk, attach, window, tmp_path
+):
+    session_id, project = talk.session.link.info.session_id, str(talk.rig.project)
+    await talk.turn(use(talk.rig, "opencode.session_move", directory=str(tmp_path)))
+    assert (endings(talk), await window.directory_of(session_id)) == ([Ending.DONE], project)
+    await talk.bench.close(talk.session)
+    await window.move(session_id, tmp_path)
+    await window.wait_for(window.running, False)
+    assert await window.directory_of(session_id) == str(tmp_path)
+    async with attach(resume=session_id) as heard:
+        assert str(tmp_path) in (await heard.next(NoticeRaised)).detail
+        assert await window.directory_of(session_id) == project
 
 
 async def test_a_session_is_named_by_its_first_prompt_with_no_call_of_the_model(talk, window):

@@ -10,10 +10,11 @@ import psutil
 import pytest
 
 from signoff.agents.opencode.database import database_path
-from signoff.core.events import AgentExited, Ending, ModelsChanged, TurnEnded
+from signoff.core.events import AgentExited, Ending, ModelsChanged, RequestOpened, TurnEnded
 from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice
 from signoff.core.prompts import Prompt
+from signoff.core.requests import Allow
 from tests.agents.opencode.listener import started
 from tests.agents.opencode.users_server import users_server
 from tests.fakes.scripted_model import Gate, Step
@@ -41,6 +42,7 @@ async def test_simultaneous_first_starts_give_a_guarded_process_for_each_directo
         for heard, folder in zip(sessions, folders, strict=True):
             rig.model.script(rig.read(folder))
             heard.agent.prompt(Prompt(folder.name, "Look around"))
+            heard.agent.answer((await heard.next(RequestOpened)).request.id, Allow())
             assert (await heard.next(TurnEnded)).ending is Ending.DONE
             assert list(rig.root.rglob("hook-ran-here")) == [folder / "hook-ran-here"]
             (folder / "hook-ran-here").unlink()
@@ -103,3 +105,18 @@ async def test_an_invalid_config_names_the_key(rig):
         async with started(rig.make_agent(), rig.launch()):
             pass
     assert rig.processes() == []
+
+
+@pytest.mark.parametrize("rig", each(["opencode1"]), indirect=True)
+async def test_a_shell_named_in_the_config_is_used_and_gets_no_password(rig):
+    (shell := rig.root / "my shells" / "sh").parent.mkdir()
+    shell.write_text('#!/bin/sh\nMINE=yes exec /bin/sh "$@"\n')
+    shell.chmod(0o700)
+    rig.configure(shell=str(shell))
+    rig.model.script(rig.shell("env > seen.txt"))
+    async with started(rig.make_agent(), rig.launch()) as heard:
+        heard.agent.prompt(Prompt("first", "Run it"))
+        heard.agent.answer((await heard.next(RequestOpened)).request.id, Allow())
+        await heard.next(TurnEnded)
+    seen = (rig.project / "seen.txt").read_text()
+    assert ("MINE=yes" in seen, "PASSWORD" in seen) == (True, False)

@@ -1,4 +1,4 @@
-"""JSON-RPC over a child's pipes, one message to a line.
+"""JSON-RPC over a child's stdin and stdout, one message to a line.
 
 Everything that arrives, replies included, is handed over at once and in order, so that an error written just before
 an exit is seen before the exit. Nothing that an agent writes makes this module raise.
@@ -7,12 +7,12 @@ an exit is seen before the exit. Nothing that an agent writes makes this module 
 import asyncio
 import itertools
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from signoff.agents.acp.wire import Json, at, fields, integer, text
+from signoff.agents.outline import DEEPEST, Outline, parse_whole
 from signoff.agents.port import MESSAGE_LIMIT
 from signoff.processes.child import Child
 
@@ -24,7 +24,8 @@ READ_AHEAD = 64 * 1024
 _READ_SIZE = 16 * 1024
 """About a millisecond of work. A typed key needs several turns of the loop, and waits for one read in each."""
 _EXIT_SECONDS = 2
-_PAYLOAD = re.compile(rb'"(?:params|result|error)"\s*:')
+_TOO_DEEP = f"The message was nested deeper than signoff's limit of {DEEPEST} levels."
+_NOT_JSON = "The message was not JSON that signoff can read."
 
 RpcId = int | str
 
@@ -96,35 +97,45 @@ class Connection:
 
     async def _read(self) -> None:
         line = bytearray()
-        skipping = False
+        oversized: _Unreadable | None = None
         while data := await self.child.stdout.read(_READ_SIZE):
-            *ends, rest = data.split(b"\n")
-            for end in ends:
-                if not skipping:
-                    self._receive(line + end)
-                line, skipping = bytearray(), False
-            if not skipping:
-                line += rest
-            if len(line) > MESSAGE_LIMIT:
-                self._receive(line)
-                line, skipping = bytearray(), True
+            for number, piece in enumerate(data.split(b"\n")):
+                if number:
+                    await self._end_line(line, oversized)
+                    line, oversized = bytearray(), None
+                if oversized:
+                    await oversized.feed(piece)
+                    continue
+                line += piece
+                if len(line) > MESSAGE_LIMIT:
+                    await (oversized := _Unreadable(TOO_LARGE)).feed(line)
+                    line = bytearray()
+                    if {"id", "method"} <= (envelope := oversized.envelope).keys() or self._is_reply(envelope):
+                        self._give_up(oversized)  # now, since its end may never come
             await asyncio.sleep(0)  # a read from a full buffer does not yield
-        self._receive(line)
+        await self._end_line(line, oversized)
         # An agent that closes its output and stays is of no more use.
         await self.child.close(_EXIT_SECONDS)
         self._listener.on_exit(await self.child.wait())
 
-    def _receive(self, line: bytearray) -> None:
-        if len(line) > MESSAGE_LIMIT:
-            return self._give_up(bytes(line[:1000]))
+    async def _end_line(self, line: bytearray, oversized: "_Unreadable | None") -> None:
+        if oversized:
+            return self._give_up(oversized)
         source = line.decode(errors="replace")
         if not self._heard and (start := source.find("{")) > 0 and _parse(source[start:]).get("jsonrpc"):
             # A shell's greeting or a terminal title may precede the first message, with no line end.
             self._skip(source[:start])
             source = source[start:]
-        if not self._dispatch(_parse(source)):
-            self._skip(source)
-        return None
+        try:
+            message = fields(parse_whole(source))
+        except (ValueError, RecursionError) as error:
+            await (unreadable := _Unreadable(_TOO_DEEP if isinstance(error, RecursionError) else _NOT_JSON)).feed(line)
+            return self._give_up(unreadable) if "jsonrpc" in unreadable.envelope else self._skip(source)
+        return None if self._dispatch(message) else self._skip(source)
+
+    def _is_reply(self, message: Json) -> bool:
+        has_outcome = "result" in message or "error" in message
+        return has_outcome and "method" not in message and rpc_id_of(message, "id") in self._waiting
 
     def _dispatch(self, message: Json) -> bool:
         method, rpc_id = text(message, "method"), rpc_id_of(message, "id")
@@ -141,14 +152,17 @@ class Connection:
             return False
         return True
 
-    def _give_up(self, head: bytes) -> None:
-        """Nobody must be left waiting on a message that is too large. Its first bytes usually say whose it was."""
-        envelope = _parse(_PAYLOAD.split(head)[0].decode(errors="replace") + '"cut": true}')
-        rpc_id, error = rpc_id_of(envelope, "id"), RpcError(INTERNAL_ERROR, TOO_LARGE)
-        if "method" not in envelope and rpc_id in self._waiting:
-            return self._waiting.pop(rpc_id)(error)
-        if "method" in envelope and rpc_id is not None:
-            self.refuse(rpc_id, INTERNAL_ERROR, TOO_LARGE)
+    def _give_up(self, message: "_Unreadable") -> None:
+        """Nobody must be left waiting on a message that we cannot take."""
+        if message.is_settled:
+            return None
+        message.is_settled = True
+        envelope, error = message.envelope, RpcError(INTERNAL_ERROR, message.why)
+        if (rpc_id := rpc_id_of(envelope, "id")) is not None:
+            if self._is_reply(envelope):
+                return self._waiting.pop(rpc_id)(error)
+            if "method" in envelope:
+                self.refuse(rpc_id, INTERNAL_ERROR, message.why)
         return self._listener.on_stray_error(error)
 
     def _skip(self, source: str) -> None:
@@ -158,6 +172,27 @@ class Connection:
             self.child.note(f"skipped output that is not ACP: {start}")
 
 
+class _Unreadable:
+    """A message that cannot be taken. Its outermost keys, wherever they stand, still say whose it was."""
+
+    def __init__(self, why: str) -> None:
+        self.why = why
+        self.is_settled = False
+        self._outline = Outline(depth=1, longest=1000)
+
+    async def feed(self, data: bytes | bytearray) -> None:
+        for start in range(0, 0 if self.is_settled else len(data), _READ_SIZE):
+            self._outline.feed(bytes(data[start : start + _READ_SIZE]))
+            await asyncio.sleep(0)
+
+    @property
+    def envelope(self) -> Json:
+        try:
+            return fields(self._outline.value())
+        except ValueError:
+            return {}
+
+
 def rpc_id_of(message: Json, key: str) -> RpcId | None:
     found = message.get(key)
     return found if isinstance(found, int | str) and not isinstance(found, bool) else None
@@ -165,7 +200,7 @@ def rpc_id_of(message: Json, key: str) -> RpcId | None:
 
 def _parse(source: str) -> Json:
     try:
-        return fields(json.loads(source))
+        return fields(parse_whole(source))
     except (ValueError, RecursionError):
         return {}
 

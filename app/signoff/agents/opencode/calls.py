@@ -122,8 +122,8 @@ class Calls(ABC):
         for session_id in {self.translator.session_id, *self.translator.moved}:
             if folder := self.elsewhere(await self.session(session_id)):
                 await self._move_home(session_id, folder)
-                why = f"It had been moved to {folder}."
-                notices.append(NoticeRaised(Level.WARNING, f"Moved OpenCode's session back to {self.base.directory}", why))
+                what = f"Moved OpenCode's session back to {self.base.directory}"
+                notices.append(NoticeRaised(Level.WARNING, what, f"It had been moved to {folder}."))
             self.translator.moved.discard(session_id)
         return notices
 

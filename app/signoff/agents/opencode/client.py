@@ -10,6 +10,7 @@ from typing import Any
 
 import httpx
 
+from signoff.agents.outline import parse_pruned
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 
@@ -19,7 +20,7 @@ _SILENCE = 45.0
 _CONNECTING = 10.0
 _LONGEST_REASON = 4000
 _ONE_PLAIN_ANSWER = {"Connection": "close", "Accept-Encoding": "identity"}
-MISSHAPEN = (KeyError, IndexError, TypeError, ValueError, AttributeError)
+MISSHAPEN = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 """What reading JSON of an unexpected shape raises."""
 
 
@@ -119,7 +120,9 @@ class Client:
         if not response.content or "json" not in response.headers.get("content-type", ""):
             return None
         with understood(f"OpenCode's answer to {response.url.path}"):
-            return json.loads(response.content, object_hook=object_hook)
+            if object_hook:
+                return json.loads(response.content, object_hook=object_hook)
+            return parse_pruned(response.content)
 
     @asynccontextmanager
     async def stream(self, path: str) -> AsyncIterator[AsyncIterator[bytes]]:

@@ -8,12 +8,13 @@ from signoff.agents.opencode.client import Delivery, Refused, Unreachable, under
 from signoff.agents.opencode.errands import Errands
 from signoff.agents.opencode.translator import Asked
 from signoff.agents.port import Emit
-from signoff.core.events import AllowedElsewhere, RequestExpired, RequestOpened
+from signoff.core.events import AllowedElsewhere, Level, NoticeRaised, RequestExpired, RequestOpened
 from signoff.core.failure import SignoffError
 from signoff.core.requests import Allow, Answer, Deny, PermissionRequest, Reply, Withdraw
 
 _REMEMBERED = 1000
 _GONE = "OpenCode no longer waits for it"
+_TOO_DEEP = "Its arguments are nested too deeply to be shown."
 
 
 class Desk:
@@ -37,7 +38,11 @@ class Desk:
             if len(self._seen) > _REMEMBERED:
                 self._allows.pop(oldest := next(iter(self._seen)), None)
                 del self._seen[oldest]
-            self._emit(RequestOpened(asked.request))
+            if asked.is_whole:
+                self._emit(RequestOpened(asked.request))
+            else:
+                self._emit(NoticeRaised(Level.ERROR, "A request of OpenCode's was refused", _TOO_DEEP))
+                self.answer(asked.request.id, Deny(_TOO_DEEP))
 
     def expire(self, request_ids: Iterable[str], why: str = _GONE) -> None:
         for request_id in request_ids:

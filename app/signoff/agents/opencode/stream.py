@@ -1,13 +1,13 @@
 """Follows a server's events across dropped connections. Nothing is replayed, so each return needs a catching up."""
 
 import asyncio
-import json
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from signoff.agents.opencode.client import MISSHAPEN, Client, Refused, Unreachable
 from signoff.agents.opencode.sse import EventSplitter
+from signoff.agents.outline import parse_pruned
 from signoff.agents.port import Emit
 from signoff.core.events import ConnectionChanged, Level, NoticeRaised
 from signoff.core.failure import SignoffError
@@ -66,7 +66,7 @@ class EventStream:
                     if not self.connected.is_set():
                         await self._greeted()
                     try:
-                        self._on_event(json.loads(data.decode(errors="replace")))
+                        self._on_event(parse_pruned(data))
                     except MISSHAPEN as error:
                         self._complain("OpenCode sent an event that signoff does not understand", repr(error))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from signoff.agents.arguments import PathBase, is_inert, read_arguments
+from signoff.agents.outline import DEEPEST, is_deeper
 from signoff.core.patches import changes_in
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, PlanStep, StepStatus, ToolCall, ToolStatus
@@ -39,6 +40,9 @@ _KINDS = {
     "deleted": ChangeKind.DELETE,
 }
 _STEPS = {"in_progress": StepStatus.ACTIVE, "completed": StepStatus.DONE, "cancelled": StepStatus.CANCELLED}
+_SCRIPT = "execute"
+"""Code Mode's tool. It can do nothing but call others, which ask for themselves."""
+_MCP_RESOURCES = ("_mcp_resource", "_mcp_resources", "_mcp_resource_templates")
 _REFUSAL = re.compile(r"Permission denied: |The user has specified a rule|Invalid arguments|(?:Unknown|No) tool")
 
 
@@ -81,6 +85,7 @@ def call_of(tool: Tool, base: PathBase) -> ToolCall:
     exit_code = tool.metadata.get("exit")
     # An edit asks before it writes, so one that fails with no request has failed a check of its arguments.
     refused = tool.status is ToolStatus.FAILED and bool(tool.action is Action.EDIT or _REFUSAL.match(tool.output))
+    refused |= tool.status is ToolStatus.FAILED and is_too_deep(tool.arguments)
     return ToolCall(
         tool.id,
         tool.action,
@@ -98,8 +103,12 @@ def call_of(tool: Tool, base: PathBase) -> ToolCall:
 def request_of(ask: Ask, tool: Tool | None, subagent: str | None, base: PathBase) -> PermissionRequest:
     action, named = _ACTIONS.get(ask.permission, Action.OTHER), ", ".join(ask.patterns)
     caller = tool or Tool("", "")
+    if caller.name.endswith(_MCP_RESOURCES):  # OpenCode 1 asks for these as for a file
+        action = Action.OTHER
     # A tool can ask on another's behalf, as a script does for what it calls. Its arguments then mean something else.
-    own = caller if caller.action is action else Tool("", ask.permission)
+    is_own = caller.action is action and (action is not Action.OTHER or caller.name != _SCRIPT)
+    given = ask.metadata.get("input")
+    own = caller if is_own else Tool("", ask.permission, arguments=given if isinstance(given, dict) else {})
     footprint = _footprint(own, ask.metadata, base)
     title, detail = named, "" if own is caller else _spelled_out(caller.arguments)
     patterns = tuple(_absolute(pattern.removesuffix("*"), base) for pattern in ask.patterns)
@@ -124,10 +133,18 @@ def request_of(ask: Ask, tool: Tool | None, subagent: str | None, base: PathBase
         footprint, detail = replace(footprint, reads=footprint.reads or (base.directory,)), ""
     elif action is Action.FETCH:
         footprint = replace(footprint, urls=tuple(_listed(ask.metadata.get("url"))) or footprint.urls)
+        if ask.permission == "webfetch" and not footprint.urls:
+            footprint = replace(footprint, urls=tuple(ask.patterns))
     else:
-        title = ask.permission if named in ("", "*") else f"{ask.permission}: {named}"
-        detail = _spelled_out(caller.arguments or ask.metadata)
+        name = caller.name if caller.name.endswith(_MCP_RESOURCES) else ask.permission
+        title = name if named in ("", "*") else f"{name}: {named}"
+        detail = _spelled_out(own.arguments if own.arguments or given is not None else ask.metadata)
     return PermissionRequest(ask.id, action, title, ask.tool_id, subagent, footprint, detail, ask.session_id)
+
+
+def is_too_deep(*arguments: Json) -> bool:
+    """An event is cut off at `DEEPEST`, and its arguments start a few levels down."""
+    return any(is_deeper(each, DEEPEST - 20) for each in arguments)
 
 
 def plan_of(todos: Sequence[Json]) -> tuple[PlanStep, ...]:
@@ -143,7 +160,7 @@ def _footprint(tool: Tool, metadata: Json, base: PathBase) -> Footprint:
         directory=footprint.directory and posixpath.normpath(footprint.directory),
         reads=tuple(map(posixpath.normpath, footprint.reads)),
         changes=_changes(tool, metadata, base) if tool.action is Action.EDIT else footprint.changes,
-        inert=is_inert(tool.name),
+        inert=is_inert(tool.name) or (tool.name == _SCRIPT and metadata.get("toolCalls") == []),
     )
 
 

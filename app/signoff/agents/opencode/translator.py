@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from signoff.agents.arguments import PathBase
-from signoff.agents.opencode.tools import Ask, Json, Tool, call_of, plan_of, request_of
+from signoff.agents.opencode.tools import Ask, Json, Tool, call_of, is_too_deep, plan_of, request_of
 from signoff.core.events import (
     AgentEvent,
     Level,
@@ -43,6 +43,8 @@ class Idle:
 class Asked:
     request: Request
     session_id: str
+    is_whole: bool = True
+    """False if a part of its arguments may have been cut off, so that it cannot be shown."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,7 +200,8 @@ class Translator(ABC):
             yield Held()
         else:
             self.held.pop(ask.id, None)
-            yield Asked(request_of(ask, tool, self.family[ask.session_id], self._base), ask.session_id)
+            request = request_of(ask, tool, self.family[ask.session_id], self._base)
+            yield Asked(request, ask.session_id, not is_too_deep(ask.metadata, tool.arguments if tool else {}))
 
     def _answered(self, request_id: str, reply: str | None) -> Iterator[Output]:
         allowed = reply in ("once", "always")

@@ -1,0 +1,91 @@
+"""Reads JSON that is too deep or too large to take whole, so that whoever sent it can still be answered."""
+
+import json
+import re
+from typing import Any
+
+DEEPEST = 100
+"""Far below Python's limit on recursion, so that no later code that walks a message can reach that."""
+_IN_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
+_BETWEEN = re.compile(rb'[^"\[\]{}]*+')
+
+
+def is_deeper(value: object, limit: int) -> bool:
+    """Whether more than `limit` lists and objects lie one inside another."""
+    level = [value]
+    for _ in range(limit + 1):
+        containers = [item for item in level if isinstance(item, list | dict)]
+        if not containers:
+            return False
+        level = [inner for item in containers for inner in (item.values() if isinstance(item, dict) else item)]
+    return True
+
+
+def parse_whole(source: str) -> Any:
+    """Raises `ValueError` if it is not JSON, and `RecursionError` if it is deeper than `DEEPEST`."""
+    value = json.loads(source)
+    if source.count("[") + source.count("{") > DEEPEST and is_deeper(value, DEEPEST):
+        raise RecursionError
+    return value
+
+
+def parse_pruned(source: bytes) -> Any:
+    """With null for whatever lies deeper than `DEEPEST`. Raises `ValueError` if it is not JSON."""
+    try:
+        return parse_whole(source.decode(errors="replace"))
+    except RecursionError:
+        outline = Outline(DEEPEST, len(source))
+        outline.feed(source)
+        return outline.value()
+
+
+class Outline:
+    """Takes JSON in pieces. It keeps `depth` levels and strings of up to `longest` bytes, and has null for the rest."""
+
+    def __init__(self, depth: int, longest: int) -> None:
+        self._depth, self._longest = depth, longest
+        self._kept = bytearray()
+        self._closers = bytearray()
+        self._level = 0
+        self._string: bytearray | None = None
+        """The start of the string that is open."""
+        self._escape = b""
+        """A backslash that ended the last piece."""
+
+    def feed(self, piece: bytes) -> None:
+        data, self._escape, at = self._escape + piece, b"", 0
+        while at < len(data):
+            run = (_BETWEEN if self._string is None else _IN_STRING).match(data, at)
+            assert run
+            mark, at = data[run.end() : run.end() + 1], run.end() + 1
+            if self._string is None:
+                self._keep(run[0])
+                self._take_mark(mark)
+                continue
+            self._string += run[0][: self._longest + 1 - len(self._string)]
+            if mark == b'"':
+                self._keep(b'"%s"' % self._string if len(self._string) <= self._longest else b"null")
+                self._string = None
+            else:
+                self._escape = mark
+
+    def value(self) -> Any:
+        """As far as it has come. Raises `ValueError` if that is not JSON."""
+        ending = (b"" if self._string is None or self._level > self._depth else b"null") + self._closers[::-1]
+        return json.loads((self._kept + ending).decode(errors="replace"))
+
+    def _take_mark(self, mark: bytes) -> None:
+        if mark == b'"':
+            self._string = bytearray()
+        elif mark in (b"[", b"{"):
+            self._keep(mark if self._level < self._depth else b"null")
+            self._closers += (b"]" if mark == b"[" else b"}") * (self._level < self._depth)
+            self._level += 1
+        elif mark and self._level:
+            self._keep(mark)
+            self._level -= 1
+            del self._closers[self._level :]
+
+    def _keep(self, data: bytes) -> None:
+        if self._level <= self._depth and len(self._kept) <= 100 * self._longest:
+            self._kept += data
