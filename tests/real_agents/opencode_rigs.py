@@ -43,6 +43,10 @@ class OpenCodeRig(Rig):
     def read(self, path):
         return tool("read", {self.path_key: str(path)})
 
+    def note_to_do(self):
+        """A call that makes no request."""
+        return tool("todowrite", {"todos": [{"content": "Look", "status": "pending", "priority": "low"}]})
+
     def shell(self, command, **options):
         return tool(self.shell_tool, {"command": command} | options)
 

@@ -18,7 +18,7 @@ from signoff.core.failure import Failure
 from signoff.core.models import Usage
 from signoff.core.prompts import Attachment, Prompt, SlashCommand
 from signoff.core.requests import USER, Allow, Deny, Outcome, PermissionRequest, Reply
-from signoff.core.tools import ToolCall
+from signoff.core.tools import ToolCall, may_write
 from signoff.core.turns import Adopted, Closed, Input, Interrupt, Opened, Settled, Voided
 from signoff.session.approvals import Approvals
 from signoff.session.conductor import Conductor
@@ -188,7 +188,8 @@ class Session:
         self.state.chronicle.settle_request(request, decision)
         if turn := self.conductor.turn:
             turn.heard = time.monotonic()
-            turn.acted |= decision.outcome in (Outcome.ALLOWED, Outcome.PARTLY_ALLOWED)
+            if isinstance(request, PermissionRequest) and may_write(request.action, request.footprint):
+                turn.acted |= decision.outcome in (Outcome.ALLOWED, Outcome.PARTLY_ALLOWED)
             if isinstance(answer, Deny) and decision.by == USER and answer.reason:
                 self.conductor.note_reason(request, decision.outcome, answer.reason)
 

@@ -72,7 +72,7 @@ async def test_a_subagent_cannot_write_with_no_card_at_all(talk):
 async def test_f6_text_a_request_and_the_turns_end_are_each_caught_up_once(talk, relay, window):
     path, first, second = talk.new_path(), Gate(), Gate()
     writing = Step("Before the gap. ", gate=first) + talk.rig.write(path, "x")
-    await talk.send(writing, Step("Into the gap. ", gate=second) + talk.rig.read(path), Step("All in the gap."))
+    await talk.send(writing, Step("Into the gap. ", gate=second) + talk.rig.note_to_do(), Step("All in the gap."))
     await talk.until(lambda: "Before" in said(talk))
     relay.cut()
     await talk.until(lambda: not talk.session.link.connected)
@@ -87,7 +87,7 @@ async def test_f6_text_a_request_and_the_turns_end_are_each_caught_up_once(talk,
     relay.mend()
     await talk.idle()
     assert said(talk) == "Before the gap. Into the gap. All in the gap."
-    assert [block.call.status for block in blocks(talk, ToolUse)] == [ToolStatus.DONE] * 2
+    assert [block.call.status for block in blocks(talk, ToolUse)] == [ToolStatus.DONE]
     assert (decisions(talk), endings(talk), path.read_text()) == (["allowed by you"], [Ending.DONE], "x")
     await talk.until(lambda: talk.session.link.connected)
 
@@ -112,7 +112,7 @@ async def test_f6_a_subagent_that_began_in_the_gap_gets_its_card(talk, relay, wi
 
 async def test_f6_a_refusal_in_the_gap_still_fails_the_turn_in_its_own_words(talk, relay, window):
     gate = Gate()
-    await talk.send(Step(gate=gate) + talk.rig.read(talk.rig.project), Step("Out of credit", status=400))
+    await talk.send(Step(gate=gate) + talk.rig.note_to_do(), Step("Out of credit", status=400))
     await talk.until(lambda: gate.reached)
     relay.cut()
     gate.release()
@@ -199,7 +199,7 @@ async def test_code_modes_tools_that_cannot_ask_are_off_and_a_session_that_stand
     await window.wait_for(window.running, False)
     assert await window.directory_of(session_id) == str(tmp_path)
     async with attach(resume=session_id) as heard:
-        assert str(tmp_path) in (await heard.next(NoticeRaised)).detail
+        await until(lambda: any(str(tmp_path) in notice.detail for notice in heard.of(NoticeRaised)))
         assert await window.directory_of(session_id) == project
 
 
@@ -210,14 +210,17 @@ async def test_a_session_is_named_by_its_first_prompt_with_no_call_of_the_model(
     assert talk.model.side_requests == []
 
 
-async def test_resuming_takes_over_a_turn_that_still_runs(talk, attach):
+async def test_resuming_takes_over_a_turn_that_still_runs(talk, relay, window):
     await talk.send(talk.rig.shell("true"))
     request = (await talk.card()).request
-    async with attach(resume=talk.session.link.info.session_id) as heard:
+    relay.cut()
+    successor = OpenCodeAgent.attached(str(window.http.base_url))
+    async with started(successor, talk.rig.launch(resume=talk.session.link.info.session_id)) as heard:
         turn = await heard.next(TurnStarted)
         assert (await heard.next(RequestOpened)).request.id == request.id
         heard.agent.answer(request.id, Allow())
         assert await heard.next(TurnEnded) == TurnEnded(turn.turn_id, Ending.DONE)
+    relay.mend()
 
 
 async def test_a_session_that_was_never_used_is_removed_and_resuming_says_that_it_is_gone(attach):

@@ -86,8 +86,8 @@ async def test_a_subagents_plugin_tool_asks_too(talk):
 
 async def test_the_users_own_denies_hold_and_a_to_do_list_asks_nothing(talk):
     (folder := talk.new_path()).mkdir()
-    todos = tool("todowrite", {"todos": [{"content": "Look", "status": "pending", "priority": "low"}]})
-    await talk.turn(todos, use(talk.rig, "banned.stamp", note="banned"), talk.rig.shell(f"rmdir {folder}"))
+    rig = talk.rig
+    await talk.turn(rig.note_to_do(), use(rig, "banned.stamp", note="banned"), rig.shell(f"rmdir {folder}"))
     assert (is_signed(talk.rig, "banned"), folder.exists(), decisions(talk)) == (False, True, [])
 
 

@@ -173,6 +173,8 @@ def _title(tool: Tool, footprint: Footprint, base: PathBase) -> tuple[str, tuple
         return ", ".join(map(base.short, paths)), ("filePath", "path")
     if tool.name == "question" and isinstance(questions := tool.arguments.get("questions"), list):
         return " / ".join(str(entry.get("question")) for entry in questions if isinstance(entry, dict)), ("questions",)
+    if tool.name == _SCRIPT and (calls := tool.metadata.get("toolCalls")):
+        return ", ".join(dict.fromkeys(call["tool"] for call in calls)), ()
     return tool.name, ()
 
 
