@@ -151,7 +151,7 @@ class Turns:
                 return self._expire(request_id, Decision(Outcome.EXPIRED, reason=why))
             case AllowedElsewhere(request):
                 self._granted.pop(request.id, None)
-                decision = Decision(Outcome.ALLOWED, "another program", "signoff did not send this allow")
+                decision = Decision(Outcome.ALLOWED, "another program")
                 if request.id in self._open:
                     return [self._settle(request, decision, None)]
                 return [Voided(request, decision)]

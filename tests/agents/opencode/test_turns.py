@@ -200,6 +200,7 @@ async def test_r3_the_users_deny_holds_for_a_subagent_and_so_does_the_subagents_
     assert (kept.exists(), unwritten.exists(), decisions(talk)) == (True, False, ["allowed by mode auto"])
 
 
+@pytest.mark.parametrize("shared_rig", each(["opencode1"]), indirect=True)
 async def test_a_line_that_opencode_does_not_count_as_a_command_is_marked_as_unasked(talk):
     path = talk.new_path()
     await talk.turn(talk.rig.shell(f"cd . > {path.name}"))
