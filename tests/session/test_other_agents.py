@@ -200,6 +200,7 @@ async def test_whatever_ran_unasked_is_marked_and_recorded_however_it_ended(othe
         {"exit": 1},
     )
     await idle(other.session)
+    await until(lambda: blocks(other.session, ToolUse)[4].decision)  # a read is marked once it has been judged
     assert [bool(line.decision) for line in blocks(other.session, ToolUse)] == [True] * 5 + [False, False, True]
     assert "your rule run(rm *) could not stop this" in notices(other.session)
     assert {entry[:2] for entry in await other.record() if entry[2] == "ran without asking"} == {

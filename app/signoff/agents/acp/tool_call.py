@@ -209,7 +209,9 @@ class MergedCall:
                 action = Action.RUN
             elif footprint.changes and action is not Action.RUN:
                 action = Action.EDIT
-        if action is Action.OTHER and not self.is_mcp and (self.kind in _INERT_KINDS or is_inert(self.name)):
+        # OpenCode 1 answers a call of a tool that is off with one of its own, under this title.
+        is_idle = self.kind in _INERT_KINDS or is_inert(self.name) or self.title == "Invalid Tool"
+        if action is Action.OTHER and not self.is_mcp and is_idle:
             footprint = replace(footprint, inert=True)
         return action, replace(reading, footprint=footprint)
 
