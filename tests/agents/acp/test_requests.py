@@ -1,5 +1,6 @@
 import pytest
 
+from signoff.core.choices import OwnWords
 from signoff.core.events import Ending, RequestExpired, RequestOpened, TurnEnded, TurnStarted
 from signoff.core.requests import Allow, Choice, Deny, Question, Reply, Withdraw
 from signoff.core.tools import Action, ToolStatus
@@ -170,6 +171,24 @@ async def test_a_form_is_asked_as_questions_and_typed_words_go_in_the_field_mean
     await client.ended()
     content = {"q0": "r", "q1": ["S"], "q1_custom": "huge", "sure": False, "count": 3}
     assert client.received() == [{"action": "accept", "content": content}]
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+async def test_of_choices_with_one_title_the_one_picked_is_sent(client, place):
+    options = [{"const": "a", "title": "Same"}, {"const": "b", "title": "Same"}, {"const": "c", "title": "Same (a)"}]
+    client.send(form("Which?", q={"type": "string", "oneOf": options}))
+    request = await client.request()
+    client.agent.answer(request.id, Reply(((request.questions[0].choices[place].label,),)))
+    await client.ended()
+    assert client.received() == [{"action": "accept", "content": {"q": "abc"[place]}}]
+
+
+async def test_typed_words_that_equal_a_label_are_sent_as_typed(client):
+    field = {"type": "string", "oneOf": [{"const": "r", "title": "Red"}]}
+    client.send(form("Which?", q0=field, q0_custom={"type": "string"}, q1=field))
+    client.agent.answer((await client.request()).id, Reply(((OwnWords("Red"),), (OwnWords("Red"),))))
+    await client.ended()
+    assert client.received() == [{"action": "accept", "content": {"q0_custom": "Red", "q1": "Red"}}]
 
 
 @pytest.mark.parametrize(

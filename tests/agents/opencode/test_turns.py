@@ -133,6 +133,16 @@ async def test_a_question_takes_typed_and_chosen_answers_or_is_dismissed(talk):
     assert endings(talk) == [Ending.DENIED]
 
 
+async def test_of_two_choices_with_one_label_the_model_hears_which_was_picked(talk):
+    options = [{"label": "Same", "description": "the warm one"}, {"label": "Same", "description": "the cold one"}]
+    await talk.send(tool("question", {"questions": [{"question": "Which?", "header": "H", "options": options}]}))
+    request = (await talk.card()).request
+    talk.session.approvals.reply(request.id, ((request.questions[0].choices[0].label,),))
+    await talk.idle()
+    heard = talk.model.requests[-1].body["messages"][-1]["content"]
+    assert "the warm one" in heard and "the cold one" not in heard
+
+
 async def test_c4_of_two_requests_one_is_allowed_and_the_other_denied(talk):
     await talk.send(talk.rig.write(talk.new_path(), "a") + talk.rig.write(talk.new_path(), "b"))
     await talk.until(lambda: len(talk.session.approvals.cards) == 2)

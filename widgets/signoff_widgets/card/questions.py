@@ -7,6 +7,7 @@ from rich.segment import Segment
 from textual.events import Key
 from textual.strip import Strip
 
+from signoff.core.choices import OwnWords
 from signoff.core.requests import Question
 from signoff.core.text import one_line
 from signoff_widgets.dialogs.field import Field
@@ -36,7 +37,7 @@ class _Draft:
     @property
     def answer(self) -> tuple[str, ...]:
         labels = [self.question.choices[index].label for index in sorted(self.ticked)]
-        return (*labels, *[self.other.text.strip()] * self.other_counts)
+        return (*labels, *[OwnWords(self.other.text.strip())] * self.other_counts)
 
 
 class QuestionForm:

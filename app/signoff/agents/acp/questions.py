@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from signoff.agents.acp.wire import Json, at, fields, items, text
+from signoff.core.choices import distinct, is_picked, yes_or_no
 from signoff.core.requests import Choice, Question
 
 # What OpenCode, Vibe and Claude put above their questions.
@@ -32,16 +33,16 @@ class Form:
         self.questions = tuple(field.question for field in self._fields) or (confirmation,)
 
     def filled(self, answers: tuple[tuple[str, ...], ...]) -> Json:
-        """Raises `ValueError` for words where a number is wanted."""
+        """Raises `ValueError` for words where a number, or a yes or no, is wanted."""
         if not self._fields and answers != (("Yes",),):
             return {"action": "decline"}
         content: Json = {}
         for field, given in zip(self._fields, answers, strict=False):
-            typed = [answer for answer in given if answer not in field.values]
+            typed = [answer for answer in given if not is_picked(answer, field.values)]
             if field.own_words_key and typed:
                 content[field.own_words_key] = "\n".join(typed)
-                given = tuple(answer for answer in given if answer in field.values)
-            if values := [field.values.get(answer, answer) for answer in given]:
+                given = tuple(answer for answer in given if is_picked(answer, field.values))
+            if values := [field.values[answer] if is_picked(answer, field.values) else answer for answer in given]:
                 content[field.key] = values if field.question.multiple else _converted(values[0], field.type)
         return {"action": "accept", "content": content}
 
@@ -57,12 +58,12 @@ def _field(key: str, schema: object, lead: str, own_words_key: str | None) -> _F
     titled = (
         items(listing, "oneOf") or items(listing, "anyOf") or [{"const": value} for value in items(listing, "enum")]
     )
-    choices = {
-        Choice(text(option, "title") or value, text(option, "description")): value
-        for option in titled
-        if (value := text(option, "const"))
-    }
-    values: dict[Choice, object] = {Choice("Yes"): True, Choice("No"): False} if kind == "boolean" else {**choices}
+    options = [(option, value) for option in titled if (value := text(option, "const"))]
+    choices = [Choice(text(option, "title") or value, text(option, "description")) for option, value in options]
+    constants = [value for _, value in options]
+    values: dict[Choice, object] = dict(zip(distinct(choices, constants), constants, strict=True))
+    if kind == "boolean":
+        values = {Choice("Yes"): True, Choice("No"): False}
     header, words = text(schema, "title"), text(schema, "description")
     if at(schema, "_meta", "codex"):  # Codex has them the other way round
         header, words, lead = words, header, ""
@@ -74,6 +75,8 @@ def _field(key: str, schema: object, lead: str, own_words_key: str | None) -> _F
 
 
 def _converted(value: object, kind: str) -> object:
+    if isinstance(value, str) and kind == "boolean":
+        return yes_or_no(value)
     if isinstance(value, str) and kind in ("integer", "number"):
         return int(value) if kind == "integer" else float(value)
     return value

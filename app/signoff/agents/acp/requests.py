@@ -151,5 +151,5 @@ class OpenRequests:
         try:
             return form.filled(answer.answers)
         except ValueError:
-            self._emit(RequestExpired(request_id, "The agent wanted a number, so the question was declined."))
+            self._emit(RequestExpired(request_id, "The agent wanted a number, or a yes or no, so it got no answer."))
             return {"action": "decline"}

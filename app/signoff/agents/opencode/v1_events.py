@@ -13,6 +13,7 @@ from signoff.agents.opencode.translator import (
     model_report,
     provider_failure,
 )
+from signoff.core.choices import distinct
 from signoff.core.events import Level, NoticeRaised, RetryScheduled, TextAdded, UsageUpdated
 from signoff.core.failure import Failure
 from signoff.core.models import Usage
@@ -159,7 +160,7 @@ def _tool_id(place: Json) -> str:
 
 
 def _question(entry: Json) -> Question:
-    choices = tuple(Choice(option["label"], option.get("description", "")) for option in entry.get("options", ()))
+    choices = distinct([Choice(each["label"], each.get("description", "")) for each in entry.get("options", ())])
     return Question(entry["question"], entry.get("header", ""), choices, bool(entry.get("multiple")))
 
 

@@ -34,7 +34,8 @@ from signoff.agents.opencode.translator import (
     ShellStarted,
     model_report,
 )
-from signoff.agents.opencode.v2_events import V2Translator, visible_fields
+from signoff.agents.opencode.v2_events import V2Translator, choices_of, visible_fields
+from signoff.core.choices import is_picked, yes_or_no
 from signoff.core.events import CommandsListed, Level, NoticeRaised
 from signoff.core.failure import SignoffError
 from signoff.core.models import Model, ModelChoice, ModelList, Provider
@@ -346,12 +347,19 @@ class V2Calls(Calls):
 
 
 def _value(field: Json, said: Sequence[str]) -> object:
-    values = {option["label"]: option["value"] for option in field.get("options", ())}
-    chosen = [values.get(label, label) for label in said]
+    given = [option["value"] for option in field.get("options", ())]
+    # The question tool takes each label as its value. Where two share one, only our label says which was picked.
+    values = {
+        choice.label: choice.label if field.get("custom") and given.count(value) > 1 else value
+        for choice, value in zip(choices_of(field), given, strict=False)
+    }
+    chosen = [values[answer] if is_picked(answer, values) else answer for answer in said]
     match field["type"]:
         case "multiselect":
             return chosen
-        case "boolean" | "external":
+        case "boolean":
+            return yes_or_no(said[0])
+        case "external":
             return said[0].casefold() != "no"
         case "number" | "integer":
             return float(said[0])

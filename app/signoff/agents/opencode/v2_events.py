@@ -17,6 +17,7 @@ from signoff.agents.opencode.translator import (
     model_report,
     provider_failure,
 )
+from signoff.core.choices import distinct
 from signoff.core.events import (
     BackgroundChanged,
     Level,
@@ -207,11 +208,15 @@ def visible_fields(form: Json) -> list[Json]:
     return [field for field in form["fields"] if not field.get("hidden")]
 
 
-def _question(field: Json, title: str) -> Question:
+def choices_of(field: Json) -> tuple[Choice, ...]:
     options = [{"label": "Yes"}, {"label": "No"}] if field["type"] == "boolean" else field.get("options", ())
-    choices = tuple(Choice(option["label"], option.get("description", "")) for option in options)
+    choices = [Choice(option["label"], option.get("description", "")) for option in options]
+    return distinct(choices, [option.get("value", "") for option in options])
+
+
+def _question(field: Json, title: str) -> Question:
     text = " ".join(filter(None, [field.get("description") or field.get("title") or title, field.get("url")]))
-    return Question(text, field.get("title", ""), choices, field["type"] == "multiselect")
+    return Question(text, field.get("title", ""), choices_of(field), field["type"] == "multiselect")
 
 
 def _failure(error: Json) -> Failure:
