@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from signoff.agents.acp import handshake, jobs, opencode
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
@@ -15,7 +16,7 @@ from signoff.agents.acp.conversation import Conversation
 from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.options import Options
 from signoff.agents.acp.outbox import Outbox
-from signoff.agents.acp.prompts import attachment_block, text_block
+from signoff.agents.acp.prompts import as_written, attachment_block, text_block
 from signoff.agents.acp.quirks import quirks_of
 from signoff.agents.acp.requests import CANCELLED, ELICITATION
 from signoff.agents.acp.settings import Settings
@@ -48,6 +49,7 @@ class AcpAgent(Agent):
         self._conversation: Conversation | None = None
         self._ready = False
         self._closed = False
+        self._directory = Path()
         self._greeting: Json = {}
         self._known: AgentSpec | None = None
         self._replay = handshake.Replay()
@@ -56,7 +58,7 @@ class AcpAgent(Agent):
 
     async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
         spec = self._spec
-        self._outbox.emit = emit
+        self._outbox.emit, self._directory = emit, launch.directory
         self._explainer = Explainer(spec.title, str(launch.log), spec.login)
         launch = replace(launch, environment={**launch.environment, **spec.environment})
         if program := opencode.program_in(spec.command):
@@ -81,6 +83,7 @@ class AcpAgent(Agent):
         )
 
     def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
+        prompt = as_written(prompt, self._live.quirks, self._directory)
         if retry and self._replay.holds(prompt.text):
             self._emit(
                 NoticeRaised(Level.INFO, "Sent “continue”, because the restored session already has your message")

@@ -1,10 +1,29 @@
-"""A prompt as content blocks, in the best form that the agent takes. No I/O."""
+"""A prompt as content blocks, in the best form that the agent takes."""
 
 import base64
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from urllib.parse import quote
 
+from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json
-from signoff.core.prompts import Attachment
+from signoff.agents.literal import literal
+from signoff.core.prompts import Attachment, Prompt
+
+
+def as_written(prompt: Prompt, quirks: Quirks, directory: Path) -> Prompt:
+    """The prompt in a form from which this agent attaches nothing by itself."""
+    is_command = prompt.text.lstrip().startswith("/")
+    if not (quirks.expands_mentions or (quirks.expands_arguments and is_command)):
+        return prompt
+    defused = partial(literal, directory=directory, is_command=is_command)
+    # Claude takes mentions from an attached file too, and OpenCode adds that file to a command's arguments.
+    files = tuple(
+        replace(file, data=defused(file.data.decode(errors="replace")).encode()) if file.mime == "text/plain" else file
+        for file in prompt.attachments
+    )
+    return replace(prompt, text=defused(prompt.text), attachments=files, preamble=defused(prompt.preamble))
 
 
 def text_block(words: str) -> Json:

@@ -18,6 +18,10 @@ class Quirks:
     commands_survive_stop: bool = False
     arguments_trail: bool = False
     """A request can overtake the update that has the file's content or the command's directory."""
+    expands_mentions: bool = False
+    """It reads the file of each `@path` in a prompt, unasked."""
+    expands_arguments: bool = False
+    """It does so in the arguments of a slash command."""
     unlisted_commands: frozenset[str] = frozenset()
     session_params: Mapping[str, object] = field(default_factory=dict)
     """Added to the call that opens or restores a session."""
@@ -26,10 +30,16 @@ class Quirks:
 # Otherwise a classifier of Claude's decides on commands while it plans, and no request is sent.
 _ASK_WHILE_PLANNING = {"_meta": {"claudeCode": {"options": {"settings": {"useAutoModeDuringPlan": False}}}}}
 _BY_NAME = {
-    "claude": Quirks(folder_arguments=(), session_params=_ASK_WHILE_PLANNING),
+    "claude": Quirks(folder_arguments=(), session_params=_ASK_WHILE_PLANNING, expands_mentions=True),
     "gemini": Quirks(title_is_command=True, embedding_drops_images=True),
+    "vibe": Quirks(expands_mentions=True),
     "codex": Quirks(commands_survive_stop=True),
-    "opencode": Quirks(folder_arguments=("workdir",), arguments_trail=True, unlisted_commands=frozenset({"compact"})),
+    "opencode": Quirks(
+        folder_arguments=("workdir",),
+        arguments_trail=True,
+        expands_arguments=True,
+        unlisted_commands=frozenset({"compact"}),
+    ),
 }
 
 

@@ -5,8 +5,10 @@ import contextlib
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
+from signoff.agents.literal import literal
 from signoff.agents.opencode.calls import LIST_NAME, Calls, Invocation
 from signoff.agents.opencode.client import PATIENCE, understood
 from signoff.agents.opencode.connection import Connection
@@ -202,7 +204,9 @@ class OpenCodeAgent(Agent):
             return None
         await self._commands_listed.wait()
         name, *arguments = text.split(maxsplit=1)
-        return Invocation(name[1:], "".join(arguments)) if name[1:] in self._commands else None
+        if name[1:] not in self._commands:
+            return None
+        return Invocation(name[1:], literal("".join(arguments), Path(self._calls.base.directory), is_command=True))
 
     async def _apply_choices(self) -> None:
         choice = self._calls.model
