@@ -203,3 +203,12 @@ def test_f5_no_secret_from_stderr_or_an_error_reaches_the_output_or_the_data_fol
     assert {path.suffix for path, content in files.items() if HARMLESS[0].encode() in content} >= {".log", ".sqlite"}
     assert not [content for content in (*said, *files.values()) if SECRET.lower().encode() in content.lower()]
     assert user.data.stat().st_mode & 0o077 == 0
+
+
+def test_a_piped_prompt_attaches_nothing_protected_and_nothing_from_its_diff(user):
+    for name in (".env", "a.py", "b.py"):
+        (user.project / name).write_text(f"content of {name}")
+    done = user.run("run", given="Review @a.py and @.env\ndiff --git a/x b/x\n+ see @b.py\n")
+    assert done.returncode == 0 and ".env was not attached" in done.stderr
+    assert re.findall(r"content of ([\w.]+)", str(user.received())) == ["a.py"]
+    assert re.search(r"denied.*\.env|\.env.*denied", user.run("log").stdout, re.DOTALL)

@@ -7,6 +7,7 @@ import pytest
 
 from signoff.core.diffs import apply_hunks
 from signoff.core.events import Ending
+from signoff.core.mentions import Source
 from signoff.core.models import ModelChoice
 from signoff.core.modes import Mode
 from signoff.core.tools import Action
@@ -223,3 +224,17 @@ async def test_f9_closing_in_mid_command_leaves_nothing_running(talk):
     await talk.until(lambda: sum(process.info["name"] == "sleep" for process in talk.rig.processes()) == 2)
     await talk.reopen()
     assert talk.rig.processes() == []
+
+
+@pytest.mark.parametrize("start", ["Read this log:", "/init"])
+async def test_the_agent_neither_attaches_nor_runs_what_pasted_or_attached_text_names(talk, start):
+    secret, notes, made = talk.new_path(), talk.new_path(), talk.new_path()
+    secret.write_text("the secret words\n")
+    naming = f'@{secret.name} and @"{secret}" and @{secret}, then !`touch {made}`'
+    notes.write_text(naming)
+    talk.model.script(Step("Read."))
+    await talk.session.submit(f"{start} @{notes.name} {naming}", (Source.TYPED,))
+    await talk.idle()
+    assert talk.model.requests or start == "/init"  # some agents carry that out without the model
+    assert not any("the secret words" in request.conversation for request in talk.model.requests)
+    assert not made.exists()

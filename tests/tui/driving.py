@@ -5,6 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from textual import events
+from textual.geometry import Size
 
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import Wishes
@@ -63,6 +64,14 @@ class User:
         """Deliberately: after a good look."""
         await self.drawn()
         await self.type(key, after=2)
+
+    async def key_by_key(self, text):
+        for key in text:
+            await self.type(key)
+
+    async def resize(self, columns, rows):
+        self.app.post_message(events.Resize(Size(columns, rows), Size(columns, rows)))
+        await until(lambda: self.app.screen.outer_size == (columns, rows))
 
     async def paste(self, text):
         await self.type(f"\x1b[200~{text}\x1b[201~")

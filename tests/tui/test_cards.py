@@ -299,7 +299,7 @@ async def test_an_edited_proposal_that_cannot_be_written_is_not_lost(user, agent
     await user.press("h")
     await user.press("e")
     await user.sees("Write your version?")
-    await user.press("y")
+    await user.press(ALLOW)
     await user.sees("disk is full", "brings your version back")
     await user.press(UP)
     assert user.draft == "my version\n"

@@ -3,11 +3,16 @@ import os
 import pytest
 
 from signoff.core.failure import SignoffError
+from signoff.core.mentions import Source
 from signoff.workspace import attachments
-from signoff.workspace.attachments import attachments_of
 from tests.workspace.project import put
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0"
+
+
+def attachments_of(text, project, takes_images):
+    mentions = attachments.mentions_in(text, (Source.TYPED,) * text.count("@"), project)
+    return attachments.attachments_of(mentions, takes_images)
 
 
 @pytest.fixture(autouse=True)
@@ -70,6 +75,11 @@ def test_what_cannot_be_attached_is_named(project, mention, why):
     with pytest.raises(SignoffError, match=why) as refusal:
         attachments_of(f"read @{mention} now", project, False)
     assert refusal.value.failure.what == "Cannot attach " + mention.strip('"')
+
+
+@pytest.mark.parametrize("dropped", ["'{}/src/b c.txt' ", "{}/src/b\\ c.txt "])
+def test_a_dropped_file_is_named_as_for_a_shell(project, dropped):
+    assert [one.data for one in attachments_of("@" + dropped.format(project), project, False)] == ["café".encode()]
 
 
 def test_all_attachments_together_have_a_limit(project, monkeypatch):

@@ -7,7 +7,7 @@ from textual.events import Key
 from textual.strip import Strip
 
 from signoff.core.text import reveal
-from signoff_widgets.dialogs.dialog import Dialog
+from signoff_widgets.dialogs.allowing import AllowingDialog
 from signoff_widgets.dialogs.frame import Hint, key_label
 from signoff_widgets.dialogs.ink import span
 from signoff_widgets.dialogs.prose import hanging, prose
@@ -21,15 +21,15 @@ class Granted:
     for_project: bool
 
 
-class AlwaysDialog(Dialog[Granted | str]):
+class AlwaysDialog(AllowingDialog[Granted | str]):
     """Dismissed with the grant, or with a typed character that shows the `a` to have been the start of a word."""
 
     WIDTH = 84
 
     def __init__(self, offers: Sequence[tuple[tuple[str, ...], str]], allow_key: str) -> None:
         """Each offer is its rules and what they mean, the narrowest first."""
-        super().__init__("Always allow")
-        self._offers, self._allow_key = offers, allow_key
+        super().__init__("Always allow", allow_key)
+        self._offers = offers
         self._index = 0
         self._for_project = False
         self._window = Window()
@@ -37,7 +37,7 @@ class AlwaysDialog(Dialog[Granted | str]):
 
     def take_key(self, event: Key) -> None:
         self._follow = event.key in ("up", "down")
-        if event.key == self._allow_key:
+        if event.key == self.allow_key:
             self.dismiss(Granted(self._offers[self._index][0], self._for_project))
         elif self._follow:
             self._index = max(0, min(len(self._offers) - 1, self._index + (1 if event.key == "down" else -1)))
@@ -50,7 +50,7 @@ class AlwaysDialog(Dialog[Granted | str]):
 
     def hints(self) -> list[Hint]:
         choose = [("↑↓", "Rule")] * (len(self._offers) > 1)
-        return [(key_label(self._allow_key), "Save and allow"), *choose, ("←→", "Scope"), ("Esc", "Back")]
+        return [(key_label(self.allow_key), "Save and allow"), *choose, ("←→", "Scope"), ("Esc", "Back")]
 
     def corner(self) -> str:
         return f"PgUp PgDn {self._window.position}" if self._window.overflows else ""
@@ -67,11 +67,13 @@ class AlwaysDialog(Dialog[Granted | str]):
             if here:
                 chosen = len(lines), len(lines) + len(body) - 1
             lines += [*hanging(span("(•) " if here else "( ) ", ink.key if here else ink.muted), body), blank]
-        self._window.resize(len(lines), max(1, height - 3))
-        if self._follow:
-            self._window.reveal(*chosen)
         scopes = [
             span(f"({'•' if here else ' '}) {name}   ", ink.key if here else ink.muted)
             for name, here in (("this session", not self._for_project), ("this project", self._for_project))
         ]
-        return [blank, *(lines[row] for row in self._window.rows), Strip.join([span("For ", ink.text), *scopes]), blank]
+        together = Strip.join(scopes)
+        scope = hanging(span("For ", ink.text), [together] if together.cell_length + 4 <= width else scopes)
+        self._window.resize(len(lines), max(1, height - 2 - len(scope)))
+        if self._follow:
+            self._window.reveal(*chosen)
+        return [blank, *(lines[row] for row in self._window.rows), *scope, blank]

@@ -4,6 +4,8 @@ from textual import events
 from textual.keys import REPLACED_KEYS, key_to_character
 from textual.message import Message
 
+from signoff.core.mentions import Source
+
 PASTE_LIMIT = 10 * 1024 * 1024
 
 _LETTER_KEYS = {"up": "A", "down": "B", "right": "C", "left": "D", "kp_begin": "E", "end": "F", "home": "H"}
@@ -21,13 +23,15 @@ _MODIFIER_BITS = {"shift": 1, "alt": 2, "ctrl": 4}
 class TerminalKey(events.Key):
     """A key with the bytes that it came as. With Alt or Ctrl held, `character` is never printable."""
 
-    __slots__ = ["amid_text", "raw"]
+    __slots__ = ["amid_text", "raw", "source"]
 
     def __init__(self, key: str, character: str | None, raw: bytes) -> None:
         super().__init__(key, character)
         self.raw = raw
         self.amid_text = False
         """It came at the same instant as other text, as in a paste that the terminal did not mark as one."""
+        self.source = Source.TYPED
+        """As far as the text that came with it tells."""
 
     def copy(self) -> "TerminalKey":
         return TerminalKey(self.key, self.character, self.raw)

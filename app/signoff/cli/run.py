@@ -12,6 +12,7 @@ from signoff.cli.output import complain, stop_waiting_for_readers
 from signoff.cli.reporting import JsonReporter, PlainReporter
 from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
+from signoff.core.mentions import Source, Sources, before_any_diff
 from signoff.core.text import count
 from signoff.session.services import Services
 from signoff.session.session import Session
@@ -25,12 +26,13 @@ async def main(options: Namespace) -> int:
     if not (prompt := _prompt(options.prompt)).strip():
         complain('There is no prompt. Pass it as an argument or on stdin: signoff run "PROMPT"')
         return exit_codes.USAGE
+    sources = before_any_diff(prompt, Source.UNSURE if options.prompt in (None, "-") else Source.TYPED)
     async with open_sessions(Services.load(os.environ)) as sessions:
         model, options.model = options.model, None  # the session gets it once the agent is known to have it
         session = await first_session(sessions, options, unattended=True)
         reporter = (JsonReporter if options.json else PlainReporter)(session)
         with ended_by_background_bugs():
-            caught = await _converse(session, prompt, model, reporter.stop_requested)
+            caught = await _converse(session, prompt, sources, model, reporter.stop_requested)
         if jobs := session.link.jobs:
             what = f"Ending {count(len(jobs), 'background job')} along with the agent"
             session.state.notify(Level.WARNING, what, "\n".join(job.title for job in jobs))
@@ -52,7 +54,9 @@ async def main(options: Namespace) -> int:
     return status
 
 
-async def _converse(session: Session, prompt: str, model: str | None, stop_requested: asyncio.Event) -> int:
+async def _converse(
+    session: Session, prompt: str, sources: Sources, model: str | None, stop_requested: asyncio.Event
+) -> int:
     """Returns the signal that cut it short, or 0."""
     caught = 0
 
@@ -67,7 +71,8 @@ async def _converse(session: Session, prompt: str, model: str | None, stop_reque
             asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
             signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the loop still hears of it
     queued_earlier = session.state.queue.items
-    turn, stopped = asyncio.create_task(_one_turn(session, prompt, model)), asyncio.create_task(stop_requested.wait())
+    turn = asyncio.create_task(_one_turn(session, prompt, sources, model))
+    stopped = asyncio.create_task(stop_requested.wait())
     try:
         await asyncio.wait([turn, stopped], return_when=asyncio.FIRST_COMPLETED)
         if turn.done():
@@ -87,13 +92,13 @@ async def _converse(session: Session, prompt: str, model: str | None, stop_reque
     return caught
 
 
-async def _one_turn(session: Session, prompt: str, model: str | None) -> None:
+async def _one_turn(session: Session, prompt: str, sources: Sources, model: str | None) -> None:
     if model:
         await start_and_list_models(session)
         if not session.link.agent:
             return
         _settle_model(session, model)
-    await session.submit(prompt)
+    await session.submit(prompt, sources)
     await session.between_turns()
 
 

@@ -15,6 +15,7 @@ from signoff.core.chronicle import is_action
 from signoff.core.commands import Stop
 from signoff.core.events import AgentEvent, Level
 from signoff.core.failure import Failure
+from signoff.core.mentions import Source, Sources
 from signoff.core.models import Usage
 from signoff.core.prompts import Attachment, Prompt, SlashCommand
 from signoff.core.requests import USER, Allow, Deny, Outcome, PermissionRequest, Reply
@@ -63,14 +64,19 @@ class Session:
         """Start the agent in the background. A prompt does that too."""
         self.link.start()
 
-    async def submit(self, text: str) -> None:
-        """Send a prompt, or queue it. Raises, with nothing sent, if a file that it mentions cannot be attached."""
+    async def submit(self, text: str, sources: Sources | None = None) -> None:
+        """Send a prompt, or queue it. Raises, with nothing sent, if a file that it mentions cannot be attached.
+
+        `sources` says which of its `@` may attach a file. Without it, the user typed them all.
+        """
         attachments: tuple[Attachment, ...] = ()
         if "@" in text:
-            from signoff.workspace.attachments import attachments_of
+            from signoff.session.attaching import attach
 
             takes_images = self.link.info is None or self.link.info.takes_images
-            attachments = await asyncio.to_thread(attachments_of, text, self.state.directory, takes_images)
+            sources = (Source.TYPED,) * text.count("@") if sources is None else sources
+            rules = self.approvals.rules
+            attachments = await attach(self.state, rules, self._record, text, sources, takes_images=takes_images)
         self.state.queue.add(Prompt(uuid.uuid4().hex, text, attachments))
         self.conductor.advance()
 

@@ -1,5 +1,6 @@
-"""The keys that answer a card. Every one of them passes the guard, and answers only the card that was in view."""
+"""The keys that answer a card, on it or in its dialogs. Each passes the guard, and answers only what was painted."""
 
+from collections.abc import Callable
 from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -10,6 +11,8 @@ from signoff.core.cards import Card
 from signoff.core.guard import TYPING_PAUSE, AnswerGuard, Ignored
 from signoff.core.requests import QuestionRequest
 from signoff.tui.focus import Focus
+from signoff.tui.sight import Sight
+from signoff_widgets.dialogs.allowing import Allowing
 from signoff_widgets.keys import TerminalKey, typed_text
 
 if TYPE_CHECKING:
@@ -17,31 +20,17 @@ if TYPE_CHECKING:
     from signoff.tui.tab import Tab
 
 _LETTERS = {"y": "allow", "n": "deny", "r": "reason", "a": "always", "d": "view_card", "h": "pick_hunks"}
+_NEVER_ALLOW = ("deny", "n", "r", "d")
+"""These work on a card that the window cuts off."""
 
 
 class Answering:
     def __init__(self, desk: "Desk") -> None:
         self._desk = desk
         self._guard = AnswerGuard()
-        self._in_view: tuple[Tab, Card] | None = None
-        self._views = 0
+        self.sight = Sight(desk, lambda whole: self._guard.show(monotonic(), whole=whole), self._guard.hide)
         self._swallowed: tuple[str, float] | None = None
         """A letter that neither answered nor opened anything. If more text follows, it was the start of a word."""
-
-    def follow_card(self, *, anew: bool = False) -> None:
-        """The guard's time runs from the frame that first shows this card, uncovered, in this tab."""
-        desk = self._desk
-        card = desk.tab.card.card if desk.app.screen is desk and not desk.suspended else None
-        in_view = (desk.tab, card) if card else None
-        if anew or in_view != self._in_view:
-            self._in_view, self._views = in_view, self._views + 1
-            self._guard.hide()
-            if in_view:
-                desk.call_after_refresh(self._drawn, self._views)
-
-    def _drawn(self, view: int) -> None:
-        if view == self._views:
-            self._guard.show(monotonic())
 
     def overhear(self, command: str | None, at: float) -> None:
         self._swallowed = None
@@ -58,11 +47,11 @@ class Answering:
             tab.card.hint("Pause your typing, then press Tab")
         elif tab.card.card:
             tab.move_focus(Focus.CARD)
-            self.follow_card(anew=True)
+            self.sight.follow(anew=True)
 
     def answer(self, command: str, event: Key) -> None:
         tab = self._desk.tab
-        if not self._passes(command, event) or not (card := tab.card.card):
+        if not self._passes(command, event, tab.card.hint) or not (card := tab.card.card):
             return
         approvals, request = tab.session.approvals, card.request
         if command == "deny":
@@ -73,6 +62,12 @@ class Answering:
             tab.move_focus(Focus.CARD)  # nothing was chosen yet, and the first choice is no default
         elif tab.card.advance() and (answers := tab.card.answers()):
             approvals.reply(request.id, answers)
+
+    def confirm(self, dialog: Allowing, event: Key) -> None:
+        """The allow key, in a dialog that answers a card."""
+        self._swallowed = None
+        if self._passes("allow", event, dialog.complain):
+            dialog.press(Key(dialog.allow_key, None))
 
     def resume_word(self, event: Key) -> None:
         """Before any key of the card or the prompt, because the card may have gone since it swallowed a letter."""
@@ -102,7 +97,7 @@ class Answering:
 
     async def _letter(self, tab: "Tab", card: Card, letter: str, event: Key) -> None:
         shown, at = tab.session.approvals.cards.get(card.request.id), event.time
-        if not self._passes(letter, event) or (shown and shown.allowing):
+        if not self._passes(letter, event, tab.card.hint) or (shown and shown.allowing):
             self._swallowed = letter, at
             return
         match command := _LETTERS[letter]:
@@ -124,9 +119,11 @@ class Answering:
         tab.card.close_reason()
         tab.session.approvals.deny(card.request.id, reason)
 
-    def _passes(self, key: str, event: Key) -> bool:
+    def _passes(self, key: str, event: Key, complain: Callable[[str], None]) -> bool:
+        self.sight.follow()
         amid_text = isinstance(event, TerminalKey) and event.amid_text
-        ignored: Ignored | None = self._guard.press(key, event.time, amid_text=amid_text)
-        if ignored and self._desk.tab.card.card:
-            self._desk.tab.card.hint(ignored)
+        ignored = self._guard.press(key, event.time, amid_text=amid_text, allows=key not in _NEVER_ALLOW)
+        # A window that is too small has its own notice, which goes as soon as there is room.
+        if ignored and ignored is not Ignored.TOO_SMALL and self._desk.tab.card.card:
+            complain(ignored)
         return ignored is None

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
+from rich.console import RenderableType
 from textual import events
 from textual.app import App
 from textual.filter import Monochrome, NoColor
@@ -18,6 +19,7 @@ from signoff.tui.driver import InputDriver
 from signoff.tui.focus import Focus
 from signoff.tui.keymap import Keymap
 from signoff.tui.start import Start
+from signoff_widgets.dialogs.allowing import Allowing
 from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong
 from signoff_widgets.themes import install_themes
 
@@ -61,11 +63,28 @@ class SignoffApp(App[None], inherit_bindings=False):
             (target if isinstance(target, TakesKeys) else self.desk.keyboard).paste(event.text)
         else:
             await super().on_event(event)
+            if isinstance(event, events.Resize):
+                self._draw_anew()
+
+    def _draw_anew(self, *_: object) -> None:
+        """After a suspension or a resize, even to the same size, the terminal may have lost any of its rows."""
+        if self.screen_stack and self.desk.is_mounted:
+            self.screen.refresh()
+            self.desk.redraw()
+            self.desk.keyboard.answering.sight.follow(anew=True)
+
+    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        super()._display(screen, renderable)
+        if renderable is not None and not self._batch_count and self.desk.is_running:
+            self.desk.keyboard.answering.sight.frame_sent(renderable)
 
     async def _press(self, event: events.Key) -> None:
         dialog = self.screen
         if dialog is self.desk:
             await self.desk.keyboard.press(event)
+        elif isinstance(dialog, Allowing) and self.desk.keymap.command(event.key) == "allow":
+            self.desk.keyboard.answering.confirm(dialog, event)
+            await self.desk.flows.settle()
         elif isinstance(dialog, TakesKeys):
             self.desk.keyboard.overhear(event)
             to_shell = self.desk.keymap.command(event.key) == "shell"
@@ -77,6 +96,7 @@ class SignoffApp(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.write_to_terminal(SAVE_TITLE)
+        self.app_resume_signal.subscribe(self, self._draw_anew, immediate=True)
 
     def on_unmount(self) -> None:
         self.write_to_terminal(RESTORE_TITLE)

@@ -5,6 +5,7 @@ import contextvars
 from functools import partial
 
 from textual.app import ComposeResult
+from textual.geometry import Size
 from textual.screen import Screen
 from textual.timer import Timer
 
@@ -17,14 +18,18 @@ from signoff.tui.flow_runner import FlowRunner
 from signoff.tui.focus import Focus
 from signoff.tui.keyboard import Keyboard
 from signoff.tui.keymap import Keymap
+from signoff.tui.mention_sources import MentionSources
 from signoff.tui.start import Start
 from signoff.tui.tab import Tab
 from signoff_widgets.markdown.preload import load_parsers
 from signoff_widgets.status_bar import StatusBar
 from signoff_widgets.tab_bar import TabBar
+from signoff_widgets.too_small import TooSmall
 
 _PRELOAD_AFTER = 0.15
 """Seconds. Until then the agent's adapter is loading, which is more urgent."""
+_BAR_ROWS = 3
+"""Of the tab bar and the status bar."""
 
 
 class Desk(Screen[None], inherit_bindings=False):
@@ -35,12 +40,14 @@ class Desk(Screen[None], inherit_bindings=False):
         self.sessions, self.services, self.keymap, self._start = sessions, sessions.services, keymap, start
         self.flows = FlowRunner(self)
         self.keyboard = Keyboard(self)
+        self.mention_sources = MentionSources(self)
         self.tabs = [Tab(self, session) for session in sessions.all]
         self.tab = self.tabs[0]
         self.suspended = False
         """The terminal belongs to $EDITOR."""
         self._attention = Attention(self)
         self._tab_bar, self._status_bar = TabBar(), StatusBar()
+        self.too_small = TooSmall(f"{keymap.label('deny')} denies, {keymap.label('stop')} stops.")
         self._stale = False
         self._clock: Timer | None = None
         self._app_context: contextvars.Context | None = None
@@ -50,6 +57,13 @@ class Desk(Screen[None], inherit_bindings=False):
         yield self._tab_bar
         yield from self.tabs
         yield self._status_bar
+        yield self.too_small
+
+    @property
+    def room(self) -> Size:
+        """For a tab. Its own size is known only once it has been laid out, which a hidden tab is not."""
+        columns, rows = self.app.size
+        return Size(columns, max(0, rows - _BAR_ROWS))
 
     def on_mount(self) -> None:
         # Textual finds its app in a context variable, which a session's own tasks may lack.
@@ -112,7 +126,7 @@ class Desk(Screen[None], inherit_bindings=False):
         elsewhere = any(activity is Activity.WAITING for other, activity in activities.items() if other is not tab)
         self._status_bar.show(status, tab.branch, self._hint(status.activity, elsewhere))
         self._attention.follow(activities)
-        self.keyboard.answering.follow_card()
+        self.keyboard.answering.sight.follow()
         if status.ticking and not self._clock:
             self._clock = self.set_interval(1, self.redraw)
         elif self._clock and not status.ticking:
@@ -134,7 +148,7 @@ class Desk(Screen[None], inherit_bindings=False):
             self._on_timer_update()
 
     def on_screen_suspend(self) -> None:
-        self.keyboard.answering.follow_card()
+        self.keyboard.answering.sight.follow()
 
     def on_screen_resume(self) -> None:
         self.mark_stale()

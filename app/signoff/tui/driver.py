@@ -5,6 +5,9 @@ import os
 import select
 import signal
 import sys
+from collections.abc import Callable
+from contextvars import copy_context
+from functools import partial
 from typing import Any, TextIO, cast
 
 from textual import constants
@@ -20,6 +23,12 @@ _OTHER_KEYS_ON, _OTHER_KEYS_OFF = "\x1b[>4;2m", "\x1b[>4m"
 _MOST_WAITING_EVENTS = 1000
 
 
+class _Mark(str):
+    """An empty text, which takes its turn in the writer's queue to tell when all before it has been written."""
+
+    reached: Callable[[], object]
+
+
 class _Output:
     """Drops what is written after a hang-up. Otherwise Textual's writer dies, and its full queue blocks the app."""
 
@@ -29,7 +38,11 @@ class _Output:
 
     def write(self, text: str) -> None:
         with contextlib.suppress(OSError):
-            self._file.write(text)
+            if isinstance(text, _Mark):
+                self._file.flush()
+                text.reached()
+            else:
+                self._file.write(text)
 
     def flush(self) -> None:
         with contextlib.suppress(OSError):
@@ -44,13 +57,33 @@ class InputDriver(LinuxDriver):
         assert sys.__stderr__
         self._file = cast(Any, _Output(sys.__stderr__))
         self._stop_requested, self._request_stop = os.pipe()
+        self.takeovers = 0
+        """How often the terminal has become ours. Each time, nothing that we drew before is on it."""
+        self._has_terminal = False
+
+    def after_output(self, callback: Callable[[], None]) -> None:
+        """Call this, on the loop, once the terminal has taken all that was written so far."""
+        mark = _Mark()
+        mark.reached = partial(self._loop.call_soon_threadsafe, callback, context=copy_context())
+        self.write(mark)
+
+    def _sigcont_application(self, *_: object) -> None:
+        # SIGSTOP gives no chance to leave the terminal, and the shell has had it since.
+        if self._auto_restart and self._has_terminal:
+            with self.no_automatic_restart():
+                self.suspend_application_mode()
+            self._must_signal_resume = True
+        super()._sigcont_application()
 
     def start_application_mode(self) -> None:
+        self.takeovers += 1
         super().start_application_mode()  # type: ignore[no-untyped-call]
-        if self._key_thread and self._key_thread.is_alive() and not constants.DISABLE_KITTY_KEY:
+        self._has_terminal = bool(self._key_thread and self._key_thread.is_alive())
+        if self._has_terminal and not constants.DISABLE_KITTY_KEY:
             self.write(_OTHER_KEYS_ON + _KITTY_KEYS_ON)
 
     def stop_application_mode(self) -> None:
+        self._has_terminal = False
         self.write(_OTHER_KEYS_OFF)
         super().stop_application_mode()
 

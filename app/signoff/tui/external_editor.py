@@ -47,7 +47,7 @@ async def edit_file(desk: "Desk", path: Path, line: int | None = None) -> None:
         trouble = "This terminal cannot be handed over."
     finally:
         desk.suspended = False
-        desk.keyboard.answering.follow_card(anew=True)
+        desk.keyboard.answering.sight.follow(anew=True)
         desk.app.screen.refresh(layout=True)
     if trouble:
         raise SignoffError(f"The editor {setting} failed", trouble)

@@ -48,7 +48,7 @@ class FlowRunner:
     async def ask(self, dialog: Screen[Result]) -> Result:
         """Show a dialog, from within a flow, and return what it is dismissed with."""
         answer = self._desk.app.push_screen(dialog, wait_for_dismiss=True)
-        self._desk.keyboard.answering.follow_card()
+        self._desk.keyboard.answering.sight.follow()
         return await self.idle_while(asyncio.shield(answer))
 
     async def idle_while(self, waiting: Awaitable[Result]) -> Result:

@@ -10,6 +10,7 @@ from textual import events, messages
 from textual._xterm_parser import XTermParser
 from textual.message import Message
 
+from signoff.core.mentions import Source
 from signoff.tui.key_names import alt_key, character_key, sequence_keys
 from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong, TerminalKey, typed_text
 
@@ -17,6 +18,7 @@ ESCAPE_SECONDS = 0.015
 SEQUENCE_SECONDS = 0.5
 PASTE_SECONDS = 3.0
 
+_BUNCHED, _TYPED_AHEAD = 4, 200
 _ESC = b"\x1b"
 _PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
 _CTRL_C = re.compile(rb"\x03|\x1b\[99;\d+u|\x1b\[27;5;99~")
@@ -64,11 +66,20 @@ class _Paste:
         return PasteTooLong(self.size) if self.size > PASTE_LIMIT else events.Paste(self._data.decode(errors="replace"))
 
 
+def _source_of(together: list[TerminalKey]) -> Source:
+    """A slow link bunches a few typed keys. One short line may be a paste, or typed ahead while we were starting."""
+    text = "".join("\n" if key.key in ("enter", "ctrl+j") else typed_text(key) or "" for key in together).strip("\n")
+    if len(text) <= _BUNCHED:
+        return Source.TYPED
+    return Source.PASTED if len(text) > _TYPED_AHEAD or "\n" in text else Source.UNSURE
+
+
 def _mark_keys_amid_text(together: list[Message]) -> None:
     keys = [event for event in together if isinstance(event, TerminalKey)]
-    typed = {key.key for key in keys if typed_text(key)}
+    typed, source = {key.key for key in keys if typed_text(key)}, _source_of(keys)
     for key in keys:
         key.amid_text = any(other != key.key for other in typed)
+        key.source = source
 
 
 class InputParser:

@@ -155,7 +155,7 @@ class Keyboard:
         elif tab.session.conductor.turn or tab.session.state.queue.next:
             tab.session.stop()
         elif not tab.editor.is_empty:
-            self._desk.services.store.add_history(tab.editor.draft)
+            tab.add_history(tab.editor.draft, tab.editor.sources)
             tab.editor.clear_to_history()
             tab.flash("Cleared: ↑ brings it back")
         elif before is not None and now - before < _QUIT_WITHIN:

@@ -1,11 +1,13 @@
 """What Enter does with the draft: completes it, runs it as a command or in the shell, or sends it."""
 
+import asyncio
 import re
 from difflib import get_close_matches
 from functools import partial
 from typing import TYPE_CHECKING
 
 from signoff.core.failure import SignoffError
+from signoff.core.mentions import Source, Sources
 from signoff.session.link import LinkState
 from signoff.session.opening import remember_agent
 from signoff.tui.completers import slash_commands
@@ -29,7 +31,7 @@ async def send(tab: "Tab") -> None:
         editor.accept_completion()
         if editor.draft.strip() not in _OURS:
             return
-    text = editor.draft
+    text, sources = editor.draft, editor.sources
     if not text.strip():
         session.release_queue()
         tab.transcript.follow()
@@ -44,10 +46,19 @@ async def send(tab: "Tab") -> None:
     else:
         if slash and not tab.pasted_first:
             _require_known(tab, slash[1])
-        await session.submit(text)
-        _take(tab, text)
+        await session.submit(text, sources)
+        _take(tab, text, sources)
+        if Source.PASTED in sources:
+            tab.desk.flows.run(partial(_explain_pasted_mention, tab, text, sources))
         tab.transcript.follow()
         remember_agent(session.state.services, session.state.record.agent)
+
+
+async def _explain_pasted_mention(tab: "Tab", text: str, sources: Sources) -> None:
+    from signoff.workspace.attachments import first_pasted_mention
+
+    if name := await asyncio.to_thread(first_pasted_mention, text, sources, tab.session.state.directory):
+        tab.flash(f"{name} was not attached: its @ was pasted, and only a typed one attaches")
 
 
 async def _run_in_shell(tab: "Tab", text: str) -> None:
@@ -71,7 +82,7 @@ def _require_known(tab: "Tab", name: str) -> None:
         raise SignoffError(f"There is no command {name}", why, "To send this as text, start with a space.")
 
 
-def _take(tab: "Tab", text: str) -> None:
-    tab.desk.services.store.add_history(text)
+def _take(tab: "Tab", text: str, sources: Sources = ()) -> None:
+    tab.add_history(text, sources)
     if tab.editor.draft == text:
         tab.editor.take()

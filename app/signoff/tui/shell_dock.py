@@ -50,7 +50,7 @@ class ShellDock:
         self._percent = max(_SMALLEST, min(_LARGEST, self._percent + direction * _STEP))
 
     def rows_for_chat(self) -> int:
-        size = self._tab.size
+        size = self._tab.desk.room
         return size.height - self._rows_below() if self.visible and size.width < WIDE else size.height
 
     def arrange(self) -> None:
@@ -58,10 +58,10 @@ class ShellDock:
         if pane is None:
             return
         pane.active = tab.focus_on is Focus.SHELL
-        wide = tab.size.width >= WIDE
+        wide = tab.desk.room.width >= WIDE
         # A card stays in view beside the shell, and so does the prompt while it has the keyboard.
         alone = self.visible and self.zoomed and pane.active and tab.card.card is None
-        size = tab.size.width * self._percent // 100 if wide else self._rows_below()
+        size = tab.desk.room.width * self._percent // 100 if wide else self._rows_below()
         if (arrangement := (self.visible, alone, wide, size)) == self._arranged:
             return
         self._arranged = arrangement
@@ -72,6 +72,6 @@ class ShellDock:
         pane.styles.height = "1fr" if wide or alone else size
 
     def _rows_below(self) -> int:
-        height = self._tab.size.height
+        height = self._tab.desk.room.height
         wanted = height * self._percent // 100
         return max(3, min(wanted, height - _ROWS_FOR_A_CARD) if self._tab.card.card else wanted)

@@ -9,6 +9,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from signoff.core.events import Level
+from signoff.core.mentions import Sources, filled
 from signoff.core.redaction import redact
 from signoff.session.link import LinkState
 from signoff.session.opening import draft_left_behind
@@ -59,6 +60,7 @@ class Tab(Widget):
         self._message: tuple[Level, str] | None = None
         self._message_timer: Timer | None = None
         self._card_note = ""
+        self._stored_draft = session.state.draft
         self._was_command = False
         self._unwatch = session.state.watch(desk.mark_stale)
 
@@ -120,11 +122,20 @@ class Tab(Widget):
         self.focus_on = focus
         self.desk.redraw()
 
-    def offer_text(self, text: str) -> None:
-        """Put text into the prompt, after whatever is there."""
+    def offer_text(self, text: str, sources: Sources = ()) -> None:
+        """Put text into the prompt, after whatever is there. Without `sources` it attaches nothing."""
         if text:
-            self.pasted_first |= self.editor.is_empty
-            self.editor.draft = f"{self.editor.draft}\n{text}" if not self.editor.is_empty else text
+            editor = self.editor
+            self.pasted_first |= editor.is_empty
+            editor.set_draft(text if editor.is_empty else f"{editor.draft}\n{text}", editor.sources + sources)
+
+    def offer_again(self, prompt: str) -> None:
+        """A prompt that was sent or queued, with the mentions that it had."""
+        self.offer_text(prompt, self.desk.mention_sources.of(prompt))
+
+    def add_history(self, text: str, sources: Sources = ()) -> None:
+        self.desk.services.store.add_history(text)
+        self.desk.mention_sources.note(text, filled(text, sources))
 
     def flash(self, text: str, level: Level = Level.INFO) -> None:
         """Say something that is no part of the conversation. An error stays until the next key."""
@@ -157,7 +168,7 @@ class Tab(Widget):
         search = (self.search, self._found()) if self.focus_on is Focus.SEARCH else None
         self._notes.show(Notes(queue, self._message, self._hints(), search, rule=self.card.card is None))
         rows = self.shell.rows_for_chat()
-        self.card.max_rows = rows - rows // _TRANSCRIPT_SHARE - self._notes.row_count - max(1, self.editor.size.height)
+        self.card.max_rows = rows - rows // _TRANSCRIPT_SHARE - self._notes.row_count - self.editor.row_count
 
     def _draw_card(self) -> None:
         cards, before = self.session.approvals.cards, self.card.card
@@ -208,7 +219,9 @@ class Tab(Widget):
 
     def _draft_changed(self) -> None:
         state, was_empty = self.session.state, not self.session.state.draft
-        state.set_draft(self.editor.draft_to_keep)
+        kept = self.editor.draft_to_keep
+        state.set_draft(kept.expanded)
+        self.desk.mention_sources.note(state.draft, kept.expanded_sources, self.session.id)
         self.pasted_first &= not self.editor.is_empty
         is_command = self.is_shell_command
         if is_command != self._was_command or state.queue.items or self.card.card:
@@ -220,7 +233,11 @@ class Tab(Widget):
             self.session.start()
 
     async def _load_history(self) -> None:
+        known = self.desk.mention_sources
+        await known.synchronise()
+        if self.editor.draft == self._stored_draft:
+            self.editor.set_draft(self._stored_draft, known.of(self._stored_draft))
         history, left = await self.desk.services.store.history(), await draft_left_behind(self.session)
-        self.editor.set_history([*history, left] if left else history)
+        self.editor.set_history([*history, left] if left else history, known.of)
         if left:
             self.flash("Your last session here has an unsent draft: ↑ brings it back")

@@ -127,7 +127,7 @@ async def test_t5_a_walk_in_the_history_keeps_the_draft_and_edits_on_the_way(app
     app.editor.set_history(["oldest", "two\nlines", "/mode"])
     app.editor.paste(LOG)
     await app.keys("up", "up", "up", "!", "up")
-    assert (app.editor.draft, app.editor.draft_to_keep) == ("oldest!", LOG)
+    assert (app.editor.draft, app.editor.draft_to_keep.expanded) == ("oldest!", LOG)
     await app.keys("down", "up")
     assert app.editor.draft == "oldest!"
     await app.keys("down", "down", "down", "down")

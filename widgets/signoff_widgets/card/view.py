@@ -1,12 +1,13 @@
 """The card above the prompt. It never takes the focus and decides nothing: the app routes keys and sends answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from textual import events
 from textual.geometry import Size
 from textual.reactive import var
 from textual.strip import Strip
 from textual.timer import Timer
+from textual.widget import Widget
 
 from signoff.core.cards import Card
 from signoff.core.requests import QuestionRequest
@@ -17,7 +18,7 @@ from signoff_widgets.card.questions import QuestionForm
 from signoff_widgets.dialogs.dialog import Scrolled
 from signoff_widgets.dialogs.field import Field
 from signoff_widgets.dialogs.frame import MARGIN, Frame
-from signoff_widgets.dialogs.ink import Ink, ink_of, span
+from signoff_widgets.dialogs.ink import Ink, alert, ink_of, span
 from signoff_widgets.dialogs.prose import prose
 from signoff_widgets.dialogs.stack import Stack
 from signoff_widgets.dialogs.window import Window
@@ -39,7 +40,17 @@ class _Progress:
         self.window = Window()
         self.reason = Field(placeholder="Tell the agent why, or what to do instead")
         self.reason_open = False
-        self.form = QuestionForm(card.request.questions) if isinstance(card.request, QuestionRequest) else None
+        self.form = _form_for(card)
+
+    def replace(self, card: Card) -> None:
+        """New content is read from its top, and no tick carries over to another question."""
+        if card.request != self.card.request:
+            self.form = _form_for(card)
+        self.card, self.window.top = card, 0
+
+
+def _form_for(card: Card) -> QuestionForm | None:
+    return QuestionForm(card.request.questions) if isinstance(card.request, QuestionRequest) else None
 
 
 class CardView(Scrolled):
@@ -68,6 +79,13 @@ class CardView(Scrolled):
     def card(self) -> Card | None:
         return self._shown.card if self._shown else None
 
+    @property
+    def question_number(self) -> int:
+        return self._form.index if self._form else 0
+
+    def room_needed(self) -> Mapping[Widget, Size]:
+        return {self: Size(max(_NARROWEST, self._width), len(self._rows))}
+
     def show(self, card: Card | None, position: int = 1, total: int = 1, denies_others: int = 0) -> None:
         """`position` counts from 1."""
         label = f"{position} of {total}" if total > 1 else ""
@@ -83,16 +101,15 @@ class CardView(Scrolled):
 
     def _progress_of(self, card: Card) -> _Progress:
         progress = self._recent.pop(card.request.id, None) or _Progress(card)
-        if set(card.warnings) - set(progress.card.warnings):
-            progress.window.top = 0
-        progress.card = card
+        if card != progress.card:
+            progress.replace(card)
         self._recent[card.request.id] = progress
         if len(self._recent) > _REMEMBERED:
             del self._recent[next(iter(self._recent))]
         return progress
 
     def hint(self, text: str) -> None:
-        """Shown in the top edge for a moment."""
+        """Shown in the frame for a moment."""
         if self._hint_timer:
             self._hint_timer.stop()
         self._hint = one_line(text)
@@ -239,7 +256,11 @@ class CardView(Scrolled):
         window.resize(len(body), room if len(body) <= room else room - 1)
         if follow_cursor:
             window.reveal(cursor.start, cursor.stop - 1)
-        corner = span(self._hint, ink.warning + ink.bold + ink.cursor) if self._hint else span(self._position, ink.text)
+        corner, hint = span(self._position, ink.text), alert(self._hint, ink)
+        if self._hint and title.cell_length + hint.cell_length + 2 * MARGIN <= frame.width:
+            corner = hint
+        elif self._hint:  # the title may be all that names the file, so the keys give way
+            foot[-1] = frame.last(hint)
         unseen = [frame.row(_unseen(window, frame.width - MARGIN, ink))] if window.overflows else []
         return [frame.top(title, corner), *(frame.row(body[row]) for row in window.rows), *unseen, *foot]
 
@@ -278,8 +299,5 @@ class CardView(Scrolled):
 
 
 def _unseen(window: Window, width: int, ink: Ink) -> Strip:
-    below = [f"↓ {count(window.below, 'more line')}"] * bool(window.below)
-    above = [f"↑ {window.top:,} above"] * bool(window.top)
-    text = " · ".join(below + above)
-    key = "  PgDn" if window.below else "  PgUp"
+    text, key = window.unseen, "  PgDn" if window.below else "  PgUp"
     return Strip.join([span(text, ink.warning), span(key if len(text + key) <= width else "", ink.key)])

@@ -6,6 +6,7 @@ from typing import TypeVar
 from textual import events
 from textual.app import ComposeResult
 from textual.await_complete import AwaitComplete
+from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.strip import Strip
 from textual.widget import Widget
@@ -24,6 +25,11 @@ class Canvas(Widget):
 
     ALLOW_SELECT = False
     _lines: Sequence[Strip] = ()
+
+    @property
+    def needed(self) -> Size:
+        """At least one cell: a canvas that has not been painted yet shows nothing."""
+        return Size(max((line.cell_length for line in self._lines), default=1), max(1, len(self._lines)))
 
     def paint(self, lines: Sequence[Strip]) -> None:
         self._lines = lines
@@ -146,6 +152,9 @@ class Dialog(Modal[Result]):
         """Goes at the right of the title. Called after `draw`."""
         return ""
 
+    def bottom(self, frame: Frame) -> list[Strip]:
+        return frame.bottom(self.hints())
+
     def scroll_lines(self, count: int) -> None:
         """The mouse wheel."""
 
@@ -154,7 +163,7 @@ class Dialog(Modal[Result]):
             return
         columns, rows = self.app.size
         frame = Frame(max(12, min(self.WIDTH, columns - 4 * (columns >= 60))), self.ink, self.ink.muted)
-        bottom = frame.bottom(self.hints())
+        bottom = self.bottom(frame)
         body = self.draw(frame.width - MARGIN, max(1, rows - 1 - len(bottom) - 2 * (rows >= 20)))
         top = frame.top(span(self._heading, self.ink.strong), span(self.corner(), self.ink.muted))
         lines = [top, *map(frame.row, body), *bottom]

@@ -57,7 +57,10 @@ class Frame:
         """The bottom edge, under the rows of hints that did not fit into it."""
         *above, last = hint_lines(hints, self.width - 6, self.ink) or [span("")]
         rows = [self.row(Strip.join([span(" "), line])) for line in above]
-        return [*rows, self._edge("┗┛" if self.heavy else "╰╯", last, None)]
+        return [*rows, self.last(last)]
+
+    def last(self, label: Strip) -> Strip:
+        return self._edge("┗┛" if self.heavy else "╰╯", label, None)
 
     def _edge(self, ends: str, label: Strip | None, corner: Strip | None) -> Strip:
         bar = "━" if self.heavy else "─"

@@ -39,6 +39,11 @@ def span(text: str, style: Style = _PLAIN) -> Strip:
     return Strip([Segment(text, style)])
 
 
+def alert(text: str, ink: Ink) -> Strip:
+    """Why a key did nothing."""
+    return span(text, ink.warning + ink.bold + ink.cursor)
+
+
 def fit(line: Strip, width: int) -> Strip:
     """Padded to `width`, or cut to it with an ellipsis."""
     if line.cell_length <= width:

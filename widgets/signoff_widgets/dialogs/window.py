@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from signoff.core.text import count
+
 
 @dataclass(slots=True)
 class Window:
@@ -24,6 +26,11 @@ class Window:
     @property
     def position(self) -> str:
         return f"{self.top + 1:,}–{self.rows.stop:,} of {self.total:,}" if self.overflows else ""
+
+    @property
+    def unseen(self) -> str:
+        below = [f"↓ {count(self.below, 'more line')}"] * bool(self.below)
+        return " · ".join(below + [f"↑ {self.top:,} above"] * bool(self.top))
 
     def resize(self, total: int, height: int) -> None:
         self.total, self.height = total, max(1, height)

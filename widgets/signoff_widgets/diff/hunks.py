@@ -1,16 +1,22 @@
 """Picks the hunks of an edit to allow. Like a card, it is never confirmed by text or by Enter."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from textual.app import ComposeResult
 from textual.events import Key
+from textual.geometry import Size
 from textual.strip import Strip
+from textual.widget import Widget
 
 from signoff.core.cards import Card
 from signoff.core.text import count
+from signoff_widgets.dialogs.allowing import NARROWEST, WAY_BACK
 from signoff_widgets.dialogs.frame import Hint, key_label
 from signoff_widgets.dialogs.ink import span
 from signoff_widgets.diff.lines import HunkId
 from signoff_widgets.diff.screen import CardScreen
+from signoff_widgets.too_small import TooSmall
 
 _STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 
@@ -31,19 +37,32 @@ class EditProposal:
 class HunkPicker(CardScreen[PickedHunks | EditProposal]):
     def __init__(self, card: Card, allow_key: str = "ctrl+y") -> None:
         super().__init__(card)
-        self._allow_key = allow_key
+        self.allow_key = allow_key
+        self.too_small = TooSmall(WAY_BACK)
         diffs = self.view.diffs
         self._all = frozenset((file, hunk) for file, diff in enumerate(diffs) for hunk in range(len(diff.hunks)))
         self._ticked: frozenset[HunkId] = frozenset()
         self._complaint = ""
         self.view.set_ticks(self._ticked)
 
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield self.too_small
+
+    def room_needed(self) -> Mapping[Widget, Size]:
+        view = Size(max(NARROWEST, self.view.needed.width), self.view.needed.height)
+        return {self._top_bar: self._top_bar.needed, self.view: view, self._bottom_bar: self._bottom_bar.needed}
+
+    def complain(self, text: str) -> None:
+        self._complaint = text
+        self.redraw()
+
     def take_key(self, event: Key) -> None:
         view, self._complaint = self.view, ""
-        if event.key == self._allow_key and self._ticked:
+        if event.key == self.allow_key and self._ticked:
             self.dismiss(PickedHunks(self._ticked))
-        elif event.key in (self._allow_key, "enter"):
-            self._complaint = f"Press {key_label(self._allow_key)} to allow" if self._ticked else "Tick a hunk first"
+        elif event.key in (self.allow_key, "enter"):
+            self._complaint = f"Press {key_label(self.allow_key)} to allow" if self._ticked else "Tick a hunk first"
         elif event.key == "space":
             self._tick(self._ticked ^ {view.hunk} if view.hunk else self._ticked)
         elif event.key == "a":
@@ -68,7 +87,7 @@ class HunkPicker(CardScreen[PickedHunks | EditProposal]):
             self.view.scroll_lines(direction)
 
     def hints(self) -> list[Hint]:
-        allow = (key_label(self._allow_key), "Allow ticked")
+        allow = (key_label(self.allow_key), "Allow ticked")
         return [allow, ("Space", "Tick"), ("a", "All"), ("↑↓", "Hunk"), ("e", "Edit file"), ("Esc", "Back")]
 
     def corner(self) -> Strip:

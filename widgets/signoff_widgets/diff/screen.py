@@ -55,7 +55,8 @@ class CardScreen(Modal[Result]):
         keys = hanging(span("  "), hint_lines(self.hints(), width - 4, ink))
         self._top_bar.paint([Strip.join([span("  "), title]), rule])
         self._bottom_bar.styles.height = 1 + len(keys)
-        self._bottom_bar.paint([rule, *keys])
+        unseen = span(f" {self.view.unseen} " if self.view.unseen else "", ink.warning)
+        self._bottom_bar.paint([Strip.join([rule.crop(0, 1), unseen, rule]).crop(0, width), *keys])
 
 
 class DiffScreen(CardScreen[None]):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 
 from rich.segment import Segment
 from textual import events
+from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
@@ -93,6 +94,15 @@ class DiffView(Scrolled):
         if self._window.overflows:
             parts.append(self._window.position)
         return " · ".join(parts)
+
+    @property
+    def unseen(self) -> str:
+        return self._window.unseen
+
+    @property
+    def needed(self) -> Size:
+        """The size that its lines and `unseen` were worked out for."""
+        return Size(self._laid_out_at or 80, self._window.height)
 
     def hints(self) -> list[Hint]:
         hints = [("n/p", "Hunk")] * (sum(len(diff.hunks) for diff in self.diffs) > 1)

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 
+from signoff.core.mentions import Source
 from signoff_widgets.prompt.draft import MARK, Draft
 from signoff_widgets.prompt.layout import cells_of
 
@@ -68,8 +69,8 @@ class Buffer:
     def insert(self, new: Draft, edit: str = "") -> None:
         self.replace(self.selection.start, self.selection.stop, new, edit)
 
-    def type(self, text: str) -> None:
-        self.insert(Draft.of(text), "type")
+    def type(self, text: str, source: Source = Source.TYPED) -> None:
+        self.insert(Draft.of(text, (source,) * text.count("@")), "type")
         if text.isspace():
             self._last_edit = ""
 

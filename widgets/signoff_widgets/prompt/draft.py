@@ -1,9 +1,13 @@
 """What is being typed: text in which a chip, such as a long paste, takes the place of one character."""
 
 from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import TypeVar
 
+from signoff.core.mentions import Source, Sources, after_edit, filled
 from signoff.core.text import count, escape
 
+Item = TypeVar("Item")
 MARK = "\ufffc"
 """Stands in the text for the next chip."""
 
@@ -15,14 +19,17 @@ class Chip:
     """As it is drawn."""
     origin: str = ""
     """The first word of a label that tells the size, and so must follow the text."""
+    sources: Sources = ()
 
     @staticmethod
-    def sized(origin: str, text: str) -> "Chip":
+    def sized(origin: str, text: str, sources: Sources = ()) -> "Chip":
         lines = line_count(text)
-        return Chip(text, f"[{origin} {count(lines, 'line') if lines > 1 else count(len(text), 'character')}]", origin)
+        size = count(lines, "line") if lines > 1 else count(len(text), "character")
+        return Chip(text, f"[{origin} {size}]", origin, sources)
 
     def holding(self, text: str) -> "Chip":
-        return Chip.sized(self.origin, text) if self.origin else Chip(text, self.label)
+        sources = after_edit(self.text, self.sources, text, new=Source.PASTED) if self.sources else ()
+        return Chip.sized(self.origin, text, sources) if self.origin else Chip(text, self.label)
 
 
 LITERAL_MARK = Chip(MARK, escape(MARK))
@@ -32,24 +39,43 @@ LITERAL_MARK = Chip(MARK, escape(MARK))
 class Draft:
     text: str = ""
     chips: tuple[Chip, ...] = ()
+    sources: Sources = ()
+    """Exactly one for each `@` outside the chips."""
 
     @staticmethod
-    def of(content: str | Chip) -> "Draft":
+    def of(content: str | Chip, sources: Sources = ()) -> "Draft":
         if isinstance(content, Chip):
             return Draft(MARK, (content,))
-        return Draft(content, (LITERAL_MARK,) * content.count(MARK))
+        return Draft(content, (LITERAL_MARK,) * content.count(MARK), filled(content, sources))
 
     @property
     def expanded(self) -> str:
         first, *rest = self.text.split(MARK)
         return first + "".join(chip.text + after for chip, after in zip(self.chips, rest, strict=True))
 
+    @property
+    def expanded_sources(self) -> Sources:
+        """One for each `@` of `expanded`."""
+        own, found = iter(self.sources), list[Source]()
+        for text, chip in zip_longest(self.text.split(MARK), self.chips):
+            found += islice(own, text.count("@"))
+            found += filled(chip.text, chip.sources) if chip else ()
+        return tuple(found)
+
+    def is_pasted(self, offset: int) -> bool:
+        """Whether an `@` that attaches nothing stands here."""
+        return self.part(offset, offset + 1).sources == (Source.PASTED,)
+
     def part(self, start: int, end: int | None = None) -> "Draft":
         text = self.text[start:end]
-        if MARK not in text:
-            return Draft(text)
-        first = self.text.count(MARK, 0, start)
-        return Draft(text, self.chips[first : first + text.count(MARK)])
+
+        def share(sign: str, items: tuple[Item, ...]) -> tuple[Item, ...]:
+            if sign not in text:
+                return ()
+            first = self.text.count(sign, 0, start)
+            return items[first : first + text.count(sign)]
+
+        return Draft(text, share(MARK, self.chips), share("@", self.sources))
 
     def chip_at(self, offset: int) -> Chip | None:
         chips = self.part(offset, offset + 1).chips
@@ -63,7 +89,7 @@ class Draft:
         return len(self.text) if end < 0 else end
 
     def __add__(self, other: "Draft") -> "Draft":
-        return Draft(self.text + other.text, self.chips + other.chips)
+        return Draft(self.text + other.text, self.chips + other.chips, self.sources + other.sources)
 
 
 def line_count(text: str) -> int:
@@ -79,6 +105,8 @@ def pasted(text: str) -> Draft:
     return Draft.of(Chip.sized("pasted", text) if len(text) > 1500 or line_count(text) > 10 else text)
 
 
-def restored(text: str) -> Draft:
+def restored(text: str, sources: Sources = ()) -> Draft:
     """Text from the history, the store or an editor. It stays unfolded unless nobody could have typed it."""
-    return Draft.of(Chip.sized("folded", text) if len(text) > 20_000 or line_count(text) > 300 else text)
+    if len(text) > 20_000 or line_count(text) > 300:
+        return Draft.of(Chip.sized("folded", text, sources))
+    return Draft.of(text, sources)

@@ -15,6 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff.core.failure import SignoffError
+from signoff.core.mentions import Sources, filled
 from signoff.core.text import one_line
 from signoff_widgets.dialogs.ink import fit, ink_of, span
 from signoff_widgets.palette import palette_of
@@ -63,19 +64,32 @@ class PromptEditor(Widget):
 
     @draft.setter
     def draft(self, text: str) -> None:
-        if text != self.draft:
-            with self._editing():
-                self._history.add(self._history.end_walk())
-                self._buffer.replace(0, len(self._buffer.draft.text), restored(text))
+        self.set_draft(text, ())
 
     @property
-    def draft_to_keep(self) -> str:
+    def sources(self) -> Sources:
+        """Where each `@` of `draft` came from."""
+        return self._buffer.draft.expanded_sources
+
+    def set_draft(self, text: str, sources: Sources) -> None:
+        if text != self.draft or filled(text, sources) != self.sources:
+            with self._editing():
+                self._history.add(self._history.end_walk())
+                self._buffer.replace(0, len(self._buffer.draft.text), restored(text, sources))
+
+    @property
+    def draft_to_keep(self) -> Draft:
         """What to store against a crash. During a walk in the history, that is the draft left behind, if any."""
-        return self._history.waiting_draft.expanded or self.draft
+        waiting = self._history.waiting_draft
+        return waiting if waiting.text else self._buffer.draft
 
     @property
     def is_empty(self) -> bool:
         return not self._buffer.draft.text
+
+    @property
+    def row_count(self) -> int:
+        return max(1, len(self._box.rows))
 
     @property
     def placeholder(self) -> str:
@@ -120,6 +134,7 @@ class PromptEditor(Widget):
         return True
 
     def insert_text(self, text: str) -> None:
+        """Keys that went elsewhere first."""
         with self._editing(completing=True):
             self._buffer.insert(restored(text))
 
@@ -142,9 +157,9 @@ class PromptEditor(Widget):
     def clear_to_history(self) -> None:
         self.take()
 
-    def set_history(self, entries: list[str]) -> None:
+    def set_history(self, entries: list[str], sources_of: Callable[[str], Sources] = lambda _: ()) -> None:
         """Oldest first."""
-        self._history.load(entries)
+        self._history.load(entries, sources_of)
 
     def chip_at_cursor(self) -> Chip | None:
         offset = self._chip_offset()
@@ -188,6 +203,8 @@ class PromptEditor(Widget):
         yield
         changed = self._buffer.draft is not before
         word = word_at(self._buffer.draft.text, self._buffer.cursor)
+        if word and self._buffer.draft.is_pasted(word.start):
+            word = None  # it attaches nothing, so there is nothing to offer
         if word is None or word.start != self._dismissed_at:
             self._dismissed_at = None
         wanted = completing and (changed or self._word) and self._dismissed_at is None
@@ -215,7 +232,9 @@ class PromptEditor(Widget):
         text, end = word.completed(completion), self._buffer.cursor
         end += text.endswith(" ") and self._buffer.draft.text.startswith(" ", end)
         with self._editing(completing=True):
-            self._buffer.replace(word.start, end, Draft.of(text))
+            self._buffer.replace(
+                word.start, end, Draft.of(text, self._buffer.draft.part(word.start, word.start + 1).sources)
+            )
         return True
 
     def close_menu(self) -> None:

@@ -1,5 +1,8 @@
 """Earlier prompts, walked with Up and Down. The draft left behind is kept, and so are edits on the way."""
 
+from collections.abc import Callable
+
+from signoff.core.mentions import Sources
 from signoff_widgets.prompt.draft import Draft, restored
 
 _KEPT = 1000
@@ -20,17 +23,19 @@ class History:
     def waiting_draft(self) -> Draft:
         return self._left[0] if self.walking else Draft()
 
-    def load(self, entries: list[str]) -> None:
+    def load(self, entries: list[str], sources_of: Callable[[str], Sources]) -> None:
         """Entries that were added while these were being read stay, as the latest."""
         known = set(entries)
         newer = [entry for entry in self._entries if entry.expanded not in known]
-        self._entries = [*map(restored, entries[-_KEPT:]), *newer][-_KEPT:]
+        self._entries = [*(restored(text, sources_of(text)) for text in entries[-_KEPT:]), *newer][-_KEPT:]
         self._back = min(self._back, max(1, len(self._entries)))
         self._left = {0: self.waiting_draft}
 
     def add(self, draft: Draft) -> None:
         text = draft.expanded
-        if text.strip() and not (self._entries and self._entries[-1].expanded == text):
+        if self._entries and self._entries[-1].expanded == text:
+            self._entries[-1] = draft  # the same text, but its mentions may have come another way
+        elif text.strip():
             self._entries = [*self._entries[1 - _KEPT :], draft]
 
     def step(self, count: int, shown: Draft) -> Draft | None:

@@ -7,8 +7,9 @@ from rich.style import Style
 from textual.events import Key
 from textual.strip import Strip
 
+from signoff.core.mentions import Source
 from signoff_widgets.dialogs.ink import Ink
-from signoff_widgets.keys import typed_text
+from signoff_widgets.keys import TerminalKey, typed_text
 from signoff_widgets.prompt.buffer import Buffer
 from signoff_widgets.prompt.draft import Draft
 from signoff_widgets.prompt.layout import Cell, Layout, Row
@@ -35,7 +36,7 @@ class TextBox:
     def press(self, event: Key) -> bool:
         """False if the key has no meaning here, as Up has none in the first row."""
         if text := "\n" if event.key in _NEW_LINE_KEYS else typed_text(event):
-            self.buffer.type(text)
+            self.buffer.type(text, event.source if isinstance(event, TerminalKey) else Source.TYPED)
         elif (key := event.key.removeprefix("shift+")) in ("up", "down"):
             return self.move_rows(-1 if key == "up" else 1, select=key != event.key)
         elif not self.buffer.press(event.key):

@@ -11,7 +11,7 @@ from signoff.tui.external_editor import edit_text
 from signoff.tui.focus import Focus
 from signoff.tui.tab import Tab
 from signoff_widgets.always import AlwaysDialog, Granted
-from signoff_widgets.dialogs.confirm import Confirm
+from signoff_widgets.dialogs.allowing import ConfirmWrite
 from signoff_widgets.dialogs.dialog import Modal
 from signoff_widgets.diff.hunks import EditProposal, HunkPicker, PickedHunks
 from signoff_widgets.diff.screen import DiffScreen
@@ -54,15 +54,16 @@ async def _edit_proposal(tab: Tab, card: Card, index: int) -> None:
     approvals, path = tab.session.approvals, card.diffs[index].path
     text = await edit_text(tab.desk, await approvals.cards.proposal(card.request.id, index), PurePath(path).name)
     others = "\nThe edit's other files stay as they are." * (len(card.diffs) > 1)
-    confirm = Confirm("Write your version?", f"signoff writes {path} as you left it, and tells the agent.{others}")
+    what = f"signoff writes {path} as you left it, and tells the agent.{others}"
+    confirm = ConfirmWrite("Write your version?", what, tab.desk.keymap.keys("allow")[0])
     agreed = await _ask_about(tab, card, confirm)
     if agreed and (shown := approvals.cards.get(card.request.id)):
         approvals.allow_part(card.request.id, frozenset(), {index: text})
         await tab.desk.flows.idle_while(tab.session.state.until(lambda: not shown.allowing))
         if shown.written:
             return
-    tab.desk.services.store.add_history(text)
-    tab.editor.set_history(await tab.desk.services.store.history())
+    tab.add_history(text)
+    tab.editor.set_history(await tab.desk.services.store.history(), tab.desk.mention_sources.of)
     tab.move_focus(Focus.PROMPT)
     tab.flash("Nothing was written. ↑ in the prompt brings your version back.", Level.WARNING)
 
@@ -87,7 +88,7 @@ async def _ask_about(tab: Tab, card: Card, dialog: Modal[Result]) -> Result | No
 
 def _is_current(tab: Tab, card: Card) -> bool:
     shown = tab.session.approvals.cards.get(card.request.id)
-    return shown is not None and shown.card is card
+    return shown is not None and shown.card == card
 
 
 CARD_FLOWS: Mapping[str, Callable[[Tab, Card], Awaitable[None]]] = {

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from signoff.core.failure import SignoffError
+from signoff.core.mentions import filled
 from signoff.tui.keymap import COMMANDS, FIXED, GROUPS, Command, Keymap, label
 from signoff.tui.start import THEME_KEY, THEMES
 from signoff.tui.tab import Tab
@@ -41,7 +42,7 @@ async def palette(tab: Tab, _: str) -> None:
     rows += [Row(f"/{own.name}", own.description or own.name, f"/{own.name}", agent) for own in tab.session.commands]
     row = await tab.desk.flows.ask(Picker("Commands", rows))
     if row and row.key.startswith("/"):
-        tab.editor.draft = f"{row.key} {tab.editor.draft}"
+        tab.editor.set_draft(f"{row.key} {tab.editor.draft}", filled(row.key, ()) + tab.editor.sources)
     elif row:
         await tab.desk.keyboard.run(row.key, wait=False)
 

@@ -1,5 +1,6 @@
 """The draft in `$EDITOR`, and the queue."""
 
+from signoff.core.mentions import Source, after_edit
 from signoff.core.text import one_line
 from signoff.tui.external_editor import edit_text
 from signoff.tui.focus import Focus
@@ -9,9 +10,10 @@ from signoff_widgets.dialogs.picker import Picker, Row
 
 async def edit_draft(tab: Tab, _: str) -> None:
     tab.move_focus(Focus.PROMPT)
-    before = tab.editor.draft
+    before, sources = tab.editor.draft, tab.editor.sources
     edited = await edit_text(tab.desk, before, "prompt.md")
-    tab.editor.draft = edited if before.endswith("\n") else edited.removesuffix("\n")
+    edited = edited if before.endswith("\n") else edited.removesuffix("\n")
+    tab.editor.set_draft(edited, after_edit(before, sources, edited, new=Source.UNSURE))
 
 
 async def edit_queue(tab: Tab, _: str) -> None:
@@ -41,6 +43,6 @@ async def edit_queue(tab: Tab, _: str) -> None:
     finally:
         unwatch()
     if row and (prompt := state.queue.remove(row.key)):
-        tab.offer_text(prompt.text)
+        tab.offer_again(prompt.text)
     elif row:
         tab.flash("That prompt has just been sent")

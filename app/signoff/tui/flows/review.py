@@ -24,7 +24,7 @@ async def undo(tab: Tab, _: str, *, redo: bool = False) -> None:
         return
     result = await tab.session.undo.apply(plan, frozenset(ticked))
     if not redo:
-        tab.offer_text(result.prompt)
+        tab.offer_again(result.prompt)
     elif tab.editor.draft == plan.prompt:
         tab.editor.clear_to_history()
     tab.transcript.follow()

@@ -34,8 +34,10 @@ async def new(tab: Tab, argument: str) -> None:
         tab.opening_another = False
         tab.clear_flash()
     if tab.editor.draft.startswith(draft) and (typed_ahead := tab.editor.draft.removeprefix(draft)):
-        opened.editor.draft, opened.pasted_first = typed_ahead, tab.pasted_first
-        tab.editor.draft = draft
+        sources = tab.editor.sources
+        opened.editor.set_draft(typed_ahead, sources[draft.count("@") :])
+        opened.pasted_first = tab.pasted_first
+        tab.editor.set_draft(draft, sources)
     session.start()
 
 

@@ -1,0 +1,54 @@
+"""Where each `@` of a prompt came from, which decides what it may attach."""
+
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import chain, repeat
+
+
+class Source(StrEnum):
+    TYPED = "typed"
+    """Attaches whatever no rule denies."""
+    UNSURE = "unsure"
+    """Maybe the user's own words, as on stdin or from an editor. Attaches only what needs no card to be read."""
+    PASTED = "pasted"
+    """Attaches nothing."""
+
+
+Sources = tuple[Source, ...]
+"""One for each `@` of a text, in order. Any `@` beyond the last is pasted, so appended text needs none."""
+
+_NAME = re.compile(r"""@["']?([\w./~+-]*)""")
+_DIFF_OR_LOG = re.compile(
+    r"(?:diff --(?:git|cc) |^--- .*\n\+\+\+ |@@+ -\d+(?:,\d+)? [-+]\d|\bcommit [0-9a-f]{40})", re.MULTILINE
+)
+
+
+def each_source(sources: Sources) -> Iterator[Source]:
+    return chain(sources, repeat(Source.PASTED))
+
+
+def filled(text: str, sources: Sources) -> Sources:
+    """Exactly one for each `@`."""
+    signs = text.count("@")
+    return sources[:signs] + (Source.PASTED,) * (signs - len(sources))
+
+
+def before_any_diff(text: str, source: Source) -> Sources:
+    """For a prompt that a script put together: whatever follows the start of a diff or of git's log is pasted."""
+    start = _DIFF_OR_LOG.search(text)
+    return (source,) * text.count("@", 0, start.start() if start else len(text))
+
+
+def after_edit(before: str, sources: Sources, after: str, *, new: Source) -> Sources:
+    """For a text that was edited out of our sight. A mention keeps its source, the least trusted if it has several."""
+    if _names(after) == _names(before):
+        return sources
+    known: dict[str, Source] = {}
+    for name, source in zip(_names(before), each_source(sources), strict=False):
+        known[name] = max(source, known.get(name, source), key=list(Source).index)
+    return tuple(known.get(name, new) for name in _names(after))
+
+
+def _names(text: str) -> list[str]:
+    return [name.rstrip(".") for name in _NAME.findall(text)]
