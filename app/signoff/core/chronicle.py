@@ -99,9 +99,11 @@ class Chronicle:
         self._write(index, replace(line, call=call, decision=decision))
         return unasked
 
-    def mark_unasked(self, call_id: str) -> None:
-        if (index := self._tools.get(call_id)) is not None:
-            self._write(index, replace(self._line(index), decision=Decision(Outcome.UNASKED)))
+    def line_of(self, call_id: str) -> int:
+        return self._tools[call_id]
+
+    def mark_unasked(self, index: int) -> None:
+        self._write(index, replace(self._line(index), decision=Decision(Outcome.UNASKED)))
 
     def open_request(self, request: Request) -> None:
         is_changed = request.id in self._requests

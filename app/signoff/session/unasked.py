@@ -23,15 +23,15 @@ class UnaskedCalls:
             self._state.history.ran_unasked(call)
         if is_action(call) or not call.footprint.inert:
             self.judging += 1
-            self._state.tasks.spawn(self._judge(call))
+            self._state.tasks.spawn(self._judge(call, self._state.chronicle.line_of(call.id)))
 
-    async def _judge(self, call: ToolCall) -> None:
+    async def _judge(self, call: ToolCall, line: int) -> None:
         state = self._state
         try:
             request = PermissionRequest(call.id, call.action, call.title, footprint=call.footprint)
             verdict = await self._rules.judge(request, state.mode)
             if verdict.is_restricted and not is_action(call):
-                state.chronicle.mark_unasked(call.id)
+                state.chronicle.mark_unasked(line)
                 self._record.note_unasked(call)
             if verdict.effect is Effect.DENY:
                 what = f"The agent did not ask, so your {verdict.by} could not stop this"
