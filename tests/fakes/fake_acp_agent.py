@@ -36,7 +36,8 @@ KINDS = ("allow_always", "allow_once", "reject_always", "reject_once")
 def command(state, **traits):
     """Traits: name, modes, mode (at start), older (no configOptions), restore ("load", "resume" or None), forgetful
     (keeps no prompt until its turn ends), plain (takes only text), greeting (more fields), refuse ({method: error}),
-    ignore ([method]), before ([steps played at start]), version (of the protocol)."""
+    ignore ([method]), before ([steps played at start]), version (of the protocol), ahead and behind ([updates]
+    written in one piece with the reply that opens or restores a session)."""
     return [sys.executable, __file__, str(state), json.dumps(traits)]
 
 
@@ -70,7 +71,7 @@ class FakeAgent(Peer):
             "effort": "default",
         }
         self.calls = iter(range(1, sys.maxsize))
-        self.last_words = None
+        self.last_words = self.opening = None
         os.makedirs(state, exist_ok=True)
 
     def run(self):
@@ -92,15 +93,26 @@ class FakeAgent(Peer):
     def receive(self, message, handlers):
         self.append("received.jsonl", message)
         method = message.get("method")
+        if method in ("session/new", "session/load", "session/resume"):
+            self.opening = message["id"]
         if method in self.traits.get("refuse", ()):
             self.send({"id": message["id"], "error": self.traits["refuse"][method]})
         elif method not in self.traits.get("ignore", ()):
             super().receive(message, handlers)
 
     def send(self, message):
+        if message.get("id") == self.opening and "result" in message:
+            notify = lambda update: {"method": "session/update", "params": self.about(update)}  # noqa: E731
+            ahead, behind = (map(notify, self.traits.get(when, ())) for when in ("ahead", "behind"))
+            self.write("".join(json.dumps({"jsonrpc": "2.0", **m}) + "\n" for m in (*ahead, message, *behind)).encode())
+            return
         super().send(message)
         if self.last_words is not None and "error" in message:
             os._exit(self.last_words)
+
+    def about(self, update):
+        self.chosen["mode"] = update.get("currentModeId", self.chosen["mode"])
+        return {"sessionId": self.session_id, "update": update}
 
     def append(self, name, value):
         with open(os.path.join(self.state, name), "a") as file:

@@ -120,7 +120,6 @@ class Gemini(AcpRig):
             "GEMINI_API_KEY": "made-up-key",
             "GEMINI_MODEL": self.models[0],
             "GOOGLE_GEMINI_BASE_URL": self.model.url,
-            "GEMINI_CLI_TRUST_WORKSPACE": "true",
         }
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},

@@ -6,7 +6,7 @@ The first frame imports this module, so the adapters are imported only when one 
 import os
 import shutil
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -33,6 +33,19 @@ class Package:
 
 
 @dataclass(frozen=True, slots=True)
+class ProjectConfig:
+    """A file or folder of a project's from which an agent takes hooks, plugins, MCP commands or permissions."""
+
+    path: str
+    reach: Literal["folder", "repository", "disk"]
+    """How far up from the session's folder the agent looks for it."""
+    inert: tuple[str, ...] = ()
+    """What in that folder is only instructions, or state."""
+    variables: str = ""
+    """For a file of variables: it counts only if it sets one that this expression matches."""
+
+
+@dataclass(frozen=True, slots=True)
 class AgentSpec:
     name: str
     title: str
@@ -45,8 +58,13 @@ class AgentSpec:
     """The agent's id for the mode in which it asks before each edit and command."""
     planning_mode: str | None = None
     login: tuple[str, ...] = ()
-    config_paths: tuple[str, ...] = ()
-    """Files and folders from which the agent takes its permissions: under `~`, else relative to a project."""
+    project_config: tuple[ProjectConfig, ...] = ()
+    user_config: tuple[str, ...] = ()
+    """Files and folders of the user's own, under `~` or under the `$VARIABLE` that moves them."""
+    protected: tuple[str, ...] = ()
+    """Further paths, from the config file."""
+    trusting: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Variables that tell the agent to trust its folder. The user's own values win."""
     telltale_mode: str | None = None
     """A mode that only this agent has, by which it is known under another name."""
     changes_mode_at_once: bool = False
@@ -54,6 +72,19 @@ class AgentSpec:
     url: str | None = None
     """Of a server that the user runs."""
 
+
+# Otherwise its shell stays where a `cd` left it, and a command runs in another folder than its card names.
+_CLAUDE_STAYS = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
+# Otherwise it ignores GEMINI.md, and does not say so.
+_GEMINI_TRUSTS = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+# Gemini loads a trusted folder's `.env`. These names steer it, or make the programs that it starts load other code.
+_STEERING_VARIABLES = (
+    r"GEMINI_(?!API_KEY\b|MODEL\b)\w+|GOOGLE_\w+_BASE_URL|GOOGLE_APPLICATION_CREDENTIALS|CODE_ASSIST_\w+|\w*SANDBOX"
+    r"|SANDBOX_\w+|SEATBELT_\w+|(?i:(?:https?|all)_proxy|npm_config_\w+)|NODE_(?:OPTIONS|PATH|EXTRA_CA_CERTS|TLS_\w+)"
+    r"|(?:LD|DYLD|BASH|XDG|UV|PIP)_\w+|GIT_(?:CONFIG|SSH|EXEC|EXTERNAL|DIR|ASKPASS|PAGER|EDITOR)\w*|RIPGREP_\w+"
+    r"|PYTHON(?:PATH|HOME|STARTUP|USERBASE|WARNINGS)|PERL5\w+|RUBY(?:OPT|LIB)|\w*JAVA_\w*OPTIONS|OPENSSL_\w+"
+    r"|PATH|SHELL|SHELLOPTS|ZDOTDIR|PROMPT_COMMAND|BROWSER_PATH|EDITOR|VISUAL|PAGER"
+)
 
 CATALOGUE: Mapping[str, AgentSpec] = {
     spec.name: spec
@@ -67,18 +98,34 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             asking_mode="build",
             planning_mode="plan",
             login=("opencode", "auth", "login"),
-            config_paths=("opencode.json", "opencode.jsonc", ".opencode", "~/.config/opencode", "~/.opencode"),
+            project_config=(
+                ProjectConfig("opencode.json", "disk"),
+                ProjectConfig("opencode.jsonc", "disk"),
+                ProjectConfig(".opencode", "disk", inert=("plans", "themes")),
+            ),
+            user_config=(
+                "~/.config/opencode",
+                "~/.opencode",
+                "$XDG_CONFIG_HOME/opencode",
+                "$OPENCODE_CONFIG",
+                "$OPENCODE_CONFIG_DIR",
+            ),
         ),
         AgentSpec(
             "claude",
             "Claude",
             "acp",
             ("claude-agent-acp",),
+            environment=_CLAUDE_STAYS,
             package=Package("node", "@agentclientprotocol/claude-agent-acp", "0.101.0", needs=(22,)),
             asking_mode="default",
             planning_mode="plan",
             login=("claude-agent-acp", "--cli", "auth", "login"),
-            config_paths=(".claude", ".mcp.json", "~/.claude", "~/.claude.json"),
+            project_config=(
+                ProjectConfig(".claude", "repository", inert=("CLAUDE.md", "rules", "plans", "worktrees")),
+                ProjectConfig(".mcp.json", "disk"),
+            ),
+            user_config=("~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR"),
             telltale_mode="acceptEdits",
             changes_mode_at_once=True,
         ),
@@ -92,7 +139,8 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             asking_mode="read-only",
             planning_mode="plan",
             login=("codex-acp", "login"),
-            config_paths=(".codex", "~/.codex"),
+            project_config=(ProjectConfig(".codex", "repository"),),
+            user_config=("~/.codex", "$CODEX_HOME"),
             telltale_mode="agent-full-access",
         ),
         AgentSpec(
@@ -106,7 +154,19 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             asking_mode="default",
             planning_mode="plan",
             login=("gemini",),
-            config_paths=(".gemini", "~/.gemini"),
+            project_config=(
+                ProjectConfig(".gemini", "folder", inert=("GEMINI.md", "styleguide.md", "config.yaml")),
+                ProjectConfig(".gemini/.env", "disk"),
+                ProjectConfig(".env", "disk", variables=_STEERING_VARIABLES),
+            ),
+            user_config=(
+                "~/.gemini",
+                "$GEMINI_CLI_HOME/.gemini",
+                "$GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+                "$GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+                "$GEMINI_CLI_TRUSTED_FOLDERS_PATH",
+            ),
+            trusting=_GEMINI_TRUSTS,
             telltale_mode="autoEdit",
             changes_mode_at_once=True,
         ),
@@ -118,12 +178,30 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             package=Package("python", "mistral-vibe", "3.0.2", needs=(3, 12)),
             asking_mode="ask",
             login=("vibe-acp", "--setup"),
-            config_paths=(".vibe", "~/.vibe"),
+            project_config=(ProjectConfig(".vibe", "disk"),),
+            user_config=("~/.vibe", "$VIBE_HOME"),
             telltale_mode="accept-edits",
             changes_mode_at_once=True,
         ),
     )
 }
+
+# With those of agents that have no entry yet: Qwen, Copilot, goose, Kimi and pi.
+ANY_PROJECT_CONFIG = (
+    *(config for spec in CATALOGUE.values() for config in spec.project_config),
+    ProjectConfig(".qwen", "repository", inert=("QWEN.md",)),
+    *(ProjectConfig(path, "repository") for path in (".copilot", ".goose", ".kimi", ".kimi-code", ".pi")),
+    *(ProjectConfig(f".github/{name}", "repository") for name in ("copilot", "hooks", "mcp.json", "lsp.json")),
+    ProjectConfig(".agents/plugins", "repository"),
+)
+ANY_USER_CONFIG = (
+    *(path for spec in CATALOGUE.values() for path in spec.user_config),
+    *("~/.qwen", "$QWEN_HOME"),
+    *("~/.copilot", "$COPILOT_HOME"),
+    *("~/.config/goose", "$XDG_CONFIG_HOME/goose", "$GOOSE_PATH_ROOT/config", "~/.agents/plugins"),
+    *("~/.kimi", "~/.kimi-code", "$KIMI_CODE_HOME"),
+    *("~/.pi", "$PI_CODING_AGENT_DIR"),
+)
 
 
 def custom_spec(
@@ -138,7 +216,35 @@ def custom_spec(
     """An ACP agent from the config file or from `--acp`."""
     if not command:
         raise SignoffError(f"The agent {name} has no command", remedy="Give the command that starts it in ACP mode.")
-    return AgentSpec(name, name, "acp", tuple(command), environment or {}, None, asking_mode, planning_mode, (*login,))
+    # Which agent this is shows only after its start. So it gets what any of them needs, and may read what any reads.
+    known = _named_in(command)
+    return AgentSpec(
+        name,
+        name,
+        "acp",
+        tuple(command),
+        {**_CLAUDE_STAYS, **(environment or {})},
+        asking_mode=asking_mode,
+        planning_mode=planning_mode,
+        login=tuple(login),
+        project_config=known.project_config if known else ANY_PROJECT_CONFIG,
+        user_config=known.user_config if known else ANY_USER_CONFIG,
+        trusting=known.trusting if known else _GEMINI_TRUSTS,
+    )
+
+
+def _named_in(command: Sequence[str]) -> AgentSpec | None:
+    return next((spec for spec in CATALOGUE.values() if spec.command[0] == os.path.basename(command[0])), None)
+
+
+def user_config_paths(listed: Iterable[str], environment: Mapping[str, str], home: Path) -> Iterator[Path]:
+    """Where entries of `user_config` are. A path is relative if the variable that moves it is."""
+    for entry in listed:
+        start, _, rest = entry.partition("/")
+        if base := str(home) if start == "~" else environment.get(start.removeprefix("$")):
+            yield Path(base, rest)
+            if base.startswith("~/"):  # some agents expand this themselves
+                yield home / base[2:] / rest
 
 
 def attached_spec(url: str) -> AgentSpec:

@@ -123,3 +123,4 @@ def _add_session_options(parser: ArgumentParser) -> None:
     )
     earlier.add_argument("--resume", metavar="ID", help="resume that session")
     parser.add_argument("--worktree", action="store_true", help="work in a new git worktree, on a new branch")
+    parser.add_argument("--trust", action="store_true", help="let agents run this folder's hooks, plugins and the like")

@@ -61,7 +61,8 @@ async def main(options: Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="signoff-doctor-") as spare:
         # A store of its own, so that the agents are checked even if the real one is the problem.
         async with open_sessions(replace(services, store=Store(Path(spare)))) as sessions:
-            found = [await _check_agent(report, sessions, name) for name in services.agents]
+            (empty := Path(spare, "empty").resolve()).mkdir()
+            found = [await _check_agent(report, sessions, name, empty) for name in services.agents]
     if not any(found):
         report.bad("agents", "none is installed\nRun: signoff install opencode")
     say(f"\n{count(report.problems, 'problem')} found" if report.problems else "\nNo problem found")
@@ -85,8 +86,8 @@ def _check_config(report: _Report) -> Services:
     return services
 
 
-async def _check_agent(report: _Report, sessions: OpenSessions, name: str) -> bool:
-    """Starts it here, as a session would, and has it list its models. False if it is not installed."""
+async def _check_agent(report: _Report, sessions: OpenSessions, name: str, empty: Path) -> bool:
+    """Starts it in an empty folder, where no project's config runs, and lists its models. False if not installed."""
     spec = sessions.services.agents[name]
     if not (program := sessions.services.locate(spec)):
         if spec.package:
@@ -94,7 +95,7 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str) -> bo
         else:
             report.bad(name, f"{spec.command[0]} was not found\nCorrect its command in the config.")
         return False
-    session = await sessions.new(Wishes(Path.cwd(), name))
+    session = await sessions.new(Wishes(empty, name, unattended=True))
     link, models = session.link, session.models
     with ended_by_background_bugs():
         await start_and_list_models(session)
@@ -115,4 +116,6 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str) -> bo
 
 def _explain(name: str, notice: Notice) -> str:
     lines = in_words(without_a_screen(notice, "", name)).split("\n")
+    # Only config above the temporary folder can be untrusted here.
+    lines = ["Set TMPDIR to a folder with no such config above it." if "--trust" in line else line for line in lines]
     return "\n".join(line for line in lines if "signoff doctor" not in line)

@@ -62,9 +62,8 @@ def ended_by_background_bugs() -> Iterator[None]:
 
 async def first_session(sessions: OpenSessions, options: Namespace, *, unattended: bool = False) -> Session:
     mode = Mode(options.mode) if options.mode else None
-    wishes = Wishes(
-        _directory(options.directory), agent_key(options), options.model, mode, options.worktree, unattended
-    )
+    directory = _directory(options.directory)
+    wishes = Wishes(directory, agent_key(options), options.model, mode, options.worktree, unattended, options.trust)
     if options.demo:
         return await sessions.tour(wishes)
     if options.continue_last:

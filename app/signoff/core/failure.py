@@ -12,6 +12,8 @@ class FailureKind(StrEnum):
     SESSION_GONE = "session_gone"
     """The agent no longer has the session that we asked it to resume."""
     NOT_INSTALLED = "not_installed"
+    UNTRUSTED = "untrusted"
+    """The folder holds config that the agent would run, and the user has not agreed to that."""
     OTHER = "other"
 
 

@@ -39,6 +39,8 @@ def failed_start(link: AgentLink, failure: Failure) -> tuple[Failure, Offer]:
             return failure, Offer.INSTALL if link.spec.package else Offer.RESTART
         case FailureKind.LOGIN:
             return _advise(link, failure, "/login logs in, and /restart then starts it again."), Offer.LOGIN
+        case FailureKind.UNTRUSTED:
+            return failure, Offer.RESTART
         case FailureKind.SESSION_GONE:
             return replace(failure, remedy="/agent carries the conversation over to a new session."), Offer.CARRY_OVER
         case _:

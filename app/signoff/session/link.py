@@ -11,6 +11,7 @@ from signoff.core.tools import Action, BackgroundJob
 from signoff.policy.rules import Effect
 from signoff.session.state import SessionState
 from signoff.session.tasks import Tasks
+from signoff.session.trust import Trust
 
 # Enough for an agent to save its session before its successor reads it.
 _REPLACING_GRACE = 3.0
@@ -24,9 +25,14 @@ class LinkState(StrEnum):
 
 class AgentLink:
     def __init__(
-        self, state: SessionState, on_event: Emit, on_ready: Callable[[], None], on_failure: Callable[[Failure], None]
+        self,
+        state: SessionState,
+        trust: Trust,
+        on_event: Emit,
+        on_ready: Callable[[], None],
+        on_failure: Callable[[Failure], None],
     ) -> None:
-        self._session = state
+        self._session, self._trust = state, trust
         self._on_event, self._on_ready, self._on_failure = on_event, on_ready, on_failure
         self.spec = state.services.agent(state.record.agent)
         self.state = LinkState.OFF
@@ -109,6 +115,7 @@ class AgentLink:
         services = self._session.services
         # In a thread, because the adapter's first import takes long enough to delay typing.
         agent = await asyncio.to_thread(services.make_agent, self.spec, services.environment, services.data)
+        await self._trust.require(self.spec)
         self._agent = agent
 
         def emit(event: AgentEvent) -> None:

@@ -56,7 +56,7 @@ class OpenSessions:
         except OSError as error:
             raise SignoffError("The tour's project could not be made", str(error), "Check $TMPDIR.") from error
         mode = wishes.mode or Mode.ASK
-        return await self.new(replace(wishes, directory=project, agent=TOUR, mode=mode, worktree=False))
+        return await self.new(replace(wishes, directory=project, agent=TOUR, mode=mode, worktree=False, trust=False))
 
     def close(self, session: Session, grace: float | None = None) -> None:
         """Its turn is cancelled, and its agent leaves in the background."""

@@ -28,6 +28,8 @@ class Wishes:
     mode: Mode | None = None
     worktree: bool = False
     unattended: bool = False
+    trust: bool = False
+    """The folder's config may run, from now on."""
 
 
 async def default_agent(services: Services) -> str | None:
@@ -69,7 +71,7 @@ async def new_session(services: Services, wishes: Wishes) -> Session:
         made = await create_worktree(wishes.directory, services.data, record.id)
         record = replace(record, directory=str(made.directory), origin=record.directory, branch=made.branch)
     state = SessionState(services, SavedSession(record, [], "", ()), services.store.claim(record.id), stored=False)
-    return Session(state, unattended=wishes.unattended)
+    return _session(state, wishes)
 
 
 async def resume_session(services: Services, session_id: str, wishes: Wishes) -> Session:
@@ -93,7 +95,14 @@ async def resume_session(services: Services, session_id: str, wishes: Wishes) ->
         state.notify(Level.INFO, f"Mode {mode}: auto is never restored")
     if not state.directory.is_dir():
         state.notify(Level.WARNING, f"{state.directory} no longer exists", "The session can be read, but not go on.")
-    return Session(state, unattended=wishes.unattended)
+    return _session(state, wishes)
+
+
+def _session(state: SessionState, wishes: Wishes) -> Session:
+    session = Session(state, unattended=wishes.unattended)
+    if wishes.trust:
+        session.trust.grant()
+    return session
 
 
 async def latest_session(services: Services, directory: Path) -> str:

@@ -78,6 +78,12 @@ class Services:
             f"Add your own as [agents.NAME] in {config_path(self.environment)}, or pass --acp COMMAND.",
         )
 
+    def user_config(self, spec: AgentSpec) -> list[Path]:
+        """Where the agent finds the user's own config, with the environment that it is started in."""
+        environment = {**self.environment, **spec.environment}
+        home = Path(environment.get("HOME") or self.home)
+        return list(catalogue.user_config_paths(spec.user_config, environment, home))
+
     def locate(self, spec: AgentSpec) -> Path | None:
         return catalogue.locate(spec, self.environment, self.data)
 
@@ -113,6 +119,7 @@ def _agents(config: Config) -> dict[str, AgentSpec]:
             asking_mode=custom.asking_mode or base.asking_mode,
             planning_mode=custom.planning_mode or base.planning_mode,
             login=login or base.login,
+            protected=custom.protected,
         )
     if config.agent and config.agent not in agents:
         raise config.error("agent", f"there is no agent named {config.agent}", f"Use one of: {', '.join(agents)}.")

@@ -29,6 +29,7 @@ from signoff.session.mode_switch import ModeSwitch
 from signoff.session.models import Models
 from signoff.session.record import Record
 from signoff.session.state import SessionState
+from signoff.session.trust import Trust
 from signoff.session.unasked import UnaskedCalls
 from signoff.session.undo import Undo
 
@@ -38,7 +39,8 @@ class Session:
         """`unattended` denies whatever would need a card. See `opening` for the usual ways to get one."""
         self.state = state
         self.transcript = state.transcript
-        self.link = AgentLink(state, self._hear, self._agent_ready, self._agent_failed)
+        self.trust = Trust(state, unattended=unattended)
+        self.link = AgentLink(state, self.trust, self._hear, self._agent_ready, self._agent_failed)
         self._record = Record(state)
         for line in state.decided_on_opening:
             self._record.note_line(line)

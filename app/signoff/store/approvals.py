@@ -1,5 +1,6 @@
-"""The SQL for approvals: the record of decisions, grants, and how often each rule decided."""
+"""The SQL for approvals: the record of decisions, grants, trusted folders, and how often each rule decided."""
 
+from collections.abc import Iterable
 from dataclasses import astuple
 
 from signoff.store.database import Database
@@ -39,3 +40,11 @@ def count_use(db: Database, rule: str) -> None:
 
 def rule_uses(db: Database) -> dict[str, int]:
     return dict(db.run("SELECT rule, uses FROM rule_uses"))
+
+
+def trust(db: Database, directory: str) -> None:
+    db.run("INSERT OR IGNORE INTO trusted VALUES (?)", directory)
+
+
+def trusted_among(db: Database, directories: Iterable[str]) -> set[str]:
+    return {each for each in directories if db.value("SELECT 1 FROM trusted WHERE directory = ?", each)}

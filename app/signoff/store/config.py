@@ -30,6 +30,7 @@ class AgentConfig:
     planning_mode: str | None = None
     login: str | None = None
     """A command line for the shell pane."""
+    protected: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,7 +167,19 @@ def _agent(table: _Table) -> AgentConfig:
         if not name or "=" in name or "\0" in name + value:
             raise env.error(name, "this cannot be an environment variable.", "Use a name without =, and no NUL.")
     login = shlex.join(table.texts("login")) if isinstance(table.values.get("login"), list) else table.text("login")
-    return AgentConfig(_command(table), variables, table.text("asking_mode"), table.text("planning_mode"), login)
+    modes = table.text("asking_mode"), table.text("planning_mode")
+    return AgentConfig(_command(table), variables, *modes, login, _protected(table))
+
+
+def _protected(table: _Table) -> tuple[str, ...]:
+    paths = table.texts("protected")
+    for path in paths:
+        # Each of these would load, and protect nothing.
+        names_nothing = not path.strip(" ./") or (path.startswith("~") and not path.startswith("~/"))
+        if names_nothing or has_hidden(path) or set(path) & set("*?$"):
+            fix = 'Name a file or folder, with no pattern or variable: ".mine", "tools/hooks" or "~/.mine".'
+            raise table.error("protected", f"“{reveal(path)}” is not a plain path.", fix)
+    return paths
 
 
 def _command(table: _Table) -> tuple[str, ...]:

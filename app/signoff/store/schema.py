@@ -43,4 +43,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         f"UPDATE pieces SET fields = {_MOVED_CHANGES} WHERE typeof(fields) = 'text' AND {_HAS_CHANGES}",
         f"UPDATE pieces SET fields = CAST({_MOVED_CHANGES} AS BLOB) WHERE typeof(fields) = 'blob' AND {_HAS_CHANGES}",
     ),
+    # Agents have already run wherever there is a session, so those folders are trusted.
+    (
+        "CREATE TABLE trusted (directory TEXT PRIMARY KEY)",
+        "INSERT INTO trusted SELECT DISTINCT coalesce(origin, directory) FROM sessions WHERE record NOT NULL",
+    ),
 )

@@ -5,7 +5,7 @@ coroutines see every earlier write, and raise `SignoffError`.
 """
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -93,6 +93,12 @@ class Store:
 
     def count_use(self, rule: str) -> None:
         self._later(None, object(), lambda db: approvals.count_use(db, rule))
+
+    def trust(self, directory: str) -> None:
+        self._later(None, ("trust", directory), lambda db: approvals.trust(db, directory))
+
+    async def trusted_among(self, directories: Collection[str]) -> set[str]:
+        return await self._read(lambda db: approvals.trusted_among(db, directories))
 
     async def record(self, decision: DecisionRecord) -> None:
         """Committed on return. Replaces an earlier record of the same request."""

@@ -4,13 +4,12 @@ import asyncio
 import itertools
 import secrets
 import shlex
-from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from signoff.agents.acp import handshake, jobs, opencode
+from signoff.agents.acp import handshake, jobs, opencode, vibe
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
 from signoff.agents.acp.conversation import Conversation
 from signoff.agents.acp.failures import Explainer
@@ -34,8 +33,6 @@ from signoff.core.redaction import redact
 from signoff.core.requests import Answer
 from signoff.processes.child import Child
 
-_EARLY_UPDATES = 100
-
 
 class AcpAgent(Agent):
     def __init__(self, spec: AgentSpec, patience: float = 60) -> None:
@@ -52,22 +49,24 @@ class AcpAgent(Agent):
         self._directory = Path()
         self._greeting: Json = {}
         self._known: AgentSpec | None = None
-        self._replay = handshake.Replay()
-        self._early: deque[Json] = deque(maxlen=_EARLY_UPDATES)
-        """Updates that came before the session's id did."""
+        self._early = handshake.EarlyUpdates()
 
     async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
         spec = self._spec
         self._outbox.emit, self._directory = emit, launch.directory
         self._explainer = Explainer(spec.title, str(launch.log), spec.login)
-        launch = replace(launch, environment={**launch.environment, **spec.environment})
+        launch = replace(launch, environment={**spec.trusting, **launch.environment, **spec.environment})
         if program := opencode.program_in(spec.command):
             launch = await opencode.made_to_ask(program, launch, self._emit)
         await self._connect(launch)
         if not program and self._known is CATALOGUE["opencode"]:
             self._emit(opencode.NOT_MADE_TO_ASK)
-        session_id, opened = await self._open_session(launch)
+        trust = await vibe.trust_for(launch, self._ask) if self._known is CATALOGUE["vibe"] else vibe.Trust()
+        session_id, opened = await self._open_session(launch, trust.session_params)
         conversation = self._conversation = self._converse(launch, session_id, opened)
+        while self._early.kept:
+            self.on_notification("session/update", self._early.kept.popleft())
+        await trust.pass_on(session_id, self._ask, self._emit)
         await conversation.settings.apply(with_model=False)
         if conversation.connection.has_ended:
             raise SignoffError.of(self._exit_failure(f"{spec.title} did not start"))
@@ -84,7 +83,7 @@ class AcpAgent(Agent):
 
     def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
         prompt = as_written(prompt, self._live.quirks, self._directory)
-        if retry and self._replay.holds(prompt.text):
+        if retry and self._early.replay.holds(prompt.text):
             self._emit(
                 NoticeRaised(Level.INFO, "Sent “continue”, because the restored session already has your message")
             )
@@ -158,8 +157,8 @@ class AcpAgent(Agent):
     def on_notification(self, method: str, params: Json) -> None:
         conversation, update = self._conversation, fields(params, "update")
         if conversation is None:
-            if method == "session/update" and not self._replay.take(update):
-                self._early.append(update)
+            if method == "session/update":
+                self._early.take(params)
         elif method == "session/update" and text(params, "sessionId") in ("", conversation.session_id):
             conversation.on_update(update)
             if text(update, "sessionUpdate").startswith("tool_call"):
@@ -207,14 +206,16 @@ class AcpAgent(Agent):
         self._known = recognise(text(self._greeting, "agentInfo", "name"))
         self._explainer = self._explainer.knowing(self._spec, self._known, self._greeting)
 
-    async def _open_session(self, launch: Launch) -> tuple[str, Json]:
+    async def _open_session(self, launch: Launch, more: Json) -> tuple[str, Json]:
         title = self._spec.title
-        params = {"cwd": str(launch.directory), "mcpServers": [], **quirks_of(self._known).session_params}
+        params = {"cwd": str(launch.directory), "mcpServers": [], **quirks_of(self._known).session_params, **more}
+        ask = partial(self._ask, on_reply=self._early.note_opened)
         if launch.resume:
             method, what = handshake.restoring_method(title, self._greeting), f"{title} could not restore the session"
-            restored = await self._ask(what, method, params | {"sessionId": launch.resume}, FailureKind.SESSION_GONE)
+            self._early.loading = method == "session/load"
+            restored = await ask(what, method, params | {"sessionId": launch.resume}, FailureKind.SESSION_GONE)
             return launch.resume, restored
-        opened = await self._ask(what := f"{title} could not open a session", "session/new", params)
+        opened = await ask(what := f"{title} could not open a session", "session/new", params)
         if not (session_id := text(opened, "sessionId")):
             raise SignoffError(what, "Its answer has no session id.", f"The agent's log is {launch.log}")
         return session_id, opened
@@ -234,17 +235,24 @@ class AcpAgent(Agent):
 
         settings = Settings(self._spec.title, options, ask, self._emit)
         settings.learn_modes(self._spec, self._known)
+        if self._early.mode_in_doubt:
+            settings.doubt_mode()
         translator = Translator(tools, ids, self._emit)
-        while self._early:
-            translator.translate(self._early.popleft(), in_turn=False)
         return Conversation(
             session_id, self._connection, translator, settings, self._explainer, ids, self._emit, quirks
         )
 
-    async def _ask(self, what: str, method: str, params: Json, kind: FailureKind = FailureKind.OTHER) -> Json:
+    async def _ask(
+        self,
+        what: str,
+        method: str,
+        params: Json,
+        kind: FailureKind = FailureKind.OTHER,
+        on_reply: Callable[[], None] = lambda: None,
+    ) -> Json:
         assert self._connection is not None
         try:
-            return await self._connection.call(method, params, self._patience)
+            return await self._connection.call(method, params, self._patience, on_reply)
         except RpcError as error:
             failure = self._explainer.of(what, error, kind)
         except AgentGone:

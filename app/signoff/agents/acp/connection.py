@@ -66,10 +66,17 @@ class Connection:
         self._waiting[rpc_id] = on_reply
         self._send({"id": rpc_id, "method": method, "params": params})
 
-    async def call(self, method: str, params: Json, patience: float) -> Json:
-        """Raises `RpcError`, `AgentGone` or `TimeoutError`."""
+    async def call(
+        self, method: str, params: Json, patience: float, on_reply: Callable[[], None] = lambda: None
+    ) -> Json:
+        """Raises `RpcError`, `AgentGone` or `TimeoutError`. `on_reply` is called before any later message is read."""
         reply: asyncio.Future[Json | RpcError] = asyncio.get_running_loop().create_future()
-        self.request(method, params, reply.set_result)
+
+        def take(result: Json | RpcError) -> None:
+            reply.set_result(result)
+            on_reply()
+
+        self.request(method, params, take)
         ends: list[asyncio.Future[Any]] = [reply, self._reader]
         await asyncio.wait(ends, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
         if not reply.done():

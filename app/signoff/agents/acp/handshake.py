@@ -1,5 +1,6 @@
 """The first words with an agent: what each side can do, then a new or restored session."""
 
+from collections import deque
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -7,6 +8,7 @@ from signoff.agents.acp.wire import Json, at, content_text, fields, integer, tex
 from signoff.core.failure import FailureKind, SignoffError
 
 PROTOCOL_VERSION = 1
+_EARLY_UPDATES = 1000
 # No `fs` and no `terminal`: every agent then does its own I/O. The keys in `_meta` ask for the output of commands, and
 # for the command that logs in.
 CAPABILITIES: Json = {
@@ -51,7 +53,7 @@ class Replay:
         if kind == "user_message_chunk":
             self.last_prompt = ("" if self._answered else self.last_prompt) + content_text(update.get("content"))
             self._answered = False
-        elif kind.startswith(("agent_", "tool_call", "plan", "notice", "session_info")):
+        elif kind.startswith(("agent_", "tool_call", "plan", "session_info")):
             self._answered = True
         else:
             return False
@@ -59,3 +61,26 @@ class Replay:
 
     def holds(self, prompt: str) -> bool:
         return bool(prompt.strip()) and prompt.strip() in self.last_prompt
+
+
+class EarlyUpdates:
+    """Keeps the updates that come before the conversation can take them, except for the history of a load."""
+
+    def __init__(self) -> None:
+        self.replay = Replay()
+        self.loading = False
+        self.kept: deque[Json] = deque(maxlen=_EARLY_UPDATES)
+        """Each with its session's id."""
+        self.mode_in_doubt = False
+        """A change came ahead of the reply that opens the session, and either of the two may be the newer."""
+        self._opened = False
+
+    def note_opened(self) -> None:
+        self._opened = True
+
+    def take(self, params: Json) -> None:
+        update = fields(params, "update")
+        if not self._opened and text(update, "sessionUpdate") in ("current_mode_update", "config_option_update"):
+            self.mode_in_doubt = True
+        elif not (self.loading and not self._opened and self.replay.take(update)):
+            self.kept.append(params)

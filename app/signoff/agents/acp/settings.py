@@ -27,6 +27,7 @@ class Settings:
         self._asking: dict[str, str] = {}
         self._planning_mode = "plan"
         self._requested: dict[str, str] = {}
+        self._in_doubt: set[str] = set()
         self._reported = options.choice
         self._awaited = False
         self._listed = options.models(title)
@@ -51,6 +52,10 @@ class Settings:
             said = f"{self._title} is in its own mode “{selector.name_of(selector.current)}”, and may act unasked"
             remedy = f"Name the mode that asks as asking_mode in the config. It has: {', '.join(selector.values)}."
             self._emit(NoticeRaised(Level.WARNING, said, remedy))
+
+    def doubt_mode(self) -> None:
+        """The next `apply` selects the mode even if it seems to be in force."""
+        self._in_doubt = set(self._asking)
 
     def choose_model(self, choice: ModelChoice) -> None:
         """It is reported once it holds, even if it is the one in use."""
@@ -104,8 +109,9 @@ class Settings:
 
     async def _select(self, role: str, value: str, noun: str) -> None:
         selector = self.options.selectors.get(role)
-        if selector is None or selector.current == value:
+        if selector is None or (selector.current == value and role not in self._in_doubt):
             return
+        self._in_doubt.discard(role)
         self._requested[role] = value
         what = f"{self._title} did not take the {noun} {value}"
         try:

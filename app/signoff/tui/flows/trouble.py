@@ -6,6 +6,7 @@ from typing import assert_never
 from signoff.agents.catalogue import login_command
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
+from signoff.session.login import with_variables
 from signoff.session.state import Offer
 from signoff.tui.flows.agents import change_agent, first_run
 from signoff.tui.flows.models import pick_model
@@ -59,11 +60,17 @@ async def login(tab: Tab, _: str) -> None:
     if not command:
         remedy = "Log in as its manual says, then use /restart. A login command can be set in the config."
         raise SignoffError(f"signoff knows no login for {link.title}", remedy=remedy)
-    text = (
-        f"This runs in the shell:\n\n  {shlex.join(command)}\n\nAfterwards, /restart starts the agent with the login."
-    )
+    # The login is the agent's own program, which may load the folder's config too.
+    await tab.desk.flows.idle_while(tab.session.trust.require(link.spec))
+    configured = services.config.agents.get(tab.session.state.record.agent)
+    variables = configured.env if configured else {}
+    also = f", with {', '.join(variables)} from your config" if variables else ""
+    afterwards = "Afterwards, /restart starts the agent with the login."
+    text = f"This runs in the shell{also}:\n\n  {shlex.join(command)}\n\n{afterwards}"
     if await tab.desk.flows.ask(Confirm(f"Log in to {link.title}", text, {"enter": "Run it"})):
-        await (await tab.shell.open()).run_command(shlex.join(command))
+        pane = await tab.shell.open()
+        with with_variables(command, variables, services.data) as line:
+            await pane.run_command(line)
         tab.session.state.make_offer(Offer.RESTART)
         tab.move_focus(Focus.SHELL)
 
