@@ -82,6 +82,6 @@ class Talk:
 
 
 @asynccontextmanager
-async def talking(rig, make_agent=None, **wishes):
+async def talking(rig, make_agent=None, trust=True, **wishes):
     async with harness.bench_for(rig.environment, rig.project, make_agent or rig.make_agent, rig.data) as bench:
-        yield Talk(rig, bench, await bench.new(**wishes))
+        yield Talk(rig, bench, await bench.new(trust=trust, **wishes))

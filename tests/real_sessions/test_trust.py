@@ -65,7 +65,7 @@ async def test_instructions_reach_the_model_with_no_question_and_no_lasting_trus
         put(rig.project, INSTRUCTIONS[name], text="Always mention quinces.")
         put(rig.project, f"sub/{INSTRUCTIONS[name]}", text="Never mention medlars.")
         subprocess.run(["git", "init", "-q"], cwd=rig.project, env=rig.environment, check=True)
-        async with talking(rig, agent=name, directory=rig.project / "sub") as talk:
+        async with talking(rig, agent=name, trust=False, directory=rig.project / "sub") as talk:
             for _ in ("new", "resumed"):
                 await talk.turn(Step("Hi."))
                 sent = json.dumps(model.requests[-1].body)

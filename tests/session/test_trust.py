@@ -50,7 +50,7 @@ async def answer(session, trusted):
 
 async def work_in(session, agents):
     await session.submit("Hello")
-    (await agents.prompted()).end_turn()
+    (await agents.prompted()).end()
     await idle(session)
     await session.state.tasks.finish()
 

@@ -12,6 +12,7 @@ PARAMS = {
     "session/prompt": "PromptRequest",
     "session/cancel": "CancelNotification",
     "session/set_mode": "SetSessionModeRequest",
+    "session/close": "CloseSessionRequest",
     "session/set_config_option": "SetSessionConfigOptionSelectRequest",
 }
 FORM_RESULTS = {action: f"{action.title()}ElicitationResponse" for action in ("accept", "decline", "cancel")}
@@ -28,6 +29,8 @@ def assert_valid(message):
     match message:
         case {"method": "session/set_model", "id": int(), "params": params}:  # older than the SDK's schema
             assert {key: type(value) for key, value in params.items()} == {"sessionId": str, "modelId": str}
+        case {"method": "_trust/status" | "_trust/decision", "id": int()}:
+            pass  # Vibe's own extension, which the tests with Vibe check
         case {"method": method, "params": params}:
             assert ("id" in message) == PARAMS[method].endswith("Request")
             assert_fits(params, PARAMS[method])

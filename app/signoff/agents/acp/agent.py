@@ -61,12 +61,11 @@ class AcpAgent(Agent):
         await self._connect(launch)
         if not program and self._known is CATALOGUE["opencode"]:
             self._emit(opencode.NOT_MADE_TO_ASK)
-        trust = await vibe.trust_for(launch, self._ask) if self._known is CATALOGUE["vibe"] else vibe.Trust()
-        session_id, opened = await self._open_session(launch, trust.session_params)
+        trust = await vibe.pass_trust_on(launch, self._ask, self._emit) if self._known is CATALOGUE["vibe"] else {}
+        session_id, opened = await self._open_session(launch, trust)
         conversation = self._conversation = self._converse(launch, session_id, opened)
         while self._early.kept:
             self.on_notification("session/update", self._early.kept.popleft())
-        await trust.pass_on(session_id, self._ask, self._emit)
         await conversation.settings.apply(with_model=False)
         if conversation.connection.has_ended:
             raise SignoffError.of(self._exit_failure(f"{spec.title} did not start"))
