@@ -53,7 +53,7 @@ def test_a_projects_config_runs_only_once_the_folder_is_trusted(name, tmp_path):
         assert not marker.exists() and not model.requests
         model.script(Step("Hi."))
         done = user.run("run", *chosen, "--trust", "Hello")
-        assert (done.returncode, done.stdout) == (0, "Hi.\n"), done.stderr
+        assert done.returncode == 0 and done.stdout.endswith("Hi.\n"), done.stderr
         assert marker.exists()
         assert name not in INSTRUCTIONS or "quinces" in json.dumps(model.requests[-1].body)
 

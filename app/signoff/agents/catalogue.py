@@ -186,12 +186,13 @@ CATALOGUE: Mapping[str, AgentSpec] = {
     )
 }
 
+_OF_COPILOT = ("agents", "copilot", "extensions", "hooks", "lsp.json", "mcp.json")
 # With those of agents that have no entry yet: Qwen, Copilot, goose, Kimi and pi.
 ANY_PROJECT_CONFIG = (
     *(config for spec in CATALOGUE.values() for config in spec.project_config),
     ProjectConfig(".qwen", "repository", inert=("QWEN.md",)),
     *(ProjectConfig(path, "repository") for path in (".copilot", ".goose", ".kimi", ".kimi-code", ".pi")),
-    *(ProjectConfig(f".github/{name}", "repository") for name in ("copilot", "hooks", "mcp.json", "lsp.json")),
+    *(ProjectConfig(f".github/{name}", "repository") for name in _OF_COPILOT),
     ProjectConfig(".agents/plugins", "repository"),
 )
 ANY_USER_CONFIG = (

@@ -31,6 +31,13 @@ class TakesKeys(Protocol):
     def paste(self, text: str) -> None: ...
 
 
+@runtime_checkable
+class RoutesKeys(Protocol):
+    """A dialog that leaves most keys to the main screen."""
+
+    async def route(self, event: events.Key) -> None: ...
+
+
 class SignoffApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = ""
@@ -85,6 +92,8 @@ class SignoffApp(App[None], inherit_bindings=False):
         elif isinstance(dialog, Allowing) and self.desk.keymap.command(event.key) == "allow":
             self.desk.keyboard.answering.confirm(dialog, event)
             await self.desk.flows.settle()
+        elif isinstance(dialog, RoutesKeys):
+            await dialog.route(event)
         elif isinstance(dialog, TakesKeys):
             self.desk.keyboard.overhear(event)
             to_shell = self.desk.keymap.command(event.key) == "shell"

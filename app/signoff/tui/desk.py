@@ -21,6 +21,7 @@ from signoff.tui.keymap import Keymap
 from signoff.tui.mention_sources import MentionSources
 from signoff.tui.start import Start
 from signoff.tui.tab import Tab
+from signoff.tui.trusting import Trusting
 from signoff_widgets.markdown.preload import load_parsers
 from signoff_widgets.status_bar import StatusBar
 from signoff_widgets.tab_bar import TabBar
@@ -45,7 +46,7 @@ class Desk(Screen[None], inherit_bindings=False):
         self.tab = self.tabs[0]
         self.suspended = False
         """The terminal belongs to $EDITOR."""
-        self._attention = Attention(self)
+        self._attention, self._trusting = Attention(self), Trusting(self)
         self._tab_bar, self._status_bar = TabBar(), StatusBar()
         self.too_small = TooSmall(f"{keymap.label('deny')} denies, {keymap.label('stop')} stops.")
         self._stale = False
@@ -126,6 +127,7 @@ class Desk(Screen[None], inherit_bindings=False):
         elsewhere = any(activity is Activity.WAITING for other, activity in activities.items() if other is not tab)
         self._status_bar.show(status, tab.branch, self._hint(status.activity, elsewhere))
         self._attention.follow(activities)
+        self._trusting.follow()
         self.keyboard.answering.sight.follow()
         if status.ticking and not self._clock:
             self._clock = self.set_interval(1, self.redraw)

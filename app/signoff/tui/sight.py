@@ -88,10 +88,10 @@ class Sight:
 
     def _look(self) -> _View | None:
         desk, app, card = self._desk, self._desk.app, self._desk.tab.card
-        if not card.card or desk.suspended or not app.screen_stack:
+        if desk.suspended or not app.screen_stack:
             return None
         screen: Screen[Any] = app.screen
-        if screen is desk:
+        if screen is desk and card.card:
             needed, notice = card.room_needed(), desk.too_small
         elif isinstance(screen, Allowing):
             needed, notice = screen.room_needed(), screen.too_small
@@ -99,7 +99,7 @@ class Sight:
             return None
         return _View(
             needed,
-            (card.card, card.question_number),
+            (screen, card.card, card.question_number),
             app.size,
             desk.tab.chat.size,
             self._driver.takeovers if self._driver else 0,
