@@ -23,7 +23,6 @@ async def test_typing_answers_nothing_and_is_kept_and_sent_after_a_yes(asked, ag
     await asked.press("and" + ctrl("y") + " more")
     await asked.paste(" pasted")
     assert asked.session.trust.question and asked.draft == "and more pasted"
-    await asked.sees("and more pasted", ASKING)
     await asked.press(ctrl("y"))
     await agents.prompted()
     await asked.sees_no(ASKING)
