@@ -123,7 +123,8 @@ class Answering:
         self.sight.follow()
         amid_text = isinstance(event, TerminalKey) and event.amid_text
         ignored = self._guard.press(key, event.time, amid_text=amid_text, allows=key not in _NEVER_ALLOW)
+        is_asked = self._desk.tab.card.card or isinstance(self._desk.app.screen, Allowing)
         # A window that is too small has its own notice, which goes as soon as there is room.
-        if ignored and ignored is not Ignored.TOO_SMALL and self._desk.tab.card.card:
+        if ignored and ignored is not Ignored.TOO_SMALL and is_asked:
             complain(ignored)
         return ignored is None
