@@ -9,8 +9,8 @@ from signoff.core.events import AgentEvent
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.tools import Action, BackgroundJob
 from signoff.policy.rules import Effect
+from signoff.processes.tasks import Tasks
 from signoff.session.state import SessionState
-from signoff.session.tasks import Tasks
 from signoff.session.trust import Trust
 
 # Enough for an agent to save its session before its successor reads it.

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
+from signoff.processes.tasks import Tasks
 from signoff.session import opening
 from signoff.session.opening import Wishes
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
-from signoff.session.tasks import Tasks
 
 # With the watchdog's own time after it, this ends every agent within 3 s of our end.
 _QUITTING_GRACE = 0.8

@@ -10,8 +10,8 @@ from signoff.core.failure import Failure
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
 from signoff.core.tools import Action, Footprint, ToolCall
 from signoff.core.transcript import ToolUse
+from signoff.processes.tasks import Tasks
 from signoff.session.state import SessionState
-from signoff.session.tasks import Tasks
 from signoff.store.records import DecisionRecord
 
 _HOLDING_SECONDS = 1.0

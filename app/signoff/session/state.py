@@ -18,9 +18,9 @@ from signoff.core.redaction import redact
 from signoff.core.transcript import Notice, ToolUse, Transcript
 from signoff.core.turns import Turns
 from signoff.processes.locks import Lock
+from signoff.processes.tasks import Tasks
 from signoff.session.queue import PromptQueue
 from signoff.session.services import Services
-from signoff.session.tasks import Tasks
 from signoff.store.records import SavedSession
 
 if TYPE_CHECKING:

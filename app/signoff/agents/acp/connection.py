@@ -15,6 +15,7 @@ from signoff.agents.acp.wire import Json, at, fields, integer, text
 from signoff.agents.outline import DEEPEST, Outline, parse_whole
 from signoff.agents.port import MESSAGE_LIMIT
 from signoff.processes.child import Child
+from signoff.processes.tasks import Tasks
 
 METHOD_NOT_FOUND = -32601
 INTERNAL_ERROR = -32603
@@ -55,7 +56,7 @@ class Connection:
         self._ids = itertools.count(1)
         self._waiting: dict[RpcId, Callable[[Json | RpcError], None]] = {}
         self._heard = False
-        self._reader = asyncio.create_task(self._read())
+        self._reader = Tasks().spawn(self._read())
 
     @property
     def has_ended(self) -> bool:

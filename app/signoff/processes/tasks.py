@@ -10,7 +10,7 @@ from signoff.core.failure import Failure, SignoffError
 class Tasks:
     """Keeps tasks until they end. A `SignoffError` in one is shown to the user; anything else is a bug of ours."""
 
-    def __init__(self, on_failure: Callable[[Failure], None]) -> None:
+    def __init__(self, on_failure: Callable[[Failure], None] | None = None) -> None:
         self._on_failure = on_failure
         self._running: set[asyncio.Task[object]] = set()
 
@@ -36,6 +36,6 @@ class Tasks:
         self._running.discard(task)
         if task.cancelled() or (error := task.exception()) is None:
             return
-        if not isinstance(error, SignoffError):
+        if not (isinstance(error, SignoffError) and self._on_failure):
             raise error  # to the loop's exception handler, which ends the program with a log
         self._on_failure(error.failure)
