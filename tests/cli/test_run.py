@@ -160,7 +160,7 @@ async def test_a_signal_gets_through_while_the_reader_is_stalled(user):
 
 
 def test_a_bug_in_the_background_ends_the_run_with_a_redacted_log(user):
-    command = with_a_bug("Session._follow_tool", "run", script({"run": "true"}))
+    command = with_a_bug("session.session:Session._follow_tool", "run", script({"run": "true"}))
     done = subprocess.run(command, cwd=user.project, env=user.environment, capture_output=True, text=True, timeout=60)
     assert (done.returncode, SECRET in done.stderr, "Traceback" in done.stderr) == (70, False, False)
     assert "a bug, with token=[redacted]" in Path(done.stderr.split()[-1]).read_text()

@@ -177,6 +177,20 @@ async def test_f2_a_refusal_is_shown_in_its_own_words_and_not_retried(talk):
     assert endings(talk) == [Ending.FAILED, Ending.DONE]
 
 
+@pytest.mark.parametrize("mishap", ["refusal", "stop"])
+async def test_a_hand_over_reaches_the_model_exactly_once_though_its_first_prompt_got_no_reply(talk, mishap):
+    talk.session.conductor.preamble.add(words := f"The story before the {mishap}.")
+    if mishap == "refusal":
+        await talk.turn(Step("Not now", status=400))
+    else:
+        await talk.send(Step(gate=(gate := Gate())))
+        await talk.until(lambda: gate.reached)
+        talk.session.stop()
+        await talk.idle()
+    await talk.turn(Step("Go on."))
+    assert times_heard(talk, words) == 1
+
+
 async def test_in_plan_a_command_that_writes_still_needs_a_card(talk):
     if talk.rig.name == "gemini":
         pytest.skip("Gemini runs no command while it plans")

@@ -68,14 +68,14 @@ async def test_t5_a_draft_comes_back_after_ctrl_c_up_and_a_kill(user):
     assert user.prompts_received() == ["First", f"{DRAFT}!"]
 
 
-@pytest.mark.parametrize("place", ["Keyboard.paste", "Session._follow_tool"])
+@pytest.mark.parametrize("place", ["tui.keyboard:Keyboard.paste", "session.session:Session._follow_tool"])
 async def test_a_crash_restores_the_terminal_keeps_the_draft_and_names_a_redacted_log(user, place):
     async with Screen(with_a_bug(place), cwd=user.project, env=user.environment, columns=200) as screen:
         await screen.ready()
         screen.say('SCRIPT:[{"say": "\\u0057aiting"}, {"wait": "go"}, {"run": "true", "ask": false}]')
         await screen.wait_for("Waiting")
         screen.type(DRAFT)
-        if place == "Keyboard.paste":
+        if place.endswith("paste"):
             screen.paste("boom")
         else:
             await screen.wait_for(DRAFT)

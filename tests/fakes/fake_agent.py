@@ -66,6 +66,7 @@ class FakeAgent(Agent):
         self.turn_id = prompt.id
         self.prompts.append(prompt)
         self.wire.append(("retry" if retry else "prompt", prompt.text))
+        asyncio.get_running_loop().call_soon(self.emit, events.PreambleSent(prompt.id))
 
     def answer(self, request_id, answer):
         self.answers.append((request_id, answer))

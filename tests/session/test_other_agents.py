@@ -4,12 +4,14 @@ import json
 
 import pytest
 
+from signoff.core.events import Ending
+from signoff.core.models import ModelChoice
 from signoff.core.modes import Mode
 from signoff.core.tools import Action, ChangeKind
 from signoff.core.transcript import ToolUse
 from signoff.store.paths import config_path
 from tests.fakes import fake_acp_agent
-from tests.session.harness import bench_for, blocks, card, decisions, idle, notices
+from tests.session.harness import bench_for, blocks, card, decisions, endings, idle, notices, ready
 from tests.waiting import until
 
 RULES = """
@@ -42,7 +44,7 @@ def words(text):
 
 class Other:
     def __init__(self, bench, session, state):
-        self.bench, self.session, self.project, self._state = bench, session, bench.project, state
+        self.bench, self.session, self.project, self.state = bench, session, bench.project, state
 
     async def play(self, *steps):
         await self.session.submit(fake_acp_agent.script(*steps))
@@ -63,7 +65,7 @@ class Other:
 
     @property
     def answers(self):
-        return [message["result"]["outcome"] for message in fake_acp_agent.received(self._state) if "result" in message]
+        return [message["result"]["outcome"] for message in fake_acp_agent.received(self.state) if "result" in message]
 
 
 @pytest.fixture
@@ -218,3 +220,65 @@ async def test_a_request_that_cannot_be_allowed_once_is_rejected_and_says_why(ot
     assert await other.outcome(ask(always, kind="execute", rawInput={"command": "ls"})) == "denied by signoff"
     assert other.answers == [{"outcome": "selected", "optionId": "reject_once"}]
     assert "no way to allow this only once" in notices(other.session)
+
+
+def told(other, words):
+    sent = [message for message in fake_acp_agent.received(other.state) if message.get("method") == "session/prompt"]
+    return [words in json.dumps(message["params"]["prompt"]) for message in sent]
+
+
+async def test_a_hand_over_outlasts_a_slash_command_and_a_restart(other):
+    session = other.session
+    await ready(session)
+    await until(lambda: session.commands)
+    session.conductor.preamble.add("The story so far.")
+    await session.submit("/review")
+    await idle(session)
+    session.restart()
+    for text in ("first", "second"):
+        await session.submit(text)
+        await idle(session)
+    assert told(other, "The story so far.") == [False, True, False]
+
+
+async def test_a_hand_over_is_sent_once_after_the_agent_refused_the_model(other):
+    session = other.session
+    await ready(session)
+    session.conductor.preamble.add("The story so far.")
+    session.link.agent.set_model(ModelChoice("no such model"))
+    await session.submit("first")
+    await idle(session)
+    assert endings(session) == [Ending.FAILED]
+    session.link.agent.set_model(ModelChoice("a"))
+    session.conductor.resend()
+    await idle(session)
+    (prompt,) = [
+        message for message in fake_acp_agent.received(other.state) if message.get("method") == "session/prompt"
+    ]
+    assert json.dumps(prompt).count("The story so far.") == 1
+
+
+@pytest.mark.parametrize(
+    ("steps", "again"),
+    [
+        ([{"error": {"code": -32603, "message": "no"}}], True),
+        ([{"say": "On it."}, {"error": {"code": -32603, "message": "no"}}], False),
+        ([{"say": "On it."}, {"end": "refusal"}], True),
+    ],
+)
+async def test_a_hand_over_goes_again_only_if_the_agent_may_have_dropped_it(other, steps, again):
+    other.session.conductor.preamble.add("The story so far.")
+    for script in (steps, [{"say": "Hello"}]):
+        await other.play(*script)
+        await idle(other.session)
+    assert told(other, "The story so far.") == [True, again]
+
+
+@pytest.mark.parametrize("way", ["terminal", "content"])
+async def test_the_count_of_what_was_cut_from_an_output_is_true(other, way):
+    piece = {"_meta": {"terminal_output_delta": {"data": "x" * 500_000}}}
+    steps = [more(**piece)] * 10 if way == "terminal" else [more(content=words("x" * 5_000_000))]
+    await other.play(call(kind="execute", rawInput={"command": "yes"}), *steps, more(status="completed"))
+    await idle(other.session)
+    head, gap, tail = blocks(other.session, ToolUse)[0].call.output.split("\n")
+    assert len(head + tail) + int(gap.split()[1].replace(",", "")) == 5_000_000

@@ -78,7 +78,7 @@ async def test_stop_before_the_prompt_is_on_the_wire_keeps_it_off(session, agent
     await session.submit("oops")
     session.stop()
     await idle(session)
-    assert agents.made[0].wire == [] and endings(session) == [Ending.STOPPED]
+    assert agents.made[0].wire == ["stop"] and endings(session) == [Ending.STOPPED]
 
 
 async def test_f2_a_refusal_is_shown_whole_with_the_log_and_resent_only_by_the_user(session, agent, agents):
@@ -283,18 +283,6 @@ async def test_f4_an_agent_that_dies_each_time_before_it_has_the_prompt_is_resta
     assert endings(session) == [Ending.FAILED] and "again" in notices(session)
     session.conductor.resend()
     assert (await agents.prompted(process=2)).wire[-1] == ("prompt", "hello")
-
-
-@pytest.mark.parametrize(("reply", "again"), [("", "The story so far."), ("On it.", "")])
-async def test_a_hand_over_that_got_no_reply_goes_again(session, agents, reply, again):
-    session.restart("codex", "The story so far.")
-    await session.submit("go on")
-    agent = await agents.prompted()
-    if reply:
-        agent.say(reply)
-    agent.end(Ending.FAILED, Failure("Not logged in", kind=FailureKind.LOGIN))
-    session.conductor.resend()
-    assert (await agents.prompted(process=1)).prompts[0].preamble == again
 
 
 async def test_continuing_a_turn_leaves_the_news_of_an_undo_for_the_next_prompt(session, agent, agents):

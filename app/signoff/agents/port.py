@@ -69,7 +69,8 @@ class Agent(ABC):
         """Start a turn, while none runs. One `TurnEnded` with the prompt's id follows, or else `AgentExited`.
 
         A text that names one of the agent's listed slash commands runs that command. `retry` means that an earlier
-        process died with this prompt: the turn is run again without the model getting the message twice.
+        process died with this prompt: the turn is run again without the model getting the message twice. The adapter
+        keeps no preamble for later: `PreambleSent` says that it went, and without that the session sends it again.
         """
 
     @abstractmethod
@@ -78,7 +79,7 @@ class Agent(ABC):
 
     @abstractmethod
     def stop(self) -> None:
-        """Interrupt the turn and its subagents. The withdrawals of its open requests follow in the same step.
+        """Interrupt the turn and its subagents, whoever began it. Its open requests are withdrawn in the same step.
 
         An allow that has not reached the wire yet never will, and is reported as `RequestExpired`. `TurnEnded` comes
         only when the agent is ready for the next prompt.

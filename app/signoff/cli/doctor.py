@@ -10,7 +10,7 @@ from pathlib import Path
 from signoff.agents.catalogue import CATALOGUE
 from signoff.cli import exit_codes
 from signoff.cli.advice import in_words, without_a_screen
-from signoff.cli.launch import ended_by_background_bugs, open_sessions, start_and_list_models
+from signoff.cli.launch import open_sessions, start_and_list_models
 from signoff.cli.output import say
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
@@ -97,8 +97,7 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str, empty
         return False
     session = await sessions.new(Wishes(empty, name, unattended=True))
     link, models = session.link, session.models
-    with ended_by_background_bugs():
-        await start_and_list_models(session)
+    await start_and_list_models(session)
     notices = [block for block in session.transcript.blocks if isinstance(block, Notice)]
     problems = [_explain(name, notice) for notice in notices if notice.level is Level.ERROR]
     problems += [str(each.failure) for each in models.lists.values() if each.failure]

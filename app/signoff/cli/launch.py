@@ -1,12 +1,10 @@
 """From the options to an open session, for the screen and for `signoff run` alike."""
 
-import asyncio
 import os
 from argparse import Namespace
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from signoff.cli.arguments import command_like
@@ -30,34 +28,6 @@ async def open_sessions(services: Services) -> AsyncIterator[OpenSessions]:
         sessions.tell = complain
         await sessions.close_all()
         await services.store.close()
-
-
-def on_background_bug(react: Callable[[Exception], None]) -> None:
-    def handle(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        # Only a callback that raised is a bug of ours. asyncio would print it, and the rest, with secrets in it.
-        if "handle" in context and isinstance(error := context.get("exception"), Exception):
-            react(error)
-
-    asyncio.get_running_loop().set_exception_handler(handle)
-
-
-@contextmanager
-def ended_by_background_bugs() -> Iterator[None]:
-    """Raises here what a task or a callback raised. With no screen, the wait for its work would never end."""
-    task, bugs = asyncio.current_task(), list[Exception]()
-
-    def end(error: Exception) -> None:
-        bugs.append(error)
-        if task and len(bugs) == 1:
-            task.cancel()
-
-    on_background_bug(end)
-    try:
-        yield
-    finally:
-        task = None
-        if bugs:
-            raise bugs[0]
 
 
 async def first_session(sessions: OpenSessions, options: Namespace, *, unattended: bool = False) -> Session:

@@ -21,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     import asyncio
     from importlib import import_module
 
+    from signoff.cli.bugs import ended_by_bugs
     from signoff.cli.output import OutputError, complain, drop_unwritable
     from signoff.core.failure import SignoffError
 
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = import_module(f"signoff.cli.{options.command}").main
         if options.command != "screen":
             gc.enable()
-        status: int = asyncio.run(command(options))
+        status: int = asyncio.run(ended_by_bugs(command(options)))
     except SignoffError as error:
         complain(str(error))
         return exit_codes.FAILED

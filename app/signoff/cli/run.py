@@ -5,15 +5,17 @@ import os
 import signal
 import sys
 from argparse import Namespace
+from contextlib import suppress
 
 from signoff.cli import exit_codes
-from signoff.cli.launch import ended_by_background_bugs, first_session, open_sessions, start_and_list_models
+from signoff.cli.launch import first_session, open_sessions, start_and_list_models
 from signoff.cli.output import complain, stop_waiting_for_readers
 from signoff.cli.reporting import JsonReporter, PlainReporter
 from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources, before_any_diff
 from signoff.core.text import count
+from signoff.processes.tasks import Tasks
 from signoff.session.services import Services
 from signoff.session.session import Session
 
@@ -31,8 +33,7 @@ async def main(options: Namespace) -> int:
         model, options.model = options.model, None  # the session gets it once the agent is known to have it
         session = await first_session(sessions, options, unattended=True)
         reporter = (JsonReporter if options.json else PlainReporter)(session)
-        with ended_by_background_bugs():
-            caught = await _converse(session, prompt, sources, model, reporter.stop_requested)
+        caught = await _converse(session, prompt, sources, model, reporter.stop_requested)
         if jobs := session.link.jobs:
             what = f"Ending {count(len(jobs), 'background job')} along with the agent"
             session.state.notify(Level.WARNING, what, "\n".join(job.title for job in jobs))
@@ -71,21 +72,15 @@ async def _converse(
             asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
             signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the loop still hears of it
     queued_earlier = session.state.queue.items
-    turn = asyncio.create_task(_one_turn(session, prompt, sources, model))
-    stopped = asyncio.create_task(stop_requested.wait())
+    tasks = Tasks(session.state.fail)
+    ends = [tasks.spawn(_one_turn(session, prompt, sources, model)), tasks.spawn(stop_requested.wait())]
     try:
-        await asyncio.wait([turn, stopped], return_when=asyncio.FIRST_COMPLETED)
-        if turn.done():
-            turn.result()
-    except SignoffError as error:
-        session.state.fail(error.failure)
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        turn.cancel()
-        stopped.cancel()
+        await tasks.cancel()
     session.stop()
-    leaving = asyncio.create_task(session.between_turns())
-    await asyncio.wait([leaving], timeout=_STOP_PATIENCE)
-    leaving.cancel()
+    with suppress(TimeoutError):
+        await asyncio.wait_for(session.between_turns(), _STOP_PATIENCE)
     # The script still has a prompt that was never sent. Kept here, it would pile up with each new try.
     for item in session.state.queue.items[len(queued_earlier) :]:
         session.state.queue.remove(item.prompt.id)

@@ -7,7 +7,8 @@ from argparse import Namespace
 from contextlib import suppress
 
 from signoff.cli import exit_codes
-from signoff.cli.launch import agent_key, first_session, on_background_bug, open_sessions
+from signoff.cli.bugs import bugs_go_to
+from signoff.cli.launch import agent_key, first_session, open_sessions
 from signoff.cli.output import complain, say
 from signoff.core.text import one_line
 from signoff.session.opening import default_agent
@@ -34,8 +35,8 @@ async def main(options: Namespace) -> int:
         app = SignoffApp(sessions, keymap, start)
         app.after_first_frame = _start_collecting
         app.quit_on_signals()
-        on_background_bug(app.fail)
-        await app.run_async()
+        with bugs_go_to(app.fail):
+            await app.run_async()
         resumable = [each for each in sessions.all if not (sessions.is_tour(each) or each.state.is_unused)]
     with suppress(OSError):  # the terminal may have hung up
         for each in resumable:

@@ -39,6 +39,20 @@ class TurnEnded:
 
 
 @dataclass(frozen=True, slots=True)
+class PreambleSent:
+    """The agent has the preamble of this turn's prompt, so no later prompt needs to carry it."""
+
+    turn_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class PreambleLost:
+    """The agent has not kept the prompt after all. It comes before the turn's end."""
+
+    turn_id: str
+
+
+@dataclass(frozen=True, slots=True)
 class TextAdded:
     part_id: str
     """Names one run of text. Never reused, not even by a restarted agent."""
@@ -165,6 +179,8 @@ class AgentExited:
 AgentEvent = (
     TurnStarted
     | TurnEnded
+    | PreambleSent
+    | PreambleLost
     | TextAdded
     | TextSettled
     | ToolUpdated

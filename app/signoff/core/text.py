@@ -65,8 +65,17 @@ def head_and_tail(text: str, limit: int) -> str:
     """At most `limit` characters of `text`, with a line that counts what was left out between them."""
     if len(text) <= limit:
         return text
-    half = limit // 2
-    return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[len(text) - half :]}"
+    half = kept_of(limit) // 2
+    return with_gap(text[:half], len(text) - 2 * half, text[len(text) - half :])
+
+
+def kept_of(limit: int) -> int:
+    """The line about the gap counts towards a limit, so that a text is never cut a second time."""
+    return max(0, limit - len(with_gap("", 10**15, "")))
+
+
+def with_gap(head: str, left_out: int, tail: str) -> str:
+    return f"{head}\n… {left_out:,} characters left out …\n{tail}"
 
 
 def count(number: int, noun: str) -> str:

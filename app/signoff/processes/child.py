@@ -16,6 +16,7 @@ from typing import IO, NamedTuple, Self
 from signoff.core.failure import SignoffError
 from signoff.processes.launch import WATCHDOG, cannot_start, resolve_command
 from signoff.processes.stderr_log import StderrLog
+from signoff.processes.tasks import Tasks
 
 LINE_LIMIT = 64 * 1024 * 1024
 _LAST_WORDS_SECONDS = 0.25
@@ -44,6 +45,7 @@ class Child:
         loop = asyncio.get_running_loop()
         self._first_report: asyncio.Future[list[bytes]] = loop.create_future()
         self._status: asyncio.Future[int] = loop.create_future()
+        self._tasks = Tasks()
         self._supervisor: asyncio.Task[None]
 
     @classmethod
@@ -64,7 +66,7 @@ class Child:
             raise SignoffError(f"Could not start {argv[0]}.", f"{error}.", "Put that right, then try again.") from error
         # The environment goes over the socket, so that the watchdog's Python neither reads nor adds to it.
         order = marshal.dumps((command, dict(env)))
-        child._supervisor = asyncio.create_task(child._supervise(order, line_limit))
+        child._supervisor = child._tasks.spawn(child._supervise(order, line_limit))
         try:
             report = await asyncio.shield(child._first_report)
         except asyncio.CancelledError:
@@ -119,7 +121,7 @@ class Child:
             cleanup.callback(self._settle)
             cleanup.enter_context(self._control)
             self.stdout = await self._reader(self._output, line_limit)
-            stderr = asyncio.create_task(self._read_stderr(await self._reader(self._watchdog.stderr, 2**16)))
+            stderr = self._tasks.spawn(self._read_stderr(await self._reader(self._watchdog.stderr, 2**16)))
             cleanup.callback(stderr.cancel)
             pipe, protocol = await loop.connect_write_pipe(
                 lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), self._input

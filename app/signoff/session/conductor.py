@@ -19,6 +19,7 @@ from signoff.core.transcript import TurnSummary, UserMessage
 from signoff.core.turns import Closed, Input, Phase
 from signoff.session import explanations
 from signoff.session.link import AgentLink, LinkState
+from signoff.session.preamble import Preamble, joined
 from signoff.session.state import Offer, SessionState
 from signoff.session.turn import Turn
 from signoff.session.unasked import UnaskedCalls
@@ -33,6 +34,7 @@ class Conductor:
         self, state: SessionState, link: AgentLink, unasked: UnaskedCalls, apply: Callable[[Input], None]
     ) -> None:
         self._state, self._link, self._unasked, self._apply = state, link, unasked, apply
+        self.preamble = Preamble(state)
         self.turn: Turn | None = None
         self.last_ending: Ending | None = None
         self.unfinished: Turn | None = None
@@ -82,8 +84,7 @@ class Conductor:
             raise SignoffError("There is no failed turn to send again")
         self.unfinished = None
         if failed.repeat:
-            self._state.update(preamble=self._state.record.preamble.removeprefix(failed.news).lstrip())
-            self._send(replace(self._new_turn(failed.id, failed.prompt), repeat=True, restarted=True, news=failed.news))
+            self._send(replace(self._new_turn(failed.id, failed.prompt), repeat=True, restarted=True))
         else:
             self._state.queue.add_first(replace(failed.prompt, id=uuid.uuid4().hex))
             self.advance()
@@ -118,8 +119,9 @@ class Conductor:
         turn, turn.stop_asked = self.turn, time.monotonic()
         self._state.queue.hold()
         self._state.chronicle.note_stop()
-        if turn.sent and self._link.agent:
+        if self._link.agent:  # also before our prompt has gone, since the agent may have begun a turn of its own
             self._link.agent.stop()
+        if turn.sent and self._link.agent:
             self._state.tasks.spawn(self._doubt_stop(turn))
         else:
             asyncio.get_running_loop().call_soon(self._apply, TurnEnded(turn.id, Ending.STOPPED))
@@ -163,6 +165,8 @@ class Conductor:
             turn.acted = True
         if isinstance(cause, AgentExited):
             self._link.drop(0)
+            if not turn.replied:  # it may have died before it stored the message
+                self.preamble.lost(turn.id)
         state.make_offer(None)
         if closed.stopped:
             self._finish(turn, Ending.DENIED if turn.denied else Ending.STOPPED)
@@ -210,8 +214,6 @@ class Conductor:
         self.turn, self.last_ending = None, ending
         if turn.prompt:
             self.unfinished = turn if ending is Ending.FAILED else None
-        if ending is Ending.FAILED and not turn.replied:  # the agent may not have kept the message
-            state.update(preamble=_joined(turn.news, state.record.preamble))
         state.make_offer(offer if self.unfinished else None)
         if ending is not Ending.DONE and not turn.denied:
             state.queue.hold()
@@ -273,19 +275,13 @@ class Conductor:
                 await self._state.history.ready()
         if self._state.turns.phase is Phase.RUNNING and (agent := self._link.agent):
             turn.sent, turn.heard = True, time.monotonic()
-            if not turn.repeat:
-                turn.news = self._state.record.preamble
-                self._state.update(preamble="")
-            agent.prompt(replace(turn.prompt, preamble=_joined(turn.news, turn.prompt.preamble)), retry=turn.repeat)
+            news = self.preamble.offer(turn.id, is_repeat=turn.repeat)
+            agent.prompt(replace(turn.prompt, preamble=joined(news, turn.prompt.preamble)), retry=turn.repeat)
 
     async def _doubt_stop(self, turn: Turn) -> None:
         await asyncio.sleep(self._state.services.patience.stop)
         if self.turn is turn:
             self._state.make_offer(Offer.END_AGENT)
-
-
-def _joined(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
 
 
 def _images(prompt: Prompt) -> list[str]:

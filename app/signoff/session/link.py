@@ -83,9 +83,12 @@ class AgentLink:
         self.drop()
         self.spec, self.info, self.login = self._session.services.agent(key), None, ()
 
-    async def close(self, grace: float) -> None:
+    def leave(self, grace: float) -> None:
+        """For good."""
         self._closed = True
         self.drop(grace)
+
+    async def until_gone(self) -> None:
         await self._leaving.finish()
 
     async def _start(self) -> None:

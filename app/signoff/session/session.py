@@ -4,7 +4,6 @@ This module only connects the parts. Agent events and the user's commands meet i
 carried out here in the same step.
 """
 
-import asyncio
 import time
 import uuid
 from dataclasses import astuple
@@ -122,11 +121,11 @@ class Session:
         self._apply(Stop("closing the session"))
         if turn := self.conductor.turn:
             self._apply(events.TurnEnded(turn.id, events.Ending.STOPPED))
-        leaving = asyncio.create_task(self.link.close(self.state.services.patience.closing if grace is None else grace))
+        self.link.leave(self.state.services.patience.closing if grace is None else grace)
         try:
             await self.state.tasks.cancel()
             await self._record.close()
-            await leaving
+            await self.link.until_gone()
         finally:
             await self.state.close()
 
@@ -134,7 +133,8 @@ class Session:
         same = agent == self.state.record.agent
         self.link.switch(agent)
         model = self.state.record.model if same else None
-        self.state.update(agent=agent, agent_session=None, model=model, usage=Usage(), preamble=handover)
+        self.state.update(agent=agent, agent_session=None, model=model, usage=Usage())
+        self.conductor.preamble.replace(handover)
         self.models.forget()
         self.commands, self.conductor.unfinished = (), None
         if self.state.record.title:
@@ -215,6 +215,10 @@ class Session:
                 state.chronicle.settle_text(part_id, text, reasoning)
             case events.ToolUpdated(call):
                 self._follow_tool(call)
+            case events.PreambleSent(turn_id):
+                self.conductor.preamble.sent(turn_id)
+            case events.PreambleLost(turn_id):
+                self.conductor.preamble.lost(turn_id)
             case events.PlanUpdated(steps):
                 state.chronicle.update_plan(steps)
             case events.UsageUpdated(usage):

@@ -23,8 +23,6 @@ class Turn:
     restarted: bool = False
     """It has had its one automatic retry."""
     replied: bool = False
-    news: str = ""
-    """The session's preamble, once it has gone with this turn."""
     acted: bool = False
     """An allow was sent or something ran unasked, so running it again could do that twice."""
     denied: bool = False

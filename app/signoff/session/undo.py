@@ -39,7 +39,7 @@ class Undo:
             result = await change()
             level = Level.WARNING if result.conflicts else Level.INFO
             state.notify(level, result.summary, "\n".join(result.conflicts), for_agent=result.for_agent)
-            state.update(preamble="\n\n".join(filter(None, (state.record.preamble, result.for_agent))))
+            self._conductor.preamble.add(result.for_agent)
             return result
         finally:
             self._conductor.paused = False

@@ -14,6 +14,7 @@ import psutil
 from signoff.core.failure import SignoffError
 from signoff.core.text import one_line, printable
 from signoff.processes.pty_child import PtyChild
+from signoff.processes.tasks import Tasks
 from signoff.terminal.emulator import Emulator
 from signoff.terminal.encoding import encode_key, encode_paste
 from signoff.terminal.reader import PacedReader
@@ -52,6 +53,7 @@ class Shell:
         self._program = environment.get("SHELL") or "/bin/sh"
         self._has_editor = Path(self._program).name in _WITH_LINE_EDITOR
         self._on_change = on_change
+        self._tasks = Tasks()
         self._life: asyncio.Task[None] | None = None
         self._changed = asyncio.Event()
         self._commands = asyncio.Lock()
@@ -81,7 +83,7 @@ class Shell:
             self.emulator.recover()
         self.exit_status = self.failure = None
         self._typed = self._half_typed = self._has_prompted = self._has_written = False
-        self._life = asyncio.create_task(self._live(self._life))
+        self._life = self._tasks.spawn(self._live(self._life))
 
     async def close(self) -> None:
         self.closed = True

@@ -81,7 +81,7 @@ class Desk(Screen[None], inherit_bindings=False):
             self.tab.session.start()
 
     def _preload(self) -> None:
-        asyncio.get_running_loop().run_in_executor(None, load_parsers)
+        self.run_worker(load_parsers, description="load the parsers", thread=True)
 
     async def open_tab(self, session: Session) -> Tab:
         tab = Tab(self, session)

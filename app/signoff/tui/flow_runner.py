@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -41,9 +42,8 @@ class FlowRunner:
         for _ in range(3):  # a dialog's result takes that many turns of the loop to reach its flow
             await asyncio.sleep(0)
         if self._busy:
-            waiting = asyncio.create_task(self._all_waiting.wait())
-            await asyncio.wait([waiting], timeout=_PATIENCE)
-            waiting.cancel()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._all_waiting.wait(), _PATIENCE)
 
     async def ask(self, dialog: Screen[Result]) -> Result:
         """Show a dialog, from within a flow, and return what it is dismissed with."""

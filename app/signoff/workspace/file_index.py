@@ -18,6 +18,7 @@ from pathlib import Path
 
 from signoff.core import fuzzy
 from signoff.core.failure import SignoffError
+from signoff.processes.tasks import Tasks
 from signoff.workspace import disk
 from signoff.workspace.git import Lifeline, in_thread
 from signoff.workspace.listing import inherited_rules, private_git, unindexed, users_ignore_file
@@ -51,6 +52,7 @@ class FileIndex:
         self._directory = directory
         self._all: _Pages | None = None
         self._narrowed: _Pages | None = None
+        self._tasks = Tasks()
         self._building: asyncio.Task[None] | None = None
         self._stale_at = 0.0
         self._build_seconds = 0.0
@@ -58,7 +60,7 @@ class FileIndex:
     async def search(self, query: str, limit: int = 50) -> list[FileMatch]:
         """Best first. Safe to cancel. A large project is listed again in the background, while the old list answers."""
         if (self._building is None or self._building.done()) and time.monotonic() >= self._stale_at:
-            self._building = asyncio.create_task(self._build())
+            self._building = self._tasks.spawn(self._build())
         if self._building and (self._all is None or self._build_seconds < _QUICK_SECONDS):
             await asyncio.wait([self._building], timeout=None if self._all is None else _QUICK_SECONDS)
         if (everything := self._all) is None:
@@ -72,9 +74,7 @@ class FileIndex:
 
     async def close(self) -> None:
         self._stale_at = float("inf")
-        if self._building:
-            self._building.cancel()
-            await asyncio.wait([self._building])
+        await self._tasks.cancel()
         self._all = self._narrowed = None
 
     async def _build(self) -> None:

@@ -17,6 +17,7 @@ from signoff.core.failure import Failure, SignoffError
 from signoff.core.requests import PermissionRequest
 from signoff.core.review import Review, TurnChanges, UndoPlan, UndoResult
 from signoff.core.tools import ToolCall, may_write
+from signoff.processes.tasks import Tasks
 from signoff.workspace import disk
 from signoff.workspace.checkpoints import pruning, reviewing, undoing
 from signoff.workspace.checkpoints.journal import Journal
@@ -65,6 +66,7 @@ class History:
         self._on_progress = on_progress
         self._worker = ThreadPoolExecutor(1, "checkpoints")
         self._lifeline = Lifeline()
+        self._tasks = Tasks()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._began: Future[None] | None = None
         self._closing: Future[None] | None = None
@@ -113,7 +115,7 @@ class History:
 
         ended = self._record(end)
         self._submit(self._prune)
-        return asyncio.ensure_future(changes())
+        return self._tasks.spawn(changes())
 
     async def plan_undo(self) -> UndoPlan:
         return await self._ask(lambda journal: undoing.plan(journal, is_redo=False), needs_last_turn=True)
@@ -135,7 +137,7 @@ class History:
         """Gives what is queued a moment to finish, then ends it. Safe to repeat."""
         self._closing = self._closing or self._submit(self._finish)
         self._worker.shutdown(wait=False)
-        finished = asyncio.ensure_future(_outcome(self._closing))
+        finished = self._tasks.spawn(_outcome(self._closing))
         try:
             await asyncio.wait([finished], timeout=_CLOSING_SECONDS)
         finally:

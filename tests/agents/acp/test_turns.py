@@ -8,6 +8,7 @@ from signoff.core.events import (
     BackgroundChanged,
     CommandsListed,
     Ending,
+    PreambleSent,
     TextAdded,
     TurnEnded,
 )
@@ -106,9 +107,9 @@ async def test_attachments_go_in_the_richest_form_that_the_agent_takes(connect):
 async def test_a_preamble_goes_ahead_of_the_text_but_never_ahead_of_a_slash_command(client):
     assert [command.name for command in (await client.next(CommandsListed)).commands] == ["compact", "review"]
     await client.turn(text="/review now", preamble="Undone.")
-    await client.turn(text="/usr is full")
-    await client.turn(text="third")
-    assert prompts(client) == ["/review now", "Undone.\n\n/usr is full", "third"]
+    await client.turn(text="/usr is full", preamble="Undone.")
+    assert prompts(client) == ["/review now", "Undone.\n\n/usr is full"]
+    assert client.all(PreambleSent) == [PreambleSent("t2")]
 
 
 async def test_compacting_uses_the_agents_command_or_says_that_it_has_none(client):

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from signoff.agents.opencode.database import database_path
+from signoff.agents.opencode.resuming import clear_marks
 from signoff.core.events import AgentExited, Ending, ModelsChanged, RequestOpened, TurnEnded
 from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice
@@ -96,6 +97,47 @@ async def test_the_service_takes_up_others_killed_turns_but_not_ours_and_v1_stil
     older = OpenCode1(rig.root, rig.model)
     async with started(older.make_agent(), older.launch()) as heard:
         assert heard.info.version.startswith("1.")
+
+
+@pytest.mark.parametrize("rig", each(["opencode2", "opencode2-acp"]), indirect=True)
+async def test_neither_a_killed_turn_nor_its_background_subagent_is_taken_up_by_the_service(rig):
+    def marks():
+        with closing(sqlite3.connect(database_path(rig.environment))) as database:
+            turns = "SELECT count(time_suspended) FROM session_v2 WHERE parent_id IS NULL"
+            return database.execute(f"SELECT ({turns}) + (SELECT count(*) FROM job)").fetchone()[0]
+
+    def heard_of(words):
+        return sum(words in request.user_texts[0] for request in rig.model.requests)
+
+    rig.model.script(Step(gate=(in_subagent := Gate())), Step(), when="take your time")
+    rig.model.script(rig.subagent("take your time", background=True), Step(gate=(in_turn := Gate())), Step(gate=Gate()))
+    async with started(rig.make_agent(), rig.launch()) as heard:
+        heard.agent.prompt(Prompt("ours", "A turn of ours"))
+        await until(lambda: in_subagent.reached and in_turn.reached and not marks(), 90)
+        server = psutil.Process(heard.info.pid)
+        for process in [*server.children(recursive=True), server]:
+            process.kill()
+        await heard.next(AgentExited)
+        # The service handles subagents first, so once it has resumed this other turn, it is done with ours.
+        async with users_server(rig) as http:
+            session_id = (await http.post("/api/session", json={})).json()["data"]["id"]
+            await http.post(f"/api/session/{session_id}/prompt", json={"text": "A turn of theirs"})
+            await until(lambda: heard_of("of theirs"), 90)
+        async with users_server(rig, "--service"):
+            await until(lambda: heard_of("of theirs") == 2 and not marks(), 90)
+    assert (heard_of("take your time"), heard_of("of ours")) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("version", "column", "why"), [("2.9.0", "time_suspended TEXT", "not laid out"), ("3.0.0", "x", "does not know")]
+)
+def test_a_database_that_is_not_as_expected_is_left_alone(tmp_path, version, column, why):
+    with closing(sqlite3.connect(path := tmp_path / "opencode.db")) as database, database:
+        database.execute(f"CREATE TABLE session_v2 (id TEXT, parent_id TEXT, {column})")
+        database.execute("CREATE TABLE job (session_id TEXT NOT NULL, kind TEXT NOT NULL)")
+        database.execute("INSERT INTO session_v2 VALUES ('ours', NULL, 'kept')")
+    before = path.read_bytes()
+    assert why in clear_marks(path, version, "ours") and path.read_bytes() == before
 
 
 @pytest.mark.parametrize("rig", each(["opencode1"]), indirect=True)

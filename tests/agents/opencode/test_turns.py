@@ -288,6 +288,35 @@ async def test_a_turn_that_the_agent_starts_after_stop_is_interrupted(talk):
 
 
 @only_on_v2
+@pytest.mark.parametrize("then", ["stop", "go on"])
+async def test_a_turn_that_the_agent_starts_while_a_prompt_waits_can_be_stopped_and_comes_first(talk, then):
+    session, signal, gate = talk.session, talk.new_path(), Gate()
+    session.modes.set(Mode.AUTO)
+    await talk.turn(talk.rig.shell(f"until [ -e {signal} ]; do sleep 0.05; done", background=True), Step("Started."))
+    session.state.model_settled.clear()  # which holds the next prompt back
+    text = await talk.send(Step("Its own. ", gate=gate), Step("Ours."))
+    signal.touch()
+    await talk.until(lambda: gate.reached)
+    session.state.model_settled.set()
+    await talk.until(lambda: session.conductor.turn.sent)
+    session.stop() if then == "stop" else gate.release()
+    await talk.idle()
+    assert endings(talk)[1:] == [Ending.STOPPED if then == "stop" else Ending.DONE]
+    assert not await session.link.agent._calls.running()
+    assert (text in talk.model.requests[-1].conversation) == (then == "go on")
+
+
+async def test_a_hand_over_stays_for_the_next_prompt_if_stop_comes_before_the_server_has_it(talk):
+    talk.session.conductor.preamble.add(words := "The story that Stop held back.")
+    agent, prompt = talk.session.link.agent, talk.session.link.agent.prompt
+    agent.prompt = lambda *given, **options: (prompt(*given, **options), talk.session.stop())
+    await talk.turn()
+    del agent.prompt
+    await talk.turn()
+    assert talk.model.requests[-1].conversation.count(words) == 1
+
+
+@only_on_v2
 async def test_a_background_subagent_is_listed_until_it_ends(talk):
     talk.model.script(Step(gate=(gate := Gate())), when="take your time")
     await talk.turn(talk.rig.subagent("take your time", background=True))

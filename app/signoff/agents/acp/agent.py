@@ -24,6 +24,8 @@ from signoff.agents.acp.updates import Translator
 from signoff.agents.acp.wire import Json, fields, text
 from signoff.agents.arguments import PathBase
 from signoff.agents.catalogue import CATALOGUE, AgentSpec, recognise
+from signoff.agents.opencode.database import database_path
+from signoff.agents.opencode.resuming import ResumeMarks
 from signoff.agents.port import Agent, AgentInfo, Emit, Launch
 from signoff.core.events import AgentExited, Ending, Level, NoticeRaised, TurnEnded
 from signoff.core.failure import Failure, FailureKind, SignoffError
@@ -44,6 +46,7 @@ class AcpAgent(Agent):
         self._explainer = Explainer(spec.title, "")
         self._connection: Connection | None = None
         self._conversation: Conversation | None = None
+        self._marks: ResumeMarks | None = None
         self._ready = False
         self._closed = False
         self._directory = Path()
@@ -56,13 +59,16 @@ class AcpAgent(Agent):
         self._outbox.emit, self._directory = emit, launch.directory
         self._explainer = Explainer(spec.title, str(launch.log), spec.login)
         launch = replace(launch, environment={**spec.trusting, **launch.environment, **spec.environment})
+        version = ""
         if program := opencode.program_in(spec.command):
-            launch = await opencode.made_to_ask(program, launch, self._emit)
+            launch, version = await opencode.made_to_ask(program, launch, self._emit)
         await self._connect(launch)
         if not program and self._known is CATALOGUE["opencode"]:
             self._emit(opencode.NOT_MADE_TO_ASK)
         trust = await vibe.pass_trust_on(launch, self._ask, self._emit) if self._known is CATALOGUE["vibe"] else {}
         session_id, opened = await self._open_session(launch, trust)
+        if version and not version.startswith("1."):
+            self._marks = ResumeMarks(database_path(launch.environment), version, session_id, self._emit)
         conversation = self._conversation = self._converse(launch, session_id, opened)
         while self._early.kept:
             self.on_notification("session/update", self._early.kept.popleft())
@@ -95,6 +101,8 @@ class AcpAgent(Agent):
         preamble = [text_block(prompt.preamble + "\n\n")] if prompt.preamble else []
         is_command = prompt.text.startswith("/") and prompt.text.split()[0][1:] in self._command_names
         self._live.prompt(prompt.id, blocks, preamble, is_command=is_command)
+        if self._marks:
+            self._marks.clear_soon()
 
     def answer(self, request_id: str, answer: Answer) -> None:
         self._live.answer(request_id, answer)
@@ -142,6 +150,8 @@ class AcpAgent(Agent):
         finally:
             if self._connection:
                 await self._connection.close(max(0, deadline - clock()))
+        if self._marks:
+            await self._marks.close()
 
     def on_request(self, rpc_id: RpcId, method: str, params: Json) -> None:
         assert self._connection is not None
@@ -161,6 +171,8 @@ class AcpAgent(Agent):
         elif method == "session/update" and text(params, "sessionId") in ("", conversation.session_id):
             conversation.on_update(update)
             if text(update, "sessionUpdate").startswith("tool_call"):
+                if self._marks:
+                    self._marks.clear_soon()
                 self._outbox.deliver()  # it may have changed a request, which the session must know before it allows
         elif method == "$/cancel_request":
             conversation.on_cancel_request(params)

@@ -56,7 +56,8 @@ class Connection:
         self._ids = itertools.count(1)
         self._waiting: dict[RpcId, Callable[[Json | RpcError], None]] = {}
         self._heard = False
-        self._reader = Tasks().spawn(self._read())
+        self._tasks = Tasks()
+        self._reader = self._tasks.spawn(self._read())
 
     @property
     def has_ended(self) -> bool:

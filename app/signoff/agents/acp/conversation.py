@@ -1,9 +1,9 @@
 """The turns of one open session: prompts out, updates and requests in, and Stop."""
 
 import asyncio
-from collections.abc import Coroutine, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from signoff.agents.acp.connection import Connection, RpcError, RpcId, rpc_id_of
 from signoff.agents.acp.failures import Explainer
@@ -14,14 +14,25 @@ from signoff.agents.acp.settings import Settings
 from signoff.agents.acp.updates import Translator
 from signoff.agents.acp.wire import Json, text
 from signoff.agents.port import Emit
-from signoff.core.events import Ending, Level, NoticeRaised, RequestExpired, TurnEnded, TurnStarted
+from signoff.core.events import (
+    Ending,
+    Level,
+    NoticeRaised,
+    PreambleLost,
+    PreambleSent,
+    RequestExpired,
+    TurnEnded,
+    TurnStarted,
+)
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.core.requests import Answer, Deny, Withdraw
+from signoff.processes.tasks import Tasks
 
 _GEMINI_MODE = "[MODE_UPDATE] "
 _MODE_RESETS = 5
 """In one turn. Beyond that, we and the agent would only be taking turns at changing it."""
+_FORGOTTEN = "The agent leaves this prompt, and what came of it, out of its memory."
 _CUT_SHORT = {
     "max_tokens": "The reply was cut off at the model's output limit",
     "max_turn_requests": "The agent stopped at its limit of model calls for one turn",
@@ -57,14 +68,13 @@ class Conversation:
         self._turn: _Turn | None = None
         self._stopped = False
         """From Stop until the next prompt is sent."""
-        self._preamble: list[Json] = []
         self._mode_resets = 0
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
 
     def prompt(self, turn_id: str, blocks: list[Json], preamble: list[Json], *, is_command: bool) -> None:
         self._turn = _Turn(turn_id, expects_reply=not is_command)
-        self._preamble += preamble
-        self._spawn(self._send(self._turn, blocks))
+        # A command must come first to be recognised, so the session keeps its preamble for the next prompt.
+        self._tasks.spawn(self._send(self._turn, blocks, [] if is_command else preamble))
 
     def answer(self, request_id: str, answer: Answer) -> None:
         turn = self._turn
@@ -82,13 +92,14 @@ class Conversation:
             self._end(Ending.STOPPED)
 
     def apply_settings(self) -> None:
-        self._spawn(self._apply_settings())
+        self._tasks.spawn(self._apply_settings())
 
     async def wind_down(self, patience: float) -> None:
         if turn := self._turn:
             self.stop()
-            await asyncio.wait([self._spawn(self._wait_for(turn))], timeout=patience)
-        self._cancel_tasks()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(turn.over.wait(), patience)
+        self._tasks.cancel_now()
 
     def on_update(self, update: Json) -> None:
         kind = text(update, "sessionUpdate")
@@ -131,14 +142,14 @@ class Conversation:
 
     def on_exit(self) -> None:
         """An agent that said why it was failing has refused, not crashed."""
-        self._cancel_tasks()
+        self._tasks.cancel_now()
         turn = self._turn
         if turn and turn.sent and not self._stopped:
             chat = self.translator.take_held()
             if chat or self.translator.failing or (turn.stray_error and turn.stray_error.message):
                 self._end(Ending.FAILED, self.explainer.of_turn(turn.stray_error or RpcError(None, ""), chat))
 
-    async def _send(self, turn: _Turn, blocks: list[Json]) -> None:
+    async def _send(self, turn: _Turn, blocks: list[Json], preamble: list[Json]) -> None:
         try:
             await self.settings.apply(with_model=True)
         except SignoffError as error:
@@ -147,19 +158,23 @@ class Conversation:
                 self._end(Ending.FAILED, error.failure)
         if self._turn is not turn:
             return
-        if turn.expects_reply:  # a command must come first to be recognised, so a preamble waits for the next prompt
-            blocks, self._preamble = self._preamble + blocks, []
+        if turn.expects_reply:
+            self.emit(PreambleSent(turn.id))
         turn.sent, self._stopped, self._mode_resets = True, False, 0
         self.translator.begin_turn()
-        params = {"sessionId": self.session_id, "prompt": blocks}
+        params = {"sessionId": self.session_id, "prompt": preamble + blocks}
         self.connection.request("session/prompt", params, lambda reply: self._on_reply(turn, reply))
 
     def _on_reply(self, turn: _Turn, reply: Json | RpcError) -> None:
+        is_cut_off = self._stopped or isinstance(reply, RpcError) or self.translator.failing
+        was_answered = self.translator.has_replied or self.quirks.keeps_unanswered_prompts
+        if text(reply, "stopReason") == "refusal" or (is_cut_off and not was_answered):
+            self.emit(PreambleLost(turn.id))
         if self._stopped:
             self.translator.release()
             self._end(Ending.STOPPED)
             if self.quirks.commands_survive_stop:
-                self._spawn(drop_dead_jobs(self._tools, self.connection.child.pid))
+                self._tasks.spawn(drop_dead_jobs(self._tools, self.connection.child.pid))
         elif isinstance(reply, RpcError) or self.translator.failing:
             error = reply if isinstance(reply, RpcError) else RpcError(None, "")
             self._end(Ending.FAILED, self.explainer.of_turn(error, self.translator.take_held()))
@@ -171,7 +186,7 @@ class Conversation:
     def _ending(self, turn: _Turn, reason: str) -> tuple[Ending, Failure | None]:
         log = f"The agent's log is {self.explainer.log}"
         if reason == "refusal":
-            return Ending.FAILED, Failure("The model refused to go on", "", log, FailureKind.PROVIDER)
+            return Ending.FAILED, Failure("The model refused to go on", _FORGOTTEN, log, FailureKind.PROVIDER)
         if turn.denied and (reason == "cancelled" or not self.translator.progressed):
             return Ending.DENIED, None
         if reason != "end_turn":
@@ -213,16 +228,3 @@ class Conversation:
             if self._turn is None or self._turn.sent:  # else the prompt that waits will fail, and say the same
                 failure = error.failure
                 self.emit(NoticeRaised(Level.WARNING, failure.what, f"{failure.why}\n{failure.remedy}".strip()))
-
-    async def _wait_for(self, turn: _Turn) -> None:
-        await turn.over.wait()
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
-
-    def _cancel_tasks(self) -> None:
-        for task in self._tasks:
-            task.cancel()

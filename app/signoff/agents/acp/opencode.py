@@ -23,7 +23,8 @@ def program_in(command: tuple[str, ...]) -> tuple[str, ...]:
     return program if program and "opencode" in program[-1].rpartition("/")[2] else ()
 
 
-async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> Launch:
+async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> tuple[Launch, str]:
+    """With OpenCode's version."""
     # Late, because these import httpx, which no other ACP agent needs.
     from signoff.agents.opencode import plugin
     from signoff.agents.opencode.client import understood
@@ -34,7 +35,7 @@ async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> Lau
 
     server, base = Server(program, launch), PathBase(os.path.realpath(launch.directory), launch.home)
     try:
-        is_v1 = major_of(await server.version()) == 1
+        is_v1 = major_of(version := await server.version()) == 1
         config = {} if is_v1 else plugin.v2_config(launch.ask_for_subagents)
         client = await server.start(config)
         try:
@@ -56,4 +57,4 @@ async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> Lau
         if calls.lacks_plugin:
             emit(calls.lacks_plugin)
         config |= asking_config(calls.profiles, calls.exceptions)
-    return replace(launch, environment=with_config(launch.environment, config))
+    return replace(launch, environment=with_config(launch.environment, config)), version

@@ -14,6 +14,8 @@ class Quirks:
     """So an edit that failed with no request was turned down by the agent itself."""
     folder_arguments: tuple[str, ...] | None = None
     """See `PathBase`."""
+    keeps_unanswered_prompts: bool = False
+    """A prompt that failed or was stopped before any reply still reaches the model with the next one."""
     embedding_drops_images: bool = False
     commands_survive_stop: bool = False
     arguments_trail: bool = False
@@ -44,4 +46,7 @@ _BY_NAME = {
 
 
 def quirks_of(known: AgentSpec | None) -> Quirks:
-    return replace(_BY_NAME.get(known.name, Quirks()), asks_before_edits=True) if known else Quirks()
+    if known is None:
+        return Quirks()
+    keeps_prompts = known.name != "gemini"
+    return replace(_BY_NAME.get(known.name, Quirks()), asks_before_edits=True, keeps_unanswered_prompts=keeps_prompts)

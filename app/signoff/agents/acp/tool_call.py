@@ -11,7 +11,7 @@ from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json, at, content_text, fields, first_text, integer, items, shown, text
 from signoff.agents.arguments import PathBase, Reading, is_inert, read_arguments
 from signoff.core.requests import PermissionRequest
-from signoff.core.text import head_and_tail
+from signoff.core.text import head_and_tail, kept_of, with_gap
 from signoff.core.tools import OUTPUT_LIMIT, Action, Footprint, ToolCall, ToolStatus
 
 _ACTIONS = {
@@ -30,6 +30,7 @@ _STATUSES = {
     "failed": ToolStatus.FAILED,
 }
 _SUBAGENT_TOOLS = ("task", "subagent", "agent")
+_HALF = kept_of(OUTPUT_LIMIT) // 2
 _INERT_KINDS = ("think", "switch_mode")
 # How Claude, OpenCode and Gemini say that they never started a call.
 _REFUSAL = re.compile(
@@ -48,15 +49,12 @@ class StreamedOutput:
 
     def add(self, more: str) -> None:
         self.kept += more
-        if (excess := len(self.kept) - OUTPUT_LIMIT) > 0:
-            self.kept = self.kept[: OUTPUT_LIMIT // 2] + self.kept[OUTPUT_LIMIT // 2 + excess :]
-            self.dropped += excess
+        if self.dropped or len(self.kept) > OUTPUT_LIMIT:
+            self.dropped += len(self.kept) - 2 * _HALF
+            self.kept = self.kept[:_HALF] + self.kept[-_HALF:]
 
     def __str__(self) -> str:
-        if not self.dropped:
-            return self.kept
-        half = OUTPUT_LIMIT // 2
-        return f"{self.kept[:half]}\n… {self.dropped:,} characters left out …\n{self.kept[half:]}"
+        return with_gap(self.kept[:_HALF], self.dropped, self.kept[_HALF:]) if self.dropped else self.kept
 
 
 @dataclass(slots=True)

@@ -35,6 +35,8 @@ class Translator:
         self.commands: tuple[SlashCommand, ...] = ()
         self.progressed = False
         """Text or a new tool call has come since this was last cleared."""
+        self.has_replied = False
+        """The same, since the turn began. What may be the reason of a failure does not count."""
         self.failing = False
         """Codex has said that the turn failed. It gives the reason as chat, then ends the turn as if all was well."""
         self._ids = ids
@@ -44,7 +46,7 @@ class Translator:
         self._held = ""
 
     def begin_turn(self) -> None:
-        self.progressed, self.failing, self._run = False, False, None
+        self.progressed, self.has_replied, self.failing, self._run = False, False, False, None
 
     def take_held(self) -> str:
         """Chat that was kept back because it looks like the reason of a failure, which must be shown only once."""
@@ -63,7 +65,7 @@ class Translator:
             case "tool_call" | "tool_call_update":
                 if kind == "tool_call":
                     self.release()
-                    self.progressed, self.failing, self._run = True, False, None
+                    self.progressed, self.has_replied, self.failing, self._run = True, True, False, None
                 self.tools.update(update, stopped=stopped)
                 if todos := items(update, "rawInput", "todos"):  # OpenCode has no plan but its to-do tool
                     self._emit(_plan(todos))
@@ -102,6 +104,7 @@ class Translator:
         if begins and in_turn and not reasoning and _CLAUDE_REFUSAL.match(words):
             self._held = words
             return None
+        self.has_replied = True
         return self._emit(TextAdded(self._part_id, words, reasoning))
 
     def _read_meta(self, meta: Json) -> None:

@@ -12,13 +12,17 @@ from signoff.agents.literal import literal
 from signoff.agents.opencode.calls import LIST_NAME, Calls, Invocation
 from signoff.agents.opencode.client import PATIENCE, understood
 from signoff.agents.opencode.connection import Connection
+from signoff.agents.opencode.database import database_path
 from signoff.agents.opencode.errands import Errands
+from signoff.agents.opencode.resuming import ResumeMarks
 from signoff.agents.opencode.stream import EventStream
 from signoff.agents.opencode.turns import TurnRunner
+from signoff.agents.opencode.v2_calls import V2Calls
 from signoff.agents.port import Agent, AgentInfo, Emit, Launch
 from signoff.core.events import (
     AgentEvent,
     AgentExited,
+    BackgroundChanged,
     CommandsListed,
     ModelReported,
     ModelsChanged,
@@ -47,6 +51,7 @@ class OpenCodeAgent(Agent):
         self._errands = Errands(self._report)
         self._emit: Emit | None = None
         """None before the start and after the end."""
+        self._marks: ResumeMarks | None = None
         self._has_session = False
         self._is_new = False
         self._reported: ModelChoice | None = None
@@ -70,6 +75,9 @@ class OpenCodeAgent(Agent):
                 self._calls = calls = await connection.attach(self._url, launch)
             self._reported = await calls.open(launch.resume)
         self._has_session, self._is_new = True, launch.resume is None
+        if connection.server and isinstance(calls, V2Calls):
+            database, session_id = database_path(launch.environment), calls.translator.session_id
+            self._marks = calls.marks = ResumeMarks(database, connection.version, session_id, self._report)
         self._turns = TurnRunner(calls, self._errands, self._report)
         self._stream = EventStream(
             calls.client, calls.EVENTS, self._turns.mirror.feed, self._turns.mend_gap, self._report
@@ -99,9 +107,13 @@ class OpenCodeAgent(Agent):
         async def send() -> None:
             await self._calls.send(prompt, await self._invocation(prompt.text), retry)
 
+        async def was_kept() -> bool:
+            """Ahead of a command, the preamble is a message of its own, which nothing takes back."""
+            return bool(await self._invocation(prompt.text)) or await self._calls.has_message(prompt)
+
         if self._is_unused:
             self._errands.spawn(self._calls.rename(prompt.text))
-        self._turns.begin(prompt.id, send)
+        self._turns.begin(prompt.id, send, was_kept if prompt.preamble else None)
 
     def compact(self, turn_id: str) -> None:
         self._turns.begin(turn_id, lambda: self._calls.compact(self._calls.model or self._reported))
@@ -153,8 +165,8 @@ class OpenCodeAgent(Agent):
                     await asyncio.wait_for(self._leave(), max(grace, _LEAST_FAREWELL))
         finally:
             await self._connection.close(max(0, deadline - asyncio.get_running_loop().time()))
-        if self._has_session:
-            await self._calls.after_exit()
+        if self._marks:
+            await self._marks.close()
 
     @property
     def _is_unused(self) -> bool:
@@ -177,6 +189,8 @@ class OpenCodeAgent(Agent):
                 self._reported = choice
             case UsageUpdated(usage) if self._reported:
                 event = UsageUpdated(replace(usage, context_limit=self._context_limits.get(self._reported.id)))
+            case BackgroundChanged() if self._marks:
+                self._marks.clear_soon()
             case CommandsListed(commands):
                 self._commands = {command.name for command in commands}
             case TurnEnded() if self._calls.model:

@@ -67,6 +67,10 @@ class Calls(ABC):
         """Returns once the turn is running, or later."""
 
     @abstractmethod
+    async def has_message(self, prompt: Prompt) -> bool:
+        """Whether the prompt is in the history that the model gets."""
+
+    @abstractmethod
     async def compact(self, model: ModelChoice | None) -> None: ...
 
     @abstractmethod
@@ -151,9 +155,6 @@ class Calls(ABC):
 
     async def discard_unread(self) -> None:  # noqa: B027
         """Take back a prompt that was stopped before the model got it."""
-
-    async def after_exit(self) -> None:  # noqa: B027
-        """Our own server is gone."""
 
     @property
     def _path(self) -> str:

@@ -3,9 +3,11 @@
 import asyncio
 import base64
 import json
+import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
+from traceback import walk_tb
 from typing import Any
 
 import httpx
@@ -22,6 +24,8 @@ _LONGEST_REASON = 4000
 _ONE_PLAIN_ANSWER = {"Connection": "close", "Accept-Encoding": "identity"}
 MISSHAPEN = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 """What reading JSON of an unexpected shape raises."""
+# These call nothing but pure functions. The mirror reads JSON too, but also calls into the session.
+_READERS = ("calls", "v1_calls", "v2_calls", "translator", "v1_events", "v2_events", "tools", "connection")
 
 
 class Unreachable(SignoffError):
@@ -44,13 +48,19 @@ class Delivery:
 
 @contextmanager
 def understood(what: str) -> Iterator[None]:
+    """Turns what the reading of OpenCode's JSON raises into a failure. The same types from elsewhere are our bugs."""
     try:
         yield
     except MISSHAPEN as error:
+        frames = [(frame.f_globals["__name__"], line) for frame, line in walk_tb(error.__traceback__)]
+        module, line = next(frame for frame in reversed(frames) if frame[0].startswith(f"{__package__}."))
+        name = module.rpartition(".")[2]
+        if name not in _READERS and (name != "mirror" or frames[-1][0] != module):
+            raise
         raise SignoffError(
-            f"Could not understand {what}",
-            redact(f"{type(error).__name__}: {error}"),
-            "`signoff install opencode` installs a tested version.",
+            f"signoff could not read {what}",
+            redact(f"{type(error).__name__}: {error} ({name}.py, line {line})"),
+            "`signoff install opencode` installs a tested version. With that version, this is a bug in signoff.",
         ) from error
 
 
@@ -110,7 +120,9 @@ class Client:
                         return
                     writer.write(b"\r\n".join([*head, b"", request.content]))
                     delivery.sent = True
-                    status = int((await reader.readuntil(b"\r\n\r\n")).split()[1])
+                    if not (line := re.match(rb"HTTP/\S+ (\d{3})", await reader.readuntil(b"\r\n\r\n"))):
+                        raise ConnectionError("Its answer is not HTTP.")
+                    status = int(line[1])
                     reason = b"" if status < 300 else await reader.read(_LONGEST_REASON)
         self._check(httpx.Response(status, content=reason, request=request))
 
@@ -119,10 +131,14 @@ class Client:
         """None unless it is JSON: a server answers a path that it does not know with its web page."""
         if not response.content or "json" not in response.headers.get("content-type", ""):
             return None
-        with understood(f"OpenCode's answer to {response.url.path}"):
+        try:
             if object_hook:
                 return json.loads(response.content, object_hook=object_hook)
             return parse_pruned(response.content)
+        except (ValueError, RecursionError) as error:
+            raise SignoffError(
+                f"OpenCode's answer to {response.url.path} is not valid JSON", redact(str(error))
+            ) from error
 
     @asynccontextmanager
     async def stream(self, path: str) -> AsyncIterator[AsyncIterator[bytes]]:

@@ -14,7 +14,7 @@ from signoff.agents.arguments import PathBase
 from signoff.agents.opencode import plugin
 from signoff.agents.opencode.calls import Calls
 from signoff.agents.opencode.client import MISSHAPEN, Client, Refused
-from signoff.agents.opencode.database import data_folder, database_path
+from signoff.agents.opencode.database import data_folder
 from signoff.agents.opencode.rules import asking_config, asks
 from signoff.agents.opencode.server import Server, major_of
 from signoff.agents.opencode.v1_calls import V1Calls
@@ -46,7 +46,7 @@ class Connection:
         if major_of(self.version) == 1:
             return await self._start_v1(server, launch)
         self._client = await server.start(plugin.v2_config(launch.ask_for_subagents))
-        return await self._calls(self._client, launch, database_path(launch.environment))
+        return await self._calls(self._client, launch)
 
     async def _start_v1(self, server: Server, launch: Launch) -> Calls:
         """OpenCode 1 reads its config only at the start, and what we add depends on it.
@@ -81,7 +81,7 @@ class Connection:
         password = environment.get("OPENCODE_PASSWORD") or environment.get("OPENCODE_SERVER_PASSWORD", "")
         self._client = Client(url, environment.get("OPENCODE_SERVER_USERNAME") or "opencode", password)
         self.version = await _identify(self._client)
-        calls = await self._calls(self._client, launch, None)
+        calls = await self._calls(self._client, launch)
         theirs = await calls.server_directory()
         if os.path.realpath(theirs) != os.path.realpath(launch.directory):
             raise SignoffError(
@@ -98,11 +98,13 @@ class Connection:
         if self.server:
             await self.server.close(grace)
 
-    async def _calls(self, client: Client, launch: Launch, database: Path | None) -> Calls:
+    async def _calls(self, client: Client, launch: Launch) -> Calls:
         directory = os.path.realpath(launch.directory)
         calls: Calls
         if major_of(self.version) == 2:
-            calls = V2Calls(client, PathBase(directory, launch.home), launch.ask_for_subagents, database)
+            calls = V2Calls(
+                client, PathBase(directory, launch.home), launch.ask_for_subagents, is_ours=bool(self.server)
+            )
         else:
             calls = V1Calls(client, PathBase(directory, ""), launch.ask_for_subagents)
         await calls.load_profiles()

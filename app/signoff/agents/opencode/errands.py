@@ -8,6 +8,7 @@ from signoff.agents.opencode.client import Unreachable, understood
 from signoff.agents.port import Emit
 from signoff.core.events import Level, NoticeRaised
 from signoff.core.failure import SignoffError
+from signoff.processes.tasks import Tasks
 
 RETRY_PAUSE = 0.5
 
@@ -15,17 +16,15 @@ RETRY_PAUSE = 0.5
 class Errands:
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._in_lane: set[asyncio.Task[None]] = set()
         self._lane = asyncio.Lock()
         self._closed = False
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """A failure becomes a notice, but for a lost connection, which the event stream reports."""
-        task = asyncio.create_task(self._reported(work))
+        task = self._tasks.spawn(self._reported(work))
         task.add_done_callback(lambda _: work.close())  # a task cancelled before it starts never awaits it
-        task.add_done_callback(self._tasks.discard)
-        self._tasks.add(task)
         if self._closed:
             task.cancel()
         return task
@@ -43,11 +42,7 @@ class Errands:
 
     async def close(self) -> None:
         self._closed = True
-        # Again and again, because the HTTP library can lose a cancellation that lands as it connects.
-        while others := self._tasks - {asyncio.current_task()}:
-            for task in others:
-                task.cancel()
-            await asyncio.wait(others, timeout=0.1)
+        await self._tasks.cancel(insist=True)
 
     async def _insist(self, call: Callable[[], Awaitable[None]]) -> None:
         async with self._lane:
@@ -64,4 +59,4 @@ class Errands:
         except Unreachable:
             pass
         except SignoffError as error:
-            self._emit(NoticeRaised(Level.WARNING, error.failure.what, error.failure.why))
+            self._emit(NoticeRaised(Level.WARNING, error.failure.what, error.failure.why, error.failure.remedy))

@@ -16,6 +16,7 @@ from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.processes.child import Child
 from signoff.processes.locks import locked
+from signoff.processes.tasks import Tasks
 
 _OLDEST = (1, 2)
 _INSTALL = "`signoff install opencode` installs a tested version."
@@ -64,7 +65,7 @@ class Server:
         self._password = secrets.token_urlsafe(24)
         self._major = 0
         self._owned: Child | None = None
-        self._logging: asyncio.Task[None] | None = None
+        self._logging = Tasks()
 
     async def version(self) -> str:
         await self._run(["--version"], self._launch.environment)
@@ -87,15 +88,14 @@ class Server:
             options = ["--stdio", "--port", "0"] if self._major == 2 else ["--port", str(_free_port())]
             await self._run(["serve", "--hostname", "127.0.0.1", *options], environment)
             url = await self._await_output(_URL, "start")
-        self._logging = asyncio.create_task(self._log_output(self.child))
+        self._logging.spawn(self._log_output(self.child))
         return Client(url, "opencode", self._password)
 
     async def stand_in_for(self, shell: str) -> str:
         return await asyncio.to_thread(shell_without_password, shell, self._launch.environment, self._launch.data)
 
     async def close(self, grace: float) -> None:
-        if self._logging:
-            self._logging.cancel()
+        self._logging.cancel_now()
         if self._owned:
             # OpenCode 2 leaves when its stdin closes. OpenCode 1 never does, so waiting would gain nothing.
             await self._owned.close(grace if self._major == 2 else 0)

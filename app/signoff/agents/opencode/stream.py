@@ -5,12 +5,13 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from signoff.agents.opencode.client import MISSHAPEN, Client, Refused, Unreachable
+from signoff.agents.opencode.client import Client, Refused, Unreachable, understood
 from signoff.agents.opencode.sse import EventSplitter
 from signoff.agents.outline import parse_pruned
 from signoff.agents.port import Emit
 from signoff.core.events import ConnectionChanged, Level, NoticeRaised
-from signoff.core.failure import SignoffError
+from signoff.core.failure import Failure, SignoffError
+from signoff.core.redaction import redact
 
 _LONGEST_PAUSE = 2.0
 
@@ -43,7 +44,7 @@ class EventStream:
                 cause: SignoffError = error
             except SignoffError as error:
                 cause = error
-                self._complain(error.failure.what, error.failure.why)
+                self._complain(error.failure)
             else:
                 cause = SignoffError("OpenCode ended its event stream")
             if self.connected.is_set():
@@ -65,10 +66,19 @@ class EventStream:
                     # The first event is the server's greeting: from then on, nothing is missed.
                     if not self.connected.is_set():
                         await self._greeted()
-                    try:
-                        self._on_event(parse_pruned(data))
-                    except MISSHAPEN as error:
-                        self._complain("OpenCode sent an event that signoff does not understand", repr(error))
+                    self._take(data)
+
+    def _take(self, data: bytes) -> None:
+        try:
+            event = parse_pruned(data)
+        except (ValueError, RecursionError) as error:
+            self._complain(Failure("OpenCode sent an event that is not valid JSON", redact(str(error))))
+            return
+        try:
+            with understood("an event of OpenCode's"):
+                self._on_event(event)
+        except SignoffError as error:
+            self._complain(error.failure)
 
     async def _greeted(self) -> None:
         if self._has_gap:
@@ -79,7 +89,7 @@ class EventStream:
             self._reported_lost = False
             self._emit(ConnectionChanged(True))
 
-    def _complain(self, what: str, why: str) -> None:
-        if what not in self._complaints:
-            self._complaints.add(what)
-            self._emit(NoticeRaised(Level.WARNING, what, why))
+    def _complain(self, failure: Failure) -> None:
+        if failure.what not in self._complaints:
+            self._complaints.add(failure.what)
+            self._emit(NoticeRaised(Level.WARNING, failure.what, failure.why, failure.remedy))

@@ -16,7 +16,7 @@ from signoff.agents.opencode.desk import Desk
 from signoff.agents.opencode.errands import RETRY_PAUSE, Errands
 from signoff.agents.opencode.mirror import Mirror
 from signoff.agents.port import Emit
-from signoff.core.events import Ending, StopNeeded, TurnEnded, TurnStarted
+from signoff.core.events import Ending, PreambleLost, PreambleSent, StopNeeded, TurnEnded, TurnStarted
 from signoff.core.failure import Failure, SignoffError
 
 # How long the event stream may lag behind the server before the turn's end is read from its history.
@@ -26,6 +26,10 @@ _LAG_SECONDS = 2.0
 @dataclass(slots=True)
 class _Turn:
     id: str
+    send: Callable[[], Awaitable[None]] | None
+    """None for a turn that the agent began by itself."""
+    was_kept: Callable[[], Awaitable[bool]] | None = None
+    """Asks whether the server has the prompt. Set if that has a preamble."""
     stopped: bool = False
     starts: int = 0
     """How often the events said that work began."""
@@ -44,20 +48,35 @@ class TurnRunner:
         self.mirror = Mirror(calls, self.desk, errands, emit, self._on_busy, self._halt)
         self.has_run = False
         self._turn: _Turn | None = None
+        self._next: _Turn | None = None
+        """A prompt that came just as the agent began a turn of its own, and waits for that to end."""
 
     @property
     def is_running(self) -> bool:
         return self._turn is not None
 
-    def begin(self, turn_id: str, send: Callable[[], Awaitable[None]] | None) -> None:
-        self._turn = turn = _Turn(turn_id)
+    def begin(
+        self,
+        turn_id: str,
+        send: Callable[[], Awaitable[None]] | None,
+        was_kept: Callable[[], Awaitable[bool]] | None = None,
+    ) -> None:
+        if self._turn:
+            self._next = _Turn(turn_id, send, was_kept)
+        else:
+            self._start(_Turn(turn_id, send, was_kept))
+
+    def _start(self, turn: _Turn) -> None:
+        self._turn = turn
         self.has_run, self.desk.has_denied = True, False
         if self._calls.translator.busy:
             turn.starts = 1
-        self._errands.spawn(self._run(turn, send))
+        self._errands.spawn(self._run(turn))
 
     def stop(self) -> None:
         self.desk.recall_consents()
+        if self._next:
+            self._next.stopped = True
         if turn := self._turn:
             turn.stopped = True
             self._interrupt(turn)
@@ -105,17 +124,18 @@ class TurnRunner:
     def _interrupt(self, turn: _Turn) -> None:
         self._errands.in_order(self._calls.interrupt).add_done_callback(lambda _: turn.news.set())
 
-    async def _run(self, turn: _Turn, send: Callable[[], Awaitable[None]] | None) -> None:
-        sent = send is None
+    async def _run(self, turn: _Turn) -> None:
+        sent = turn.send is None
         try:
             with understood("OpenCode's answer"):
-                if send:
+                if turn.send:
                     await self._errands.clear_lane()
                     for notice in await self._calls.return_home():
                         self._emit(notice)
                     await self._calls.apply_choices()
                     if sent := not turn.stopped:
-                        await send()
+                        self._emit(PreambleSent(turn.id))
+                        await turn.send()
         except SignoffError as error:
             turn.error = error
         while sent or isinstance(turn.error, Unreachable):
@@ -129,9 +149,21 @@ class TurnRunner:
                 turn.error = error
                 break
         ended = TurnEnded(turn.id, *self._outcome(turn))
+        if sent and ended.ending is not Ending.DONE and not await self._was_kept(turn):
+            self._emit(PreambleLost(turn.id))
         self._calls.translator.end_turn()
-        self._turn = None
+        self._turn, following, self._next = None, self._next, None
+        if following:
+            self._start(following)
         self._emit(ended)
+
+    async def _was_kept(self, turn: _Turn) -> bool:
+        """If the server cannot say, the model had better get a preamble twice than never."""
+        try:
+            with understood("OpenCode's history"):
+                return turn.was_kept is None or await turn.was_kept()
+        except SignoffError:
+            return False
 
     async def _is_over(self, turn: _Turn) -> bool:
         translator, starts = self._calls.translator, turn.starts

@@ -153,6 +153,9 @@ class V1Calls(Calls):
             body |= {"messageID": _new_id(prompt), "parts": [*preamble, {"type": "text", "text": prompt.text}, *files]}
         await self.client.request("POST", f"{self._path}/{route}", body, timeout=None)
 
+    async def has_message(self, prompt: Prompt) -> bool:
+        return await self._stored(prompt) is not None
+
     async def compact(self, model: ModelChoice | None) -> None:
         if model is None:
             raise SignoffError("OpenCode needs a model to summarise with", remedy="Choose one with /model.")

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterable, Sequence
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -21,7 +20,7 @@ from signoff.agents.opencode.calls import (
     verdict,
 )
 from signoff.agents.opencode.client import Client, Delivery, Refused, Unreachable, understood
-from signoff.agents.opencode.database import prevent_restart
+from signoff.agents.opencode.resuming import ResumeMarks
 from signoff.agents.opencode.rules import HARMLESS, Exceptions, Profile, Rule, asking, choose
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import (
@@ -37,7 +36,6 @@ from signoff.agents.opencode.translator import (
 from signoff.agents.opencode.v2_events import V2Translator, choices_of, visible_fields
 from signoff.core.choices import is_picked, yes_or_no
 from signoff.core.events import CommandsListed, Level, NoticeRaised
-from signoff.core.failure import SignoffError
 from signoff.core.models import Model, ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt, SlashCommand
 from signoff.core.requests import Answer, PermissionRequest, Reply
@@ -60,17 +58,16 @@ class V2Calls(Calls):
     EVENTS, SESSIONS, SWITCHES_MID_TURN = "/api/event", "/api/session", True
     translator: V2Translator
 
-    def __init__(self, client: Client, base: PathBase, ask_for_subagents: bool, database: Path | None = None) -> None:
-        """`database` is None for a server that is not ours."""
+    def __init__(self, client: Client, base: PathBase, ask_for_subagents: bool, *, is_ours: bool = True) -> None:
         super().__init__(client, base, ask_for_subagents)
-        self._database = database
+        self.marks: ResumeMarks | None = None
+        self._is_ours = is_ours
         self._project_id = ""
         self._has_plugin = False
         self._applied_model: ModelChoice | None = None
         self._selected: str | None = None
         self._rules: list[Rule] = []
         self._choosing = asyncio.Lock()
-        self._warned_of_restart = False
 
     @property
     def exceptions(self) -> Exceptions:
@@ -109,7 +106,7 @@ class V2Calls(Calls):
         self.notices += await self.return_home()
         self._project_id = (await self.session(info["id"]))["projectID"]
         await self.apply_choices()
-        if self._database and self.lacks_plugin:
+        if self._is_ours and self.lacks_plugin:
             self.notices.append(self.lacks_plugin)
         if saved := await self.saved_approvals():
             self.notices.append(self._saved_notice(saved.values()))
@@ -144,6 +141,9 @@ class V2Calls(Calls):
             self._applied_model = None  # a command can name a model of its own, which then sticks
             body = {"name": command.name, "text": command.arguments, "files": files}
             await self.client.send("POST", f"{self._path}/command", body, timeout=None)
+
+    async def has_message(self, prompt: Prompt) -> bool:
+        return await self._was_read(f"msg_{fingerprint(prompt)}")
 
     async def compact(self, model: ModelChoice | None) -> None:
         await self.client.send("POST", f"{self._path}/compact")
@@ -226,8 +226,8 @@ class V2Calls(Calls):
 
     async def attend(self, chore: Chore) -> AsyncIterator[Iterable[Output]]:
         match chore:
-            case Busy():
-                yield await self._prevent_restart()
+            case Busy() if self.marks:
+                self.marks.clear_soon()
             case ProfileUsed(session_id, name):
                 yield await self._follow_profile(session_id, name)
             case ConfigChanged():
@@ -257,9 +257,6 @@ class V2Calls(Calls):
             if item["type"] != "synthetic":
                 await self.client.send("DELETE", f"{self._path}/inbox/{item['id']}")
 
-    async def after_exit(self) -> None:
-        await self._prevent_restart()
-
     async def _move_home(self, session_id: str, folder: str) -> None:
         await self.client.send("POST", f"/api/session/{session_id}/move", {"directory": self.base.directory})
         for _ in range(_MOVING_TRIES):  # the server only queues the move
@@ -275,16 +272,6 @@ class V2Calls(Calls):
             level = Level.WARNING
             what = "OpenCode has saved approvals for this project, and does what they cover without asking"
         return NoticeRaised(level, what, "\n".join(saved), "/rules removes them.")
-
-    async def _prevent_restart(self) -> list[Output]:
-        try:
-            if self._database:
-                await asyncio.to_thread(prevent_restart, self._database, self.translator.session_id)
-        except SignoffError as error:
-            if not self._warned_of_restart:
-                self._warned_of_restart = True
-                return [NoticeRaised(Level.WARNING, error.failure.what, error.failure.why)]
-        return []
 
     async def _follow_profile(self, session_id: str, name: str) -> list[Output]:
         """A subagent starts with its parent's rules, which would override the denies of its own profile."""

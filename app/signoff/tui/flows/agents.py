@@ -1,12 +1,10 @@
 """Choosing and installing an agent, on the first run and in mid-conversation."""
 
-import asyncio
-
 from signoff.agents.catalogue import AgentSpec
 from signoff.core.events import Level
-from signoff.core.failure import SignoffError
 from signoff.core.retelling import HANDOVER_BUDGET, handover
 from signoff.core.text import count
+from signoff.processes.tasks import Tasks
 from signoff.session.opening import Wishes, remember_agent
 from signoff.session.services import TOUR, Services
 from signoff.session.state import Offer
@@ -61,19 +59,14 @@ async def install(tab: Tab, spec: AgentSpec) -> bool:
     from signoff.agents.install import install as install_agent
 
     services, progress = tab.desk.services, Progress(f"Installing {spec.title}")
-    installing = asyncio.create_task(install_agent(spec, services.environment, services.data, progress.add_line))
+    tasks = Tasks(tab.session.state.fail)
+    installing = tasks.spawn(install_agent(spec, services.environment, services.data, progress.add_line))
     installing.add_done_callback(lambda _: progress.dismiss(None))
     try:
         await tab.desk.flows.ask(progress)
     finally:
-        installing.cancel()
-        await asyncio.wait([installing])
-    if installing.cancelled():
-        return False
-    try:
-        installing.result()
-    except SignoffError as error:
-        tab.session.state.fail(error.failure)
+        await tasks.cancel()
+    if installing.cancelled() or installing.exception():
         return False
     tab.session.state.notify(Level.INFO, f"Installed {spec.title}")
     return True
