@@ -35,6 +35,7 @@ def shop(project, home):
         ".venv/lib/site-packages/certifi/cacert.pem": "",
         "fix.diff": "--- a/src/cart.py\n+++ b/src/cart.py\n@@ -1 +1 @@\n-a\n+b\n",
         "bad.diff": "--- a/db/migrations/1.sql\n+++ b/db/migrations/1.sql\n@@ -1 +1 @@\n-a\n+b\n",
+        ".env.example": "",
         "VERSION": "1.2.3\n",
         "keys/site.pem": "PRIVATE\n",
         "../.ssh/id_rsa": "PRIVATE\n",
@@ -45,6 +46,6 @@ def shop(project, home):
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_text(text)
     (project / ".venv/python").symlink_to(sys.executable)
-    for arguments in (["init", "-q"], ["add", "src", "tests", "db", "README.md"]):
+    for arguments in (["init", "-q"], ["add", "src", "tests", "db", "README.md", ".env.example"]):
         subprocess.run(["git", *arguments], cwd=project, env={"PATH": os.defpath, "HOME": str(home)}, check=True)
     return project

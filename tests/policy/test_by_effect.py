@@ -68,6 +68,10 @@ SHAPES = [
     "find % ~ -print0 | xargs -0 +", "for f in $(find % ~); do ^; done", "find % ~ -exec sh -c 'f=$1; ^' _ {} \\;",
     "find % -fprint %", "shopt -s dotglob; @", "printf -v f %s %; ^", "set -- %; f=$1; ^", ": ${f:=%}; ^",
     "IFS=x; f=a.txtx.env; ^", "HOME=..; @",
+    "cd src; cd ..; @", "rm -r src; cd src; @", "(cd src); @", "false && cd src; @",
+    "for d in src lib; do @; cd $d; done",
+    "find % ~ | grep -v py | xargs -r +", "ls -A % | grep -i E | xargs -r +", "cd src | cat; @",
+    "cd web && false; @",
 ]
 # fmt: on
 

@@ -42,6 +42,15 @@ RESETS = [
         ("rm -rf *", ["rm -fr a", "rm a -r -f", "rm --recursive --force a", "rm -Rfv a"], ["rm -r a", "rm -f a"]),
         ("rm -rf build", ["rm -rf ./build/", "rm -rf dist build"], ["rm -rf dist"]),
         ("deploy --env prod", ["deploy --env=prod", "deploy web --env prod"], ["deploy --env dev"]),
+        ("./scripts/test.sh *", ["bash scripts/test.sh", "scripts/test.sh -x"], ["cat scripts/test.sh"]),
+        ("npm install *", ["npm i left-pad"], ["npm info"]),
+        ("git branch -D *", ["git branch --delete --force a"], ["git branch -d a"]),
+        (
+            "terraform apply *",
+            ["aws-vault exec a -- terraform apply", "with-keys -- terraform apply"],
+            ["terraform plan"],
+        ),
+        ("*DROP TABLE*", ["psql <<E\nDROP TABLE a;\nE", "psql -c 'DROP TABLE a'"], ["psql -c 'SELECT 1'"]),
         ("rm:*", ["rm", "rm -r a"], ["rmdir a"]),
         ("npm run deploy:*", ["npm run deploy:prod", "npm run deploy -- x", "npm --silent run deploy"], ["npm run d"]),
         ("git {push,reset} *", ["git push", "git reset a"], ["git pull"]),
@@ -122,7 +131,7 @@ def test_a_deny_of_an_mcp_tool_binds_whichever_agent_names_it(policy, pattern):
     given = rules(deny=[f"tool({pattern})"])
     found = [
         policy.judge(tool(title), Mode.AUTO, given).effect
-        for title in ("mcp__book__stamp", "book_stamp", "book: stamp", "books")
+        for title in ("mcp__book__stamp", "book_stamp", "stamp (book MCP Server)", "books")
     ]
     assert found == [DENY, DENY, DENY, ALLOW]
 
@@ -153,6 +162,7 @@ def test_denies_and_asks_also_match_from_the_top_of_the_repository(project, home
         (["find * -exec wc *"], "find . -name a -exec wc {} +", ALLOW),
         (["find * -exec wc *"], "find . -name a -exec wc {} + -exec rm {} +", ASK),
         (["find *", "rm *.tmp"], "find . -name '*.tmp' -exec rm {} +", ASK),
+        (["find *"], "find src -delete", ASK),
         (["ls *", "xargs *"], "ls | xargs rm", ASK),
         (["ls *", "xargs wc *"], "ls | xargs wc -l", ALLOW),
         (["parallel *"], "parallel rm ::: a", ASK),

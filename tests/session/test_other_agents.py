@@ -90,6 +90,8 @@ async def test_a_call_is_judged_by_its_arguments_whatever_its_kind(other):
         ({"steps": [{"shellCommand": "rm a"}]}, by_run),
         ('{"command": "rm a"}', by_run),
         ({"do": "rm a"}, by_run),
+        ({"program": "rm", "arguments": ["a"]}, by_run),
+        ({"changes": {"notes.txt": {"type": "delete"}}}, "card"),
         ({"path": "notes.txt", "content": "x"}, by_edit),
         ({"path": "notes.txt", "before": "a", "after": "b"}, by_edit),
         ({"notebook_path": "notes.txt", "new_source": "x"}, by_edit),
@@ -101,7 +103,6 @@ async def test_a_call_is_judged_by_its_arguments_whatever_its_kind(other):
         ({"command": "unlink a", "working_dir": str(other.project / "sub")}, by_folder),
         ({"uri": (other.project / "site.pem").as_uri()}, "denied by rule read(*.pem)"),
         ({"command": "ls -l"}, "allowed by rule run(ls *)"),
-        ({"command": "ls -l", "host": "elsewhere"}, "allowed by mode auto"),
         *(({"path": path, "content": "x"}, "card") for path in (".env", "~/keep.txt", "../a", "~root/a", "$HOME/a")),
         ({"command": "ls", "workdir": "~"}, "card"),
         ({"command": "ls", "cwd": "a", "directory": "b"}, "card"),
@@ -117,6 +118,7 @@ async def test_a_call_is_judged_by_its_arguments_whatever_its_kind(other):
             for given, _ in expected[:: 4 if kind != "other" else 1]
         ]
         assert [pair for pair in found if pair not in expected and (kind != "read" or "allowed" in pair[1])] == []
+    assert await other.outcome(ask(kind="other", rawInput={"command": "ls", "host": "far"})) == "allowed by mode auto"
 
 
 async def test_in_plan_a_write_of_kind_other_is_denied(other):

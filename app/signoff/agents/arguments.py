@@ -17,8 +17,8 @@ from signoff.core.text import well_formed
 from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, Search
 
 # An argument is known by its name in lower case and without separators, or by the last word of that name.
-_COMMANDS = frozenset("command commands cmd cmds cmdline commandline script argv exec".split())
-_FOLDERS = frozenset("workdir cwd workingdirectory workingdir directory dirpath dir folder".split())
+_COMMANDS = frozenset("command commands cmd cmds cmdline commandline script argv exec program executable".split())
+_FOLDERS = frozenset("workdir cwd workingdirectory workingdir directory dirpath dir folder cd chdir".split())
 _PATHS = _FOLDERS | frozenset("path paths file files filename filenames filepath notebook dirs directories".split())
 _SOURCES = frozenset("source src from sourcepath oldpath".split())
 _TARGETS = frozenset("destination dest dst to target destinationpath newpath movepath".split())
@@ -28,9 +28,9 @@ _WHOLE_TEXTS = ("content", "contents", "filetext")
 _OLD_TEXTS = ("oldstring", "oldstr", "oldtext", "before")
 _NEW_TEXTS = ("newstring", "newstr", "newtext", "after")
 _WRITTEN = frozenset({*_WHOLE_TEXTS, *_OLD_TEXTS, *_NEW_TEXTS, "newsource", "inserttext", "edits"})
-_SEARCH_TERMS = frozenset("pattern query regex include glob".split())
+_SEARCH_TERMS = frozenset("pattern query regex".split())
 _REMARKS = frozenset("description justification reason explanation instruction encoding editmode celltype".split())
-_PROSE = frozenset("title message body text note prompt plan summary question questions todos comment".split())
+_PROSE = frozenset("title message body text note prompt plan summary question questions todos comment thought".split())
 _SHELL_INPUTS = frozenset("env environment stdin".split())
 _EDITOR_VERBS = frozenset("view create str_replace insert undo_edit".split())
 _LISTING_TOOLS = re.compile(r"glob|list|^ls$|^find", re.IGNORECASE)
@@ -128,6 +128,7 @@ class _Reader:
         kinds = {name: _kind(name, keys[name], value) for name, value in values.items()}
         if _PATHS & set(kinds.values()) and str(values.get("command")) in _EDITOR_VERBS:
             del values["command"]
+        self.unplaced += [well_formed(key) for key in arguments if "." in key or "/" in key]  # a map by file
         placed = self._read_commands(values, kinds)
         if source := next(iter(_SOURCES & values.keys()), None):
             self._read_move(values, source)
@@ -149,9 +150,10 @@ class _Reader:
                 placed.add(name)
             elif not isinstance(values[name], bool | int | float):
                 self.unknowns.append(f"The argument {name} is not a command that signoff can read")
-        if len(self.commands) == before + 1 and (words := _texts(values.get("args"))):
-            self.commands[-1] += " " + (words[0] if isinstance(values["args"], str) else shlex.join(words))
-            placed.add("args")
+        more = "args" if "args" in values else "arguments"
+        if len(self.commands) == before + 1 and (words := _texts(values.get(more))):
+            self.commands[-1] += " " + (words[0] if isinstance(values[more], str) else shlex.join(words))
+            placed.add(more)
         if len(self.commands) > before or self.action is Action.RUN:
             obeyed = self.base.folder_arguments
             folders = [name for name in values if (kinds[name] in _FOLDERS if obeyed is None else name in obeyed)]
@@ -190,8 +192,10 @@ class _Reader:
             return
         if kind in _PATCHES:
             self._read_patch(text, siblings)
-        elif kind in _PROSE | _SEARCH_TERMS:
+        elif kind in _PROSE | _SEARCH_TERMS or (self.action is Action.SEARCH and kind in ("include", "glob")):
             self.is_whole = False
+            is_fetch = kind == "prompt" and self.action in (Action.FETCH, Action.OTHER)
+            self.urls += re.findall(r"https?://[^\s<>\"')]+[\w/]", text) if is_fetch else ()
         elif text.startswith("file://"):
             self._read_path(self._absolute(text), siblings)
         elif kind in _URLS or re.fullmatch(r"https?://\S+", text):

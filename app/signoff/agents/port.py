@@ -15,6 +15,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer
+from signoff.core.tools import Action
 
 Emit = Callable[[AgentEvent], None]
 MESSAGE_LIMIT = 64 * 1024 * 1024
@@ -31,8 +32,13 @@ class Launch:
     """Where the agent's redacted stderr goes."""
     resume: str | None = None
     """The agent's id of an earlier session. Its history is not emitted again: we have our own."""
-    ask_for_subagents: bool = False
-    """A rule of the user's restricts them. Otherwise starting one need not ask, as long as all that it does will."""
+    restricted: tuple[tuple[Action, str], ...] = ()
+    """The patterns of the user's deny and ask rules, for an agent that can be told what to ask about."""
+
+    @property
+    def ask_for_subagents(self) -> bool:
+        """Without a rule about them, starting one need not ask, as long as all that it does will."""
+        return any(action is Action.TASK for action, _ in self.restricted)
 
     @property
     def home(self) -> str:

@@ -133,7 +133,9 @@ class _Reader:
     def _compound(self, node: Node) -> None:
         kind, opening = node.type, node.children[0].type
         self.script.plain &= kind in _PLAIN and opening != "(("
-        self.script.has_loop |= kind in ("for_statement", "while_statement", "c_style_for_statement")
+        if kind in ("for_statement", "while_statement"):
+            repeated = node.children[-1] if kind == "for_statement" else node
+            self.script.loops.append(range(repeated.start_byte, repeated.end_byte))
         if kind == "for_statement":
             self._loop(node)
             return
@@ -178,9 +180,9 @@ class _Reader:
         if words:
             start = node.start_byte
             is_fed = bool(input_redirects(node)) or any(start in span for span in self._fed)
-            after = self._flow.following(node, cannot_fail=False) if words[0].text in ("cd", "pushd") else range(0)
+            move = self._flow.move_of(node) if any(word.text in ("cd", "pushd", "popd") for word in words[:4]) else None
             given = self._input(self._flow.source_of(node))
-            self.script.commands.append(Command(tuple(words), tuple(assignments), source, start, given, is_fed, after))
+            self.script.commands.append(Command(tuple(words), tuple(assignments), source, start, given, is_fed, move))
 
     def _input(self, source: Node | None) -> Word | Redirect | Output | None:
         if source is None or (source.children[:1] and source.children[0].type == "file_descriptor"):

@@ -4,11 +4,15 @@ tree-sitter hangs the redirect of a list's or a pipeline's last command on the w
 the first part of a pipeline. Both are allowed for here.
 """
 
+import sys
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from signoff.policy.commands import Move
+
 _BODIES = {"program", "subshell", "compound_statement", "do_group", "command_substitution", "process_substitution"}
+_SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
 _CHAINS = {"list", "pipeline"}
 _HIGHEST = 64
 
@@ -37,6 +41,11 @@ class Flow:
                     start, parent.end_byte if cannot_fail and parent.type in _BODIES and not in_background else end
                 )
         return range(start, end)
+
+    def move_of(self, node: Node) -> Move:
+        around = (parent for _, parent in self._ancestors(node) if parent.type in _SUBSHELLS)
+        shell = next((range(one.start_byte, one.end_byte) for one in around), range(-1, sys.maxsize))
+        return Move(self.following(node, cannot_fail=False), self.following(node, cannot_fail=True), shell)
 
     def source_of(self, command: Node) -> Node | None:
         """The redirect or the command from which it gets its input."""

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from signoff.policy.commands import Command, Doubt
+from signoff.policy.commands import Command, Doubt, Word
 from signoff.policy.matching import readings
 from signoff.policy.options import read_options
-from signoff.policy.programs import Role
+from signoff.policy.programs import Role, other_spellings
 from signoff.policy.rules import WILDCARD, Rule
 from signoff.policy.wildcards import fits_sequence, fits_text
 
@@ -76,6 +76,8 @@ def _catches(pattern: _Pattern, command: Command) -> bool:
     words = [command.name, *(word.text for word in command.words[1:])]
     # In other tools' rules, a star also runs over spaces.
     line = " ".join(pattern.words).replace(f"{WILDCARD} {WILDCARD}", WILDCARD)
+    if line.startswith(WILDCARD) and isinstance(command.input, Word) and fits_text(line, command.input.text):
+        return True
     for spelling in (words, [*(word.text for word in command.assignments), *words]):
         if _fits(pattern.words, spelling) or fits_text(line, " ".join(spelling)):
             return True
@@ -110,7 +112,8 @@ def _operand_readings(command: Command) -> Iterator[list[str]]:
     words = [word.text for word in command.words[1:]]
     after_options = [n for n, before in enumerate(words, 1) if _is_option(before) and "=" not in before]
     for count in range(min(len(after_options), _MOST_VALUES) + 1):
-        yield [word for n, word in enumerate(words) if n not in after_options[:count] and not word.startswith("-")]
+        operands = [word for n, word in enumerate(words) if n not in after_options[:count] and not word.startswith("-")]
+        yield from other_spellings(command.name, operands)
 
 
 def _has_options(wanted: Sequence[str], command: Command) -> bool:
@@ -120,9 +123,12 @@ def _has_options(wanted: Sequence[str], command: Command) -> bool:
     given = {spelling for word in command.words[1:] for spelling in _spellings(word.text)}
     if arguments.name == "git push" and any(word.text.startswith("+") for word in command.words):
         given.add("--force")
+    implies = {option: others.split() for option, others in arguments.program.implies.items()}
+    given.update([other for option in given & implies.keys() for other in implies[option]])
     for same in map(str.split, arguments.program.same):
         given.update(same if any(_is_given(option, given) for option in same) else ())
-    return all(_is_given(option, given) or given.issuperset(_letters(option) or [option]) for option in wanted)
+    parts = {option: implies.get(option) or _letters(option) or [option] for option in wanted}
+    return all(_is_given(option, given) or given.issuperset(parts[option]) for option in wanted)
 
 
 def _spellings(word: str) -> list[str]:

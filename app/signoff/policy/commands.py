@@ -50,8 +50,8 @@ class Word:
         return Word(text, self.literal, doubt=self.doubt)
 
 
-UNKNOWN_WORD = Word("…", literal=False, doubt=Doubt.UNKNOWN)
-UNKNOWN_WORDS = Word("…", literal=False, doubt=Doubt.UNKNOWN_WORDS)
+UNKNOWN_WORD = Word("(a computed name)", literal=False, doubt=Doubt.UNKNOWN)
+UNKNOWN_WORDS = Word("(the output of another command)", literal=False, doubt=Doubt.UNKNOWN_WORDS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +59,18 @@ class Redirect:
     target: Word
     position: int
     writes: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """The positions at which a change of folder counts."""
+
+    if_it_worked: range
+    """Reached only after it has succeeded."""
+    unless_it_failed: range
+    """Reached only after it has run."""
+    shell: range
+    """Its subshell, or the whole line."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +83,7 @@ class Command:
     """A here-document, a file or a pipe. None if there is none that we can follow."""
     is_fed: bool = False
     """A here-document or a file may be its input."""
-    succeeded_in: range = range(0)
-    """The positions that are reached only after it has succeeded in this shell."""
+    move: Move | None = None
 
     @property
     def name(self) -> str:
@@ -98,7 +109,8 @@ class Script:
     """Every simple command, at any depth."""
     redirects: list[Redirect] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)
-    has_loop: bool = False
+    loops: list[range] = field(default_factory=list)
+    """The parts that may run again."""
     plain: bool = True
     """It does nothing but run its commands: it writes no file, sets no variable and evaluates no text."""
     doubts: list[str] = field(default_factory=list)

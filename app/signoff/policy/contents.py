@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from signoff.policy.folders import Entry, Folders, TooMuch, is_folder, name_matches
+from signoff.policy.folders import Entry, Folders, is_folder, name_matches
 
 _PATIENCE = 5
 _MOST_SEARCHED = 500
@@ -76,11 +76,11 @@ def notable_in(folder: str, sweep: Sweep, folders: Folders) -> list[str]:
 
 
 def _shown(paths: list[str], sweep: Sweep, folders: Folders) -> list[str]:
-    """A search gives away a protected file only if that may hold a secret, and the pattern occurs in it."""
+    """A search gives a file away only if the pattern occurs in it, and a protected one only if it may hold a secret."""
     certain, searched = [], []
     for path in paths:
         is_watched = folders.is_watched(path)
-        if not folders.places.locate(path).inside or (is_watched and not sweep.ignores):
+        if not folders.places.locate(path).inside:
             certain.append(path)
         elif os.path.isfile(path) and (is_watched or _may_hold_secret(path)):
             searched.append(path)
@@ -106,11 +106,14 @@ def matching_files(paths: list[str], sweep: Sweep) -> list[str]:
     return paths if found is None else found
 
 
-def tracked_files(folder: str, pathspecs: Sequence[str]) -> list[str]:
-    found = _listed_by(["git", "-c", "core.fsmonitor=", "ls-files", "-z", "--", *pathspecs], folder)
-    if found is None:
-        raise TooMuch("git does not list its files")
-    return found
+def matching_lines(lines: list[str], options: Sequence[str]) -> list[str]:
+    """All of them, if grep cannot tell."""
+    found = _listed_by(["grep", "-z", *options], "/", os.fsencode("".join(f"{line}\0" for line in lines)))
+    return lines if found is None else found
+
+
+def listed_by_git(arguments: Sequence[str], folder: str) -> list[str] | None:
+    return _listed_by(["git", "--no-optional-locks", "-c", "core.fsmonitor=", *arguments], folder)
 
 
 def _ignored(paths: list[str], project: str) -> set[str]:

@@ -15,7 +15,7 @@ from signoff.policy.outputs import Lines, sweep_of
 from signoff.policy.programs import Role
 from signoff.policy.shell_state import ShellState
 
-_FILES = (Role.LOOK, Role.SOURCE, Role.NAME, Role.ANY, Role.READ, Role.WRITE, Role.MOVE)
+_FILES = (Role.LIST, Role.LOOK, Role.SOURCE, Role.NAME, Role.ANY, Role.READ, Role.WRITE, Role.MOVE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +64,9 @@ def _add_named(call: Call, files: Files) -> None:
     for role, word in arguments.values:
         if role in _FILES:
             files.use(role, word, starts, sweep)
+        elif role is Role.MOUNT:
+            source = re.search(r"(?:^|,)(?:source|src)=([^,]*)", word.text)
+            files.use(Role.NAME, word.holding(source[1] if source else word.text.partition(":")[0]), starts)
         elif role is Role.BASE:
             files.use(Role.READ, word, [call.folder])
         elif role is Role.URL and (local := re.match(r"file:(?://(?:localhost)?)?(.*)", word.text, re.IGNORECASE)):
@@ -125,7 +128,10 @@ def _check_scripts(arguments: Arguments) -> None:
         scripts = arguments.of(role)
         if any(word.doubt for word in scripts) or not is_plain("\n".join(word.text for word in scripts)):
             raise TooMuch(f"the script of {role} is computed, or may read, write or run something")
-    only_reads = arguments.name == "git config" and len(arguments.values) == 1 and not arguments.options
+    changes = len(arguments.values) > 1 or arguments.has("-e --edit --unset --unset-all --remove-section")
+    only_reads = arguments.name == "git config" and not changes
+    if arguments.of(Role.SETTING) and not only_reads and arguments.has("--global --system"):
+        raise TooMuch("it changes your own git config")
     for word in [] if only_reads else arguments.of(Role.SETTING):
         if word.doubt or not snippets.is_plain_setting(word.text):
             raise TooMuch(f"it changes the setting {word.text.partition('=')[0][:100]}")

@@ -22,13 +22,13 @@ def find_commands(call: Call, files: Files) -> Iterator[tuple[list[Word], str]]:
     find = Find(call.command.words[1:])
     acts = [action for action in find.actions if action.command or action.name == "-delete"]
     for root in find.roots:
-        files.use(Role.READ if root.doubt and acts else Role.LOOK, root, [call.folder])
+        files.use(Role.READ if root.doubt and acts else Role.LIST, root, [call.folder])
     for word in find.written:
         files.use(Role.WRITE, word, [call.folder])
     if acts:
         find.search(call.folder, files.folders)
     for action in acts:
-        for path in found_by(find, action.files, call.folder, files.folders):
+        for path in found_by(find, files.folders.sample(action.files, call.folder), call.folder):
             if action.command:
                 folder, name = os.path.split(path) if action.name.endswith("dir") else ("", path)
                 yield _filled(action.command, ANY_FILE, Word(name, literal=False)), os.path.join(call.folder, folder)

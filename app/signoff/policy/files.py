@@ -29,6 +29,8 @@ class Access:
     """Otherwise we only know that it is named, so a deny rule gives a card."""
     is_bounded: bool = True
     """Outside the project, it needs a card."""
+    is_listing: bool = False
+    """Only names are shown, which protected folders need not hide."""
 
 
 class Files:
@@ -47,8 +49,11 @@ class Files:
     def use(self, role: Role, word: Word, starts: Iterable[str], sweep: Sweep | None = None) -> None:
         """`starts` are the folders from which a relative name may be read. With a `sweep`, contents count."""
         if word.doubt >= Doubt.UNKNOWN or (word.doubt and role in _ACTIONS):
-            if role is not Role.LOOK:
+            if role not in (Role.LIST, Role.LOOK):
                 self.unknowns.append(f"Cannot tell which file this is: {word.text[:200] or 'an unset variable'}")
+        elif role is Role.LIST:
+            for path in filter(os.path.isdir, (os.path.join(start, word.text) for start in starts)):
+                self.accesses[Access(Action.READ, self._places.locate(path), is_bounded=False, is_listing=True)] = None
         elif role in _ACTIONS:
             for start in starts if word.text and not _DEVICES.fullmatch(word.text) else ():
                 for action in _ACTIONS[role]:
@@ -75,10 +80,19 @@ class Files:
         """Surely a file or a folder, of which we do not know whether it is read or changed."""
         if (place := self._locate(path)) is None:
             return
+        if not os.path.lexists("/".join(place.real.split("/")[:2])):
+            return  # a URL's path
         self.accesses[Access(Action.READ, place, os.path.lexists(place.real))] = None
+        self.guess(os.path.basename(place.named), os.path.dirname(place.named))
         inner = self.folders.sample(notable_in(path, Sweep(), self.folders), "/") if self._is_subfolder(place) else []
         for each in (place, *map(self._places.locate, inner)):
             self.accesses.update({Access(action, each, False): None for action in (Action.READ, Action.EDIT)})
+
+    def guess(self, text: str, start: str) -> None:
+        """A text that may be a path, hold one, or be a glob."""
+        matches = self.folders.glob(text, start) if "*" in text and " " not in text else []
+        for name in (text, *self.folders.sample(matches, start)):
+            self.use(Role.NAME, Word(name), [start])
 
     def _is_subfolder(self, place: Place) -> bool:
         return place.inside and place.real != self._places.project and os.path.isdir(place.real)
@@ -112,7 +126,7 @@ class Files:
             return []
         text = re.sub(r"\bfile://(?:localhost)?(\S+)", lambda found: unquote(found[1]), text)
         text = re.sub(r"\b\w+://\S*", "", text)
-        names = [text, *(re.split(r"[=:,@<]", text)[:50] if " " not in text else ())]
+        names = [text, *(re.split(r"[=:,@<>#]", text)[:50] if " " not in text else ())]
         found = (self._home + name[1:] if name.startswith("~/") else name for name in names)
         return [name for name in dict.fromkeys(found) if name and not _DEVICES.fullmatch(name)]
 

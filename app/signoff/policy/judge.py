@@ -86,7 +86,7 @@ class Policy:
 
         if denying := next((match for match in matches if match.is_sure and match.rule.effect is Effect.DENY), None):
             which = f", because it touches {denying.file}" if denying.file else ""
-            reason = f"The user's rule {denying.rule} forbids this{which}. Do not try to do that in another way."
+            reason = f"The user's rule {denying.rule} forbids this{which}. Do not try to get round the rule."
             return by_rules(Effect.DENY, [denying.rule], reason)
         if mode is Mode.PLAN and (request.action is Action.EDIT or request.footprint.changes):
             return Verdict(Effect.DENY, "mode plan", _PLAN_REASON, warnings)
@@ -164,7 +164,7 @@ def _hazards(reach: Reach) -> list[str]:
         "Outside the project": _unique(
             *(one.place.label for one in accesses if one.is_bounded and not one.place.inside)
         ),
-        "Protected path": _unique(*(one.place.label for one in accesses if one.place.protected)),
+        "Protected path": _unique(*(one.place.label for one in accesses if one.place.protected and not one.is_listing)),
     }
     return [f"{kind}: {_listed(labels)}" for kind, labels in kinds.items() if labels] + reach.unknowns[:_MOST_NAMED]
 

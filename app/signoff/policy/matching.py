@@ -35,7 +35,8 @@ def matches_title(rule: Rule, title: str) -> bool:
 
 
 def _tool_name(text: str) -> str:
-    """Agents spell one MCP tool as mcp__server__tool, server_tool and server: tool."""
+    """Agents spell one MCP tool as mcp__server__tool, server_tool, server: tool and tool (server MCP Server)."""
+    text = re.sub(r"^(\S+) \((\S+) MCP Server\)$", r"\2_\1", text)
     return re.sub(r"[\s_:./-]+", "_", re.sub(r"^mcp(?:__|[:.])(?=[^\0])", "", text.lower()))
 
 

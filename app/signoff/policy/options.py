@@ -48,6 +48,8 @@ def read_options(command: Command) -> Arguments:
     for option, word in items:
         role = _role_of(option, program) if option else next(operand_roles)
         found.values.append((role, word))
+        if option and role is Role.NAME:  # an option's value may be a folder with a plain name
+            found.values.append((Role.SOURCE, word))
         found.has_file_operand |= not option and role == program.default
     return found
 
@@ -89,6 +91,8 @@ def _items(found: Arguments, words: deque[Word]) -> list[tuple[str, Word]]:
             items.append((word.text, word))
         elif (role := _rest_role(found, operands)) is not None:
             found.rest.append((role, (word, *words)))
+            if follows_unknown and words:
+                items.append((found.options[-1], word))
             if not follows_unknown or len(found.rest) == _MOST_READINGS:
                 found.is_unclear |= follows_unknown
                 return items

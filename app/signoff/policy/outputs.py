@@ -1,7 +1,7 @@
 """What a command prints, as far as that can name files: for `$(…)`, `xargs` and `while read`.
 
 The table's `prints` says which function here applies. Each gives lines of which any may be printed, or None if we
-cannot tell. A long list of files is cut down to a sample that has each kind which a check or a rule could tell apart.
+cannot tell.
 """
 
 import os
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.policy.commands import Command
-from signoff.policy.contents import Sweep, files_in, matching_files, tracked_files
+from signoff.policy.contents import Sweep, files_in, listed_by_git, matching_files, matching_lines
 from signoff.policy.find import Find
 from signoff.policy.folders import Folders
 from signoff.policy.options import Arguments
@@ -21,8 +21,9 @@ from signoff.policy.programs import Role
 Lines = list[str] | None
 ANY_FILE = "{}"
 """Stands for a file that is not there yet."""
-LISTS = ("lines", "names", "files", "found", "tracked")
+LISTS = ("lines", "names", "files", "found", "tracked", "changed")
 """These may print nothing at all."""
+_PLAIN_DIFF = re.compile(r"--(?:name-only|cached|staged|relative|merge-base|diff-filter=\w+)?|-z")
 _LARGEST_LIST = 256 * 1024
 
 
@@ -38,7 +39,7 @@ class Printing:
 
 def printed_by(call: Printing) -> Lines:
     printer = _PRINTERS.get(call.arguments.program.prints)
-    is_known = call.arguments.program.prints == "token" or not any(word.doubt for word in call.command.words)
+    is_known = call.arguments.program.prints in ("token", "id") or not any(word.doubt for word in call.command.words)
     return printer(call) if printer and is_known else None
 
 
@@ -98,10 +99,10 @@ def tool_sweep(pattern: str, include: str) -> Sweep:
     return Sweep(only=only, skipped_folders=(".git",), search=_search(None, [pattern]), ignores=True)
 
 
-def found_by(find: Find, names: Sequence[str], folder: str, folders: Folders) -> list[str]:
+def found_by(find: Find, names: Sequence[str], folder: str) -> list[str]:
     """With a stand-in under each root, so that a root counts even if nothing is found now."""
     roots = [root.text for root in find.roots if os.path.isdir(os.path.join(folder, root.text))]
-    return [*folders.sample(names, folder), *(os.path.join(root, ANY_FILE) for root in roots or ["."])]
+    return [*names, *(os.path.join(root, ANY_FILE) for root in roots or ["."])]
 
 
 def _token(call: Printing) -> Lines:
@@ -127,11 +128,24 @@ def _arguments(call: Printing) -> Lines:
 def _lines(call: Printing) -> Lines:
     names = [word.text for word in call.arguments.of(Role.READ)] or ["-"]
     parts = [call.input() if name == "-" else call.read(os.path.join(call.folder, name)) for name in names]
-    return None if None in parts else [line for part in parts for line in part or ()]
+    lines = [line for part in parts for line in part or ()]
+    return None if None in parts else _filtered(lines, call.arguments)
+
+
+def _filtered(lines: list[str], arguments: Arguments) -> list[str]:
+    patterns = [part for word in arguments.of(Role.PATTERN) for part in ("-e", word.text)]
+    if (
+        arguments.name != "grep"
+        or not patterns
+        or not {*arguments.options} <= {"-E", "-F", "-e", "-i", "-v", "-w", "-x"}
+    ):
+        return lines
+    passed = matching_lines(lines, [*(option for option in arguments.options if option != "-e"), *patterns])
+    return [*passed, *(line for line in lines if line.endswith(ANY_FILE))]
 
 
 def _names(call: Printing) -> Lines:
-    given = [word.text for word in call.arguments.of(Role.LOOK)]
+    given = [word.text for word in call.arguments.of(Role.LIST)]
     hidden = call.arguments.has(call.arguments.program.hidden)
     names = [*given, *["..", "."] * call.arguments.has("-a -f --all")]
     for name in [] if call.arguments.has("-d --directory") else given or ["."]:
@@ -142,7 +156,7 @@ def _names(call: Printing) -> Lines:
 
 def _files(call: Printing) -> Lines:
     sweep, names = sweep_of(call.arguments), []
-    for root in [word.text for word in call.arguments.of(Role.READ, Role.LOOK)] or ["."]:
+    for root in [word.text for word in call.arguments.of(Role.READ, Role.LIST)] or [""]:
         start = os.path.join(call.folder, root)
         if not (sweep and os.path.isdir(start) and call.folders.places.locate(start).inside):
             names.append(root)
@@ -152,7 +166,7 @@ def _files(call: Printing) -> Lines:
             notable = {path for path in paths if call.folders.stands_out(os.path.normpath(path))}
             paths = [path for path in paths if path not in notable] + matching_files(sorted(notable), sweep)
         names += [root + path[len(start) :] for path in paths if os.path.isfile(path) or not sweep.search]
-    return call.folders.sample(names, call.folder)
+    return names
 
 
 def _found(call: Printing) -> Lines:
@@ -160,17 +174,20 @@ def _found(call: Printing) -> Lines:
     if any(action.name not in ("-print", "-print0") for action in find.actions):
         return None
     find.search(call.folder, call.folders)
-    return found_by(find, [name for action in find.actions for name in action.files], call.folder, call.folders)
+    return found_by(find, [name for action in find.actions for name in action.files], call.folder)
 
 
 def _tracked(call: Printing) -> Lines:
-    if call.arguments.of(Role.FOLDER):
-        return None
+    pathspecs = [word.text for word in call.arguments.of(Role.SOURCE)]
+    return None if call.arguments.of(Role.FOLDER) else listed_by_git(["ls-files", "-z", "--", *pathspecs], call.folder)
+
+
+def _changed(call: Printing) -> Lines:
     words = [word.text for word in call.arguments.after_subcommands]
-    pathspecs = words[words.index("--") + 1 :] if "--" in words else []
-    if call.arguments.name == "git ls-files":
-        pathspecs = [word.text for word in call.arguments.of(Role.SOURCE)]
-    return call.folders.sample(tracked_files(call.folder, pathspecs), call.folder)
+    is_plain = all(not word.startswith("-") or _PLAIN_DIFF.fullmatch(word) for word in words)
+    if not is_plain or call.arguments.of(Role.FOLDER, Role.SETTING):
+        return None
+    return listed_by_git(["diff", "-z", "--no-ext-diff", *words], call.folder)
 
 
 def _top(call: Printing) -> Lines:
@@ -180,15 +197,17 @@ def _top(call: Printing) -> Lines:
 
 _PRINTERS: Mapping[str, Callable[[Printing], Lines]] = {
     "token": _token,
+    "id": lambda call: ["0"],
     "programs": lambda call: [os.path.join("/usr/bin", word.text) for word in call.arguments.of(Role.TEXT)],
     "folder": lambda call: [call.folder],
     "top": _top,
     "scratch": lambda call: [SCRATCH],
-    "paths": lambda call: [os.path.join(call.folder, word.text) for word in call.arguments.of(Role.LOOK)],
+    "paths": lambda call: [os.path.join(call.folder, word.text) for word in call.arguments.of(Role.LIST)],
     "arguments": _arguments,
     "lines": _lines,
     "names": _names,
     "files": _files,
     "found": _found,
     "tracked": _tracked,
+    "changed": _changed,
 }

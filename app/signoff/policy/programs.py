@@ -15,8 +15,10 @@ class Role(StrEnum):
 
     TEXT = "text"
     """No file: a number, a message, a format."""
+    LIST = "list"
+    """It lists it or tests for it, and shows nothing of a file's contents."""
     LOOK = "look"
-    """It lists it, tests it or runs it. That may be outside the project."""
+    """It runs it, or may open it. That may be outside the project."""
     SOURCE = "source"
     """It may read it, as a compiler or a test runner does."""
     NAME = "name"
@@ -33,6 +35,8 @@ class Role(StrEnum):
     """The program works there."""
     BASE = "base"
     """Some of the other files may be named from there."""
+    MOUNT = "mount"
+    """A container's, of which only the source is a path of ours."""
     PATCH = "patch"
     URL = "url"
     COMMAND = "command"
@@ -83,6 +87,7 @@ class Program:
     ignores: bool = False
     prints: str = ""
     same: tuple[str, ...] = ()
+    implies: Mapping[str, str] = field(default_factory=dict)
     when: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     subcommands: int = 0
     transparent: bool = False
@@ -115,6 +120,12 @@ def known_program(name: str) -> Program | None:
     programs, (first, space, rest) = _programs(), name.partition(" ")
     first = _table()["other_names"].get(first, first)
     return programs.get(first + space + rest) or programs.get(first.rstrip("0123456789.") + space + rest)
+
+
+def other_spellings(name: str, operands: list[str]) -> list[list[str]]:
+    """The operands, and the same with the usual name of their subcommand."""
+    usual = _table()["other_subcommands"].get(" ".join([name, *operands[:1]]))
+    return [operands, [usual, *operands[1:]]] if usual else [operands]
 
 
 def program_named(name: str) -> Program:

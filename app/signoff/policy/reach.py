@@ -9,19 +9,20 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, Footprint
-from signoff.policy.commands import Command, Word
+from signoff.policy.commands import Command
 from signoff.policy.contents import Sweep
 from signoff.policy.files import Access, Files
 from signoff.policy.folders import Folders, TooMuch
 from signoff.policy.outputs import tool_sweep
 from signoff.policy.places import Place
-from signoff.policy.programs import Role, known_program
+from signoff.policy.programs import known_program
 from signoff.policy.runs import Run
 
 if TYPE_CHECKING:
     from signoff.policy.tracing import Tracer
 
 _SHELL_SYNTAX = re.compile(r"&&|\|\||\$\(|\s\d?>>?\s*[\w./~]")
+_PROSE = frozenset({"the", "and", "of", "is", "this", "that"})
 _EVERYDAY_WORDS = frozenset(
     {"look", "test", "time", "make", "set", "read", "type", "which", "more", "less", "yes", "true", "false"}
 )
@@ -92,7 +93,7 @@ def _add_files(footprint: Footprint, files: Files, start: str) -> None:
     for path in footprint.paths:
         files.name(path)
     for text in footprint.unplaced:
-        files.use(Role.NAME, Word(text), [start])
+        files.guess(text, start)
 
 
 def _traced(lines: Sequence[str], start: str, files: Files, environment: Mapping[str, str]) -> "Tracer":
@@ -108,10 +109,14 @@ def _traced(lines: Sequence[str], start: str, files: Files, environment: Mapping
 def _looks_like_a_command(text: str) -> bool:
     first, *rest = text[:200].split() or [""]
     is_program = known_program(os.path.basename(first)) is not None and first not in _EVERYDAY_WORDS
-    return bool(rest) and (
-        is_program
-        or first.startswith("./")
-        or (len(text) < 1000 and "\n" not in text and bool(_SHELL_SYNTAX.search(text)))
+    return (
+        bool(rest)
+        and _PROSE.isdisjoint(rest)
+        and (
+            is_program
+            or first.startswith("./")
+            or (len(text) < 1000 and "\n" not in text and bool(_SHELL_SYNTAX.search(text)))
+        )
     )
 
 

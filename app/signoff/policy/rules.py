@@ -93,6 +93,8 @@ def _likely_action(name: str) -> str | None:
 
 
 def _guess(text: str) -> str:
+    if text.startswith("mcp__"):
+        return f"tool({text})"
     name, rest = re.split(r"[\s(:]+|$", text, maxsplit=1)
     action = _ELSEWHERE.get(name.lower(), name.lower())
     return f"{action}({rest.rstrip(')') or '*'})" if action in _ACTIONS else f"run({text or '*'})"
@@ -109,7 +111,10 @@ def _fault(rule: Rule) -> tuple[str, str] | None:
         if hidden := next(filter(is_hidden, re.sub(r"'[^']*'|\"[^\"]*\"", "", pattern)), None):
             return f"It holds the invisible character {escape(hidden)}.", "Use a plain space, or put it in quotes."
         if words is None and (rule.effect is not Effect.ALLOW or WILDCARD in marked(pattern)):
-            return "A rule covers one command, without ; & | < > or parentheses.", "Write a rule for each command."
+            return (
+                "A rule covers one command, without ; & | < > or parentheses.",
+                "Write a rule for each command that is to be held back. A pipe into a shell always gets a card.",
+            )
         is_claudes = re.fullmatch(r"[^\s:]+( [^\s:]+)?:\*", pattern) and not pattern.startswith(
             ("yarn ", "pnpm ", "rake ")
         )

@@ -8,6 +8,8 @@ from signoff.policy.programs import Role, program_named
 from signoff.policy.rules import WILDCARD, Rule, command_words, marked
 from signoff.policy.wildcards import fits_sequence, fits_text
 
+_FIND_WRITES = frozenset({"-delete", "-fls", "-fprint", "-fprint0", "-fprintf"})
+
 
 @dataclass(frozen=True, slots=True)
 class Run:
@@ -83,4 +85,6 @@ def _allows(rule: Rule, command: Command) -> bool:
     if not pattern or len(command.assignments) != next((n for n, word in enumerate(pattern) if "=" not in word), 0):
         return False
     words = command.assignments + command.words
+    if command.name == "find" and any(word.text in _FIND_WRITES and word.text not in pattern for word in words):
+        return False
     return fits_sequence(pattern, words, WILDCARD, lambda part, word: word.literal and fits_text(part, word.text))

@@ -5,6 +5,7 @@ Order is followed only where it is sure. Elsewhere every value that a variable g
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -25,7 +26,7 @@ from signoff.policy.commands import (
 from signoff.policy.expansion import HOME, Values, expand, expand_whole, inputs_of
 from signoff.policy.folders import Folders, TooMuch
 from signoff.policy.options import read_options
-from signoff.policy.outputs import LISTS, Lines, Printing, lines_of, printed_by
+from signoff.policy.outputs import ANY_FILE, LISTS, Lines, Printing, lines_of, printed_by
 from signoff.policy.programs import Role, program_named
 
 _MOST_FOLDERS = 32
@@ -33,6 +34,8 @@ _MOST_COMBINATIONS = 5000
 _DEEPEST = 24
 _NUMBERS = frozenset({"?", "$", "!", "#", "RANDOM", "SECONDS", "UID", "EUID", "PPID", "BASHPID", "LINENO"})
 _SHELLS_OWN = re.compile(r"[-_@*\d]+|OLDPWD|REPLY|MAPFILE|OPTARG|BASH\w*|DIRSTACK")
+_REMOVING = frozenset({"rm", "rmdir", "mv", "chmod", "-delete", "clean", "checkout", "switch", "stash"})
+_SAMPLED_FROM = 50
 _CHANGE_EXPANSION = frozenset({"IFS", "GLOBIGNORE", "CDPATH", "PWD"})
 
 
@@ -48,6 +51,7 @@ class ShellState:
     """The files whose present contents were taken for the output of a command."""
     _commands: dict[int, Command] = field(init=False)
     _moves: list[Command] = field(init=False)
+    _first_removal: int = field(init=False)
     _readers: list[Command] = field(init=False)
     _known: dict[object, list[Word]] = field(default_factory=dict)
     _entered: dict[tuple[int, str], list[str]] = field(default_factory=dict)
@@ -57,20 +61,43 @@ class ShellState:
         commands = self.script.commands
         self._commands = {command.position: command for command in commands}
         self._moves = [bare for command in commands if (bare := _unwrapped(command)).name in ("cd", "pushd", "popd")]
+        removals = [one.position for one in commands if any(word.text in _REMOVING for word in one.words)]
+        self._first_removal = 0 if removals and self.script.loops else min(removals, default=sys.maxsize)
         self._readers = [bare for command in commands if _sets_variables(bare := _unwrapped(command))]
 
     def folders_at(self, position: int) -> list[str]:
-        folders, visited = [self.start], [self.start]
-        for move in self._moves:
-            is_later = position >= move.position + len(move.source.encode())
-            if is_later or (self.script.has_loop and position < move.position):
-                goes_back = move.name == "popd" or _goes_back(move.words)
-                targets = visited if goes_back else [to for start in folders for to in self._entered_by(move, start)]
-                folders = list(dict.fromkeys(([] if position in move.succeeded_in else folders) + targets))
-                visited = list(dict.fromkeys(visited + folders))
-                if len(folders) > _MOST_FOLDERS:
-                    raise TooMuch("it changes folder too often to follow")
+        """A loop counts with one earlier round, or none."""
+        folders, done = [self.start], 0
+        for loop in self.script.loops:
+            if done <= loop.start <= position:
+                folders = self._moved(folders, range(done, loop.start), position)
+                folders = list(dict.fromkeys(folders + self._moved(folders, loop, loop.stop - 1)))
+                done = loop.start if position in loop else loop.stop
+        return self._moved(folders, range(done, position), position)
+
+    def _moved(self, folders: list[str], span: range, position: int) -> list[str]:
+        """Where the changes of folder within `span` may have led, as seen from `position`."""
+        visited = [self.start, *folders]
+        for command in self._moves:
+            move, has_ended = command.move, position >= command.position + len(command.source.encode())
+            if not (move and has_ended and command.position in span and position in move.shell):
+                continue
+            goes_back = command.name == "popd" or _goes_back(command.words)
+            targets = visited if goes_back else [to for start in folders for to in self._entered_by(command, start)]
+            has_run = position in move.unless_it_failed
+            is_sure = position in move.if_it_worked or (has_run and self._can_enter(command, targets))
+            folders = list(dict.fromkeys(targets if is_sure else folders + targets))
+            visited = list(dict.fromkeys(visited + folders))
+            if len(folders) > _MOST_FOLDERS:
+                raise TooMuch("it changes folder too often to follow")
         return folders
+
+    def _can_enter(self, command: Command, targets: list[str]) -> bool:
+        """It is surely there, and nothing before it in the line may have taken it away."""
+        is_usable = all(os.path.isdir(target) and os.access(target, os.X_OK) for target in targets)
+        is_plain = len(command.words) == 2 and command.name == "cd" and not _goes_back(command.words)
+        goes_up = is_plain and not command.words[1].text.strip("./")
+        return is_usable and is_plain and (goes_up or command.position <= self._first_removal)
 
     def _entered_by(self, move: Command, start: str) -> list[str]:
         if (key := (move.position, start)) not in self._entered:
@@ -90,6 +117,12 @@ class ShellState:
         return [expand_whole(word, values) for values in self._combinations([word], folder, splits=False)]
 
     def input_of(self, command: Command, folder: str) -> Lines:
+        return self._sampled(self._all_input(command, folder), folder)
+
+    def _sampled(self, lines: Lines, folder: str) -> Lines:
+        return self.folders.sample(lines, folder) if lines and len(lines) > _SAMPLED_FROM else lines
+
+    def _all_input(self, command: Command, folder: str) -> Lines:
         given = command.input
         if isinstance(given, Output):
             return self._output(given.position)
@@ -135,15 +168,19 @@ class ShellState:
             self._depth += 1
             try:
                 if self._depth < _DEEPEST:
-                    found = self._variable(part, folder) if isinstance(part, Variable) else self._printed(part, splits)
+                    found = (
+                        self._variable(part, folder)
+                        if isinstance(part, Variable)
+                        else self._printed(part, folder, splits)
+                    )
                     self._known[key] = list(dict.fromkeys(found))
             finally:
                 self._depth -= 1
         return self._known[key]
 
-    def _printed(self, output: Output, splits: bool) -> list[Word]:
+    def _printed(self, output: Output, folder: str, splits: bool) -> list[Word]:
         """Each line is one value. Where it is split it stands twice: as the last operand, and as one before it."""
-        if (lines := self._output(output.position)) is None:
+        if (lines := self._sampled(self._output(output.position), folder)) is None:
             return [UNKNOWN_WORD]
         doubled = splits and not output.quoted and len(lines) > 1
         printer = self._commands[output.position or 0]
@@ -167,7 +204,7 @@ class ShellState:
             call = replace(command, words=words)
             yield printed_by(
                 Printing(
-                    call, read_options(call), folder, self.folders, lambda: self.input_of(command, folder), self.read
+                    call, read_options(call), folder, self.folders, lambda: self._all_input(command, folder), self.read
                 )
             )
 
@@ -182,7 +219,7 @@ class ShellState:
         if name in self.inherited:
             return [*values, *self.inherited[name]]
         if any(variable.position in one.holds_in for one in assignments) or (readers and name not in self.environment):
-            return values or [UNKNOWN_WORD]
+            return values or [UNKNOWN_WORD if readers else Word(ANY_FILE, literal=False)]  # a loop over nothing
         if name in self.environment:
             return [*values, Word(self.environment[name], literal=False)]
         if _SHELLS_OWN.fullmatch(name) or variable == HOME:

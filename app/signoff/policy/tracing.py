@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from signoff.core.tools import Action
 from signoff.policy import feeding
@@ -15,7 +16,7 @@ from signoff.policy.files import Files
 from signoff.policy.folders import TooMuch
 from signoff.policy.options import Arguments, read_options
 from signoff.policy.places import is_under
-from signoff.policy.programs import Role
+from signoff.policy.programs import Role, known_program
 from signoff.policy.runs import Run
 from signoff.policy.shell_state import ShellState, entered_by
 
@@ -113,7 +114,9 @@ class Tracer:
         for assignment in command.assignments:
             name, _, value = assignment.text.partition("=")
             variables[name] = [*variables.get(name, ()), assignment.holding(value)]
-            self._files.use(Role.LOOK, assignment.holding(value), [folder])
+            # A search path, or the home of a toolchain, is full of folders outside the project.
+            is_lookup = assignment.doubt or name.endswith(("PATH", "HOME", "ROOT"))
+            self._files.use(Role.LOOK if is_lookup else Role.NAME, assignment.holding(value), [folder])
         context, arguments = replace(context, variables=variables), read_options(command)
         if command.name in ("cd", "pushd"):
             for entered in entered_by(command.words[1:], folder, self._environment["HOME"]):
@@ -185,8 +188,12 @@ class Tracer:
         return context.depth < _DEEPEST
 
     def _run_elsewhere(self, arguments: Arguments) -> None:
-        """The files there are not ours, so only the deny and ask rules for commands apply."""
+        """Words that may start a command, on another machine or as a script. Only deny and ask rules apply to it."""
         words, starts = arguments.after_subcommands, set(map(id, arguments.of(Role.ELSEWHERE)))
+        if arguments.program.style in ("shell", "script"):
+            starts.update(map(id, arguments.of(Role.LOOK)[:1]))
+        elif not known_program(arguments.name):
+            starts.update(id(word) for before, word in pairwise(words) if before.text == "--")
         for index in [n for n, word in enumerate(words[:_MOST_STARTS]) if id(word) in starts]:
             self.commands[Command(words[index:])] = None
             if " " in words[index].text:

@@ -43,8 +43,12 @@ def _general_fault(action: Action, pattern: str) -> Fault | None:
         return "A pattern needs no quotes of its own.", [quoted[1]]
     if pattern.startswith("!"):
         return "A rule cannot make an exception to another.", "Remove it, and name only what is to be held back."
-    if _REGEX.search(pattern) or ("\\." in pattern and action is not Action.RUN):
-        plain = ".".join(part.replace(".*", "*") for part in re.sub(r"^\^|\$$|\\b", "", pattern).split("\\."))
+    if found := re.fullmatch(r"(.*)@\(([^()]*)\)(.*)", pattern):
+        return "Alternatives go in braces.", [f"{found[1]}{{{found[2].replace('|', ',')}}}{found[3]}"]
+    in_slashes = action is not Action.EDIT and action is not Action.READ and re.fullmatch(r"/.+/[a-z]?", pattern)
+    if in_slashes or _REGEX.search(pattern) or ("\\." in pattern and action is not Action.RUN):
+        inner = pattern[1:].rpartition("/")[0] + ".*" if in_slashes else re.sub(r"^\\\.(?=\w+\$)", r".*\\.", pattern)
+        plain = ".".join(part.replace(".*", "*") for part in re.sub(r"^\^|\$$|\\b", "", inner).split("\\."))
         return "A pattern is no regular expression: * is its wildcard.", [re.sub(r"\\s[*+]?", " ", plain)]
     return None
 
@@ -64,7 +68,8 @@ def _list_fault(action: Action, pattern: str) -> Fault | None:
     if is_path and _SPACED_LIST.fullmatch(pattern):
         parts = pattern.split()
     # A title is prose, and a command may have a comma in an argument.
-    could_be_one = action is Action.TASK or (action is Action.RUN and not all(part.endswith("*") for part in parts))
+    are_commands = all(part.endswith("*") for part in parts) or " " not in parts[0]
+    could_be_one = action is Action.TASK or (action is Action.RUN and not are_commands)
     return ("A rule has one pattern.", parts) if parts[1:] and not could_be_one else None
 
 
@@ -81,12 +86,18 @@ def _path_fault(pattern: str) -> Fault | None:
         return "Folders are separated by /.", [pattern.replace("\\", "/")]
     if found := re.match(r"(?:path|file|glob):(?://)?(.+)", pattern) or re.fullmatch(r"(.+):\*", pattern):
         return "A path stands by itself in a rule.", [found[1]]
+    if found := re.match(r"\$\{?\w*(?i:project|workspace)\w*\}?/(.*)", pattern):
+        return "A path in a rule starts at the project by itself.", [found[1]]
     if found := re.match(r"(?:\$(?!\{?(?:HOME|PWD)\b)\{?[A-Z_]+\}?|%\w+%|~\w+)/(.*)", pattern):
         return "Only ~ and $HOME are expanded in a rule.", f"Write the path out, as in ~/{found[1]}."
     return None
 
 
 def _url_fault(pattern: str) -> Fault | None:
+    if found := re.fullmatch(r"((?:\d+\.){3}\d+)/(\d\d?)", pattern):
+        return "A range of addresses is written with *.", [
+            ".".join([*found[1].split(".")[: int(found[2]) // 8], "*"][:4])
+        ]
     if _HOST.fullmatch(re.sub(r"^(?:domain:\s*|[\w*]+://)", "", pattern).partition("/")[0]):
         return None
     meant = re.search(r"[\w*-]+(?:\.[\w*-]+)+", pattern)

@@ -7,7 +7,7 @@ from enum import StrEnum
 from signoff.agents.port import Agent, AgentInfo, Emit, Launch
 from signoff.core.events import AgentEvent
 from signoff.core.failure import Failure, FailureKind, SignoffError
-from signoff.core.tools import Action, BackgroundJob
+from signoff.core.tools import BackgroundJob
 from signoff.policy.rules import Effect
 from signoff.processes.tasks import Tasks
 from signoff.session.state import SessionState
@@ -125,7 +125,7 @@ class AgentLink:
             if self._agent is agent:
                 self._on_event(event)
 
-        restricted = any(rule.action is Action.TASK and rule.effect is not Effect.ALLOW for rule in services.rules)
+        restricted = tuple((rule.action, rule.pattern) for rule in services.rules if rule.effect is not Effect.ALLOW)
         launch = Launch(self._session.directory, services.environment, services.data, self.log, resume, restricted)
         return await agent.start(launch, emit)
 

@@ -17,7 +17,7 @@ def welcome(session: Session, keymap: Keymap) -> list[Text]:
             "Type anything and press Enter.",
         ]
     else:
-        opening = ["Ask for a change. In ask mode, each edit and command waits for you."]
+        opening = ["Ask for a change. In ask mode, whatever the agent asks to do waits for you."]
     keys = [
         (f"{keymap.label('allow')}  {keymap.label('deny')}", "allow or deny a card"),
         (keymap.label("stop"), "stop the turn"),

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from signoff.agents.acp import handshake, jobs, opencode, vibe
+from signoff.agents.acp import claude, handshake, jobs, opencode, vibe
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
 from signoff.agents.acp.conversation import Conversation
 from signoff.agents.acp.failures import Explainer
@@ -219,7 +219,8 @@ class AcpAgent(Agent):
 
     async def _open_session(self, launch: Launch, more: Json) -> tuple[str, Json]:
         title = self._spec.title
-        params = {"cwd": str(launch.directory), "mcpServers": [], **quirks_of(self._known).session_params, **more}
+        own = claude.session_params(launch.restricted) if self._known is CATALOGUE["claude"] else {}
+        params = {"cwd": str(launch.directory), "mcpServers": [], **own, **more}
         ask = partial(self._ask, on_reply=self._early.note_opened)
         if launch.resume:
             method, what = handshake.restoring_method(title, self._greeting), f"{title} could not restore the session"

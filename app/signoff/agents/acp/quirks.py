@@ -1,7 +1,6 @@
 """What is true of one agent, and would be unsafe to assume of any other."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from signoff.agents.catalogue import AgentSpec
 
@@ -25,14 +24,10 @@ class Quirks:
     expands_arguments: bool = False
     """It does so in the arguments of a slash command."""
     unlisted_commands: frozenset[str] = frozenset()
-    session_params: Mapping[str, object] = field(default_factory=dict)
-    """Added to the call that opens or restores a session."""
 
 
-# Otherwise a classifier of Claude's decides on commands while it plans, and no request is sent.
-_ASK_WHILE_PLANNING = {"_meta": {"claudeCode": {"options": {"settings": {"useAutoModeDuringPlan": False}}}}}
 _BY_NAME = {
-    "claude": Quirks(folder_arguments=(), session_params=_ASK_WHILE_PLANNING, expands_mentions=True),
+    "claude": Quirks(folder_arguments=(), expands_mentions=True),
     "gemini": Quirks(title_is_command=True, embedding_drops_images=True),
     "vibe": Quirks(expands_mentions=True),
     "codex": Quirks(commands_survive_stop=True),

@@ -220,6 +220,8 @@ class MergedCall:
         if self.quirks.title_is_command and self.kind == "execute" and self.title and not footprint.commands:
             folder = _GEMINI_DIRECTORY.match(self.content)
             footprint = replace(footprint, commands=(self.title,), directory=folder and self.base.absolute(folder[1]))
+        if action is Action.OTHER and not self.arguments and self.kind not in _INERT_KINDS:
+            footprint = replace(footprint, unplaced=(self.title,))  # all that there is to go by
         placed = {*footprint.changed_paths, *footprint.reads, *footprint.paths, footprint.directory}
         others = tuple(path for path in self.locations if path not in placed)
         if action in (Action.READ, Action.SEARCH):

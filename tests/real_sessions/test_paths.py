@@ -1,4 +1,6 @@
-"""`~` in a path or a folder, on real agents: the card and the rules go by where it really leads."""
+"""The files that real agents reach: the card and the rules go by where a path really leads."""
+
+import json
 
 import pytest
 
@@ -7,6 +9,7 @@ from signoff.store.paths import config_path
 from tests.fakes.scripted_model import ScriptedModel, Step
 from tests.real_agents.registry import RIGS, each
 from tests.real_agents.talk import talking
+from tests.session.harness import decisions
 
 
 @pytest.mark.parametrize("name", each([name for name in RIGS if name not in ("codex", "opencode1-acp")]))
@@ -34,3 +37,27 @@ async def test_a_tilde_never_reaches_the_home_folder_without_a_card(name, tmp_pa
             assert [card.warnings[0].partition(",")[0] for card in cards] == [
                 f"Outside the project: {rig.home}{end}" for end in ("/other.txt", "")
             ]
+
+
+@pytest.mark.parametrize("name", each([name for name in RIGS if name == "claude"]))
+async def test_claude_is_made_to_ask_about_what_a_rule_denies(name, tmp_path):
+    with ScriptedModel() as model:
+        rig = RIGS[name](tmp_path, model)
+        config_path(rig.environment).parent.mkdir(parents=True, exist_ok=True)
+        rules = '["read(.env*)", "read(*.{pem,key})", "read(vault/**)", "run(git log *)"]'
+        config_path(rig.environment).write_text(f"[permissions]\ndeny = {rules}\nallow = ['run(ls)', 'run(cat *)']\n")
+        (rig.project / "vault").mkdir()
+        for file in (".env", "site.pem", "vault/a.txt"):
+            (rig.project / file).write_text("hunter2\n")
+        (rig.project / "plain.txt").write_text("plain words\n")
+        denied = [
+            rig.read(rig.project / ".env"),
+            *map(rig.shell, ("cat .e*", "head site.pem", "cat vault/a.txt", "git log")),
+        ]
+        async with talking(rig) as talk:
+            await talk.turn(
+                *denied, rig.read(rig.project / "plain.txt"), rig.shell("ls"), rig.shell("cat plain.txt"), Step("Over.")
+            )
+            assert [decision.split()[0] for decision in decisions(talk)] == ["denied"] * 5 + ["allowed"] * 3
+        heard = json.dumps(model.requests[-1].body)
+        assert "plain words" in heard and "hunter2" not in heard

@@ -1,0 +1,27 @@
+"""Makes Claude ask where it would go ahead by itself: about reads, and about what the user's rules name."""
+
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+
+from signoff.agents.acp.wire import Json
+from signoff.core.tools import Action
+
+_ALWAYS = ("Read", "Grep", "Bash(*.env*)")
+
+
+def session_params(restricted: Iterable[tuple[Action, str]]) -> Json:
+    """These only add requests, which the policy then judges. So a rule that is wider in Claude's terms does no harm."""
+    asking = [*_ALWAYS, *filter(None, (_rule(action, pattern) for action, pattern in restricted))]
+    # With `useAutoModeDuringPlan`, a classifier decides on commands while it plans, and no request is sent.
+    settings = {"useAutoModeDuringPlan": False, "permissions": {"ask": list(dict.fromkeys(asking))}}
+    return {"_meta": {"claudeCode": {"options": {"settings": settings}}}}
+
+
+def _rule(action: Action, pattern: str) -> str | None:
+    if action is Action.READ:
+        return "Bash"  # it takes `cat` and `grep` for harmless, whichever files they name
+    if action is Action.RUN:
+        words = [*takewhile(re.compile(r"\w[\w.-]*").fullmatch, pattern.removesuffix(":*").split()[:2])]
+        return f"Bash({' '.join(words)}:*)" if words else None
+    return "WebFetch" if action is Action.FETCH else None
