@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from signoff.core.failure import SignoffError
+from signoff.processes.journal_mode import choose_journal
 from signoff.store import schema
 
 T = TypeVar("T")
@@ -80,7 +80,7 @@ class Database:
         with connection:
             self.run("BEGIN")
             found = self._format()  # before anything is written to a file that may not be ours to change
-        self._use_wal()
+        choose_journal(connection, self._path.parent, BUSY_SECONDS)
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA journal_size_limit = 16777216")
         if found < len(schema.MIGRATIONS):
@@ -91,18 +91,6 @@ class Database:
                         self.run(statement)
                 self.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
                 self.run(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
-
-    def _use_wal(self) -> None:
-        # When two processes switch a new file to WAL at once, SQLite fails one of them without waiting.
-        deadline = time.monotonic() + BUSY_SECONDS
-        while True:
-            try:
-                self.run("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
 
     def _format(self) -> int:
         ours = self.value("PRAGMA application_id") == schema.APPLICATION_ID
