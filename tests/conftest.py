@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from signoff.cli.bugs import bugs_go_to
+
 pytest_plugins = ["tests.agents.acp.schema_check"]
 
 settings.register_profile(
@@ -17,3 +19,11 @@ def user_environment(tmp_path):
     home = tmp_path / "home"
     home.mkdir(exist_ok=True)
     return {"HOME": str(home), "PATH": os.defpath, "SHELL": "/bin/sh", "LANG": "C.UTF-8", "TERM": "xterm-256color"}
+
+
+@pytest.fixture
+async def bugs():
+    """What would end signoff with a log."""
+    heard = []
+    with bugs_go_to(heard.append):
+        yield heard

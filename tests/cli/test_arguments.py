@@ -37,7 +37,6 @@ def test_run_takes_its_words_before_between_or_after_the_options(argv, directory
         (["-c", "--resume", "1"], "not allowed with"),
         (["-c", "--worktree"], "--worktree is for a new session"),
         (["--demo", "dir"], "temporary project"),
-        (["dir", "--resume", "1"], "--resume takes no DIR"),
         (["--agent", "a", "run", "hi"], "the command comes first"),
         (["run", "fix", "the", "tests"], "put it in quotes"),
         (["run", "."], ". is a directory"),

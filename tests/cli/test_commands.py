@@ -1,10 +1,17 @@
 """`doctor`, `sessions`, `log` and `install`, and what every command does with a bad start."""
 
+import json
+import os
+import shutil
+
 import pytest
 
 from signoff.cli.main import main
+from signoff.processes.locks import try_lock
 from signoff.store.paths import config_path
+from signoff.workspace.checkpoints import upkeep
 from tests.fakes.fake_acp_agent import script
+from tests.workspace.project import commit_all, git, put
 
 
 @pytest.fixture
@@ -96,3 +103,61 @@ def test_install_says_what_is_missing_and_what_it_knows(signoff, user):
     for name, said in (("opencode", "Install Node.js 18"), ("nobody", "The known ones"), ("fake", "its own manual")):
         status, _, err = signoff("install", name)
         assert status == 1 and said in err
+
+
+def test_a_renamed_project_is_named_with_its_remedy_and_goes_on_where_it_is_now(signoff, user, monkeypatch, tmp_path):
+    signoff("run", "About quinces")
+    session, old = signoff("sessions")[1].split()[0], user.project
+    (other := tmp_path / "other").mkdir()
+    status, _, err = signoff("run", "--resume", session, str(other), "Hello")
+    assert (status, "is still there" in err) == (1, True)
+    assert signoff("run", "--resume", session, ".", "Still here")[0] == 0
+    monkeypatch.chdir(new := old.rename(tmp_path / "renamed"))
+    remedy = f"signoff --resume {session} NEW_FOLDER"
+    status, out, _ = signoff("doctor")
+    assert (status, f"{old} is gone" in out, remedy in out) == (0, True, True)
+    status, _, err = signoff("run", "--resume", session, "Hello")
+    assert (status, remedy in err) == (1, True), err
+    assert "signoff --resume ID ." in signoff("run", "-c", "Hello")[2]
+    assert signoff("run", "--resume", session, ".", "Go on")[0] == 0
+    assert all(words in user.prompts_received()[-1] for words in ("About quinces", f"moved from {old} to {new}"))
+    assert signoff("run", "-c", "And on")[0] == 0
+    assert "is gone" not in signoff("doctor")[1]
+
+
+def test_a_worktree_follows_its_renamed_project(signoff, user, monkeypatch, tmp_path):
+    put(user.project, {"a": "text"})
+    commit_all(user.project)
+    signoff("run", "--worktree", "Hello")
+    session = json.loads(signoff("sessions", "--json")[1])
+    monkeypatch.chdir(user.project.rename(tmp_path / "renamed"))
+    status, _, err = signoff("run", "--resume", session["id"], str(user.home), "Hello")
+    assert (status, "is not a worktree of" in err) == (1, True)
+    assert signoff("run", "--resume", session["id"], ".", "Go on")[0] == 0
+    assert git(session["directory"], "branch", "--show-current").strip() == session["branch"]
+    assert signoff("run", "-c", "And on")[0] == 0
+
+
+def test_the_doctor_names_a_held_lock_and_damage_to_objects_ledger_and_store(signoff, user, monkeypatch):
+    def problem(topic, *words):
+        status, out, _ = signoff("doctor")
+        assert status == 1 and all(each in out for each in (f"✗ {topic}", "1 problem found", *words)), out
+
+    def spoil_last_page(file):
+        file.write_bytes(file.read_bytes()[:-4096] + b"\xa5" * 4096)
+
+    monkeypatch.setattr(upkeep, "_PATIENCE", 0)
+    put(user.project, {"a": "text"})
+    signoff("run", "Hello")
+    lock = try_lock(next(user.data.glob("checkpoints/locks/*")))
+    problem("undo", f"process {os.getpid()} on", str(user.project))
+    lock.release()
+    (saved,) = user.data.glob("checkpoints/stores/*/objects/??/*")
+    saved.unlink()
+    saved.touch()
+    problem("undo", f"The checkpoints of {user.project} are damaged", "1 saved file")
+    spoil_last_page(user.data / "checkpoints" / "ledger.db")
+    problem("undo", str(user.data / "checkpoints"), "delete it")
+    shutil.rmtree(user.data / "checkpoints")
+    spoil_last_page(user.data / "store.sqlite")
+    problem("data", "damaged")

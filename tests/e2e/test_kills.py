@@ -43,6 +43,14 @@ async def test_after_a_kill_the_store_has_every_prompt_and_decision_that_the_age
         assert not set(sent) - {(entry.subject, entry.outcome) for entry in record}
     assert min(Counter(outcome for _, outcome in sent).values()) > KILLS
 
+    assert user.run("run", "-c", "Hello").returncode == 0
+    store = Store(user.data)
+    saved, record = await store.load(hit.record.id), await store.decisions()
+    await store.close()
+    lines = [(line.call.title, line.decision.outcome) for line in saved.blocks if getattr(line, "decision", None)]
+    assert sorted(lines) == sorted((entry.subject, entry.outcome) for entry in record)
+    assert len(dict(lines)) == len(lines) and set(sent) <= set(lines)
+
 
 def answered(user, times):
     return len(user.answers_received()) >= times

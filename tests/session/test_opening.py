@@ -46,6 +46,26 @@ async def test_after_a_crash_open_cards_are_withdrawn_and_running_tools_interrup
     ]
 
 
+async def test_an_allow_that_was_recorded_but_never_sent_is_not_an_allow_after_a_crash(
+    bench, session, agent, monkeypatch
+):
+    store = bench.services.store
+
+    async def record_and_tighten(entry, record=store.record):
+        await record(entry)
+        session.modes.set(Mode.ASK)
+
+    monkeypatch.setattr(store, "record", record_and_tighten)
+    session.modes.set(Mode.AUTO)
+    await until(lambda: session.state.mode is Mode.AUTO)
+    agent.ask_to_run("r")
+    await card(session)
+    crashed = SessionState(bench.services, await store.load(session.id), store.claim("spare"), stored=True)
+    await Session(crashed).close()
+    assert decisions(crashed) == ["withdrawn by signoff"]
+    assert [entry.outcome for entry in await store.decisions()] == ["withdrawn"]
+
+
 @pytest.mark.parametrize("draft", ["", "unsent"])
 async def test_continuing_passes_over_a_newer_session_only_if_it_holds_nothing(bench, session, agent, draft):
     newer = await bench.new()
@@ -53,6 +73,19 @@ async def test_continuing_passes_over_a_newer_session_only_if_it_holds_nothing(b
     newer.state.set_draft(draft)
     await newer.close()  # as a kill leaves it: not cleared away
     assert await latest_session(bench.services, bench.project) == (newer if draft else session).id
+
+
+async def test_a_moved_session_tells_its_agent_nothing_that_was_kept_from_it(bench, session, agent, agents):
+    agent.say("a private matter")
+    agent.end()
+    await until(lambda: not session.is_busy)
+    session.restart("codex")
+    await session.submit("about quinces")
+    await agents.prompted(process=1)
+    await bench.close(session)
+    bench.project = bench.project.rename(bench.project.with_name("renamed"))
+    back = await bench.resume(session.id, names_directory=True)
+    assert [words in back.state.record.preamble for words in ("a private matter", "about quinces")] == [False, True]
 
 
 async def test_auto_is_never_restored(bench, session, agent):

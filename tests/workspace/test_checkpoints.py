@@ -212,15 +212,12 @@ async def test_a_newer_ledger_is_refused(session, data):
     await assert_unavailable(session, "newer signoff")
 
 
-async def test_a_damaged_index_costs_one_turn(open_session, data):
+async def test_a_damaged_index_costs_no_turn(open_session, data):
     await paths_after(open_session("first"), {"a.txt": "x"})
     await paths_after(open_session("second"), {"a.txt": "y"})
     next(data.glob("checkpoints/stores/*/seed.index")).write_text("damaged" * 100)
     session = open_session("third")
-    async with session.turn():
-        pass
-    assert len(session.notices) == 1
-    assert await paths_after(session, {"a.txt": "z"}) == ["a.txt"]
+    assert (await paths_after(session, {"a.txt": "z"}), session.notices) == (["a.txt"], [])
 
 
 async def test_a_cancelled_wait_does_not_cancel_the_checkpoint(session, project):

@@ -8,7 +8,7 @@ from typing import Any
 _COMMANDS = {
     "run": "send one prompt without a screen; what would need a card is denied",
     "install": "install a tested copy of an agent",
-    "doctor": "check the config, the store and each agent",
+    "doctor": "check the config, the data folder and each agent",
     "sessions": "list the stored sessions",
     "log": "list every request, and who or what decided it",
 }
@@ -70,8 +70,6 @@ def _check_session_options(parser: ArgumentParser, options: Namespace) -> None:
         parser.error("--worktree is for a new session with an agent of its own")
     if options.demo and (resuming or options.worktree or options.directory):
         parser.error("--demo always starts a new session, in a temporary project")
-    if options.resume and options.directory:
-        parser.error("--resume takes no DIR: a session stays in its own directory")
 
 
 def _screen_parser() -> ArgumentParser:
@@ -121,6 +119,6 @@ def _add_session_options(parser: ArgumentParser) -> None:
     earlier.add_argument(
         "-c", "--continue", dest="continue_last", action="store_true", help="resume the last session here"
     )
-    earlier.add_argument("--resume", metavar="ID", help="resume that session")
+    earlier.add_argument("--resume", metavar="ID", help="resume that session; in DIR, if its folder was renamed")
     parser.add_argument("--worktree", action="store_true", help="work in a new git worktree, on a new branch")
     parser.add_argument("--trust", action="store_true", help="let agents run this folder's hooks, plugins and the like")

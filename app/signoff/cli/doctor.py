@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from argparse import Namespace
 from dataclasses import replace
@@ -10,6 +11,7 @@ from pathlib import Path
 from signoff.agents.catalogue import CATALOGUE
 from signoff.cli import exit_codes
 from signoff.cli.advice import in_words, without_a_screen
+from signoff.cli.data_checks import missing_folders, unwritable
 from signoff.cli.launch import open_sessions, start_and_list_models
 from signoff.cli.output import say
 from signoff.core.events import Level
@@ -22,9 +24,11 @@ from signoff.session.opening import Wishes
 from signoff.session.services import Services
 from signoff.store.config import Config
 from signoff.store.paths import config_path, data_path
+from signoff.store.records import SessionRecord
 from signoff.store.store import Store
 from signoff.tui.keymap import Keymap
 from signoff.tui.start import check_theme
+from signoff.workspace.history import check_checkpoints
 
 
 class _Report:
@@ -51,13 +55,7 @@ async def main(options: Namespace) -> int:
         report.good("git", git)
     else:
         report.bad("git", "not found, so undo, review and worktrees are unavailable\nInstall git.")
-    try:
-        await services.store.open()
-        report.good("data", str(services.data))
-    except SignoffError as error:
-        report.bad("data", str(error))
-    finally:
-        await services.store.close()
+    await _check_data(report, services)
     with tempfile.TemporaryDirectory(prefix="signoff-doctor-") as spare:
         # A store of its own, so that the agents are checked even if the real one is the problem.
         async with open_sessions(replace(services, store=Store(Path(spare)))) as sessions:
@@ -84,6 +82,27 @@ def _check_config(report: _Report) -> Services:
     else:
         report.absent("config", f"{path} does not exist, so the defaults apply")
     return services
+
+
+async def _check_data(report: _Report, services: Services) -> None:
+    records: list[SessionRecord] = []
+    try:
+        await services.store.check()
+        records = [hit.record for hit in await services.store.sessions(limit=sys.maxsize)]
+        if failure := unwritable(services.data):
+            raise SignoffError.of(failure)
+        report.good("data", f"{services.data} ({count(len(records), 'session')})")
+    except SignoffError as error:
+        report.bad("data", str(error))
+    finally:
+        await services.store.close()
+    failures = await check_checkpoints(services.data, {Path(record.directory) for record in records})
+    for failure in failures:
+        report.bad("undo", str(failure))
+    if not failures:
+        report.good("undo", "no checkpoint is damaged or locked")
+    for text in missing_folders(records):
+        report.absent("folder", text)
 
 
 async def _check_agent(report: _Report, sessions: OpenSessions, name: str, empty: Path) -> bool:

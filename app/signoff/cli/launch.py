@@ -4,6 +4,7 @@ import os
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -38,7 +39,9 @@ async def first_session(sessions: OpenSessions, options: Namespace, *, unattende
         return await sessions.tour(wishes)
     if options.continue_last:
         return await sessions.resume(await latest_session(sessions.services, wishes.directory), wishes)
-    return await (sessions.new(wishes) if options.resume is None else sessions.resume(options.resume, wishes))
+    if options.resume is not None:
+        return await sessions.resume(options.resume, replace(wishes, names_directory=options.directory is not None))
+    return await sessions.new(wishes)
 
 
 async def start_and_list_models(session: Session) -> None:

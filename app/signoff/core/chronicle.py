@@ -1,6 +1,7 @@
 """Writes what an agent says and does, and what became of its requests, into a transcript."""
 
 import posixpath
+from collections.abc import Mapping
 from dataclasses import replace
 
 from signoff.core.diffs import FileDiff, patch_of
@@ -111,7 +112,7 @@ class Chronicle:
         if is_changed:
             self._overwriting.discard(index)
             line = replace(line, call=call_of(request, line.call.id))
-        self._write(index, replace(line, waiting=True))
+        self._write(index, replace(line, waiting=True, request_id=request.id))
 
     def note_diffs(self, request: PermissionRequest, diffs: tuple[FileDiff, ...]) -> None:
         """Agents describe a write over a file as a new file. Its line should say what its card says."""
@@ -210,10 +211,16 @@ def is_action(call: ToolCall) -> bool:
     return may_write(call.action, call.footprint) or call.action is Action.FETCH or bool(call.footprint.urls)
 
 
-def after_restart(block: Block) -> Block:
-    """A stored block as it stands once its agent is gone: no card is open and no tool runs."""
+def after_restart(block: Block, recorded: Mapping[str, Decision]) -> Block:
+    """A stored block as it stands once its agent is gone: no card is open and no tool runs.
+
+    A decision is `recorded`, by its request's id, before the agent hears it, and written to its line only afterwards.
+    """
     if not isinstance(block, ToolUse) or (block.call.status.is_over and not block.waiting):
         return block
+    if block.waiting and (known := recorded.get(block.request_id)):
+        status = ToolStatus.FAILED if known.outcome is Outcome.DENIED else ToolStatus.INTERRUPTED
+        return ToolUse(replace(block.call, status=status), decision=known)
     decision = Decision(Outcome.UNASKED) if _acts_unasked(block) else block.decision
     decision = Decision(Outcome.WITHDRAWN, "signoff's exit") if block.waiting else decision
     return ToolUse(replace(block.call, status=ToolStatus.INTERRUPTED), decision=decision)

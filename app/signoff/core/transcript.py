@@ -46,6 +46,8 @@ class ToolUse:
     waiting: bool = False
     """A request for this call is open."""
     decision: Decision | None = None
+    request_id: str = field(default="", compare=False)
+    """Of the open request. After a kill, it finds a decision that was recorded but had not reached this line."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+from signoff.processes.sqlite_errors import code_of
+
 MOUNTS = Path("/proc/self/mounts")
 # Whatever is not known to be local counts as shared: the rollback journal is only slower.
 _LOCAL = frozenset(
@@ -33,7 +35,7 @@ def choose_journal(connection: sqlite3.Connection, folder: Path, seconds: float)
             connection.execute(f"PRAGMA journal_mode = {mode}").fetchall()
             return
         except sqlite3.OperationalError as error:  # A switch of journal ignores the busy time-out.
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 

@@ -4,23 +4,38 @@ import asyncio
 import fcntl
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from signoff.core.failure import FailureKind, SignoffError
+from signoff.processes.identity import identity_of
+
+_NOTE_BYTES = 100
 
 
 class Lock:
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, path: Path, descriptor: int) -> None:
+        self._path = path
         self._descriptor: int | None = descriptor
 
     @property
     def held(self) -> bool:
         return self._descriptor is not None
 
+    def renew(self) -> bool:
+        """Locks the file again if it was deleted or replaced. False if someone else was quicker."""
+        if self._descriptor is None or identity_of(self._path) == identity_of(self._descriptor):
+            return True
+        if (fresh := try_lock(self._path)) is None:
+            return False
+        self.release()
+        self._descriptor = fresh._descriptor
+        return True
+
     def release(self) -> None:
         """Safe to repeat. The file stays: removing it would let two holders lock two different files."""
         if self._descriptor is not None:
+            _leave_note(self._descriptor, "")
             fcntl.flock(self._descriptor, fcntl.LOCK_UN)  # a child between fork and exec shares the descriptor
             os.close(self._descriptor)
             self._descriptor = None
@@ -42,7 +57,21 @@ def try_lock(path: Path) -> Lock | None:
         raise SignoffError(
             f"Could not lock {path}.", f"{error.strerror}.", "Check that its folder can be written."
         ) from error
-    return Lock(descriptor)
+    _leave_note(descriptor, f"process {os.getpid()} on {os.uname().nodename}")
+    return Lock(path, descriptor)
+
+
+def holder_of(path: Path) -> str:
+    """Only for the user to read: the process may be another host's, so nothing is decided by its id."""
+    note = ""
+    with suppress(OSError):
+        note = path.read_bytes()[:_NOTE_BYTES].decode(errors="replace").strip()
+    return note or "another process"
+
+
+def _leave_note(descriptor: int, note: str) -> None:
+    with suppress(OSError):  # A lock must work on a full disk too.
+        os.pwrite(descriptor, os.fsencode(note).ljust(_NOTE_BYTES), 0)
 
 
 @asynccontextmanager

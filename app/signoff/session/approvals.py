@@ -68,6 +68,7 @@ class Approvals:
                     staged.commit()
                 except SignoffError:
                     self._state.history.allow_dropped(request)
+                    self._record.note_unsent(request)
                     raise
                 shown.written = True
                 self._apply(DenyRequest(request.id, USER, staged.message, Outcome.PARTLY_ALLOWED))
@@ -118,6 +119,7 @@ class Approvals:
                 self.rules.count_use(verdict)
             elif cleared:  # the mode changed meanwhile, and a tighter one applies at once
                 self._state.history.allow_dropped(request)
+                self._record.note_unsent(request)
 
     async def _hold_back(self, request: PermissionRequest, verdict: "Verdict") -> None:
         self.rules.count_use(verdict)
@@ -177,6 +179,8 @@ class Approvals:
             if self._is_open(request):
                 await self._record.write(request, decision)
                 cleared = self._is_open(request)
+                if not cleared and request.id in self._state.turns.open:  # in a changed form
+                    self._record.note_unsent(request)
         except SignoffError as error:
             failure = unrecorded(error.failure)
             raise SignoffError(failure.what, failure.why, failure.remedy) from error

@@ -90,3 +90,5 @@ class OpenSessions:
     def _store_failed(self, failure: Failure) -> None:
         for session in self.all:
             session.state.fail(failure)
+        if not self.all:
+            self.tell(str(failure))

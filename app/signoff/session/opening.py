@@ -1,5 +1,6 @@
 """How sessions begin and end: new, in a worktree, or back from the store."""
 
+import os
 import secrets
 import time
 from contextlib import suppress
@@ -30,6 +31,8 @@ class Wishes:
     unattended: bool = False
     trust: bool = False
     """The folder's config may run, from now on."""
+    names_directory: bool = False
+    """`directory` was given, not assumed. A resumed session whose project is gone goes on there."""
 
 
 async def default_agent(services: Services) -> str | None:
@@ -81,9 +84,17 @@ async def resume_session(services: Services, session_id: str, wishes: Wishes) ->
     if wishes.agent and wishes.agent != record.agent:
         why = f"It is a session of {record.agent}."
         raise SignoffError(f"{record.id} cannot be resumed with {wishes.agent}", why, "Resume it, then use /agent.")
-    claim = services.store.claim(record.id)
+    claim, notice = services.store.claim(record.id), None
     try:
         saved = await services.store.load(record.id)
+        if wishes.names_directory and str(wishes.directory) not in (record.project, record.directory):
+            from signoff.session.moving import moved
+
+            record, notice = await moved(services, saved, wishes.directory)
+            saved = replace(saved, record=record)
+        if wishes.unattended and not os.path.isdir(record.directory):
+            remedy = remedy_for_missing(record, record.directory)
+            raise SignoffError(f"{record.id} cannot go on", f"{record.directory} no longer exists.", remedy)
     except BaseException:
         claim.release()
         raise
@@ -93,9 +104,22 @@ async def resume_session(services: Services, session_id: str, wishes: Wishes) ->
     state.update(mode=mode.value, model=wishes.model or state.record.model)
     if was_auto and mode is not Mode.AUTO:
         state.notify(Level.INFO, f"Mode {mode}: auto is never restored")
-    if not state.directory.is_dir():
-        state.notify(Level.WARNING, f"{state.directory} no longer exists", "The session can be read, but not go on.")
+    if notice:
+        state.transcript.add(notice)
+    if folder := missing_folder(record):
+        detail = "The session can be read, but not go on." if folder == record.directory else ""
+        state.notify(Level.WARNING, f"{folder} no longer exists", detail, remedy_for_missing(record, folder))
     return _session(state, wishes)
+
+
+def missing_folder(record: SessionRecord) -> str | None:
+    return next((folder for folder in (record.directory, record.project) if not os.path.isdir(folder)), None)
+
+
+def remedy_for_missing(record: SessionRecord, folder: str) -> str:
+    if folder == record.project:
+        return f"If it was renamed or moved: signoff --resume {record.id} NEW_FOLDER"
+    return f"What was committed in that worktree is on the branch {record.branch}."
 
 
 def _session(state: SessionState, wishes: Wishes) -> Session:
@@ -110,7 +134,8 @@ async def latest_session(services: Services, directory: Path) -> str:
         # A session with neither is open and still blank, or was left blank by a signoff that was killed.
         if hit.record.title or await services.store.abandoned_draft(hit.record.id):
             return hit.record.id
-    raise SignoffError(f"There is no session to continue in {directory}", remedy="signoff sessions lists them all.")
+    remedy = "signoff sessions lists them all. If this folder was renamed: signoff --resume ID ."
+    raise SignoffError(f"There is no session to continue in {directory}", remedy=remedy)
 
 
 async def draft_left_behind(session: Session) -> str:
@@ -132,7 +157,7 @@ async def end_session(session: Session, grace: float | None = None) -> str | Non
     record, services = state.record, state.services
     unused = state.is_unused
     if unused:
-        await services.store.delete(record.id)
+        await services.store.delete(record.id, keep_history=True)
     if unused and session.conductor.last_ending is not Ending.FAILED:  # a failure has named the log
         _remove_log(services, record)
     if not (record.origin and record.branch):

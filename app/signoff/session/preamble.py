@@ -5,6 +5,9 @@ This is its one owner. It stays in the stored session until the adapter says tha
 
 from signoff.session.state import SessionState
 
+NO_CONTEXT = "It starts with no context."
+"""The notice's detail where the user kept the conversation from an agent. Stored transcripts are searched for it."""
+
 
 class Preamble:
     def __init__(self, state: SessionState) -> None:

@@ -27,6 +27,10 @@ class Record:
         """Returns once it is on disk. A later decision for the same request replaces it."""
         await self._state.services.store.record(self._entry_for(request, decision))
 
+    def note_unsent(self, request: Request) -> None:
+        """Its allow was recorded but not sent, and it is open again. After a kill it must not pass for allowed."""
+        self.note(request, Decision(Outcome.WITHDRAWN, "signoff"))
+
     def note(self, request: Request, decision: Decision) -> None:
         self._writing.spawn(self.write(request, decision))
 

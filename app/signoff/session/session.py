@@ -26,6 +26,7 @@ from signoff.session.explanations import restart_refused
 from signoff.session.link import AgentLink, LinkState
 from signoff.session.mode_switch import ModeSwitch
 from signoff.session.models import Models
+from signoff.session.preamble import NO_CONTEXT
 from signoff.session.record import Record
 from signoff.session.state import SessionState
 from signoff.session.trust import Trust
@@ -138,7 +139,7 @@ class Session:
         self.models.forget()
         self.commands, self.conductor.unfinished = (), None
         if self.state.record.title:
-            how = "The conversation so far goes with your next prompt." if handover else "It starts with no context."
+            how = "The conversation so far goes with your next prompt." if handover else NO_CONTEXT
             self.state.notify(Level.INFO, f"Now talking to {self.link.title}", how)
 
     def _agent_ready(self) -> None:

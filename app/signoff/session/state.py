@@ -58,13 +58,14 @@ class SessionState:
         self._untrack: Callable[[], None] | None = None
         self._claim = claim
         self.decided_on_opening: list[ToolUse] = []
-        """Cards that were open, and calls that ran unasked, when signoff was killed."""
+        """Not yet on record: cards that were open, and calls that ran unasked, when signoff was killed."""
         if stored:
             self._untrack = services.store.track(self.record.id, self.transcript, saved=len(saved.blocks))
             for index, block in enumerate(saved.blocks):
-                if (ended := after_restart(block)) is not block:
+                if (ended := after_restart(block, saved.decided)) is not block:
                     self.transcript.replace(index, ended)
-                    if isinstance(block, ToolUse) and isinstance(ended, ToolUse) and ended.decision != block.decision:
+                    assert isinstance(block, ToolUse) and isinstance(ended, ToolUse)
+                    if ended.decision != block.decision and block.request_id not in saved.decided:
                         self.decided_on_opening.append(ended)
 
     @property

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import astuple
 
+from signoff.core.requests import Decision, Outcome
+from signoff.store import codec
 from signoff.store.database import Database
 from signoff.store.records import DecisionRecord, Grant
 
@@ -17,6 +19,12 @@ def decisions(db: Database, session_id: str | None, limit: int | None) -> list[D
         *(session_id, session_id, -1 if limit is None else limit),
     )
     return [DecisionRecord(*row) for row in reversed(rows)]
+
+
+def decided(db: Database, session_id: str, request_ids: Iterable[str]) -> dict[str, Decision]:
+    query = "SELECT request_id, outcome, decided_by, reason FROM decisions WHERE session_id = ? AND request_id = ?"
+    rows = (row for request_id in request_ids for row in db.run(query, session_id, request_id))
+    return {key: Decision(codec.decoder(Outcome)(outcome), by, reason) for key, outcome, by, reason in rows}
 
 
 def grants(db: Database, directory: str, session_id: str | None) -> list[Grant]:
@@ -44,6 +52,13 @@ def rule_uses(db: Database) -> dict[str, int]:
 
 def trust(db: Database, directory: str) -> None:
     db.run("INSERT OR IGNORE INTO trusted VALUES (?)", directory)
+
+
+def move_project(db: Database, old: str, new: str) -> None:
+    """Its grants and its trust. They must not stay behind for whatever comes to the old place next."""
+    db.run("UPDATE grants SET directory = ? WHERE directory = ?", new, old)
+    db.run("DELETE FROM grants WHERE rowid NOT IN (SELECT min(rowid) FROM grants GROUP BY rule, directory, session_id)")
+    db.run("UPDATE OR REPLACE trusted SET directory = ? WHERE directory = ?", new, old)
 
 
 def trusted_among(db: Database, directories: Iterable[str]) -> set[str]:

@@ -5,13 +5,13 @@ text that can be long and can grow, is cut into pieces 1 and up, so that a chang
 A piece's id packs session, block and piece, so a transcript is one range of ids and a search hit names its own place.
 """
 
-import json
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
 from signoff.store import codec, words
-from signoff.store.database import Database, decoded
+from signoff.store.codec import DamagedError, expect
+from signoff.store.database import Database
 
 _SESSION_SHIFT = 40
 _BLOCK_SHIFT = 16
@@ -66,18 +66,18 @@ def save(db: Database, session: int, position: int, taken: Snapshot) -> None:
 def load(db: Database, session: int) -> list[Block]:
     heads: list[str] = []
     bodies: list[list[str]] = []
-
-    def assemble() -> list[Block]:
-        for text, fields in db.run("SELECT text, fields FROM pieces WHERE id BETWEEN ? AND ?", *_range(session)):
-            if fields is None:
-                bodies[-1].append(text)
-            else:
-                heads.append(fields)
-                bodies.append([])
-        parsed = json.loads(f"[{','.join(heads)}]")
-        return [_block(kind, fields, "".join(body)) for (kind, fields), body in zip(parsed, bodies, strict=True)]
-
-    return decoded(assemble)
+    for text, fields in db.run("SELECT text, fields FROM pieces WHERE id BETWEEN ? AND ?", *_range(session)):
+        if fields is not None:
+            heads.append(expect(str, fields))
+            bodies.append([])
+        elif bodies:
+            bodies[-1].append(expect(str, text))
+        else:
+            raise DamagedError("a block has no head")
+    parsed = codec.parse(f"[{','.join(heads)}]")
+    if len(parsed) != len(bodies):
+        raise DamagedError("a row holds more or less than one head")
+    return [_block(head, "".join(body)) for head, body in zip(parsed, bodies, strict=True)]
 
 
 def delete(db: Database, session: int) -> None:
@@ -136,15 +136,19 @@ def _head(block: Block) -> tuple[str, object]:
             return "", block
 
 
-def _block(kind: str, fields: Any, body: str) -> Block:
-    if kind == "AgentText":
-        return AgentText(body, fields)
-    if kind == "UserMessage":
-        fields["text"] = body
-    elif kind == "ToolUse":
-        fields["call"]["output"] = body
-    block: Block = codec.decoder(_KINDS[kind])(fields)
-    return block
+def _block(head: Any, body: str) -> Block:
+    match head:
+        case ["AgentText", reasoning]:
+            return AgentText(body, reasoning)
+        case ["UserMessage", dict(fields)]:
+            fields["text"] = body
+        case ["ToolUse", {"call": dict(call)}]:
+            call["output"] = body
+    match head:
+        case [str(kind), fields] if kind in _KINDS:
+            block: Block = codec.decoder(_KINDS[kind])(fields)
+            return block
+    raise DamagedError("a block is of no known kind")
 
 
 def _cut(body: str, start: int, indexed: bool) -> list[Piece]:

@@ -1,15 +1,36 @@
-"""Dataclasses to JSON and back. Defaults are left out, so a new field with a default needs no migration."""
+"""Dataclasses to JSON and back. Defaults are left out, so a new field with a default needs no migration.
+
+Decoding checks what it is given, so that a damaged row raises `DamagedError` and any other exception is a bug of ours.
+"""
 
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
+T = TypeVar("T")
 Decoder = Callable[[Any], Any]
+
+
+class DamagedError(Exception):
+    """A row that SQLite could read, but that is not what we wrote."""
+
+
+def parse(text: object) -> Any:
+    try:
+        return json.loads(expect(str, text))
+    except json.JSONDecodeError as error:
+        raise DamagedError(f"a row is not JSON ({error})") from error
+
+
+def expect(kind: type[T], value: object) -> T:
+    if not isinstance(value, kind):
+        raise DamagedError(f"a row has {type(value).__name__} in the place of {kind.__name__}")
+    return value
 
 
 def encode(value: object) -> str:
@@ -31,12 +52,20 @@ def decoder(kind: Any) -> Decoder:
         return inner if inner is _unchanged else lambda value: None if value is None else inner(value)
     if get_origin(kind) is tuple:
         each = decoder(get_args(kind)[0])
-        return lambda values: tuple(map(each, values))
+        return lambda values: tuple(map(each, expect(list, values)))
     if kind is bytes:
-        return b64decode
+        return lambda value: _checked(b64decode, expect(str, value))
     if issubclass(kind, Enum):
-        return {member.value: member for member in kind}.__getitem__
+        return lambda value: _checked(kind, value)
     return _dataclass_decoder(kind) if is_dataclass(kind) else _unchanged
+
+
+def _checked(convert: Decoder, value: object) -> Any:
+    """For a converter of the standard library, which refuses a value with `ValueError`."""
+    try:
+        return convert(value)
+    except ValueError as error:
+        raise DamagedError(f"a row cannot be read ({error})") from error
 
 
 def _unchanged(value: Any) -> Any:
@@ -46,9 +75,12 @@ def _unchanged(value: Any) -> Any:
 def _dataclass_decoder(kind: Any) -> Decoder:
     decoders = [(name, decoder(hint)) for name, hint in get_type_hints(kind).items()]
     names = frozenset(name for name, _ in decoders)
+    required = {item.name for item in fields(kind) if item.default is item.default_factory is MISSING}
     converted = [(name, convert) for name, convert in decoders if convert is not _unchanged]
 
     def decode(values: dict[str, Any]) -> Any:
+        if not expect(dict, values).keys() >= required:
+            raise DamagedError(f"a row lacks a field of {kind.__name__}")
         if not names.issuperset(values):  # A newer signoff wrote them.
             values = {name: values[name] for name in names.intersection(values)}
         for name, convert in converted:

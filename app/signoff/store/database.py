@@ -9,22 +9,28 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from signoff.core.failure import SignoffError
+from signoff.processes.identity import Identity, identity_of
 from signoff.processes.journal_mode import choose_journal
+from signoff.processes.sqlite_errors import code_of, is_faulty_statement
 from signoff.store import schema
+from signoff.store.codec import DamagedError
 
 T = TypeVar("T")
 FILE_NAME = "store.sqlite"
 BUSY_SECONDS = 5.0
 
 
-class DamagedError(Exception):
-    """A row that SQLite could read, but that is not what we wrote."""
-
-
 class Database:
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
         self._connection: sqlite3.Connection | None = None
+        self._identities: dict[Path, Identity | None] = {}
+        """Of the file and its write-ahead log, as they were opened."""
+
+    @property
+    def is_replaced(self) -> bool:
+        """Or deleted. The open file can still be read, but no other process will ever see it."""
+        return self._connection is not None and identity_of(self._path) != self._identities[self._path]
 
     def read(self, job: Callable[["Database"], T]) -> T:
         return self._transact("read", "BEGIN", job)
@@ -48,6 +54,18 @@ class Database:
             self._connection.close()
             self._connection = None
 
+    def let_go(self) -> None:
+        """Of a replaced file. Its write-ahead log goes too, or SQLite would apply it to the new one."""
+        for path, identity in self._identities.items():
+            if identity and identity_of(path) == identity:
+                with suppress(OSError):  # Opening the new file says what is wrong with the folder.
+                    path.unlink()
+        self.close()
+
+    def check(self) -> None:
+        if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
+            raise DamagedError(" ".join(verdict.split()))
+
     def _transact(self, verb: str, begin: str, job: Callable[["Database"], T]) -> T:
         connection = self._connection or self._open()
         try:
@@ -55,7 +73,9 @@ class Database:
                 connection.execute(begin)
                 self._format()  # A newer signoff may have migrated the store while we run.
                 return job(self)
-        except (sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
+        except (sqlite3.Error, DamagedError) as error:
+            if is_faulty_statement(error):
+                raise
             raise self._explain(verb, error) from error
 
     def _open(self) -> sqlite3.Connection:
@@ -67,7 +87,10 @@ class Database:
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
                 self._path.parent.chmod(0o700)  # It may be older than the store, as after `signoff install`.
             self._connection = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
+            self._identities = {self._path: identity_of(self._path)}
             self._prepare(self._connection)
+            for ending in ("-wal", "-shm"):
+                self._identities[Path(f"{self._path}{ending}")] = identity_of(Path(f"{self._path}{ending}"))
         except SignoffError:
             self.close()
             raise
@@ -106,11 +129,8 @@ class Database:
         return found
 
     def _explain(self, verb: str, error: Exception) -> SignoffError:
-        what, code = f"Could not {verb} the store {self._path}", _code(error)
-        if isinstance(error, DamagedError | UnicodeDecodeError) or code in (
-            sqlite3.SQLITE_CORRUPT,
-            sqlite3.SQLITE_NOTADB,
-        ):
+        what, code = f"Could not {verb} the store {self._path}", code_of(error)
+        if isinstance(error, DamagedError) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             remedy = "Restore it from a backup, or move it aside to start with an empty store. Nothing was deleted."
             return SignoffError(what, f"The file is damaged: {error}.", remedy)
         if code == sqlite3.SQLITE_FULL:
@@ -120,10 +140,6 @@ class Database:
         why = f"{error.strerror}: {error.filename}" if isinstance(error, OSError) else f"SQLite says: {error}."
         remedy = f"Check that {self._path.parent} is a folder that you can write to, on a disk with free space."
         return SignoffError(what, why, remedy)
-
-
-def _code(error: Exception) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _storable(value: object) -> object:
@@ -136,12 +152,7 @@ def _storable(value: object) -> object:
 
 
 def _restored(value: object) -> object:
-    return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
-
-
-def decoded(job: Callable[[], T]) -> T:
-    """The result of a job that turns rows into objects, where any failure means damage."""
     try:
-        return job()
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise DamagedError(f"a row cannot be read ({error!r})") from error
+        return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
+    except UnicodeDecodeError as error:
+        raise DamagedError("a row holds bytes that are no text") from error

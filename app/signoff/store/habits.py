@@ -1,14 +1,16 @@
 """The SQL for what carries over between sessions: the prompt history, and choices such as the last agent."""
 
+from collections.abc import Iterable
+
 from signoff.store.database import Database
 
 HISTORY_ENTRIES = 1000
 HISTORY_CHARACTERS = 12_000_000
 
 
-def add_history(db: Database, text: str) -> None:
+def add_history(db: Database, text: str, session_id: str | None) -> None:
     db.run("DELETE FROM history WHERE size = ? AND text = ?", len(text), text)
-    db.run("INSERT INTO history (size, text) VALUES (?, ?)", len(text), text)
+    db.run("INSERT INTO history (size, text, session_id) VALUES (?, ?, ?)", len(text), text, session_id)
     db.run(
         """DELETE FROM history WHERE number IN (
             SELECT number FROM (
@@ -18,6 +20,15 @@ def add_history(db: Database, text: str) -> None:
         )""",
         *(HISTORY_ENTRIES, HISTORY_CHARACTERS),
     )
+
+
+def forget_history(db: Database, session_id: str, prompts: Iterable[str]) -> None:
+    """Entries from before format 4 name no session, so those are known by the session's `prompts`."""
+    db.run("DELETE FROM history WHERE session_id = ?", session_id)
+    said = {prompt.strip() for prompt in prompts}
+    for number, text in db.run("SELECT number, text FROM history WHERE session_id IS NULL"):
+        if text.strip() in said:
+            db.run("DELETE FROM history WHERE number = ?", number)
 
 
 def history(db: Database) -> list[str]:

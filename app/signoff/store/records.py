@@ -1,9 +1,11 @@
 """What the store keeps."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from signoff.core.models import Usage
 from signoff.core.prompts import Prompt
+from signoff.core.requests import Decision
 from signoff.core.transcript import Block
 
 
@@ -27,6 +29,10 @@ class SessionRecord:
     """What the model must be told with the next prompt."""
 
     @property
+    def project(self) -> str:
+        return self.origin or self.directory
+
+    @property
     def shown_title(self) -> str:
         return self.title or "(only a draft)"
 
@@ -37,6 +43,8 @@ class SavedSession:
     blocks: list[Block]
     draft: str
     queue: tuple[Prompt, ...]
+    decided: Mapping[str, Decision] = field(default_factory=dict)
+    """What the record has for requests that are still open in `blocks`, by their ids."""
 
 
 @dataclass(frozen=True, slots=True)

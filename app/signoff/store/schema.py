@@ -48,4 +48,6 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE trusted (directory TEXT PRIMARY KEY)",
         "INSERT INTO trusted SELECT DISTINCT coalesce(origin, directory) FROM sessions WHERE record NOT NULL",
     ),
+    # The prompt history names the session that each entry was last typed in.
+    ("ALTER TABLE history ADD COLUMN session_id TEXT",),
 )

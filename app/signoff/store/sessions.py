@@ -1,12 +1,12 @@
 """The SQL for sessions: their records, what is typed but unsent in them, and finding them."""
 
-import json
 from dataclasses import replace
 
 from signoff.core.failure import SignoffError
 from signoff.core.prompts import Prompt
-from signoff.store import blocks, codec, words
-from signoff.store.database import Database, decoded
+from signoff.core.transcript import ToolUse, UserMessage
+from signoff.store import approvals, blocks, codec, words
+from signoff.store.database import Database
 from signoff.store.records import SavedSession, SessionHit, SessionRecord
 
 _LIST_THEM = "`signoff sessions` lists them."
@@ -47,8 +47,11 @@ def save_queue(db: Database, session_id: str, prompts: tuple[Prompt, ...]) -> No
 def load(db: Database, session_id: str) -> SavedSession:
     number = _existing(db, session_id)
     unsent = dict(db.run("SELECT kind, content FROM unsent WHERE session_id = ?", session_id))
-    queue = decoded(lambda: tuple(map(codec.decoder(Prompt), json.loads(unsent.get("queue", "[]")))))
-    return SavedSession(_record(db, number), blocks.load(db, number), unsent.get("draft", ""), queue)
+    queue = codec.decoder(tuple[Prompt, ...])(codec.parse(unsent.get("queue", "[]")))
+    transcript = blocks.load(db, number)
+    waiting = (block.request_id for block in transcript if isinstance(block, ToolUse) and block.waiting)
+    decided = approvals.decided(db, session_id, waiting)
+    return SavedSession(_record(db, number), transcript, unsent.get("draft", ""), queue, decided)
 
 
 def find(db: Database, prefix: str) -> SessionRecord:
@@ -93,6 +96,16 @@ def delete(db: Database, session_id: str) -> None:
     db.run("DELETE FROM grants WHERE session_id = ?", session_id)
 
 
+def prompts(db: Database, session_id: str) -> list[str]:
+    """Those that were sent, and those that wait in the queue."""
+    try:
+        saved = load(db, session_id)
+    except (SignoffError, codec.DamagedError):  # A session that cannot be read must still be deletable.
+        return []
+    sent = (block.text for block in saved.blocks if isinstance(block, UserMessage))
+    return [*sent, *(prompt.text for prompt in saved.queue)]
+
+
 def _existing(db: Database, session_id: str) -> int:
     number: int | None = db.value("SELECT number FROM sessions WHERE id = ? AND record NOT NULL", session_id)
     if number is None:
@@ -102,5 +115,5 @@ def _existing(db: Database, session_id: str) -> int:
 
 def _record(db: Database, number: int) -> SessionRecord:
     ((title, record),) = db.run("SELECT coalesce(renamed, title), record FROM sessions WHERE number = ?", number)
-    saved: SessionRecord = decoded(lambda: codec.decoder(SessionRecord)(json.loads(record)))
+    saved: SessionRecord = codec.decoder(SessionRecord)(codec.parse(record))
     return saved if saved.title == title else replace(saved, title=title)

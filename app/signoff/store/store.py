@@ -6,8 +6,8 @@ coroutines see every earlier write, and raise `SignoffError`.
 
 import asyncio
 from collections.abc import Callable, Collection, Hashable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
@@ -16,7 +16,8 @@ from signoff.core.failure import Failure, SignoffError
 from signoff.core.prompts import Prompt
 from signoff.core.transcript import Transcript
 from signoff.processes.locks import Lock, try_lock
-from signoff.store import approvals, habits, sessions
+from signoff.processes.worker import Worker
+from signoff.store import approvals, habits, rescue, sessions
 from signoff.store.backlog import Backlog, Tracker, Write
 from signoff.store.database import Database
 from signoff.store.records import DecisionRecord, Grant, SavedSession, SessionHit, SessionRecord
@@ -29,12 +30,16 @@ RETRY_DELAY = 2.0
 class Store:
     def __init__(self, data: Path) -> None:
         self.on_failure: Callable[[Failure], None] = lambda failure: None
-        """Told once when writing behind starts to fail. Whatever is still unsaved in the end makes `close` raise."""
+        """Told once when writing behind starts to fail, and when the file was deleted or replaced.
+
+        Whatever is still unsaved in the end makes `close` raise.
+        """
         self._data = data
-        self._worker = ThreadPoolExecutor(1, "store")
+        self._worker = Worker("store", lambda failure: self.on_failure(failure))
         self._fresh = Backlog()
         self._trackers: list[Tracker] = []
         self._claims: dict[str, Lock] = {}
+        self._contested: set[str] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._saving = 0
         self._changed = False
@@ -43,17 +48,22 @@ class Store:
         # The worker's own:
         self._database = Database(data)
         self._unwritten = Backlog()
+        self._replacement: Failure | None = None
 
     async def open(self) -> None:
         await self._submit(lambda: self._database.read(lambda db: None))
+
+    async def check(self) -> None:
+        """Reads the whole file, and raises if any of it is damaged."""
+        await self._read(Database.check)
 
     async def close(self) -> None:
         if self._closed:
             return
         saved, closed = self._save(), self._submit(self._database.close)
         self._closed = True
-        self._worker.shutdown(wait=False)
-        await asyncio.shield(closed)
+        self._worker.close()
+        await closed
         await saved
 
     async def flush(self) -> None:
@@ -85,8 +95,8 @@ class Store:
         queue = tuple(prompts)
         self._later(session_id, "queue", lambda db: sessions.save_queue(db, session_id, queue))
 
-    def add_history(self, text: str) -> None:
-        self._later(None, object(), lambda db: habits.add_history(db, text))
+    def add_history(self, text: str, session_id: str | None = None) -> None:
+        self._later(session_id, object(), lambda db: habits.add_history(db, text, session_id))
 
     def remember(self, key: str, value: str) -> None:
         self._later(None, key, lambda db: habits.remember(db, key, value))
@@ -129,19 +139,33 @@ class Store:
     async def rename(self, session_id: str, title: str) -> None:
         await self._write(lambda db: sessions.rename(db, session_id, title))
 
-    async def delete(self, session_id: str) -> None:
-        """Its decisions stay on record."""
+    async def move_project(self, record: SessionRecord, old: str) -> None:
+        """Saves the record, and gives its project the grants and the trust that it had at `old`."""
+
+        def move(db: Database) -> None:
+            sessions.save(db, record)
+            approvals.move_project(db, old, record.project)
+
+        await self._write(move)
+
+    async def delete(self, session_id: str, *, keep_history: bool = False) -> None:
+        """With what was typed in it, unless `keep_history`. Its decisions stay on record."""
         lock = None if self._is_live_here(session_id) else self.claim(session_id)
 
+        def delete_rows(db: Database) -> None:
+            if not keep_history:
+                habits.forget_history(db, session_id, sessions.prompts(db, session_id))
+            sessions.delete(db, session_id)
+
         def remove() -> None:
-            self._database.write(lambda db: sessions.delete(db, session_id))
+            self._database.write(delete_rows)
             self._unwritten.forget(session_id)
 
         try:
             for tracker in [tracker for tracker in self._trackers if tracker.session_id == session_id]:
                 self._untrack(tracker)
             self._save()
-            await asyncio.shield(self._submit(remove))
+            await self._submit(remove)
             if lock:  # with the session gone, nobody has a reason to claim it again
                 self._lock_path(session_id).unlink(missing_ok=True)
         finally:
@@ -195,30 +219,63 @@ class Store:
                 RETRY_DELAY if self._failure else WRITE_DELAY, self._save
             )
 
-    def _save(self) -> asyncio.Future[None]:
+    def _save(self) -> asyncio.Future[Failure | None]:
+        """Goes ahead of every read and write, so this is where a replaced file is noticed."""
         if self._timer:
             self._timer.cancel()
         for tracker in self._trackers:
             tracker.collect(self._fresh)
         batch, self._fresh, self._timer, self._changed = self._fresh, Backlog(), None, False
+        live = {tracker.session_id for tracker in self._trackers}.union(filter(self._is_live_here, self._claims))
 
-        def commit() -> None:
+        def commit() -> Failure | None:
             self._unwritten.add(batch)
+            if self._database.is_replaced:
+                self._leave_replaced_file(live)
             if self._unwritten:
                 self._database.write(self._unwritten.apply)
                 self._unwritten = Backlog()
+            news, self._replacement = self._replacement, None
+            return news
 
         saved = self._submit(commit)
         self._saving += 1
         saved.add_done_callback(self._saved)
         return saved
 
-    def _saved(self, saved: asyncio.Future[None]) -> None:
+    def _leave_replaced_file(self, live: Collection[str]) -> None:
+        """In the worker. The open sessions are stored again, ahead of what is unwritten."""
+        rescued, outcome = Backlog(), "The open sessions were stored again, with their drafts and decisions."
+        try:
+            for session_id in live:
+                if write := self._database.read(partial(rescue.take, session_id=session_id)):
+                    rescued.writes[session_id, "rescued"] = write
+        except SignoffError as error:
+            outcome = f"What the open sessions had stored is lost: /export saves one. {error.failure.why}"
+        self._database.let_go()
+        rescued.add(self._unwritten)
+        self._unwritten = rescued
+        self._replacement = Failure(
+            f"The store in {self._data} was deleted or replaced",
+            f"{outcome} Other sessions, projects' grants and trust went with it.",
+            "If the whole folder went, so did its checkpoints, worktrees and agents. /restart starts the agent again.",
+        )
+
+    def _renew_claims(self) -> None:
+        for session_id, claim in self._claims.items():
+            if not claim.renew() and session_id not in self._contested:
+                self._contested.add(session_id)
+                why = "Its lock file was deleted. Each would overwrite what the other stores."
+                self.on_failure(Failure(f"The session {session_id} is open in another signoff too", why, "Close one."))
+
+    def _saved(self, saved: asyncio.Future[Failure | None]) -> None:
         self._saving -= 1
         reported, self._failure = self._failure, None
         try:
             with suppress(asyncio.CancelledError):
-                saved.result()
+                if news := saved.result():
+                    self.on_failure(news)
+                self._renew_claims()
         except SignoffError as error:
             self._failure = error.failure
             if error.failure != reported and not self._closed:
@@ -228,13 +285,13 @@ class Store:
 
     async def _read(self, job: Callable[[Database], T]) -> T:
         self._save()  # If that fails, it is reported by itself: a full disk must not hide what is stored.
-        return await self._submit(lambda: self._database.read(job))
+        return await self._submit(lambda: self._database.read(job), droppable=True)
 
     async def _write(self, job: Write) -> None:
         self._save()
-        await asyncio.shield(self._submit(lambda: self._database.write(job)))
+        await self._submit(lambda: self._database.write(job))
 
-    def _submit(self, job: Callable[[], T]) -> asyncio.Future[T]:
+    def _submit(self, job: Callable[[], T], *, droppable: bool = False) -> asyncio.Future[T]:
         if self._closed:
             raise SignoffError("The store is closed", "signoff is shutting down.")
-        return asyncio.wrap_future(self._worker.submit(job))
+        return self._worker.ask(job, droppable=droppable)

@@ -134,7 +134,7 @@ class Tab(Widget):
         self.offer_text(prompt, self.desk.mention_sources.of(prompt))
 
     def add_history(self, text: str, sources: Sources = ()) -> None:
-        self.desk.services.store.add_history(text)
+        self.desk.services.store.add_history(text, self.session.id)
         self.desk.mention_sources.note(text, filled(text, sources))
 
     def flash(self, text: str, level: Level = Level.INFO) -> None:

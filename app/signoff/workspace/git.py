@@ -16,6 +16,7 @@ from typing import IO, TypeVar
 
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
+from signoff.processes.worker import Worker
 
 OUTPUT_LIMIT = 48 * 1024 * 1024
 _SETTINGS = {
@@ -90,11 +91,14 @@ async def in_thread(work: Callable[[Lifeline], T]) -> T:
         finally:
             lifeline.rest()
 
+    worker = Worker("git", lambda failure: None)  # Once it is cancelled, git fails because we ended it.
     try:
-        return await asyncio.to_thread(run)
+        return await worker.ask(run)
     except asyncio.CancelledError:
         lifeline.cut()
         raise
+    finally:
+        worker.close()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,25 +1,28 @@
 """A session's checkpoints, review and undo.
 
 All the work is done in one thread of its own, in the order of the calls. Recording never raises: trouble becomes one
-notice, and the turn runs without undo.
+notice, and the turn runs without undo. A bug of ours is no such trouble: it ends the program with a log.
 """
 
 import asyncio
+import json
 import sqlite3
-from collections.abc import Awaitable, Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from signoff.core.events import Level
-from signoff.core.failure import Failure, SignoffError
+from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.requests import PermissionRequest
 from signoff.core.review import Review, TurnChanges, UndoPlan, UndoResult
+from signoff.core.text import count
 from signoff.core.tools import ToolCall, may_write
-from signoff.processes.tasks import Tasks
+from signoff.processes.identity import Identity, identity_of
+from signoff.processes.sqlite_errors import is_faulty_statement
+from signoff.processes.worker import Worker
 from signoff.workspace import disk
-from signoff.workspace.checkpoints import pruning, reviewing, undoing
+from signoff.workspace.checkpoints import objects, pruning, reviewing, undoing, upkeep
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.recorder import Recorder
 from signoff.workspace.checkpoints.scanner import TooMuch
@@ -27,26 +30,54 @@ from signoff.workspace.git import Lifeline, in_thread
 
 T = TypeVar("T")
 
-_TROUBLE = (SignoffError, OSError, sqlite3.Error, ValueError)
+_LEDGER_FILE = "ledger.db"
 _NAMES_IN_NOTICE = 5
 _CLOSING_SECONDS = 2
+_QUIET_SECONDS = 1.0
+"""A shorter wait for the lock is not worth a word."""
 
 
 def _home(data: Path) -> Path:
     return data.absolute() / "checkpoints"
 
 
-def _failure(error: Exception, home: Path) -> Failure:
-    if isinstance(error, SignoffError):
-        return error.failure
-    remedy = f"Check that the disk has room and that {home} can be written. If it is damaged, delete it."
-    return Failure("The checkpoints could not be read or written", str(error), remedy)
+@contextmanager
+def _explained(home: Path) -> Iterator[None]:
+    """Trouble with the disk or with what is on it becomes a `SignoffError`."""
+    try:
+        yield
+    except (OSError, sqlite3.Error, json.JSONDecodeError) as error:
+        if is_faulty_statement(error):
+            raise
+        remedy = f"Check that the disk has room and that {home} can be written. If it is damaged, delete it."
+        raise SignoffError("The checkpoints could not be read or written", str(error), remedy) from error
+
+
+async def _apart(data: Path, work: Callable[[Path, Lifeline], T]) -> T:
+    """For work that belongs to no open session."""
+
+    def run(lifeline: Lifeline) -> T:
+        with _explained(_home(data)):
+            return work(_home(data), lifeline)
+
+    return await in_thread(run)
 
 
 async def forget(data: Path, session_id: str) -> None:
     """Deletes a session's checkpoints. What cannot be deleted now goes when it expires."""
-    with suppress(*_TROUBLE):
-        await in_thread(lambda lifeline: pruning.forget_session(_home(data), session_id, lifeline))
+    with suppress(SignoffError):
+        await _apart(data, lambda home, lifeline: pruning.forget_session(home, session_id, lifeline))
+
+
+async def follow_project(data: Path, session_id: str, old: Path, new: Path) -> None:
+    await _apart(data, lambda home, lifeline: upkeep.follow_project(home, session_id, old, new, lifeline))
+
+
+async def check_checkpoints(data: Path, projects: Iterable[Path]) -> list[Failure]:
+    try:
+        return await _apart(data, lambda home, lifeline: list(upkeep.problems(home, projects, lifeline)))
+    except SignoffError as error:
+        return [error.failure]
 
 
 class History:
@@ -64,21 +95,23 @@ class History:
         self._session_id = session_id
         self._on_notice = on_notice
         self._on_progress = on_progress
-        self._worker = ThreadPoolExecutor(1, "checkpoints")
+        self._worker = Worker("checkpoints", lambda failure: on_notice(Level.WARNING, _cause(failure)))
         self._lifeline = Lifeline()
-        self._tasks = Tasks()
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._began: Future[None] | None = None
-        self._closing: Future[None] | None = None
+        self._began: asyncio.Future[None] | None = None
+        self._closing: asyncio.Future[None] | None = None
+        self._turn_id: str | None = None
         # These belong to the worker.
         self._journal: Journal | None = None
+        self._ledger_file: Identity | None = None
         self._recorder: Recorder | None = None
         self._trouble: Failure | None = None
         self._is_hopeless = False
         self._shows_progress = False
 
     def begin_turn(self, turn_id: str, prompt_text: str) -> None:
-        self._began = self._submit(lambda: self._guarded(lambda: self._begin(prompt_text)))
+        self._turn_id = turn_id
+        self._began = self._submit(lambda: self._guarded(lambda: self._begin(turn_id, prompt_text)))
 
     async def ready(self) -> None:
         await _outcome(self._began)
@@ -110,12 +143,13 @@ class History:
             recorder.end_turn()
             return reviewing.turn_changes(self._opened(), recorder.entry) if recorder.entry else None
 
-        async def changes() -> TurnChanges:
-            return await _outcome(ended) or TurnChanges()
-
-        ended = self._record(end)
+        self._turn_id = None
+        ended = self._submit(lambda: self._recorded(end) or TurnChanges())
         self._submit(self._prune)
-        return self._tasks.spawn(changes())
+        if ended is None:
+            ended = asyncio.get_running_loop().create_future()
+            ended.set_result(TurnChanges())
+        return asyncio.shield(ended)
 
     async def plan_undo(self) -> UndoPlan:
         return await self._ask(lambda journal: undoing.plan(journal, is_redo=False), needs_last_turn=True)
@@ -136,57 +170,99 @@ class History:
     async def close(self) -> None:
         """Gives what is queued a moment to finish, then ends it. Safe to repeat."""
         self._closing = self._closing or self._submit(self._finish)
-        self._worker.shutdown(wait=False)
-        finished = self._tasks.spawn(_outcome(self._closing))
+        self._worker.close()
+        assert self._closing
         try:
-            await asyncio.wait([finished], timeout=_CLOSING_SECONDS)
+            await asyncio.wait([self._closing], timeout=_CLOSING_SECONDS)
         finally:
             self._lifeline.cut()
-        await finished
+        await asyncio.wait([self._closing])
 
-    def _submit(self, work: Callable[[], T]) -> Future[T] | None:
+    def _job(self, work: Callable[[], T]) -> Callable[[], T]:
         def run() -> T:
             try:
                 return work()
             finally:
                 self._lifeline.rest()
+                if self._shows_progress:
+                    self._show_progress(None)
 
         self._loop = asyncio.get_running_loop()
-        return None if self._closing else self._worker.submit(run)
+        return run
 
-    def _record(self, work: Callable[[Recorder], T]) -> Future[T | None] | None:
+    def _submit(self, work: Callable[[], T]) -> asyncio.Future[T] | None:
+        return None if self._closing else self._worker.post(self._job(work))
+
+    def _record(self, work: Callable[[Recorder], T]) -> asyncio.Future[T | None] | None:
+        return self._submit(lambda: self._recorded(work))
+
+    def _recorded(self, work: Callable[[Recorder], T]) -> T | None:
         def record() -> T | None:
             if self._recorder is None:
                 return None
-            with self._opened().store.held():
+            if self._is_replaced():
+                raise SignoffError("The checkpoints were deleted or replaced", remedy="The next turn starts new ones.")
+            with self._held():
                 return work(self._recorder)
 
-        return self._submit(lambda: self._guarded(record))
+        return self._guarded(record)
 
     async def _ask(self, work: Callable[[Journal], T], needs_last_turn: bool = False) -> T:
         def answer() -> T:
             if self._trouble and needs_last_turn:
                 raise SignoffError("Review and undo are unavailable", _cause(self._trouble), self._trouble.remedy)
-            try:
-                with self._opened().store.held():
+            with _explained(self._home):
+                if self._is_replaced():
+                    self._abandon(with_seed=False)
+                    self._trouble = Failure("The checkpoints were deleted or replaced")
+                    raise SignoffError("Review and undo are unavailable", _cause(self._trouble))
+                with self._held():
                     return work(self._opened())
-            except _TROUBLE as error:
-                failure = _failure(error, self._home)
-                raise SignoffError(failure.what, failure.why, failure.remedy, failure.kind) from error
 
-        if (result := await _outcome(self._submit(answer))) is None:
+        if self._closing:
             raise SignoffError("The session is closed")
-        return result
+        return await self._worker.ask(self._job(answer))
 
     def _opened(self) -> Journal:
         if self._journal is None:
             self._journal = Journal(self._home, disk.followed(self._directory), self._session_id, self._lifeline)
+            self._ledger_file = identity_of(self._home / _LEDGER_FILE)
         return self._journal
 
-    def _begin(self, prompt: str) -> None:
+    def _is_replaced(self) -> bool:
+        return self._journal is not None and identity_of(self._home / _LEDGER_FILE) != self._ledger_file
+
+    def _held(self, is_wanted: Callable[[], bool] = lambda: True) -> AbstractContextManager[None]:
+        """Says why it waits, and gives up once the session closes or the work is no longer wanted."""
+        store, has_spoken = self._opened().store, False
+
+        def keep_waiting(waited: float) -> bool:
+            nonlocal has_spoken
+            if waited < _QUIET_SECONDS:
+                return True
+            if self._closing or not is_wanted():
+                return False
+            if not has_spoken:
+                has_spoken = True
+                self._show_progress("waiting for the checkpoints")
+                wait = f"Waiting up to {objects.LOCK_SECONDS:g} s for the checkpoints"
+                self._notify(Level.INFO, f"{wait}, which another session holds ({store.holder}).")
+            return True
+
+        return store.held(keep_waiting=keep_waiting)
+
+    def _begin(self, turn_id: str, prompt: str) -> None:
         if self._is_hopeless:
             return
-        with self._opened().store.held():
+        if self._is_replaced():
+            self._abandon(with_seed=False)
+            self._notify(Level.WARNING, "The checkpoints were deleted or replaced. Undo starts again from this turn.")
+        elif self._journal and self._journal.store.is_distrusted:
+            self._abandon(with_seed=False)
+        with self._held(lambda: self._turn_id == turn_id):
+            if self._recorder is None and (damaged := self._opened().store.heal()):
+                lost = f"The checkpoints had {count(damaged, 'damaged file')}, as after a power cut."
+                self._notify(Level.WARNING, f"{lost} This turn can be undone; earlier ones may not.")
             self._recorder = self._recorder or Recorder(self._opened(), self._show_progress)
             known = self._recorder.skipped
             self._recorder.begin_turn(prompt)
@@ -198,29 +274,29 @@ class History:
     def _guarded(self, work: Callable[[], T]) -> T | None:
         """After trouble, the next turn starts afresh."""
         try:
-            return work()
-        except _TROUBLE as error:
-            failure = _failure(error, self._home)
+            with _explained(self._home):
+                return work()
+        except SignoffError as error:
+            failure = error.failure
             if self._trouble is None and not self._lifeline.is_cut:
                 self._notify(Level.WARNING, f"Undo is unavailable. {_cause(failure)} {failure.remedy}".strip())
             self._trouble, self._is_hopeless = failure, isinstance(error, TooMuch)
-            self._abandon(with_seed=not (self._is_hopeless or self._lifeline.is_cut))
+            is_busy = failure.kind is FailureKind.TIMEOUT
+            self._abandon(with_seed=not (self._is_hopeless or self._lifeline.is_cut or is_busy))
             return None
-        finally:
-            if self._shows_progress:
-                self._show_progress(None)
 
     def _prune(self) -> None:
         try:
-            if self._recorder and pruning.is_due(self._home):
-                pruning.prune(self._home, self._lifeline)
-        except _TROUBLE as error:
+            with _explained(self._home):
+                if self._recorder and pruning.is_due(self._home):
+                    pruning.prune(self._home, self._lifeline)
+        except SignoffError as error:
             if not self._lifeline.is_cut:
-                self._notify(Level.WARNING, f"Old checkpoints were not pruned. {_cause(_failure(error, self._home))}")
+                self._notify(Level.WARNING, f"Old checkpoints were not pruned. {_cause(error.failure)}")
 
     def _finish(self) -> None:
-        with suppress(*_TROUBLE):  # it only saves the next session some time
-            if self._recorder:
+        with suppress(SignoffError), _explained(self._home):  # it only saves the next session some time
+            if self._recorder and not self._is_replaced():
                 with self._opened().store.held(seconds=0):
                     self._recorder.leave_seed()
         self._abandon(with_seed=False)
@@ -229,7 +305,7 @@ class History:
         """`with_seed`: the index that sessions start from goes too, since it may be what is damaged."""
         journal, self._journal, self._recorder = self._journal, None, None
         if journal:
-            with suppress(*_TROUBLE):  # pruning clears away what is left
+            with suppress(SignoffError), _explained(self._home):  # pruning clears away what is left
                 journal.close()
                 pruning.remove_files_of(journal.owner, journal.store)
                 if with_seed:
@@ -251,6 +327,6 @@ def _cause(failure: Failure) -> str:
     return f"{failure.what.rstrip('.')}. {failure.why}".strip()
 
 
-async def _outcome(work: Future[T] | None) -> T | None:
+async def _outcome(work: asyncio.Future[T] | None) -> T | None:
     """Cancelling the wait does not cancel the work."""
-    return await asyncio.shield(asyncio.wrap_future(work)) if work else None
+    return await asyncio.shield(work) if work else None

@@ -11,7 +11,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.text import count
 from signoff.workspace import disk
 from signoff.workspace.git import Git, Lifeline, in_thread, nul_split
-from signoff.workspace.repository import git_folder, root_of, small_text
+from signoff.workspace.repository import git_folder, root_of, shared_git_folder, small_text
 
 _BRANCHES = "refs/heads/"
 # Ignored folders that a tool makes again. Any other ignored file, such as an `.env`, may be work.
@@ -57,6 +57,20 @@ async def remove_if_unused(project: Path, directory: Path, branch: str) -> str |
         return f"{error.failure.what}: {error.failure.why}"
     except OSError as error:
         return str(error)
+
+
+async def reconnect(project: Path, directory: Path) -> None:
+    """After the project has moved: its worktree at `directory` still points to the old place."""
+
+    def repair(lifeline: Lifeline) -> None:
+        root, checkout = root_of(project), root_of(directory)
+        entries = shared_git_folder(root).glob("worktrees/*/gitdir") if root else ()
+        if not checkout or checkout / ".git" not in (Path(small_text(entry).strip()).resolve() for entry in entries):
+            raise SignoffError(f"{directory} is not a worktree of {project}", remedy="Name the project that it is of.")
+        Git(lifeline, project).run("worktree", "repair")
+
+    directory = disk.followed(directory)
+    await in_thread(repair)
 
 
 def _without_filters(git: Git) -> Git:

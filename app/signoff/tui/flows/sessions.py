@@ -96,9 +96,12 @@ async def _delete(tab: Tab, record: SessionRecord) -> None:
     desk = tab.desk
     if desk.sessions.find(record.id):
         raise SignoffError("This session is open in a tab", remedy="Close it first, with /close.")
-    text = f"“{record.shown_title}” and its checkpoints go for good. Its decisions stay in signoff log."
+    text = f"“{record.shown_title}”, its prompts and its checkpoints go for good. Its decisions stay in signoff log."
     if await desk.flows.ask(Confirm("Delete the session?", text, {"y": "Delete"})):
         tab.flash(await delete_session(desk.services, record) or "Deleted")
+        history = await desk.services.store.history()
+        for each in desk.tabs:
+            each.editor.set_history(history, desk.mention_sources.of)
 
 
 async def details(tab: Tab, _: str) -> None:

@@ -149,6 +149,20 @@ class Ledger:
             FROM entries) WHERE place > ?"""
         return self._remove(f"at < ? OR id IN ({surplus})", before, per_session)
 
+    def check(self) -> str:
+        """The first damage that SQLite finds, or else `ok`."""
+        return " ".join(self._db.execute("PRAGMA quick_check(1)").fetchone()[0].split())
+
+    def move_session(self, session: str, old_store: str, new_store: str) -> None:
+        query = "UPDATE entries SET store = ? WHERE session = ? AND store = ?"
+        self._db.execute(query, (new_store, session, old_store))
+
+    def move_activities(self, old: Path, new: Path) -> None:
+        """Each path in `place` is a JSON string that starts with the project's."""
+        query = "UPDATE activities SET place = replace(place, ?, ?)"
+        for ending in '/"':
+            self._db.execute(query, [json.dumps(str(each))[:-1] + ending for each in (old, new)])
+
     def remove_session(self, session: str) -> set[str]:
         return self._remove("session = ?", session)
 

@@ -1,0 +1,46 @@
+"""What is done to the checkpoints outside a turn: checking them for `signoff doctor`, and following a moved project."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from signoff.core.failure import Failure, SignoffError
+from signoff.core.text import count
+from signoff.workspace.checkpoints.integrity import damaged_files
+from signoff.workspace.checkpoints.ledger import Ledger
+from signoff.workspace.checkpoints.objects import ObjectStore, store_name
+from signoff.workspace.git import Lifeline
+
+_PATIENCE = 3
+
+
+def problems(home: Path, projects: Iterable[Path], lifeline: Lifeline) -> Iterator[Failure]:
+    """`projects` give the stores their names. The next turn in a damaged one checks all of it."""
+    if not home.exists():
+        return
+    with closing(Ledger(home)) as ledger:
+        if (verdict := ledger.check()) != "ok":
+            raise sqlite3.DatabaseError(verdict)
+    names = {store_name(project): project for project in projects}
+    for folder in sorted(home.glob("stores/*/")):
+        store, project = ObjectStore(home, folder.name, lifeline), names.get(folder.name, "a project")
+        try:
+            with store.held(_PATIENCE):
+                if damaged := damaged_files(folder):
+                    store.distrust()
+                    why = f"{count(len(damaged), 'saved file')} in {folder} cannot be read, as after a power cut."
+                    remedy = "The next session there saves the project afresh. Earlier turns may be beyond undoing."
+                    yield Failure(f"The checkpoints of {project} are damaged", why, remedy)
+        except SignoffError as error:
+            yield Failure(f"The checkpoints of {project} were not checked", error.failure.why, error.failure.remedy)
+
+
+def follow_project(home: Path, session: str, old: Path, new: Path, lifeline: Lifeline) -> None:
+    """Safe to repeat. The old store stays for the project's other sessions, until it is pruned."""
+    source, target = (ObjectStore(home, store_name(each), lifeline) for each in (old, new))
+    if source.folder.exists():
+        with source.held(), target.held(), closing(Ledger(home)) as ledger:
+            target.take_objects_of(source)
+            ledger.move_session(session, source.name, target.name)
+            ledger.move_activities(old, new)
