@@ -5,13 +5,14 @@ import shutil
 import pytest
 
 from signoff.core.transcript import UserMessage
+from tests.contract.test_undo import AGENTS
 from tests.fakes.scripted_model import ScriptedModel, Step
 from tests.real_agents.registry import RIGS, each
 from tests.real_agents.talk import talking
 from tests.session.harness import decisions, notices
 
 
-@pytest.mark.parametrize("name", each())
+@pytest.mark.parametrize("name", each(AGENTS))
 async def test_a_session_goes_on_in_its_renamed_project_and_outlives_its_data_folder(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)
@@ -34,7 +35,10 @@ async def test_a_session_goes_on_in_its_renamed_project_and_outlives_its_data_fo
             store = talk.bench.services.store
             assert await store.trusted_among({str(old), str(new)}) == {str(new)}
 
+            store.on_failure = session.state.fail
             shutil.rmtree(rig.data)
+            if name == "opencode1":  # The stand-in for its shell was in there, so it needs the notice's remedy.
+                session.restart()
             await talk.send(rig.shell("touch third"), Step("Done."))
             await talk.allow()
             await talk.idle()

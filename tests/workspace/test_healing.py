@@ -131,7 +131,7 @@ async def test_a_wait_for_the_lock_names_its_holder_and_ends_with_its_release(se
 async def test_a_wait_for_the_lock_is_bounded_and_costs_that_turn_alone(session, lock, monkeypatch):
     monkeypatch.setattr(objects, "LOCK_SECONDS", 0.1)
     await change(session, a="changed")
-    assert "Undo is unavailable. The checkpoints are busy" in session.notices[-1]
+    assert sum("Undo is unavailable. The checkpoints are busy" in notice for notice in session.notices) == 1
     lock.release()
     await assert_a_turn_is_undone(session)
 

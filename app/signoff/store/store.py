@@ -258,7 +258,7 @@ class Store:
         self._replacement = Failure(
             f"The store in {self._data} was deleted or replaced",
             f"{outcome} Other sessions, projects' grants and trust went with it.",
-            "If the whole folder went, so did its checkpoints, worktrees and agents. /restart starts the agent again.",
+            "If the agent now fails, use /restart: the folder also held worktrees, agents and their files.",
         )
 
     def _renew_claims(self) -> None:
