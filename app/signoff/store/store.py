@@ -257,8 +257,8 @@ class Store:
         self._unwritten = rescued
         self._replacement = Failure(
             f"The store in {self._data} was deleted or replaced",
-            f"{outcome} Other sessions, projects' grants and trust went with it.",
-            "If the agent now fails, use /restart: the folder also held worktrees, agents and their files.",
+            f"{outcome} Other sessions, and projects' grants and trust, went with it.",
+            "If the agent now fails, use /restart: the folder also held checkpoints, worktrees and agents.",
         )
 
     def _renew_claims(self) -> None:

@@ -246,7 +246,7 @@ class History:
                 has_spoken = True
                 self._show_progress("waiting for the checkpoints")
                 wait = f"Waiting up to {objects.LOCK_SECONDS:g} s for the checkpoints"
-                self._notify(Level.INFO, f"{wait}, which another session holds ({store.holder}).")
+                self._notify(Level.WARNING, f"{wait}, which another session holds ({store.holder}).")
             return True
 
         return store.held(keep_waiting=keep_waiting)
