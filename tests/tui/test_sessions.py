@@ -112,11 +112,13 @@ async def test_a_session_is_renamed_and_deleted_from_the_list(user, agent, secon
     await user.sees("Rename the session")
     await user.type(" one" + ENTER)
     await user.sees("other one", "Sessions")
+    assert "other" in await bench.services.store.history()
     await user.type(ctrl("d"))
     await user.sees("Delete the session?")
     await user.press("y")
     await user.sees("Nothing matches")
     assert [hit.record.title for hit in await bench.services.store.sessions()] == ["first"]
+    assert "other" not in await bench.services.store.history()
 
 
 async def test_export_points_out_a_secret_first(user, agent, bench):
