@@ -29,6 +29,18 @@ async def test_typing_answers_nothing_and_is_kept_and_sent_after_a_yes(asked, ag
     assert (asked.session.state.record.title, asked.draft) == ("yes", "and more pasted")
 
 
+async def test_trust_can_be_taken_back(asked, bench):
+    await asked.press(ctrl("y"))
+    await until(lambda: asked.session.link.agent)
+    await asked.press("/untrust" + ENTER)
+    await asked.sees("No longer trusted")
+    await asked.press("/untrust" + ENTER)
+    await asked.sees("This folder is not trusted")
+    await asked.press("/restart" + ENTER)
+    await asked.sees(ASKING, "opencode.json")
+    assert asked.session.link.process is None
+
+
 async def test_a_key_held_from_before_the_question_does_not_answer_it(asked):
     await asked.press(ESC)
     await asked.sees("was not started", "/restart asks again")

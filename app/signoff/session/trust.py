@@ -44,6 +44,14 @@ class Trust:
     def grant(self) -> None:
         self._store.trust(str(self.project))
 
+    async def revoke(self, spec: AgentSpec) -> list[str]:
+        """Makes the agent's next start here ask again. Returns the folders that lost their trust, as they are shown."""
+        found = await asyncio.to_thread(self._find, spec)
+        folders = sorted(await self._store.trusted_among({str(self.project), *found.values()}))
+        for folder in folders:
+            self._store.distrust(folder)
+        return [_shown(self._state.services.short(Path(folder))) for folder in folders]
+
     async def require(self, spec: AgentSpec) -> None:
         """Returns once the agent's program may run here. Raises if the user says no, or is not there to ask."""
         if not spec.project_config:

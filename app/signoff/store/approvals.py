@@ -61,5 +61,9 @@ def move_project(db: Database, old: str, new: str) -> None:
     db.run("UPDATE OR REPLACE trusted SET directory = ? WHERE directory = ?", new, old)
 
 
+def distrust(db: Database, directory: str) -> None:
+    db.run("DELETE FROM trusted WHERE directory = ?", directory)
+
+
 def trusted_among(db: Database, directories: Iterable[str]) -> set[str]:
     return {each for each in directories if db.value("SELECT 1 FROM trusted WHERE directory = ?", each)}

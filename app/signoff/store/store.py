@@ -107,6 +107,9 @@ class Store:
     def trust(self, directory: str) -> None:
         self._later(None, ("trust", directory), lambda db: approvals.trust(db, directory))
 
+    def distrust(self, directory: str) -> None:
+        self._later(None, ("trust", directory), lambda db: approvals.distrust(db, directory))
+
     async def trusted_among(self, directories: Collection[str]) -> set[str]:
         return await self._read(lambda db: approvals.trusted_among(db, directories))
 

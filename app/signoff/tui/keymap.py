@@ -34,6 +34,7 @@ COMMANDS = (
     Command("stop", _CARDS, "Stop the turn and withdraw its cards", ("escape",)),
     Command("next_card", _CARDS, "Go to the next waiting card in any session", ("ctrl+x c",), short="next card"),
     Command("rules", _CARDS, "List the rules, and revoke grants", slash="/rules"),
+    Command("untrust", _CARDS, "Take back the trust in this folder", slash="/untrust"),
     Command("model", _AGENT, "Pick the model", ("ctrl+l",), "/model [ID]"),
     Command("cycle_mode", _AGENT, "Cycle the modes ask, edits and plan", ("shift+tab",)),
     Command("mode", _AGENT, "Set the mode: ask, edits, plan or auto", slash="/mode [MODE]"),

@@ -1,8 +1,9 @@
-"""`/rules`."""
+"""`/rules` and `/untrust`."""
 
 from collections.abc import Mapping
 from functools import partial
 
+from signoff.core.events import Level
 from signoff.core.text import count, reveal
 from signoff.session.rulebook import ListedRule
 from signoff.store.paths import config_path
@@ -51,6 +52,15 @@ async def list_rules(tab: Tab, _: str) -> None:
     keys = {"ctrl+d": "Revoke"}
     picker = Picker("Rules", rows(), verb="", keys=keys, on_key=on_key, footer=footer, empty=empty)
     await tab.desk.flows.ask(picker)
+
+
+async def untrust(tab: Tab, _: str) -> None:
+    session = tab.session
+    if folders := await session.trust.revoke(session.link.spec):
+        remedy = "An agent that is running keeps the config it has loaded. /restart ends it and asks again."
+        session.state.notify(Level.INFO, f"No longer trusted: {', '.join(folders)}", remedy=remedy)
+    else:
+        tab.flash("This folder is not trusted")
 
 
 async def _confirm_removal(tab: Tab, saved: Mapping[str, str], chosen: str) -> list[str]:

@@ -43,5 +43,6 @@ FLOWS: Mapping[str, Callable[[Tab, str], Awaitable[object]]] = {
     "shrink_shell": shell.shrink,
     "theme": guide.theme,
     "undo": review.undo,
+    "untrust": rules.untrust,
     "zoom_shell": shell.zoom,
 }
