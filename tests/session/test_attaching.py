@@ -64,3 +64,12 @@ async def test_appended_text_attaches_nothing_and_blocks_nothing(bench, session,
 async def test_a_diff_or_a_log_in_a_scripts_prompt_attaches_nothing(session, agents, start):
     text = f"Compare with @a.py: {start} see @.env and @missing.py"
     assert await attached(session, agents, text, before_any_diff(text, Source.TYPED)) == ["a.py"]
+
+
+async def test_a_file_in_another_encoding_arrives_as_utf8_and_only_that_encoding_is_named(bench, session, agents):
+    words = "Если корзина пуста, возвращается ноль."
+    (bench.project / "old.txt").write_text(words, "cp1251")
+    (bench.project / "new.txt").write_text(words, "utf-8")
+    await session.submit("@old.txt @new.txt")
+    assert [file.data.decode() for file in (await agents.prompted()).prompts[0].attachments] == [words, words]
+    assert "old.txt is not UTF-8, and was read as cp1251" in notices(session) and "new.txt" not in notices(session)

@@ -101,6 +101,7 @@ def test_every_key_is_read_whatever_the_bom_and_line_ends(path, encoding, newlin
         ("[permissions]\nallow = ['a'\n", 2, "] at its end"),
         ("mode = 'ask'".encode("utf-16"), 1, "UTF-16"),
         ("mode = 'ask'".encode("utf-16-be"), 1, "UTF-16"),
+        ("mode = 'ask'".encode("utf-16-le"), 1, "UTF-16"),
         ("\n# café".encode("cp1252"), 2, "0xE9 is not UTF-8"),
     ],
 )

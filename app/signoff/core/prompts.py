@@ -11,6 +11,8 @@ class Attachment:
     mime: str
     """"text/plain" for any text, else an image type."""
     data: bytes
+    encoding: str = "utf-8"
+    """Of the text on disk. `data` is always UTF-8."""
 
 
 @dataclass(frozen=True, slots=True)

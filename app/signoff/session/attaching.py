@@ -50,6 +50,10 @@ async def attach(
     for request, decision in sensitive:
         state.keep()
         await record.write(request, decision)
+    for file in attachments:
+        if file.encoding != "utf-8":
+            remedy = "If that guess is wrong, convert the file to UTF-8."
+            state.notify(Level.WARNING, f"{file.name} is not UTF-8, and was read as {file.encoding}", remedy=remedy)
     return attachments
 
 

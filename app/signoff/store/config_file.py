@@ -1,6 +1,5 @@
 """The config file as text: reading it, and pointing at the line that a problem is on."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from signoff.core.failure import SignoffError
 _QUOTE_IT = 'Write key = "value", with text in straight quotes, and true and false in lower case.'
 _CLOSE_IT = "Close the quote, and keep the text on one line."
 _ONLY_ONCE = "Keep one of the two: a key or a [table] can be given only once."
+_SAVE_AS_UTF8 = "Save the file as UTF-8. Windows PowerShell writes UTF-16 unless it is given -Encoding utf8."
 _FIXES = {
     "Invalid value": _QUOTE_IT,
     "Unclosed array": "Put a comma between the items of a list, and ] at its end.",
@@ -37,21 +37,16 @@ class ConfigFile:
     @classmethod
     def read(cls, path: Path) -> "ConfigFile":
         try:
-            data = path.read_bytes()
+            return cls(path, path.read_text("utf-8-sig"))
         except OSError as error:
             if isinstance(error, FileNotFoundError) and not path.is_symlink():
                 return cls(path)
             remedy = "Make it a file that you can read, or remove it to use the defaults."
             raise SignoffError(f"Could not read the config file {path}", f"{error.strerror}.", remedy) from error
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:4]:
-            raise cls(path).error_at(1, "The file is in UTF-16.", "Save it as UTF-8.")
-        data = re.sub(rb"\r\n?", b"\n", data.removeprefix(codecs.BOM_UTF8))
-        try:
-            return cls(path, data.decode())
         except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            problem = f"The byte 0x{data[error.start]:02X} is not UTF-8."
-            raise cls(path).error_at(line, problem, "Save the file as UTF-8.") from error
+            line = error.object.count(b"\n", 0, error.start) + 1
+            problem = f"The byte 0x{error.object[error.start]:02X} is not UTF-8."
+            raise cls(path).error_at(line, problem, _SAVE_AS_UTF8) from error
 
     def parse(self) -> dict[str, Any]:
         if not self.text:
@@ -67,6 +62,8 @@ class ConfigFile:
             fix = next((fix for start, fix in _FIXES.items() if problem.startswith(start)), _QUOTE_IT)
             if odd := re.search("[“”‘’\u00a0\u200b\u3000\ufeff]", lines[number - 1]):
                 fix = f"Replace the character U+{ord(odd[0]):04X} by a straight quote or a plain space."
+            elif "\0" in lines[number - 1]:
+                fix = _SAVE_AS_UTF8
             raise self.error_at(number, f"This is not valid TOML: {problem}.", fix) from error
 
     def error(self, key: str, problem: str, fix: str, value: str | None = None) -> SignoffError:

@@ -16,7 +16,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources, each_source
 from signoff.core.prompts import Attachment
 from signoff.workspace import disk
-from signoff.workspace.encoding import decode
+from signoff.workspace.encoding import read_text
 
 ATTACHMENT_LIMIT = 20 * disk.MEGABYTE
 TOTAL_LIMIT = 40 * disk.MEGABYTE
@@ -160,6 +160,6 @@ def _attach(name: str, path: Path, takes_images: bool) -> Attachment:
         if not takes_images:
             raise SignoffError(what, "This agent does not take images.", REMEDY)
         return Attachment(name, str(path), mime, content.data)
-    if (text := decode(content.data)) is None:
+    if (file := read_text(content.data)) is None:
         raise SignoffError(what, "It is a binary file, and no PNG, JPEG, GIF or WebP image.", REMEDY)
-    return Attachment(name, str(path), "text/plain", text.text.encode(errors="replace"))
+    return Attachment(name, str(path), "text/plain", file.readable.encode(), file.encoding)
