@@ -28,7 +28,7 @@ def documented_fields(heading):
 
 def test_the_prompt_comes_from_an_argument_or_stdin_and_only_the_reply_goes_to_stdout(user):
     steps = {"think": "hidden"}, {"say": "一\x1b[1m"}, {"think": "more"}, {"say": "two"}
-    done = user.run("run", script(*steps), given="left for the next command")
+    done = user.run("run", script(*steps))
     assert (done.returncode, done.stdout, done.stderr) == (0, "一\x1b[1m\n\ntwo\n", "")
     user.environment |= {"LANG": "C", "PYTHONIOENCODING": "ascii"}
     assert user.run("run", given="\ufeff你好\n").stdout == "You said: 你好\n"
@@ -135,7 +135,7 @@ async def test_a_signal_stops_the_turn_and_gives_its_exit_code(user, number):
 
 
 async def test_ctrl_c_ends_the_wait_for_stdin(user):
-    with user.spawn("run") as process:
+    with user.spawn("run", stdin=subprocess.PIPE) as process:
         process.stdin.write("x" * 200_000)  # more than a pipe holds, so this returns only once signoff reads
         process.stdin.flush()
         await until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)

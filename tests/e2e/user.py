@@ -127,12 +127,12 @@ class User:
         return Screen([self.program, *arguments], cwd=self.project, env=self.environment, **size)
 
     def spawn(self, *arguments, **options):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = {"cwd": self.project, "env": self.environment, "encoding": "utf-8", **pipes, **options}
         return subprocess.Popen([self.program, *arguments], **options)
 
     def run(self, *arguments, given=None, **options):
-        with self.spawn(*arguments, **options) as process:
+        with self.spawn(*arguments, **{"stdin": subprocess.PIPE, **options}) as process:
             try:
                 outputs = process.communicate(given, PATIENCE)
             finally:

@@ -95,6 +95,7 @@ def _subcommand_parser(command: str) -> ArgumentParser:
         parser.epilog = _EXIT_CODES
         parser.usage = "%(prog)s [OPTIONS] [DIR] PROMPT"
         parser.add_argument("words", nargs="*", metavar="[DIR] PROMPT", help="with - or no PROMPT, stdin is read")
+        parser.add_argument("--stdin", action="store_true", help="wait for piped input however late it begins")
         _add_session_options(parser)
     elif command == "install":
         parser.add_argument("name", metavar="NAME", help="opencode, claude, codex, gemini or vibe")

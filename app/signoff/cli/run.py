@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 
-from signoff.cli import exit_codes
+from signoff.cli import exit_codes, stdin
 from signoff.cli.launch import first_session, open_sessions, start_and_list_models
 from signoff.cli.output import complain, stop_waiting_for_readers
 from signoff.cli.reporting import JsonReporter, PlainReporter
@@ -19,7 +19,6 @@ from signoff.processes.tasks import Tasks
 from signoff.session.services import Services
 from signoff.session.session import Session
 
-_STDIN_LIMIT = 10 * 1024 * 1024
 _STOP_PATIENCE = 0.8
 _MODELS_NAMED = 20
 
@@ -28,8 +27,12 @@ async def main(options: Namespace) -> int:
     if not (prompt := _prompt(options.prompt)).strip():
         complain('There is no prompt. Pass it as an argument or on stdin: signoff run "PROMPT"')
         return exit_codes.USAGE
-    sources = before_any_diff(prompt, Source.UNSURE if options.prompt in (None, "-") else Source.TYPED)
-    async with open_sessions(Services.load(os.environ)) as sessions:
+    is_argument = options.prompt not in (None, "-")
+    sources = before_any_diff(prompt, Source.TYPED if is_argument else Source.UNSURE)
+    services = Services.load(os.environ)
+    if is_argument and (piped := stdin.piped_input(wait=options.stdin)):
+        prompt = f"{prompt}\n\n{piped}"  # beyond `sources`, so it attaches nothing
+    async with open_sessions(services) as sessions:
         model, options.model = options.model, None  # the session gets it once the agent is known to have it
         session = await first_session(sessions, options, unattended=True)
         reporter = (JsonReporter if options.json else PlainReporter)(session)
@@ -112,18 +115,9 @@ def _settle_model(session: Session, name: str) -> None:
 def _prompt(argument: str | None) -> str:
     if argument not in (None, "-"):
         return _decoded(os.fsencode(argument))
-    if not sys.stdin or (argument is None and sys.stdin.isatty()):
+    if argument is None and sys.stdin and sys.stdin.isatty():
         return ""
-    if callable(signal.getsignal(signal.SIGINT)):  # asyncio's handler would leave the read waiting
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        data = sys.stdin.buffer.read(_STDIN_LIMIT + 1)
-    except OSError as error:
-        raise SignoffError("The prompt on stdin cannot be read", f"{error.strerror}.") from error
-    if len(data) > _STDIN_LIMIT:
-        remedy = "Save it as a file, and name that in the prompt."
-        raise SignoffError(f"The prompt on stdin is over {_STDIN_LIMIT // 2**20} MB", remedy=remedy)
-    return _decoded(data)
+    return _decoded(stdin.read_prompt())
 
 
 def _decoded(data: bytes) -> str:
