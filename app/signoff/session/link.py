@@ -126,7 +126,8 @@ class AgentLink:
                 self._on_event(event)
 
         restricted = tuple((rule.action, rule.pattern) for rule in services.rules if rule.effect is not Effect.ALLOW)
-        launch = Launch(self._session.directory, services.environment, services.data, self.log, resume, restricted)
+        environment = services.agent_environment
+        launch = Launch(self._session.directory, environment, services.data, self.log, resume, restricted)
         return await agent.start(launch, emit)
 
     def _become(self, state: LinkState) -> None:

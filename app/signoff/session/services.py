@@ -18,6 +18,13 @@ from signoff.store.store import Store
 ACP_PREFIX = "acp:"
 ATTACH_PREFIX = "attach:"
 TOUR = "tour"
+# Together, what `git rev-parse --local-env-vars` lists.
+_GIT_REPOSITORY_VARIABLES = (
+    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE"),
+    *("GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_INTERNAL_SUPER_PREFIX"),
+)
+_GIT_CONFIG_VARIABLES = ("GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +58,14 @@ class Services:
     @property
     def home(self) -> Path:
         return Path(self.environment.get("HOME") or Path.home())
+
+    @property
+    def agent_environment(self) -> Mapping[str, str]:
+        """Without a git hook's variables, with which an agent's own snapshots would be written to the user's index."""
+        if not any(name in self.environment for name in _GIT_REPOSITORY_VARIABLES):
+            return self.environment  # outside a hook, config in variables is the user's own
+        dropped = (*_GIT_REPOSITORY_VARIABLES, *_GIT_CONFIG_VARIABLES)
+        return {name: value for name, value in self.environment.items() if name not in dropped}
 
     def log_of(self, session_id: str) -> Path:
         return self.data / "logs" / f"{session_id}.log"
