@@ -1,6 +1,7 @@
 """npm, Node and Python are small scripts here, so that nothing is downloaded."""
 
 import asyncio
+import json
 import shutil
 from dataclasses import replace
 
@@ -112,3 +113,11 @@ async def test_a_data_folder_that_cannot_be_written_is_named(machine):
     machine.data.touch()
     with pytest.raises(SignoffError, match="can be written"):
         await machine.install()
+
+
+async def test_the_packages_own_install_script_is_allowed_and_a_stub_names_ignore_scripts(machine):
+    manifest = machine.data / "seen.json"
+    machine.provide(npm=f'{MAKES_PROGRAM}cp "$3/package.json" {manifest}', agent="exit 1")
+    with pytest.raises(SignoffError, match=r"ignore-scripts=true.* signoff install claude"):
+        await machine.install()
+    assert json.loads(manifest.read_text())["allowScripts"] == {CLAUDE.package.name: True}

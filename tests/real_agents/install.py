@@ -1,14 +1,17 @@
 """Installs the pinned real agents that the tests drive: `python -m tests.real_agents.install [--all]`."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.agents.catalogue import CATALOGUE
+from signoff.agents.install import allow_install_scripts
 
 FOLDER = Path(__file__).parents[2] / ".agents"
 NEWER_NODE = FOLDER / "node"
@@ -16,7 +19,8 @@ NEWER_NODE = FOLDER / "node"
 
 
 def with_npm(folder, packages):
-    return [["npm", "install", "--prefix", str(folder), "--no-audit", "--no-fund", "--save-exact", *packages]]
+    options = ["--no-audit", "--no-fund", "--save-exact"]
+    return [["npm", "install", "--prefix", str(folder), *options, *packages]]
 
 
 def with_node_22(folder, packages):
@@ -70,10 +74,23 @@ def install(name):
         return
     print(f"Installing {wanted} into {folder}", flush=True)
     folder.mkdir(parents=True, exist_ok=True)
+    if commands[-1][0] == "npm":
+        native_modules = CATALOGUE[name].package.native_modules if name in CATALOGUE else ()
+        allow_install_scripts(folder, [*(package.rpartition("@")[0] for package in pin.packages), *native_modules])
     for command in commands:
         if status := subprocess.run(command).returncode:
             sys.exit(f"Could not install {name}: `{' '.join(command)}` exited with {status}.")
+    if name.startswith("opencode") and _is_a_stub(program_of(name)):
+        sys.exit(
+            f"{name} does not start. If npm's config has ignore-scripts=true, set npm_config_ignore_scripts=false."
+        )
     stamp.write_text(wanted)
+
+
+def _is_a_stub(program):
+    with tempfile.TemporaryDirectory() as home:
+        command = ["/bin/sh", "-c", '"$0" --version', program]
+        return subprocess.run(command, env={"HOME": home, "PATH": os.defpath}, capture_output=True).returncode != 0
 
 
 def main():

@@ -24,6 +24,8 @@ class Package:
     version: str
     needs: tuple[int, ...]
     """The oldest version of the runtime that will do."""
+    native_modules: tuple[str, ...] = ()
+    """Its dependencies that have an install script."""
 
     def __str__(self) -> str:
         return f"{self.name}{'@' if self.runtime == 'node' else '=='}{self.version}"
@@ -150,7 +152,9 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             ("gemini", "--acp"),
             # Otherwise it runs itself again as a child, and takes 160 MB more.
             environment={"GEMINI_CLI_NO_RELAUNCH": "true"},
-            package=Package("node", "@google/gemini-cli", "0.72.0", needs=(20,)),
+            package=Package(
+                "node", "@google/gemini-cli", "0.72.0", needs=(20,), native_modules=("@github/keytar", "node-pty")
+            ),
             asking_mode="default",
             planning_mode="plan",
             login=("gemini",),

@@ -5,12 +5,13 @@ copy or none, however the install ends.
 """
 
 import asyncio
+import json
 import os
 import re
 import shutil
 import sys
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,16 @@ _PYTHONS = ("python3", *(f"python3.{minor}" for minor in range(12, 20)))
 _VERSION_SECONDS = 60
 _OTHER_INSTALL_SECONDS = 1800
 _NPM_FETCH = re.compile(r"npm http (?:fetch GET \d+|cache) \S*/([^/\s]+)\.tgz")
+_SCRIPTS_REMEDY = (
+    "If npm's config has ignore-scripts=true, run: npm_config_ignore_scripts=false signoff install {name}\n"
+    "Otherwise it may not support this system."
+)
+
+
+def allow_install_scripts(folder: Path, package_names: Iterable[str]) -> None:
+    """npm 12 skips every script that is not listed, and OpenCode's program is a stub until its script has run."""
+    manifest = {"private": True, "allowScripts": dict.fromkeys(package_names, True)}
+    (folder / "package.json").write_text(json.dumps(manifest))
 
 
 async def install(spec: AgentSpec, environment: Mapping[str, str], data: Path, progress: Progress) -> Path:
@@ -67,11 +78,15 @@ class _Installation:
         await self._remove_unused()
         try:
             folder.mkdir()
+            remedy = "It may not support this system."
+            if self.package.runtime == "node":
+                allow_install_scripts(folder, [self.package.name, *self.package.native_modules])
+                remedy = _SCRIPTS_REMEDY.format(name=self.spec.name)
             self.progress(f"Installing {self.package}")
             for command in commands:
                 await self._must_run(command, "Put that right, then try again.")
             self.progress(f"Checking that {self.spec.title} starts")
-            await self._must_run([str(program), "--version"], "It may not support this system.", _VERSION_SECONDS)
+            await self._must_run([str(program), "--version"], remedy, _VERSION_SECONDS)
             new_link = folder.with_name(f"{folder.name}.link")
             new_link.symlink_to(folder.name)
             new_link.replace(self.link)
