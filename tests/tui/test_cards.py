@@ -152,6 +152,23 @@ async def test_a_reason_whose_card_goes_is_kept_in_the_prompt(user, agent, focus
     await until(lambda: user.draft == "use a set")
 
 
+async def test_a_reason_is_stored_with_the_draft_until_it_is_sent(user, agent, focused):
+    await user.press("r")
+    await user.type("use ")
+    await user.paste("a set")
+    assert (user.session.state.draft, user.draft) == ("use a set", "")
+    await user.type(ENTER)
+    await until(lambda: agent.answers and not user.session.state.draft)
+
+
+async def test_the_typed_answer_to_each_question_is_stored_with_the_draft(user, agent):
+    agent.emit(RequestOpened(QuestionRequest("q", (Question("Which one?"), Question("Why?")))))
+    await user.sees("Which one?")
+    await user.press(TAB)
+    await user.press(" the old way" + ENTER + "\x1b[C" + " it is fas")
+    assert user.session.state.draft == "the old way\nit is fas"
+
+
 async def test_c8_a_long_command_scrolls_and_its_choices_stay_in_view(user, agent):
     agent.ask_to_run("r", "cat <<EOF\n" + "".join(f"row {number}\n" for number in range(200)) + "EOF")
     await user.sees("more lines", "Allow", "Deny")

@@ -61,6 +61,8 @@ class Tab(Widget):
         self._message_timer: Timer | None = None
         self._card_note = ""
         self._stored_draft = session.state.draft
+        self._comments = ""
+        self._typed_elsewhere: list[str] = []
         self._was_command = False
         self._unwatch = session.state.watch(desk.mark_stale)
 
@@ -84,6 +86,7 @@ class Tab(Widget):
         self.card.key_labels = {name: keymap.label(name, short=True) for name in ("allow", "deny", "stop", "shell")}
         self.offer_text(self.session.state.draft)
         self.editor.on_change = self._draft_changed
+        self.card.on_input = self._keep_typed_elsewhere
         self.editor.completers = {"/": self._completers.commands, "@": self._completers.files}
         self.greet()
 
@@ -133,6 +136,11 @@ class Tab(Widget):
         """A prompt that was sent or queued, with the mentions that it had."""
         self.offer_text(prompt, self.desk.mention_sources.of(prompt))
 
+    def keep_comments(self, prompt: str) -> None:
+        """Those of a review that is still open."""
+        self._comments = prompt
+        self._keep_typed_elsewhere()
+
     def add_history(self, text: str, sources: Sources = ()) -> None:
         self.desk.services.store.add_history(text, self.session.id)
         self.desk.mention_sources.note(text, filled(text, sources))
@@ -161,6 +169,7 @@ class Tab(Widget):
 
     def redraw(self) -> None:
         self._draw_card()
+        self._keep_typed_elsewhere()
         self.editor.active = self.focus_on is Focus.PROMPT
         self.editor.placeholder = self._placeholder()
         self.shell.arrange()
@@ -217,18 +226,30 @@ class Tab(Widget):
             hints.append((keymap.label("queue", short=True), "Edit or drop"))
         return hints
 
+    def _keep_typed_elsewhere(self) -> None:
+        typed = [text for text in (*self.card.typed(self.session.state.turns.open), self._comments) if text]
+        if typed != self._typed_elsewhere:
+            self._typed_elsewhere = typed
+            self._store_draft()
+
+    def _store_draft(self) -> str:
+        """Returns the editor's part. No card or review outlives signoff, so their text comes back in the prompt."""
+        state, kept = self.session.state, self.editor.draft_to_keep
+        draft = kept.expanded
+        state.set_draft("\n".join(filter(None, (draft, *self._typed_elsewhere))))
+        self.desk.mention_sources.note(state.draft, kept.expanded_sources, self.session.id)
+        return draft
+
     def _draft_changed(self) -> None:
         state, was_empty = self.session.state, not self.session.state.draft
-        kept = self.editor.draft_to_keep
-        state.set_draft(kept.expanded)
-        self.desk.mention_sources.note(state.draft, kept.expanded_sources, self.session.id)
+        draft = self._store_draft()
         self.pasted_first &= not self.editor.is_empty
         is_command = self.is_shell_command
         if is_command != self._was_command or state.queue.items or self.card.card:
             self._was_command = is_command
             self.desk.mark_stale()
         # A session that was opened to be read gets its agent once the user writes to it.
-        writing = was_empty and state.draft[:1] not in ("", "/", "!") and not state.offer
+        writing = was_empty and draft[:1] not in ("", "/", "!") and not state.offer
         if writing and self.session.link.state is LinkState.OFF and state.record.title:
             self.session.start()
 

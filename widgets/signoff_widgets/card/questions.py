@@ -94,6 +94,10 @@ class QuestionForm:
     def other(self) -> Field:
         return self._draft.other
 
+    @property
+    def typed(self) -> list[str]:
+        return [draft.other.text for draft in self._drafts]
+
     def _tick(self, draft: _Draft) -> None:
         self.typing = draft.on_other
         if not draft.question.multiple:

@@ -1,6 +1,6 @@
 """The card above the prompt. It never takes the focus and decides nothing: the app routes keys and sends answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from textual import events
 from textual.geometry import Size
@@ -74,6 +74,7 @@ class CardView(Scrolled):
         self._width = 80
         self._content: tuple[int, Ink, Sequence[Strip]] | None = None
         self._rows: list[Strip] = []
+        self.on_input: Callable[[], None] = lambda: None
 
     @property
     def card(self) -> Card | None:
@@ -167,6 +168,14 @@ class CardView(Scrolled):
             return self._shown.reason
         return self._form.other if self._form and self._form.typing else None
 
+    def typed(self, request_ids: Container[str]) -> list[str]:
+        """The reasons and answers that were typed for these requests, whether or not their fields are open."""
+        texts = []
+        for request_id, progress in self._recent.items():
+            if request_id in request_ids:
+                texts += [progress.reason.text, *(progress.form.typed if progress.form else ())]
+        return [text for text in texts if text.strip()]
+
     def answers(self) -> tuple[tuple[str, ...], ...] | None:
         return self._form.answers() if self._form else None
 
@@ -196,6 +205,7 @@ class CardView(Scrolled):
             self.scroll_lines(distance)
         else:
             return False
+        self.on_input()
         return True
 
     def _press_in_form(self, form: QuestionForm, window: Window, event: events.Key) -> bool:
@@ -212,6 +222,7 @@ class CardView(Scrolled):
         if self.field is None:
             return False
         self.field.insert(text)
+        self.on_input()
         self._redraw()
         return True
 

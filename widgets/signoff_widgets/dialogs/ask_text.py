@@ -1,5 +1,7 @@
 """Asks for one line of text."""
 
+from collections.abc import Callable
+
 from textual.events import Key
 from textual.strip import Strip
 
@@ -17,16 +19,18 @@ class AskText(Dialog[str]):
         super().__init__(title)
         self._text = text
         self._field = Field(value, secret=secret)
+        self.on_change: Callable[[str], None] = lambda text: None
 
     def take_key(self, event: Key) -> None:
         if event.key == "enter":
             self.dismiss(self._field.text)
-        else:
-            self._field.press(event)
+        elif self._field.press(event):
+            self.on_change(self._field.text)
 
     def paste(self, text: str) -> None:
         # A copied key or name often brings its line's end along.
         self._field.insert(" ".join(text.strip("\r\n").splitlines()))
+        self.on_change(self._field.text)
         self.redraw()
 
     def hints(self) -> list[Hint]:

@@ -1,6 +1,7 @@
 """Comments on lines of a review. They outlive the diff that they were made on."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 from signoff.core.diffs import FileDiff
 from signoff_widgets.diff.lines import Place, Spot
@@ -27,6 +28,20 @@ def _anchors(diff: FileDiff) -> dict[Spot, tuple[tuple[str, ...], int]]:
     return found
 
 
+def _as_prompt(comments: Iterable[_Comment]) -> str:
+    parts = []
+    for comment in sorted(comments, key=lambda comment: (comment.path, comment.number)):
+        where = comment.path
+        if comment.around:
+            line = comment.around[1]
+            quote = line[1:].strip()[:_QUOTE_LIMIT]
+            # In a code span, an `@` of the quoted code is not taken for a mention.
+            where += f":{comment.number}{' (removed line)' * (line[0] == '-')}" + f" `` {quote} ``" * bool(quote)
+        if comment.text:
+            parts.append(f"{where}\n{comment.text}")
+    return "\n\n".join(["Comments on your changes:", *parts]) if parts else ""
+
+
 class Comments:
     """Spots are those of a view that shows one file."""
 
@@ -48,16 +63,13 @@ class Comments:
             self._all.append(_Comment(diff.path, *_anchors(diff)[spot], text.strip()))
 
     def as_prompt(self) -> str:
-        parts = ["Comments on your changes:"]
-        for comment in sorted(self._all, key=lambda comment: (comment.path, comment.number)):
-            where = comment.path
-            if comment.around:
-                line = comment.around[1]
-                quote = line[1:].strip()[:_QUOTE_LIMIT]
-                # In a code span, an `@` of the quoted code is not taken for a mention.
-                where += f":{comment.number}{' (removed line)' * (line[0] == '-')}" + f" `` {quote} ``" * bool(quote)
-            parts.append(f"{where}\n{comment.text}")
-        return "\n\n".join(parts)
+        return _as_prompt(self._all)
+
+    def preview(self, diff: FileDiff, spot: Spot) -> Callable[[str], str]:
+        """The function that gives the prompt as it would be with some text put at this spot."""
+        earlier, blank = self._placed(diff).get(spot), _Comment(diff.path, *_anchors(diff)[spot])
+        others = [comment for comment in self._all if comment is not earlier]
+        return lambda text: _as_prompt([*others, replace(blank, text=text.strip())])
 
     def _placed(self, diff: FileDiff) -> dict[Spot, _Comment]:
         here = [comment for comment in self._all if comment.path == diff.path]

@@ -38,6 +38,8 @@ class ReviewScreen(ChangesScreen[str]):
         self._load, self._revert, self._edit = load, revert, edit
         self._review = Review(whole_session=False)
         self._comments = Comments()
+        self.on_comments: Callable[[str], None] = lambda prompt: None
+        """Gets the comments so far, a half-typed one included."""
         self._totals = span("")
         self._is_busy = True
         self._is_changing = False
@@ -140,12 +142,14 @@ class ReviewScreen(ChangesScreen[str]):
             if text is not None:
                 self._comments.put(file.diff, spot, text)
                 self.show_diff(from_top=False)
+            self.on_comments(self._comments.as_prompt())
 
         place = self.view.place
         title = f"Comment on {file.diff.path}" + f":{place.number}" * (spot.line is not None)
-        self.app.push_screen(
-            AskText(title, place.text.strip()[:200], self._comments.on(file.diff).get(spot, "")), answered
-        )
+        dialog = AskText(title, place.text.strip()[:200], self._comments.on(file.diff).get(spot, ""))
+        preview = self._comments.preview(file.diff, spot)
+        dialog.on_change = lambda text: self.on_comments(preview(text))
+        self.app.push_screen(dialog, answered)
 
     def _refresh_after(self, change: Callable[[], Awaitable[object]] | None, whole_session: bool) -> None:
         self._is_busy, self._is_changing = True, change is not None

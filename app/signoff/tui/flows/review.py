@@ -12,7 +12,11 @@ async def diff(tab: Tab, _: str) -> None:
     async def edit(path: str, line: int | None) -> None:
         await edit_file(tab.desk, session.state.directory / path, line)
 
-    if comments := await tab.desk.flows.ask(ReviewScreen(session.undo.review, session.undo.revert, edit)):
+    screen = ReviewScreen(session.undo.review, session.undo.revert, edit)
+    screen.on_comments = tab.keep_comments
+    comments = await tab.desk.flows.ask(screen)
+    tab.keep_comments("")
+    if comments:
         tab.offer_text(comments)
         tab.flash("Enter sends your comments")
 
