@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import sys
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -46,12 +47,21 @@ def stop_waiting_for_readers(*_: object) -> None:
 
     def look(*_: object) -> None:
         for stream in filter(None, (sys.stdout, sys.stderr)):
-            if not select.select([], [stream], [], 0)[1]:
+            if not select.select([], [stream], [], _READER_PATIENCE / 3)[1]:
                 _discard(stream.fileno())
+                _restart_writes()
 
     signal.signal(signal.SIGALRM, look)
     atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)
     signal.setitimer(signal.ITIMER_REAL, _READER_PATIENCE, _READER_PATIENCE)
+
+
+def _restart_writes() -> None:
+    """A write in another thread holds on to the old file until a signal makes it start again."""
+    for thread in threading.enumerate():
+        if thread.ident and thread is not threading.current_thread():
+            with suppress(ProcessLookupError):
+                signal.pthread_kill(thread.ident, signal.SIGALRM)
 
 
 def _discard(descriptor: int) -> None:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from argparse import Namespace
 from contextlib import suppress
@@ -9,7 +10,7 @@ from contextlib import suppress
 from signoff.cli import exit_codes
 from signoff.cli.bugs import bugs_go_to
 from signoff.cli.launch import agent_key, first_session, open_sessions
-from signoff.cli.output import complain, say
+from signoff.cli.output import complain, say, stop_waiting_for_readers
 from signoff.core.text import one_line
 from signoff.session.opening import default_agent
 from signoff.session.services import Services
@@ -35,6 +36,8 @@ async def main(options: Namespace) -> int:
         app = SignoffApp(sessions, keymap, start)
         app.after_first_frame = _start_collecting
         app.quit_on_signals()
+        for number in (signal.SIGHUP, signal.SIGTERM):
+            signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the app still hears of it
         with bugs_go_to(app.fail):
             await app.run_async()
         resumable = [each for each in sessions.all if not (sessions.is_tour(each) or each.state.is_unused)]
