@@ -248,6 +248,38 @@ async def test_a_turn_ends_with_its_files_and_cost_and_the_meter_follows(bench, 
     assert (summary.files, summary.added, summary.cost, status_of(session).context) == (1, 2, 0.5, 0.25)
 
 
+@pytest.mark.parametrize(
+    ("processes", "spent"),
+    [
+        ([[1, 3], [3, 4], [6]], 6),
+        ([[1, 3], [1, 2], [1]], 6),
+        ([[1, 3], [4, 8], [5]], 10),
+        ([[3], [8, 4], [5]], 13),
+    ],
+    ids=["goes on", "starts again", "goes back to what was saved", "is cleared"],
+)
+async def test_each_dollar_counts_once_whatever_a_resume_does_to_the_agents_total(
+    bench, session, processes, spent, agents
+):
+    turns = []
+    for totals in processes:
+        await session.submit("go")
+        agent = await agents.prompted(process=len(turns))
+        for total in totals:
+            agent.emit(UsageUpdated(Usage(cost=total)))
+        agent.end()
+        await idle(session)
+        turns.append(blocks(session, TurnSummary)[-1].cost)
+        await bench.close(session)
+        session = await bench.resume(session.id)
+    assert session.state.record.usage.cost == sum(turns) == spent
+
+
+def test_a_cost_stored_by_an_earlier_release_is_not_counted_again_and_stays_with_another_agent():
+    usage = Usage(cost=5).after(Usage(cost=1), "subagent").after(Usage(cost=7))
+    assert (usage.cost, usage.in_new_session().after(Usage(cost=9)).cost) == (8, 17)
+
+
 async def test_a_missing_attachment_is_named_and_nothing_is_sent(session):
     with pytest.raises(SignoffError, match=r"nowhere\.py"):
         await session.submit("look at @nowhere.py")

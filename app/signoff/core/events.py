@@ -83,6 +83,8 @@ class PlanUpdated:
 class UsageUpdated:
     usage: Usage
     """A field that is None keeps its last value."""
+    subagent: str = ""
+    """The id of a subagent's session, for a cost that the main agent's total leaves out."""
 
 
 @dataclass(frozen=True, slots=True)

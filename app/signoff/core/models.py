@@ -1,6 +1,7 @@
 """Models, and what they cost."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 from signoff.core.failure import Failure
 
@@ -53,9 +54,53 @@ class ModelList:
 
 
 @dataclass(frozen=True, slots=True)
+class RunningTotal:
+    """A cost that an agent adds up by itself, as it last reported it."""
+
+    subagent: str
+    """The id of its session. Empty for the main agent."""
+    cost: float = 0
+    start: float = 0
+    """Where it stood when the process that reported it began."""
+    is_current: bool = False
+    """That process still runs."""
+
+    def origin_of(self, cost: float) -> float:
+        """What the next report has grown from. A total falls to zero, or, as Claude's after a kill, to its start."""
+        if cost >= self.cost:
+            return self.cost
+        return self.start if cost >= self.start and not self.is_current else 0
+
+
+@dataclass(frozen=True, slots=True)
 class Usage:
     context_tokens: int | None = None
     """What the last model call held."""
     context_limit: int | None = None
     cost: float | None = None
-    """Dollars, for the whole of the agent's session."""
+    """Dollars. In a report, one running total of the agent's. In a session, all that it has spent."""
+    counted: tuple[RunningTotal, ...] = ()
+
+    def after(self, report: "Usage", subagent: str = "") -> "Usage":
+        """A session's usage with this report counted."""
+        usage = replace(
+            self,
+            context_tokens=self.context_tokens if report.context_tokens is None else report.context_tokens,
+            context_limit=self.context_limit if report.context_limit is None else report.context_limit,
+        )
+        if report.cost is None or not 0 <= report.cost < math.inf:
+            return usage
+        # A session that was stored with no running totals has only the main agent's.
+        totals = {total.subagent: total for total in self.counted or [RunningTotal("", self.cost or 0)]}
+        before = totals.get(subagent, RunningTotal(subagent))
+        origin = before.origin_of(report.cost)
+        start = min(before.start, origin) if before.is_current else origin
+        totals[subagent] = RunningTotal(subagent, report.cost, start, is_current=True)
+        return replace(usage, cost=(self.cost or 0) + (report.cost - origin), counted=tuple(totals.values()))
+
+    def in_new_process(self) -> "Usage":
+        return replace(self, counted=tuple(replace(total, is_current=False) for total in self.counted))
+
+    def in_new_session(self) -> "Usage":
+        """The agent's context and running totals start again; what was spent stays."""
+        return Usage(cost=self.cost, counted=(RunningTotal(""),))

@@ -6,7 +6,6 @@ carried out here in the same step.
 
 import time
 import uuid
-from dataclasses import astuple
 from typing import assert_never
 
 from signoff.core import events
@@ -15,7 +14,6 @@ from signoff.core.commands import Stop
 from signoff.core.events import AgentEvent, Level
 from signoff.core.failure import Failure
 from signoff.core.mentions import Source, Sources
-from signoff.core.models import Usage
 from signoff.core.prompts import Attachment, Prompt, SlashCommand
 from signoff.core.requests import USER, Allow, Deny, Outcome, PermissionRequest, Reply
 from signoff.core.tools import ToolCall, may_write
@@ -134,7 +132,7 @@ class Session:
         same = agent == self.state.record.agent
         self.link.switch(agent)
         model = self.state.record.model if same else None
-        self.state.update(agent=agent, agent_session=None, model=model, usage=Usage())
+        self.state.update(agent=agent, agent_session=None, model=model, usage=self.state.record.usage.in_new_session())
         self.conductor.preamble.replace(handover)
         self.models.forget()
         self.commands, self.conductor.unfinished = (), None
@@ -143,6 +141,7 @@ class Session:
             self.state.notify(Level.INFO, f"Now talking to {self.link.title}", how)
 
     def _agent_ready(self) -> None:
+        self.state.update(usage=self.state.record.usage.in_new_process())
         self.state.make_offer(self.state.offer if self.conductor.unfinished else None)
         self.models.connect()
         self.modes.connect()
@@ -222,9 +221,8 @@ class Session:
                 self.conductor.preamble.lost(turn_id)
             case events.PlanUpdated(steps):
                 state.chronicle.update_plan(steps)
-            case events.UsageUpdated(usage):
-                pairs = zip(astuple(usage), astuple(state.record.usage), strict=True)
-                state.update(usage=Usage(*(old if new is None else new for new, old in pairs)))
+            case events.UsageUpdated(report, subagent):
+                state.update(usage=state.record.usage.after(report, subagent))
             case events.AgentExited() if self.link.state is LinkState.STARTING:
                 pass  # the start fails, with the cause
             case events.AgentExited() if not turn:

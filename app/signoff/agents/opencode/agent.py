@@ -188,7 +188,7 @@ class OpenCodeAgent(Agent):
             case ModelReported(choice):
                 self._reported = choice
             case UsageUpdated(usage) if self._reported:
-                event = UsageUpdated(replace(usage, context_limit=self._context_limits.get(self._reported.id)))
+                event = replace(event, usage=replace(usage, context_limit=self._context_limits.get(self._reported.id)))
             case BackgroundChanged() if self._marks:
                 self._marks.clear_soon()
             case CommandsListed(commands):

@@ -10,9 +10,8 @@ from signoff.agents.opencode.errands import Errands
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import Answered, Asked, Busy, Chore, Held, Idle, Moved, Output
 from signoff.agents.port import Emit
-from signoff.core.events import AgentEvent, UsageUpdated
+from signoff.core.events import AgentEvent
 from signoff.core.failure import Failure
-from signoff.core.models import Usage
 
 _HOLD_SECONDS = 1.0
 _ALLOWED_ELSEWHERE = Failure(
@@ -56,12 +55,14 @@ class Mirror:
     async def catch_up(self) -> None:
         for session_id in self._translator.involved:  # it grows as subagents are found
             self._dispatch(self._translator.replay(session_id, await self._calls.history(session_id)))
-        info = await self._calls.session(self._translator.session_id)
-        if folder := self._calls.elsewhere(info):
+        if folder := self._calls.elsewhere(await self._calls.session(self._translator.session_id)):
             self._dispatch([Moved(folder)])
-        if cost := info.get("cost"):
-            self._emit(UsageUpdated(Usage(cost=cost)))
         self._dispatch(await self._calls.refresh_jobs())
+
+    async def count_costs(self) -> None:
+        """Events can fall into a gap, and not every release sends one for the cost."""
+        for session_id in list(self._translator.involved):
+            self._dispatch(self._translator.note_cost(session_id, (await self._calls.session(session_id)).get("cost")))
 
     async def list_requests(self) -> list[str]:
         """Open those that we missed, and expire those that the server forgot. Returns the ids of those that wait."""

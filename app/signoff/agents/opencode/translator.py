@@ -110,6 +110,7 @@ class Translator(ABC):
         """The open parts of which we missed nothing, and whether each is reasoning."""
         self._finished: dict[str, bool] = {}
         """What is over, and whether it was a call that succeeded."""
+        self._costs: dict[str, float] = {}
 
     @abstractmethod
     def feed(self, event: Json) -> Iterable[Output]: ...
@@ -156,6 +157,12 @@ class Translator(ABC):
             return False
         self.family[session_id] = " › ".join(filter(None, (self.family[parent_id], profile or "subagent")))
         return True
+
+    def note_cost(self, session_id: str, cost: float | None) -> Iterator[Output]:
+        """Each session has a total of its own. It only grows, so a lower one was overtaken on its way here."""
+        if cost and cost > self._costs.get(session_id, 0):
+            self._costs[session_id] = cost
+            yield UsageUpdated(Usage(cost=cost), "" if session_id == self.session_id else session_id)
 
     def _saw(self, time: int) -> None:
         self._latest = max(self._latest, time)

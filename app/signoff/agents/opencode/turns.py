@@ -185,6 +185,7 @@ class TurnRunner:
             await self.desk.reject_listed(waiting)
         if turn.stopped:
             await self._calls.discard_unread()
+        await self.mirror.count_costs()
         await self._errands.clear_lane()
         return turn.starts == starts
 

@@ -14,9 +14,8 @@ from signoff.agents.opencode.translator import (
     provider_failure,
 )
 from signoff.core.choices import distinct
-from signoff.core.events import Level, NoticeRaised, RetryScheduled, TextAdded, UsageUpdated
+from signoff.core.events import Level, NoticeRaised, RetryScheduled, TextAdded
 from signoff.core.failure import Failure
-from signoff.core.models import Usage
 from signoff.core.redaction import redact
 from signoff.core.requests import Choice, Question, QuestionRequest
 from signoff.core.tools import ToolStatus
@@ -86,10 +85,10 @@ class V1Translator(Translator):
                     yield from self.set_busy(status["type"] != "idle")
                 if status["type"] == "retry":
                     yield RetryScheduled(redact(status["message"]), status["attempt"] + 1, status["next"] / 1000)
+            case "session.updated":
+                yield from self.note_cost(data["sessionID"], data["info"].get("cost"))
             case _ if data["sessionID"] != self.session_id:
                 pass
-            case "session.updated" if data["info"].get("cost"):
-                yield UsageUpdated(Usage(cost=data["info"]["cost"]))
             case "session.error" if "error" in data:
                 self._fail(data["error"])
             case "session.compacted":

@@ -25,10 +25,8 @@ from signoff.core.events import (
     NoticeRaised,
     RetryScheduled,
     TextAdded,
-    UsageUpdated,
 )
 from signoff.core.failure import Failure
-from signoff.core.models import Usage
 from signoff.core.requests import Choice, Question, QuestionRequest
 from signoff.core.tools import BackgroundJob, ToolStatus
 
@@ -109,6 +107,8 @@ class V2Translator(Translator):
                 yield from self._tool_event(kind.removeprefix("session.tool."), data)
             case "session.retry.scheduled":
                 yield RetryScheduled(_failure(data["error"]).why, data["attempt"], data["at"] / 1000)
+            case "session.usage.updated":
+                yield from self.note_cost(data["sessionID"], data["cost"])
             case _ if data["sessionID"] == self.session_id:
                 yield from self._own(kind, data)
             case "session.execution.started":
@@ -133,8 +133,6 @@ class V2Translator(Translator):
                 yield model_report(data["model"]["providerID"], data["model"]["id"], data["model"].get("variant"))
             case ["step", "ended"]:
                 yield from self._end_step(data["assistantMessageID"], data.get("finish"), data.get("tokens"))
-            case ["usage", "updated"] if data["cost"]:
-                yield UsageUpdated(Usage(cost=data["cost"]))
             case ["agent", "selected"]:
                 yield ProfileUsed(self.session_id, data["agent"])
             case ["compaction", "ended"]:
