@@ -29,7 +29,7 @@ def script(text):
     return OpenCodeAgent(["sh", "-c", text, "opencode"])
 
 
-@pytest.mark.parametrize("version", ["0.15.8", "1.0.3", "opencode v3.0.0"])
+@pytest.mark.parametrize("version", ["0.15.8", "1.2.27", "1.17.20", "1.18.2", "opencode v3.0.0"])
 async def test_an_unsupported_version_is_named_before_any_server_starts(failure_of, tmp_path, version):
     failure = await failure_of(script(f'[ "$1" = --version ] && echo {version} || touch served'))
     assert failure.what == f"OpenCode {version.removeprefix('opencode v')} is not supported"

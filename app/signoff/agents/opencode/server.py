@@ -18,7 +18,8 @@ from signoff.processes.child import Child
 from signoff.processes.locks import locked
 from signoff.processes.tasks import Tasks
 
-_OLDEST = (1, 2)
+# On 1.17.0 reads outside the project go unasked, on 1.15.0 plugins' tools get no card, and on 1.2 replies vanish.
+_OLDEST = (1, 18, 3)
 _INSTALL = "`signoff install opencode` installs a tested version."
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _STRING = r'("(?:[^"\\]|\\.)*")'
@@ -26,9 +27,9 @@ _URL = re.compile(rb"http://127\.0\.0\.1:\d+")
 
 
 def major_of(version: str) -> int:
-    number = tuple(map(int, re.findall(r"\d+", version)[:2]))
+    number = tuple(map(int, re.findall(r"\d+", version)[:3]))
     if not _OLDEST <= number < (3,):
-        why = f"signoff works with OpenCode 2, and with OpenCode 1 from {_OLDEST[0]}.{_OLDEST[1]} on."
+        why = f"signoff works with OpenCode 2, and with OpenCode 1 from {'.'.join(map(str, _OLDEST))} on."
         raise SignoffError(f"OpenCode {version} is not supported", why, _INSTALL)
     return number[0]
 
