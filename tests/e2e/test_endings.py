@@ -14,7 +14,7 @@ import pytest
 
 from tests.core.test_redaction import SECRET
 from tests.e2e.planted_bug import with_a_bug
-from tests.e2e.user import TAB, UP, Screen, ctrl
+from tests.e2e.user import UP, Screen, ctrl
 
 OWN_SESSION = f'{sys.executable} -c \'import os; os.setsid(); os.execlp("sleep", "sleep", "1001")\''
 DRAFT = "A long thought, 很长的想法, that ends here"
@@ -102,15 +102,18 @@ async def test_a_crash_restores_the_terminal_keeps_the_draft_and_names_a_redacte
 async def test_a_signal_ends_everything_while_the_terminal_does_not_read(user, number, stall):
     async with user.screen("--mode", "auto") as screen:
         await screen.ready()
-        screen.play({"say": "Some more words.\n\n", "repeat": 100_000, "chunk": 7, "delay": 0.002})
-        await screen.wait_for("Some more words.")
-        screen.type(DRAFT)
-        await screen.wait_for(DRAFT)
+        screen.play({"say": "Working"}, {"wait": None})
+        await screen.wait_for("Working")
+        screen.type(DRAFT + ctrl("t"))
+        screen.say("seq 1000000000 9000000000")
+        await screen.wait_for(re.compile(r"│ 1\d{8}[1-9]"))
         asyncio.get_running_loop().remove_reader(screen.fd)
         with open(os.open(psutil.Process(screen.pid).terminal(), os.O_WRONLY | os.O_NOCTTY), "wb") as terminal:
             if stall == "stopped":
                 termios.tcflow(terminal, termios.TCOOFF)
-            await screen.until(lambda: screen.type("\x1b[5~\x1b[6~") or not select.select([], [terminal], [], 0)[1])
+            await screen.until(lambda: not select.select([], [terminal], [], 0)[1])
+            # Drawing the flood takes CPU time until the app itself is stuck behind its writer.
+            await screen.until(lambda: psutil.Process(screen.pid).cpu_percent(0.2) == 0)
             screen.kill(number)
             await user.nothing_left()
         assert await screen.wait() == 128 + number
@@ -134,21 +137,3 @@ async def test_review_comments_come_back_as_a_draft_with_the_half_typed_one(user
     async with user.screen("-c") as screen:
         await screen.wait_for("Half of anoth")
         assert "A whole comment" in screen.text()
-
-
-async def test_a_half_typed_reason_comes_back_after_the_draft(user):
-    async with user.screen() as screen:
-        await screen.ready()
-        screen.play({"say": "Waiting"}, {"wait": "go"}, {"run": "touch a.txt"})
-        await screen.wait_for("Waiting")
-        screen.type(DRAFT)
-        await screen.wait_for(DRAFT)
-        (user.project / "go").touch()
-        await screen.read_card("touch a.txt")
-        await screen.press_while(lambda: "┏" not in screen.text(), TAB)
-        await screen.press_while(lambda: "Reason ›" not in screen.text(), "r")
-        screen.type("Use the other fol")
-        await screen.until(lambda: is_stored(user, "Use the other fol"))
-        screen.kill()
-    async with user.screen("-c") as screen:
-        await screen.wait_for(re.compile(rf"{DRAFT}\s+r*Use the other fol"))

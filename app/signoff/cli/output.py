@@ -8,6 +8,7 @@ import select
 import signal
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -15,7 +16,8 @@ from datetime import datetime
 from signoff.core.redaction import redact
 from signoff.core.text import printable
 
-_READER_PATIENCE = 0.3
+_READER_PATIENCE = 0.25
+_PAUSE = 0.05
 
 
 class OutputError(OSError):
@@ -46,14 +48,15 @@ def stop_waiting_for_readers(*_: object) -> None:
     """A signal handler. From here on, a reader that has stalled cannot keep a write, and so all of us, waiting."""
 
     def look(*_: object) -> None:
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            if not select.select([], [stream], [], _READER_PATIENCE / 3)[1]:
+        deadline = time.monotonic() + _READER_PATIENCE
+        for stream in filter(None, (sys.__stdout__, sys.__stderr__)):  # Textual replaces the usual two
+            if not select.select([], [stream], [], max(0, deadline - time.monotonic()))[1]:
                 _discard(stream.fileno())
                 _restart_writes()
 
     signal.signal(signal.SIGALRM, look)
     atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)
-    signal.setitimer(signal.ITIMER_REAL, _READER_PATIENCE, _READER_PATIENCE)
+    signal.setitimer(signal.ITIMER_REAL, _PAUSE, _READER_PATIENCE + _PAUSE)
 
 
 def _restart_writes() -> None:
