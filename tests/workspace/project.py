@@ -10,6 +10,7 @@ from pathlib import Path
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, FileChange, Footprint
 from signoff.workspace.history import History
+from signoff.workspace.writing.transaction import Writer
 
 _numbers = itertools.count()
 
@@ -63,6 +64,10 @@ def plant_traps(directory, marker):
     for key in ("filter.trap.clean", "filter.trap.smudge", "core.fsmonitor"):
         git(directory, "config", key, str(trap))
     git(directory, "config", "filter.trap.required", "true")
+
+
+def writer(project):
+    return Writer(project.with_name("data"), project, "one")
 
 
 def edit_request(*changes):

@@ -12,7 +12,8 @@ from signoff.core.failure import SignoffError
 from signoff.core.review import TurnChanges
 from signoff.core.tools import FileChange
 from signoff.workspace import disk
-from signoff.workspace.checkpoints import arrivals, pruning, scanner
+from signoff.workspace.checkpoints import pruning, scanner
+from signoff.workspace.checkpoints.ledger_format import FORMAT
 from signoff.workspace.history import forget
 from tests.waiting import until
 from tests.workspace.project import command_request, commit_all, edit_request, everything, git, plant_traps, put
@@ -109,11 +110,10 @@ async def test_a_file_that_stops_being_ignored_is_never_deleted(session, project
     await paths_after(session, {".gitignore": "", ".env": "mine, and changed\n", "made.txt": "x"})
     result = await session.undo()
     assert set(everything(project)) == {".gitignore", ".env", "build/out"}
-    assert result.conflicts[0] == ".env: not saved: ignored or elsewhere before"
+    assert result.conflicts[0] == ".env: ignored or elsewhere before; by `make`"
 
 
-async def test_files_moved_in_from_elsewhere_are_never_deleted(session, project, tmp_path, monkeypatch):
-    monkeypatch.setattr(arrivals, "_SLACK_NS", 0)
+async def test_files_moved_in_from_elsewhere_are_never_deleted(session, project, tmp_path):
     put(tmp_path, {"outside/only-copy": "mine\n"})
     async with session.turn(), session.command():
         (tmp_path / "outside").rename(project / "inside")
@@ -131,6 +131,7 @@ async def test_a_change_that_keeps_the_size_and_the_time_is_seen(session, projec
 
 async def test_large_files_are_skipped_named_and_left_alone(open_session, project, monkeypatch):
     monkeypatch.setattr(disk, "FILE_LIMIT", 1000)
+    monkeypatch.setattr(disk, "GROWN_LIMIT", 1500)
     put(project, {"shrinks": "x" * 2000, "grows": "x", "stays": "x" * 2000})
     session = open_session()
     await paths_after(session, {"shrinks": "x", "grows": "x" * 2000})
@@ -208,7 +209,7 @@ async def test_a_damaged_ledger_is_left_as_it_is(session, data):
 async def test_a_newer_ledger_is_refused(session, data):
     (data / "checkpoints").mkdir(parents=True)
     with closing(sqlite3.connect(data / "checkpoints" / "ledger.db")) as ledger:
-        ledger.execute("PRAGMA user_version = 2")
+        ledger.execute(f"PRAGMA user_version = {FORMAT + 1}")
     await assert_unavailable(session, "newer signoff")
 
 

@@ -4,7 +4,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.tools import ChangeKind, FileChange
 from signoff.workspace.inspection import inspect
 from signoff.workspace.partial import proposal, stage
-from tests.workspace.project import edit_request, everything, numbered, put
+from tests.workspace.project import edit_request, everything, numbered, put, writer
 from tests.workspace.samples import AWKWARD_FILES, awkward
 
 
@@ -25,14 +25,14 @@ def test_w1_a_partial_allow_keeps_every_other_byte_and_the_mode(project, kind, b
     else:
         staged = stage(found, edited={0: proposal(found, 0).replace("no\n", "line 20\n")})
     assert (project / "a").read_bytes() == awkward(kind), "staging writes nothing"
-    staged.commit()
+    staged.commit(writer(project))
     assert everything(project) == {"a": (awkward(kind, l3="é"), 0o100750)}
 
 
 def test_w1_a_link_stays_a_link(project):
     put(project, {"real": numbered()})
     (project / "a").symlink_to("real")
-    stage(two_hunks(project), frozenset({(0, 1)})).commit()
+    stage(two_hunks(project), frozenset({(0, 1)})).commit(writer(project))
     assert ((project / "a").is_symlink(), (project / "real").read_text()) == (True, numbered(l20="no"))
 
 
@@ -52,7 +52,7 @@ def patch(project):
 
 def test_whole_files_of_a_patch_can_be_picked(project, patch):
     staged = stage(patch, frozenset({(0, 0), (2, 0)}))
-    staged.commit()
+    staged.commit(writer(project))
     assert set(everything(project)) == {"kept", "new/made"}
     assert "gone: applied in full.\n\nkept: not applied" in staged.message
 
@@ -61,7 +61,7 @@ def test_a_write_that_fails_takes_the_others_back(project, patch):
     put(project, {"new": "a file where the folder should go"})
     before = everything(project)
     with pytest.raises(SignoffError, match=r"(?s)Could not write new/made.*No file was changed"):
-        stage(patch, frozenset({(0, 0), (2, 0)})).commit()
+        stage(patch, frozenset({(0, 0), (2, 0)})).commit(writer(project))
     assert everything(project) == before
 
 
@@ -70,7 +70,7 @@ def test_c10_a_file_that_changed_meanwhile_is_refused(project):
     staged = stage(two_hunks(project), frozenset({(0, 0)}))
     put(project, {"a": "typed\n"})
     with pytest.raises(SignoffError, match="Changed since the agent proposed this edit: a"):
-        staged.commit()
+        staged.commit(writer(project))
     assert (project / "a").read_text() == "typed\n"
 
 

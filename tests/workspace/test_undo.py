@@ -154,7 +154,9 @@ async def test_a_partial_allow_is_undone_like_an_edit(session, project):
     put(project, {"a.txt": numbered()})
     request = edit_request(FileChange(str(project / "a.txt"), new_text=numbered(l3="yes", l20="no")))
     async with session.turn(), session.tool(request):
-        stage(inspect(request, project), edited={0: numbered(l3="yes", l20="no", l29="added")}).commit()
+        stage(inspect(request, project), edited={0: numbered(l3="yes", l20="no", l29="added")}).commit(
+            session.history.writer
+        )
         session.history.partly_allowed(request)
     assert await session.rows() == [("a.txt", True, "", "")]
     await session.undo()

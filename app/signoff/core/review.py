@@ -1,6 +1,7 @@
 """What review and undo show."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 from signoff.core.diffs import FileDiff
 
@@ -12,19 +13,39 @@ class TurnChanges:
     removed: int = 0
 
 
+class Group(IntEnum):
+    """In the order in which they are listed."""
+
+    EDIT = 0
+    COMMAND = 1
+    """Changed while a command of this session ran, which a save of the user's at that time also is."""
+    HELD = 2
+    """This session's work, but taking it back may remove the only copy of something."""
+    OTHER = 3
+    LATER = 4
+    """Changed between turns, as by a background job."""
+
+    @property
+    def is_ticked(self) -> bool:
+        return self <= Group.COMMAND
+
+
 @dataclass(frozen=True, slots=True)
 class ChangedFile:
     key: str
     """Its path. A file that others changed too is listed again under another key, with their changes included."""
     diff: FileDiff
-    ours: bool = True
-    """Surely this session's work, so ticked from the start."""
+    group: Group = Group.EDIT
     label: str = ""
     """Who or what changed it, unless that was an allowed edit."""
     problem: str = ""
     """Why it cannot be changed back: a conflict, or a file that was not saved."""
     seen: str = ""
     """Names what the file held when `diff` was made."""
+
+    @property
+    def ours(self) -> bool:
+        return self.group <= Group.HELD
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +60,7 @@ class UndoPlan:
 
     @property
     def ticked(self) -> frozenset[str]:
-        return frozenset(file.key for file in self.files if file.ours and not file.problem)
+        return frozenset(file.key for file in self.files if file.group.is_ticked and not file.problem)
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,7 +65,7 @@ class Approvals:
             staged = await asyncio.to_thread(stage, shown.inspection, picked, edited)
             if await self._clear(request, Decision(Outcome.PARTLY_ALLOWED, USER, staged.message)):
                 try:
-                    staged.commit()
+                    staged.commit(self._state.history.writer)
                 except SignoffError:
                     self._state.history.allow_dropped(request)
                     self._record.note_unsent(request)

@@ -8,6 +8,7 @@ from signoff.core.failure import SignoffError
 from signoff.session.conductor import Conductor
 from signoff.session.link import AgentLink
 from signoff.session.state import SessionState
+from signoff.workspace.writing import pending
 
 if TYPE_CHECKING:
     from signoff.core.review import Review, UndoPlan, UndoResult
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 class Undo:
     def __init__(self, state: SessionState, link: AgentLink, conductor: Conductor) -> None:
         self._state, self._link, self._conductor = state, link, conductor
+        if pending.records(state.services.data):
+            state.history.recover()
 
     async def plan(self, *, redo: bool = False) -> "UndoPlan":
         self._require_rest()

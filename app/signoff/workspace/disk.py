@@ -1,16 +1,17 @@
-"""Reads and writes one of the user's files. A read never waits on a pipe or a device; a write is atomic."""
+"""Reads any file, and writes one of our own. A read never waits on a pipe or a device; a write is atomic."""
 
 import errno
 import os
 import secrets
 import stat
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 MEGABYTE = 1_000_000
 FILE_LIMIT = 10 * MEGABYTE
 """A larger file is neither compared nor saved."""
+GROWN_LIMIT = 100 * MEGABYTE
+"""Up to this size a file is still saved in the turn in which it outgrew `FILE_LIMIT`, so that undo can replace it."""
 
 Stamp = tuple[int, ...]
 
@@ -93,30 +94,29 @@ def _require_plain(status: os.stat_result, limit: int) -> None:
 
 
 def write(path: Path, data: bytes, mode: int | None) -> None:
-    """Replaces whatever is at `path`, a link too. With no `mode`, the file gets that of any new file."""
+    """Not for the user's files: see `writing.transaction`. With no `mode`, the file gets that of any new file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".signoff-{secrets.token_hex(6)}")
+    permissions = 0o666 if mode is None else stat.S_IMODE(mode)
     try:
-        if mode is not None and stat.S_ISLNK(mode):
-            os.symlink(data, draft)
-        else:
-            _write_draft(draft, data, mode, status_of(path))
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as file:
+            file.write(data)
         os.replace(draft, path)
     except OSError:
         draft.unlink(missing_ok=True)
         raise
 
 
-def _write_draft(draft: Path, data: bytes, mode: int | None, replaced: os.stat_result | None) -> None:
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else 0o600), "wb") as file:
-        file.write(data)
-        file.flush()
-        if replaced:
-            with suppress(PermissionError):  # only root may give a file away
-                os.fchown(file.fileno(), replaced.st_uid, replaced.st_gid)
-            os.fsync(file.fileno())  # or a power cut could leave neither version
-        if mode is not None:
-            os.fchmod(file.fileno(), stat.S_IMODE(mode))
+def sync_folder(folder: Path) -> None:
+    """So that the names in it outlast a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # some file systems cannot
+            raise
+    finally:
+        os.close(descriptor)
 
 
 def remove_empty_folders(start: Path, root: Path) -> None:

@@ -27,6 +27,7 @@ from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.recorder import Recorder
 from signoff.workspace.checkpoints.scanner import TooMuch
 from signoff.workspace.git import Lifeline, in_thread
+from signoff.workspace.writing.transaction import Writer
 
 T = TypeVar("T")
 
@@ -109,7 +110,23 @@ class History:
         self._is_hopeless = False
         self._shows_progress = False
 
+    @property
+    def writer(self) -> Writer:
+        return Writer(self._home.parent, disk.followed(self._directory), self._session_id)
+
+    def recover(self) -> None:
+        """Finishes or rolls back what a killed signoff was writing in the project, and says so."""
+
+        def recover() -> None:
+            try:
+                self._recover()
+            except SignoffError as error:
+                self._notify(Level.WARNING, f"{_cause(error.failure)} {error.failure.remedy}".strip())
+
+        self._submit(recover)
+
     def begin_turn(self, turn_id: str, prompt_text: str) -> None:
+        self.recover()
         self._turn_id = turn_id
         self._began = self._submit(lambda: self._guarded(lambda: self._begin(turn_id, prompt_text)))
 
@@ -159,13 +176,13 @@ class History:
 
     async def apply(self, plan: UndoPlan, ticked: frozenset[str]) -> UndoResult:
         """`ticked` holds keys of the plan's files. Once begun it is finished, even if the caller is cancelled."""
-        return await self._ask(lambda journal: undoing.apply(journal, plan, ticked))
+        return await self._ask(lambda journal: undoing.apply(journal, plan, ticked), writes=True)
 
     async def review(self, whole_session: bool) -> Review:
         return await self._ask(lambda journal: reviewing.review(journal, whole_session), needs_last_turn=True)
 
     async def revert(self, review: Review, file_index: int, hunk_index: int | None) -> UndoResult:
-        return await self._ask(lambda journal: reviewing.revert(journal, review, file_index, hunk_index))
+        return await self._ask(lambda journal: reviewing.revert(journal, review, file_index, hunk_index), writes=True)
 
     async def close(self) -> None:
         """Gives what is queued a moment to finish, then ends it. Safe to repeat."""
@@ -207,7 +224,7 @@ class History:
 
         return self._guarded(record)
 
-    async def _ask(self, work: Callable[[Journal], T], needs_last_turn: bool = False) -> T:
+    async def _ask(self, work: Callable[[Journal], T], needs_last_turn: bool = False, writes: bool = False) -> T:
         def answer() -> T:
             if self._trouble and needs_last_turn:
                 raise SignoffError("Review and undo are unavailable", _cause(self._trouble), self._trouble.remedy)
@@ -216,12 +233,34 @@ class History:
                     self._abandon(with_seed=False)
                     self._trouble = Failure("The checkpoints were deleted or replaced")
                     raise SignoffError("Review and undo are unavailable", _cause(self._trouble))
+                self._recover()
+                self._between_turns(Recorder.catch_up)
                 with self._held():
-                    return work(self._opened())
+                    result = work(self._opened())
+                if writes:
+                    self._between_turns(Recorder.pass_over)
+                return result
 
         if self._closing:
             raise SignoffError("The session is closed")
         return await self._worker.ask(self._job(answer))
+
+    def _recover(self) -> None:
+        with _explained(self._home):
+            for outcome in self.writer.recover(lambda name: self._opened().ledger.is_confirmed(name)):
+                self._notify(Level.WARNING, outcome)
+
+    def _between_turns(self, work: Callable[[Recorder], None]) -> None:
+        """Trouble here, such as a full disk, must not keep the turns that are on record from being undone."""
+        if not (self._recorder and self._recorder.watches_for_jobs):
+            return
+        with self._held():
+            try:
+                with _explained(self._home):
+                    return work(self._recorder)
+            except SignoffError as error:
+                self._notify(Level.WARNING, f"Changes after the last turn are not listed. {_cause(error.failure)}")
+        self._abandon(with_seed=False)
 
     def _opened(self) -> Journal:
         if self._journal is None:

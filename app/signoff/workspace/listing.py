@@ -1,12 +1,12 @@
 """Lists a folder's files as git would, whether or not it is a repository, and looks into nested repositories too."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from signoff.workspace.git import Git, Lifeline
-from signoff.workspace.repository import root_of, shared_git_folder, small_text
+from signoff.workspace.git import Git, Lifeline, nul_split
+from signoff.workspace.repository import git_folder, root_of, shared_git_folder, small_text
 
 _ALWAYS_IGNORED = (".hg/", ".svn/", ".jj/")
 # Overrides every `.gitattributes`, so that bytes are kept exactly.
@@ -45,6 +45,23 @@ def unindexed(git: Git) -> bytes:
         else:
             names.append(name)
     return b"".join(name + b"\0" for name in names)
+
+
+def ignored(git: Git) -> list[str]:
+    """What is ignored and not in the index. A folder that is ignored whole is named, not entered."""
+    return nul_split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+
+
+def tracked(lifeline: Lifeline, directory: Path, files: Iterable[str]) -> Iterator[str]:
+    """What the user's repositories track in `directory`. `files` lead to those that are nested in it."""
+    folders = {name.rpartition("/")[0] for name in files}
+    folders.update(str(above) for folder in list(folders) for above in Path(folder).parents)
+    nested = (folder for folder in folders - {"", "."} if os.path.lexists(f"{directory}/{folder}/.git"))
+    for folder in ("", *nested):
+        if root := root_of(directory / folder):
+            git = Git(lifeline, directory / folder).having(GIT_DIR=git_folder(root), GIT_WORK_TREE=root)
+            # 128: a broken repository, which tracks nothing and is not ours to report.
+            yield from (os.path.join(folder, name) for name in nul_split(git.run("ls-files", "-z", accept=(0, 128))))
 
 
 def users_ignore_file(lifeline: Lifeline) -> Path:

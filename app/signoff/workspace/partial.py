@@ -1,7 +1,7 @@
 """Allows a part of an edit: we write what the user picked, and the agent's own write is denied."""
 
+import stat
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from types import MappingProxyType
 
@@ -9,10 +9,12 @@ from signoff.core.diffs import Hunk, apply_hunks, compare
 from signoff.core.failure import SignoffError
 from signoff.core.text import head_and_tail
 from signoff.core.tools import ChangeKind
-from signoff.workspace import disk
+from signoff.workspace.disk import Content
 from signoff.workspace.encoding import TextFile
 from signoff.workspace.fitting import carry_over
 from signoff.workspace.inspection import InspectedFile, Inspection, changed_since
+from signoff.workspace.writing.swaps import fingerprint
+from signoff.workspace.writing.transaction import Change, Writer
 
 _QUOTE_LIMIT = 20_000
 _OPENING = (
@@ -23,43 +25,16 @@ _OPENING = (
 
 
 @dataclass(frozen=True, slots=True)
-class _Write:
-    file: InspectedFile
-    data: bytes | None
-    """None deletes the file."""
-
-    def make(self) -> None:
-        if self.data is None:
-            self.file.sighting.target.unlink()
-        else:
-            disk.write(self.file.sighting.target, self.data, self.file.mode)
-
-    def take_back(self) -> None:
-        original = _original(self.file)
-        _Write(self.file, None if self.file.mode is None else original.encode(original.text)).make()
-
-
-@dataclass(frozen=True, slots=True)
 class StagedEdit:
     message: str
     """Tells the agent what was applied and what was not."""
     _inspection: Inspection
-    _writes: tuple[_Write, ...]
+    _changes: tuple[Change, ...]
 
-    def commit(self) -> None:
+    def commit(self, writer: Writer) -> None:
         """Writes every file or none. It never waits, so Stop cannot come between the caller's check and the write."""
         _require_unchanged(self._inspection)
-        for done, write in enumerate(self._writes):
-            try:
-                write.make()
-            except OSError as error:
-                kept = {earlier.file.diff.path for earlier in self._writes[:done]}
-                for earlier in self._writes[:done]:
-                    with suppress(OSError):
-                        earlier.take_back()
-                        kept.remove(earlier.file.diff.path)
-                outcome = f"Already written: {', '.join(sorted(kept))}." if kept else "No file was changed."
-                raise SignoffError(f"Could not write {write.file.diff.path}", disk.cause_of(error), outcome) from error
+        writer.write("partial allow", self._changes)
 
 
 def proposal(inspection: Inspection, file_index: int) -> str:
@@ -92,10 +67,18 @@ def stage(
             reports.append(_picked_report(file, taken))
         if text != original.text:
             deleted = file.diff.kind is ChangeKind.DELETE and not text
-            writes.append(_Write(file, None if deleted else _encoded(original, text, name)))
+            writes.append(_change(file, None if deleted else _encoded(original, text, name)))
     if not writes:
         raise SignoffError("Nothing to apply", "What you chose changes no file.", "Pick a hunk, or deny the edit.")
     return StagedEdit("\n\n".join(reports), inspection, tuple(writes))
+
+
+def _change(file: InspectedFile, data: bytes | None) -> Change:
+    """None for `data` deletes the file."""
+    original = _original(file)
+    before = None if file.mode is None else Content(original.encode(original.text), file.mode)
+    content = None if data is None else lambda: Content(data, file.mode or stat.S_IFREG | 0o666)
+    return Change(file.sighting.target, fingerprint(before), content, is_masked=before is None)
 
 
 def _require_unchanged(inspection: Inspection) -> None:

@@ -1,4 +1,4 @@
-from signoff.core.review import UndoPlan
+from signoff.core.review import Group, UndoPlan
 from signoff_widgets.review.undo import UndoPreview
 from tests.widgets.review.samples import changed, confirm
 from tests.widgets.stage import HOSTILE, HOSTILE_SHOWN, key, stage
@@ -7,8 +7,8 @@ FILES = (
     changed("cart.py"),
     changed("style.py", label="by `ruff format`"),
     changed("tax.py", problem="conflict: the same lines were changed since"),
-    changed("cart.py", key="all of cart.py", ours=False, label="ours and the rest"),
-    changed("notes.md", ours=False, label="not by this session's tools"),
+    changed("cart.py", key="all of cart.py", group=Group.OTHER, label="ours and the rest"),
+    changed("notes.md", group=Group.OTHER, label="not by this session's tools"),
 )
 PLAN = UndoPlan(1, "fix the totals", FILES)
 

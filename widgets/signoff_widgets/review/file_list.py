@@ -1,11 +1,11 @@
-"""Changed files to move through: ours, and apart from them the rest. Only the rows in view are drawn."""
+"""Changed files to move through: the edits, then each other group under a heading. Only the rows in view are drawn."""
 
 from collections.abc import Sequence, Set
 
 from rich.cells import cell_len
 from textual.strip import Strip
 
-from signoff.core.review import ChangedFile
+from signoff.core.review import ChangedFile, Group
 from signoff.core.text import one_line, reveal
 from signoff.core.tools import ChangeKind
 from signoff_widgets.dialogs.ink import Ink, fit, span, spread
@@ -13,15 +13,20 @@ from signoff_widgets.dialogs.window import Window
 from signoff_widgets.diff.headings import line_counts
 
 _LETTERS = {ChangeKind.CREATE: "A ", ChangeKind.DELETE: "D "}
-_OTHERS = "Perhaps not the agent's"
+_HEADINGS = {
+    Group.COMMAND: "While a command ran",
+    Group.HELD: "Perhaps the only copy",
+    Group.OTHER: "Perhaps not the agent's",
+    Group.LATER: "After the turn",
+}
 
 
 class FileList:
     def __init__(self) -> None:
         self.files: Sequence[ChangedFile] = ()
         self.index = 0
-        self._rows: list[int | None] = []
-        """The file of each row. None is the heading of the rest."""
+        self._rows: list[int | str] = []
+        """The index of each row's file, or the text of a heading."""
         self._window = Window()
 
     @property
@@ -37,12 +42,17 @@ class FileList:
         key = self.current.key if self.current else None
         nearby = max(0, min(self.index, len(files) - 1))
         self.files, self.index = files, next((index for index, file in enumerate(files) if file.key == key), nearby)
-        ours = sum(file.ours for file in files)
-        self._rows = [*range(ours), *[None] * (ours < len(files)), *range(ours, len(files))]
+        self._rows, group = [], Group.EDIT
+        for index, file in enumerate(files):
+            if file.group is not group and file.group in _HEADINGS:
+                self._rows.append(_HEADINGS[file.group])
+            self._rows.append(index)
+            group = file.group
 
     def file_at(self, line: int) -> int | None:
         rows = self._window.rows
-        return self._rows[rows[line]] if 0 <= line < len(rows) else None
+        row = self._rows[rows[line]] if 0 <= line < len(rows) else None
+        return row if isinstance(row, int) else None
 
     def draw(self, width: int, height: int, ink: Ink, ticked: Set[str] | None = None) -> list[Strip]:
         """With `ticked`, each file has a box and says who changed it."""
@@ -51,8 +61,8 @@ class FileList:
             row = self._rows.index(self.index)
             self._window.reveal(max(0, row - (height > 2)), row + (height > 2))
         return [
-            fit(span(f"  {_OTHERS}", ink.muted + ink.bold), width)
-            if (index := self._rows[row]) is None
+            fit(span(f"  {index}", ink.muted + ink.bold), width)
+            if isinstance(index := self._rows[row], str)
             else self._row(self.files[index], index == self.index, width, ink, ticked)
             for row in self._window.rows
         ]

@@ -7,7 +7,7 @@ from textual.events import Key
 from textual.strip import Strip
 
 from signoff.core.failure import SignoffError
-from signoff.core.review import ChangedFile, Review
+from signoff.core.review import ChangedFile, Group, Review
 from signoff.core.text import count, reveal
 from signoff.core.tools import ChangeKind
 from signoff_widgets.dialogs.ask_text import AskText
@@ -118,6 +118,8 @@ class ReviewScreen(ChangesScreen[str]):
             self.view.go_to(Spot(0, hunk))
             question = f"Revert hunk {hunk + 1} of {len(file.diff.hunks)} in {name}?"
         doubt = "" if file.ours else " Someone else may have made this change."
+        if file.group is Group.HELD:
+            doubt = " It was ignored or elsewhere before, so this may be its only copy."
 
         def answered(choice: str | None) -> None:
             if choice:

@@ -7,7 +7,7 @@ from textual.events import Key
 from textual.strip import Strip
 
 from signoff.core.guard import RELEASE
-from signoff.core.review import UndoPlan
+from signoff.core.review import Group, UndoPlan
 from signoff.core.text import count, one_line
 from signoff_widgets.dialogs.frame import Hint
 from signoff_widgets.dialogs.ink import span
@@ -27,6 +27,7 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
         self._plan = plan
         self._verb = "Redo" if plan.is_redo else "Undo"
         self.ticked = plan.ticked
+        self._by_commands = {file.key for file in plan.files if file.group is Group.COMMAND and not file.problem}
         self.empty_text = "No file would change. Enter goes past this step."
         self.show_files(plan.files)
 
@@ -43,6 +44,8 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
             self.dismiss(self.ticked)
         elif event.key == "space":
             self._toggle()
+        elif event.key == "c":
+            self._toggle_commands()
         elif event.key in _STEPS:
             self.choose(self.list.index + _STEPS[event.key])
         elif event.key in ("home", "end"):
@@ -60,6 +63,14 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
         twins = {other.key for other in self.list.files if other.diff.path == file.diff.path} - {file.key}
         self.ticked = (self.ticked - twins) ^ {file.key}
 
+    def _toggle_commands(self) -> None:
+        if self.ticked & self._by_commands:
+            self.ticked -= self._by_commands
+        else:
+            paths = {file.diff.path for file in self.list.files if file.key in self._by_commands}
+            twins = {file.key for file in self.list.files if file.diff.path in paths}
+            self.ticked = (self.ticked - twins) | self._by_commands
+
     def heading(self) -> tuple[Strip, Strip]:
         ink, files = self.ink, self.list.files
         prompt = f"  {one_line(self._plan.prompt[:500])}" if self._plan.prompt else ""
@@ -71,4 +82,6 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
     def hints(self) -> list[Hint]:
         confirm = f"{self._verb} {count(len(self.ticked), 'file')}" if self.ticked else "Skip, changing nothing"
         moves = [("Space", "Tick"), ("↑↓", "File"), ("PgDn", "Scroll")] if self.list.files else []
+        if self._by_commands:
+            moves.insert(1, ("c", f"{'Untick' if self.ticked & self._by_commands else 'Tick'} commands' changes"))
         return [("Enter", confirm), *moves, ("Esc", "Cancel")]

@@ -1,36 +1,43 @@
-"""Tells a new file from one that only came into view, such as an `.env` whose ignore rule was removed.
+"""Tells a new file from one that only came into view: moved in, or an `.env` whose ignore rule was removed.
 
 Undo deletes what a turn created, so taking the second kind for the first would destroy the user's file.
 """
 
 import tempfile
+from collections.abc import Set
+from dataclasses import replace
 from pathlib import Path, PurePath
 
-from signoff.workspace import disk
+from signoff.workspace import disk, file_times
 from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.checkpoints.steps import Step
 from signoff.workspace.git import Git, nul_joined, nul_split
 from signoff.workspace.repository import small_text
 
 _RULES = ".gitignore"
-# File times come from a coarser clock than ours.
-_SLACK_NS = 2_000_000_000
 
 
-def without_false_creations(steps: list[Step], since_ns: int, git: Git, store: ObjectStore) -> list[Step]:
-    created = {step.path: step.after.blob for step in steps if step.after and not step.before}
-    if not created:
-        return steps
-    # Moving a folder leaves the times of its files as they were.
-    moved = {step.before.blob for step in steps if step.before}
-    doubtful = _ignored_before(list(created), steps, git, store)
-    for path, blob in created.items():
-        status = disk.status_of(git.directory / path)
-        if blob not in moved and status and status.st_ctime_ns < since_ns - _SLACK_NS:
-            doubtful.add(path)
-    return [
-        Step(step.path, None, None, "ignored or elsewhere before") if step.path in doubtful else step for step in steps
-    ]
+def with_arrivals(steps: list[Step], since_ns: int, inodes: Set[int], git: Git, store: ObjectStore) -> list[Step]:
+    """`inodes` are those that the changed files had at the last checkpoint, which began at `since_ns`."""
+    created = [step.path for step in steps if step.after and not step.before]
+    arrived = _ignored_before(created, steps, git, store) if created else set()
+    saved = {step.before.blob for step in steps if step.before}
+    for step in steps:
+        if step.after and step.after.blob not in saved and _is_older(f"{git.directory}/{step.path}", since_ns, inodes):
+            arrived.add(step.path)
+    return [replace(step, has_arrived=True) if step.path in arrived else step for step in steps]
+
+
+def _is_older(path: str, since_ns: int, inodes: Set[int]) -> bool:
+    """Than the last checkpoint, which did not see it."""
+    if (status := disk.status_of(path)) is None:
+        return False
+    birth = file_times.birth_ns(path, status)
+    is_old = birth is not None and file_times.is_before(birth, since_ns)
+    if status.st_ino in inodes and (is_old or birth is None):  # a new file may get the number of a deleted one
+        return False
+    # A move from another file system makes a new file, but keeps the time of its last change.
+    return is_old or file_times.is_before(status.st_mtime_ns, since_ns)
 
 
 def _ignored_before(paths: list[str], steps: list[Step], git: Git, store: ObjectStore) -> set[str]:

@@ -152,7 +152,7 @@ def contested(step: Step, directory: Path, rivals: Sequence[Activity]) -> Step:
         label = "another session ran a command"
     else:
         return step
-    if step.origin is Origin.OTHER:
+    if step.origin in (Origin.OTHER, Origin.LATER):
         return replace(step, label=label)
     return replace(step, origin=Origin.UNSURE, label=f"{label}; or {step.label.removeprefix('perhaps ')}")
 

@@ -1,16 +1,22 @@
 """One session's part of the ledger and of its project's object store."""
 
 import os
+import sqlite3
+import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from signoff.processes.locks import try_lock
 from signoff.workspace.checkpoints.attribution import contested
 from signoff.workspace.checkpoints.ledger import Entry, Kind, Ledger, owner_lock
 from signoff.workspace.checkpoints.objects import ObjectStore, store_name
-from signoff.workspace.checkpoints.steps import Activity, Step
+from signoff.workspace.checkpoints.steps import Activity, Step, Version
+from signoff.workspace.disk import Content
 from signoff.workspace.git import Lifeline
+from signoff.workspace.writing.transaction import Change, Writer
+from signoff.workspace.writing.unsaved import Unsaved
 
 
 class Journal:
@@ -44,6 +50,35 @@ class Journal:
         since, until = min(step.since for step in steps), max(step.until for step in steps)
         rivals = self.ledger.rivals(self._session, since, until)
         return [contested(step, self.directory, rivals) for step in steps]
+
+    def set_unsaved(self, entry: int, unsaved: Unsaved) -> None:
+        version = self.store.save(Content(unsaved.to_bytes(), stat.S_IFREG))
+        assert version
+        self.ledger.set_unsaved(entry, version.blob)
+
+    def unsaved(self, entry: int) -> Unsaved:
+        blob = self.ledger.unsaved(entry)
+        content = self.store.load(Version(blob, stat.S_IFREG)) if blob else None
+        return Unsaved.from_bytes(content.data) if content else Unsaved()
+
+    def write(self, title: str, changes: Sequence[Change], record: Callable[[], None]) -> None:
+        """Makes the changes and lets `record` write to the ledger: both happen, or neither."""
+
+        def confirm(transaction: str) -> None:
+            with self.ledger.transaction():
+                record()
+                self.ledger.confirm(transaction)
+                self.ledger.close_activity(activity)
+
+        activity = self.announce([str(change.path) for change in changes])
+        try:
+            Writer(self.home.parent, self.directory, self._session).write(
+                title, changes, confirm, removes_empty_folders=True
+            )
+        except Exception:
+            with suppress(sqlite3.OperationalError):  # as on a full disk; it is closed when this process has ended
+                self.ledger.close_activity(activity)
+            raise
 
     def announce(self, names: Sequence[str] | None, since: float | None = None) -> int:
         """Tells other sessions that we may be writing these files; with None, any file."""

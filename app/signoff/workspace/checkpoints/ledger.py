@@ -5,29 +5,17 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
+from signoff.processes.journal_mode import choose_journal
 from signoff.processes.locks import try_lock
-from signoff.workspace.checkpoints.steps import Activity, Origin, Step, Version
+from signoff.workspace.checkpoints.ledger_format import migrate, step_of, step_text
+from signoff.workspace.checkpoints.steps import Activity, Step
 
-FORMAT = 1
-# Paths and prompts are kept as JSON, which unlike SQLite's text can hold a file name that is not UTF-8.
-_SCHEMA = (
-    """CREATE TABLE entries (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, store TEXT NOT NULL, kind TEXT NOT NULL,
-        prompt TEXT NOT NULL, at REAL NOT NULL, target INTEGER, undone INTEGER NOT NULL DEFAULT 0)""",
-    "CREATE INDEX entries_by_session ON entries (session)",
-    "CREATE TABLE steps (entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, step TEXT NOT NULL)",
-    "CREATE INDEX steps_by_entry ON steps (entry)",
-    """CREATE TABLE activities (
-        id INTEGER PRIMARY KEY, session TEXT NOT NULL, owner TEXT NOT NULL, place TEXT NOT NULL,
-        since REAL NOT NULL, until REAL)""",
-    "CREATE INDEX activities_by_end ON activities (until)",
-    f"PRAGMA user_version = {FORMAT}",
-)
+_BUSY_SECONDS = 30
 
 
 class Kind(StrEnum):
@@ -62,7 +50,7 @@ class Ledger:
         for folder in (home.parent, home):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (home / "ledger.db").touch(0o600)
-        self._db = sqlite3.connect(home / "ledger.db", timeout=30, isolation_level=None)
+        self._db = sqlite3.connect(home / "ledger.db", timeout=_BUSY_SECONDS, isolation_level=None)
         try:
             self._prepare()
         except (sqlite3.Error, SignoffError):
@@ -70,17 +58,13 @@ class Ledger:
             raise
 
     def _prepare(self) -> None:
-        # No WAL: switching to it ignores the busy time-out, and writes here are few and short.
+        choose_journal(self._db, self._home, _BUSY_SECONDS)
         self._db.execute("PRAGMA foreign_keys = ON")
         self._db.execute("PRAGMA secure_delete = ON")
-        self._db.execute("PRAGMA synchronous = NORMAL")
+        # A commit here decides whether an undo is rolled back, so it must outlast a power cut.
+        self._db.execute("PRAGMA synchronous = FULL")
         with self.transaction():
-            (found,) = self._db.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT:
-                why = f"{self._home} has format {found}; this signoff knows format {FORMAT}."
-                raise SignoffError("The checkpoints are from a newer signoff", why, "Update signoff.")
-            for statement in () if found else _SCHEMA:
-                self._db.execute(statement)
+            migrate(self._db, self._home)
 
     def close(self) -> None:
         self._db.close()
@@ -97,7 +81,21 @@ class Ledger:
         return self._db.execute(query, values).lastrowid or 0
 
     def add_steps(self, entry: int, steps: Iterable[Step]) -> None:
-        self._db.executemany("INSERT INTO steps VALUES (?, ?)", ((entry, json.dumps(astuple(step))) for step in steps))
+        self._db.executemany("INSERT INTO file_steps VALUES (?, ?)", ((entry, step_text(step)) for step in steps))
+
+    def set_unsaved(self, entry: int, blob: str) -> None:
+        self._db.execute("UPDATE entries SET unsaved = ? WHERE id = ?", (blob, entry))
+
+    def unsaved(self, entry: int) -> str | None:
+        """The blob that lists the files of which that turn had no copy."""
+        row = self._db.execute("SELECT unsaved FROM entries WHERE id = ?", (entry,)).fetchone()
+        return row[0] if row else None
+
+    def confirm(self, transaction: str) -> None:
+        self._db.execute("INSERT INTO confirmed VALUES (?, ?)", (transaction, time.time()))
+
+    def is_confirmed(self, transaction: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM confirmed WHERE name = ?", (transaction,)).fetchone())
 
     def mark_undone(self, entry: int) -> None:
         """Undoing an undo puts its turn back in force."""
@@ -111,8 +109,8 @@ class Ledger:
         return [Entry(number, json.loads(prompt), bool(undone)) for number, prompt, undone in rows]
 
     def steps(self, entries: Sequence[int]) -> list[Step]:
-        query = "SELECT step FROM steps WHERE entry = ? ORDER BY rowid"
-        return [_step(text) for entry in entries for (text,) in self._db.execute(query, (entry,))]
+        query = "SELECT step FROM file_steps WHERE entry = ? ORDER BY rowid"
+        return [step_of(text) for entry in entries for (text,) in self._db.execute(query, (entry,))]
 
     def open_activity(self, session: str, owner: str, activity: Activity) -> int:
         values = session, owner, json.dumps([activity.directory, activity.paths]), activity.since, activity.until
@@ -138,15 +136,25 @@ class Ledger:
         return [Activity(where, paths if paths is None else tuple(paths), *times) for where, paths, *times in rows]
 
     def blobs(self, store: str) -> set[str]:
-        rows = self._db.execute("SELECT step FROM steps JOIN entries ON entry = id WHERE store = ?", (store,))
-        steps = (_step(text) for (text,) in rows)
-        return {version.blob for step in steps for version in (step.before, step.after) if version}
+        rows = self._db.execute("SELECT step FROM file_steps JOIN entries ON entry = id WHERE store = ?", (store,))
+        steps = (step_of(text) for (text,) in rows)
+        blobs = {version.blob for step in steps for version in (step.before, step.after) if version}
+        lists = self._db.execute("SELECT unsaved FROM entries WHERE store = ? AND unsaved IS NOT NULL", (store,))
+        return blobs | {blob for (blob,) in lists}
+
+    def has_undos(self, store: str) -> bool:
+        query = "SELECT 1 FROM entries WHERE store = ? AND kind = ?"
+        return bool(self._db.execute(query, (store, Kind.UNDO)).fetchone())
 
     def expire(self, before: float, per_session: int) -> set[str]:
-        """Like the other removals, returns the stores that now hold blobs which nothing names."""
+        """Like the other removals, returns the stores that now hold blobs which nothing names.
+
+        Only age removes an undo, since it holds what was taken out of the project.
+        """
+        self._db.execute("DELETE FROM confirmed WHERE at < ?", (before,))
         self._db.execute("DELETE FROM activities WHERE until < ?", (before,))
-        surplus = """SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY session, kind ORDER BY id DESC) AS place
-            FROM entries) WHERE place > ?"""
+        surplus = """SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY session ORDER BY id DESC) AS place
+            FROM entries WHERE kind = 'turn') WHERE place > ?"""
         return self._remove(f"at < ? OR id IN ({surplus})", before, per_session)
 
     def check(self) -> str:
@@ -169,19 +177,19 @@ class Ledger:
     def remove_store(self, store: str) -> set[str]:
         return self._remove("store = ?", store)
 
+    def remove_turns(self, store: str) -> set[str]:
+        return self._remove("store = ? AND kind = 'turn'", store)
+
     def remove_older_half(self, store: str) -> set[str]:
-        """A session's last turn and last undo stay."""
-        middle = "SELECT avg(id) FROM entries WHERE store = ?"
+        """Of the turns. Each session's last stays."""
+        middle = "SELECT avg(id) FROM entries WHERE store = ? AND kind = 'turn'"
         latest = "SELECT max(id) FROM entries GROUP BY session, kind"
-        return self._remove(f"store = ? AND id <= ({middle}) AND id NOT IN ({latest})", store, store)
+        return self._remove(f"store = ? AND kind = 'turn' AND id <= ({middle}) AND id NOT IN ({latest})", store, store)
 
     def _remove(self, condition: str, *values: object) -> set[str]:
         with self.transaction():
             stores = {store for (store,) in self._db.execute(f"SELECT store FROM entries WHERE {condition}", values)}
             self._db.execute(f"DELETE FROM entries WHERE {condition}", values)
+        if stores:
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # or the removed prompts would stay in the WAL
         return stores
-
-
-def _step(text: str) -> Step:
-    path, before, after, unsaved, origin, *rest = json.loads(text)
-    return Step(path, before and Version(*before), after and Version(*after), unsaved, Origin(origin), *rest)

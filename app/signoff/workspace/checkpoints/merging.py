@@ -1,6 +1,7 @@
 """Three-way merges, on bytes, so that no line ending or encoding can change."""
 
 from signoff.core.diffs import edits, split_lines
+from signoff.workspace import disk
 from signoff.workspace.disk import Content
 
 
@@ -40,6 +41,8 @@ def merge_bytes(base: bytes, current: bytes, wanted: bytes) -> bytes:
         return current
     if any(b"\0" in data for data in (base, current, wanted)):
         raise Conflict("it is binary, and was changed since")
+    if max(map(len, (base, current, wanted))) > disk.FILE_LIMIT:
+        raise Conflict("it is large, and was changed since")
     old, *sides = (split_lines(data.decode("latin-1")) for data in (base, current, wanted))
     changes = {(start, end, "".join(side[a:b])) for side in sides for start, end, a, b in _settled(old, side)}
     merged: list[str] = []

@@ -11,8 +11,8 @@ from signoff.workspace import disk
 from signoff.workspace.checkpoints.ledger import Ledger, is_alive
 from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.git import Lifeline
+from signoff.workspace.writing import archive
 
-DAYS_KEPT = 30
 TURNS_KEPT = 100
 SIZE_CAP = 2000 * disk.MEGABYTE
 _INTERVAL_SECONDS = 3600
@@ -28,21 +28,27 @@ def prune(home: Path, lifeline: Lifeline) -> None:
     """A store that is busy is left for the next time."""
     with closing(Ledger(home)) as ledger:
         (home / "pruned").touch()
-        oldest = time.time() - DAYS_KEPT * 86400
+        oldest = time.time() - archive.DAYS_KEPT * 86400
+        archive.expire(home.parent)
         _mark_untidy(home, ledger.expire(oldest, TURNS_KEPT))
         stores = sorted(_stores(home, lifeline), key=ObjectStore.last_used)
 
         def tidy(store: ObjectStore) -> None:
-            if not _in_use(home, store) and store.last_used() < oldest:
+            if not _in_use(home, store) and store.last_used() < oldest and not ledger.has_undos(store.name):
                 _remove(store, ledger)
             elif (store.folder / _UNTIDY).exists():
                 _collect(store, ledger)
 
         def give_up(store: ObjectStore) -> None:
-            if not _in_use(home, store):
-                _remove(store, ledger)
-            elif ledger.remove_older_half(store.name):
+            if _in_use(home, store):
+                if ledger.remove_older_half(store.name):
+                    _collect(store, ledger)
+            elif ledger.has_undos(store.name):
+                ledger.remove_turns(store.name)
+                remove_files_of("seed", store)
                 _collect(store, ledger)
+            else:
+                _remove(store, ledger)
 
         for store in stores:
             _unless_busy(store, tidy)
@@ -56,6 +62,7 @@ def prune(home: Path, lifeline: Lifeline) -> None:
 
 
 def forget_session(home: Path, session: str, lifeline: Lifeline) -> None:
+    archive.forget(home.parent, session)
     if not home.exists():
         return
     with closing(Ledger(home)) as ledger:

@@ -20,7 +20,12 @@ from signoff.workspace.checkpoints.attribution import (
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind
 from signoff.workspace.checkpoints.scanner import Scanner, TooMuch
+from signoff.workspace.checkpoints.steps import Origin, Step
 from signoff.workspace.listing import inherited_rules, users_ignore_file
+from signoff.workspace.writing import archive, pending
+from signoff.workspace.writing.unsaved import Unsaved
+
+_LATER = "by a background job, or you"
 
 
 class Recorder:
@@ -37,6 +42,10 @@ class Recorder:
         self._prompt = ""
         self._in_turn = False
         self._since = 0.0
+        self._unsaved = Unsaved()
+        self._is_unsaved_stored = False
+        self._may_have_jobs = False
+        """A command has run, and any command can leave a process behind."""
         self.entry: int | None = None
         """The latest turn's, once it has changed a file."""
 
@@ -44,14 +53,32 @@ class Recorder:
     def skipped(self) -> dict[str, str]:
         return self._scanner.skipped
 
+    @property
+    def watches_for_jobs(self) -> bool:
+        return self._may_have_jobs and not self._in_turn
+
     def begin_turn(self, prompt: str) -> None:
         self.end_turn()
         self._journal.ledger.close_abandoned()
         self._journal.store.mark_used()
         self._scanner.ignore_file.write_bytes(os.fsencode(self._rules()))
+        if self._may_have_jobs:
+            self.catch_up()
+            self._scanner.start_turn()
+        else:
+            self._since = time.time()
+            self._scanner.baseline()
+        self._prompt, self._in_turn, self.entry, self._unsaved = prompt, True, None, Unsaved()
+        self._note_unsaved()
+
+    def catch_up(self) -> None:
+        """Records what background jobs may have written since the last turn."""
+        self.checkpoint()
+
+    def pass_over(self) -> None:
+        """What has changed since `catch_up` is our own undo, and no job's work."""
         self._since = time.time()
-        self._scanner.baseline()
-        self._prompt, self._in_turn, self.entry = prompt, True, None
+        self._scanner.checkpoint()
 
     def end_turn(self) -> None:
         if self._in_turn or self._claims:
@@ -68,6 +95,8 @@ class Recorder:
             # What is asked under no known action may be a mere step towards the next card.
             claim.is_timed = request.tool_id is not None and request.action is not Action.OTHER
         self.checkpoint(claim.edits)
+        if claim.command is not None:
+            self._note_unsaved()
         self._open(request.id, claim)
 
     def allow_dropped(self, request_id: str) -> None:
@@ -102,16 +131,40 @@ class Recorder:
         claims = list(self._claims.values())
         steps = [part for step in found for part in attribute(step, claims, journal.store)]
         steps += (step for claim in claims for step in changes_out_of_reach(claim))
-        if not steps or not (self._in_turn or claims):
-            return
-        with journal.ledger.transaction():
-            self.entry = self.entry or journal.add_entry(Kind.TURN, self._prompt)
-            journal.ledger.add_steps(self.entry, (replace(step, since=since, until=until) for step in steps))
+        steps = [replace(step, since=since, until=until) for step in steps]
+        if not (self._in_turn or claims):
+            self._add_later(steps)
+        elif steps or (self.entry and not self._is_unsaved_stored):
+            with journal.ledger.transaction():
+                self.entry = self.entry or journal.add_entry(Kind.TURN, self._prompt)
+                journal.ledger.add_steps(self.entry, steps)
+                if not self._is_unsaved_stored:
+                    journal.set_unsaved(self.entry, self._unsaved)
+            self._is_unsaved_stored = True
 
     def leave_seed(self) -> None:
         self._scanner.leave_seed()
 
+    def _add_later(self, steps: list[Step]) -> None:
+        """They go with the turn that `/undo` would take next, so that they never stand between the user and it."""
+        if not (steps and self._may_have_jobs):
+            return
+        journal = self._journal
+        with journal.ledger.transaction():
+            in_force = [turn.id for turn in journal.entries(Kind.TURN) if not turn.is_undone]
+            entry = in_force[-1] if in_force else journal.add_entry(Kind.TURN, self._prompt)
+            journal.ledger.add_steps(entry, (replace(step, origin=Origin.LATER, label=_LATER) for step in steps))
+
+    def _note_unsaved(self) -> None:
+        directory = self._journal.directory
+        self._unsaved.note_skipped(directory, self._scanner.skipped)
+        ours = self._own_folders()
+        ignored = [name for name in self._scanner.ignored() if not name.startswith(ours)]
+        self._unsaved.note_ignored(directory, [*ignored, ".git/HEAD"])
+        self._is_unsaved_stored = False
+
     def _open(self, key: str, claim: Claim, since: float | None = None) -> None:
+        self._may_have_jobs |= claim.command is not None
         self.allow_dropped(key)
         claim.activity = self._journal.announce(list(claim.edits) if claim.command is None else None, since)
         self._claims[key] = claim
@@ -121,12 +174,15 @@ class Recorder:
             self._journal.ledger.close_activity(self._claims.pop(key).activity)
 
     def _rules(self) -> str:
+        ours = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", folder) + "\n" for folder in self._own_folders())
+        return inherited_rules(self._journal.directory, self._users_ignore_file) + "".join(ours)
+
+    def _own_folders(self) -> tuple[str, ...]:
+        """Those of our data that lie in the project, each with a slash at its end."""
         directory, data = self._journal.directory, disk.followed(self._journal.home.parent)
-        rules = inherited_rules(directory, self._users_ignore_file)
-        if data.is_relative_to(directory):
-            ours = data / self._journal.home.name if data == directory else data
-            rules += "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", str(ours.relative_to(directory))) + "/\n"
-        return rules
+        if data == directory:
+            return tuple(f"{name}/" for name in (self._journal.home.name, archive.FOLDER, pending.FOLDER))
+        return (f"{data.relative_to(directory)}/",) if data.is_relative_to(directory) else ()
 
 
 def _is_only_edit(action: Action, footprint: Footprint) -> bool:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from signoff.core.diffs import Hunk, split_lines
 from signoff.core.failure import SignoffError
-from signoff.core.review import Review, TurnChanges, UndoResult
+from signoff.core.review import Group, Review, TurnChanges, UndoResult
 from signoff.core.text import head_and_tail, one_line
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind
 from signoff.workspace.checkpoints.rewinding import Rewind, Selection, described, diff_of, joined, rewind, selections
 from signoff.workspace.checkpoints.steps import Origin, Step
-from signoff.workspace.checkpoints.undoing import READ_AGAIN, saved_step, write_all
+from signoff.workspace.checkpoints.undoing import READ_AGAIN, saved_change
 from signoff.workspace.disk import Content
 from signoff.workspace.encoding import TextFile, decode
 
@@ -21,7 +21,7 @@ _HUNK_FOR_AGENT = 4000
 def turn_changes(journal: Journal, entry: int) -> TurnChanges:
     by_path: dict[str, list[Step]] = {}
     for step in journal.steps([entry]):
-        if step.origin is not Origin.OTHER:
+        if step.origin not in (Origin.OTHER, Origin.LATER):
             by_path.setdefault(step.path, []).append(step)
     files = added = removed = 0
     for runs in map(joined, by_path.values()):
@@ -35,7 +35,9 @@ def turn_changes(journal: Journal, entry: int) -> TurnChanges:
 def review(journal: Journal, whole_session: bool) -> Review:
     turns = journal.entries(Kind.TURN)
     entries = [turn.id for turn in turns] if whole_session else [turn.id for turn in turns if not turn.is_undone][-1:]
-    rewinds = (_rewound(journal, selection) for selection in selections(journal.steps(entries)))
+    # A second row would repeat each of the agent's files that the user went on to edit.
+    shown = (one for one in selections(journal.steps(entries)) if one.group is not Group.LATER or one.key == one.path)
+    rewinds = (_rewound(journal, selection) for selection in shown)
     return Review(whole_session, described(rewinds, lambda one: (one.result, one.current)), tuple(entries))
 
 
@@ -64,13 +66,8 @@ def revert(journal: Journal, shown: Review, file_index: int, hunk_index: int | N
         one = replace(one, result=_without(hunk, one.current, one.result, what))
         summary = f"Reverted a hunk of {path}"
         told = f"The user reverted this change to {one_line(path)}:\n{_quoted(hunk.lines)}"
-    steps = [saved_step(journal, one)]
-    with journal.ledger.transaction():
-        entry = journal.add_entry(Kind.UNDO, "")
-        journal.ledger.add_steps(entry, steps)
-    if failures := write_all(journal, steps):
-        journal.ledger.mark_undone(entry)
-        raise SignoffError(what, f"It {failures[path]}.")
+    step, change = saved_change(journal, one)
+    journal.write("revert", [change], lambda: journal.ledger.add_steps(journal.add_entry(Kind.UNDO, ""), [step]))
     return UndoResult(f"{summary}. /redo takes this back.", f"{told}\n{READ_AGAIN}")
 
 

@@ -7,18 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signoff.core.diffs import FileDiff, compare
-from signoff.core.review import ChangedFile
+from signoff.core.review import ChangedFile, Group
 from signoff.core.tools import ChangeKind
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.merging import Conflict, merge
-from signoff.workspace.checkpoints.objects import version_of
-from signoff.workspace.checkpoints.steps import Step
+from signoff.workspace.checkpoints.steps import Origin, Step
 from signoff.workspace.disk import Content
 from signoff.workspace.encoding import TextFile, decode
+from signoff.workspace.writing.swaps import fingerprint
 
 _DIFF_BUDGET = 20 * disk.MEGABYTE
 _LABELS_SHOWN = 3
+_ARRIVED = "ignored or elsewhere before"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +29,9 @@ class Selection:
     key: str
     path: str
     steps: tuple[Step, ...]
-    ours: bool
+    group: Group
     label: str
+    is_relinked: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +44,7 @@ class Rewind:
 
     @property
     def seen(self) -> str:
-        return f"{version_of(self.current).blob} {self.current.mode:o}" if self.current else ""
+        return fingerprint(self.current)
 
 
 def selections(steps: Sequence[Step]) -> list[Selection]:
@@ -54,18 +56,26 @@ def selections(steps: Sequence[Step]) -> list[Selection]:
     for path, every in sorted(by_path.items()):
         ours = [step for step in every if step.origin.is_ours]
         others = [step for step in every if not step.origin.is_ours]
+        is_relinked = any(step.is_relinked for step in every)
         if ours:
-            found.append(Selection(path, path, joined(ours), True, _label(ours)))
-        if others and ours:
-            found.append(Selection(path + "\0", path, joined(every), False, f"ours and the rest: {_label(others)}"))
-        elif others:
-            found.append(Selection(path, path, joined(every), False, _label(others)))
-    return sorted((selection for selection in found if selection.steps), key=lambda selection: not selection.ours)
+            found.append(Selection(path, path, joined(ours), _group(ours), _label(ours), is_relinked))
+        if others:
+            group = Group.LATER if all(step.origin is Origin.LATER for step in others) else Group.OTHER
+            key, label = (path + "\0", f"ours and the rest: {_label(others)}") if ours else (path, _label(others))
+            found.append(Selection(key, path, joined(every), group, label, is_relinked))
+    return sorted((selection for selection in found if selection.steps), key=lambda selection: selection.group)
+
+
+def _group(ours: Sequence[Step]) -> Group:
+    if any(step.has_arrived for step in ours):
+        return Group.HELD
+    return Group.EDIT if all(step.origin is Origin.EDIT for step in ours) else Group.COMMAND
 
 
 def _label(steps: Sequence[Step]) -> str:
     labels = list(dict.fromkeys(step.label for step in steps if step.label))
-    return ", ".join(labels[:_LABELS_SHOWN]) + (", …" if len(labels) > _LABELS_SHOWN else "")
+    label = ", ".join(labels[:_LABELS_SHOWN]) + (", …" if len(labels) > _LABELS_SHOWN else "")
+    return "; ".join(filter(None, (_ARRIVED, label))) if any(step.has_arrived for step in steps) else label
 
 
 def joined(steps: Sequence[Step]) -> tuple[Step, ...]:
@@ -85,7 +95,7 @@ def current_content(directory: Path, name: str) -> Content | None:
     status = disk.status_of(path)
     if (status and stat.S_ISDIR(status.st_mode)) or disk.followed(path.parent) != path.parent:
         return None
-    return disk.read(path)
+    return disk.read(path, disk.GROWN_LIMIT)
 
 
 def rewind(journal: Journal, selection: Selection) -> Rewind:
@@ -115,22 +125,27 @@ def described(
         old, new = sides(one)
         diff = diff_of(selection.path, old, new, with_lines=budget > 0)
         budget -= sum(len(line) + 60 for hunk in diff.hunks for line in hunk.lines)
-        files.append(ChangedFile(selection.key, diff, selection.ours, selection.label, one.problem, one.seen))
+        files.append(ChangedFile(selection.key, diff, selection.group, selection.label, one.problem, one.seen))
     return tuple(files)
 
 
 def diff_of(path: str, old: Content | None, new: Content | None, with_lines: bool = True) -> FileDiff:
     kind = ChangeKind.CREATE if new and not old else ChangeKind.DELETE if old and not new else ChangeKind.EDIT
     links = [os.fsdecode(side.data) for side in (old, new) if side and side.is_link]
+    if any(side and len(side.data) > disk.FILE_LIMIT for side in (old, new)):
+        return FileDiff(path, kind, note=f"too large to compare, {_sizes(old, new)}")
     before, after = (decode(side.data) if side and not side.is_link else TextFile() for side in (old, new))
     notes = [f"a link to {', then to '.join(links)}"] if links else []
     if old and new and not links and old.mode != new.mode:
         notes.append(f"mode {stat.S_IMODE(old.mode):o} becomes {stat.S_IMODE(new.mode):o}")
     if before is None or after is None:
-        sizes = (disk.size_text(len(side.data)) for side in (old, new) if side)
-        return FileDiff(path, kind, note="; ".join([f"binary file, {', then '.join(sizes)}", *notes]))
+        return FileDiff(path, kind, note="; ".join([f"binary file, {_sizes(old, new)}", *notes]))
     if old and new and before.mark != after.mark:
         notes.append("the byte order mark changes")
     if not with_lines:
         notes.append("too many changes to show them all")
     return FileDiff(path, kind, compare(before.text, after.text) if with_lines else (), note="; ".join(notes))
+
+
+def _sizes(*sides: Content | None) -> str:
+    return ", then ".join(disk.size_text(len(side.data)) for side in sides if side)

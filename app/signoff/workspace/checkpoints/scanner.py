@@ -10,21 +10,21 @@ import shutil
 import stat
 import time
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
-from signoff.workspace import disk
-from signoff.workspace.checkpoints.arrivals import without_false_creations
+from signoff.workspace import disk, file_times, listing
+from signoff.workspace.checkpoints.arrivals import with_arrivals
 from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.checkpoints.steps import Step, Version
 from signoff.workspace.disk import Stamp
-from signoff.workspace.git import nul_joined, nul_split
-from signoff.workspace.listing import unindexed
+from signoff.workspace.git import Git, nul_joined, nul_split
 
 FILE_COUNT_LIMIT = 200_000
 SIZE_LIMIT = 1000 * disk.MEGABYTE
 _BATCH = 10_000
+_INODE = 1  # its place in a stamp
 _PACK_FROM = 500
 _NAMES_AS_ARGUMENTS = 50
 # git compares whole seconds, so it can miss a second change that soon.
@@ -48,10 +48,16 @@ class _Notes:
     """Those that differ from the usual: git keeps only the executable bit."""
     recent: dict[str, Stamp] = field(default_factory=dict)
     skipped: dict[str, tuple[Stamp, str]] = field(default_factory=dict)
+    inodes: dict[str, int] = field(default_factory=dict)
+    """Of every file in the index. They tell a file that was changed or renamed from one that was moved in."""
 
     def plain_mode(self, mode: int) -> int:
         executable = (self.usual & 0o444) >> 2 if mode & 0o100 else 0
         return stat.S_IFLNK if stat.S_ISLNK(mode) else stat.S_IFREG | self.usual | executable
+
+    def forget(self, name: str) -> None:
+        for table in (self.modes, self.recent, self.inodes):
+            table.pop(name, None)
 
     def version(self, name: str, entry: Entry | None) -> Version | None:
         return entry and Version(entry[1], self.modes.get(name, self.plain_mode(entry[0])))
@@ -77,10 +83,20 @@ class Scanner:
         self._on_progress = on_progress
         self._index = store.folder / f"{owner}.index"
         self.ignore_file = store.folder / f"{owner}.ignore"
-        self._git = store.git(directory, self.ignore_file).having(GIT_INDEX_FILE=self._index)
+        self._project_git = store.git(directory, self.ignore_file).having(GIT_INDEX_FILE=self._index)
         self._notes = self._seeded()
         self._awaited: set[str] = set()
+        self._grown: dict[str, Version] = {}
+        """Files that outgrew the limit in this turn, and are saved beside the index until it ends."""
         self._last_start = 0
+
+    @property
+    def _git(self) -> Git:
+        """To git, a project that was deleted is shown as an empty one."""
+        if self._directory.is_dir():
+            return self._project_git
+        (empty := self._store.folder / "empty").mkdir(exist_ok=True)
+        return self._project_git.at(empty)
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -89,14 +105,30 @@ class Scanner:
     def baseline(self) -> None:
         """A checkpoint whose changes belong to no turn."""
         is_first = not self._last_start
-        self._awaited.clear()
         if is_first and self._index.exists():
-            self._update("--force-remove", nul_split(self._git.run("ls-files", "-zci", "--exclude-standard")))
+            now_ignored = nul_split(self._git.run("ls-files", "-zci", "--exclude-standard"))
+            self._update("--force-remove", now_ignored)
+            for name in now_ignored:
+                self._notes.forget(name)
         elif is_first:
             self._on_progress("Saving the first checkpoint")
         self._note(self._save(()))
+        self.start_turn()
         if is_first:
             self.leave_seed()
+
+    def start_turn(self) -> None:
+        """Call it right after a checkpoint. Files that the user's repository tracks are saved even if ignored."""
+        self._awaited.clear()
+        self._grown.clear()
+        if self._directory.is_dir():
+            tracked = listing.tracked(self._git.lifeline, self._directory, self._notes.inodes)
+            unknown = (name for name in tracked if name not in self._notes.inodes and name not in self._notes.skipped)
+            if missing := {name for name in unknown if _is_file(self._status(name))}:
+                self._note(self._save(missing))
+
+    def ignored(self) -> list[str]:
+        return listing.ignored(self._git)
 
     def checkpoint(self, also: Collection[str] = ()) -> list[Step]:
         """`also` names files to be saved even if they are ignored."""
@@ -104,21 +136,42 @@ class Scanner:
         found = self._save(also)
         before = {name: notes.version(name, entry) for name, entry in found.indexed.items()}
         was_skipped = notes.skipped
+        inodes = {name: notes.inodes[name] for name in found.indexed if name in notes.inodes}
+        inodes |= {name: was_skipped[name][0][_INODE] for name in self._grown if name in was_skipped}
         self._note(found)
         saved = self._entries(found.present)
         steps = []
         for name in sorted({*found.indexed, *found.present, *found.skipped, *was_skipped} - found.adopted):
             if found.skipped.get(name) != was_skipped.get(name):
-                steps.append(Step(name, None, None, (found.skipped.get(name) or was_skipped[name])[1]))
+                earlier = before.get(name) or self._grown.pop(name, None)
+                after = self._save_grown(name) if earlier and name in found.skipped else None
+                if earlier and (after or name not in found.skipped):
+                    steps.append(Step(name, earlier, after or notes.version(name, saved.get(name))))
+                else:
+                    steps.append(Step(name, None, None, (found.skipped.get(name) or was_skipped[name])[1]))
             elif (after := notes.version(name, saved.get(name))) != before.get(name):
                 steps.append(Step(name, before.get(name), after))
-        return without_false_creations(steps, since, self._git, self._store)
+        steps = [replace(step, is_relinked=True) if self._is_relinked(step.path, inodes) else step for step in steps]
+        return with_arrivals(steps, since, set(inodes.values()), self._git, self._store)
+
+    def _save_grown(self, name: str) -> Version | None:
+        try:
+            version = self._store.save(disk.read(self._directory / name, disk.GROWN_LIMIT))
+        except disk.Unreadable:  # the step then says that it was not saved
+            return None
+        if version:
+            self._grown[name] = version
+        return version
+
+    def _is_relinked(self, name: str, inodes: dict[str, int]) -> bool:
+        status = self._status(name)
+        return status is not None and status.st_nlink > 1 and status.st_ino != inodes.get(name)
 
     def leave_seed(self) -> None:
         """Lets the next session start from this index, so that it need not read every file again."""
         seed, notes = self._store.folder / "seed.index", self._notes
         seed.unlink(missing_ok=True)
-        kept = json.dumps([notes.usual, notes.modes, notes.recent, notes.skipped])
+        kept = json.dumps([notes.usual, notes.modes, notes.recent, notes.skipped, notes.inodes])
         disk.write(seed.with_suffix(".json"), kept.encode(), None)
         if self._index.exists():
             os.replace(shutil.copy2(self._index, seed.with_suffix(".new")), seed)
@@ -126,16 +179,17 @@ class Scanner:
     def _seeded(self) -> _Notes:
         seed = self._store.folder / "seed.index"
         try:
-            usual, modes, recent, skipped = json.loads(seed.with_suffix(".json").read_bytes())
+            usual, modes, recent, skipped, inodes = json.loads(seed.with_suffix(".json").read_bytes())
             # With its time, by which git knows the entries that may have changed just as it was written.
             shutil.copy2(seed, self._index)
         except (FileNotFoundError, ValueError):
             return _Notes(stat.S_IMODE((self._store.folder / "HEAD").stat().st_mode))
         recent = {name: tuple(stamp) for name, stamp in recent.items()}
-        return _Notes(usual, modes, recent, {name: (tuple(stamp), why) for name, (stamp, why) in skipped.items()})
+        skipped = {name: (tuple(stamp), why) for name, (stamp, why) in skipped.items()}
+        return _Notes(usual, modes, recent, skipped, inodes)
 
     def _save(self, also: Collection[str]) -> _Findings:
-        self._last_start = time.time_ns()
+        self._last_start = file_times.now_ns()
         found = self._find(also)
         size = sum(size for _, size in found.present.values())
         if len(found.present) > FILE_COUNT_LIMIT or size > SIZE_LIMIT:
@@ -171,7 +225,7 @@ class Scanner:
     def _find(self, also: Collection[str]) -> _Findings:
         found, gone = _Findings(), set()
         with self._git.started("diff-files", "--raw", "-z", "--no-renames", "--no-abbrev") as stale:
-            new = nul_split(unindexed(self._git))
+            new = nul_split(listing.unindexed(self._git))
             fields = nul_split(stale())
         for header, name in zip(fields[::2], fields[1::2], strict=True):
             mode, _, blob, _, status = header[1:].split()
@@ -206,7 +260,7 @@ class Scanner:
 
     def _sort(self, name: str, found: _Findings) -> None:
         status = self._status(name)
-        if status is None or not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+        if status is None or not _is_file(status):
             return
         stamp = disk.stamp_of(status)
         if status.st_size > disk.FILE_LIMIT:
@@ -219,9 +273,9 @@ class Scanner:
     def _note(self, found: _Findings) -> None:
         notes = self._notes
         for name in found.indexed:
-            notes.modes.pop(name, None)
-            notes.recent.pop(name, None)
+            notes.forget(name)
         for name, (stamp, _) in found.present.items():
+            notes.inodes[name] = stamp[_INODE]
             if stat.S_ISREG(stamp[0]) and stamp[0] != notes.plain_mode(stamp[0]):
                 notes.modes[name] = stamp[0]
             else:
@@ -245,5 +299,9 @@ class Scanner:
         if not names:
             return {}
         named: Iterable[str] = names if len(names) <= _NAMES_AS_ARGUMENTS else ()
-        listing = self._git.having(GIT_LITERAL_PATHSPECS="1").run("ls-files", "--stage", "-z", "--", *named)
-        return {row[50:]: (int(row[:6], 8), row[7:47]) for row in nul_split(listing) if row[50:] in names}
+        rows = self._git.having(GIT_LITERAL_PATHSPECS="1").run("ls-files", "--stage", "-z", "--", *named)
+        return {row[50:]: (int(row[:6], 8), row[7:47]) for row in nul_split(rows) if row[50:] in names}
+
+
+def _is_file(status: os.stat_result | None) -> bool:
+    return status is not None and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode))

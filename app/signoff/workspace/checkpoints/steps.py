@@ -18,6 +18,8 @@ class Origin(StrEnum):
     """It happened while a tool of this session ran, and nobody else's."""
     UNSURE = "unsure"
     OTHER = "other"
+    LATER = "later"
+    """It happened between turns."""
 
     @property
     def is_ours(self) -> bool:
@@ -37,6 +39,10 @@ class Step:
     label: str = ""
     since: float = 0
     until: float = 0
+    has_arrived: bool = False
+    """`after` was not made here: it was moved in, or stopped being ignored."""
+    is_relinked: bool = False
+    """The name became a hard link to some other file, which undo must not write to."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,19 +1,17 @@
-"""Undo, redo and the reverts of a review. What a write replaces is in the ledger before the write is made."""
+"""Undo and redo."""
 
-import errno
-import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from signoff.core.failure import SignoffError
-from signoff.core.review import UndoPlan, UndoResult
+from signoff.core.review import Group, UndoPlan, UndoResult
 from signoff.core.text import count, one_line
-from signoff.workspace import disk
+from signoff.workspace.checkpoints.caution import with_cautions
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Entry, Kind
-from signoff.workspace.checkpoints.rewinding import Rewind, current_content, described, rewind, selections
+from signoff.workspace.checkpoints.rewinding import Rewind, described, rewind, selections
 from signoff.workspace.checkpoints.steps import Origin, Step
+from signoff.workspace.disk import Content
+from signoff.workspace.writing.transaction import Change
 
 _NAMES_FOR_AGENT = 100
 _PROMPT_FOR_AGENT = 200
@@ -30,8 +28,10 @@ def plan(journal: Journal, is_redo: bool) -> UndoPlan:
         if is_redo:
             raise SignoffError("Nothing to redo", "Nothing was undone or reverted in this session.")
         raise SignoffError("Nothing to undo", "No turn of this session that changed a file is left.")
-    rewinds = (rewind(journal, selection) for selection in selections(journal.steps([entry.id])))
-    return UndoPlan(entry.id, entry.prompt, described(rewinds, lambda one: (one.current, one.result)), is_redo)
+    steps = journal.steps([entry.id])
+    rewinds = (rewind(journal, selection) for selection in selections(steps))
+    files = described(rewinds, lambda one: (one.current, one.result))
+    return UndoPlan(entry.id, entry.prompt, tuple(with_cautions(journal, entry.id, steps, files)), is_redo)
 
 
 def apply(journal: Journal, previewed: UndoPlan, ticked: frozenset[str]) -> UndoResult:
@@ -42,62 +42,42 @@ def apply(journal: Journal, previewed: UndoPlan, ticked: frozenset[str]) -> Undo
     # Of a file's two rows, the later includes the earlier.
     chosen = {file.diff.path: file for file in previewed.files if file.key in ticked and not file.problem}
     by_key = {selection.key: selection for selection in selections(journal.steps([entry.id]))}
-    steps = []
+    steps, changes = [], []
     for path, file in chosen.items():
         one = rewind(journal, by_key[file.key]) if file.key in by_key else None
         if one is None or one.problem or one.seen != file.seen:
             raise SignoffError("Nothing was changed", f"{path} changed after the preview.", again)
-        steps.append(saved_step(journal, one))
-    with journal.ledger.transaction():
+        step, change = saved_change(journal, one)
+        steps.append(step)
+        changes.append(change)
+
+    def record() -> None:
         if not previewed.is_redo:
             journal.ledger.add_steps(journal.add_entry(Kind.UNDO, entry.prompt, entry.id), steps)
         journal.ledger.mark_undone(entry.id)
+
+    journal.write("redo" if previewed.is_redo else "undo", changes, record)
     problems = {
-        file.diff.path: file.problem
+        file.diff.path: file.problem or file.label
         for file in previewed.files
-        if file.problem and file.diff.path not in chosen and (file.ours or file.key in ticked)
+        if file.diff.path not in chosen
+        and (file.group is Group.HELD or (file.problem and (file.ours or file.key in ticked)))
     }
-    problems |= write_all(journal, steps)
-    return _result(previewed, [step for step in steps if step.path not in problems], problems)
+    return _result(previewed, steps, problems)
 
 
-def saved_step(journal: Journal, one: Rewind) -> Step:
-    before, after = journal.store.save(one.current), journal.store.save(one.result)
-    return Step(one.selection.path, before, after, origin=Origin.EDIT)
+def saved_change(journal: Journal, one: Rewind) -> tuple[Step, Change]:
+    """The step that a redo takes back, and the change to the file."""
+    name, before, after = one.selection.path, journal.store.save(one.current), journal.store.save(one.result)
 
+    def content() -> Content:
+        loaded = journal.store.load(after)
+        assert loaded
+        return loaded
 
-def write_all(journal: Journal, steps: Sequence[Step]) -> dict[str, str]:
-    """Returns the files that could not be written, and why. Deletions go first: they may make room."""
-    failures = {}
-    activity = journal.announce([step.path for step in steps])
-    for step in sorted(steps, key=lambda step: step.after is not None):
-        try:
-            _write(journal, step)
-        except (OSError, disk.Unreadable) as error:
-            failures[step.path] = f"could not be written: {disk.cause_of(error)}"
-    journal.ledger.close_activity(activity)
-    return failures
-
-
-def _write(journal: Journal, step: Step) -> None:
-    path, content = journal.directory / step.path, journal.store.load(step.after)
-    if disk.followed(path.parent) != path.parent:
-        raise OSError(errno.ELOOP, "a folder on its path is now a link")
-    if current_content(journal.directory, step.path) != journal.store.load(step.before):
-        raise OSError(errno.EBUSY, "it changed just now")
-    if content is None:
-        path.unlink()
-        disk.remove_empty_folders(path.parent, journal.directory)
-    else:
-        _clear_empty_folder(path)
-        disk.write(path, content.data, content.mode)
-
-
-def _clear_empty_folder(path: Path) -> None:
-    if not path.is_symlink():
-        for folder, _, _ in os.walk(path, topdown=False):
-            with suppress(OSError):  # it holds files, which the write will report
-                os.rmdir(folder)
+    keeps_links = not one.selection.is_relinked
+    change = Change(journal.directory / name, one.seen, content if after else None, keeps_links=keeps_links)
+    return Step(name, before, after, origin=Origin.EDIT), change
 
 
 def _result(done: UndoPlan, written: Sequence[Step], problems: dict[str, str]) -> UndoResult:

@@ -1,0 +1,73 @@
+"""Files of which we hold no copy. Once one is gone, whatever a command wrote may be its only form, as after `gzip`."""
+
+import json
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from signoff.workspace import disk
+
+_MOST_NAMES = 20_000
+# Tools fill and empty these as they run, and can make them again.
+_CACHES = frozenset(("__pycache__", "node_modules", ".venv", ".tox", ".git"))
+_CACHE_MARKS = frozenset(("CACHEDIR.TAG", "pyvenv.cfg"))
+
+
+@dataclass(slots=True)
+class Unsaved:
+    """By path in the project."""
+
+    ignored: dict[str, bool] = field(default_factory=dict)
+    """Whether each had any content."""
+    skipped: dict[str, list[int]] = field(default_factory=dict)
+    """Too large or unreadable: the size and the time of each."""
+
+    def note_ignored(self, root: Path, names: Iterable[str]) -> None:
+        """A name may be a folder's. Where there are too many files, those nearest the top are noted."""
+        waiting, room = deque(name.rstrip("/") for name in names), _MOST_NAMES
+        while waiting:
+            name = waiting.popleft()
+            path = f"{root}/{name}"
+            if os.path.basename(name) in _CACHES or (status := disk.status_of(path)) is None:
+                continue
+            if os.path.islink(path) or not os.path.isdir(path):
+                self.ignored[name] = self.ignored.get(name, False) or status.st_size > 0
+                continue
+            inside = _listing(path) if room > 0 else []
+            if _CACHE_MARKS.isdisjoint(inside):
+                if not 0 < len(inside) <= room:  # the folder stands for what is not noted
+                    self.ignored[name] = False
+                waiting += (f"{name}/{inner}" for inner in inside[:room])
+                room = max(0, room - len(inside))
+
+    def note_skipped(self, root: Path, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.skipped and (status := disk.status_of(root / name)):
+                self.skipped[name] = [status.st_size, status.st_mtime_ns]
+
+    def lost(self, root: Path) -> Iterator[str]:
+        """Logs grow and builds are rewritten all the time, so those changes do not count."""
+        for name, (size, time) in self.skipped.items():
+            status = disk.status_of(root / name)
+            if status is None or status.st_size < size or (status.st_size == size and status.st_mtime_ns != time):
+                yield name
+        for name, had_content in self.ignored.items():
+            status = disk.status_of(f"{root}/{name}")
+            if status is None or (had_content and not status.st_size):
+                yield name
+
+    def to_bytes(self) -> bytes:
+        return json.dumps({"ignored": self.ignored, "skipped": self.skipped}, sort_keys=True).encode()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Unsaved":
+        return cls(**json.loads(data))
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:  # the folder itself is noted instead
+        return []
