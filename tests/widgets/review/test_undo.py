@@ -43,6 +43,20 @@ async def test_space_ticks_but_never_a_conflict_nor_both_rows_of_a_file():
         assert app.results == [{"all of cart.py", "notes.md"}]
 
 
+async def test_one_key_unticks_all_that_changed_while_a_command_ran_and_ticks_it_again():
+    by_command = (changed(name, group=Group.COMMAND, label="by `make`") for name in ("out.js", "my save.py"))
+    plan = UndoPlan(1, "build", (changed("cart.py"), *by_command, changed("dump.gz", group=Group.HELD)))
+    async with stage() as app:
+        app.open(UndoPreview(plan))
+        screen = await app.look()
+        assert screen.index("cart.py") < screen.index("While a command ran") < screen.index("Perhaps the only copy")
+        app.send("c", "c")
+        assert "3 of 4 ticked" in await app.look()
+        app.send("c")
+        await confirm(app, "enter")
+        assert app.results == [{"cart.py"}]
+
+
 async def test_an_enter_from_before_the_preview_confirms_nothing():
     async with stage() as app:
         early = key("enter")

@@ -32,12 +32,11 @@ def _is_older(path: str, since_ns: int, inodes: Set[int]) -> bool:
     """Than the last checkpoint, which did not see it."""
     if (status := disk.status_of(path)) is None:
         return False
-    birth = file_times.birth_ns(path, status)
-    is_old = birth is not None and file_times.is_before(birth, since_ns)
-    if status.st_ino in inodes and (is_old or birth is None):  # a new file may get the number of a deleted one
-        return False
     # A move from another file system makes a new file, but keeps the time of its last change.
-    return is_old or file_times.is_before(status.st_mtime_ns, since_ns)
+    if file_times.is_before(status.st_mtime_ns, since_ns):
+        return True
+    birth = file_times.birth_ns(path, status)
+    return birth is not None and file_times.is_before(birth, since_ns) and status.st_ino not in inodes
 
 
 def _ignored_before(paths: list[str], steps: list[Step], git: Git, store: ObjectStore) -> set[str]:

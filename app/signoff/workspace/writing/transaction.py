@@ -278,10 +278,10 @@ def _claimed(progress: Path) -> Iterator[bool]:
     try:
         yield True
     finally:
+        lock.release()
         with suppress(OSError):  # an empty file in our own folder
             if not any(progress.with_suffix(suffix).exists() for suffix in (pending.OPEN, pending.COMMITTED)):
                 progress.unlink()
-        lock.release()
 
 
 def _read(record: Path) -> _Transaction | None:
