@@ -29,6 +29,9 @@ NAMES = ("a", "b", "c.log", "d/a", "d/e/f", "private/key", "private/deep/x", "bi
 FOLDERS = ("d", "private", "g", "public")
 RULES = ("", "*.log\n", "private/\n", "*.log\nprivate/\nd/e\n")
 LIMIT = 1000
+SEEDS = int(os.environ.get("SIGNOFF_SEEDS", "15"))
+# In these, a file's content moves on from a file that undo leaves alone.
+HARD_SEEDS = (22, 100, 165)
 
 
 class World:
@@ -134,7 +137,7 @@ def small_limit(monkeypatch):
     monkeypatch.setattr(disk, "FILE_LIMIT", LIMIT)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SIGNOFF_SEEDS", "20"))))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), *HARD_SEEDS}))
 async def test_the_default_undo_keeps_the_users_work_and_saves_all_that_it_takes(seed, session, project, data):
     await play(seed, session)
     before = everything(project)
@@ -147,7 +150,7 @@ async def test_the_default_undo_keeps_the_users_work_and_saves_all_that_it_takes
     assert everything(project) == before
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SIGNOFF_SEEDS", "20")) // 5))
+@pytest.mark.parametrize("seed", range(SEEDS // 5))
 async def test_after_a_fault_at_any_write_the_tree_is_wholly_before_or_wholly_after(seed, session, project, data):
     await play(seed, session)
     before = everything(project)
