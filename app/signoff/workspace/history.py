@@ -257,7 +257,8 @@ class History:
         with self._held():
             try:
                 with _explained(self._home):
-                    return work(self._recorder)
+                    work(self._recorder)
+                return
             except SignoffError as error:
                 self._notify(Level.WARNING, f"Changes after the last turn are not listed. {_cause(error.failure)}")
         self._abandon(with_seed=False)

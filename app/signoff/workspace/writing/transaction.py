@@ -76,13 +76,13 @@ class Writer:
             self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise SignoffError(f"Could not write {self.data}", disk.cause_of(error), "No file was changed.") from error
-        with _claimed(transaction.progress):
+        with _claimed(transaction.stem):
             transaction.run(changes, confirm)
 
     def recover(self, is_confirmed: Callable[[str], bool]) -> Iterator[str]:
         """Ends the transactions cut short in this project, above it or inside it, and says what became of each."""
         for record in pending.records(self.data):
-            with _claimed(record.with_suffix(".progress")) as is_free:
+            with _claimed(record.with_suffix("")) as is_free:
                 transaction = _read(record) if is_free else None
                 if transaction and (
                     transaction.root.is_relative_to(self.root) or self.root.is_relative_to(transaction.root)
@@ -120,7 +120,7 @@ class _Transaction:
 
     @property
     def progress(self) -> Path:
-        """Locked while the transaction runs. Its length counts the swaps begun, which takes no room on a full disk."""
+        """Its length counts the swaps begun, which takes no room on a full disk."""
         return self.stem.with_suffix(".progress")
 
     def run(self, changes: Sequence[Change], confirm: Callable[[str], None] | None) -> None:
@@ -158,6 +158,7 @@ class _Transaction:
     def _prepare(self, changes: Sequence[Change]) -> None:
         """All that takes room on the disk."""
         with self._naming(self.record):
+            self.progress.touch()
             self._append(
                 format=_FORMAT,
                 title=self.title,
@@ -214,7 +215,7 @@ class _Transaction:
             os.fsync(file.fileno())
 
     def _begun(self) -> int:
-        return self.progress.stat().st_size
+        return self.progress.stat().st_size if self.progress.exists() else 0
 
     def _after_failure(self) -> str:
         try:
@@ -235,7 +236,7 @@ class _Transaction:
             if number < begun or (not begun and os.path.lexists(swap.old))
         ]
         left = [_shown(swap.path, self.root) for swap in reversed(reached) if not swap.take_back(self.saved.load)]
-        if not left:
+        if begun and not left:
             os.truncate(self.progress, 0)
         for swap in self.swaps:
             swap.clear()
@@ -270,18 +271,19 @@ class _Transaction:
 
 
 @contextmanager
-def _claimed(progress: Path) -> Iterator[bool]:
+def _claimed(stem: Path) -> Iterator[bool]:
     """False while another process runs or recovers that transaction."""
-    if (lock := try_lock(progress)) is None:
+    if (lock := try_lock(stem.with_suffix(".lock"))) is None:
         yield False
         return
     try:
         yield True
     finally:
         lock.release()
-        with suppress(OSError):  # an empty file in our own folder
-            if not any(progress.with_suffix(suffix).exists() for suffix in (pending.OPEN, pending.COMMITTED)):
-                progress.unlink()
+        with suppress(OSError):  # tiny files in our own folder
+            if not any(stem.with_suffix(suffix).exists() for suffix in (pending.OPEN, pending.COMMITTED)):
+                for suffix in (".progress", ".lock"):
+                    stem.with_suffix(suffix).unlink(missing_ok=True)
 
 
 def _read(record: Path) -> _Transaction | None:
