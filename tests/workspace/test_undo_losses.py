@@ -56,6 +56,7 @@ async def test_the_packed_form_of_an_ignored_file_stays_until_it_is_ticked(sessi
         pack(project, name, "packed.gz")
         (project / name).unlink()
     assert await groups(session) == [("packed.gz", Group.HELD)]
+    assert [file.group for file in (await session.history.review(True)).files] == [Group.HELD]
     await session.history.apply(await session.history.plan_undo(), frozenset({"packed.gz"}))
     assert not (project / "packed.gz").exists()
 

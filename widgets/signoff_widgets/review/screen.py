@@ -119,7 +119,7 @@ class ReviewScreen(ChangesScreen[str]):
             question = f"Revert hunk {hunk + 1} of {len(file.diff.hunks)} in {name}?"
         doubt = "" if file.ours else " Someone else may have made this change."
         if file.group is Group.HELD:
-            doubt = " It was ignored or elsewhere before, so this may be its only copy."
+            doubt = " It may hold the only copy of something."
 
         def answered(choice: str | None) -> None:
             if choice:

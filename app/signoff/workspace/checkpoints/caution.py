@@ -13,26 +13,29 @@ from signoff.workspace.writing.swaps import obstacle
 
 
 def with_cautions(
-    journal: Journal, entry: int, steps: Sequence[Step], files: Iterable[ChangedFile]
+    journal: Journal, entries: Sequence[int], steps: Sequence[Step], files: Iterable[ChangedFile]
 ) -> list[ChangedFile]:
+    """Each diff must lead from the file as it is."""
     rows = _with_obstacles(journal.directory, list(files))
     stranded = _stranded(steps, rows)
-    if lost := sorted({*stranded, *_gone(journal, entry, steps)}):
+    gone = set(_gone(journal, entries, steps))
+    if lost := [*sorted(gone), *sorted(stranded - gone)]:
         more = f" and {len(lost) - 1:,} more" if len(lost) > 1 else ""
         why = f"may be all that is left of {lost[0]}{more}"
         # An edit's text comes from the agent, unless the edit is a rename.
         blobs = {step.before.blob for step in steps if step.before and step.path in stranded}
         renamed = {step.path for step in steps if step.after and step.after.blob in blobs}
         for index, row in enumerate(rows):
-            if row.group.is_ticked and _takes_content(row) and (row.group is Group.COMMAND or row.diff.path in renamed):
+            is_renamed = row.group is Group.EDIT and row.diff.path in renamed
+            if _takes_content(row) and (row.group is Group.COMMAND or is_renamed or (row.group is Group.HELD and gone)):
                 rows[index] = _held(row, why)
         rows = _with_obstacles(journal.directory, rows)
     return sorted(rows, key=lambda row: row.group)
 
 
-def _gone(journal: Journal, entry: int, steps: Sequence[Step]) -> Iterator[str]:
+def _gone(journal: Journal, entries: Sequence[int], steps: Sequence[Step]) -> Iterator[str]:
     """The files that were never saved, and are no longer there."""
-    root, unsaved = journal.directory, journal.unsaved(entry)
+    root, unsaved = journal.directory, journal.unsaved(entries)
     saved = {path for path, step in {step.path: step for step in reversed(steps)}.items() if step.before}
     yield from (name for name in unsaved.lost(root) if name not in saved or name in unsaved.skipped)
     yield from (step.path for step in steps if step.unsaved and not disk.status_of(root / step.path))

@@ -56,10 +56,15 @@ class Journal:
         assert version
         self.ledger.set_unsaved(entry, version.blob)
 
-    def unsaved(self, entry: int) -> Unsaved:
-        blob = self.ledger.unsaved(entry)
-        content = self.store.load(Version(blob, stat.S_IFREG)) if blob else None
-        return Unsaved.from_bytes(content.data) if content else Unsaved()
+    def unsaved(self, entries: Sequence[int]) -> Unsaved:
+        """Each file as the earliest of these turns found it."""
+        merged = Unsaved()
+        for blob in dict.fromkeys(map(self.ledger.unsaved, reversed(entries))):
+            if blob and (content := self.store.load(Version(blob, stat.S_IFREG))):
+                listed = Unsaved.from_bytes(content.data)
+                merged.ignored |= listed.ignored
+                merged.skipped |= listed.skipped
+        return merged
 
     def write(self, title: str, changes: Sequence[Change], record: Callable[[], None]) -> None:
         """Makes the changes and lets `record` write to the ledger: both happen, or neither."""

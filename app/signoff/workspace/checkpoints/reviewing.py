@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from signoff.core.diffs import Hunk, split_lines
 from signoff.core.failure import SignoffError
-from signoff.core.review import Group, Review, TurnChanges, UndoResult
+from signoff.core.review import ChangedFile, Group, Review, TurnChanges, UndoResult
 from signoff.core.text import head_and_tail, one_line
+from signoff.core.tools import ChangeKind
+from signoff.workspace.checkpoints.caution import with_cautions
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind
 from signoff.workspace.checkpoints.rewinding import Rewind, Selection, described, diff_of, joined, rewind, selections
@@ -35,10 +37,19 @@ def turn_changes(journal: Journal, entry: int) -> TurnChanges:
 def review(journal: Journal, whole_session: bool) -> Review:
     turns = journal.entries(Kind.TURN)
     entries = [turn.id for turn in turns] if whole_session else [turn.id for turn in turns if not turn.is_undone][-1:]
+    steps = journal.steps(entries)
     # A second row would repeat each of the agent's files that the user went on to edit.
-    shown = (one for one in selections(journal.steps(entries)) if one.group is not Group.LATER or one.key == one.path)
+    shown = (one for one in selections(steps) if one.group is not Group.LATER or one.key == one.path)
     rewinds = (_rewound(journal, selection) for selection in shown)
-    return Review(whole_session, described(rewinds, lambda one: (one.result, one.current)), tuple(entries))
+    files = described(rewinds, lambda one: (one.result, one.current))
+    cautioned = with_cautions(journal, entries, steps, map(_opposite, files))
+    return Review(whole_session, tuple(map(_opposite, cautioned)), tuple(entries))
+
+
+def _opposite(file: ChangedFile) -> ChangedFile:
+    """Reverting a creation is a deletion, and the other way round."""
+    kinds = {ChangeKind.CREATE: ChangeKind.DELETE, ChangeKind.DELETE: ChangeKind.CREATE}
+    return replace(file, diff=replace(file.diff, kind=kinds.get(file.diff.kind, file.diff.kind)))
 
 
 def _rewound(journal: Journal, selection: Selection) -> Rewind:

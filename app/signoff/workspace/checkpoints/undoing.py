@@ -31,7 +31,7 @@ def plan(journal: Journal, is_redo: bool) -> UndoPlan:
     steps = journal.steps([entry.id])
     rewinds = (rewind(journal, selection) for selection in selections(steps))
     files = described(rewinds, lambda one: (one.current, one.result))
-    return UndoPlan(entry.id, entry.prompt, tuple(with_cautions(journal, entry.id, steps, files)), is_redo)
+    return UndoPlan(entry.id, entry.prompt, tuple(with_cautions(journal, [entry.id], steps, files)), is_redo)
 
 
 def apply(journal: Journal, previewed: UndoPlan, ticked: frozenset[str]) -> UndoResult:

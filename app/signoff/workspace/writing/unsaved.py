@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -32,7 +33,7 @@ class Unsaved:
             path = f"{root}/{name}"
             if os.path.basename(name) in _CACHES or (status := disk.status_of(path)) is None:
                 continue
-            if os.path.islink(path) or not os.path.isdir(path):
+            if not stat.S_ISDIR(status.st_mode):
                 self.ignored[name] = self.ignored.get(name, False) or status.st_size > 0
                 continue
             inside = _listing(path) if room > 0 else []
