@@ -29,7 +29,7 @@ def test_each_file_of_a_diff_is_read_in_its_own_encoding(user):
     converted = b"diff --git a/z b/z\n-caf\xe9\n+caf\xc3\xa9\n"
     done = user.run("run", "review", given=RUSSIAN.encode() + RUSSIAN.encode("cp1251") + converted, encoding=None)
     assert user.prompts_received() == [f"review\n\n{RUSSIAN}{RUSSIAN}diff --git a/z b/z\n-caf\\xe9\n+café\n"]
-    assert b"read as cp1251" in done.stderr
+    assert b"read as cp1251, or UTF-8 with" in done.stderr
 
 
 @pytest.mark.parametrize("line", ['"$0" run Hi </dev/null', '"$0" run Hi <&-', '"$0" run Hi </dev/zero'])

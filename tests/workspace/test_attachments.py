@@ -17,7 +17,7 @@ def attachments_of(text, project, takes_images):
 
 @pytest.fixture(autouse=True)
 def files(project, home):
-    put(project, {"a.py": "code", "src/b c.txt": b"caf\xe9", "Makefile": "", "shot": PNG, "a.out": b"\0\1"})
+    put(project, {"a.py": "code", "src/b c.txt": b"S\xe3o Paulo", "Makefile": "", "shot": PNG, "a.out": b"\0\1"})
     put(home, {"notes": "mine"})
     os.mkfifo(project / "pipe")
     (project / "big.txt").touch()
@@ -27,7 +27,7 @@ def files(project, home):
 def test_text_and_images_are_attached_once_each(project):
     found = attachments_of('see @"src/b c.txt", @shot and @./shot and @~/notes', project, True)
     assert [(one.name, one.mime, one.data) for one in found] == [
-        ("src/b c.txt", "text/plain", "café".encode()),
+        ("src/b c.txt", "text/plain", "São Paulo".encode()),
         ("shot", "image/png", PNG),
         ("~/notes", "text/plain", b"mine"),
     ]
@@ -79,7 +79,7 @@ def test_what_cannot_be_attached_is_named(project, mention, why):
 
 @pytest.mark.parametrize("dropped", ["'{}/src/b c.txt' ", "{}/src/b\\ c.txt "])
 def test_a_dropped_file_is_named_as_for_a_shell(project, dropped):
-    assert [one.data for one in attachments_of("@" + dropped.format(project), project, False)] == ["café".encode()]
+    assert [one.data for one in attachments_of("@" + dropped.format(project), project, False)] == ["São Paulo".encode()]
 
 
 def test_all_attachments_together_have_a_limit(project, monkeypatch):

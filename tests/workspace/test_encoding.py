@@ -10,7 +10,7 @@ from signoff.workspace.disk import Content
 from signoff.workspace.encoding import decode, read_text
 from signoff.workspace.inspection import inspect
 from signoff.workspace.partial import stage
-from tests.workspace.project import edit_request
+from tests.workspace.project import edit_request, writer
 
 CODE = "def total(cart):\n    return sum(item.price for item in cart)\n\n"
 SAMPLES = [
@@ -24,8 +24,8 @@ SAMPLES = [
     ("gbk", "如果购物车是空的，就返回零。"),
     ("big5", "如果購物車是空的，就返回零。"),
     ("euc_kr", "안녕하세요"),
-    ("cp1252", "£5"),
-    ("cp1252", "café €"),
+    ("cp1252", "Price: £5 for each item"),
+    ("shift_jis", "これはテストです。\\n~"),
     ("cp1252", "El niño comió mañana"),
     ("cp1250", "Jeśli koszyk jest pusty, funkcja zwraca błąd."),
     ("utf-16", "a 你好"),
@@ -46,8 +46,16 @@ def test_utf8_is_never_taken_for_anything_else(text, declaration):
     assert read_text((declaration + text).encode()).text == declaration + text
 
 
-def test_a_stray_byte_in_utf8_is_spelled_out_and_spoils_nothing_else():
-    assert read_text("Привет".encode() + b"\xff!").readable == "Привет\\xff!"
+@pytest.mark.parametrize(("data", "text"), [("Привет".encode() + b"\xff!", "Привет\\xff!"), (b"\xa35", "\\xa35")])
+def test_bytes_that_show_no_encoding_are_spelled_out_and_that_is_said(data, text):
+    file = read_text(data)
+    assert file.readable == text and "each byte that does not fit" in file.read_as
+
+
+@given(st.binary(max_size=40))
+def test_any_bytes_are_binary_or_are_written_back_the_same(data):
+    file = decode(data)
+    assert file is None or file.encode(file.text) == data
 
 
 def lines_in(encoding):
@@ -80,10 +88,10 @@ def files(draw):
 @given(files())
 def test_a_partial_allow_a_hunk_revert_and_a_merge_keep_every_other_byte(tmp_path_factory, make):
     before, half, after = make("FIRST", "SECOND"), make("one", "SECOND"), make("one", "two")
-    path = tmp_path_factory.getbasetemp() / "encoded"
+    path = tmp_path_factory.mktemp("encoded") / "file"
     path.write_bytes(before)
     changes = (FileChange(str(path), old_text=old, new_text=new) for old, new in [("FIRST", "one"), ("SECOND", "two")])
-    stage(inspect(edit_request(*changes), path.parent), frozenset({(0, 0)})).commit()
+    stage(inspect(edit_request(*changes), path.parent), frozenset({(0, 0)})).commit(writer(path.parent))
     assert path.read_bytes() == half
 
     (hunk,) = compare(decode(half).text, decode(after).text)

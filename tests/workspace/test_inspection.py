@@ -101,8 +101,8 @@ def test_a_diff_that_does_not_fit_is_shown_with_a_warning(project, old, change):
 
 def test_changed_line_endings_and_a_foreign_encoding_are_warned_of(project):
     assert look(project, "a\r\n", new_text="a\n").warnings == ("a.py gets other line endings: CRLF becomes LF.",)
-    found = look(project, b"caf\xe9\nb\n", patch="@@ -1,2 +1,2 @@\n caf\ufffd\n-b\n+c\n")
-    assert lines(found.diffs[0]) == [" café\n", "-b\n", "+c\n"]
+    found = look(project, b"S\xe3o Paulo\nb\n", patch="@@ -1,2 +1,2 @@\n S\ufffdo Paulo\n-b\n+c\n")
+    assert lines(found.diffs[0]) == [" São Paulo\n", "-b\n", "+c\n"]
     assert "is not UTF-8" in found.warnings[0]
 
 

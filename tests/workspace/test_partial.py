@@ -82,3 +82,6 @@ def test_what_cannot_be_staged_says_why(project):
         stage(two_hunks(project))
     with pytest.raises(SignoffError, match=r"cp1252, which cannot hold U\+4F60"):
         stage(two_hunks(project, first="你"), frozenset({(0, 0)}))
+    put(project, {"a": numbered(l2="£5").encode("cp1252")})
+    with pytest.raises(SignoffError, match=r"encoding is unclear, so U\+00E9"):
+        stage(two_hunks(project, first="é"), frozenset({(0, 0)}))

@@ -260,6 +260,9 @@ def _act(directory, actions):
 @given(st.dictionaries(_names, _bytes, min_size=3), _actions, st.lists(_actions, min_size=1, max_size=3))
 def test_undo_then_redo_restores_every_byte(files, setup, turns):
     async def play(directory, data):
+        async def apply_whole(plan):  # a file that may have been moved in starts unticked
+            return (await player.history.apply(plan, frozenset(file.key for file in plan.files))).conflicts
+
         player = Player(directory, data, "one")
         states = [everything(directory)]
         for actions in turns:
@@ -268,10 +271,10 @@ def test_undo_then_redo_restores_every_byte(files, setup, turns):
             if (state := everything(directory)) != states[-1]:
                 states.append(state)
         for state in states[-2::-1]:
-            assert (await player.undo()).conflicts == ()
+            assert await apply_whole(await player.history.plan_undo()) == ()
             assert everything(directory) == state
         for state in states[1:]:
-            assert (await player.redo()).conflicts == ()
+            assert await apply_whole(await player.history.plan_redo()) == ()
             assert everything(directory) == state
         await player.history.close()
         assert player.notices == []

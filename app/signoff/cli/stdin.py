@@ -39,8 +39,8 @@ def piped_input(*, wait: bool) -> str:
     for part in _NEXT_FILE_OF_DIFF.split(data):  # each file has its own encoding
         file = read_text(part)
         texts.append(file.readable if file else part.decode(errors="backslashreplace"))
-        encodings.add(file.encoding if file else "utf-8")
-    guessed = ", ".join(sorted(encodings - {"utf-8"}))
+        encodings.add(file.read_as if file else "")
+    guessed = ", or ".join(sorted(encodings - {""}, key=str.lower))
     note = f". What is not UTF-8 was read as {guessed}" if guessed else ""
     complain(f"Appended {count(len(data), 'byte')} from stdin to the prompt{note}")
     return "".join(texts)

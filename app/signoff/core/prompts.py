@@ -11,8 +11,8 @@ class Attachment:
     mime: str
     """"text/plain" for any text, else an image type."""
     data: bytes
-    encoding: str = "utf-8"
-    """Of the text on disk. `data` is always UTF-8."""
+    read_as: str = ""
+    """How a text that is not UTF-8 on disk was read. `data` is always UTF-8."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,9 +51,9 @@ async def attach(
         state.keep()
         await record.write(request, decision)
     for file in attachments:
-        if file.encoding != "utf-8":
+        if file.read_as:
             remedy = "If that guess is wrong, convert the file to UTF-8."
-            state.notify(Level.WARNING, f"{file.name} is not UTF-8, and was read as {file.encoding}", remedy=remedy)
+            state.notify(Level.WARNING, f"{file.name} is not UTF-8, and was read as {file.read_as}", remedy=remedy)
     return attachments
 
 

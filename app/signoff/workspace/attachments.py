@@ -162,4 +162,4 @@ def _attach(name: str, path: Path, takes_images: bool) -> Attachment:
         return Attachment(name, str(path), mime, content.data)
     if (file := read_text(content.data)) is None:
         raise SignoffError(what, "It is a binary file, and no PNG, JPEG, GIF or WebP image.", REMEDY)
-    return Attachment(name, str(path), "text/plain", file.readable.encode(), file.encoding)
+    return Attachment(name, str(path), "text/plain", file.readable.encode(), file.read_as)

@@ -1,17 +1,13 @@
 """A file's bytes as text."""
 
-import re
+from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import islice
 
 _MARK = "\ufeff"
-# Those that editors really save in. Each rarer one would be one more way to misread a short file.
-_SINGLE_BYTE = ("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8-r")
-_MULTI_BYTE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949")
-_LEAST_CONFIDENCE = 0.04
-_SHIFT_JIS_KANA = re.compile(rb"(?:[\x82\x83][\x40-\xf1]){3}")
 _SAMPLE_LINES = 1000
+_LEAST_CONFIDENCE = 0.04
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,52 +27,49 @@ class TextFile:
         return self.text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
     @property
+    def read_as(self) -> str:
+        """How a file that is not plain UTF-8 was read, for a message. Otherwise empty."""
+        if self.encoding != "utf-8":
+            return self.encoding
+        return "" if self.readable == self.text else "UTF-8 with \\xNN for each byte that does not fit"
+
+    @property
     def as_utf8(self) -> str:
         """What an agent sees that takes every file for UTF-8."""
-        if self.encoding.startswith("utf-16"):
+        if self.encoding.startswith(("utf-16", "utf-32")):
             return self.text
         return self.text.encode(self.encoding, "surrogateescape").decode(errors="replace")
 
 
 def read_text(data: bytes) -> TextFile | None:
     """None for a binary file."""
-    encoding = "utf-8" if _is_utf8(data) else _guess(data)
-    return _decoded(data, encoding)
+    import chardet
+
+    # Only these lines show an encoding. In source code, the others would outweigh them.
+    telling = (line for line in BytesIO(data) if 0 in line or line.decode(errors="ignore").encode() != line)
+    sample = b"".join(islice(telling, _SAMPLE_LINES))
+    found = chardet.detect(
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False
+    )
+    encoding = found["encoding"] if sample and found["confidence"] >= _LEAST_CONFIDENCE else None
+    return _decoded(data, encoding or "utf-8")
 
 
 def decode(data: bytes) -> TextFile | None:
     """For a file that we may write back: its text encodes to the very same bytes, even after a wrong guess."""
     file = read_text(data)
-    if file is None or file.encode(file.text) == data:
-        return file
+    with suppress(UnicodeEncodeError):
+        if file is None or file.encode(file.text) == data:
+            return file
     return _decoded(data, "utf-8")  # Shift-JIS, for one, has two codes for some characters
 
 
-def _is_utf8(data: bytes) -> bool:
-    """Also with a few stray bytes, for which chardet would misread all the rest."""
-    text = data.decode(errors="ignore")
-    stray_bytes = len(data) - len(text.encode())
-    return b"\0" not in data and stray_bytes <= len(text) - len(text.encode("ascii", "ignore"))
-
-
-def _guess(data: bytes) -> str:
-    import chardet
-
-    # In source code, the English would outweigh the few lines that show the encoding. UTF-16 has no such lines.
-    telling = (line for line in BytesIO(data) if not line.isascii())
-    sample = data if b"\0" in data else b"".join(islice(telling, _SAMPLE_LINES))
-    found = chardet.detect(sample, include_encodings=_SINGLE_BYTE + _MULTI_BYTE, compat_names=False)
-    encoding = found["encoding"] or "cp1252"
-    if encoding in _SINGLE_BYTE and _SHIFT_JIS_KANA.search(sample):
-        return "cp932"  # chardet rules it out for a text with next to no kanji
-    if encoding in _SINGLE_BYTE and found["confidence"] < _LEAST_CONFIDENCE:
-        return "cp1252"  # a lone £ or é says nothing of its code page, and this is the commonest
-    if encoding == "utf-16":  # Python would write it back in this machine's byte order
-        return "utf-16-be" if data.startswith(_MARK.encode("utf-16-be")) else "utf-16-le"
-    return encoding
-
-
 def _decoded(data: bytes, encoding: str) -> TextFile | None:
+    encoding = encoding.replace("shift_jis_2004", "cp932")  # Python's codec for it reads a backslash as ¥
+    # The mark is kept apart, and the byte order named, so that the text is written back as it was.
+    encoding = encoding.removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-be" if data.startswith(_MARK.encode(f"{encoding}-be")) else "-le"
     try:
         text = data.decode(encoding, "surrogateescape")
     except UnicodeDecodeError:

@@ -108,6 +108,11 @@ def _with_endings(original: TextFile, proposed: str, edited: str) -> str:
 
 
 def _encoded(original: TextFile, text: str, name: str) -> bytes:
+    if original.encoding == "utf-8" and original.read_as:
+        new = [each for each in set(text) - set(original.text) if not each.isascii()]
+        if new:
+            why = f"{name} is not UTF-8 and its encoding is unclear, so U+{ord(min(new)):04X} cannot be added."
+            raise SignoffError("Nothing was written", why, "Leave that hunk out, or convert the file to UTF-8.")
     try:
         return original.encode(text)
     except UnicodeEncodeError as error:

@@ -85,7 +85,7 @@ def revert(journal: Journal, shown: Review, file_index: int, hunk_index: int | N
 def _without(hunk: Hunk, current: Content, earlier: Content, what: str) -> Content:
     """Each line goes back in the encoding that it was read in, so a wrong guess at one changes no byte."""
     file, old = decode(current.data) or TextFile(), decode(earlier.data) or TextFile()
-    if file.encoding != old.encoding and "utf-16" in file.encoding + old.encoding:
+    if file.encoding != old.encoding and b"\0" in current.data + earlier.data:
         raise SignoffError(what, "The file's encoding has changed.", "Revert the whole file.")
     lines = split_lines(file.text)
     above, below = "".join(lines[: hunk.new_start]), "".join(lines[hunk.new_start + len(hunk.new_lines) :])
