@@ -23,7 +23,7 @@ screenshots: .venv/.installed-dev
 
 test-agents: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install --all
-	SIGNOFF_ALL_AGENTS=1 $(BIN)/pytest tests/contract tests/agents/acp $(ARGS)
+	SIGNOFF_ALL_AGENTS=1 $(BIN)/pytest tests/contract tests/agents/acp tests/real_sessions $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

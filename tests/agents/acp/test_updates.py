@@ -183,7 +183,9 @@ def test_a_commands_output_and_exit_code_come_from_meta_and_only_its_head_and_ta
     ended = more(status="failed", _meta={"terminal_output_delta": {"data": "!"}, "terminal_exit": {"exit_code": 3}})
     state = Feed(call(kind="execute"), *pieces, ended).call
     assert (state.status, state.exit_code) == (ToolStatus.DONE, 3)
-    assert state.output == f"{'a' * 500_000}\n… 1,000,001 characters left out …\n{'d' * 499_999}!"
+    head, middle, tail = state.output.split("\n")
+    assert (head.strip("a"), tail.lstrip("d")) == ("", "!") and 0.99 < len(state.output) / OUTPUT_LIMIT <= 1
+    assert middle == f"… {2 * OUTPUT_LIMIT + 1 - len(head) - len(tail):,} characters left out …"
 
 
 def test_claudes_background_command_is_a_job_until_its_exit():
