@@ -3,6 +3,7 @@
 import gzip
 import os
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -59,6 +60,73 @@ async def test_the_packed_form_of_an_ignored_file_stays_until_it_is_ticked(sessi
     assert [file.group for file in (await session.history.review(True)).files] == [Group.HELD]
     await session.history.apply(await session.history.plan_undo(), frozenset({"packed.gz"}))
     assert not (project / "packed.gz").exists()
+
+
+FORMAT = "sed -i s/=/:/ src/*.py"
+
+
+async def run_turn(session, project, setup, commands, afterwards):
+    def run(command):
+        subprocess.run(["bash", "-ec", command], cwd=project, check=True, env={"PATH": os.defpath})
+
+    put(project, {".gitignore": "dist\n*.o\n*.swp\n*.db*\n.env\n", "src/a.py": "a=1\n", "src/b.py": "b=2\n"})
+    run(setup)
+    start = file_times.now_ns()
+    await until(lambda: file_times.now_ns() > start)
+    async with session.turn():
+        for command in commands:
+            async with session.command(command):
+                run(command)
+    run(afterwards)
+    await session.undo()
+
+
+@pytest.mark.parametrize(
+    ("setup", "commands", "afterwards"),
+    [
+        ("echo x > src/a.o", [FORMAT, "mv src/b.py src/c.py", "echo n > src/n.py", "rm src/*.o"], ""),
+        ("mkdir dist; echo x > dist/ab12.js", [f"{FORMAT}; rm -r dist; mkdir dist; echo y > dist/cd34.js"], ""),
+        ("echo x > test.db", [FORMAT, "mv src/b.py src/c.py", "rm test.db"], ""),
+        ("echo x > test.db", [f"{FORMAT}; echo y > test.db", "echo n > src/n.py"], ""),
+        ("echo x > src/.a.py.swp; echo x > dev.db-wal", [FORMAT, "echo n > src/n.py"], "rm src/.a* dev.db-wal"),
+        ("", ["mv src/a.py ../a.bak", FORMAT, "mv ../a.bak src/a.py"], ""),
+        ("echo x > src/.env", ["mv src lib"], "mv lib/.env ."),
+    ],
+)
+async def test_an_ordinary_turn_is_undone_whole_although_ignored_files_went(
+    session, project, setup, commands, afterwards
+):
+    await run_turn(session, project, setup, commands, afterwards)
+    sources = {name: data for name, (data, _) in everything(project).items() if name.endswith(".py")}
+    assert sources == {"src/a.py": b"a=1\n", "src/b.py": b"b=2\n"}
+
+
+@pytest.mark.parametrize(
+    ("setup", "commands", "afterwards"),
+    [
+        ("echo KEY > .env", ["cp .env keys; echo a-placeholder > .env"], ""),
+        ("echo KEY > .env", ["grep KEY .env > keys", "sed -i s/KEY/x/ .env"], ""),
+        ("echo KEY > .env", ["cat .env >> src/a.py", "rm .env"], ""),
+        ("echo KEY > .env", ["cat .e* > keys", "cat keys >> src/a.py; rm keys"], "rm .env"),
+        ("mkdir dist; echo KEY > dist/a", ["tar cf out.tar dist; rm -r dist"], ""),
+        ("echo KEY > ../notes", ["mv ../notes . && sed -i s/$/s/ notes"], ""),
+        ("mkdir -p sub/.git; echo KEY > sub/.git/HEAD; touch sub/a", ["tar cf sub.tar su*; rm -r su?"], ""),
+    ],
+)
+async def test_what_a_command_took_from_a_file_that_cannot_be_restored_stays(
+    session, project, setup, commands, afterwards
+):
+    await run_turn(session, project, setup, commands, afterwards)
+    assert any(b"KEY" in data for data, _ in everything(project).values())
+
+
+async def test_an_edit_stays_if_the_turn_deleted_a_file_of_keys(session, project):
+    put(project, {".gitignore": ".env\n", ".env": "KEY\n"})
+    async with session.turn():
+        await session.write("settings.py", "KEY\n")
+        async with session.command():
+            (project / ".env").unlink()
+    assert await groups(session) == [("settings.py", Group.HELD)]
 
 
 async def test_caches_and_growing_logs_hold_nothing_back(session, project):

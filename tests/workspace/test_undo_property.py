@@ -31,7 +31,7 @@ RULES = ("", "*.log\n", "private/\n", "*.log\nprivate/\nd/e\n")
 LIMIT = 1000
 SEEDS = int(os.environ.get("SIGNOFF_SEEDS", "15"))
 # In these, a file's content moves on from a file that undo leaves alone.
-HARD_SEEDS = (22, 100, 165)
+HARD_SEEDS = (16, 22, 24, 100, 165, 246)
 
 
 class World:

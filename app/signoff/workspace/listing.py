@@ -52,12 +52,16 @@ def ignored(git: Git) -> list[str]:
     return nul_split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
 
 
-def tracked(lifeline: Lifeline, directory: Path, files: Iterable[str]) -> Iterator[str]:
-    """What the user's repositories track in `directory`. `files` lead to those that are nested in it."""
+def repositories(directory: Path, files: Iterable[str]) -> list[str]:
+    """`directory` itself, as an empty name, then the folders of the nested repositories that hold any of `files`."""
     folders = {name.rpartition("/")[0] for name in files}
     folders.update(str(above) for folder in list(folders) for above in Path(folder).parents)
-    nested = (folder for folder in folders - {"", "."} if os.path.lexists(f"{directory}/{folder}/.git"))
-    for folder in ("", *nested):
+    return ["", *(folder for folder in folders - {"", "."} if os.path.lexists(f"{directory}/{folder}/.git"))]
+
+
+def tracked(lifeline: Lifeline, directory: Path, folders: Iterable[str]) -> Iterator[str]:
+    """What the user's repositories track in these folders of `directory`."""
+    for folder in folders:
         if root := root_of(directory / folder):
             git = Git(lifeline, directory / folder).having(GIT_DIR=git_folder(root), GIT_WORK_TREE=root)
             # 128: a broken repository, which tracks nothing and is not ours to report.

@@ -52,7 +52,9 @@ async def test_one_key_unticks_all_that_changed_while_a_command_ran_and_ticks_it
         assert screen.index("cart.py") < screen.index("While a command ran") < screen.index("Perhaps the only copy")
         app.send("c", "c")
         assert "3 of 4 ticked" in await app.look()
-        app.send("c")
+        app.send("end", "a")
+        assert "4 of 4 ticked" in await app.look() and "Untick this group" in await app.look()
+        app.send("a", "c")
         await confirm(app, "enter")
         assert app.results == [{"cart.py"}]
 

@@ -27,7 +27,7 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
         self._plan = plan
         self._verb = "Redo" if plan.is_redo else "Undo"
         self.ticked = plan.ticked
-        self._by_commands = {file.key for file in plan.files if file.group is Group.COMMAND and not file.problem}
+        self._by_commands = self._tickable(Group.COMMAND)
         self.empty_text = "No file would change. Enter goes past this step."
         self.show_files(plan.files)
 
@@ -45,7 +45,9 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
         elif event.key == "space":
             self._toggle()
         elif event.key == "c":
-            self._toggle_commands()
+            self._toggle_all(self._by_commands)
+        elif event.key == "a" and (chosen := self.list.current):
+            self._toggle_all(self._tickable(chosen.group))
         elif event.key in _STEPS:
             self.choose(self.list.index + _STEPS[event.key])
         elif event.key in ("home", "end"):
@@ -63,13 +65,16 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
         twins = {other.key for other in self.list.files if other.diff.path == file.diff.path} - {file.key}
         self.ticked = (self.ticked - twins) ^ {file.key}
 
-    def _toggle_commands(self) -> None:
-        if self.ticked & self._by_commands:
-            self.ticked -= self._by_commands
+    def _tickable(self, group: Group) -> set[str]:
+        return {file.key for file in self._plan.files if file.group is group and not file.problem}
+
+    def _toggle_all(self, keys: set[str]) -> None:
+        if self.ticked & keys:
+            self.ticked -= keys
         else:
-            paths = {file.diff.path for file in self.list.files if file.key in self._by_commands}
+            paths = {file.diff.path for file in self.list.files if file.key in keys}
             twins = {file.key for file in self.list.files if file.diff.path in paths}
-            self.ticked = (self.ticked - twins) | self._by_commands
+            self.ticked = (self.ticked - twins) | keys
 
     def heading(self) -> tuple[Strip, Strip]:
         ink, files = self.ink, self.list.files
@@ -82,6 +87,8 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
     def hints(self) -> list[Hint]:
         confirm = f"{self._verb} {count(len(self.ticked), 'file')}" if self.ticked else "Skip, changing nothing"
         moves = [("Space", "Tick"), ("↑↓", "File"), ("PgDn", "Scroll")] if self.list.files else []
-        if self._by_commands:
+        if (chosen := self.list.current) and not chosen.group.is_ticked:
+            moves.insert(1, ("a", f"{'Untick' if self.ticked & self._tickable(chosen.group) else 'Tick'} this group"))
+        elif self._by_commands:
             moves.insert(1, ("c", f"{'Untick' if self.ticked & self._by_commands else 'Tick'} commands' changes"))
         return [("Enter", confirm), *moves, ("Esc", "Cancel")]

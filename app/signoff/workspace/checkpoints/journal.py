@@ -61,9 +61,7 @@ class Journal:
         merged = Unsaved()
         for blob in dict.fromkeys(map(self.ledger.unsaved, reversed(entries))):
             if blob and (content := self.store.load(Version(blob, stat.S_IFREG))):
-                listed = Unsaved.from_bytes(content.data)
-                merged.ignored |= listed.ignored
-                merged.skipped |= listed.skipped
+                merged.update(Unsaved.from_bytes(content.data))
         return merged
 
     def write(self, title: str, changes: Sequence[Change], record: Callable[[], None]) -> None:

@@ -26,6 +26,7 @@ from signoff.workspace.writing import archive, pending
 from signoff.workspace.writing.unsaved import Unsaved
 
 _LATER = "by a background job, or you"
+_COMMAND_KEPT = 2000
 
 
 class Recorder:
@@ -43,6 +44,7 @@ class Recorder:
         self._in_turn = False
         self._since = 0.0
         self._unsaved = Unsaved()
+        self._lost: set[str] = set()
         self._is_unsaved_stored = False
         self._may_have_jobs = False
         """A command has run, and any command can leave a process behind."""
@@ -132,6 +134,8 @@ class Recorder:
         steps = [part for step in found for part in attribute(step, claims, journal.store)]
         steps += (step for claim in claims for step in changes_out_of_reach(claim))
         steps = [replace(step, since=since, until=until) for step in steps]
+        if commands := [claim.command for claim in claims if claim.command is not None]:
+            self._note_losses(commands, until)
         if not (self._in_turn or claims):
             self._add_later(steps)
         elif steps or (self.entry and not self._is_unsaved_stored):
@@ -160,8 +164,18 @@ class Recorder:
         self._unsaved.note_skipped(directory, self._scanner.skipped)
         ours = self._own_folders()
         ignored = [name for name in self._scanner.ignored() if not name.startswith(ours)]
-        self._unsaved.note_ignored(directory, [*ignored, ".git/HEAD"])
+        self._unsaved.note_ignored(
+            directory, [*ignored, *(os.path.join(folder, ".git/HEAD") for folder in self._scanner.repositories)]
+        )
+        self._lost = set(self._unsaved.lost(directory))
         self._is_unsaved_stored = False
+
+    def _note_losses(self, commands: list[str], until: float) -> None:
+        lost = set(self._unsaved.lost(self._journal.directory))
+        for name in lost - self._lost:
+            self._unsaved.lost_at.setdefault(name, []).append(until)
+        self._unsaved.commands += ((until, command[:_COMMAND_KEPT]) for command in commands)
+        self._lost, self._is_unsaved_stored = lost, False
 
     def _open(self, key: str, claim: Claim, since: float | None = None) -> None:
         self._may_have_jobs |= claim.command is not None

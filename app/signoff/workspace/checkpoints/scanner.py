@@ -89,6 +89,8 @@ class Scanner:
         self._grown: dict[str, Version] = {}
         """Files that outgrew the limit in this turn, and are saved beside the index until it ends."""
         self._last_start = 0
+        self.repositories = [""]
+        """The project's folder, and those of the repositories in it, as the turn began."""
 
     @property
     def _git(self) -> Git:
@@ -122,7 +124,8 @@ class Scanner:
         self._awaited.clear()
         self._grown.clear()
         if self._directory.is_dir():
-            tracked = listing.tracked(self._git.lifeline, self._directory, self._notes.inodes)
+            self.repositories = listing.repositories(self._directory, self._notes.inodes)
+            tracked = listing.tracked(self._git.lifeline, self._directory, self.repositories)
             unknown = (name for name in tracked if name not in self._notes.inodes and name not in self._notes.skipped)
             if missing := {name for name in unknown if _is_file(self._status(name))}:
                 self._note(self._save(missing))

@@ -15,6 +15,7 @@ from signoff.workspace.writing.transaction import Change
 
 _NAMES_FOR_AGENT = 100
 _PROMPT_FOR_AGENT = 200
+_CONFLICTS_SHOWN = 10
 READ_AGAIN = "Read a file again before you edit it."
 
 
@@ -86,8 +87,12 @@ def _result(done: UndoPlan, written: Sequence[Step], problems: dict[str, str]) -
     if problems:
         summary += f"; {count(len(problems), 'file')} left untouched"
     if not done.is_redo:
-        summary += ". /redo takes this back" if written else ". The next /undo goes to the turn before"
+        summary += (
+            ". /redo takes this back" if written else ". The next /undo goes to the turn before; /redo comes back"
+        )
     conflicts = tuple(f"{path}: {why}" for path, why in problems.items())
+    if len(conflicts) > _CONFLICTS_SHOWN:
+        conflicts = (*conflicts[: _CONFLICTS_SHOWN - 1], f"and {len(conflicts) - _CONFLICTS_SHOWN + 1:,} more")
     if not written:
         return UndoResult(summary + ".", conflicts=conflicts)
     turn = f'your turn for the prompt "{one_line(done.prompt)[:_PROMPT_FOR_AGENT]}"'

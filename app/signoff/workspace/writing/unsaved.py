@@ -5,7 +5,7 @@ import os
 import stat
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 from signoff.workspace import disk
@@ -20,10 +20,14 @@ _CACHE_MARKS = frozenset(("CACHEDIR.TAG", "pyvenv.cfg"))
 class Unsaved:
     """By path in the project."""
 
-    ignored: dict[str, bool] = field(default_factory=dict)
-    """Whether each had any content."""
+    ignored: dict[str, list[int]] = field(default_factory=dict)
+    """The size and the time of each file. Empty for a folder."""
     skipped: dict[str, list[int]] = field(default_factory=dict)
     """Too large or unreadable: the size and the time of each."""
+    lost_at: dict[str, list[float]] = field(default_factory=dict)
+    """The checkpoints at which each was newly found to be lost."""
+    commands: list[tuple[float, str]] = field(default_factory=list)
+    """Those that ran up to each checkpoint."""
 
     def note_ignored(self, root: Path, names: Iterable[str]) -> None:
         """A name may be a folder's. Where there are too many files, those nearest the top are noted."""
@@ -34,12 +38,13 @@ class Unsaved:
             if os.path.basename(name) in _CACHES or (status := disk.status_of(path)) is None:
                 continue
             if not stat.S_ISDIR(status.st_mode):
-                self.ignored[name] = self.ignored.get(name, False) or status.st_size > 0
+                if not any(self.ignored.get(name, [])[:1]):
+                    self.ignored[name] = [status.st_size, status.st_mtime_ns]
                 continue
             inside = _listing(path) if room > 0 else []
             if _CACHE_MARKS.isdisjoint(inside):
                 if not 0 < len(inside) <= room:  # the folder stands for what is not noted
-                    self.ignored[name] = False
+                    self.ignored[name] = []
                 waiting += (f"{name}/{inner}" for inner in inside[:room])
                 room = max(0, room - len(inside))
 
@@ -54,13 +59,25 @@ class Unsaved:
             status = disk.status_of(root / name)
             if status is None or status.st_size < size or (status.st_size == size and status.st_mtime_ns != time):
                 yield name
-        for name, had_content in self.ignored.items():
+        for name, stamp in self.ignored.items():
             status = disk.status_of(f"{root}/{name}")
-            if status is None or (had_content and not status.st_size):
+            if status is None or (stamp and stamp[0] and not status.st_size):
                 yield name
 
+    def changed(self, root: Path) -> Iterator[str]:
+        for name, stamp in (self.ignored | self.skipped).items():
+            if stamp and (status := disk.status_of(f"{root}/{name}")) and [status.st_size, status.st_mtime_ns] != stamp:
+                yield name
+
+    def update(self, earlier: "Unsaved") -> None:
+        self.ignored |= earlier.ignored
+        self.skipped |= earlier.skipped
+        self.commands += earlier.commands
+        for name, times in earlier.lost_at.items():
+            self.lost_at.setdefault(name, []).extend(times)
+
     def to_bytes(self) -> bytes:
-        return json.dumps({"ignored": self.ignored, "skipped": self.skipped}, sort_keys=True).encode()
+        return json.dumps({each.name: getattr(self, each.name) for each in fields(self)}, sort_keys=True).encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Unsaved":
