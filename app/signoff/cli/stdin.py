@@ -39,9 +39,9 @@ def piped_input(*, wait: bool) -> str:
     for part in _NEXT_FILE_OF_DIFF.split(data):  # each file has its own encoding
         file = read_text(part)
         texts.append(file.readable if file else part.decode(errors="backslashreplace"))
-        encodings.add(file.read_as if file else "")
+        encodings.add(file.read_as if file else "binary data")
     guessed = ", or ".join(sorted(encodings - {""}, key=str.lower))
-    note = f". What is not UTF-8 was read as {guessed}" if guessed else ""
+    note = f". It is not all UTF-8, and was read as {guessed}" if guessed else ""
     complain(f"Appended {count(len(data), 'byte')} from stdin to the prompt{note}")
     return "".join(texts)
 
