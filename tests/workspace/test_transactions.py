@@ -14,6 +14,7 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.core.tools import FileChange
 from signoff.workspace.disk import Content
+from signoff.workspace.history import check_checkpoints, follow_project
 from signoff.workspace.inspection import inspect
 from signoff.workspace.partial import stage
 from signoff.workspace.writing import pending
@@ -134,6 +135,44 @@ def test_a_running_transaction_and_another_projects_are_left_alone(project):
     assert (seen, recovered(project.with_name("project-2"))) == ([[]], [])
     assert list(replace(writer(project), root=project / "inner").recover(lambda name: False))
     assert (project / "a").read_text() == "new"
+
+
+@pytest.mark.parametrize("start", [".", "deep"])
+def test_a_kill_at_any_write_is_recovered_in_the_renamed_folder(project, data, start):
+    with failing(None, 0) as writes:
+        wanted, before = awkward_tree(project), everything(project)
+        writes.clear()
+        writer(project).write("undo", changes(project, wanted))
+    after, renamed = everything(project), project.with_name("renamed")
+    for at in range(len(writes)):
+        awkward_tree(project)
+        with failing("kill", at), suppress(Killed):
+            writer(project).write("undo", changes(project, wanted))
+        project.rename(renamed)
+        assert recovered(project) == [] and not project.exists()
+        list(replace(writer(renamed), root=renamed / start).recover(lambda name: False))
+        assert everything(renamed) in (before, after), writes[: at + 1]
+        renamed.rename(project)
+        recovered(project)
+
+
+def test_a_copy_of_the_project_does_not_take_its_interrupted_change(project):
+    put(project, {"a": "old"})
+    killed_before_the_commit(project, {"a": "new"})
+    assert recovered(shutil.copytree(project, project.with_name("copy"))) == []
+    assert recovered(project) and (project / "a").read_text() == "old"
+
+
+async def test_an_unfinished_change_is_named_and_follows_a_moved_session(project, data):
+    killed_before_the_commit(project, {"made": "new"})  # it leaves no file of its own to be known by
+    (failure,) = await check_checkpoints(data, [])
+    assert failure.what == f"An interrupted undo in {project} is unfinished"
+    renamed = project.rename(project.with_name("renamed"))
+    assert "--resume one NEW_FOLDER" in (await check_checkpoints(data, []))[0].remedy
+    for _ in range(2):
+        await follow_project(data, "one", project, renamed)
+    assert f"in {renamed} was rolled back" in recovered(renamed)[0]
+    assert (everything(renamed), await check_checkpoints(data, [])) == ({}, [])
 
 
 _KILLED_UNDO = """

@@ -11,12 +11,14 @@ from signoff.workspace.checkpoints.integrity import damaged_files
 from signoff.workspace.checkpoints.ledger import Ledger
 from signoff.workspace.checkpoints.objects import ObjectStore, store_name
 from signoff.workspace.git import Lifeline
+from signoff.workspace.writing import transaction
 
 _PATIENCE = 3
 
 
 def problems(home: Path, projects: Iterable[Path], lifeline: Lifeline) -> Iterator[Failure]:
     """`projects` give the stores their names. The next turn in a damaged one checks all of it."""
+    yield from transaction.unfinished(home.parent)
     if not home.exists():
         return
     with closing(Ledger(home)) as ledger:
@@ -38,6 +40,7 @@ def problems(home: Path, projects: Iterable[Path], lifeline: Lifeline) -> Iterat
 
 def follow_project(home: Path, session: str, old: Path, new: Path, lifeline: Lifeline) -> None:
     """Safe to repeat. The old store stays for the project's other sessions, until it is pruned."""
+    transaction.follow_project(home.parent, old, new)
     source, target = (ObjectStore(home, store_name(each), lifeline) for each in (old, new))
     if source.folder.exists():
         with source.held(), target.held(), closing(Ledger(home)) as ledger:

@@ -7,13 +7,14 @@ and `recover` rolls back whatever a killed process left.
 import json
 import os
 import secrets
+import stat
 import time
-from collections.abc import Callable, Iterator, Sequence, Set
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence, Set
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from signoff.core.failure import SignoffError
+from signoff.core.failure import Failure, SignoffError
 from signoff.processes.locks import try_lock
 from signoff.workspace import disk
 from signoff.workspace.disk import Content
@@ -81,12 +82,14 @@ class Writer:
 
     def recover(self, is_confirmed: Callable[[str], bool]) -> Iterator[str]:
         """Ends the transactions cut short in this project, above it or inside it, and says what became of each."""
-        for record in pending.records(self.data):
-            with _claimed(record.with_suffix("")) as is_free:
-                transaction = _read(record) if is_free else None
-                if transaction and (
-                    transaction.root.is_relative_to(self.root) or self.root.is_relative_to(transaction.root)
-                ):
+        with closing(_interrupted(self.data)) as transactions:
+            for transaction in transactions:
+                if transaction.has_lost_root:
+                    if new := next(filter(transaction.has_files_in, (self.root, *self.root.parents)), None):
+                        transaction.move(transaction.root, new)
+                    elif not transaction.made_root:
+                        continue  # the record is kept for the folder's new place
+                if transaction.root.is_relative_to(self.root) or self.root.is_relative_to(transaction.root):
                     yield transaction.recover(is_confirmed)
 
     def _anchor(self, path: Path, targets: Set[Path]) -> Path:
@@ -97,6 +100,34 @@ class Writer:
                 break
             anchor = folder
         return anchor
+
+
+def follow_project(data: Path, old: Path, new: Path) -> None:
+    """What was cut short in `old` is recovered in `new` from now on. Safe to repeat."""
+    with closing(_interrupted(data)) as transactions:
+        for transaction in transactions:
+            if any(swap.path.is_relative_to(old) for swap in transaction.swaps):
+                transaction.move(old, new)
+
+
+def unfinished(data: Path) -> Iterator[Failure]:
+    for transaction in _interrupted(data):
+        why = "Only some of its files may have changed, and files named .signoff-* may be left."
+        remedy = "Start signoff in that folder, which finishes it or rolls it back."
+        if transaction.has_lost_root:
+            remedy = (
+                "That folder is gone. If it was renamed: signoff --resume "
+                f"{transaction.saved.path.parent.name} NEW_FOLDER. If it was deleted, delete {transaction.stem}.*"
+            )
+        yield Failure(f"An interrupted {transaction.title} in {transaction.root} is unfinished", why, remedy)
+
+
+def _interrupted(data: Path) -> Generator["_Transaction", None, None]:
+    """Each is claimed until the next is asked for."""
+    for record in pending.records(data):
+        with _claimed(record.with_suffix("")) as is_free:
+            if is_free and (transaction := _read(record)):
+                yield transaction
 
 
 @dataclass(slots=True)
@@ -122,6 +153,26 @@ class _Transaction:
     def progress(self) -> Path:
         """Its length counts the swaps begun, which takes no room on a full disk."""
         return self.stem.with_suffix(".progress")
+
+    @property
+    def has_lost_root(self) -> bool:
+        return not self.root.is_dir() or disk.followed(self.root) != self.root
+
+    def has_files_in(self, folder: Path) -> bool:
+        """Their names are random, so they show where the project went. An inode would not: it is used again."""
+        own = (path for swap in self.swaps for path in (swap.draft, swap.old) if path.is_relative_to(self.root))
+        return any(os.path.lexists(folder / path.relative_to(self.root)) for path in own)
+
+    def move(self, old: Path, new: Path) -> None:
+        def moved(path: Path) -> Path:
+            return new / path.relative_to(old) if path.is_relative_to(old) else path
+
+        self.root, self.made_root = moved(self.root), False
+        self.saved = Archive(self.saved.path, self.root)
+        for swap in self.swaps:
+            swap.path, swap.stem = moved(swap.path), moved(swap.stem)
+        record = self.committed if self.committed.exists() else self.record
+        disk.write(record, json.dumps(self._fields()).encode() + b"\n", stat.S_IFREG | 0o600)
 
     def run(self, changes: Sequence[Change], confirm: Callable[[str], None] | None) -> None:
         try:
@@ -159,15 +210,7 @@ class _Transaction:
         """All that takes room on the disk."""
         with self._naming(self.record):
             self.progress.touch()
-            self._append(
-                format=_FORMAT,
-                title=self.title,
-                root=str(self.root),
-                archive=str(self.saved.path.relative_to(self.stem.parent.parent)),
-                made_root=self.made_root,
-                removes_empty_folders=self.removes_empty_folders,
-                swaps=self._described(),
-            )
+            self._append(**self._fields())
             disk.sync_folder(self.stem.parent)
         overwritten: dict[tuple[int, int], str] = {}
         twins = []
@@ -195,6 +238,17 @@ class _Transaction:
         self.swaps.sort(key=lambda swap: (bool(swap.after), swap.is_in_place))
         with self._naming(self.record):
             self._append(swaps=self._described())
+
+    def _fields(self) -> dict[str, object]:
+        return {
+            "format": _FORMAT,
+            "title": self.title,
+            "root": str(self.root),
+            "archive": str(self.saved.path.relative_to(self.stem.parent.parent)),
+            "made_root": self.made_root,
+            "removes_empty_folders": self.removes_empty_folders,
+            "swaps": self._described(),
+        }
 
     def _described(self) -> list[dict[str, object]]:
         return [
