@@ -18,6 +18,7 @@ from signoff.core.text import one_line
 from signoff.core.transcript import TurnSummary, UserMessage
 from signoff.core.turns import Closed, Input, Phase
 from signoff.session import explanations
+from signoff.session.folder import refusal_if_missing
 from signoff.session.link import AgentLink, LinkState
 from signoff.session.preamble import Preamble, joined
 from signoff.session.state import Offer, SessionState
@@ -53,6 +54,10 @@ class Conductor:
         state, link = self._state, self._link
         if self.turn or self.paused or self.after_turn or not (prompt := state.queue.next):
             return
+        if refusal := refusal_if_missing(state.record, "The prompt was not sent, and is held in the queue"):
+            state.queue.hold()
+            state.fail(refusal)
+            return
         if self.stale and link.state is LinkState.READY:
             if link.jobs:
                 state.queue.hold()
@@ -74,6 +79,8 @@ class Conductor:
     def compact(self) -> None:
         if self.turn or not (agent := self._link.agent):
             raise SignoffError("Nothing was compacted", f"{self._link.title} must be ready and between turns.")
+        if refusal := refusal_if_missing(self._state.record, "Nothing was compacted"):
+            raise SignoffError.of(refusal)
         self._begin(turn := self._new_turn(uuid.uuid4().hex, None))
         self._apply(BeginTurn(turn.id))
         agent.compact(turn.id)
@@ -82,6 +89,8 @@ class Conductor:
         """Run the failed turn again: on from where a dead agent left it, or else as a new prompt."""
         if self.turn or not (failed := self.unfinished) or not failed.prompt:
             raise SignoffError("There is no failed turn to send again")
+        if refusal := refusal_if_missing(self._state.record, "The turn was not sent again"):
+            raise SignoffError.of(refusal)
         self.unfinished = None
         if failed.repeat:
             self._send(replace(self._new_turn(failed.id, failed.prompt), repeat=True, restarted=True))

@@ -11,6 +11,7 @@ from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.session.models import recent_models
+from signoff.session.folder import remedy_for_missing
 from signoff.session.services import ATTACH_PREFIX, TOUR, Services
 from signoff.session.session import Session
 from signoff.session.state import SessionState
@@ -114,12 +115,6 @@ async def resume_session(services: Services, session_id: str, wishes: Wishes) ->
 
 def missing_folder(record: SessionRecord) -> str | None:
     return next((folder for folder in (record.directory, record.project) if not os.path.isdir(folder)), None)
-
-
-def remedy_for_missing(record: SessionRecord, folder: str) -> str:
-    if folder == record.project:
-        return f"If it was renamed or moved: signoff --resume {record.id} NEW_FOLDER"
-    return f"What was committed in that worktree is on the branch {record.branch}."
 
 
 def _session(state: SessionState, wishes: Wishes) -> Session:

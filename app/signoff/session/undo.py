@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
+from signoff.core.tools import ChangeKind
 from signoff.session.conductor import Conductor
+from signoff.session.folder import refusal_if_missing
 from signoff.session.link import AgentLink
 from signoff.session.state import SessionState
 from signoff.workspace.writing import pending
@@ -23,7 +25,12 @@ class Undo:
     async def plan(self, *, redo: bool = False) -> "UndoPlan":
         self._require_rest()
         history = self._state.history
-        return await (history.plan_redo() if redo else history.plan_undo())
+        plan = await (history.plan_redo() if redo else history.plan_undo())
+        # In a missing folder, only a turn that deleted files has true rows. The others would all seem deleted since.
+        restores = any(file.diff.kind is ChangeKind.CREATE and not file.problem for file in plan.files)
+        if not restores and (refusal := refusal_if_missing(self._state.record, "No file can be restored")):
+            raise SignoffError.of(refusal)
+        return plan
 
     async def apply(self, plan: "UndoPlan", ticked: frozenset[str]) -> "UndoResult":
         return await self._restore(lambda: self._state.history.apply(plan, ticked))

@@ -254,6 +254,8 @@ class History:
         """Trouble here, such as a full disk, must not keep the turns that are on record from being undone."""
         if not (self._recorder and self._recorder.watches_for_jobs):
             return
+        if not self._directory.is_dir():  # it may only be renamed, and its files must not be recorded as deleted
+            return
         with self._held():
             try:
                 with _explained(self._home):
