@@ -82,6 +82,29 @@ async def test_after_a_power_cut_the_damage_is_named_and_new_turns_can_be_undone
     ]
 
 
+@pytest.mark.parametrize("kept", [0, 4096])
+async def test_a_damaged_ledger_is_moved_aside_and_new_turns_can_be_undone(open_session, project, data, kept):
+    put(project, {"a": "first", "b": "second"})
+    await change(earlier := open_session(), a="changed")
+    await earlier.history.close()
+    ledger = data / "checkpoints" / "ledger.db"
+    ledger.write_bytes(damaged := ledger.read_bytes()[:kept].ljust(ledger.stat().st_size, b"\0"))
+    assert [each.what for each in await check_checkpoints(data, [project])] == ["The checkpoints' ledger is damaged"]
+    later = open_session()
+    with pytest.raises(SignoffError, match="next turn moves it aside"):
+        await later.undo()
+    await assert_a_turn_is_undone(later)
+    (notice,) = later.notices
+    assert str(aside := ledger.with_name("damaged-ledger.db")) in notice and aside.read_bytes() == damaged
+    assert await check_checkpoints(data, [project]) == []
+
+
+async def test_a_notice_ends_the_cause_before_it_gives_the_remedy(session, data):
+    (data / "checkpoints" / "ledger.db").mkdir(parents=True)
+    await change(session, a="changed")
+    assert "unable to open database file. Check that" in session.notices[0]
+
+
 async def test_objects_that_are_emptied_under_a_session_cost_no_later_turn(session, project, data):
     put(project, {"a": "first", "b": "second"})
     await change(session, a="changed")

@@ -19,7 +19,7 @@ from signoff.core.review import Review, TurnChanges, UndoPlan, UndoResult
 from signoff.core.text import count
 from signoff.core.tools import ToolCall, may_write
 from signoff.processes.identity import Identity, identity_of
-from signoff.processes.sqlite_errors import is_faulty_statement
+from signoff.processes.sqlite_errors import is_damage, is_faulty_statement
 from signoff.processes.worker import Worker
 from signoff.workspace import disk
 from signoff.workspace.checkpoints import objects, pruning, reviewing, undoing, upkeep
@@ -50,6 +50,8 @@ def _explained(home: Path) -> Iterator[None]:
     except (OSError, sqlite3.Error, json.JSONDecodeError) as error:
         if is_faulty_statement(error):
             raise
+        if is_damage(error):
+            raise SignoffError.of(upkeep.damaged_ledger(str(error))) from error
         remedy = f"Check that the disk has room and that {home} can be written. If it is damaged, delete it."
         raise SignoffError("The checkpoints could not be read or written", str(error), remedy) from error
 
@@ -296,6 +298,24 @@ class History:
     def _begin(self, turn_id: str, prompt: str) -> None:
         if self._is_hopeless:
             return
+        if self._trouble:
+            self._heal_ledger()
+        try:
+            self._start_recording(turn_id, prompt)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            self._heal_ledger()
+            self._start_recording(turn_id, prompt)
+
+    def _heal_ledger(self) -> None:
+        if aside := upkeep.set_damaged_ledger_aside(self._home):
+            self._abandon(with_seed=False)
+            moved = f"The checkpoints' ledger was damaged, and is now {aside}."
+            self._notify(Level.WARNING, f"{moved} This turn can be undone; earlier ones cannot.")
+            self._recover()
+
+    def _start_recording(self, turn_id: str, prompt: str) -> None:
         if self._is_replaced():
             self._abandon(with_seed=False)
             self._notify(Level.WARNING, "The checkpoints were deleted or replaced. Undo starts again from this turn.")
@@ -366,7 +386,7 @@ class History:
 
 
 def _cause(failure: Failure) -> str:
-    return f"{failure.what.rstrip('.')}. {failure.why}".strip()
+    return " ".join(f"{part.rstrip().rstrip('.')}." for part in (failure.what, failure.why) if part)
 
 
 async def _outcome(work: asyncio.Future[T] | None) -> T | None:

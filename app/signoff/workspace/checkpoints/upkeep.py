@@ -1,5 +1,6 @@
-"""What is done to the checkpoints outside a turn: checking them for `signoff doctor`, and following a moved project."""
+"""What is done to the checkpoints outside a turn: checking and healing them, and following a moved project."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.text import count
+from signoff.processes.locks import try_lock
+from signoff.processes.sqlite_errors import is_damage
 from signoff.workspace.checkpoints.integrity import damaged_files
 from signoff.workspace.checkpoints.ledger import Ledger
 from signoff.workspace.checkpoints.objects import ObjectStore, store_name
@@ -21,9 +24,9 @@ def problems(home: Path, projects: Iterable[Path], lifeline: Lifeline) -> Iterat
     yield from transaction.unfinished(home.parent)
     if not home.exists():
         return
-    with closing(Ledger(home)) as ledger:
-        if (verdict := ledger.check()) != "ok":
-            raise sqlite3.DatabaseError(verdict)
+    if damage := _ledger_damage(home):
+        yield damaged_ledger(damage)
+        return
     names = {store_name(project): project for project in projects}
     for folder in sorted(home.glob("stores/*/")):
         store, project = ObjectStore(home, folder.name, lifeline), names.get(folder.name, "a project")
@@ -36,6 +39,38 @@ def problems(home: Path, projects: Iterable[Path], lifeline: Lifeline) -> Iterat
                     yield Failure(f"The checkpoints of {project} are damaged", why, remedy)
         except SignoffError as error:
             yield Failure(f"The checkpoints of {project} were not checked", error.failure.why, error.failure.remedy)
+
+
+def damaged_ledger(why: str) -> Failure:
+    remedy = "The next turn moves it aside and starts a new one. Earlier turns cannot be undone."
+    return Failure("The checkpoints' ledger is damaged", why, remedy)
+
+
+def set_damaged_ledger_aside(home: Path) -> Path | None:
+    """Where it is now. None if it is sound, or another session is seeing to it."""
+    if (lock := try_lock(home / "ledger.lock")) is None:
+        return None
+    try:
+        if not _ledger_damage(home):
+            return None
+        for suffix in ("-wal", "-shm", "-journal", ""):  # the ledger last, so that a new one meets no old journal
+            path, aside = home / f"ledger.db{suffix}", home / f"damaged-ledger.db{suffix}"
+            aside.unlink(missing_ok=True)
+            if path.exists():
+                os.rename(path, aside)
+        return aside
+    finally:
+        lock.release()
+
+
+def _ledger_damage(home: Path) -> str:
+    try:
+        with closing(Ledger(home)) as ledger:
+            return "" if (verdict := ledger.check()) == "ok" else verdict
+    except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            return str(error)
+        raise
 
 
 def follow_project(home: Path, session: str, old: Path, new: Path, lifeline: Lifeline) -> None:
