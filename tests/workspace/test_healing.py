@@ -75,11 +75,25 @@ async def test_after_a_power_cut_the_damage_is_named_and_new_turns_can_be_undone
     assert ["power cut" in notice for notice in later.notices] == [True] * (how != "deleted")
     await forget(data, "later")
     assert not list(data.glob("checkpoints/stores/*/untidy"))
+    assert all("incomplete" in each.what for each in await check_checkpoints(data, [project]))
+    await forget(data, "one")
     assert await check_checkpoints(data, [project]) == []
     spoil(data, "emptied")
     assert [each.what for each in await check_checkpoints(data, [project])] == [
         f"The checkpoints of {project} are damaged"
     ]
+
+
+@pytest.mark.parametrize("pattern", ["stores/*/objects/??", "stores/*/objects", "stores"])
+async def test_saved_files_that_were_deleted_are_reported(session, project, data, pattern):
+    put(project, {"a": "first", "empty": ""})
+    await change(session, a="", empty="filled")
+    await session.history.close()
+    assert await check_checkpoints(data, [project]) == []
+    for folder in list(data.glob(f"checkpoints/{pattern}")):
+        shutil.rmtree(folder)
+    (failure,) = await check_checkpoints(data, [project])
+    assert failure.what == f"The checkpoints of {project} are incomplete"
 
 
 @pytest.mark.parametrize("kept", [0, 4096])

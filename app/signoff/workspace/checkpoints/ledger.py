@@ -142,6 +142,9 @@ class Ledger:
         lists = self._db.execute("SELECT unsaved FROM entries WHERE store = ? AND unsaved IS NOT NULL", (store,))
         return blobs | {blob for (blob,) in lists}
 
+    def stores(self) -> set[str]:
+        return {store for (store,) in self._db.execute("SELECT DISTINCT store FROM entries")}
+
     def has_undos(self, store: str) -> bool:
         query = "SELECT 1 FROM entries WHERE store = ? AND kind = ?"
         return bool(self._db.execute(query, (store, Kind.UNDO)).fetchone())

@@ -120,6 +120,9 @@ class ObjectStore:
                 seed.unlink()
         return len(damaged)
 
+    def missing(self, blobs: set[str]) -> set[str]:
+        return blobs - _present(self.git()) if blobs and (self.folder / "objects").exists() else blobs
+
     def take_objects_of(self, other: "ObjectStore") -> None:
         other.heal()
         self.heal()

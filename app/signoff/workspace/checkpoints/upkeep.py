@@ -14,7 +14,7 @@ from signoff.workspace.checkpoints.integrity import damaged_files
 from signoff.workspace.checkpoints.ledger import Ledger
 from signoff.workspace.checkpoints.objects import ObjectStore, store_name
 from signoff.workspace.git import Lifeline
-from signoff.workspace.writing import transaction
+from signoff.workspace.writing import archive, transaction
 
 _PATIENCE = 3
 
@@ -28,17 +28,26 @@ def problems(home: Path, projects: Iterable[Path], lifeline: Lifeline) -> Iterat
         yield damaged_ledger(damage)
         return
     names = {store_name(project): project for project in projects}
-    for folder in sorted(home.glob("stores/*/")):
-        store, project = ObjectStore(home, folder.name, lifeline), names.get(folder.name, "a project")
-        try:
-            with store.held(_PATIENCE):
-                if damaged := damaged_files(folder):
-                    store.distrust()
-                    why = f"{count(len(damaged), 'saved file')} in {folder} cannot be read, as after a power cut."
-                    remedy = "The next session there saves the project afresh. Earlier turns may be beyond undoing."
-                    yield Failure(f"The checkpoints of {project} are damaged", why, remedy)
-        except SignoffError as error:
-            yield Failure(f"The checkpoints of {project} were not checked", error.failure.why, error.failure.remedy)
+    with closing(Ledger(home)) as ledger:
+        for name in sorted(ledger.stores() | {folder.name for folder in home.glob("stores/*/")}):
+            store, project = ObjectStore(home, name, lifeline), names.get(name, "a project")
+            try:
+                with store.held(_PATIENCE):
+                    yield from _store_problems(store, ledger, f"The checkpoints of {project}")
+            except SignoffError as error:
+                yield Failure(f"The checkpoints of {project} were not checked", error.failure.why, error.failure.remedy)
+
+
+def _store_problems(store: ObjectStore, ledger: Ledger, subject: str) -> Iterator[Failure]:
+    if damaged := damaged_files(store.folder):
+        store.distrust()
+        why = f"{count(len(damaged), 'saved file')} in {store.folder} cannot be read, as after a power cut."
+        remedy = "The next session there saves the project afresh. Earlier turns may be beyond undoing."
+        yield Failure(f"{subject} are damaged", why, remedy)
+    elif missing := store.missing(ledger.blobs(store.name)):
+        why = f"{store.folder} lacks {count(len(missing), 'saved file')}, so some earlier turns cannot be undone."
+        remedy = f"New turns can. This ends when those sessions are deleted, or after {archive.DAYS_KEPT} days."
+        yield Failure(f"{subject} are incomplete", why, remedy)
 
 
 def damaged_ledger(why: str) -> Failure:
