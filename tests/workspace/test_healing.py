@@ -147,6 +147,14 @@ async def test_checkpoints_start_again_when_their_folder_goes(session, project, 
     assert ["deleted or replaced" in notice for notice in session.notices] == [True, True]
 
 
+async def test_an_undo_and_a_redo_show_as_progress_until_they_end(session):
+    await change(session, a="changed")
+    for act, shown in ((session.undo, "undoing"), (session.redo, "redoing")):
+        session.progress.clear()
+        await act()
+        assert session.progress[-2:] == [shown, None]
+
+
 @pytest.fixture
 def lock(project, data, monkeypatch):
     monkeypatch.setattr(history, "_QUIET_SECONDS", 0.02)

@@ -178,7 +178,8 @@ class History:
 
     async def apply(self, plan: UndoPlan, ticked: frozenset[str]) -> UndoResult:
         """`ticked` holds keys of the plan's files. Once begun it is finished, even if the caller is cancelled."""
-        return await self._ask(lambda journal: undoing.apply(journal, plan, ticked), writes=True)
+        progress = "redoing" if plan.is_redo else "undoing"
+        return await self._ask(lambda journal: undoing.apply(journal, plan, ticked), writes=True, progress=progress)
 
     async def review(self, whole_session: bool) -> Review:
         return await self._ask(lambda journal: reviewing.review(journal, whole_session), needs_last_turn=True)
@@ -226,8 +227,15 @@ class History:
 
         return self._guarded(record)
 
-    async def _ask(self, work: Callable[[Journal], T], needs_last_turn: bool = False, writes: bool = False) -> T:
+    async def _ask(
+        self, work: Callable[[Journal], T], needs_last_turn: bool = False, writes: bool = False, progress: str = ""
+    ) -> T:
+        def say_progress() -> None:
+            if progress:
+                self._show_progress(progress)
+
         def answer() -> T:
+            say_progress()
             if self._trouble and needs_last_turn:
                 raise SignoffError("Review and undo are unavailable", _cause(self._trouble), self._trouble.remedy)
             with _explained(self._home):
@@ -238,6 +246,7 @@ class History:
                 self._recover()
                 self._between_turns(Recorder.catch_up)
                 with self._held():
+                    say_progress()  # a wait for the lock has shown its own
                     result = work(self._opened())
                 if writes:
                     self._between_turns(Recorder.pass_over)
