@@ -207,6 +207,24 @@ async def test_a_new_session_rolls_back_a_killed_undo_which_is_then_offered_agai
     assert (plan.prompt, len(plan.ticked), len(plan.files)) == ("second", 1500, 1500)
 
 
+async def test_a_read_only_folder_is_named_in_the_preview_and_by_a_write(session, project, monkeypatch):
+    put(project, {"a": "old", "d/x": "old", "d/e/gone": "old"})
+    async with session.turn(), session.command():
+        put(project, {"a": "new", "d/x": "new", "d/made": "new"})
+        shutil.rmtree(project / "d/e")
+    (project / "d").chmod(0o555)
+    if os.geteuid() == 0:  # root may write anywhere
+        monkeypatch.setattr(os, "access", lambda path, _: bool(os.stat(path).st_mode & stat.S_IWUSR))
+    why = "the folder d is read-only"
+    problems = {path: problem for path, *_, problem in await session.rows()}
+    assert problems == {"a": "", "d/x": why, "d/made": why, "d/e/gone": why}
+    with pytest.raises(SignoffError, match=why):
+        writer(project).write("undo", changes(project, {"d/x": None}))
+    await session.undo()
+    assert [(project / name).read_text() for name in ("a", "d/x")] == ["old", "new"]
+    (project / "d").chmod(0o755)
+
+
 def acl(user):
     """As Linux stores it: the owner, one named user, the group, the mask and others."""
     entries = ((1, 6, -1), (2, 6, user), (4, 4, -1), (16, 6, -1), (32, 0, -1))

@@ -15,7 +15,7 @@ from signoff.workspace.checkpoints.merging import Conflict, merge
 from signoff.workspace.checkpoints.steps import Origin, Step
 from signoff.workspace.disk import Content
 from signoff.workspace.encoding import TextFile, decode
-from signoff.workspace.writing.swaps import fingerprint
+from signoff.workspace.writing.swaps import fingerprint, folder_obstacle
 
 _DIFF_BUDGET = 20 * disk.MEGABYTE
 _LABELS_SHOWN = 3
@@ -110,7 +110,8 @@ def rewind(journal: Journal, selection: Selection) -> Rewind:
             result = merge(journal.store.load(step.after), result, journal.store.load(step.before))
     except Conflict as conflict:
         return Rewind(selection, current, journal.store.load(selection.steps[0].before), f"conflict: {conflict}", True)
-    return Rewind(selection, current, result)
+    problem = "" if current == result else folder_obstacle(journal.directory / selection.path, journal.directory)
+    return Rewind(selection, current, result, problem)
 
 
 def described(

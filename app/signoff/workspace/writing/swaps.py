@@ -54,6 +54,14 @@ def obstacle(path: Path, removed: Set[Path]) -> str:
     return ""
 
 
+def folder_obstacle(path: Path, root: Path) -> str:
+    """Any change to a file needs its folder writable, since drafts and old versions are put there."""
+    folder = next(folder for folder in path.parents if os.path.isdir(folder))
+    if os.access(folder, os.W_OK | os.X_OK):
+        return ""
+    return f"the folder {folder.relative_to(root) if root in folder.parents else folder} is read-only"
+
+
 @dataclass(slots=True)
 class Swap:
     path: Path

@@ -20,7 +20,7 @@ from signoff.workspace import disk
 from signoff.workspace.disk import Content
 from signoff.workspace.writing import archive, pending
 from signoff.workspace.writing.archive import Archive
-from signoff.workspace.writing.swaps import Swap, fingerprint_at, obstacle
+from signoff.workspace.writing.swaps import Swap, fingerprint_at, folder_obstacle, obstacle
 
 _FORMAT = 1
 _NAMES_SHOWN = 20
@@ -68,7 +68,7 @@ class Writer:
         ]
         removed = {change.path for change in changes if change.content is None}
         for change in changes:
-            if change.content and (why := obstacle(change.path, removed)):
+            if why := (change.content and obstacle(change.path, removed)) or folder_obstacle(change.path, self.root):
                 raise SignoffError(f"Could not write {_shown(change.path, self.root)}", why, "No file was changed.")
         saved = Archive(archive.folder_of(self.data, self.session) / f"{name}.tar", self.root)
         transaction = _Transaction(pending.folder(self.data) / name, title, self.root, saved, swaps)
