@@ -345,3 +345,14 @@ async def test_the_line_of_a_write_over_a_file_counts_what_its_card_shows(sessio
     await until(lambda: blocks(session, ToolUse)[0].call.status is ToolStatus.RUNNING)
     diff = as_described(blocks(session, ToolUse)[0].call.footprint.changes[0], "a.txt")
     assert (diff.added, diff.removed) == (1, 1)
+
+
+async def test_a_line_waits_for_the_user_only_while_it_has_a_card(session, agent, stalled_record):
+    reached, release = stalled_record
+    agent.ask_to_run("asked")
+    await card(session)
+    session.state.update(mode=Mode.AUTO.value)
+    agent.ask_to_run("automatic")
+    await reached.wait()
+    assert [(line.waiting, line.has_card) for line in blocks(session, ToolUse)] == [(True, True), (True, False)]
+    release.set()

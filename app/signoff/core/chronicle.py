@@ -112,7 +112,11 @@ class Chronicle:
         if is_changed:
             self._overwriting.discard(index)
             line = replace(line, call=call_of(request, line.call.id))
-        self._write(index, replace(line, waiting=True, request_id=request.id))
+        self._write(index, replace(line, waiting=True, request_id=request.id, has_card=False))
+
+    def note_card(self, request: Request) -> None:
+        index = self._index_for(request)
+        self._write(index, replace(self._line(index), has_card=True))
 
     def note_diffs(self, request: PermissionRequest, diffs: tuple[FileDiff, ...]) -> None:
         """Agents describe a write over a file as a new file. Its line should say what its card says."""

@@ -48,6 +48,8 @@ class ToolUse:
     decision: Decision | None = None
     request_id: str = field(default="", compare=False)
     """Of the open request. After a kill, it finds a decision that was recorded but had not reached this line."""
+    has_card: bool = False
+    """The open request waits for the user, and not for the rules or a checkpoint."""
 
 
 @dataclass(frozen=True, slots=True)

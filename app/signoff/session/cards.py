@@ -56,6 +56,7 @@ class Cards:
             await self._inspect(shown)
         if self._state.turns.is_open(request):
             self._open[request.id] = shown
+            self._state.chronicle.note_card(request)
             if shown.card.diffs and not self._watching:
                 self._watching = self._state.tasks.spawn(self._watch_files())
             self._state.changed()

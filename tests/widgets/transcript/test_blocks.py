@@ -16,8 +16,8 @@ from signoff_widgets.transcript.painting import Marks, paint
 EDIT = FileChange("/p/cart.py", old_text="keep\nold\n", new_text="keep\nnew\nmore\n")
 
 
-def tool(title="pytest -q", action=Action.RUN, status=ToolStatus.DONE, waiting=False, decision=None, **rest):
-    return ToolUse(ToolCall("id", action, title, status, **rest), waiting, decision)
+def tool(title="pytest -q", action=Action.RUN, status=ToolStatus.DONE, waiting=False, decision=None, card=False, **rest):
+    return ToolUse(ToolCall("id", action, title, status, **rest), waiting, decision, has_card=card)
 
 
 def painted(*blocks, width=80, unfolded=False):
@@ -35,7 +35,8 @@ def drawn(*blocks, **options):
     ("block", "line"),
     [
         (tool(exit_code=1, decision=Decision(Outcome.ALLOWED, "you")), "✓ run pytest -q exit 1 · allowed by you"),
-        (tool(status=ToolStatus.PENDING, waiting=True), "? run pytest -q waiting for you"),
+        (tool(status=ToolStatus.PENDING, waiting=True, card=True), "? run pytest -q waiting for you"),
+        (tool(status=ToolStatus.PENDING, waiting=True), "○ run pytest -q waiting"),
         (tool(decision=Decision(Outcome.UNASKED)), "✓ run pytest -q ! ran without asking"),
         (tool(decision=Decision(Outcome.DENIED, "you", "too slow")), "✗ run pytest -q denied by you: too slow"),
         (tool(decision=Decision(Outcome.DENIED, "mode plan", "The user is…")), "✗ run pytest -q denied by mode plan"),

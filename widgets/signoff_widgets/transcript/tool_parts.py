@@ -107,7 +107,7 @@ def _diff_of(change: FileChange) -> FileDiff:
 
 def _sign(use: ToolUse) -> tuple[str, Ink]:
     if use.waiting:
-        return "?", "warning"
+        return ("?", "warning") if use.has_card else _SIGNS[ToolStatus.PENDING]
     match use.decision and use.decision.outcome:
         case Outcome.DENIED:
             return "✗", "bad"
@@ -132,7 +132,7 @@ def _facts(use: ToolUse) -> tuple[tuple[str, Ink], ...]:
     if call.exit_code:
         facts.append([(f"exit {call.exit_code}", "bad")])
     if use.waiting:
-        facts.append([("waiting for you", "warning")])
+        facts.append([("waiting for you", "warning") if use.has_card else ("waiting", "muted")])
     elif decision:
         warning = "! " if decision.outcome is Outcome.UNASKED else ""
         facts.append([(warning + one_line(str(decision)), _OUTCOME_INKS.get(decision.outcome, "muted"))])
