@@ -220,7 +220,7 @@ async def test_a_read_only_folder_is_named_in_the_preview_and_by_a_write(session
     assert problems == {"a": "", "d/x": why, "d/made": why, "d/e/gone": why}
     with pytest.raises(SignoffError, match=why):
         writer(project).write("undo", changes(project, {"d/x": None}))
-    await session.undo()
+    await session.history.apply(await session.history.plan_undo(), frozenset(problems))
     assert [(project / name).read_text() for name in ("a", "d/x")] == ["old", "new"]
     (project / "d").chmod(0o755)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from signoff.core.failure import Failure
 from signoff.core.text import count, one_line
-from signoff.session.opening import missing_folder, remedy_for_missing
+from signoff.session.folder import remedy_for_missing
+from signoff.session.opening import missing_folder
 from signoff.store.records import SessionRecord
 
 _FOLDERS_NAMED = 5

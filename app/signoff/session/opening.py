@@ -10,8 +10,8 @@ from pathlib import Path
 from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
-from signoff.session.models import recent_models
 from signoff.session.folder import remedy_for_missing
+from signoff.session.models import recent_models
 from signoff.session.services import ATTACH_PREFIX, TOUR, Services
 from signoff.session.session import Session
 from signoff.session.state import SessionState

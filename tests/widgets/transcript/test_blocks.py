@@ -16,7 +16,9 @@ from signoff_widgets.transcript.painting import Marks, paint
 EDIT = FileChange("/p/cart.py", old_text="keep\nold\n", new_text="keep\nnew\nmore\n")
 
 
-def tool(title="pytest -q", action=Action.RUN, status=ToolStatus.DONE, waiting=False, decision=None, card=False, **rest):
+def tool(
+    title="pytest -q", action=Action.RUN, status=ToolStatus.DONE, waiting=False, decision=None, card=False, **rest
+):
     return ToolUse(ToolCall("id", action, title, status, **rest), waiting, decision, has_card=card)
 
 

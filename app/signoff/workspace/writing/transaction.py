@@ -7,7 +7,6 @@ and `recover` rolls back whatever a killed process left.
 import json
 import os
 import secrets
-import stat
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence, Set
 from contextlib import closing, contextmanager, suppress
@@ -172,7 +171,8 @@ class _Transaction:
         for swap in self.swaps:
             swap.path, swap.stem = moved(swap.path), moved(swap.stem)
         record = self.committed if self.committed.exists() else self.record
-        disk.write(record, json.dumps(self._fields()).encode() + b"\n", stat.S_IFREG | 0o600)
+        os.truncate(record, record.read_bytes().rfind(b"\n") + 1)  # a line that was cut short would spoil the next
+        _append(record, self._fields())
 
     def run(self, changes: Sequence[Change], confirm: Callable[[str], None] | None) -> None:
         try:
@@ -210,7 +210,7 @@ class _Transaction:
         """All that takes room on the disk."""
         with self._naming(self.record):
             self.progress.touch()
-            self._append(**self._fields())
+            _append(self.record, self._fields())
             disk.sync_folder(self.stem.parent)
         overwritten: dict[tuple[int, int], str] = {}
         twins = []
@@ -237,7 +237,7 @@ class _Transaction:
         self.swaps = [swap for swap in self.swaps if swap.path not in needless]
         self.swaps.sort(key=lambda swap: (bool(swap.after), swap.is_in_place))
         with self._naming(self.record):
-            self._append(swaps=self._described())
+            _append(self.record, {"swaps": self._described()})
 
     def _fields(self) -> dict[str, object]:
         return {
@@ -261,12 +261,6 @@ class _Transaction:
             }
             for swap in self.swaps
         ]
-
-    def _append(self, **fields: object) -> None:
-        with open(os.open(self.record, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "w") as file:
-            file.write(json.dumps(fields) + "\n")
-            file.flush()
-            os.fsync(file.fileno())
 
     def _begun(self) -> int:
         return self.progress.stat().st_size if self.progress.exists() else 0
@@ -338,6 +332,13 @@ def _claimed(stem: Path) -> Iterator[bool]:
             if not any(stem.with_suffix(suffix).exists() for suffix in (pending.OPEN, pending.COMMITTED)):
                 for suffix in (".progress", ".lock"):
                     stem.with_suffix(suffix).unlink(missing_ok=True)
+
+
+def _append(record: Path, fields: dict[str, object]) -> None:
+    with open(os.open(record, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "w") as file:
+        file.write(json.dumps(fields) + "\n")
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _read(record: Path) -> _Transaction | None:
