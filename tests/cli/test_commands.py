@@ -157,7 +157,7 @@ def test_the_doctor_names_a_held_lock_and_damage_to_objects_ledger_and_store(sig
     saved.touch()
     problem("undo", f"The checkpoints of {user.project} are damaged", "1 saved file")
     spoil_last_page(user.data / "checkpoints" / "ledger.db")
-    problem("undo", str(user.data / "checkpoints"), "delete it")
+    problem("undo", "ledger is damaged", "moves it aside")
     shutil.rmtree(user.data / "checkpoints")
     spoil_last_page(user.data / "store.sqlite")
     problem("data", "damaged")

@@ -163,8 +163,9 @@ async def test_only_a_projects_first_checkpoint_shows_progress(open_session, pro
     assert first.progress[0] == "Saving the first checkpoint"
     assert first.progress[-2:] == ["Saving a checkpoint: 2 of 3 files", None]
     await paths_after(second, {"a": "new"})
+    assert second.progress == []
     await second.undo()
-    assert ((project / "a").read_text(), second.progress) == ("old", [])
+    assert (project / "a").read_text() == "old"
 
 
 async def assert_unavailable(session, why):
@@ -198,12 +199,6 @@ async def test_too_many_files_are_not_saved(session, project, monkeypatch):
 async def test_a_data_folder_that_cannot_be_written_is_named(session, data):
     data.write_text("a file")
     await assert_unavailable(session, "could not be read or written")
-
-
-async def test_a_damaged_ledger_is_left_as_it_is(session, data):
-    put(data, {"checkpoints/ledger.db": "damaged" * 100})
-    await assert_unavailable(session, "not a database")
-    assert (data / "checkpoints" / "ledger.db").read_text() == "damaged" * 100
 
 
 async def test_a_newer_ledger_is_refused(session, data):

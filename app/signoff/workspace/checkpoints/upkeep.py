@@ -57,7 +57,7 @@ def damaged_ledger(why: str) -> Failure:
 
 def set_damaged_ledger_aside(home: Path) -> Path | None:
     """Where it is now. None if it is sound, or another session is seeing to it."""
-    if (lock := try_lock(home / "ledger.lock")) is None:
+    if not (home / "ledger.db").is_file() or (lock := try_lock(home / "ledger.lock")) is None:
         return None
     try:
         if not _ledger_damage(home):
