@@ -6,7 +6,6 @@ import signal
 import psutil
 import pytest
 
-from signoff.core.guard import Ignored
 from tests.e2e.user import ALLOW, Screen
 
 
@@ -22,8 +21,11 @@ async def test_after_fg_all_is_drawn_again_and_the_guard_starts_again(user, numb
         await screen.wait_for("Stopped")
         # The shell leaves the key that follows `fg` for signoff, which reads it before it has drawn anything.
         screen.type("printf '\\033[2J'; fg\n" + ALLOW)
-        await screen.until(lambda: Ignored.TOO_SOON in screen.text() and "touch made" in screen.card())
+        await screen.until(lambda: "Stopped" not in screen.text() and "touch made" in screen.card())
         await screen.wait_for("F1 help")
-        assert not user.answers_received()
+        # Keys are handled in order, so the echo shows that the allow key is past. Its hint may not outlast the redraw.
+        screen.type("xyzzy")
+        await screen.wait_for("xyzzy")
+        assert "touch made" in screen.card() and not user.answers_received()
         await screen.answer("touch made")
         await screen.until((user.project / "made").exists)
