@@ -43,15 +43,17 @@ class TextFile:
 
 def read_text(data: bytes) -> TextFile | None:
     """None for a binary file."""
-    import chardet
-
     # Only these lines show an encoding. In source code, the others would outweigh them.
     telling = (line for line in BytesIO(data) if 0 in line or line.decode(errors="ignore").encode() != line)
     sample = b"".join(islice(telling, _SAMPLE_LINES))
+    if not sample:
+        return _decoded(data, "utf-8")
+    import chardet
+
     found = chardet.detect(
         sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False
     )
-    encoding = found["encoding"] if sample and found["confidence"] >= _LEAST_CONFIDENCE else None
+    encoding = found["encoding"] if found["confidence"] >= _LEAST_CONFIDENCE else None
     return _decoded(data, encoding or "utf-8")
 
 

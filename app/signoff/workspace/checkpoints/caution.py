@@ -17,15 +17,22 @@ def with_cautions(
 ) -> list[ChangedFile]:
     """Each diff must lead from the file as it is."""
     rows = _with_obstacles(journal.directory, list(files))
-    last_copies, left = LastCopies(journal.directory, steps, journal.unsaved(entries)), None
+    last_copies = LastCopies(journal.directory, steps, journal.unsaved(entries))
+    left = _left_alone(rows)
     # A file that is held does not get its old content back, so whatever took that content is held next.
-    while left != (left := {row.diff.path for row in rows if row.ours and (row.problem or row.group is Group.HELD)}):
-        if holders := last_copies.find(left):
-            for index, row in enumerate(rows):
-                if row.group.is_ticked and _takes_content(row) and (lost := holders.get(row.diff.path)):
-                    rows[index] = _held(row, f"may be all that is left of {lost}")
-            rows = _with_obstacles(journal.directory, rows)
+    while holders := last_copies.find(left):
+        for index, row in enumerate(rows):
+            if row.group.is_ticked and _takes_content(row) and (lost := holders.get(row.diff.path)):
+                rows[index] = _held(row, f"may be all that is left of {lost}")
+        rows = _with_obstacles(journal.directory, rows)
+        earlier, left = left, _left_alone(rows)
+        if left == earlier:
+            break
     return sorted(rows, key=lambda row: row.group)
+
+
+def _left_alone(rows: Iterable[ChangedFile]) -> set[str]:
+    return {row.diff.path for row in rows if row.ours and (row.problem or row.group is Group.HELD)}
 
 
 def _with_obstacles(root: Path, rows: list[ChangedFile]) -> list[ChangedFile]:
