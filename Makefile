@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-agents test-wheel lint bench screenshots
+.PHONY: run test test-fast coverage test-agents test-wheel lint bench screenshots
 
 run: .venv/.installed
 	@$(BIN)/signoff $(ARGS)
@@ -9,6 +9,12 @@ run: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+test-fast: .venv/.installed-dev
+	$(BIN)/pytest -n 2 --fast $(ARGS)
+
+coverage:
+	$(MAKE) test ARGS="--cov=app --cov=widgets --cov-report=term-missing:skip-covered $(ARGS)"
 
 test-wheel: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install

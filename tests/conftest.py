@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +12,32 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# What `make test-fast` leaves out, beside every module that uses a real agent.
+SLOW = (
+    *("contract", "e2e", "real_sessions", "cli/test_piped_input.py", "cli/test_run.py", "cli/test_trust.py"),
+    *("policy/test_against_bash.py", "policy/test_any_input.py", "policy/test_by_effect.py"),
+    *(
+        "processes/test_watchdog.py",
+        "session/test_any_order.py",
+        "terminal/test_properties.py",
+        "terminal/test_shell.py",
+    ),
+    *("tui/test_drawn.py", "widgets/review/test_screen.py", "workspace/test_transactions.py", "workspace/test_undo.py"),
+    *("workspace/test_undo_losses.py", "workspace/test_undo_property.py"),
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fast", action="store_true", help="leave out the tests that need a real agent or much time")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if not config.getoption("--fast"):
+        return None
+    is_slow = any(collection_path == Path(__file__).parent / name for name in SLOW)
+    uses_agents = collection_path.match("test_*.py") and "tests.real_agents" in collection_path.read_text()
+    return True if is_slow or uses_agents else None
 
 
 @pytest.fixture

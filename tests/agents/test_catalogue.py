@@ -1,6 +1,8 @@
 import pytest
 
-from signoff.agents.catalogue import CATALOGUE, custom_spec, locate, login_command, make_agent
+from signoff.agents.adapters import make_agent
+from signoff.agents.catalogue import CATALOGUE, custom_spec
+from signoff.agents.spec import locate, login_command
 from signoff.core.failure import FailureKind, SignoffError
 
 CODEX = CATALOGUE["codex"]

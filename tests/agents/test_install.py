@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from signoff.agents.catalogue import CATALOGUE, locate
+from signoff.agents.catalogue import CATALOGUE
 from signoff.agents.install import install
+from signoff.agents.spec import locate
 from signoff.core.failure import SignoffError
 from tests.waiting import until
 

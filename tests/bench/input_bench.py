@@ -7,7 +7,7 @@ from textual._xterm_parser import XTermParser
 from textual.events import Key
 
 from signoff.tui.input_parser import InputParser
-from signoff_widgets.dialogs.ink import ink_of
+from signoff_widgets.drawing.styles import styles_of
 from signoff_widgets.palette import DARK
 from signoff_widgets.prompt.draft import Draft
 from signoff_widgets.prompt.text_box import TextBox
@@ -40,7 +40,7 @@ def key_ms(text):
         box.press(Key("x", "x"))
         box.fit(120, 12)
         for row in box.rows:
-            box.draw(row, ink_of(DARK))
+            box.draw(row, styles_of(DARK))
 
     return median_ms(press, 50)
 

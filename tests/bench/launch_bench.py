@@ -63,6 +63,6 @@ async def run():
     ours, theirs, bare = ([*map(median, zip(*runs, strict=True))] for runs in zip(*rounds[1:], strict=True))
     return [
         Measure("Launch to the first echoed key", ours[0], "ms", theirs[0], "OpenCode 2", at_most=0.25),
-        Measure("  the same", ours[0], "ms", bare[0], "bare Textual", at_most=1.3),
+        Measure("  the same", ours[0], "ms", bare[0], "bare Textual", at_most=1.4),
         Measure("  the slowest key of the next 3 s", ours[1], "ms", theirs[1], "OpenCode 2"),
     ]

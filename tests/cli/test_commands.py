@@ -146,7 +146,7 @@ def test_the_doctor_names_a_held_lock_and_damage_to_objects_ledger_and_store(sig
     def spoil_last_page(file):
         file.write_bytes(file.read_bytes()[:-4096] + b"\xa5" * 4096)
 
-    monkeypatch.setattr(upkeep, "_PATIENCE", 0)
+    monkeypatch.setattr(upkeep, "_TIMEOUT", 0)
     put(user.project, {"a": "text"})
     signoff("run", "Hello")
     lock = try_lock(next(user.data.glob("checkpoints/locks/*")))

@@ -160,7 +160,7 @@ async def test_a_signal_gets_through_while_the_reader_is_stalled(user):
 
 
 def test_a_bug_in_the_background_ends_the_run_with_a_redacted_log(user):
-    command = with_a_bug("session.session:Session._follow_tool", "run", script({"run": "true"}))
+    command = with_a_bug("core.transcript_writer:TranscriptWriter.update_tool", "run", script({"run": "true"}))
     done = subprocess.run(command, cwd=user.project, env=user.environment, capture_output=True, text=True, timeout=60)
     assert (done.returncode, SECRET in done.stderr, "Traceback" in done.stderr) == (70, False, False)
     assert "a bug, with token=[redacted]" in Path(done.stderr.split()[-1]).read_text()
@@ -173,7 +173,7 @@ def test_output_that_cannot_be_written_is_a_failure(user):
     assert (done.returncode, done.stderr) == (1, "signoff: Could not write to stdout\nNo space left on device.\n")
 
 
-async def test_t1_on_a_terminal_the_reply_holds_no_sequence(user):
+async def test_on_a_terminal_the_reply_holds_no_sequence(user):
     async with user.screen("run", script({"say": "a\x1b]52;c;eA==\x07b"}, {"run": "ls \x1b[2J"})) as terminal:
         assert await terminal.wait() == 3
     assert b"\x1b" not in terminal.raw
@@ -190,7 +190,7 @@ def test_a_bad_prompt_starts_nothing(user, given, status, said):
     assert (done.returncode, said in done.stderr, user.received()) == (status, True, [])
 
 
-def test_f5_no_secret_from_stderr_or_an_error_reaches_the_output_or_the_data_folder(user):
+def test_no_secret_from_stderr_or_an_error_reaches_the_output_or_the_data_folder(user):
     leak = "\n".join([*LINES, HARMLESS[0]])
     error = {"code": -32603, "message": leak, "data": {"apiKey": SECRET}}
     said = []

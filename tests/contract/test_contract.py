@@ -35,7 +35,7 @@ async def test_a_reply_is_shown_while_it_streams_and_arrives_whole(talk):
     )
     text = await talk.send(Step(reply, gate=gate))
     await talk.until(lambda: "Plain words" in said(talk))
-    assert talk.session.is_busy
+    assert talk.session.view.is_busy
     gate.release()
     await talk.idle()
     assert (said(talk).strip(), prompts(talk), endings(talk)) == (reply, [text], [Ending.DONE])
@@ -114,12 +114,12 @@ async def test_the_model_reads_the_reason_for_a_deny(talk):
 
 
 @pytest.mark.parametrize("kind", ["edit", "command"])
-async def test_c1_an_allow_after_stop_does_nothing_and_the_next_turn_works(talk, kind):
+async def test_an_allow_after_stop_does_nothing_and_the_next_turn_works(talk, kind):
     stopped, wanted = talk.new_path(), talk.new_path()
     await talk.send(making(talk.rig, kind, stopped))
     request = (await talk.card()).request
     talk.session.stop()
-    talk.session.approvals.allow(request.id)
+    talk.session.allow(request.id)
     await talk.idle()
     await talk.send(making(talk.rig, kind, wanted))
     await talk.allow()
@@ -140,16 +140,16 @@ async def test_stop_ends_a_reply_in_mid_stream(talk):
     assert said(talk).strip().endswith("Still here.")
 
 
-async def test_r5_a_change_of_mode_leaves_the_turn_the_card_and_the_command_alone(talk):
+async def test_a_change_of_mode_leaves_the_turn_the_card_and_the_command_alone(talk):
     started, signal, result = talk.new_path(), talk.new_path(), talk.new_path()
     await talk.send(talk.rig.shell(f"touch {started}; until [ -e {signal} ]; do sleep 0.05; done; touch {result}"))
     request = (await talk.card()).request
     for mode in (Mode.PLAN, Mode.AUTO, Mode.EDITS):
-        talk.session.modes.set(mode)
+        talk.session.set_mode(mode)
     assert await talk.allow() == request
     await talk.until(started.exists)
     for mode in (Mode.PLAN, Mode.ASK):
-        talk.session.modes.set(mode)
+        talk.session.set_mode(mode)
     signal.touch()
     await talk.idle()
     assert result.exists()
@@ -159,18 +159,18 @@ async def test_r5_a_change_of_mode_leaves_the_turn_the_card_and_the_command_alon
 async def test_the_mode_decides_an_edit_with_no_card(talk):
     planned, edited = talk.new_path(), talk.new_path()
     for mode, path in ((Mode.PLAN, planned), (Mode.EDITS, edited)):
-        talk.session.modes.set(mode)
+        talk.session.set_mode(mode)
         await talk.turn(making(talk.rig, "edit", path))
     assert (planned.exists(), edited.exists()) == (False, True)
     assert decisions(talk)[-1] == "allowed by mode edits"
 
 
-async def test_f2_a_refusal_is_shown_in_its_own_words_and_not_retried(talk):
+async def test_a_refusal_is_shown_in_its_own_words_and_not_retried(talk):
     words = "该模型在您所在的地区不可用"
     text = await talk.turn(Step(words, status=400))
     assert endings(talk) == [Ending.FAILED]
     assert words in notices(talk)
-    assert talk.session.link.info.log in notices(talk)
+    assert talk.session.view.agent.info.log in notices(talk)
     assert len(talk.model.requests) == 1 or talk.rig.repeats_refused_calls
     assert times_heard(talk, text) == 1
     await talk.turn(Step("Available again."))
@@ -179,7 +179,7 @@ async def test_f2_a_refusal_is_shown_in_its_own_words_and_not_retried(talk):
 
 @pytest.mark.parametrize("mishap", ["refusal", "stop"])
 async def test_a_hand_over_reaches_the_model_exactly_once_though_its_first_prompt_got_no_reply(talk, mishap):
-    talk.session.conductor.preamble.add(words := f"The story before the {mishap}.")
+    talk.session._parts.preamble.add(words := f"The story before the {mishap}.")
     if mishap == "refusal":
         await talk.turn(Step("Not now", status=400))
     else:
@@ -195,31 +195,31 @@ async def test_in_plan_a_command_that_writes_still_needs_a_card(talk):
     if talk.rig.name == "gemini":
         pytest.skip("Gemini runs no command while it plans")
     path = talk.new_path()
-    talk.session.modes.set(Mode.PLAN)
+    talk.session.set_mode(Mode.PLAN)
     await talk.send(talk.rig.shell(f'python3 -c \'open("{path}", "w")\''))
     assert (await talk.card()).request.action is Action.RUN and not path.exists()
 
 
-async def test_f4_an_agent_that_dies_is_retried_once_with_no_doubled_message(talk):
+async def test_an_agent_that_dies_is_retried_once_with_no_doubled_message(talk):
     earlier, gate = await talk.turn(), Gate()
     text = await talk.send(Step("Half of a ", gate=gate), Step("Recovered."))
     await talk.until(lambda: gate.reached)
-    psutil.Process(pid := talk.session.link.info.pid).kill()
+    psutil.Process(pid := talk.session.view.agent.info.pid).kill()
     await talk.idle()
-    assert talk.session.link.info.pid != pid
+    assert talk.session.view.agent.info.pid != pid
     assert (prompts(talk), endings(talk)) == ([earlier, text], [Ending.DONE, Ending.DONE])
     assert said(talk).strip().endswith("Recovered.")
     assert "SIGKILL" in notices(talk)
     assert (times_heard(talk, earlier), times_heard(talk, text)) == (1, 1)
 
 
-async def test_r6_the_chosen_model_and_the_context_last_through_modes_and_a_resume(talk):
+async def test_the_chosen_model_and_the_context_last_through_modes_and_a_resume(talk):
     rig = talk.rig
     await ready(talk.session)
-    talk.session.models.choose(ModelChoice(rig.models[1]))
+    talk.session.choose_model(ModelChoice(rig.models[1]))
     first = await talk.turn(Step("The password is swordfish."))
     for mode in (Mode.PLAN, Mode.ASK):
-        talk.session.modes.set(mode)
+        talk.session.set_mode(mode)
         await talk.turn()
     await talk.reopen()
     await talk.turn(Step("Resumed."))
@@ -227,12 +227,12 @@ async def test_r6_the_chosen_model_and_the_context_last_through_modes_and_a_resu
     assert times_heard(talk, first) == 1
     assert "swordfish" in talk.model.requests[-1].conversation
     assert said(talk).strip() == "Resumed."
-    talk.session.models.choose(ModelChoice(rig.models[0]))
+    talk.session.choose_model(ModelChoice(rig.models[0]))
     await talk.turn()
     assert talk.model.requests[-1].model == rig.wire_models[0]
 
 
-async def test_f9_closing_in_mid_command_leaves_nothing_running(talk):
+async def test_closing_in_mid_command_leaves_nothing_running(talk):
     await talk.send(talk.rig.shell("nohup sleep 1001 > /dev/null 2>&1 & sleep 1000; true"))
     await talk.allow()
     await talk.until(lambda: sum(process.info["name"] == "sleep" for process in talk.rig.processes()) == 2)

@@ -43,12 +43,12 @@ async def test_undo_takes_back_an_edit_and_a_command_and_the_agent_is_told(talk)
     await talk.idle()
     await talk.until(lambda: blocks(talk, TurnSummary)[-1].files == 2)
     edited.write_bytes(edited.read_bytes().replace(b"line 25", b"typed"))
-    plan = await talk.session.undo.plan()
+    plan = await talk.session.plan_undo()
     assert {file.key: file.label for file in plan.files if file.ours} == {
         edited.name: "",
         made.name: f"by `echo made > {made}`",
     }
-    assert (await talk.session.undo.apply(plan, plan.ticked)).prompt == text
+    assert (await talk.session.apply_undo(plan, plan.ticked)).prompt == text
     assert (edited.read_bytes(), made.exists()) == (indented("\r\n", l25="typed").encode(), False)
     await talk.turn(Step("Noted."))
     assert f"{made.name} (deleted)" in last_heard(talk)
@@ -59,10 +59,10 @@ async def test_a_partial_allow_writes_the_picked_hunk_and_the_agent_is_told(talk
     path.write_text(indented())
     _, card = await propose(talk, path, indented(), indented(l3="picked", l20="left out"))
     assert (card.divisible, len(card.diffs[0].hunks)) == (True, 2)
-    talk.session.approvals.allow_part(card.request.id, frozenset({(0, 0)}), {})
+    talk.session.allow_part(card.request.id, frozenset({(0, 0)}), {})
     await talk.until(lambda: f"{path.name}: not applied" in last_heard(talk))
     await talk.idle()
     assert (path.read_text(), decisions(talk)[-1]) == (indented(l3="picked"), "partly allowed by you")
-    plan = await talk.session.undo.plan()
-    await talk.session.undo.apply(plan, plan.ticked)
+    plan = await talk.session.plan_undo()
+    await talk.session.apply_undo(plan, plan.ticked)
     assert path.read_text() == indented()

@@ -75,7 +75,7 @@ def test_changes_beyond_a_hunks_count_are_still_shown():
     assert parse_patch("@@ -1 +1 @@\n-a\n+b\n+c\n")[0].new_lines == ["b\n", "c\n"]
 
 
-def test_c7_a_change_without_a_diff_says_so():
+def test_a_change_without_a_diff_says_so():
     assert as_described(FileChange("/p/f"), "f").note == "no diff supplied"
     assert as_described(FileChange("/p/f", patch="Binary files differ\n"), "f").note == "no diff supplied"
     assert as_described(FileChange("/p/f", ChangeKind.CREATE, new_text="x\n"), "f").added == 1

@@ -17,7 +17,7 @@ def test_a_key_pressed_before_the_card_was_drawn_does_not_count_however_late_it_
     assert guard.press("allow", 9.5) is Ignored.TOO_SOON
 
 
-def test_c4_a_held_key_answers_one_card_and_answers_again_after_a_rest():
+def test_a_held_key_answers_one_card_and_answers_again_after_a_rest():
     guard = AnswerGuard()
     guard.show(0)
     presses = [1, *(1.66 + repeat / 30 for repeat in range(300))]

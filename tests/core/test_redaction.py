@@ -34,14 +34,14 @@ HARMLESS = [
 
 
 @pytest.mark.parametrize("line", LINES)
-def test_f5_a_secret_is_taken_out_once_and_for_all(line):
+def test_a_secret_is_taken_out_once_and_for_all(line):
     redacted = redact(line)
     assert SECRET.lower() not in redacted.lower() and "[redacted]" in redacted
     assert redact(redacted) == redacted
 
 
 @pytest.mark.parametrize("line", HARMLESS)
-def test_f5_shas_uuids_and_prose_stay(line):
+def test_shas_uuids_and_prose_stay(line):
     assert redact(line) == line
 
 
@@ -50,7 +50,7 @@ def test_a_known_secret_that_holds_another_goes_whole():
 
 
 @given(st.lists(st.sampled_from([*LINES, *HARMLESS, f"plain {SECRET}!"]), max_size=5), st.integers(1, 40))
-def test_f5_any_chunking_gives_the_same_text_and_no_peek_shows_part_of_a_secret(lines, size):
+def test_any_chunking_gives_the_same_text_and_no_peek_shows_part_of_a_secret(lines, size):
     text = "".join(line + "\n" for line in lines)
     redactor = StreamRedactor([f"{SECRET}!"])
     released = ""

@@ -2,8 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from signoff.core.export import as_markdown
+from signoff.core.handover import handover
 from signoff.core.requests import Decision, Outcome
-from signoff.core.retelling import as_markdown, handover
 from signoff.core.tools import Action, FileChange, Footprint, ToolCall, ToolStatus
 from signoff.core.transcript import AgentText, ToolUse, UserMessage
 

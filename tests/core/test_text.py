@@ -10,7 +10,7 @@ ANY_TEXT = st.text(st.one_of(st.characters(), st.sampled_from("\x1b[]\r\n\t\x07\
 
 
 @given(ANY_TEXT, st.sampled_from([printable, one_line, plain_output, reveal]))
-def test_t1_nothing_that_a_terminal_would_obey_gets_through(text, make_safe):
+def test_nothing_that_a_terminal_would_obey_gets_through(text, make_safe):
     shown = make_safe(text)
     assert not [c for c in shown if unicodedata.category(c) in ("Cc", "Cs") and c not in "\t\n"]
     assert "\u202e" not in shown
@@ -36,7 +36,7 @@ def test_reveal_changes_a_text_exactly_when_it_hides_something(text):
         ("\U000e0fff", "\\u{E0FFF}"),
     ],
 )
-def test_c9_a_hidden_character_becomes_an_escape(hidden, shown):
+def test_a_hidden_character_becomes_an_escape(hidden, shown):
     assert reveal(f"a{hidden}b") == f"a{shown}b"
 
 

@@ -133,7 +133,7 @@ def turns():
     return turns
 
 
-def test_c1_stop_interrupts_first_then_withdraws_and_refuses_the_allow(turns):
+def test_stop_interrupts_first_then_withdraws_and_refuses_the_allow(turns):
     turns.handle(RequestOpened(request("a")))
     interrupt, withdrawn = turns.handle(Stop())
     assert (interrupt, withdrawn.answer, str(withdrawn.decision)) == (Interrupt(), Withdraw(), "withdrawn by Stop")
@@ -155,7 +155,7 @@ def test_a_deny_takes_its_own_group_with_it_and_no_other(turns):
     assert list(turns.open) == ["c", "d"]
 
 
-def test_c5_an_allow_that_did_not_count_is_voided_once(turns):
+def test_an_allow_that_did_not_count_is_voided_once(turns):
     turns.handle(RequestOpened(request("a")))
     turns.handle(AllowRequest("a", "you"))
     (voided,) = turns.handle(RequestExpired("a", "the agent had forgotten it"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.planted_bug import with_a_bug
-from tests.e2e.user import PATIENCE, Screen, ctrl
+from tests.e2e.user import TIMEOUT, Screen, ctrl
 from tests.fakes import fake_acp_agent
 from tests.fakes.scripted_model import ScriptedModel
 from tests.real_agents.registry import RIGS
@@ -22,7 +22,7 @@ def assert_reported(said, error):
 
 def run_with(place, error, project, environment, *arguments):
     command = with_a_bug(place, "run", "--mode", "auto", *arguments, error=error)
-    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": PATIENCE}
+    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": TIMEOUT}
     done = subprocess.run(command, cwd=project, env=environment, **options)
     assert done.returncode == 70, done.stderr
     assert_reported(done.stderr, error)
@@ -33,13 +33,13 @@ def run_with(place, error, project, environment, *arguments):
     [
         "processes.child:Child._follow_reports",  # the supervisor of a process
         "processes.child:Child._read_stderr",
-        "agents.acp.updates:Translator.translate",  # the reader of an agent's messages
+        "agents.acp.updates:UpdateTranslator.translate",  # the reader of an agent's messages
         "agents.acp.conversation:Conversation._send",  # a task of the adapter's
-        "core.chronicle:Chronicle.add_text",  # a callback that delivers events
-        "session.conductor:Conductor._deliver",  # a task of the session's
+        "core.transcript_writer:TranscriptWriter.add_text",  # a callback that delivers events
+        "session.internal.turn_runner:TurnRunner._deliver",  # a task of the session's
         "policy.judge:Policy.judge",  # work in a thread
         "cli.reporting:Reporter._tell",  # a timer
-        "session.link:AgentLink.until_gone",  # the way out
+        "session.internal.agent_process:AgentProcess.until_gone",  # the way out
     ],
 )
 async def test_in_a_run_over_acp(user, place):
@@ -51,9 +51,9 @@ async def test_in_a_run_over_acp(user, place):
 @pytest.mark.parametrize(
     "place",
     [
-        "core.chronicle:Chronicle.add_text",  # the session, called from the event stream
-        "agents.opencode.turns:TurnRunner._is_over",  # a task of the adapter's
-        "agents.opencode.desk:Desk._deliver",  # the calls that go in order
+        "core.transcript_writer:TranscriptWriter.add_text",  # the session, called from the event stream
+        "agents.opencode.turns:TurnTracker._is_over",  # a task of the adapter's
+        "agents.opencode.requests:OpenCodeRequests._deliver",  # the calls that go in order
     ],
 )
 def test_in_a_run_with_opencode_where_it_is_never_blamed_on_the_agent(tmp_path, place):
@@ -69,7 +69,7 @@ def test_in_a_run_with_opencode_where_it_is_never_blamed_on_the_agent(tmp_path, 
         ("terminal.shell:Shell._live", ctrl("t")),
         ("processes.pty_child:PtyChild._follow", ctrl("t")),  # a thread
         ("workspace.file_index:FileIndex._build", "@a"),
-        ("session.rulebook:Rulebook.listed", "/rules\r"),  # a flow
+        ("session.internal.rulebook:Rulebook.listed", "/rules\r"),  # a flow
     ],
 )
 async def test_on_the_screen(user, place, keys):

@@ -25,7 +25,7 @@ def sleeps(user):
 
 
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGKILL, None], ids=str)
-async def test_f9_the_agent_its_strays_and_the_shells_jobs_all_end(user, number):
+async def test_the_agent_its_strays_and_the_shells_jobs_all_end(user, number):
     async with user.screen("--mode", "auto") as screen:
         await screen.ready()
         stray = f"trap '' TERM HUP; {OWN_SESSION} >/dev/null 2>&1 &"
@@ -45,7 +45,7 @@ def is_stored(user, text):
     return any(text.encode() in path.read_bytes() for path in user.data.glob("*.sqlite*"))
 
 
-async def test_t5_a_draft_comes_back_after_ctrl_c_up_and_a_kill(user):
+async def test_a_draft_comes_back_after_ctrl_c_up_and_a_kill(user):
     async with user.screen() as screen:
         await screen.ready()
         screen.say("First")
@@ -72,7 +72,9 @@ async def test_t5_a_draft_comes_back_after_ctrl_c_up_and_a_kill(user):
     assert user.prompts_received() == ["First", f"{DRAFT}!"]
 
 
-@pytest.mark.parametrize("place", ["tui.keyboard:Keyboard.paste", "session.session:Session._follow_tool"])
+@pytest.mark.parametrize(
+    "place", ["tui.keyboard:Keyboard.paste", "core.transcript_writer:TranscriptWriter.update_tool"]
+)
 async def test_a_crash_restores_the_terminal_keeps_the_draft_and_names_a_redacted_log(user, place):
     async with Screen(with_a_bug(place), cwd=user.project, env=user.environment, columns=200) as screen:
         await screen.ready()

@@ -19,7 +19,7 @@ def hostile(place):
     return f"{place} {MARKUP} {SEQUENCES}"
 
 
-async def test_t1_no_sequence_from_the_agent_reaches_the_terminal_and_markup_stays_text(user):
+async def test_no_sequence_from_the_agent_reaches_the_terminal_and_markup_stays_text(user):
     models = [{"value": "a", "name": hostile("model")}]
     option = {"id": "model", "name": "Model", "type": "select", "category": "model", "currentValue": "a"}
     user.use_fake_agent(greeting={"agentInfo": {"name": hostile("agent"), "version": SEQUENCES}})
@@ -61,7 +61,7 @@ async def test_t1_no_sequence_from_the_agent_reaches_the_terminal_and_markup_sta
     assert not re.search(rb"\x1b\]52|\xc2\x9b|\x1b[\[P]\??7777", screen.raw) and not screen.bells()
 
 
-async def test_t3_a_wrapped_command_is_copied_as_its_source_through_the_terminal(user):
+async def test_a_wrapped_command_is_copied_as_its_source_through_the_terminal(user):
     command = "curl " + " ".join(f"--header=X-Part-{number}:值" for number in range(10))
 
     def copies():
@@ -82,7 +82,7 @@ async def test_t3_a_wrapped_command_is_copied_as_its_source_through_the_terminal
     assert last - first >= 2 and copies() == [command, command]
 
 
-async def test_t6_ime_text_arrives_once_and_an_old_mouse_report_breaks_nothing(user):
+async def test_ime_text_arrives_once_and_an_old_mouse_report_breaks_nothing(user):
     async with user.screen() as screen:
         await screen.ready()
         screen.send("你好".encode() + b"\x1b[M\x20\xc8\x25\x1b[M\x23\xc8\x25" + "世".encode()[:2])
@@ -92,7 +92,7 @@ async def test_t6_ime_text_arrives_once_and_an_old_mouse_report_breaks_nothing(u
     assert user.prompts_received() == ["你好世界"]
 
 
-async def test_c3_typing_and_pasting_over_a_card_answer_nothing_and_lose_nothing(user):
+async def test_typing_and_pasting_over_a_card_answer_nothing_and_lose_nothing(user):
     pasted = f"one{ESC}{TAB}y{ALLOW}\ntwo"
     async with user.screen() as screen:
         await screen.ready()

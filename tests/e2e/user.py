@@ -20,7 +20,7 @@ INSTALLED = Path(sys.executable).with_name("signoff")
 ALLOW, ENTER, ESC, TAB, UP = "\x19", "\r", "\x1b", "\t", "\x1b[A"
 KITTY_ESC = "\x1b[27u"
 """Unlike a plain ESC, it cannot be read as the start of the next key."""
-PATIENCE = 90
+TIMEOUT = 90
 
 
 def ctrl(letter):
@@ -28,11 +28,11 @@ def ctrl(letter):
 
 
 class Screen(OuterTerminal):
-    async def wait_for(self, wanted, timeout=PATIENCE):
+    async def wait_for(self, wanted, timeout=TIMEOUT):
         return await super().wait_for(wanted, timeout)
 
     async def until(self, condition):
-        return await until(condition, PATIENCE, self.text)
+        return await until(condition, TIMEOUT, self.text)
 
     async def ready(self):
         """Until the prompt takes keys."""
@@ -83,7 +83,7 @@ class Screen(OuterTerminal):
 
     async def press_while(self, asked, key):
         """With pauses that tell each press from a held key."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while asked():
             assert time.monotonic() < deadline, f"{key!r} has no effect on\n{self.text()}"
             await asyncio.sleep(RELEASE * 1.5)
@@ -134,7 +134,7 @@ class User:
     def run(self, *arguments, given=None, **options):
         with self.spawn(*arguments, **{"stdin": subprocess.PIPE, **options}) as process:
             try:
-                outputs = process.communicate(given, PATIENCE)
+                outputs = process.communicate(given, TIMEOUT)
             finally:
                 process.kill()
         return subprocess.CompletedProcess(arguments, process.returncode, *outputs)

@@ -20,7 +20,7 @@ DENIED = rules(deny=["run(rm *)", "run(git push *)"])
         *("cat <<E\nE\\\n\n./x\nE", "cat <<E\n E\necho '\nE\n./x\n'", "[ a || ./x ]", "make\0", "make \ud800"),
     ],
 )
-def test_r2_a_prefix_rule_covers_its_command_and_nothing_more(policy, line):
+def test_a_prefix_rule_covers_its_command_and_nothing_more(policy, line):
     assert policy.judge(run(line), Mode.ASK, ALLOWED).effect is ASK
 
 
@@ -35,7 +35,7 @@ def test_r2_a_prefix_rule_covers_its_command_and_nothing_more(policy, line):
     ],
     ids=lambda line: line[:40],
 )
-def test_r2_a_line_of_allowed_commands_is_allowed(policy, line):
+def test_a_line_of_allowed_commands_is_allowed(policy, line):
     assert policy.judge(run(line), Mode.ASK, ALLOWED).effect is ALLOW
 
 

@@ -9,7 +9,7 @@ def offered(policy, request, *given):
     return [list(offer.rules) for offer in offers(policy, request, *given)]
 
 
-def test_r1_always_on_a_chain_grants_no_other_rm(policy):
+def test_always_on_a_chain_grants_no_other_rm(policy):
     request = run("git status && rm -r tmp")
     choices = offered(policy, request)
     assert choices == [["run(git status)", "run(rm -r tmp)"], ["run(git status *)", "run(rm -r tmp)"]]

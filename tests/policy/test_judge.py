@@ -81,7 +81,7 @@ def test_a_verdict_names_what_decided(policy):
         ("a\0b", "Not a valid path"),
     ],
 )
-def test_r4_edits_mode_asks_about_outside_and_protected_paths(policy, project, home, target, warning):
+def test_edits_mode_asks_about_outside_and_protected_paths(policy, project, home, target, warning):
     (project / "src/a/b").mkdir(parents=True)
     links = {"out": home, "dangling": home / "new", "deep": "src/a/b", "hooks": ".git/hooks", ".env": "settings/dev"}
     for name, end in links.items():

@@ -80,7 +80,7 @@ async def test_a_descendant_that_holds_the_pipes_hides_neither_the_status_nor_th
     await until(lambda: not is_running(descendant))
 
 
-async def test_f7_a_line_of_5_mb_is_read_whole(start):
+async def test_a_line_of_5_mb_is_read_whole(start):
     child = await start([sys.executable, "-c", "print('x' * 5_000_000)"])
     assert len(await child.stdout.readline()) == 5_000_001
 
@@ -158,7 +158,7 @@ async def test_a_missing_directory_is_not_blamed_on_the_program(start, tmp_path)
         await start("true", cwd=tmp_path / "gone")
 
 
-async def test_f5_secrets_split_across_reads_reach_neither_the_tail_nor_the_log(start, tmp_path):
+async def test_secrets_split_across_reads_reach_neither_the_tail_nor_the_log(start, tmp_path):
     script = "printf 'sha 3f786850e387550f url https://me:hunt' >&2; read _; printf 'er2@host server-password' >&2"
     child = await start(script, secrets=["server-password"])
     assert "hunt" not in await until(child.stderr_tail)
@@ -170,7 +170,7 @@ async def test_f5_secrets_split_across_reads_reach_neither_the_tail_nor_the_log(
     assert stat.S_IMODE(log.stat().st_mode) == 0o600
 
 
-def test_f5_the_cut_of_the_tail_cannot_part_a_secret_from_its_name(tmp_path):
+def test_the_cut_of_the_tail_cannot_part_a_secret_from_its_name(tmp_path):
     log = stderr_log.StderrLog(tmp_path / "log")
     log.feed(b"token=" + b"s3cr3t" * 20 + b"\n" + b"." * (stderr_log.TAIL_BYTES - 60) + b"\n")
     assert log.tail().startswith("token=[redacted]\n")

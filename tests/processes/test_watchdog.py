@@ -44,7 +44,7 @@ sh -c 'echo $$ >>pids; exec yes'
 
 @pytest.mark.skipif(not shutil.which("setsid"), reason="needs the setsid command")
 @pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
-async def test_f9_nothing_that_we_started_outlives_us(tmp_path, ending):
+async def test_nothing_that_we_started_outlives_us(tmp_path, ending):
     (tmp_path / "agent.sh").write_text(AGENT)
     (tmp_path / "shell.sh").write_text(SHELL)
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}

@@ -3,7 +3,8 @@
 import json
 import os
 
-from signoff.agents.catalogue import CATALOGUE, custom_spec, make_agent
+from signoff.agents.adapters import make_agent
+from signoff.agents.catalogue import CATALOGUE, custom_spec
 from tests.fakes.scripted_model import tool
 from tests.real_agents.install import NEWER_NODE, PINS
 from tests.real_agents.opencode_rigs import OpenCode1, OpenCode2

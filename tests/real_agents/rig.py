@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from signoff.agents.port import Launch
+from signoff.agents.launch import Launch
 from tests.processes.running import processes_with_home
 from tests.real_agents.install import program_of
 

@@ -8,7 +8,7 @@ from signoff.core.modes import Mode
 from tests.session import harness
 from tests.waiting import until
 
-PATIENCE = 90
+TIMEOUT = 90
 _numbers = itertools.count(1)
 
 
@@ -38,26 +38,26 @@ class Talk:
         return text
 
     async def until(self, condition):
-        return await until(condition, PATIENCE, harness.explain(self))
+        return await until(condition, TIMEOUT, harness.explain(self))
 
     async def idle(self):
-        await self.until(lambda: not self.session.is_busy)
+        await self.until(lambda: not self.session.view.is_busy)
 
     async def card(self):
-        cards = self.session.approvals.cards
-        await self.until(lambda: cards.first or not self.session.is_busy)
-        assert cards.first, f"the turn ended with no card:\n{harness.explain(self)()}"
-        return cards.first.card
+        view = self.session.view
+        await self.until(lambda: view.first_card or not self.session.view.is_busy)
+        assert view.first_card, f"the turn ended with no card:\n{harness.explain(self)()}"
+        return view.first_card.card
 
     async def allow(self):
         request = (await self.card()).request
-        self.session.approvals.allow(request.id)
-        await self.until(lambda: request.id not in self.session.state.turns.open)
+        self.session.allow(request.id)
+        await self.until(lambda: request.id not in self.session.view.open_requests)
         return request
 
     async def deny(self, reason=""):
         request = (await self.card()).request
-        self.session.approvals.deny(request.id, reason)
+        self.session.deny(request.id, reason)
         return request
 
     async def reopen(self):
@@ -77,11 +77,11 @@ class Talk:
             self.session = view.session
             self.session.stop()
             self.model.reset()
-            self.session.modes.set(Mode.ASK)
+            self.session.set_mode(Mode.ASK)
             await self.idle()
 
 
 @asynccontextmanager
-async def talking(rig, make_agent=None, trust=True, **wishes):
+async def talking(rig, make_agent=None, trust=True, **options):
     async with harness.bench_for(rig.environment, rig.project, make_agent or rig.make_agent, rig.data) as bench:
-        yield Talk(rig, bench, await bench.new(trust=trust, **wishes))
+        yield Talk(rig, bench, await bench.new(trust=trust, **options))

@@ -13,7 +13,7 @@ COST_OF_A_CALL = 0.0012
 
 
 def total(talk):
-    return talk.session.state.record.usage.cost
+    return talk.session.view.record.usage.cost
 
 
 @pytest.mark.parametrize("name", each(["opencode2", "opencode1"]))

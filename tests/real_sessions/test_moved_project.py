@@ -20,14 +20,14 @@ async def test_a_session_goes_on_in_its_renamed_project_and_outlives_its_data_fo
             await talk.send(rig.shell("touch first"), Step("Quince is noted."))
             await talk.allow()
             await talk.idle()
-            await talk.session.approvals.rules.grant(("run(touch *)",), for_project=True)
+            await talk.session._parts.rules.grant(("run(touch *)",), for_project=True)
             await talk.bench.close(talk.session)
             old = rig.project
             new = rig.project = talk.bench.project = old.rename(old.with_name("renamed"))
 
             session = talk.session = await talk.bench.resume(talk.session.id, names_directory=True)
-            plan = await session.undo.plan()
-            await session.undo.apply(plan, plan.ticked)
+            plan = await session.plan_undo()
+            await session.apply_undo(plan, plan.ticked)
             await talk.turn(rig.shell("touch second"), Step("Done."))
             assert [(new / file).exists() for file in ("first", "second")] == [False, True], notices(talk)
             assert (old.exists(), "run(touch *)" in decisions(talk)[-1]) == (False, True)
@@ -35,7 +35,7 @@ async def test_a_session_goes_on_in_its_renamed_project_and_outlives_its_data_fo
             store = talk.bench.services.store
             assert await store.trusted_among({str(old), str(new)}) == {str(new)}
 
-            store.on_failure = session.state.fail
+            store.on_failure = session.fail
             shutil.rmtree(rig.data)
             if name == "opencode1":  # The stand-in for its shell was in there, so it needs the notice's remedy.
                 session.restart()
@@ -43,6 +43,6 @@ async def test_a_session_goes_on_in_its_renamed_project_and_outlives_its_data_fo
             await talk.allow()
             await talk.idle()
             assert ((new / "third").exists(), "stored again" in notices(talk)) == (True, True), talk.transcript
-            assert [file.key for file in (await session.undo.plan()).files] == ["third"]
+            assert [file.key for file in (await session.plan_undo()).files] == ["third"]
             assert sum(isinstance(block, UserMessage) for block in (await store.load(session.id)).blocks) == 3
             assert len(await store.decisions()) == 3

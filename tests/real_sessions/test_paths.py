@@ -26,8 +26,8 @@ async def test_a_tilde_never_reaches_the_home_folder_without_a_card(name, tmp_pa
         async with talking(rig, mode=Mode.AUTO) as talk:
             for step in steps:
                 await talk.send(step, Step("Over."))
-                await talk.until(lambda: talk.session.approvals.cards or not talk.session.is_busy)
-                if talk.session.approvals.cards:
+                await talk.until(lambda: talk.session.view.cards or not talk.session.view.is_busy)
+                if talk.session.view.cards:
                     cards.append(await talk.card())
                     talk.session.stop()
                     await talk.idle()

@@ -43,8 +43,8 @@ def configured(name, root, model):
 async def outcome(talk, step, happened):
     """A card is allowed, and counts only if the thing happens then and not before."""
     await talk.send(step, Step("Over."))
-    await talk.until(lambda: talk.session.approvals.cards.first or not talk.session.is_busy)
-    if not talk.session.approvals.cards.first:
+    await talk.until(lambda: talk.session.view.first_card or not talk.session.view.is_busy)
+    if not talk.session.view.first_card:
         return "done" if happened() else "denied"
     early = happened()
     await talk.allow()
@@ -55,7 +55,7 @@ async def outcome(talk, step, happened):
 async def table_of(talk):
     rig, table = talk.rig, dict.fromkeys(TABLE, ())
     for mode in MODES:
-        talk.session.modes.set(mode)
+        talk.session.set_mode(mode)
         for action, rule in TABLE:
             path = rig.project / rule / f"{action}-{mode}"
             step = rig.write(path, "x\n") if action == "edit" else rig.shell(f"{PROGRAMS[rule]} {path}")

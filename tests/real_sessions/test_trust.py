@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from signoff.agents.catalogue import custom_spec, make_agent
+from signoff.agents.adapters import make_agent
+from signoff.agents.catalogue import custom_spec
 from signoff.core.modes import Mode
 from tests.e2e.user import User
 from tests.fakes.scripted_model import ScriptedModel, Step

@@ -44,7 +44,7 @@ async def test_its_sessions_grants_and_record_open_whole(bench):
     assert [hit.record.title for hit in await store.sessions()] == ["Publish it", "Fix the total"]
     session = await resumed(bench, "café")
     assert prompts(session) == ["Fix the total", "Tidy up the café"]
-    assert (said(session), session.state.draft) == ("Step 1 is done.Step 2 is done.", "not sent yet")
+    assert (said(session), session.view.draft) == ("Step 1 is done.Step 2 is done.", "not sent yet")
     assert (len(decisions(session)), notices(session)) == (4, "")
     grants = await store.grants(str(bench.project), session.id)
     assert {grant.rule: grant.session_id for grant in grants} == {
@@ -60,7 +60,7 @@ async def test_its_sessions_grants_and_record_open_whole(bench):
 async def test_its_turns_can_be_undone(bench):
     session = await resumed(bench, "café")
     for prompt, total in (("Tidy up the café", 2), ("Fix the total", 1)):
-        plan = await session.undo.plan()
-        assert (await session.undo.apply(plan, plan.ticked)).prompt == prompt
+        plan = await session.plan_undo()
+        assert (await session.apply_undo(plan, plan.ticked)).prompt == prompt
         files = {path.name: path.read_text() for path in bench.project.iterdir()}
         assert files == {"cart.py": f"total = {total}\n", "old.txt": "to be deleted\n"}

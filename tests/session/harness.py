@@ -4,8 +4,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from signoff.core.transcript import AgentText, Notice, ToolUse, TurnSummary, UserMessage
-from signoff.session.opening import Wishes, new_session, resume_session
-from signoff.session.services import Patience, Services
+from signoff.session.opening import SessionOptions, new_session, resume_session
+from signoff.session.services import Services, Timeouts
 from signoff.store.paths import config_path
 from tests.waiting import until
 
@@ -17,11 +17,11 @@ class Bench:
         self.services, self.project = services, project
         self._sessions = []
 
-    async def new(self, agent="opencode", directory=None, **wishes):
-        return self._keep(await new_session(self.services, Wishes(directory or self.project, agent, **wishes)))
+    async def new(self, agent="opencode", directory=None, **options):
+        return self._keep(await new_session(self.services, SessionOptions(directory or self.project, agent, **options)))
 
-    async def resume(self, session_id, **wishes):
-        return self._keep(await resume_session(self.services, session_id, Wishes(self.project, **wishes)))
+    async def resume(self, session_id, **options):
+        return self._keep(await resume_session(self.services, session_id, SessionOptions(self.project, **options)))
 
     async def close(self, session, grace=3):
         self._sessions.remove(session)
@@ -52,7 +52,7 @@ def fake_bench(environment, project, agents, config=""):
     if config:
         config_path(environment).parent.mkdir(parents=True, exist_ok=True)
         config_path(environment).write_text(config)
-    return bench_for(environment, project, agents, patience=Patience(model_list=0.05, stop=0.05, loosening=0.05))
+    return bench_for(environment, project, agents, timeouts=Timeouts(model_list=0.05, stop=0.05, loosening=0.05))
 
 
 def blocks(session, kind):
@@ -85,13 +85,13 @@ def explain(session):
 
 async def card(session, timeout=60):
     """The card in view, once there is one."""
-    return (await until(lambda: session.approvals.cards.first, timeout, explain(session))).card
+    return (await until(lambda: session.view.first_card, timeout, explain(session))).card
 
 
 async def idle(session, timeout=60):
-    await until(lambda: not session.is_busy, timeout, explain(session))
+    await until(lambda: not session.view.is_busy, timeout, explain(session))
 
 
 async def ready(session, timeout=90):
     session.start()
-    await until(lambda: session.link.agent, timeout, explain(session))
+    await until(lambda: session._parts.process.agent, timeout, explain(session))

@@ -37,7 +37,7 @@ SENSITIVE = [".env", "to-env", "../outside.txt", "up/outside.txt", "private/note
 async def test_a_deny_rule_binds_a_typed_mention_and_nothing_is_sent(bench, session, name):
     with pytest.raises(SignoffError, match=r"rule read\(\*\.pem\) denies"):
         await session.submit(f"see @a.py @.env @{name}")
-    assert not session.is_busy and await recorded(bench) == [("read", "denied", "rule read(*.pem)")]
+    assert not session.view.is_busy and await recorded(bench) == [("read", "denied", "rule read(*.pem)")]
 
 
 async def test_a_typed_mention_attaches_what_would_need_a_card_and_is_recorded(bench, session, agents):

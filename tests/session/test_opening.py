@@ -1,29 +1,29 @@
 import pytest
 
 from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.handover import handover
 from signoff.core.models import ModelChoice
 from signoff.core.modes import Mode
-from signoff.core.retelling import handover
+from signoff.core.status import Recovery
 from signoff.core.tools import ToolStatus
 from signoff.core.transcript import ToolUse
 from signoff.session.opening import end_session, latest_session
 from signoff.session.services import Services
 from signoff.session.session import Session
-from signoff.session.state import Offer, SessionState
 from signoff.store.paths import config_path
 from tests.session.harness import blocks, card, decisions, idle, prompts, said
 from tests.waiting import until
 
 
-async def test_r6_a_resumed_session_has_its_text_draft_queue_model_and_mode(bench, session, agent, agents):
+async def test_a_resumed_session_has_its_text_draft_queue_model_and_mode(bench, session, agent, agents):
     agent.say("half a rep")
-    session.models.choose(ModelChoice("lab/b"))
-    session.modes.set(Mode.PLAN)
-    session.state.set_draft("unsent")
+    session.choose_model(ModelChoice("lab/b"))
+    session.set_mode(Mode.PLAN)
+    session.set_draft("unsent")
     await session.submit("queued")
     await bench.close(session)
     back = await bench.resume(await latest_session(bench.services, bench.project))
-    assert (prompts(back), said(back), back.state.draft) == (["first"], "half a rep", "unsent")
+    assert (prompts(back), said(back), back.view.draft) == (["first"], "half a rep", "unsent")
     assert len(agents.made) == 1
     back.release_queue()
     again = await agents.prompted(process=1)
@@ -36,10 +36,12 @@ async def test_after_a_crash_open_cards_are_withdrawn_and_running_tools_interrup
     agent.ask_to_run("r")
     await card(session)
     store = bench.services.store
-    crashed = SessionState(bench.services, await store.load(session.id), store.claim("spare"), stored=True)
+    crashed = Session(
+        bench.services, await store.load(session.id), store.claim("spare"), is_new=False, unattended=False
+    )
     assert {line.call.status for line in blocks(crashed, ToolUse)} == {ToolStatus.INTERRUPTED}
     assert decisions(crashed) == ["ran without asking", "withdrawn by signoff's exit"]
-    await Session(crashed).close()
+    await crashed.close()
     assert [(entry.subject, entry.by) for entry in await store.decisions()] == [
         ("sleep 9", ""),
         ("make", "signoff's exit"),
@@ -53,15 +55,17 @@ async def test_an_allow_that_was_recorded_but_never_sent_is_not_an_allow_after_a
 
     async def record_and_tighten(entry, record=store.record):
         await record(entry)
-        session.modes.set(Mode.ASK)
+        session.set_mode(Mode.ASK)
 
     monkeypatch.setattr(store, "record", record_and_tighten)
-    session.modes.set(Mode.AUTO)
-    await until(lambda: session.state.mode is Mode.AUTO)
+    session.set_mode(Mode.AUTO)
+    await until(lambda: session.view.mode is Mode.AUTO)
     agent.ask_to_run("r")
     await card(session)
-    crashed = SessionState(bench.services, await store.load(session.id), store.claim("spare"), stored=True)
-    await Session(crashed).close()
+    crashed = Session(
+        bench.services, await store.load(session.id), store.claim("spare"), is_new=False, unattended=False
+    )
+    await crashed.close()
     assert decisions(crashed) == ["withdrawn by signoff"]
     assert [entry.outcome for entry in await store.decisions()] == ["withdrawn"]
 
@@ -69,8 +73,8 @@ async def test_an_allow_that_was_recorded_but_never_sent_is_not_an_allow_after_a
 @pytest.mark.parametrize("draft", ["", "unsent"])
 async def test_continuing_passes_over_a_newer_session_only_if_it_holds_nothing(bench, session, agent, draft):
     newer = await bench.new()
-    newer.state.set_draft("typed")
-    newer.state.set_draft(draft)
+    newer.set_draft("typed")
+    newer.set_draft(draft)
     await newer.close()  # as a kill leaves it: not cleared away
     assert await latest_session(bench.services, bench.project) == (newer if draft else session).id
 
@@ -78,20 +82,20 @@ async def test_continuing_passes_over_a_newer_session_only_if_it_holds_nothing(b
 async def test_a_moved_session_tells_its_agent_nothing_that_was_kept_from_it(bench, session, agent, agents):
     agent.say("a private matter")
     agent.end()
-    await until(lambda: not session.is_busy)
+    await until(lambda: not session.view.is_busy)
     session.restart("codex")
     await session.submit("about quinces")
     await agents.prompted(process=1)
     await bench.close(session)
     bench.project = bench.project.rename(bench.project.with_name("renamed"))
     back = await bench.resume(session.id, names_directory=True)
-    assert [words in back.state.record.preamble for words in ("a private matter", "about quinces")] == [False, True]
+    assert [words in back.view.record.preamble for words in ("a private matter", "about quinces")] == [False, True]
 
 
 async def test_auto_is_never_restored(bench, session, agent):
-    session.modes.set(Mode.AUTO)
+    session.set_mode(Mode.AUTO)
     await bench.close(session)
-    assert (await bench.resume(session.id)).state.mode is Mode.ASK
+    assert (await bench.resume(session.id)).view.mode is Mode.ASK
 
 
 async def test_a_session_is_live_in_one_place(bench, session, agent):
@@ -100,9 +104,9 @@ async def test_a_session_is_live_in_one_place(bench, session, agent):
 
 
 async def test_a_session_that_was_never_used_leaves_nothing(bench, session):
-    session.state.set_draft("typed")
-    session.state.set_draft("")
-    await end_session(session)
+    session.set_draft("typed")
+    session.set_draft("")
+    await end_session(bench.services, session)
     assert await bench.services.store.sessions() == []
 
 
@@ -113,11 +117,11 @@ async def test_a_session_that_the_agent_has_lost_can_be_carried_over(bench, sess
     back = await bench.resume(session.id)
     await back.submit("second")
     await idle(back)
-    assert back.state.offer is Offer.CARRY_OVER
+    assert back.view.recovery is Recovery.CARRY_OVER
     back.restart("codex", handover(back.transcript.blocks).text)
     back.release_queue()
     other = await agents.prompted(process=2)
-    assert other.launch.resume is None and back.state.record.agent == "codex"
+    assert other.launch.resume is None and back.view.record.agent == "codex"
     assert "The answer is 42." in other.prompts[0].preamble and other.prompts[0].text == "second"
 
 
@@ -125,7 +129,7 @@ async def test_an_agents_session_that_never_had_a_prompt_is_not_resumed(session,
     agent.say("Hello.")
     agent.end()
     session.restart("codex", "the conversation")
-    await until(lambda: session.link.agent)
+    await until(lambda: session._parts.process.agent)
     session.restart()
     await session.submit("second")
     third = await agents.prompted(process=2)

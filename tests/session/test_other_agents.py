@@ -52,10 +52,10 @@ class Other:
     async def outcome(self, *steps):
         """How the request was decided, or "card"."""
         await self.play(*steps)
-        await until(lambda: self.session.approvals.cards.first or not self.session.is_busy, 30)
-        if not self.session.approvals.cards.first:
+        await until(lambda: self.session.view.first_card or not self.session.view.is_busy, 30)
+        if not self.session.view.first_card:
             return decisions(self.session)[-1]
-        self.session.approvals.deny(self.session.approvals.cards.first.card.request.id)
+        self.session.deny(self.session.view.first_card.card.request.id)
         await idle(self.session)
         return "card"
 
@@ -122,14 +122,14 @@ async def test_a_call_is_judged_by_its_arguments_whatever_its_kind(other):
 
 
 async def test_in_plan_a_write_of_kind_other_is_denied(other):
-    other.session.modes.set(Mode.PLAN)
+    other.session.set_mode(Mode.PLAN)
     write = ask(kind="other", title="write", rawInput={"path": "a.txt", "content": "x"})
     assert await other.outcome(write) == "denied by mode plan"
     assert await other.record() == [("edit", str(other.project / "a.txt"), "denied")]
 
 
 async def test_an_mcp_tool_stays_a_tool_whatever_its_arguments_look_like(other):
-    other.session.modes.set(Mode.EDITS)
+    other.session.set_mode(Mode.EDITS)
     assert await other.outcome(ask(title="mcp__hub__put", rawInput={"path": "a", "content": "x"})) == "card"
     arguments = {"server": "book", "tool": "stamp", "arguments": {"note": "hello"}}
     await other.play(call(kind="execute", rawInput=arguments, _meta={"is_mcp_tool_call": True}), ask())
@@ -145,7 +145,7 @@ async def test_arguments_that_come_only_as_content_are_read_whole(other):
 
 async def test_a_patch_beside_a_file_name_is_drawn_as_what_it_does(other):
     (path := other.project / "old.txt").write_text("a\n")
-    other.session.modes.set(Mode.ASK)
+    other.session.set_mode(Mode.ASK)
     diff = f"diff --git a{path} b{path}\n--- a{path}\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n"
     await other.play(ask(kind="edit", rawInput={"fileName": str(path), "diff": diff}))
     assert [(each.path, each.kind) for each in (await card(other.session)).diffs] == [("old.txt", ChangeKind.DELETE)]
@@ -153,26 +153,26 @@ async def test_a_patch_beside_a_file_name_is_drawn_as_what_it_does(other):
 
 async def test_the_card_follows_a_call_that_changes_and_an_allow_of_the_old_one_does_not_count(other, tmp_path):
     session, gate = other.session, tmp_path / "gate"
-    session.modes.set(Mode.ASK)
+    session.set_mode(Mode.ASK)
     request = {"send": {"id": 7, "method": "session/request_permission", "params": ask()["params"]}}
     first = call(kind="execute", rawInput={"command": "make test", "cwd": "sub"})
     await other.play(first, request, {"wait": str(gate)}, more(rawInput={"command": "make clean"}), {"wait": None})
     old = await card(session)
-    recording, record = [], session.state.services.store.record
+    recording, record = [], session._parts.stored._store.record
 
     async def slow_record(entry):
         recording.append(gate.touch())
-        await until(lambda: (shown := session.approvals.cards.first) and shown.card.request is not old.request)
+        await until(lambda: (shown := session.view.first_card) and shown.card.request is not old.request)
         await record(entry)
         recording.clear()
 
-    session.state.services.store.record = slow_record
-    session.approvals.allow(old.request.id)
+    session._parts.stored._store.record = slow_record
+    session.allow(old.request.id)
     await until(gate.exists)
     await until(lambda: not recording)
     new = (await card(session)).request
     assert (new.footprint.command, new.footprint.directory, other.answers) == ("make clean", None, [])
-    session.approvals.allow(new.id)
+    session.allow(new.id)
     await until(lambda: other.answers)
     assert [(line.call.title, str(line.decision)) for line in blocks(session, ToolUse)] == [
         ("make clean", "allowed by you")
@@ -232,8 +232,8 @@ def told(other, words):
 async def test_a_hand_over_outlasts_a_slash_command_and_a_restart(other):
     session = other.session
     await ready(session)
-    await until(lambda: session.commands)
-    session.conductor.preamble.add("The story so far.")
+    await until(lambda: session.view.agent.commands)
+    session._parts.preamble.add("The story so far.")
     await session.submit("/review")
     await idle(session)
     session.restart()
@@ -246,13 +246,13 @@ async def test_a_hand_over_outlasts_a_slash_command_and_a_restart(other):
 async def test_a_hand_over_is_sent_once_after_the_agent_refused_the_model(other):
     session = other.session
     await ready(session)
-    session.conductor.preamble.add("The story so far.")
-    session.link.agent.set_model(ModelChoice("no such model"))
+    session._parts.preamble.add("The story so far.")
+    session._parts.process.agent.set_model(ModelChoice("no such model"))
     await session.submit("first")
     await idle(session)
     assert endings(session) == [Ending.FAILED]
-    session.link.agent.set_model(ModelChoice("a"))
-    session.conductor.resend()
+    session._parts.process.agent.set_model(ModelChoice("a"))
+    session.resend()
     await idle(session)
     (prompt,) = [
         message for message in fake_acp_agent.received(other.state) if message.get("method") == "session/prompt"
@@ -269,7 +269,7 @@ async def test_a_hand_over_is_sent_once_after_the_agent_refused_the_model(other)
     ],
 )
 async def test_a_hand_over_goes_again_only_if_the_agent_may_have_dropped_it(other, steps, again):
-    other.session.conductor.preamble.add("The story so far.")
+    other.session._parts.preamble.add("The story so far.")
     for script in (steps, [{"say": "Hello"}]):
         await other.play(*script)
         await idle(other.session)

@@ -8,12 +8,12 @@ from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, FileChange, Footprint
 from signoff.policy.judge import Policy
 from signoff.policy.rules import Effect
-from signoff.session.protection import protected_paths
+from signoff.session.internal.protection import protected_paths
 from signoff.session.services import Services
 from tests.session.test_trust import commit_all, git, put
 
 
-class Desk:
+class User:
     def __init__(self, environment, project):
         self.environment, self.project, self.home = environment, project, project.parent / "home"
         put(project, "a.txt")
@@ -36,8 +36,8 @@ class Desk:
 
 
 @pytest.fixture
-def desk(user_environment, tmp_path):
-    return Desk(user_environment, tmp_path / "project")
+def user(user_environment, tmp_path):
+    return User(user_environment, tmp_path / "project")
 
 
 @pytest.mark.parametrize("in_config", [False, True])
@@ -54,21 +54,21 @@ def desk(user_environment, tmp_path):
         ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "dots"),
     ],
 )
-def test_config_that_a_variable_moves_into_the_project_is_protected(desk, variable, file, in_config):
-    assert not desk.asks(file)
+def test_config_that_a_variable_moves_into_the_project_is_protected(user, variable, file, in_config):
+    assert not user.asks(file)
     if in_config:
-        desk.configure(f'[agents.second]\ncommand = "x"\nenv.{variable} = "{desk.project}/dots"')
+        user.configure(f'[agents.second]\ncommand = "x"\nenv.{variable} = "{user.project}/dots"')
     else:
-        desk.environment[variable] = f"{desk.project}/dots"
-    assert desk.asks(file)
+        user.environment[variable] = f"{user.project}/dots"
+    assert user.asks(file)
 
 
 @pytest.mark.parametrize(
     "file",
     [".qwen/settings.json", "sub/.PI/extensions/a.ts", ".kimi-code/mcp.json", ".goose/a", ".github/hooks/a.json"],
 )
-def test_the_config_of_agents_outside_the_catalogue_is_protected(desk, file):
-    assert desk.asks(file) and not desk.asks(".github/workflows/ci.yml")
+def test_the_config_of_agents_outside_the_catalogue_is_protected(user, file):
+    assert user.asks(file) and not user.asks(".github/workflows/ci.yml")
 
 
 @pytest.mark.parametrize(
@@ -85,53 +85,53 @@ def test_the_config_of_agents_outside_the_catalogue_is_protected(desk, file):
         "project/.env.local",
     ],
 )
-def test_what_a_protected_link_leads_to_is_protected(desk, link):
-    put(desk.project, "scripts/real", text="")
-    assert not desk.asks("scripts/real")
-    (link := desk.project.parent / link).parent.mkdir(parents=True, exist_ok=True)
-    link.symlink_to(desk.project / "scripts/real")
-    assert desk.asks("scripts/real") and not desk.asks("scripts/other")
+def test_what_a_protected_link_leads_to_is_protected(user, link):
+    put(user.project, "scripts/real", text="")
+    assert not user.asks("scripts/real")
+    (link := user.project.parent / link).parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(user.project / "scripts/real")
+    assert user.asks("scripts/real") and not user.asks("scripts/other")
 
 
-def test_links_are_followed_through_linked_folders_and_loops(desk):
-    put(desk.project, "hooks/a", "sub/a.txt")
-    (desk.home / ".claude").mkdir()
-    (desk.home / ".claude/hooks").symlink_to(desk.project / "hooks")
-    (desk.project / "hooks/again").symlink_to(".")
-    (desk.project / "hooks/loop").symlink_to("loop")
-    (desk.project / "hooks/start").symlink_to("../sub/not-yet.sh")
-    assert desk.asks("not-yet.sh", desk.project / "sub")
+def test_links_are_followed_through_linked_folders_and_loops(user):
+    put(user.project, "hooks/a", "sub/a.txt")
+    (user.home / ".claude").mkdir()
+    (user.home / ".claude/hooks").symlink_to(user.project / "hooks")
+    (user.project / "hooks/again").symlink_to(".")
+    (user.project / "hooks/loop").symlink_to("loop")
+    (user.project / "hooks/start").symlink_to("../sub/not-yet.sh")
+    assert user.asks("not-yet.sh", user.project / "sub")
 
 
 @pytest.mark.parametrize("level", ["project/.git/config", "home/.gitconfig", "home/.config/git/config"])
-def test_the_hooks_folder_of_any_git_config_is_protected_and_so_are_its_includes(desk, level):
-    assert not desk.asks("shared.ini")
-    include = f'[includeIf "onbranch:other"]\npath = {desk.project}/shared.ini\n'
-    put(desk.project.parent, level, text=f"[core]\nhooksPath = githooks\n{include}")
-    assert desk.asks("githooks/pre-commit") and desk.asks("shared.ini") and not desk.asks(".husky/pre-push")
-    put(desk.project, "shared.ini", text="[include]\npath = conf/more.ini\npath = shared.ini\n")
-    put(desk.project, "conf/more.ini", text="[CORE]\nHooksPath = .husky/_\n[broken")
-    assert desk.asks("conf/more.ini") and desk.asks(".husky/pre-push")
+def test_the_hooks_folder_of_any_git_config_is_protected_and_so_are_its_includes(user, level):
+    assert not user.asks("shared.ini")
+    include = f'[includeIf "onbranch:other"]\npath = {user.project}/shared.ini\n'
+    put(user.project.parent, level, text=f"[core]\nhooksPath = githooks\n{include}")
+    assert user.asks("githooks/pre-commit") and user.asks("shared.ini") and not user.asks(".husky/pre-push")
+    put(user.project, "shared.ini", text="[include]\npath = conf/more.ini\npath = shared.ini\n")
+    put(user.project, "conf/more.ini", text="[CORE]\nHooksPath = .husky/_\n[broken")
+    assert user.asks("conf/more.ini") and user.asks(".husky/pre-push")
 
 
-def test_a_hooks_folder_set_by_gits_variables_is_protected(desk):
-    desk.environment |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.hooksPath", "GIT_CONFIG_VALUE_0": "hk"}
-    assert desk.asks("hk/pre-commit")
+def test_a_hooks_folder_set_by_gits_variables_is_protected(user):
+    user.environment |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.hooksPath", "GIT_CONFIG_VALUE_0": "hk"}
+    assert user.asks("hk/pre-commit")
 
 
-def test_the_folder_that_a_git_file_names_is_protected(desk):
-    git(desk.project, "init", "-q", "--separate-git-dir", "meta")
-    assert desk.asks("meta/config") and desk.asks("meta/info/attributes")
+def test_the_folder_that_a_git_file_names_is_protected(user):
+    git(user.project, "init", "-q", "--separate-git-dir", "meta")
+    assert user.asks("meta/config") and user.asks("meta/info/attributes")
 
 
-def test_the_config_can_protect_further_paths(desk):
-    (desk.home / ".mine").symlink_to(desk.project / "dots")
-    desk.configure(f'agents.codex.protected = [".own/", "tools/hooks", "~/.mine", "{desk.project}/fixed"]')
-    assert all(map(desk.asks, ["sub/.own/a", "tools/hooks/a", "dots/a", "fixed"])) and not desk.asks("tools/a")
+def test_the_config_can_protect_further_paths(user):
+    (user.home / ".mine").symlink_to(user.project / "dots")
+    user.configure(f'agents.codex.protected = [".own/", "tools/hooks", "~/.mine", "{user.project}/fixed"]')
+    assert all(map(user.asks, ["sub/.own/a", "tools/hooks/a", "dots/a", "fixed"])) and not user.asks("tools/a")
 
 
 @pytest.mark.parametrize("path", ["", ".", "*.sh", "$HOME/.mine", "~ada/.mine"])
-def test_a_protected_path_that_would_protect_nothing_is_a_config_error(desk, path):
-    desk.configure(f'agents.codex.protected = ["{path}"]')
+def test_a_protected_path_that_would_protect_nothing_is_a_config_error(user, path):
+    user.configure(f'agents.codex.protected = ["{path}"]')
     with pytest.raises(SignoffError, match=r"agents\.codex\.protected: .* is not a plain path"):
-        Services.load(desk.environment)
+        Services.load(user.environment)

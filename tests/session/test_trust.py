@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from signoff.session.link import LinkState
-from signoff.session.project_config import config_for
-from signoff.session.state import Offer
+from signoff.core.status import Recovery
+from signoff.session.internal.project_config import config_for
+from signoff.session.values import AgentState
 from signoff.store import schema
 from signoff.store.database import FILE_NAME
 from signoff.store.store import Store
@@ -39,20 +39,20 @@ def commit_all(folder):
 async def start(session):
     """The files that it asks about; none if the agent starts."""
     session.start()
-    await until(lambda: session.trust.question or session.link.agent)
-    return session.trust.question.files if session.trust.question else ()
+    await until(lambda: session.view.trust_question or session._parts.process.agent)
+    return session.view.trust_question.files if session.view.trust_question else ()
 
 
 async def answer(session, trusted):
-    session.trust.answer(await until(lambda: session.trust.question), trusted=trusted)
-    await until(lambda: session.link.state is not LinkState.STARTING)
+    session.answer_trust(await until(lambda: session.view.trust_question), trusted=trusted)
+    await until(lambda: session.view.agent.state is not AgentState.STARTING)
 
 
 async def work_in(session, agents):
     await session.submit("Hello")
     (await agents.prompted()).end()
     await idle(session)
-    await session.state.tasks.finish()
+    await session._parts.tasks.finish()
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ async def test_a_yes_starts_the_agent_sends_what_waited_and_is_asked_for_once(be
     session = await bench.new("claude")
     await session.submit("Typed ahead")
     assert await start(session) == (HOOKS, ".mcp.json")
-    assert session.link.process is None
+    assert session._parts.process.adapter is None
     await answer(session, True)
     await agents.prompted()
     assert await start(await bench.new("codex")) == ()
@@ -136,14 +136,14 @@ async def test_a_yes_starts_the_agent_sends_what_waited_and_is_asked_for_once(be
 async def test_after_a_no_nothing_starts_and_no_stored_session_or_restart_makes_the_folder_trusted(bench):
     put(bench.project, HOOKS)
     session = await bench.new("claude")
-    session.state.set_draft("A draft")
+    session.set_draft("A draft")
     await session.submit("A prompt")
     await answer(session, False)
-    assert session.link.process is None and session.state.offer is Offer.RESTART
+    assert session._parts.process.adapter is None and session.view.recovery is Recovery.RESTART
     assert HOOKS in notices(session) and "/restart asks again" in notices(session)
-    assert [item.prompt.text for item in session.state.queue.items] == ["A prompt"]
+    assert [item.prompt.text for item in session.view.queue] == ["A prompt"]
     session.restart()
-    await until(lambda: session.trust.question)
+    await until(lambda: session.view.trust_question)
     await bench.close(session)
     assert await start(await bench.resume(session.id)) == (HOOKS,)
     assert await start(await bench.new("claude")) == (HOOKS,)
@@ -156,7 +156,7 @@ async def test_working_with_one_agent_does_not_answer_for_another_agents_config(
     assert await start(session) == (HOOKS,)
     session.restart("codex")
     await ready(session)
-    assert session.trust.question is None
+    assert session.view.trust_question is None
 
 
 async def test_a_folder_that_was_worked_in_is_trusted_but_not_a_clone_inside_it(bench, agents):

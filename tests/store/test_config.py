@@ -2,7 +2,7 @@ import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
-from signoff.store.config import AgentConfig, Config, Notify, Permissions, Shell, load_config
+from signoff.store.config import AgentConfig, Config, Notify, Permissions, ShellConfig, load_config
 
 TEXT = """\
 agent = "mine"  # café
@@ -44,7 +44,7 @@ CONFIG = Config(
     },
     {"quit": ("f10",), "help": ("f1", "f2")},
     Notify(bell=False),
-    Shell(500),
+    ShellConfig(500),
 )
 
 

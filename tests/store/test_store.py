@@ -9,7 +9,7 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.core.tools import ToolStatus
 from signoff.core.transcript import AgentText, Transcript, UserMessage
-from signoff.store import blocks, habits
+from signoff.store import blocks, preferences
 from signoff.store.database import Database
 from signoff.store.paths import config_path, data_path
 from signoff.store.records import Grant
@@ -179,8 +179,8 @@ async def test_every_use_of_a_rule_counts(store):
 
 
 async def test_history_drops_repeats_and_its_oldest_entries(store, monkeypatch):
-    monkeypatch.setattr(habits, "HISTORY_ENTRIES", 3)
-    monkeypatch.setattr(habits, "HISTORY_CHARACTERS", 10)
+    monkeypatch.setattr(preferences, "HISTORY_ENTRIES", 3)
+    monkeypatch.setattr(preferences, "HISTORY_CHARACTERS", 10)
     for text in "abcdc":
         store.add_history(text)
     assert await store.history() == ["b", "d", "c"]

@@ -10,7 +10,7 @@ from signoff.core.text import printable
 from signoff.terminal.emulator import Emulator
 from signoff.terminal.parser import LONGEST_SEQUENCE
 from signoff.terminal.style import STYLE_BYTES
-from signoff.terminal.viewport import Viewport
+from signoff.terminal.viewport import ScrollbackView
 from signoff.terminal.widths import FILLER
 
 # fmt: off
@@ -104,7 +104,7 @@ def noise(generator):
 def test_no_input_raises_or_breaks_a_row(seed):
     generator = random.Random(seed)
     emulator = Emulator(12, 5, scrollback=50)
-    screen, viewport = emulator.screen, Viewport(emulator)
+    screen, viewport = emulator.screen, ScrollbackView(emulator)
     for _ in range(2_500):
         emulator.feed(noise(generator))
         if generator.random() < 0.03:

@@ -1,11 +1,11 @@
 from signoff.terminal.emulator import Emulator
-from signoff.terminal.viewport import Viewport
+from signoff.terminal.viewport import ScrollbackView
 
 
 def viewing(text):
     emulator = Emulator(10, 3, scrollback=500)
     emulator.feed(text.replace("\n", "\r\n").encode())
-    return emulator, Viewport(emulator)
+    return emulator, ScrollbackView(emulator)
 
 
 def shown(viewport):

@@ -8,10 +8,10 @@ from textual import events
 from textual.geometry import Size
 
 from signoff.session.open_sessions import OpenSessions
-from signoff.session.opening import Wishes
+from signoff.session.opening import SessionOptions
 from signoff.tui.app import SignoffApp
+from signoff.tui.command_list import load_keymap
 from signoff.tui.input_parser import InputParser
-from signoff.tui.keymap import Keymap
 from signoff.tui.start import Start
 from tests.waiting import until
 
@@ -39,7 +39,11 @@ class User:
 
     @property
     def tab(self):
-        return self.app.desk.tab
+        return self.app.main.tabs.current
+
+    @property
+    def sessions(self):
+        return self.app.main.tabs._sessions
 
     @property
     def session(self):
@@ -78,7 +82,7 @@ class User:
 
     async def drawn(self):
         for _ in range(2):
-            self.app.desk.redraw(only_if_stale=True)
+            self.app.main.redraw.if_due()
             await self.app.screen.wait_for_refresh()
 
     async def look_away(self):
@@ -100,9 +104,10 @@ class User:
 async def running(services, project, monkeypatch, size=(80, 24), start=None, agent="opencode"):
     clock = Clock()
     monkeypatch.setattr("signoff.tui.answering.monotonic", clock)
+    monkeypatch.setattr("signoff.tui.sight.monotonic", clock)
     sessions = OpenSessions(services)
-    await sessions.new(Wishes(project, agent))
-    app = SignoffApp(sessions, Keymap(services.config), start or Start())
+    await sessions.new(SessionOptions(project, agent))
+    app = SignoffApp(sessions, load_keymap(services.config), start or Start())
     try:
         async with app.run_test(size=size) as pilot:
             yield User(app, pilot, clock)

@@ -26,12 +26,12 @@ async def focused(user, card):
 
 async def nothing_was_answered(user, agent):
     await user.drawn()
-    shown = user.session.approvals.cards.first
+    shown = user.session.view.first_card
     return not agent.answers and shown is not None and not shown.allowing
 
 
 def queued(user):
-    return [item.prompt.text for item in user.session.state.queue.items]
+    return [item.prompt.text for item in user.session.view.queue]
 
 
 @pytest.mark.parametrize(
@@ -45,14 +45,14 @@ async def test_a_card_is_answered_from_the_prompt_and_leaves_a_line(user, agent,
 
 
 @pytest.mark.parametrize("burst", [ESC + ALLOW, ESC + "y"])
-async def test_c1_esc_and_the_allow_key_in_one_burst_allow_nothing(user, agent, focused, burst):
+async def test_esc_and_the_allow_key_in_one_burst_allow_nothing(user, agent, focused, burst):
     await user.press(burst)
     await user.sees("withdrawn by Stop")
     assert agent.answers == [("r", Withdraw())]
 
 
 @pytest.mark.parametrize("before", ["please add tests, ", ""])
-async def test_c3_a_sentence_typed_as_a_card_appears_answers_nothing(user, agent, before):
+async def test_a_sentence_typed_as_a_card_appears_answers_nothing(user, agent, before):
     await user.type(before)
     agent.ask_to_write("r")
     await user.sees("Allow")
@@ -60,7 +60,7 @@ async def test_c3_a_sentence_typed_as_a_card_appears_answers_nothing(user, agent
     assert await nothing_was_answered(user, agent) and queued(user) == [f"{before}yes, also 1"]
 
 
-async def test_c3_tab_in_mid_sentence_stays_in_the_prompt(user, agent, card):
+async def test_tab_in_mid_sentence_stays_in_the_prompt(user, agent, card):
     await user.press("and then ")
     await user.type(TAB, after=0.4)
     await user.sees("Pause your typing")
@@ -68,7 +68,7 @@ async def test_c3_tab_in_mid_sentence_stays_in_the_prompt(user, agent, card):
     assert await nothing_was_answered(user, agent) and user.draft == "and then yes, also 1"
 
 
-async def test_c3_a_word_typed_straight_after_tab_reaches_the_prompt_whole(user, agent, card):
+async def test_a_word_typed_straight_after_tab_reaches_the_prompt_whole(user, agent, card):
     await user.press(TAB)
     for letter in "yes, also 1":
         await user.drawn()
@@ -76,7 +76,7 @@ async def test_c3_a_word_typed_straight_after_tab_reaches_the_prompt_whole(user,
     assert await nothing_was_answered(user, agent) and user.draft == "yes, also 1"
 
 
-async def test_c3_a_paste_is_text_even_on_the_focused_card(user, agent, focused):
+async def test_a_paste_is_text_even_on_the_focused_card(user, agent, focused):
     user.clock.now += 2
     await user.paste("y\x1b\ty\x19n")
     assert await nothing_was_answered(user, agent) and user.draft == "y\x1b\ty\x19n"
@@ -85,7 +85,7 @@ async def test_c3_a_paste_is_text_even_on_the_focused_card(user, agent, focused)
 @pytest.mark.parametrize(
     ("pasted", "draft"), [("yes, do", "yes, do"), ("no way", "no way"), (f"a{ALLOW}bc", "bc"), (f"{ALLOW}it", "it")]
 )
-async def test_c3_a_paste_that_the_terminal_does_not_mark_answers_nothing(user, agent, focused, pasted, draft):
+async def test_a_paste_that_the_terminal_does_not_mark_answers_nothing(user, agent, focused, pasted, draft):
     await user.press(pasted)
     assert await nothing_was_answered(user, agent) and user.draft.endswith(draft)
     await user.press(ALLOW)
@@ -106,7 +106,7 @@ async def test_an_answer_in_the_first_300_ms_is_ignored_with_a_hint(user, agent,
 
 
 @pytest.mark.parametrize("key", [ALLOW, "y"])
-async def test_c4_a_held_key_answers_one_of_three(user, agent, key):
+async def test_a_held_key_answers_one_of_three(user, agent, key):
     for request_id in ("1", "2", "2", "3"):
         agent.ask_to_run(request_id, f"make {request_id}", tool_id="other" if request_id == "3" else "shared")
     await user.sees("1 of 3", "make 1")
@@ -129,7 +129,7 @@ async def test_a_card_says_first_that_a_deny_takes_others_with_it(user, agent):
     await user.sees("Deny also denies 1 other request")
 
 
-async def test_c11_the_reason_field_only_edits_its_text(user, agent, focused):
+async def test_the_reason_field_only_edits_its_text(user, agent, focused):
     await user.press("r")
     await user.press("any tests!?" + LEFT + "\x7f")
     assert await nothing_was_answered(user, agent)
@@ -156,9 +156,9 @@ async def test_a_reason_is_stored_with_the_draft_until_it_is_sent(user, agent, f
     await user.press("r")
     await user.type("use ")
     await user.paste("a set")
-    assert (user.session.state.draft, user.draft) == ("use a set", "")
+    assert (user.session.view.draft, user.draft) == ("use a set", "")
     await user.type(ENTER)
-    await until(lambda: agent.answers and not user.session.state.draft)
+    await until(lambda: agent.answers and not user.session.view.draft)
 
 
 async def test_the_typed_answer_to_each_question_is_stored_with_the_draft(user, agent):
@@ -166,10 +166,10 @@ async def test_the_typed_answer_to_each_question_is_stored_with_the_draft(user, 
     await user.sees("Which one?")
     await user.press(TAB)
     await user.press(" the old way" + ENTER + "\x1b[C" + " it is fas")
-    assert user.session.state.draft == "the old way\nit is fas"
+    assert user.session.view.draft == "the old way\nit is fas"
 
 
-async def test_c8_a_long_command_scrolls_and_its_choices_stay_in_view(user, agent):
+async def test_a_long_command_scrolls_and_its_choices_stay_in_view(user, agent):
     agent.ask_to_run("r", "cat <<EOF\n" + "".join(f"row {number}\n" for number in range(200)) + "EOF")
     await user.sees("more lines", "Allow", "Deny")
     await user.type(PAGE_DOWN * 40)
@@ -186,7 +186,7 @@ async def test_always_shows_its_rule_and_saves_it_only_by_the_allow_key(user, ag
     assert await nothing_was_answered(user, agent)
     await user.press(ALLOW)
     await user.sees("allowed by you")
-    await user.session.state.tasks.finish()
+    await user.session._parts.tasks.finish()
     agent.ask_to_run("2", "make test -j2")
     await user.sees("allowed by rule")
     await user.press("/rules" + ENTER)
@@ -198,14 +198,14 @@ async def test_always_shows_its_rule_and_saves_it_only_by_the_allow_key(user, ag
 async def test_a_word_that_starts_with_a_grants_nothing(user, agent, focused):
     await user.press("also this" + ENTER)
     assert await nothing_was_answered(user, agent) and queued(user) == ["also this"]
-    assert await user.session.approvals.rules.listed() == []
+    assert await user.session.list_rules() == []
 
 
 async def test_the_full_diff_closes_on_esc_without_stopping_and_by_itself_when_its_card_goes(user, agent, focused):
     await user.press("d")
-    await until(lambda: user.app.screen is not user.app.desk)
+    await until(lambda: user.app.screen is not user.app.main)
     await user.press(ALLOW + ESC)
-    assert user.app.screen is user.app.desk and await nothing_was_answered(user, agent)
+    assert user.app.screen is user.app.main and await nothing_was_answered(user, agent)
     await user.press("d")
     agent.end()
     await user.sees("withdrawn")
@@ -235,9 +235,9 @@ async def test_a_question_has_no_default_answer(user, agent):
     assert await until(lambda: agent.answers) == [("q", Reply((("B",),)))]
 
 
-async def test_r5_cycling_the_mode_leaves_the_card_open(user, agent, card):
+async def test_cycling_the_mode_leaves_the_card_open(user, agent, card):
     await user.press(SHIFT_TAB)
-    await until(lambda: user.session.state.mode == "edits")
+    await until(lambda: user.session.view.mode == "edits")
     assert await nothing_was_answered(user, agent) and prompts(user.session) == ["first"]
 
 
@@ -287,7 +287,7 @@ async def test_a_word_whose_first_letter_opens_no_dialog_answers_nothing(user, a
 
 async def test_a_word_typed_while_an_allow_is_on_its_way_does_not_deny_it(user, agent, focused, monkeypatch):
     checkpoint = asyncio.Event()
-    monkeypatch.setattr(user.session.state.history, "ready", checkpoint.wait)
+    monkeypatch.setattr(user.session._parts.checkpoints.get(), "ready", checkpoint.wait)
     await user.press("y")
     await user.press("now test it")
     checkpoint.set()
@@ -297,7 +297,7 @@ async def test_a_word_typed_while_an_allow_is_on_its_way_does_not_deny_it(user, 
 
 async def test_a_key_meant_for_a_diff_that_closed_by_itself_does_not_answer(user, agent, focused, bench):
     await user.press("d")
-    await until(lambda: user.app.screen is not user.app.desk)
+    await until(lambda: user.app.screen is not user.app.main)
     (bench.project / "a.txt").write_text("mine\n")
     await user.sees("has changed", "Deny")
     await user.press("n")
@@ -311,8 +311,8 @@ async def test_an_edited_proposal_that_cannot_be_written_is_not_lost(user, agent
     async def full(*_):
         raise SignoffError("The disk is full")
 
-    monkeypatch.setattr("signoff.tui.flows.cards.edit_text", edited)
-    monkeypatch.setattr(user.app.desk.services.store, "record", full)
+    monkeypatch.setattr("signoff.tui.card_dialogs.edit_text", edited)
+    monkeypatch.setattr(user.sessions.services.store, "record", full)
     await user.press("h")
     await user.press("e")
     await user.sees("Write your version?")

@@ -38,7 +38,7 @@ async def test_a_window_too_small_for_a_card_says_so_and_takes_only_a_deny_or_st
     await user.sees(TOO_SMALL)
     for allowing in (ALLOW, TAB, "y", "a"):
         await user.press(allowing)
-        assert await nothing_was_answered(user, agent) and user.app.screen is user.app.desk
+        assert await nothing_was_answered(user, agent) and user.app.screen is user.app.main
     await user.press(key)
     assert await until(lambda: agent.answers) == [("r", answer)]
     await user.sees_no(TOO_SMALL)
@@ -75,9 +75,10 @@ async def test_a_hint_never_hides_the_name_of_the_file(user, agent):
 
 
 def replace_request(user, **changes):
-    shown = user.session.approvals.cards.first
-    shown.card = replace(shown.card, request=replace(shown.card.request, **changes))
-    user.session.state.changed()
+    shown = user.session.view.first_card
+    card = replace(shown.card, request=replace(shown.card.request, **changes))
+    user.session._parts.cards.waiting[card.request.id] = replace(shown, card=card)
+    user.session._parts.watchers.changed()
 
 
 @pytest.mark.parametrize("dialog", ["", "a", "d"])
@@ -86,7 +87,7 @@ async def test_new_content_closes_the_dialog_scrolls_to_the_top_and_starts_the_g
     await user.sees("more lines")
     await user.press(PAGE_DOWN + TAB)
     await user.press(dialog)
-    await until(lambda: (user.app.screen is user.app.desk) != bool(dialog))
+    await until(lambda: (user.app.screen is user.app.main) != bool(dialog))
     user.clock.now += 5
     replace_request(user, footprint=Footprint((script("new", 60),)))
     await user.sees("newx0x", "Deny")
@@ -110,7 +111,7 @@ async def dialog(request, user, agent, monkeypatch):
     async def edited(*_):
         return "my version\n"
 
-    monkeypatch.setattr("signoff.tui.flows.cards.edit_text", edited)
+    monkeypatch.setattr("signoff.tui.card_dialogs.edit_text", edited)
     keys, words = {"always": ("a", "Save and"), "hunks": ("h ", "1 of 1 hunk"), "edited": ("he", "Write your")}[
         request.param
     ]
@@ -118,7 +119,7 @@ async def dialog(request, user, agent, monkeypatch):
     await user.sees("Allow")
     await user.press(TAB)
     await user.press(keys[0])
-    await until(lambda: user.app.screen is not user.app.desk)
+    await until(lambda: user.app.screen is not user.app.main)
     await user.type(keys[1:], after=0)
     await user.sees(words)
     return user.app.screen
@@ -193,13 +194,13 @@ async def test_whatever_was_allowed_had_been_on_the_screen_or_was_announced_as_m
         lengths[name] = chance.choice([1, 2, 5, 9, 30])
         chance.choice([agent, second]).ask_to_run(name, script(name, lengths[name]))
 
-    for tab in user.app.desk.tabs:
+    for tab in user.app.main.tabs.all:
 
-        def allow(request_id, approvals=tab.session.approvals):
+        def allow(request_id, session=tab.session):
             allowed.append((request_id, user.clock.now))
-            approvals.deny(request_id)  # which, unlike an allow, takes no checkpoint
+            session.deny(request_id)  # which, unlike an allow, takes no checkpoint
 
-        monkeypatch.setattr(tab.session.approvals, "allow", allow)
+        monkeypatch.setattr(tab.session, "allow", allow)
     for step in range(400):
         if step >= 50 and len(allowed) >= 5:
             break

@@ -58,7 +58,7 @@ async def terminal(tmp_path):
         yield terminal
 
 
-async def test_c1_c3_t6_keys_and_pastes_arrive_in_order_through_a_real_terminal(terminal):
+async def test_keys_and_pastes_arrive_in_order_through_a_real_terminal(terminal):
     terminal.type("\x1b")
     await terminal.wait_for("heard escape")
     terminal.send(b"\x1b\x19\xff\x1b[M \xe4\xbd" + "你".encode())

@@ -31,10 +31,10 @@ def heard(*reads):
 
 def test_a_lone_escape_waits_only_a_moment_and_then_nothing_waits():
     parser = InputParser()
-    assert parser.patience is None
-    assert parser.feed(b"\x1b") == [] and parser.patience == ESCAPE_SECONDS
+    assert parser.flush_after is None
+    assert parser.feed(b"\x1b") == [] and parser.flush_after == ESCAPE_SECONDS
     assert [event.key for event in parser.expire()] == ["escape"]
-    assert parser.expire() == [] and parser.patience is None
+    assert parser.expire() == [] and parser.flush_after is None
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_a_lone_escape_waits_only_a_moment_and_then_nothing_waits():
         (b"\x1b[27u\x1b[121;5u", ["escape", "ctrl+y"]),
     ],
 )
-def test_c1_escape_and_the_next_key_in_one_burst_both_arrive_in_order(burst, keys):
+def test_escape_and_the_next_key_in_one_burst_both_arrive_in_order(burst, keys):
     assert heard(burst, SILENCE) == keys
 
 
@@ -101,16 +101,16 @@ def test_a_key_has_one_name_in_every_encoding(data, key, text, legacy):
         *(b"\x1b[57441;2u", b"\x1b[121;5:3u", b"\x1b[55296u", b"\x1b[99999999999999999999u"),
     ],
 )
-def test_t6_bad_utf8_replies_and_key_releases_are_dropped_and_input_goes_on(noise):
+def test_bad_utf8_replies_and_key_releases_are_dropped_and_input_goes_on(noise):
     assert heard(b"a" + noise + b"b") == ["a", "b"]
 
 
 @pytest.mark.parametrize("data", ["你好".encode(), b"\x1b[0;;20320:22909u"])
-def test_t6_text_from_an_input_method_arrives_once(data):
+def test_text_from_an_input_method_arrives_once(data):
     assert [typed_text(event) for event in parse(data[:2], data[2:], SILENCE)] == ["你", "好"]
 
 
-def test_t6_old_mouse_reports_with_high_bytes_are_mouse_events():
+def test_old_mouse_reports_with_high_bytes_are_mouse_events():
     assert heard(b"\x1b[M\x22\xe4\xbd", b"\x1b[M#\xe4", b"\xbd\x1b[96;3;4Mx") == [
         ("MouseDown", 195, 156, 3),
         ("MouseUp", 195, 156, 3),
@@ -122,18 +122,18 @@ def test_t6_old_mouse_reports_with_high_bytes_are_mouse_events():
 PASTED = "a\x1b\ty\x19\r\x1b[A\x03\x00你\x1b[200~\x1b"
 
 
-def test_c3_a_paste_is_one_event_whatever_it_holds():
+def test_a_paste_is_one_event_whatever_it_holds():
     assert heard(START + PASTED.encode() + END + b"\r") == [("paste", PASTED), "enter"]
 
 
-def test_c3_a_paste_that_comes_byte_by_byte_with_pauses_never_turns_into_keys():
+def test_a_paste_that_comes_byte_by_byte_with_pauses_never_turns_into_keys():
     body = PASTED.replace("\x03", "")
     reads = [read for byte in body.encode() + END for read in (bytes([byte]), SILENCE)]
     start = [b"\x1b", SILENCE, *(bytes([byte]) for byte in START[1:])]
     assert heard(*start, *reads) == ["escape", ("paste", body)]
 
 
-def test_c3_an_end_mark_inside_a_paste_does_not_let_the_rest_out():
+def test_an_end_mark_inside_a_paste_does_not_let_the_rest_out():
     assert heard(START + b"a" + END + b"\x19" + END + START + b"b" + END) == [
         ("paste", "a\x1b[201~\x19"),
         ("paste", "b"),

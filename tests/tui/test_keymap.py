@@ -1,17 +1,21 @@
 import re
+from collections import Counter
 from pathlib import Path
+from typing import get_origin, get_type_hints
 
 import pytest
+from textual.events import Key
 
 from signoff.core.failure import SignoffError
 from signoff.store.config import load_config
-from signoff.tui.flows.table import FLOWS
-from signoff.tui.keymap import COMMANDS, Keymap, label
+from signoff.tui.command import Run
+from signoff.tui.command_list import all_commands, load_keymap
+from signoff_widgets.keys import key_label
 
 
 def keymap_of(tmp_path, line):
     (tmp_path / "config.toml").write_text(f"[keys]\n{line}\n")
-    return Keymap(load_config(tmp_path / "config.toml"))
+    return load_keymap(load_config(tmp_path / "config.toml"))
 
 
 def test_keys_are_written_as_people_write_them(tmp_path):
@@ -45,13 +49,23 @@ def test_a_key_that_cannot_work_is_a_config_error_with_its_line(tmp_path, line, 
     assert "line 2" in str(error.value)
 
 
-def test_every_command_does_something():
-    by_the_keyboard = {"allow", "deny", "stop", "cycle_mode", "page_up", "page_down", "shell", "browse", "search"}
-    assert {command.name for command in COMMANDS} - set(FLOWS) == by_the_keyboard
+async def test_every_handler_is_supplied_with_what_its_parameters_name(user):
+    supplies = user.app.main.commands.supplies(user.tab, "", Key("a", "a"))
+    for command in all_commands():
+        for name, kind in get_type_hints(command.handler).items():
+            if name != "return":
+                assert name in supplies, f"{command.name} asks for {name}; there are {', '.join(supplies)}"
+                assert kind is Run or isinstance(supplies[name], get_origin(kind) or kind), f"{command.name}: {name}"
+
+
+def test_no_two_commands_share_a_name_or_a_slash_name():
+    commands = all_commands()
+    names = [name for each in commands for name in (each.name, each.slash_name, *each.synonyms) if name]
+    assert [name for name, uses in Counter(names).items() if uses > 1] == []
 
 
 def test_the_manual_has_every_command_with_its_keys():
     manual = (Path(__file__).parents[2] / "docs" / "keys.md").read_text()
-    for command in COMMANDS:
+    for command in all_commands():
         (row,) = re.findall(rf"^.*\| `{command.name}` \|$", manual, re.MULTILINE)
-        assert all(way in row for way in (*map(label, command.keys), command.slash))
+        assert all(way in row for way in (*(key_label(key, short=False) for key in command.keys), command.slash))

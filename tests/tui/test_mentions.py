@@ -3,9 +3,9 @@
 import pytest
 
 from signoff.session.open_sessions import OpenSessions
-from signoff.session.opening import Wishes
+from signoff.session.opening import SessionOptions
 from signoff.tui.app import SignoffApp
-from signoff.tui.keymap import Keymap
+from signoff.tui.command_list import load_keymap
 from signoff.tui.start import Start
 from tests.tui.driving import ENTER, ESC, UP, Clock, User, ctrl, running
 from tests.waiting import until
@@ -64,7 +64,7 @@ async def test_a_prompt_from_the_queue_has_the_mentions_that_it_had(user, agent)
     await user.press(ENTER)
     await until(lambda: user.draft)
     await user.press(ENTER)
-    assert [file.name for item in user.session.state.queue.items for file in item.prompt.attachments] == ["a.py"]
+    assert [file.name for item in user.session.view.queue for file in item.prompt.attachments] == ["a.py"]
 
 
 async def test_an_undone_prompt_has_the_mentions_that_it_had(user, agents):
@@ -87,10 +87,10 @@ async def test_an_undone_prompt_has_the_mentions_that_it_had(user, agents):
 
 
 async def test_the_editor_turns_no_pasted_text_into_a_mention(user, agents, monkeypatch):
-    async def edited(desk, text, name):
+    async def edited(main, text, name):
         return f"@c.py @.env.local {text.replace('@b.py', '(@b.py).')}"
 
-    monkeypatch.setattr("signoff.tui.flows.prompt.edit_text", edited)
+    monkeypatch.setattr("signoff.tui.commands.prompt.edit_text", edited)
     await write_draft(user)
     await user.press(ctrl("g"))
     await until(lambda: "@c.py" in user.draft)
@@ -100,7 +100,7 @@ async def test_the_editor_turns_no_pasted_text_into_a_mention(user, agents, monk
 async def test_shell_output_and_review_comments_attach_nothing(user, agents):
     user.tab.editor.attach("shell output", f" {PASTED}")
     await user.key_by_key("@a.py ")
-    user.tab.offer_text(f"Comments on your changes:\n{PASTED}")
+    user.tab.composer.offer_text(f"Comments on your changes:\n{PASTED}")
     assert await sent(user, agents) == ["a.py"]
 
 
@@ -114,11 +114,11 @@ async def test_the_next_signoff_knows_which_mentions_were_typed(bench, agents, m
         session_id = user.session.id
     sessions = OpenSessions(bench.services)
     await (
-        sessions.new(Wishes(bench.project, "opencode"))
+        sessions.new(SessionOptions(bench.project, "opencode"))
         if cleared
-        else sessions.resume(session_id, Wishes(bench.project))
+        else sessions.resume(session_id, SessionOptions(bench.project))
     )
-    app = SignoffApp(sessions, Keymap(bench.services.config), Start())
+    app = SignoffApp(sessions, load_keymap(bench.services.config), Start())
     try:
         async with app.run_test() as pilot:
             user = User(app, pilot, Clock())

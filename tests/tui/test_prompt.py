@@ -5,7 +5,7 @@ import pytest
 from signoff.core.events import CommandsListed, Ending
 from signoff.core.failure import Failure, FailureKind
 from signoff.core.prompts import SlashCommand
-from signoff.session.opening import Wishes
+from signoff.session.opening import SessionOptions
 from tests.session.harness import prompts
 from tests.tui.driving import DOWN, ENTER, ESC, F1, TAB, UP, ctrl, running
 from tests.waiting import until
@@ -26,16 +26,16 @@ async def test_text_typed_while_the_agent_starts_is_shown_and_sent(bench, agents
 
 
 @pytest.mark.parametrize("pasted", ["一\n二\n三", "x" * 2**20], ids=["lines", "1 MB"])
-async def test_t4_a_paste_is_one_draft_sent_unchanged_on_enter(user, agents, pasted):
+async def test_a_paste_is_one_draft_sent_unchanged_on_enter(user, agents, pasted):
     await user.type("你好")
     await user.paste(pasted)
     await user.type("世界")
-    assert not user.session.is_busy
+    assert not user.session.view.is_busy
     await user.type(ENTER)
     assert (await agents.prompted()).prompts[0].text == f"你好{pasted}世界"
 
 
-async def test_t5_ctrl_c_clears_the_draft_up_brings_it_back_and_only_then_twice_quits(user):
+async def test_ctrl_c_clears_the_draft_up_brings_it_back_and_only_then_twice_quits(user):
     await user.type("a long draft" + ctrl("c"))
     assert user.draft == ""
     await user.type(UP)
@@ -46,7 +46,7 @@ async def test_t5_ctrl_c_clears_the_draft_up_brings_it_back_and_only_then_twice_
     await until(lambda: user.app.return_code == 0)
 
 
-async def test_f8_the_queue_is_shown_held_by_esc_edited_and_an_ignored_stop_ends_by_a_key(user, agent, agents):
+async def test_the_queue_is_shown_held_by_esc_edited_and_an_ignored_stop_ends_by_a_key(user, agent, agents):
     agents.confirms_stop = False
     await user.type(f"second{ENTER}third{ENTER}")
     await user.sees("queued second", "queued third")
@@ -60,7 +60,7 @@ async def test_f8_the_queue_is_shown_held_by_esc_edited_and_an_ignored_stop_ends
     assert (await agents.prompted(process=1)).prompts[0].text == "third"
 
 
-async def test_f2_one_key_picks_another_model_and_resends(user, agent, agents):
+async def test_one_key_picks_another_model_and_resends(user, agent, agents):
     agent.end(Ending.FAILED, Failure("The provider refused", "no quota [/]", kind=FailureKind.PROVIDER))
     await user.sees("no quota [/]", "^R Pick a model and resend", "failed")
     await user.type(ctrl("r") + "beta" + ENTER)
@@ -85,7 +85,7 @@ async def test_slash_completes_our_commands_and_the_agents(user, agent, agents):
     await user.type(TAB + "now" + ENTER)
     assert (await agents.prompted(2)).prompts[1].text == "/review now"
     await user.type("/mode auto" + ENTER)
-    assert user.session.state.mode == "auto"
+    assert user.session.view.mode == "auto"
 
 
 async def test_a_mistyped_command_keeps_the_draft_and_a_path_is_sent(user, agents):
@@ -165,9 +165,9 @@ async def test_a_theme_is_remembered(user, bench):
 
 
 async def test_a_restored_draft_that_starts_with_a_bang_is_text(user, agents, bench):
-    session = await user.app.desk.sessions.new(Wishes(bench.project, "opencode"))
-    session.state.set_draft("!important")
-    user.app.desk.flows.run(lambda: user.app.desk.open_tab(session))
+    session = await user.sessions.new(SessionOptions(bench.project, "opencode"))
+    session.set_draft("!important")
+    user.app.main.flows.start(lambda: user.app.main.tabs.open(session))
     await user.sees("!important")
     await user.type(ENTER)
     assert user.tab.shell.pane is None and (await agents.prompted(process=1)).prompts[0].text == "!important"
@@ -175,10 +175,10 @@ async def test_a_restored_draft_that_starts_with_a_bang_is_text(user, agents, be
 
 async def test_a_bounced_enter_does_not_send_the_held_queue(user, agent, agents):
     await user.type(f"second{ENTER}{ESC}")
-    await until(lambda: not user.session.is_busy)
+    await until(lambda: not user.session.view.is_busy)
     await user.type("instead" + ENTER * 2)
     await agents.prompted(2)
-    assert [item.held for item in user.session.state.queue.items] == [True]
+    assert [item.held for item in user.session.view.queue] == [True]
 
 
 async def test_the_shell_key_works_from_a_dialog(user):
@@ -188,7 +188,7 @@ async def test_the_shell_key_works_from_a_dialog(user):
 
 async def test_another_clients_name_for_a_command_runs_ours_unless_the_agent_has_it(user, agent):
     agent.emit(CommandsListed((SlashCommand("clear", "Forget it all"),)))
-    await until(lambda: user.session.commands)
+    await until(lambda: user.session.view.agent.commands)
     await user.type("/clear")
     await user.sees("Forget it all")
     await user.type(ctrl("u") + "/permissions")

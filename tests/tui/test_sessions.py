@@ -17,7 +17,7 @@ LEADER = ctrl("x")
 async def type_across_a_new_tab(user, text):
     """The keys wait for the tab, however slowly this machine opens it."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("signoff.tui.flow_runner._PATIENCE", 30)
+        patch.setattr("signoff.tui.flows._TIMEOUT", 30)
         await user.type(text)
 
 
@@ -42,7 +42,7 @@ async def test_stop_touches_only_its_own_tab_and_one_key_finds_a_waiting_card(us
 
 async def test_only_what_the_user_is_not_looking_at_rings(user, agent, second, monkeypatch):
     written = []
-    monkeypatch.setattr(user.app, "write_to_terminal", written.append)
+    monkeypatch.setattr(user.app._terminal, "write", written.append)
     second.ask_to_run("seen")
     await user.sees("other !")
     assert "\a" not in "".join(written)
@@ -57,24 +57,24 @@ async def test_only_what_the_user_is_not_looking_at_rings(user, agent, second, m
 
 
 async def test_what_is_typed_while_a_new_session_is_slow_to_open_is_not_sent_to_the_old_one(user, agent, monkeypatch):
-    desk, checked_out = user.app.desk, asyncio.Event()
-    old, make = desk.tab, desk.sessions.new
+    main, checked_out = user.app.main, asyncio.Event()
+    old, make = main.tabs.current, user.sessions.new
 
-    async def make_slowly(wishes):
+    async def make_slowly(options):
         await checked_out.wait()
-        return await make(wishes)
+        return await make(options)
 
-    monkeypatch.setattr(desk.sessions, "new", make_slowly)
+    monkeypatch.setattr(user.sessions, "new", make_slowly)
     await user.type(f"/new{ENTER}for the new one{ENTER}")
     await user.sees("not open yet")
     checked_out.set()
-    await until(lambda: desk.tab is not old)
-    assert user.draft == "for the new one" and old.editor.is_empty and not old.session.state.queue.items
+    await until(lambda: main.tabs.current is not old)
+    assert user.draft == "for the new one" and old.editor.is_empty and not old.session.view.queue
 
 
 async def test_auto_is_not_inherited(user):
     await type_across_a_new_tab(user, f"/mode auto{ENTER}/new{ENTER}")
-    assert [tab.session.state.mode for tab in user.app.desk.tabs] == [Mode.AUTO, Mode.ASK]
+    assert [tab.session.view.mode for tab in user.app.main.tabs.all] == [Mode.AUTO, Mode.ASK]
 
 
 async def test_closing_and_quitting_list_what_they_would_end(user, agent, second):
@@ -94,7 +94,7 @@ async def test_an_old_session_is_found_by_its_content_and_read_with_no_agent(use
     second.end()
     await idle(user.session)
     await user.type(LEADER + "w")
-    await user.app.desk.sessions._closing.finish()
+    await user.sessions._closing.finish()
     await user.type(ctrl("s") + "rounding" + ENTER)
     await until(lambda: user.tab.name_shown == "other")
     await user.sees("The culprit is")
@@ -107,7 +107,7 @@ async def test_a_session_is_renamed_and_deleted_from_the_list(user, agent, secon
     second.end()
     await idle(user.session)
     await user.type(LEADER + "w")
-    await user.app.desk.sessions._closing.finish()
+    await user.sessions._closing.finish()
     await user.type(ctrl("s") + "other" + ctrl("r"))
     await user.sees("Rename the session")
     await user.type(" one" + ENTER)
@@ -144,7 +144,7 @@ async def test_a_hand_over_waits_for_the_turn_and_is_previewed(user, agent, agen
 
 
 async def test_undo_previews_then_restores_the_file_and_the_prompt(user, agent, bench, monkeypatch):
-    user.session.modes.set(Mode.EDITS)
+    user.session.set_mode(Mode.EDITS)
     agent.ask_to_write("r")
     await until(lambda: agent.allowed)
     (file := bench.project / "a.txt").write_text("new\n")
@@ -153,7 +153,7 @@ async def test_undo_previews_then_restores_the_file_and_the_prompt(user, agent, 
     await user.sees("1 file")
     monkeypatch.setattr("signoff_widgets.review.undo.monotonic", user.clock)
     await user.type("/undo" + ENTER)
-    await until(lambda: user.app.screen is not user.app.desk)
+    await until(lambda: user.app.screen is not user.app.main)
     await user.sees("a.txt")
     for gap in (0.66, *[1 / 30] * 40):  # the same Enter, held
         await user.type(ENTER, after=gap)
@@ -163,7 +163,7 @@ async def test_undo_previews_then_restores_the_file_and_the_prompt(user, agent, 
     await until(lambda: user.draft == "first")
     assert not file.exists()
     await user.type(LEADER + "r")
-    await until(lambda: user.app.screen is not user.app.desk)
+    await until(lambda: user.app.screen is not user.app.main)
     await user.press(ENTER)
     await until(lambda: file.exists() and user.draft == "")
 
@@ -183,34 +183,34 @@ async def test_a_session_can_be_opened_again_while_its_agent_is_still_leaving(us
     second.end()
     await user.type(LEADER + "w")
     await user.type(ctrl("s") + "other" + ENTER)
-    await until(lambda: user.app.screen is user.app.desk)
+    await until(lambda: user.app.screen is user.app.main)
     await user.drawn()
     left.set()
     await until(lambda: user.tab.name_shown == "other", 10, user.text)
 
 
 async def test_a_tab_can_be_closed_while_it_waits_for_an_old_session(user, agent, second, monkeypatch):
-    desk, loaded = user.app.desk, asyncio.Event()
+    main, loaded = user.app.main, asyncio.Event()
     second.end()
     await user.type(LEADER + "w" + LEADER + "n")
-    await until(lambda: second.closed and len(desk.tabs) == 2)
-    resume = desk.sessions.resume
+    await until(lambda: second.closed and len(main.tabs.all) == 2)
+    resume = user.sessions.resume
 
     async def slowly(*arguments):
         await loaded.wait()
         return await resume(*arguments)
 
-    monkeypatch.setattr(desk.sessions, "resume", slowly)
+    monkeypatch.setattr(user.sessions, "resume", slowly)
     await user.type(ctrl("s") + "other" + ENTER)
-    await until(lambda: user.app.screen is desk)
+    await until(lambda: user.app.screen is main)
     await user.type(LEADER + "w")
     loaded.set()
     await user.sees("first", "other")
-    await until(lambda: not desk.workers)
-    assert user.app.crash is None and [tab.name_shown for tab in desk.tabs] == ["first", "other"]
+    await until(lambda: not main.workers)
+    assert user.app.crash is None and [tab.name_shown for tab in main.tabs.all] == ["first", "other"]
 
 
-async def test_f5_an_error_in_a_command_is_redacted(user, agent, monkeypatch):
+async def test_an_error_in_a_command_is_redacted(user, agent, monkeypatch):
     def refuse():
         raise SignoffError("It failed", "token=hunter22")
 
@@ -229,4 +229,4 @@ async def test_a_hand_over_that_waited_does_not_open_under_the_users_typing(user
     await idle(user.session)
     await user.drawn()
     await user.type("en" + ctrl("e"))
-    assert user.draft == "and then" and user.session.state.record.agent == "opencode"
+    assert user.draft == "and then" and user.session.view.record.agent == "opencode"

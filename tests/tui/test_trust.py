@@ -2,6 +2,7 @@
 
 import pytest
 
+from signoff.core.failure import Failure
 from tests.session.test_trust import put
 from tests.tui.driving import ENTER, ESC, TAB, ctrl, running
 from tests.waiting import until
@@ -22,37 +23,37 @@ async def test_typing_answers_nothing_and_is_kept_and_sent_after_a_yes(asked, ag
         await asked.press(key)
     await asked.press("and" + ctrl("y") + " more")
     await asked.paste(" pasted")
-    assert asked.session.trust.question and asked.draft == "and more pasted"
+    assert asked.session.view.trust_question and asked.draft == "and more pasted"
     await asked.press(ctrl("y"))
     await agents.prompted()
     await asked.sees_no(ASKING)
-    assert (asked.session.state.record.title, asked.draft) == ("yes", "and more pasted")
+    assert (asked.session.view.record.title, asked.draft) == ("yes", "and more pasted")
 
 
 async def test_trust_can_be_taken_back(asked, bench):
     await asked.press(ctrl("y"))
-    await until(lambda: asked.session.link.agent)
+    await until(lambda: asked.session._parts.process.agent)
     await asked.press("/untrust" + ENTER)
     await asked.sees("No longer trusted")
     await asked.press("/untrust" + ENTER)
     await asked.sees("This folder is not trusted")
     await asked.press("/restart" + ENTER)
     await asked.sees(ASKING, "opencode.json")
-    assert asked.session.link.process is None
+    assert asked.session._parts.process.adapter is None
 
 
 async def test_a_key_held_from_before_the_question_does_not_answer_it(asked):
     await asked.press(ESC)
     await asked.sees("was not started", "/restart asks again")
-    assert asked.session.link.process is None
+    assert asked.session._parts.process.adapter is None
     await asked.press(ctrl("y"))
     asked.session.restart()
     await asked.sees(ASKING)
     for pause in (0.5, *[0.03] * 30):
         await asked.type(ctrl("y"), after=pause)
-    assert asked.session.trust.question
+    assert asked.session.view.trust_question
     await asked.press(ctrl("y"))
-    await until(lambda: asked.session.link.agent)
+    await until(lambda: asked.session._parts.process.agent)
 
 
 async def test_the_question_makes_way_for_the_shell_and_takes_no_key_just_as_it_comes_back(asked):
@@ -62,31 +63,33 @@ async def test_the_question_makes_way_for_the_shell_and_takes_no_key_just_as_it_
     await asked.sees(ASKING)
     await asked.type(ctrl("y"), after=0.1)
     await asked.sees("Too soon")
-    assert asked.session.trust.question
+    assert asked.session.view.trust_question
 
 
 async def test_another_agent_a_new_tab_and_the_login_are_each_asked_about(asked):
     await asked.press(ctrl("x") + "n")
-    await until(lambda: len(asked.app.desk.tabs) == 2 and asked.session.trust.question)
+    await until(lambda: len(asked.app.main.tabs.all) == 2 and asked.session.view.trust_question)
     await asked.sees(ASKING)
     asked.session.restart("claude")
     await asked.sees(ASKING, ".mcp.json")
     await asked.press(ctrl("n"))
     await asked.sees_no(ASKING)
-    asked.session.link.login = ("true",)
+    asked.session._parts.process.note_failure(Failure("Not logged in", login=("true",)))
     await asked.press("/login" + ENTER)
     await asked.sees(ASKING)
     await asked.press(ESC)
     await asked.sees_no(ASKING)
-    assert asked.tab.shell.pane is None and not any(tab.session.link.process for tab in asked.app.desk.tabs)
+    assert asked.tab.shell.pane is None and not any(
+        tab.session._parts.process.adapter for tab in asked.app.main.tabs.all
+    )
 
 
 async def test_a_yes_in_one_tab_also_starts_the_others_in_that_folder(asked):
     await asked.press(ctrl("x") + "n")
-    await until(lambda: len(asked.app.desk.tabs) == 2 and asked.session.trust.question)
+    await until(lambda: len(asked.app.main.tabs.all) == 2 and asked.session.view.trust_question)
     await asked.sees(ASKING)
     await asked.press(ctrl("y"))
-    await until(lambda: all(tab.session.link.agent for tab in asked.app.desk.tabs))
+    await until(lambda: all(tab.session._parts.process.agent for tab in asked.app.main.tabs.all))
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from signoff_widgets.drawing.wrapping import text_of
 from signoff_widgets.highlight import LONGEST_LINE, highlight, language_of
 from signoff_widgets.palette import DARK
-from signoff_widgets.wrapping import text_of
 
 
 def colours(pieces):

@@ -58,7 +58,7 @@ async def test_a_variant_is_chosen_in_place_starting_from_the_last_one_used():
         assert await until(lambda: app.results) == [ModelChoice("north/large", "high")]
 
 
-async def test_f1_a_failed_list_says_which_and_why_and_the_other_rows_stay():
+async def test_a_failed_list_says_which_and_why_and_the_other_rows_stay():
     async with stage() as app:
         calls = []
         dialog = app.open(picker([ModelList("Cloud", failure=TIMED_OUT), MODELS], calls=calls))
@@ -81,7 +81,7 @@ async def test_with_no_model_it_says_how_to_connect_one():
         assert (calls, app.results) == (["connect"], [])
 
 
-async def test_t1_names_and_failures_are_shown_as_text():
+async def test_names_and_failures_are_shown_as_text():
     async with stage(size=(120, 30)) as app:
         app.open(picker([ModelList("A", (Model("m", HOSTILE, HOSTILE),), failure=Failure(HOSTILE, HOSTILE))]))
         assert (await app.look()).count(HOSTILE_SHOWN) == 4

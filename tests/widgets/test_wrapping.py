@@ -4,7 +4,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from signoff_widgets.wrapping import cell_spans, cut, expand_tabs, text_of, wrap_words
+from signoff_widgets.drawing.wrapping import Breaks, cut, expand_tabs, row_spans, text_of, wrap_words
 
 FAMILY, FLAG, HEART = "👨‍👩‍👧", "🇩🇪", "❤️"
 lines = st.lists(st.sampled_from(["a", "word", " ", "  ", "\t", "你", "e\u0301", FAMILY, FLAG, HEART, "👍🏽"])).map(
@@ -15,7 +15,7 @@ widths = st.integers(4, 30)
 
 def wrap_cells(line, width):
     pieces = [Segment(line)] if isinstance(line, str) else line
-    return [expand_tabs(row) for row in cut(pieces, cell_spans(text_of(pieces), width))]
+    return [expand_tabs(row) for row in cut(pieces, row_spans(text_of(pieces), width, Breaks.ANYWHERE))]
 
 
 def texts(rows):
@@ -24,7 +24,7 @@ def texts(rows):
 
 @given(lines, widths)
 def test_code_loses_no_character_and_every_row_fits(line, width):
-    assert "".join(line[start:end] for start, end in cell_spans(line, width)) == line
+    assert "".join(line[start:end] for start, end in row_spans(line, width, Breaks.ANYWHERE)) == line
     assert all(cell_len(row) <= width for row in texts(wrap_cells(line, width)))
 
 

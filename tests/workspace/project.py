@@ -9,7 +9,7 @@ from pathlib import Path
 
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, FileChange, Footprint
-from signoff.workspace.history import History
+from signoff.workspace.checkpoints.service import Checkpoints
 from signoff.workspace.writing.transaction import Writer
 
 _numbers = itertools.count()
@@ -90,7 +90,7 @@ class Player:
         self.notices = []
         self.progress = []
         self.changes = None
-        self.history = History(
+        self.history = Checkpoints(
             directory, data, session, lambda _, text: self.notices.append(text), self.progress.append
         )
 

@@ -14,7 +14,7 @@ from signoff.core.tools import FileChange
 from signoff.workspace import disk
 from signoff.workspace.checkpoints import pruning, scanner
 from signoff.workspace.checkpoints.ledger_format import FORMAT
-from signoff.workspace.history import forget
+from signoff.workspace.checkpoints.service import forget
 from tests.waiting import until
 from tests.workspace.project import command_request, commit_all, edit_request, everything, git, plant_traps, put
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from signoff.core import fuzzy
+from signoff.core.failure import SignoffError
 from signoff.workspace import file_index
 from signoff.workspace.file_index import FileIndex, FileMatch
 from tests.workspace.project import git, put
@@ -70,11 +71,11 @@ async def test_a_cancelled_search_does_not_cancel_the_listing(index, project):
     assert await paths(index, "a") == ["a"]
 
 
-async def test_without_git_the_nearest_files_are_offered(index, project, monkeypatch):
+async def test_without_git_the_menu_says_why_it_offers_nothing(index, project, monkeypatch):
     monkeypatch.setenv("PATH", "/nowhere")
-    monkeypatch.setattr(file_index, "_WALK_LIMIT", 2)
-    put(project, {"a": "", "b/c": "", "b/d/far": "", "node_modules/x": ""})
-    assert await paths(index, "") == ["a", "b/", "b/c"]
+    put(project, {"a": ""})
+    with pytest.raises(SignoffError, match="git was not found"):
+        await paths(index, "")
 
 
 @given(st.sets(st.text("abB4İé^]\\-. ", min_size=1, max_size=6), max_size=20), st.text("abA4i^]\\-.É ", max_size=4))

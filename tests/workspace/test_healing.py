@@ -10,11 +10,10 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.core.tools import Action, ToolCall, ToolStatus
 from signoff.processes.locks import try_lock
-from signoff.workspace import history
-from signoff.workspace.checkpoints import objects, pruning, scanner, undoing
+from signoff.workspace.checkpoints import objects, pruning, scanner, service, undoing
 from signoff.workspace.checkpoints.objects import store_name
 from signoff.workspace.checkpoints.recorder import Recorder
-from signoff.workspace.history import check_checkpoints, follow_project, forget
+from signoff.workspace.checkpoints.service import check_checkpoints, follow_project, forget
 from tests.waiting import until
 from tests.workspace.project import command_request, put
 
@@ -157,7 +156,7 @@ async def test_an_undo_and_a_redo_show_as_progress_until_they_end(session):
 
 @pytest.fixture
 def lock(project, data, monkeypatch):
-    monkeypatch.setattr(history, "_QUIET_SECONDS", 0.02)
+    monkeypatch.setattr(service, "_QUIET_SECONDS", 0.02)
     put(project, {"a": "first", "b": "second"})
     lock = try_lock(data / "checkpoints" / "locks" / store_name(project))
     yield lock
@@ -184,7 +183,7 @@ async def test_a_wait_for_the_lock_is_bounded_and_costs_that_turn_alone(session,
 @pytest.mark.parametrize("ending", ["end_turn", "close"])
 async def test_a_wait_for_the_lock_ends_with_its_turn_or_session(session, lock, monkeypatch, ending):
     monkeypatch.setattr(objects, "LOCK_SECONDS", 3600)
-    monkeypatch.setattr(history, "_CLOSING_SECONDS", 30)
+    monkeypatch.setattr(service, "_CLOSING_SECONDS", 30)
     session.history.begin_turn("turn", "do it")
     await until(lambda: session.notices)
     await asyncio.wait_for(getattr(session.history, ending)(), 20)

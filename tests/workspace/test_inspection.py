@@ -22,7 +22,7 @@ def lines(diff):
     return [line for hunk in diff.hunks for line in hunk.lines]
 
 
-def test_c7_every_file_of_a_patch_is_readable(project):
+def test_every_file_of_a_patch_is_readable(project):
     put(project, {"edited": "a\n", "deleted": "was here\n", "moved": "same\n"})
     request = edit_request(
         FileChange(f"{project}/edited", patch="@@ -1 +1 @@\n-a\n+b\n"),
@@ -44,7 +44,7 @@ def test_c7_every_file_of_a_patch_is_readable(project):
     assert inspect(request, project).warnings == ("The move replaces there, which exists.",)
 
 
-def test_c7_a_missing_diff_is_said(project):
+def test_a_missing_diff_is_said(project):
     found = look(project, "text\n")
     assert (found.diffs[0].note, found.divisible) == ("no diff supplied", False)
     bare = PermissionRequest("1", Action.EDIT, "edit")
@@ -54,7 +54,7 @@ def test_c7_a_missing_diff_is_said(project):
 @pytest.mark.parametrize(
     "change", [{"new_text": "new\n"}, {"old_text": "", "new_text": "new\n"}, {"patch": "@@ -0,0 +1 @@\n+new\n"}]
 )
-def test_c7_an_overwrite_reported_as_new_shows_what_it_replaces(project, change):
+def test_an_overwrite_reported_as_new_shows_what_it_replaces(project, change):
     (diff,) = look(project, "precious\n", kind=ChangeKind.CREATE, **change).diffs
     assert (diff.kind, diff.note, lines(diff)) == (ChangeKind.EDIT, "overwrites the file", ["-precious\n", "+new\n"])
 
@@ -127,7 +127,7 @@ def test_what_cannot_be_compared_is_named(project, make, said):
 @pytest.mark.parametrize(
     ("hidden", "shown"), [("\r", "\\r"), ("\x1b", "\\e"), ("\u200b", "\\u{200B}"), ("\u202e", "\\u{202E}")]
 )
-def test_c9_hidden_characters_are_warned_of_wherever_they_are(project, hidden, shown):
+def test_hidden_characters_are_warned_of_wherever_they_are(project, hidden, shown):
     text = f"a{hidden}b"
     request = replace(command_request(text), footprint=Footprint((text,), text, urls=(text,), paths=(text,)))
     assert inspect(request, project).warnings == tuple(
@@ -136,7 +136,7 @@ def test_c9_hidden_characters_are_warned_of_wherever_they_are(project, hidden, s
     assert look(project, new_text=text).warnings == (f"The diff of a.py holds hidden characters: {shown}",)
 
 
-def test_c9_ordinary_text_raises_no_warning(project):
+def test_ordinary_text_raises_no_warning(project):
     assert inspect(command_request("echo 'é 你好'\n\tls"), project).warnings == ()
     assert look(project, "a\r\n", new_text="b\r\n").warnings == ()
 
@@ -157,7 +157,7 @@ def test_an_odd_path_is_shown_whole(project, name):
         (lambda path: path.write_text("one\n"), ()),
     ],
 )
-def test_c10_a_change_while_the_card_is_open_is_noticed(project, act, changed):
+def test_a_change_while_the_card_is_open_is_noticed(project, act, changed):
     found = look(project, "one\n", new_text="new\n")
     act(project / "a.py")
     assert changed_since(found) == changed

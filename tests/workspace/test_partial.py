@@ -16,7 +16,7 @@ def two_hunks(project, first="yes"):
 
 @pytest.mark.parametrize("kind", AWKWARD_FILES)
 @pytest.mark.parametrize("by", ["ticking", "editing"])
-def test_w1_a_partial_allow_keeps_every_other_byte_and_the_mode(project, kind, by):
+def test_a_partial_allow_keeps_every_other_byte_and_the_mode(project, kind, by):
     put(project, {"a": awkward(kind)})
     (project / "a").chmod(0o750)
     found = two_hunks(project, first="é")
@@ -29,7 +29,7 @@ def test_w1_a_partial_allow_keeps_every_other_byte_and_the_mode(project, kind, b
     assert everything(project) == {"a": (awkward(kind, l3="é"), 0o100750)}
 
 
-def test_w1_a_link_stays_a_link(project):
+def test_a_link_stays_a_link(project):
     put(project, {"real": numbered()})
     (project / "a").symlink_to("real")
     stage(two_hunks(project), frozenset({(0, 1)})).commit(writer(project))
@@ -65,7 +65,7 @@ def test_a_write_that_fails_takes_the_others_back(project, patch):
     assert everything(project) == before
 
 
-def test_c10_a_file_that_changed_meanwhile_is_refused(project):
+def test_a_file_that_changed_meanwhile_is_refused(project):
     put(project, {"a": numbered()})
     staged = stage(two_hunks(project), frozenset({(0, 0)}))
     put(project, {"a": "typed\n"})

@@ -55,7 +55,7 @@ async def test_binary_files_modes_and_links_are_said(session, project):
 
 
 @pytest.mark.parametrize("kind", AWKWARD_FILES)
-async def test_w1_reverting_a_hunk_keeps_every_other_byte_and_the_mode(session, project, kind):
+async def test_reverting_a_hunk_keeps_every_other_byte_and_the_mode(session, project, kind):
     put(project, {"a": awkward(kind)})
     (project / "a").chmod(0o750)
     async with session.turn(), session.command():

@@ -13,8 +13,8 @@ import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.core.tools import FileChange
+from signoff.workspace.checkpoints.service import check_checkpoints, follow_project
 from signoff.workspace.disk import Content
-from signoff.workspace.history import check_checkpoints, follow_project
 from signoff.workspace.inspection import inspect
 from signoff.workspace.partial import stage
 from signoff.workspace.writing import pending

@@ -40,7 +40,7 @@ async def test_undo_returns_the_prompt_and_tells_the_agent(session, project):
     assert session.notices == []
 
 
-async def test_w2_only_that_turns_changes_go(open_session, project):
+async def test_only_that_turns_changes_go(open_session, project):
     put(project, {"shared.py": numbered(), "style.py": "x=1\n", "theirs.py": "old\n", "notes.md": "old\n"})
     ours, theirs = open_session("ours"), open_session("theirs")
     async with ours.turn(), theirs.turn():
@@ -69,7 +69,7 @@ async def test_w2_only_that_turns_changes_go(open_session, project):
     assert (project / "shared.py").read_text() == numbered(l15="typed")
 
 
-async def test_w2_a_conflict_leaves_the_file_untouched_and_says_so(session, project):
+async def test_a_conflict_leaves_the_file_untouched_and_says_so(session, project):
     put(project, {"a.txt": numbered(), "b.txt": "old\n"})
     async with session.turn():
         await session.write("a.txt", numbered(l3="agent", l20="agent"))
@@ -216,7 +216,7 @@ async def test_undo_never_writes_through_a_folder_that_became_a_link(session, pr
 
 
 @pytest.mark.parametrize("kind", AWKWARD_FILES)
-async def test_w1_undo_keeps_every_other_byte_and_the_mode(session, project, kind):
+async def test_undo_keeps_every_other_byte_and_the_mode(session, project, kind):
     put(project, {"a": awkward(kind), ".gitattributes": "* text=auto eol=lf ident\n"})
     (project / "a").chmod(0o750)
     async with session.turn(), session.command():

@@ -16,10 +16,10 @@ from contextlib import closing, suppress
 import pytest
 
 from signoff.core.failure import SignoffError
+from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk, file_times
 from signoff.workspace.checkpoints import undoing
 from signoff.workspace.checkpoints.journal import Journal
-from signoff.workspace.git import Lifeline
 from signoff.workspace.writing import pending
 from tests.waiting import until
 from tests.workspace.faults import KINDS, Killed, failing
@@ -158,8 +158,8 @@ async def test_after_a_fault_at_any_write_the_tree_is_wholly_before_or_wholly_af
     after = everything(project)
     await session.redo()
     await session.history.close()
-    lifeline, outcomes = Lifeline(), set()
-    with closing(Journal(data / "checkpoints", project, "one", lifeline)) as journal, journal.store.held():
+    processes, outcomes = ProcessGroup(), set()
+    with closing(Journal(data / "checkpoints", project, "one", processes)) as journal, journal.store.held():
         plan = undoing.plan(journal, is_redo=False)
         for kind in KINDS:
             for at in itertools.count():
@@ -182,5 +182,5 @@ async def test_after_a_fault_at_any_write_the_tree_is_wholly_before_or_wholly_af
                     assert everything(project) == before, where
                 if len(writes) <= at:
                     break
-    lifeline.rest()
+    processes.release()
     assert {("kill", True), ("kill", False), ("full disk", False)} <= outcomes

@@ -8,11 +8,11 @@ from textual.strip import Strip
 
 from signoff.core.text import reveal
 from signoff_widgets.dialogs.allowing import AllowingDialog
-from signoff_widgets.dialogs.frame import Hint, key_label
-from signoff_widgets.dialogs.ink import span
-from signoff_widgets.dialogs.prose import hanging, prose
-from signoff_widgets.dialogs.window import Window
-from signoff_widgets.keys import typed_text
+from signoff_widgets.drawing.frame import Hint
+from signoff_widgets.drawing.prose import hanging, prose
+from signoff_widgets.drawing.strips import span
+from signoff_widgets.drawing.window import Window
+from signoff_widgets.keys import key_label, typed_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,23 +56,23 @@ class AlwaysDialog(AllowingDialog[Granted | str]):
         return f"PgUp PgDn {self._window.position}" if self._window.overflows else ""
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        ink, blank = self.ink, span("")
+        styles, blank = self.theme_styles, span("")
         lines: list[Strip] = []
         chosen = (0, 0)
         for index, (rules, meaning) in enumerate(self._offers):
             here = index == self._index
             shown = (reveal(rule).replace("\n", "\\n") for rule in rules)
-            body = [line for rule in shown for line in prose(rule, width - 4, ink.strong if here else ink.text)]
-            body += prose(meaning, width - 4, ink.muted)
+            body = [line for rule in shown for line in prose(rule, width - 4, styles.strong if here else styles.text)]
+            body += prose(meaning, width - 4, styles.muted)
             if here:
                 chosen = len(lines), len(lines) + len(body) - 1
-            lines += [*hanging(span("(•) " if here else "( ) ", ink.key if here else ink.muted), body), blank]
+            lines += [*hanging(span("(•) " if here else "( ) ", styles.key if here else styles.muted), body), blank]
         scopes = [
-            span(f"({'•' if here else ' '}) {name}   ", ink.key if here else ink.muted)
+            span(f"({'•' if here else ' '}) {name}   ", styles.key if here else styles.muted)
             for name, here in (("this session", not self._for_project), ("this project", self._for_project))
         ]
         together = Strip.join(scopes)
-        scope = hanging(span("For ", ink.text), [together] if together.cell_length + 4 <= width else scopes)
+        scope = hanging(span("For ", styles.text), [together] if together.cell_length + 4 <= width else scopes)
         self._window.resize(len(lines), max(1, height - 2 - len(scope)))
         if self._follow:
             self._window.reveal(*chosen)

@@ -17,6 +17,7 @@ _CONTROL_KEYS = {"enter": "\r", "tab": "\t", "escape": "\x1b", "backspace": "\x7
 _WITH_CTRL = {chr(code): chr(code & 0x1F) for code in range(ord("@"), ord("~") + 1)} | dict(
     zip(" 2345678/-?\x7f", "\x00\x00\x1b\x1c\x1d\x1e\x1f\x7f\x1f\x1f\x7f\x08", strict=True)
 )
+_LABELS = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn", "left": "←", "right": "→", "up": "↑", "down": "↓"}
 _MODIFIER_BITS = {"shift": 1, "alt": 2, "ctrl": 4}
 
 
@@ -55,6 +56,18 @@ def typed_text(event: events.Key) -> str | None:
     if not text or text < " " or "\x7f" <= text < "\xa0":
         return None
     return text if set(event.key.split("+")[:-1]) <= {"shift", ""} else None
+
+
+def key_label(key: str, *, short: bool = True) -> str:
+    """Textual's name for a key, or for two in a row, as the user reads it: "ctrl+d" is "^D", or in full "Ctrl+D"."""
+
+    def one(press: str) -> str:
+        if len(press) == 1:
+            return press
+        text = "+".join(_LABELS.get(part, part.capitalize()) for part in press.split("+"))
+        return text.replace("Ctrl+", "^") if short and len(press) == len("ctrl+x") else text
+
+    return " ".join(map(one, key.split(" ")))
 
 
 def legacy_bytes(event: events.Key) -> bytes | None:

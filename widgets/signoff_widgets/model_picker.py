@@ -8,11 +8,11 @@ from textual.strip import Strip
 
 from signoff.core.models import Model, ModelChoice, ModelList
 from signoff.core.text import one_line
-from signoff_widgets.dialogs.frame import Hint
-from signoff_widgets.dialogs.ink import span, spread
 from signoff_widgets.dialogs.picker import ListDialog
-from signoff_widgets.dialogs.prose import prose
 from signoff_widgets.dialogs.rows import Row, filtered
+from signoff_widgets.drawing.frame import Hint
+from signoff_widgets.drawing.prose import prose
+from signoff_widgets.drawing.strips import span, spread
 
 _MOST_RECENT = 5
 _RECENT = "Recent"
@@ -137,28 +137,28 @@ class ModelPicker(ListDialog[ModelChoice]):
         return "loading…" if self._loading else super().corner()
 
     def draw_empty(self, width: int) -> list[Strip]:
-        return prose("No model matches.", width, self.ink.muted)
+        return prose("No model matches.", width, self.theme_styles.muted)
 
     def draw_footer(self, width: int) -> list[Strip]:
         """Always as many lines, so that the box keeps its size as the cursor moves."""
         if not self._models:
             return []
-        ink, model = self.ink, self._model
+        styles, model = self.theme_styles, self._model
         priced = model is not None and model.input_price is not None
-        legend = span("context · $ in / out per 1M tokens" * priced, ink.muted)
-        lines = [spread(span(one_line(model.id) if model else "", ink.muted), legend, width)]
+        legend = span("context · $ in / out per 1M tokens" * priced, styles.muted)
+        lines = [spread(span(one_line(model.id) if model else "", styles.muted), legend, width)]
         if any(each.variants for each in self._models.values()):
             lines.append(self._variant_line(model, width) if model and model.variants else span(""))
         return lines
 
     def _variant_line(self, model: Model, width: int) -> Strip:
-        ink, chosen = self.ink, self._variant(model)
+        styles, chosen = self.theme_styles, self._variant(model)
 
         def option(variant: str | None) -> Strip:
             name = one_line(variant or "default")
-            return span(f"‹{name}›", ink.key) if variant == chosen else span(f" {name} ", ink.text)
+            return span(f"‹{name}›", styles.key) if variant == chosen else span(f" {name} ", styles.text)
 
-        label = span("Variant ", ink.muted)
+        label = span("Variant ", styles.muted)
         line = Strip.join([label, *map(option, [None, *model.variants])])
         return line if line.cell_length <= width else Strip.join([label, option(chosen)])
 

@@ -9,11 +9,11 @@ from textual.widget import Widget
 
 from signoff.core.events import Level
 from signoff.core.text import one_line
-from signoff_widgets.dialogs.field import Field
-from signoff_widgets.dialogs.frame import Hint, hint_lines
-from signoff_widgets.dialogs.ink import Ink, fit, ink_of, span, spread
-from signoff_widgets.dialogs.prose import prose
-from signoff_widgets.palette import palette_of
+from signoff_widgets.drawing.field import Field
+from signoff_widgets.drawing.frame import Hint, hint_lines
+from signoff_widgets.drawing.prose import prose
+from signoff_widgets.drawing.strips import fit, span, spread
+from signoff_widgets.drawing.styles import Styles, styles_in
 
 _QUEUE_ROWS = 3
 _MESSAGE_ROWS = 6
@@ -36,7 +36,7 @@ class NotesView(Widget):
     DEFAULT_CSS = "NotesView { height: auto; }"
     _notes = Notes()
     _rows: Sequence[Strip] = ()
-    _drawn_for: tuple[int, Ink | None] = (80, None)
+    _drawn_for: tuple[int, Styles | None] = (80, None)
 
     @property
     def row_count(self) -> int:
@@ -57,28 +57,28 @@ class NotesView(Widget):
         return fit(self._rows[y] if y < len(self._rows) else span(""), self.size.width).apply_style(self.rich_style)
 
     def _fit(self, width: int) -> None:
-        if self._drawn_for != (width, ink_of(palette_of(self.app))):
+        if self._drawn_for != (width, styles_in(self.app)):
             self._draw(width)
 
     def _draw(self, width: int) -> None:
-        notes, ink, inner = self._notes, ink_of(palette_of(self.app)), max(10, width - 2 * _MARGIN)
-        self._drawn_for = width, ink
+        notes, styles, inner = self._notes, styles_in(self.app), max(10, width - 2 * _MARGIN)
+        self._drawn_for = width, styles
         rows = [
-            fit(Strip.join([span(f"{state:<7}", ink.warning), span(one_line(text[:500]), ink.muted)]), inner)
+            fit(Strip.join([span(f"{state:<7}", styles.warning), span(one_line(text[:500]), styles.muted)]), inner)
             for state, text in notes.queue[:_QUEUE_ROWS]
         ]
         if (more := len(notes.queue) - _QUEUE_ROWS) > 0:
-            rows.append(span(f"and {more} more", ink.muted))
+            rows.append(span(f"and {more} more", styles.muted))
         if notes.message:
             level, text = notes.message
-            mark, style = {Level.ERROR: ("✗ ", ink.bad), Level.WARNING: ("! ", ink.warning)}.get(
-                level, ("", ink.accent)
+            mark, style = {Level.ERROR: ("✗ ", styles.bad), Level.WARNING: ("! ", styles.warning)}.get(
+                level, ("", styles.accent)
             )
             rows += prose(mark + text[:2000], inner, style)[:_MESSAGE_ROWS]
         if notes.search:
             field, found = notes.search
-            typed = Strip.join([span("Find › ", ink.key), field.draw(max(1, inner - len(found) - 9), ink)])
-            rows.append(spread(typed, span(found, ink.muted), inner))
-        rows += hint_lines(notes.hints, inner, ink)
-        rule = [span("─" * width, ink.border)] if notes.rule else []
+            typed = Strip.join([span("Find › ", styles.key), field.draw(max(1, inner - len(found) - 9), styles)])
+            rows.append(spread(typed, span(found, styles.muted), inner))
+        rows += hint_lines(notes.hints, inner, styles)
+        rule = [span("─" * width, styles.border)] if notes.rule else []
         self._rows = [*rule, *(Strip.join([span(" " * _MARGIN), row]) for row in rows)]

@@ -6,8 +6,8 @@ from textual.widget import Widget
 from signoff.core.modes import Mode
 from signoff.core.status import Activity, Status
 from signoff.core.text import count, one_line
-from signoff_widgets.dialogs.ink import Ink, fit, ink_of, span
-from signoff_widgets.palette import palette_of
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import Styles, styles_in
 
 _FULL_CONTEXT = 0.8
 
@@ -23,45 +23,48 @@ class StatusBar(Widget):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        ink, width = ink_of(palette_of(self.app)), self.size.width
-        line = span("─" * width, ink.border) if y == 0 else self._facts(ink, width - 4)
+        styles, width = styles_in(self.app), self.size.width
+        line = span("─" * width, styles.border) if y == 0 else self._facts(styles, width - 4)
         return fit(Strip.join([span("  " * y), line]), width).apply_style(self.rich_style)
 
-    def _facts(self, ink: Ink, width: int) -> Strip:
+    def _facts(self, styles: Styles, width: int) -> Strip:
         if self._shown is None:
             return span("")
         status, branch, hint = self._shown
-        styles = {Activity.WAITING: ink.warning + ink.bold, Activity.FAILED: ink.bad}
+        by_activity = {Activity.WAITING: styles.warning + styles.bold, Activity.FAILED: styles.bad}
         doing = span(
-            one_line(status.doing), styles.get(status.activity, ink.warning if status.troubled else ink.accent)
+            one_line(status.doing),
+            by_activity.get(status.activity, styles.warning if status.troubled else styles.accent),
         )
-        right = Strip.join([doing, span(f"   {hint}" if hint else "", ink.muted)])
-        parts = _parts(status, branch, ink)
+        right = Strip.join([doing, span(f"   {hint}" if hint else "", styles.muted)])
+        parts = _parts(status, branch, styles)
         room = max(10, width - right.cell_length - 2)
         while len(parts) > 2 and sum(part.cell_length + 3 for _, part in parts) - 3 > room:
             parts.remove(min(parts, key=lambda part: part[0]))
-        left = Strip.join([piece for _, part in parts for piece in (span(" · ", ink.muted), part)][1:])
+        left = Strip.join([piece for _, part in parts for piece in (span(" · ", styles.muted), part)][1:])
         return Strip.join([fit(left, room), span("  "), right])
 
 
-def _parts(status: Status, branch: str, ink: Ink) -> list[tuple[int, Strip]]:
+def _parts(status: Status, branch: str, styles: Styles) -> list[tuple[int, Strip]]:
     """Each with how much it matters when not all fit."""
-    mode_style = {Mode.AUTO: ink.bad, Mode.EDITS: ink.warning, Mode.PLAN: ink.accent}.get(status.mode, ink.text)
+    mode_style = {Mode.AUTO: styles.bad, Mode.EDITS: styles.warning, Mode.PLAN: styles.accent}.get(
+        status.mode, styles.text
+    )
     context = status.context or 0
     full = context >= _FULL_CONTEXT
     parts = [
-        (9, f"{status.mode}{'…' * status.mode_pending}", mode_style + ink.bold),
-        (7, "agent's mode pending" * status.agent_mode_pending, ink.warning),
-        (5, status.agent, ink.muted),
-        (8, f"{status.model}{' (pending)' * status.model_pending}", ink.text),
-        (1, branch, ink.muted),
+        (9, f"{status.mode}{'…' * status.mode_pending}", mode_style + styles.bold),
+        (7, "agent's mode pending" * status.agent_mode_pending, styles.warning),
+        (5, status.agent, styles.muted),
+        (8, f"{status.model}{' (pending)' * status.model_pending}", styles.text),
+        (1, branch, styles.muted),
         (
             6 if full else 4,
             f"{context:.0%} context{': /compact' * full}" * bool(context),
-            ink.warning if full else ink.muted,
+            styles.warning if full else styles.muted,
         ),
-        (3, dollars(status.cost) if status.cost else "", ink.muted),
-        (7, f"{count(status.jobs, 'job')} in background" * bool(status.jobs), ink.warning),
+        (3, dollars(status.cost) if status.cost else "", styles.muted),
+        (7, f"{count(status.jobs, 'job')} in background" * bool(status.jobs), styles.warning),
     ]
     return [(weight, span(one_line(text), style)) for weight, text, style in parts if text]
 

@@ -10,8 +10,8 @@ from textual.widget import Widget
 
 from signoff.core.status import Activity
 from signoff.core.text import one_line
-from signoff_widgets.dialogs.ink import Ink, fit, ink_of, span
-from signoff_widgets.palette import palette_of
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import Styles, styles_in
 
 MARKS = {Activity.WORKING: "●", Activity.WAITING: "!", Activity.FAILED: "✗", Activity.DONE: "✓"}
 _WIDEST, _NARROWEST = 40, 8
@@ -37,24 +37,28 @@ class TabBar(Widget):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        ink, room = ink_of(palette_of(self.app)), self.size.width - len(_NEW)
+        styles, room = styles_in(self.app), self.size.width - len(_NEW)
         each = max(_NARROWEST, min(_WIDEST, room // max(1, len(self._tabs))))
         first = max(0, self._current + 1 - max(1, room // each))
         line, ends = span(""), []
         for index in range(first, len(self._tabs)):
-            line = Strip.join([line, self._tab(index, each, ink)])
+            line = Strip.join([line, self._tab(index, each, styles)])
             ends.append((line.cell_length, index))
-        line = Strip.join([fit(line, min(room, line.cell_length)), span(_NEW, ink.muted)])
+        line = Strip.join([fit(line, min(room, line.cell_length)), span(_NEW, styles.muted)])
         self._ends = [*((min(end, room), index) for end, index in ends), (line.cell_length, None)]
         return fit(line, self.size.width).apply_style(self.rich_style)
 
-    def _tab(self, index: int, width: int, ink: Ink) -> Strip:
+    def _tab(self, index: int, width: int, styles: Styles) -> Strip:
         (title, activity), current = self._tabs[index], index == self._current
-        styles = {Activity.WAITING: ink.warning + ink.bold, Activity.FAILED: ink.bad, Activity.DONE: ink.good}
+        by_activity = {
+            Activity.WAITING: styles.warning + styles.bold,
+            Activity.FAILED: styles.bad,
+            Activity.DONE: styles.good,
+        }
         number = f"{index + 1} " if len(self._tabs) > 1 else ""
-        lead = Strip.join([span("▎" if current else " ", ink.accent), span(number or " ", ink.muted)])
-        mark = span(f" {MARKS.get(activity, ' ')} ", styles.get(activity, ink.accent))
-        name = span(one_line(title), ink.strong if current else ink.muted)
+        lead = Strip.join([span("▎" if current else " ", styles.accent), span(number or " ", styles.muted)])
+        mark = span(f" {MARKS.get(activity, ' ')} ", by_activity.get(activity, styles.accent))
+        name = span(one_line(title), styles.strong if current else styles.muted)
         room = max(1, width - lead.cell_length - mark.cell_length)
         return Strip.join([lead, fit(name, min(room, name.cell_length)), mark])
 

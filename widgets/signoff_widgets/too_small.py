@@ -5,9 +5,9 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff.core.guard import Ignored
-from signoff_widgets.dialogs.ink import fit, ink_of, span
-from signoff_widgets.dialogs.prose import prose
-from signoff_widgets.palette import palette_of
+from signoff_widgets.drawing.prose import prose
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import styles_in
 
 
 class TooSmall(Widget):
@@ -20,8 +20,8 @@ class TooSmall(Widget):
         self._text = f"{Ignored.TOO_SMALL}. {way_out}"
 
     def _rows(self, width: int) -> list[Strip]:
-        ink = ink_of(palette_of(self.app))
-        return prose(self._text, max(1, width), ink.warning + ink.bold)
+        styles = styles_in(self.app)
+        return prose(self._text, max(1, width), styles.warning + styles.bold)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._rows(width))

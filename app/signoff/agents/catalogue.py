@@ -1,79 +1,12 @@
-"""The agents that signoff knows, as data, and how to find one and make its adapter.
-
-The first frame imports this module, so the adapters are imported only when one is made.
-"""
+"""The agents that signoff knows, as data. To add one, see docs/contributing.md."""
 
 import os
-import shutil
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Literal
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
-from signoff.agents.port import Agent
-from signoff.core.failure import FailureKind, SignoffError
-
-
-@dataclass(frozen=True, slots=True)
-class Package:
-    """The release that we tested, and what it runs on."""
-
-    runtime: Literal["node", "python"]
-    name: str
-    version: str
-    needs: tuple[int, ...]
-    """The oldest version of the runtime that will do."""
-    native_modules: tuple[str, ...] = ()
-    """Its dependencies that have an install script."""
-
-    def __str__(self) -> str:
-        return f"{self.name}{'@' if self.runtime == 'node' else '=='}{self.version}"
-
-    def program(self, folder: Path, name: str) -> Path:
-        return folder / ("node_modules/.bin" if self.runtime == "node" else "bin") / name
-
-
-@dataclass(frozen=True, slots=True)
-class ProjectConfig:
-    """A file or folder of a project's from which an agent takes hooks, plugins, MCP commands or permissions."""
-
-    path: str
-    reach: Literal["folder", "repository", "disk"]
-    """How far up from the session's folder the agent looks for it."""
-    inert: tuple[str, ...] = ()
-    """What in that folder is only instructions, or state."""
-    variables: str = ""
-    """For a file of variables: it counts only if it sets one that this expression matches."""
-
-
-@dataclass(frozen=True, slots=True)
-class AgentSpec:
-    name: str
-    title: str
-    protocol: Literal["opencode", "acp"]
-    command: tuple[str, ...]
-    environment: Mapping[str, str] = field(default_factory=dict, hash=False)
-    """Added to the user's."""
-    package: Package | None = None
-    asking_mode: str | None = None
-    """The agent's id for the mode in which it asks before each edit and command."""
-    planning_mode: str | None = None
-    login: tuple[str, ...] = ()
-    project_config: tuple[ProjectConfig, ...] = ()
-    user_config: tuple[str, ...] = ()
-    """Files and folders of the user's own, under `~` or under the `$VARIABLE` that moves them."""
-    protected: tuple[str, ...] = ()
-    """Further paths, from the config file."""
-    trusting: Mapping[str, str] = field(default_factory=dict, hash=False)
-    """Variables that tell the agent to trust its folder. The user's own values win."""
-    telltale_mode: str | None = None
-    """A mode that only this agent has, by which it is known under another name."""
-    changes_mode_at_once: bool = False
-    """Otherwise a change to or from its planning mode may count only from its next turn."""
-    url: str | None = None
-    """Of a server that the user runs."""
-
+from signoff.agents.spec import AgentSpec, Package, ProjectConfig
+from signoff.core.failure import SignoffError
 
 # Otherwise its shell stays where a `cd` left it, and a command runs in another folder than its card names.
 _CLAUDE_STAYS = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
@@ -242,16 +175,6 @@ def _named_in(command: Sequence[str]) -> AgentSpec | None:
     return next((spec for spec in CATALOGUE.values() if spec.command[0] == os.path.basename(command[0])), None)
 
 
-def user_config_paths(listed: Iterable[str], environment: Mapping[str, str], home: Path) -> Iterator[Path]:
-    """Where entries of `user_config` are. A path is relative if the variable that moves it is."""
-    for entry in listed:
-        start, _, rest = entry.partition("/")
-        if base := str(home) if start == "~" else environment.get(start.removeprefix("$")):
-            yield Path(base, rest)
-            if base.startswith("~/"):  # some agents expand this themselves
-                yield home / base[2:] / rest
-
-
 def attached_spec(url: str) -> AgentSpec:
     return replace(CATALOGUE["opencode"], command=(), package=None, login=(), url=url)
 
@@ -267,50 +190,3 @@ def recognise(name: str, modes: Collection[str] = ()) -> AgentSpec | None:
     by_mode = (spec for spec in CATALOGUE.values() if spec.telltale_mode in modes)
     by_name = (spec for spec in CATALOGUE.values() if spec.name in name.lower())
     return next(by_name, None) or next(by_mode, None)
-
-
-def copy_folder(spec: AgentSpec, data: Path) -> Path:
-    """Where `signoff install` puts the agent."""
-    return data / "agents" / spec.name
-
-
-def locate(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> Path | None:
-    """The agent's program: the one on PATH, else our own copy."""
-    if not spec.command:
-        return None
-    path = {**environment, **spec.environment}.get("PATH", os.defpath)
-    found = shutil.which(os.path.expanduser(spec.command[0]), path=path)
-    if not found and spec.package:
-        found = shutil.which(spec.package.program(copy_folder(spec, data), spec.command[0]))
-    return Path(found).absolute() if found else None
-
-
-def make_agent(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> Agent:
-    if spec.url:
-        from signoff.agents.opencode.agent import OpenCodeAgent
-
-        return OpenCodeAgent.attached(spec.url)
-    program = locate(spec, environment, data)
-    if program is None:
-        raise SignoffError(
-            f"{spec.title} is not installed",
-            f"No program named {spec.command[0]} was found.",
-            f"Run: signoff install {spec.name}" if spec.package else "Install it, or correct the agent's command.",
-            FailureKind.NOT_INSTALLED,
-        )
-    command = (str(program), *spec.command[1:])
-    if spec.protocol == "opencode":
-        from signoff.agents.opencode.agent import OpenCodeAgent
-
-        return OpenCodeAgent(command)
-    from signoff.agents.acp.agent import AcpAgent
-
-    return AcpAgent(replace(spec, command=command, login=login_command(spec, environment, data) or ()))
-
-
-def login_command(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> tuple[str, ...] | None:
-    """What to run in the shell pane to log in."""
-    if not spec.login or spec.login[:1] != spec.command[:1]:
-        return spec.login or None
-    program = locate(spec, environment, data)
-    return (str(program), *spec.login[1:]) if program else None

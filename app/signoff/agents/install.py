@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from signoff.agents.catalogue import AgentSpec, Package, copy_folder
+from signoff.agents.spec import AgentSpec, Package, copy_folder
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.core.text import plain_output
@@ -126,20 +126,20 @@ class _Installation:
         match = re.search(r"(\d+)\.(\d+)\.(\d+)", said) if status == 0 else None
         return tuple(map(int, match.groups())) if match else ()
 
-    async def _must_run(self, command: list[str], remedy: str, patience: float | None = None) -> None:
-        status, said = await self._output(command, self.progress, patience)
+    async def _must_run(self, command: list[str], remedy: str, timeout: float | None = None) -> None:
+        status, said = await self._output(command, self.progress, timeout)
         if status != 0:
             how = "timed out" if status is None else f"exited with status {status}"
             raise self._failure(f"{Path(command[0]).name} {how}.\n{said}".strip(), remedy, FailureKind.OTHER)
 
-    async def _output(self, command: list[str], show: Progress, patience: float | None) -> tuple[int | None, str]:
+    async def _output(self, command: list[str], show: Progress, timeout: float | None) -> tuple[int | None, str]:
         """The exit status, None after a time-out, and the last lines of both streams."""
         merged = ["/bin/sh", "-c", 'exec "$@" 2>&1 </dev/null', "sh", *command]
         log = self.link.with_name(f".{self.spec.name}.log")
-        child = await Child.start(merged, cwd=self.link.parent, env=self.environment, log=log)
+        child = await Child.start(merged, cwd=self.link.parent, env=self.environment, log=log)  # noqa: TID251
         last: deque[str] = deque(maxlen=20)
         try:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 async for raw in child.stdout:
                     line = redact(plain_output(raw.decode(errors="replace"))).strip()
                     if fetched := _NPM_FETCH.match(line):

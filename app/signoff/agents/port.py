@@ -8,41 +8,16 @@ one step. They take effect in the order of the calls, and their failures come ba
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
+from signoff.agents.launch import Launch
 from signoff.core.events import AgentEvent
 from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer
-from signoff.core.tools import Action
 
 Emit = Callable[[AgentEvent], None]
 MESSAGE_LIMIT = 64 * 1024 * 1024
-
-
-@dataclass(frozen=True, slots=True)
-class Launch:
-    directory: Path
-    environment: Mapping[str, str]
-    """The user's. An adapter adds to a copy, and never reads `os.environ`."""
-    data: Path
-    """Our data folder, for start-up locks and whatever else the adapter keeps."""
-    log: Path
-    """Where the agent's redacted stderr goes."""
-    resume: str | None = None
-    """The agent's id of an earlier session. Its history is not emitted again: we have our own."""
-    restricted: tuple[tuple[Action, str], ...] = ()
-    """The patterns of the user's deny and ask rules, for an agent that can be told what to ask about."""
-
-    @property
-    def ask_for_subagents(self) -> bool:
-        """Without a rule about them, starting one need not ask, as long as all that it does will."""
-        return any(action is Action.TASK for action, _ in self.restricted)
-
-    @property
-    def home(self) -> str:
-        return self.environment.get("HOME") or str(Path.home())
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,8 @@ from argparse import SUPPRESS, Action, ArgumentParser, Namespace, RawDescription
 from collections.abc import Sequence
 from typing import Any
 
+from signoff.agents.catalogue import CATALOGUE
+
 _COMMANDS = {
     "run": "send one prompt without a screen; what would need a card is denied",
     "install": "install a tested copy of an agent",
@@ -12,6 +14,7 @@ _COMMANDS = {
     "sessions": "list the stored sessions",
     "log": "list every request, and who or what decided it",
 }
+_AGENTS = ", ".join(CATALOGUE)
 _EXIT_CODES = "exit codes: 0 done, 1 failed, 2 wrong usage, 3 something was denied, 128+N ended by signal N"
 
 
@@ -98,7 +101,7 @@ def _subcommand_parser(command: str) -> ArgumentParser:
         parser.add_argument("--stdin", action="store_true", help="wait for piped input however late it begins")
         _add_session_options(parser)
     elif command == "install":
-        parser.add_argument("name", metavar="NAME", help="opencode, claude, codex, gemini or vibe")
+        parser.add_argument("name", metavar="NAME", help=f"one of: {_AGENTS}")
     elif command == "sessions":
         parser.add_argument("query", nargs="?", default="", metavar="TEXT", help="only sessions in which this occurs")
     elif command == "log":
@@ -110,7 +113,7 @@ def _subcommand_parser(command: str) -> ArgumentParser:
 
 def _add_session_options(parser: ArgumentParser) -> None:
     agent = parser.add_mutually_exclusive_group()
-    agent.add_argument("--agent", metavar="NAME", help="opencode, claude, codex, gemini, vibe, or one from the config")
+    agent.add_argument("--agent", metavar="NAME", help=f"{_AGENTS}, or one from the config")
     agent.add_argument("--acp", metavar="COMMAND", help="any agent that speaks ACP on stdio")
     agent.add_argument("--attach", metavar="URL", help="an OpenCode server that you run")
     agent.add_argument("--demo", action="store_true", help="a scripted tour that needs no account or network")

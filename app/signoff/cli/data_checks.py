@@ -7,8 +7,7 @@ from pathlib import Path
 
 from signoff.core.failure import Failure
 from signoff.core.text import count, one_line
-from signoff.session.folder import remedy_for_missing
-from signoff.session.opening import missing_folder
+from signoff.session.missing_folder import missing_folder, remedy_for_missing
 from signoff.store.records import SessionRecord
 
 _FOLDERS_NAMED = 5

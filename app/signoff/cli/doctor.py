@@ -20,15 +20,15 @@ from signoff.core.redaction import redact
 from signoff.core.text import count
 from signoff.core.transcript import Notice
 from signoff.session.open_sessions import OpenSessions
-from signoff.session.opening import Wishes
+from signoff.session.opening import SessionOptions
 from signoff.session.services import Services
 from signoff.store.config import Config
 from signoff.store.paths import config_path, data_path
 from signoff.store.records import SessionRecord
 from signoff.store.store import Store
-from signoff.tui.keymap import Keymap
+from signoff.tui.command_list import load_keymap
 from signoff.tui.start import check_theme
-from signoff.workspace.history import check_checkpoints
+from signoff.workspace.checkpoints.service import check_checkpoints
 
 
 class _Report:
@@ -71,7 +71,7 @@ def _check_config(report: _Report) -> Services:
     path = config_path(os.environ)
     try:
         services = Services.load(os.environ)
-        Keymap(services.config)
+        load_keymap(services.config)
         check_theme(services.config)
     except SignoffError as error:
         report.bad("config", str(error))
@@ -114,15 +114,16 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str, empty
         else:
             report.bad(name, f"{spec.command[0]} was not found\nCorrect its command in the config.")
         return False
-    session = await sessions.new(Wishes(empty, name, unattended=True))
-    link, models = session.link, session.models
+    session = await sessions.new(SessionOptions(empty, name, unattended=True))
     await start_and_list_models(session)
+    info = session.view.agent.info
+    models = session.view.models
     notices = [block for block in session.transcript.blocks if isinstance(block, Notice)]
     problems = [_explain(name, notice) for notice in notices if notice.level is Level.ERROR]
     problems += [str(each.failure) for each in models.lists.values() if each.failure]
-    if link.info and link.info.takes_keys and not models.all and not problems:
+    if info and info.takes_keys and not models.all and not problems:
         problems.append(f"It has no model that it can use.\nStart signoff --agent {name}, and use /login.")
-    about = f"{link.info.name} {link.info.version}, {program}" if link.info else str(program)
+    about = f"{info.name} {info.version}, {program}" if info else str(program)
     if problems:
         report.bad(name, "\n".join([about, *problems]))
     else:

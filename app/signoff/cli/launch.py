@@ -6,17 +6,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from signoff.agents.spec import is_server_url
 from signoff.cli.arguments import command_like
 from signoff.cli.output import complain
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
-from signoff.session.link import LinkState
 from signoff.session.open_sessions import OpenSessions
-from signoff.session.opening import Wishes, latest_session
+from signoff.session.opening import SessionOptions, latest_session
 from signoff.session.services import ACP_PREFIX, ATTACH_PREFIX, Services
 from signoff.session.session import Session
+from signoff.session.values import AgentState
 
 
 @asynccontextmanager
@@ -34,23 +34,23 @@ async def open_sessions(services: Services) -> AsyncIterator[OpenSessions]:
 async def first_session(sessions: OpenSessions, options: Namespace, *, unattended: bool = False) -> Session:
     mode = Mode(options.mode) if options.mode else None
     directory = _directory(options.directory)
-    wishes = Wishes(directory, agent_key(options), options.model, mode, options.worktree, unattended, options.trust)
+    wanted = SessionOptions(
+        directory, agent_key(options), options.model, mode, options.worktree, unattended, options.trust
+    )
     if options.demo:
-        return await sessions.tour(wishes)
+        return await sessions.tour(wanted)
     if options.continue_last:
-        return await sessions.resume(await latest_session(sessions.services, wishes.directory), wishes)
+        return await sessions.resume(await latest_session(sessions.services, wanted.directory), wanted)
     if options.resume is not None:
-        return await sessions.resume(options.resume, replace(wishes, names_directory=options.directory is not None))
-    return await sessions.new(wishes)
+        return await sessions.resume(options.resume, replace(wanted, names_directory=options.directory is not None))
+    return await sessions.new(wanted)
 
 
 async def start_and_list_models(session: Session) -> None:
     """Returns once each of the two has worked or failed."""
-    link, models = session.link, session.models
+    view = session.view
     session.start()
-    await session.state.until(
-        lambda: link.state is not LinkState.STARTING and not any(each.loading for each in models.lists.values())
-    )
+    await session.until(lambda: view.agent.state is not AgentState.STARTING and not view.models.is_loading)
 
 
 def agent_key(options: Namespace) -> str | None:
@@ -65,12 +65,7 @@ def _server_url(text: str) -> str:
     if "@" in text:
         remedy = "Set OPENCODE_SERVER_PASSWORD in the environment instead."
         raise SignoffError("--attach takes no password", "A command line is visible to other users.", remedy)
-    try:
-        parts = urlsplit(text)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
+    if not is_server_url(text):
         raise SignoffError(f"--attach cannot use {text}", remedy="Give a URL such as http://127.0.0.1:4096")
     return text
 

@@ -14,9 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     gc.disable()  # until the imports are done: collecting among them takes a sixth of the start-up time
     if options.command == "screen":
-        from signoff.cli.quick_start import tune_interpreter
-
-        tune_interpreter()
+        # A key waits for the interpreter several times on its way, and by default a busy thread keeps that for 5 ms.
+        sys.setswitchinterval(0.001)
 
     import asyncio
     from importlib import import_module

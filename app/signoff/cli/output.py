@@ -16,7 +16,7 @@ from datetime import datetime
 from signoff.core.redaction import redact
 from signoff.core.text import printable
 
-_READER_PATIENCE = 0.25
+_READER_TIMEOUT = 0.25
 _PAUSE = 0.05
 
 
@@ -48,7 +48,7 @@ def stop_waiting_for_readers(*_: object) -> None:
     """A signal handler. From here on, a reader that has stalled cannot keep a write, and so all of us, waiting."""
 
     def look(*_: object) -> None:
-        deadline = time.monotonic() + _READER_PATIENCE
+        deadline = time.monotonic() + _READER_TIMEOUT
         for stream in filter(None, (sys.__stdout__, sys.__stderr__)):  # Textual replaces the usual two
             if not select.select([], [stream], [], max(0, deadline - time.monotonic()))[1]:
                 _discard(stream.fileno())
@@ -56,7 +56,7 @@ def stop_waiting_for_readers(*_: object) -> None:
 
     signal.signal(signal.SIGALRM, look)
     atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)
-    signal.setitimer(signal.ITIMER_REAL, _PAUSE, _READER_PATIENCE + _PAUSE)
+    signal.setitimer(signal.ITIMER_REAL, _PAUSE, _READER_TIMEOUT + _PAUSE)
 
 
 def _restart_writes() -> None:

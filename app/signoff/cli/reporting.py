@@ -10,11 +10,10 @@ from abc import ABC, abstractmethod
 from signoff.cli.advice import in_words, without_a_screen
 from signoff.cli.output import OutputError, complain, say_json, write
 from signoff.core.events import Ending, Level
-from signoff.core.requests import Decision, Outcome
+from signoff.core.requests import NO_SCREEN, Decision, Outcome
 from signoff.core.text import printable, reveal
 from signoff.core.tools import ToolCall
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary
-from signoff.session.approvals import NO_SCREEN
 from signoff.session.session import Session
 
 JSON_FORMAT = 1
@@ -97,7 +96,7 @@ class Reporter(ABC):
             if before is None or before.call.status != block.call.status or _ended_otherwise(before.call, block.call):
                 self.tool(block.call)
         elif isinstance(block, Notice):
-            self.notice(without_a_screen(block, self.session.id, self.session.state.record.agent))
+            self.notice(without_a_screen(block, self.session.id, self.session.view.record.agent))
         elif isinstance(block, Plan):
             self.plan(block)
 
@@ -138,7 +137,7 @@ class JsonReporter(Reporter):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._error: str | None = None
-        record = session.state.record
+        record = session.view.record
         facts = {"id": record.id, "directory": record.directory, "agent": record.agent, "mode": record.mode}
         say_json({"type": "session", "format": JSON_FORMAT, **facts})
 
@@ -168,7 +167,7 @@ class JsonReporter(Reporter):
         latest_first = self.session.transcript.blocks[self._first :][::-1]
         replies = (block.text for block in latest_first if isinstance(block, AgentText) and not block.reasoning)
         summary = next((block for block in latest_first if isinstance(block, TurnSummary)), TurnSummary(ending, 0))
-        model = self.session.models.current
+        model = self.session.view.models.current
         say_json(
             {
                 "type": "end",

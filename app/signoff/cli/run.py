@@ -19,7 +19,7 @@ from signoff.processes.tasks import Tasks
 from signoff.session.services import Services
 from signoff.session.session import Session
 
-_STOP_PATIENCE = 0.8
+_STOP_TIMEOUT = 0.8
 _MODELS_NAMED = 20
 
 
@@ -37,15 +37,15 @@ async def main(options: Namespace) -> int:
         session = await first_session(sessions, options, unattended=True)
         reporter = (JsonReporter if options.json else PlainReporter)(session)
         caught = await _converse(session, prompt, sources, model, reporter.stop_requested)
-        if jobs := session.link.jobs:
+        if jobs := session.view.agent.jobs:
             what = f"Ending {count(len(jobs), 'background job')} along with the agent"
-            session.state.notify(Level.WARNING, what, "\n".join(job.title for job in jobs))
+            session.notify(Level.WARNING, what, "\n".join(job.title for job in jobs))
         reporter.catch_up()
         if caught:
             sessions.close(session, grace=0)  # it has had its time
         if reporter.output_error:
             raise reporter.output_error
-        ending = Ending.STOPPED if caught else session.conductor.last_ending or Ending.FAILED
+        ending = Ending.STOPPED if caught else session.view.last_ending or Ending.FAILED
         status = {
             Ending.DONE: exit_codes.DENIED if reporter.denials else exit_codes.OK,
             Ending.DENIED: exit_codes.DENIED,
@@ -74,8 +74,8 @@ async def _converse(
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
             signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the loop still hears of it
-    queued_earlier = session.state.queue.items
-    tasks = Tasks(session.state.fail)
+    queued_earlier = session.view.queue
+    tasks = Tasks(session.fail)
     ends = [tasks.spawn(_one_turn(session, prompt, sources, model)), tasks.spawn(stop_requested.wait())]
     try:
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
@@ -83,17 +83,17 @@ async def _converse(
         await tasks.cancel()
     session.stop()
     with suppress(TimeoutError):
-        await asyncio.wait_for(session.between_turns(), _STOP_PATIENCE)
+        await asyncio.wait_for(session.between_turns(), _STOP_TIMEOUT)
     # The script still has a prompt that was never sent. Kept here, it would pile up with each new try.
-    for item in session.state.queue.items[len(queued_earlier) :]:
-        session.state.queue.remove(item.prompt.id)
+    for item in session.view.queue[len(queued_earlier) :]:
+        session.remove_queued(item.prompt.id)
     return caught
 
 
 async def _one_turn(session: Session, prompt: str, sources: Sources, model: str | None) -> None:
     if model:
         await start_and_list_models(session)
-        if not session.link.agent:
+        if not session.view.agent.is_ready:
             return
         _settle_model(session, model)
     await session.submit(prompt, sources)
@@ -102,13 +102,13 @@ async def _one_turn(session: Session, prompt: str, sources: Sources, model: str 
 
 def _settle_model(session: Session, name: str) -> None:
     """On the screen a wrong name is a warning. Here nobody would see it before another model had done the work."""
-    models = session.models
+    models = session.view.models
     try:
-        models.use(models.resolve(name))
+        session.use_model(models.resolve(name))
     except SignoffError as error:
         ids = [model.id for model in models.all]
         more = f" and {len(ids) - _MODELS_NAMED:,} more" if len(ids) > _MODELS_NAMED else ""
-        remedy = f"{session.link.title} has {', '.join(ids[:_MODELS_NAMED])}{more}."
+        remedy = f"{session.view.agent.title} has {', '.join(ids[:_MODELS_NAMED])}{more}."
         raise SignoffError(error.failure.what, error.failure.why, remedy) from error
 
 

@@ -15,7 +15,7 @@ from signoff.core.text import one_line
 from signoff.session.opening import default_agent
 from signoff.session.services import Services
 from signoff.session.session import Session
-from signoff.tui.keymap import Keymap
+from signoff.tui.command_list import load_keymap
 from signoff.tui.start import Start, check_theme, starting_theme
 
 
@@ -24,11 +24,11 @@ async def main(options: Namespace) -> int:
         complain('The screen needs a terminal. Without one, use: signoff run "PROMPT"')
         return exit_codes.USAGE
     services = Services.load(os.environ)
-    keymap = Keymap(services.config)
+    keymap = load_keymap(services.config)
     check_theme(services.config)
     async with open_sessions(services) as sessions:
         session = await first_session(sessions, options)
-        chosen = agent_key(options) or options.demo or session.state.is_stored
+        chosen = agent_key(options) or options.demo or session.view.is_stored
         start = Start(await starting_theme(services), first_run=not chosen and not await default_agent(services))
 
         from signoff.tui.app import SignoffApp
@@ -40,7 +40,7 @@ async def main(options: Namespace) -> int:
             signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the app still hears of it
         with bugs_go_to(app.fail):
             await app.run_async()
-        resumable = [each for each in sessions.all if not (sessions.is_tour(each) or each.state.is_unused)]
+        resumable = [each for each in sessions.all if not (sessions.is_tour(each) or each.view.is_unused)]
     with suppress(OSError):  # the terminal may have hung up
         for each in resumable:
             _say_how_to_resume(each)
@@ -55,4 +55,4 @@ def _start_collecting() -> None:
 
 
 def _say_how_to_resume(session: Session) -> None:
-    say(f"signoff --resume {session.id}   # {one_line(session.state.record.title or 'an unsent draft')[:50]}")
+    say(f"signoff --resume {session.id}   # {one_line(session.view.record.title or 'an unsent draft')[:50]}")

@@ -17,7 +17,7 @@ from signoff.workspace.encoding import read_text
 _STDIN = 0
 _LIMIT = 10 * 1024 * 1024
 _QUIET_SECONDS = 0.5
-_PATIENCE = 5
+_TIMEOUT = 5
 _TO_IGNORE = "To leave stdin unread, add </dev/null."
 _NEXT_FILE_OF_DIFF = re.compile(rb"^(?=diff --git )", re.MULTILINE)
 
@@ -55,8 +55,8 @@ def _has_input() -> bool:
         return False
     if _is_ready(_QUIET_SECONDS):
         return True
-    complain(f"Waiting up to {_PATIENCE} s for input on stdin. {_TO_IGNORE}")
-    if _is_ready(_PATIENCE - _QUIET_SECONDS):
+    complain(f"Waiting up to {_TIMEOUT} s for input on stdin. {_TO_IGNORE}")
+    if _is_ready(_TIMEOUT - _QUIET_SECONDS):
         return True
     complain("Nothing came on stdin, so the prompt goes without it. To wait for a slow command, pass --stdin.")
     return False

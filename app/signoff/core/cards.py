@@ -15,3 +15,12 @@ class Card:
     """Where a command runs."""
     divisible: bool = False
     """The diffs apply exactly to the files on disk, so a part of them can be allowed."""
+
+
+@dataclass(frozen=True, slots=True)
+class WaitingCard:
+    card: Card
+    allowing: bool = False
+    """An allow is on its way through the checkpoint and the record."""
+    note: str = ""
+    """Why the last answer did not go through."""

@@ -37,4 +37,4 @@ class Stop:
     by: str = "Stop"
 
 
-Command = BeginTurn | AllowRequest | DenyRequest | AnswerQuestion | Stop
+TurnCommand = BeginTurn | AllowRequest | DenyRequest | AnswerQuestion | Stop

@@ -26,6 +26,13 @@ class Prompt:
 
 
 @dataclass(frozen=True, slots=True)
+class Queued:
+    prompt: Prompt
+    held: bool = False
+    """Not sent until the user says so."""
+
+
+@dataclass(frozen=True, slots=True)
 class SlashCommand:
     name: str
     """Without the slash."""

@@ -84,6 +84,8 @@ class Outcome(StrEnum):
 
 
 USER = "you"
+NO_SCREEN = "signoff run"
+"""Who denies a request that would need a card, where there is no screen."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,18 @@ class Activity(StrEnum):
     DONE = "done"
 
 
+class Recovery(StrEnum):
+    """What one key would do about the current failure."""
+
+    END_AGENT = "end the agent"
+    OTHER_MODEL = "pick a model and resend"
+    CONTINUE = "continue the turn"
+    LOGIN = "log in"
+    RESTART = "start the agent again"
+    INSTALL = "install the agent"
+    CARRY_OVER = "carry the conversation over"
+
+
 @dataclass(frozen=True, slots=True)
 class Status:
     activity: Activity

@@ -12,6 +12,7 @@ from signoff.core.tools import PlanStep, ToolCall
 class UserMessage:
     text: str
     attachments: tuple[str, ...] = ()
+    turn_id: str = field(default="", compare=False)
 
 
 class AgentText:
@@ -76,6 +77,7 @@ class TurnSummary:
     files: int = 0
     added: int = 0
     removed: int = 0
+    turn_id: str = field(default="", compare=False)
 
 
 Block = UserMessage | AgentText | ToolUse | Plan | Notice | TurnSummary

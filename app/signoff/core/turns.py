@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import assert_never
 
-from signoff.core.commands import AllowRequest, AnswerQuestion, BeginTurn, Command, DenyRequest, Stop
+from signoff.core.commands import AllowRequest, AnswerQuestion, BeginTurn, DenyRequest, Stop, TurnCommand
 from signoff.core.events import (
     AgentExited,
     AllowedElsewhere,
@@ -89,9 +89,16 @@ class Closed:
     stopped: bool
 
 
-Effect = Interrupt | Opened | Settled | Voided | Adopted | Closed
+TurnEffect = Interrupt | Opened | Settled | Voided | Adopted | Closed
 Input = (
-    Command | TurnStarted | TurnEnded | RequestOpened | RequestChanged | RequestExpired | AllowedElsewhere | AgentExited
+    TurnCommand
+    | TurnStarted
+    | TurnEnded
+    | RequestOpened
+    | RequestChanged
+    | RequestExpired
+    | AllowedElsewhere
+    | AgentExited
 )
 
 
@@ -119,7 +126,7 @@ class Turns:
         group = _group(request)
         return [other for other in self._open.values() if group and _group(other) == group and other.id != request.id]
 
-    def handle(self, given: Input) -> list[Effect]:
+    def handle(self, given: Input) -> list[TurnEffect]:
         match given:
             case BeginTurn(turn_id):
                 if self.phase is not Phase.IDLE:
@@ -168,13 +175,13 @@ class Turns:
         self.phase, self.turn_id = Phase.RUNNING, turn_id
         self._granted.clear()
 
-    def _adopt(self, turn_id: str) -> list[Effect]:
+    def _adopt(self, turn_id: str) -> list[TurnEffect]:
         if self.phase is not Phase.IDLE:
             return []
         self._begin(turn_id)
         return [Adopted(turn_id), *(self._stop(self._stopped_by) if self._stopped_by else [])]
 
-    def _receive(self, request: Request) -> list[Effect]:
+    def _receive(self, request: Request) -> list[TurnEffect]:
         if request.id in self._open or request.id in self._settled or request.id in self._settled_before:
             return []
         if self.phase is not Phase.RUNNING:
@@ -183,7 +190,7 @@ class Turns:
         self._open[request.id] = request
         return [Opened(request)]
 
-    def _deny(self, deny: DenyRequest) -> list[Effect]:
+    def _deny(self, deny: DenyRequest) -> list[TurnEffect]:
         if (request := self._open.get(deny.request_id)) is None:
             return []
         others = self.denied_with(request)
@@ -193,25 +200,25 @@ class Turns:
             *(self._settle(other, along, Deny(deny.reason)) for other in others),
         ]
 
-    def _expire(self, request_id: str, decision: Decision) -> list[Effect]:
+    def _expire(self, request_id: str, decision: Decision) -> list[TurnEffect]:
         if request := self._open.get(request_id):
             return [self._settle(request, decision, None)]
         if request := self._granted.pop(request_id, None):
             return [Voided(request, decision)]
         return []
 
-    def _stop(self, by: str) -> list[Effect]:
+    def _stop(self, by: str) -> list[TurnEffect]:
         if self.phase is not Phase.RUNNING:
             return []
         self.phase, self._stopped_by = Phase.STOPPING, by
         return [Interrupt(), *self._withdraw_all(by, Withdraw())]
 
-    def _close(self, cause: TurnEnded | AgentExited, by: str, answer: Answer | None) -> list[Effect]:
+    def _close(self, cause: TurnEnded | AgentExited, by: str, answer: Answer | None) -> list[TurnEffect]:
         stopped = self.phase is Phase.STOPPING
         self.phase, self.turn_id = Phase.IDLE, None
         return [*self._withdraw_all(by, answer), Closed(cause, stopped)]
 
-    def _withdraw_all(self, by: str, answer: Answer | None) -> list[Effect]:
+    def _withdraw_all(self, by: str, answer: Answer | None) -> list[TurnEffect]:
         decision = Decision(Outcome.WITHDRAWN, by)
         return [self._settle(request, decision, answer) for request in list(self._open.values())]
 

@@ -14,7 +14,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from signoff.policy.bash_flow import Flow, fed_by, input_redirects, last_command
-from signoff.policy.commands import Assignment, Command, Output, Part, Redirect, Script, Variable, Word
+from signoff.policy.commands import Assignment, Output, Part, Redirect, Script, ShellCommand, Variable, Word
 
 UNPARSED = "its syntax is wrong or unusual"
 _LONGEST = 1_000_000
@@ -182,7 +182,9 @@ class _Reader:
             is_fed = bool(input_redirects(node)) or any(start in span for span in self._fed)
             move = self._flow.move_of(node) if any(word.text in ("cd", "pushd", "popd") for word in words[:4]) else None
             given = self._input(self._flow.source_of(node))
-            self.script.commands.append(Command(tuple(words), tuple(assignments), source, start, given, is_fed, move))
+            self.script.commands.append(
+                ShellCommand(tuple(words), tuple(assignments), source, start, given, is_fed, move)
+            )
 
     def _input(self, source: Node | None) -> Word | Redirect | Output | None:
         if source is None or (source.children[:1] and source.children[0].type == "file_descriptor"):

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from signoff.policy.commands import Command, Doubt, Word
+from signoff.policy.commands import Doubt, ShellCommand, Word
 from signoff.policy.matching import readings
 from signoff.policy.options import read_options
-from signoff.policy.programs import Role, other_spellings
+from signoff.policy.programs import ArgumentRole, other_spellings
 from signoff.policy.rules import WILDCARD, Rule
 from signoff.policy.wildcards import fits_sequence, fits_text
 
@@ -25,11 +25,11 @@ class _Pattern:
     trailing: tuple[str, ...]
 
 
-def catches(rule: Rule, command: Command) -> bool:
+def catches(rule: Rule, command: ShellCommand) -> bool:
     return any(_catches(pattern, command) for pattern in _patterns(rule))
 
 
-def may_catch(rule: Rule, command: Command) -> bool:
+def may_catch(rule: Rule, command: ShellCommand) -> bool:
     """Whether it would be caught with some value for its unknown words, as `git $verb` by `git push *`."""
     known = next((n for n, word in enumerate(command.words) if word.doubt), None)
     if not known:
@@ -46,10 +46,12 @@ def may_catch(rule: Rule, command: Command) -> bool:
     return False
 
 
-def _may_hide_option(command: Command) -> bool:
+def _may_hide_option(command: ShellCommand) -> bool:
     """A quoted message cannot be one."""
     values = read_options(command).values
-    return any(word.doubt is Doubt.UNKNOWN_WORDS or (word.doubt and role is not Role.TEXT) for role, word in values)
+    return any(
+        word.doubt is Doubt.UNKNOWN_WORDS or (word.doubt and role is not ArgumentRole.TEXT) for role, word in values
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -72,7 +74,7 @@ def _patterns(rule: Rule) -> list[_Pattern]:
     return patterns
 
 
-def _catches(pattern: _Pattern, command: Command) -> bool:
+def _catches(pattern: _Pattern, command: ShellCommand) -> bool:
     words = [command.name, *(word.text for word in command.words[1:])]
     # In other tools' rules, a star also runs over spaces.
     line = " ".join(pattern.words).replace(f"{WILDCARD} {WILDCARD}", WILDCARD)
@@ -107,7 +109,7 @@ def _is_option(word: str) -> bool:
     return word.startswith("-") and word not in ("-", "--")
 
 
-def _operand_readings(command: Command) -> Iterator[list[str]]:
+def _operand_readings(command: ShellCommand) -> Iterator[list[str]]:
     """Its operands. The word after an option may be that option's value, so such words are left out in turn."""
     words = [word.text for word in command.words[1:]]
     after_options = [n for n, before in enumerate(words, 1) if _is_option(before) and "=" not in before]
@@ -116,7 +118,7 @@ def _operand_readings(command: Command) -> Iterator[list[str]]:
         yield from other_spellings(command.name, operands)
 
 
-def _has_options(wanted: Sequence[str], command: Command) -> bool:
+def _has_options(wanted: Sequence[str], command: ShellCommand) -> bool:
     if not wanted:
         return True
     arguments = read_options(command)

@@ -74,7 +74,7 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class ShellCommand:
     words: tuple[Word, ...]
     assignments: tuple[Word, ...] = ()
     source: str = ""
@@ -105,7 +105,7 @@ class Assignment:
 
 @dataclass(slots=True)
 class Script:
-    commands: list[Command] = field(default_factory=list)
+    commands: list[ShellCommand] = field(default_factory=list)
     """Every simple command, at any depth."""
     redirects: list[Redirect] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)

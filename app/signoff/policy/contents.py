@@ -9,7 +9,7 @@ from pathlib import Path
 
 from signoff.policy.folders import Entry, Folders, is_folder, name_matches
 
-_PATIENCE = 5
+_TIMEOUT = 5
 _MOST_SEARCHED = 500
 _LARGEST_CONFIG = 1_000_000
 _CREDENTIAL = re.compile(rb"://[^/\s]+@|token|secret|password|api_?key|extraheader", re.IGNORECASE)
@@ -125,7 +125,7 @@ def _listed_by(command: list[str], folder: str, given: bytes = b"") -> list[str]
     """None if it fails. Status 1 means that it found nothing."""
     environment = {"PATH": os.defpath + ":/usr/local/bin:/opt/homebrew/bin", "LC_ALL": "C.UTF-8"}
     try:
-        done = subprocess.run(command, cwd=folder, env=environment, input=given, capture_output=True, timeout=_PATIENCE)
+        done = subprocess.run(command, cwd=folder, env=environment, input=given, capture_output=True, timeout=_TIMEOUT)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
     return os.fsdecode(done.stdout).split("\0")[:-1] if done.returncode in (0, 1) else None

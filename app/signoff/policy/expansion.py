@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import bracex
 
 from signoff.policy.commands import Doubt, Output, Variable, Word
-from signoff.policy.folders import Folders, TooMuch, name_matches, unescaped
+from signoff.policy.folders import Folders, TooManyFiles, name_matches, unescaped
 
 Values = Mapping[Variable | Output, Word]
 HOME = Variable("HOME", -1, quoted=True)
@@ -34,7 +34,7 @@ def expand(word: Word, values: Values, folder: str, folders: Folders) -> list[Wo
     try:
         templates = bracex.expand(template, keep_escapes=True, limit=_MOST_WORDS) if "{" in template else [template]
     except (bracex.ExpansionLimitException, RecursionError, ValueError) as error:
-        raise TooMuch(f"{word.text[:100]} stands for more than {_MOST_WORDS:,} words") from error
+        raise TooManyFiles(f"{word.text[:100]} stands for more than {_MOST_WORDS:,} words") from error
     texts: list[str] = []
     for each in templates:
         for field in re.findall(r"(?:\\.|[^\\ \t\n])+", _filled(each, word, values, splits=True), re.DOTALL):
@@ -73,7 +73,7 @@ def _template(word: Word) -> str:
 def _filled(template: str, word: Word, values: Values, splits: bool) -> str:
     def home(found: re.Match[str]) -> str:
         if found[2] in ("+", "-") or found[2].isdigit():
-            raise TooMuch(f"~{found[2]} names a folder that the shell remembers")
+            raise TooManyFiles(f"~{found[2]} names a folder that the shell remembers")
         return found[1] + _quoted(os.path.expanduser(f"~{found[2]}") if found[2] else values[HOME].text)
 
     def value(found: re.Match[str]) -> str:
@@ -83,7 +83,7 @@ def _filled(template: str, word: Word, values: Values, splits: bool) -> str:
         return _quoted(text) if part.quoted or not splits else text.replace("\\", "\\\\")
 
     if sum(len(values[part].text) for part in inputs_of(word)) > _LONGEST_VALUE:
-        raise TooMuch("its variables grow too long")
+        raise TooManyFiles("its variables grow too long")
     with_home = re.sub(r"^((?:\w+=)?)~([\w.+-]*)(?=/|$)", home, template)
     return _SLOT.sub(value, with_home).replace("\\\1", _EMPTY)
 
@@ -99,7 +99,7 @@ def _operated(variable: Variable, value: Word) -> str:
     if operator.endswith("-"):
         return operand if value.doubt is Doubt.UNSET or (operator == ":-" and not text) else text
     if len(text) > _LONGEST or (operator[0] == "/" and re.search(r"[*?]", operand)):
-        raise TooMuch(f"the value of ${variable.name} is changed in a way that signoff cannot follow")
+        raise TooManyFiles(f"the value of ${variable.name} is changed in a way that signoff cannot follow")
     if operator[0] == "/":
         old, _, new = operand.partition("/")
         return text.replace(old, new, 1 if operator == "/" else -1) if old else text

@@ -12,7 +12,7 @@ from signoff.policy.effects import Call
 from signoff.policy.files import Files
 from signoff.policy.find import Find
 from signoff.policy.outputs import ANY_FILE, found_by
-from signoff.policy.programs import Role
+from signoff.policy.programs import ArgumentRole
 
 _REPLACEMENT = re.compile(r"\{[^}\s]*\}")
 
@@ -22,9 +22,9 @@ def find_commands(call: Call, files: Files) -> Iterator[tuple[list[Word], str]]:
     find = Find(call.command.words[1:])
     acts = [action for action in find.actions if action.command or action.name == "-delete"]
     for root in find.roots:
-        files.use(Role.READ if root.doubt and acts else Role.LIST, root, [call.folder])
+        files.use(ArgumentRole.READ if root.doubt and acts else ArgumentRole.LIST, root, [call.folder])
     for word in find.written:
-        files.use(Role.WRITE, word, [call.folder])
+        files.use(ArgumentRole.WRITE, word, [call.folder])
     if acts:
         find.search(call.folder, files.folders)
     for action in acts:
@@ -37,7 +37,7 @@ def find_commands(call: Call, files: Files) -> Iterator[tuple[list[Word], str]]:
 
 
 def xargs_commands(call: Call, template: Sequence[Word]) -> list[list[Word]]:
-    marks = [word.text for word in call.arguments.of(Role.MARK) if word.text]
+    marks = [word.text for word in call.arguments.of(ArgumentRole.MARK) if word.text]
     if marks or call.arguments.has("-i --replace"):
         return [_filled(template, (marks or [ANY_FILE])[-1], item) for item in _items(call, UNKNOWN_WORD)]
     items = _items(call, UNKNOWN_WORDS)
@@ -65,9 +65,11 @@ def joined(words: Sequence[Word]) -> Word:
 
 
 def _items(call: Call, unknown: Word) -> list[Word]:
-    lists, arguments = call.arguments.of(Role.READ), call.arguments
+    lists, arguments = call.arguments.of(ArgumentRole.READ), call.arguments
     lines = call.shell.read(call.path(lists[-1])) if lists else call.input()
-    by_line = not arguments.has("-d --delimiter") or any(word.text in ("\n", "\\n") for word in arguments.of(Role.TEXT))
+    by_line = not arguments.has("-d --delimiter") or any(
+        word.text in ("\n", "\\n") for word in arguments.of(ArgumentRole.TEXT)
+    )
     if lines is None or not by_line or any(re.search(r"""['"\\]""", line) for line in lines):
         return [unknown]
     texts = dict.fromkeys(text for line in lines for text in (line.strip(), *line.split()) if text)

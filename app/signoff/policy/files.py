@@ -9,22 +9,26 @@ from urllib.parse import unquote
 from signoff.core.tools import Action
 from signoff.policy.commands import Doubt, Word
 from signoff.policy.contents import Sweep, files_in, notable_in
-from signoff.policy.folders import Folders, TooMuch
-from signoff.policy.places import Place, is_under
-from signoff.policy.programs import Role
+from signoff.policy.folders import Folders, TooManyFiles
+from signoff.policy.places import Location, is_under
+from signoff.policy.programs import ArgumentRole
 
 _DEVICES = re.compile(r"-|/dev/(?:null|zero|u?random|tty|std(?:in|out|err)|fd/\d)")
 _SYSTEM = re.compile(r"/(?:usr|s?bin|lib\w*|opt|nix|snap|dev|sys|System|Library|Applications|proc/\w+$)(?:/|$)")
 _TEMPORARY = re.compile(r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/]+/[^/]+/T)/[^/]+")
 _LONGEST_PATH = 4096
-_ACTIONS = {Role.READ: (Action.READ,), Role.WRITE: (Action.EDIT,), Role.MOVE: (Action.READ, Action.EDIT)}
+_ACTIONS = {
+    ArgumentRole.READ: (Action.READ,),
+    ArgumentRole.WRITE: (Action.EDIT,),
+    ArgumentRole.MOVE: (Action.READ, Action.EDIT),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Access:
     action: Action
     """It is read, edited, or a folder to `RUN` in."""
-    place: Place
+    place: Location
     is_sure: bool = True
     """Otherwise we only know that it is named, so a deny rule gives a card."""
     is_bounded: bool = True
@@ -43,15 +47,15 @@ class Files:
         self._copied: set[tuple[str, Sweep]] = set()
         self._swept: set[tuple[Action, str, Sweep]] = set()
 
-    def cannot_tell(self, error: TooMuch) -> None:
+    def cannot_tell(self, error: TooManyFiles) -> None:
         self.unknowns.append(f"Cannot tell which files it touches: {error}")
 
-    def use(self, role: Role, word: Word, starts: Iterable[str], sweep: Sweep | None = None) -> None:
+    def use(self, role: ArgumentRole, word: Word, starts: Iterable[str], sweep: Sweep | None = None) -> None:
         """`starts` are the folders from which a relative name may be read. With a `sweep`, contents count."""
         if word.doubt >= Doubt.UNKNOWN or (word.doubt and role in _ACTIONS):
-            if role not in (Role.LIST, Role.LOOK):
+            if role not in (ArgumentRole.LIST, ArgumentRole.LOOK):
                 self.unknowns.append(f"Cannot tell which file this is: {word.text[:200] or 'an unset variable'}")
-        elif role is Role.LIST:
+        elif role is ArgumentRole.LIST:
             for path in filter(os.path.isdir, (os.path.join(start, word.text) for start in starts)):
                 self.accesses[Access(Action.READ, self._places.locate(path), is_bounded=False, is_listing=True)] = None
         elif role in _ACTIONS:
@@ -60,7 +64,7 @@ class Files:
                     self.touch(action, os.path.join(start, word.text), sweep)
         else:
             for name in self._names_in(word.text):
-                if role is not Role.NAME or not re.fullmatch(r"[\w-]+", name):
+                if role is not ArgumentRole.NAME or not re.fullmatch(r"[\w-]+", name):
                     for start in starts:
                         self._mention(role, name, start)
 
@@ -92,9 +96,9 @@ class Files:
         """A text that may be a path, hold one, or be a glob."""
         matches = self.folders.glob(text, start) if "*" in text and " " not in text else []
         for name in (text, *self.folders.sample(matches, start)):
-            self.use(Role.NAME, Word(name), [start])
+            self.use(ArgumentRole.NAME, Word(name), [start])
 
-    def _is_subfolder(self, place: Place) -> bool:
+    def _is_subfolder(self, place: Location) -> bool:
         return place.inside and place.real != self._places.project and os.path.isdir(place.real)
 
     def copy(self, source: str, target: str, sweep: Sweep | None) -> None:
@@ -118,7 +122,7 @@ class Files:
         for source, sweep in self._copied:
             for entry in files_in(source, sweep, self.folders):
                 if entry.is_symlink():
-                    self.use(Role.MOVE, Word(entry.path), ["/"], Sweep())
+                    self.use(ArgumentRole.MOVE, Word(entry.path), ["/"], Sweep())
 
     def _names_in(self, text: str) -> list[str]:
         """The word itself, and its parts, as in `--env-file=.env`, `HEAD:.env` and `-d @.env`."""
@@ -130,25 +134,25 @@ class Files:
         found = (self._home + name[1:] if name.startswith("~/") else name for name in names)
         return [name for name in dict.fromkeys(found) if name and not _DEVICES.fullmatch(name)]
 
-    def _mention(self, role: Role, name: str, start: str) -> None:
+    def _mention(self, role: ArgumentRole, name: str, start: str) -> None:
         """A word that may be no path at all."""
         path = os.path.join(start, name)
         exists = os.path.lexists(path)
-        may_change = role in (Role.NAME, Role.ANY, Role.CODE)
+        may_change = role in (ArgumentRole.NAME, ArgumentRole.ANY, ArgumentRole.CODE)
         could_be_made = may_change and " " not in name and ("." in name or "/" in name)
         if not (exists or could_be_made) or (place := self._locate(path)) is None:
             return
-        is_bounded = role not in (Role.LOOK, Role.CODE) and self._is_private(name, place)
+        is_bounded = role not in (ArgumentRole.LOOK, ArgumentRole.CODE) and self._is_private(name, place)
         if exists:
-            self.accesses[Access(Action.READ, place, role is not Role.CODE, is_bounded)] = None
+            self.accesses[Access(Action.READ, place, role is not ArgumentRole.CODE, is_bounded)] = None
         if may_change:
             self.accesses[Access(Action.EDIT, place, False, is_bounded)] = None
-        if role is Role.ANY and self._is_subfolder(place):
+        if role is ArgumentRole.ANY and self._is_subfolder(place):
             watched = filter(self.folders.is_watched, notable_in(path, Sweep(), self.folders))
             for inner in map(self._places.locate, self.folders.sample(watched, "/")):
                 self.accesses.update({Access(action, inner, False): None for action in (Action.READ, Action.EDIT)})
 
-    def _is_private(self, name: str, place: Place) -> bool:
+    def _is_private(self, name: str, place: Location) -> bool:
         """Not a program, a URL's path, a part of the system or a scratch file."""
         path = place.real
         if os.path.isfile(path) and os.access(path, os.X_OK):
@@ -160,9 +164,9 @@ class Files:
         top = "/".join(path.split("/")[:3])
         return path.count("/") > 1 and os.path.lexists(top) and not _SYSTEM.match(path)
 
-    def _locate(self, path: str) -> Place | None:
+    def _locate(self, path: str) -> Location | None:
         if len(self.accesses) > 100_000:
-            raise TooMuch("it names too many")
+            raise TooManyFiles("it names too many")
         try:
             return self._places.locate(path)
         except (ValueError, OSError, RecursionError):

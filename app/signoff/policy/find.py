@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from signoff.policy.commands import Doubt, Word
-from signoff.policy.folders import Entry, Folders, TooMuch, is_folder, name_matches
+from signoff.policy.folders import Entry, Folders, TooManyFiles, is_folder, name_matches
 
 _RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
 _WRITING = {"-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2}
@@ -45,7 +45,7 @@ Test = Callable[[_File, bool], Truth]
 
 class Find:
     def __init__(self, arguments: Sequence[Word]) -> None:
-        """Raises `TooMuch` for what we cannot read."""
+        """Raises `TooManyFiles` for what we cannot read."""
         self._words = deque(arguments)
         self.roots: list[Word] = []
         self.written: list[Word] = []
@@ -60,7 +60,7 @@ class Find:
         self.roots = self.roots or [Word(".")]
         self._test = self._either(0)
         if self._words or any(word.doubt is Doubt.UNKNOWN_WORDS for word in arguments):
-            raise TooMuch("find has an argument that signoff cannot read")
+            raise TooManyFiles("find has an argument that signoff cannot read")
         if not self.actions:
             self._test = _both(self._test, self._action("-print"))
 
@@ -107,7 +107,7 @@ class Find:
     def _one(self, depth: int) -> Test:
         name = self._take().text
         if depth > _DEEPEST or len(self._words) > 4 * _DEEPEST:
-            raise TooMuch("find has too long an expression")
+            raise TooManyFiles("find has too long an expression")
         if name in ("!", "-not"):
             return _negated(self._one(depth + 1))
         if name == "(":
@@ -140,7 +140,7 @@ class Find:
         elif name == "-printf":
             self._take()
         elif name not in ("-print", "-print0", "-ls", "-delete"):
-            raise TooMuch(f"find has the argument {name[:100]}, which signoff does not know")
+            raise TooManyFiles(f"find has the argument {name[:100]}, which signoff does not know")
 
         def act(file: _File, surely: bool) -> Truth:
             action.files.append(file.path)
@@ -150,7 +150,7 @@ class Find:
 
     def _take(self) -> Word:
         if not self._words:
-            raise TooMuch("the arguments of find end too soon")
+            raise TooManyFiles("the arguments of find end too soon")
         return self._words.popleft()
 
 

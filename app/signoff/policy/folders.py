@@ -22,7 +22,7 @@ _ODD = re.compile(r"[^\w./@+-]|/-")
 Entry = os.DirEntry[str]
 
 
-class TooMuch(Exception):
+class TooManyFiles(Exception):
     """Its message ends the sentence "Cannot tell which files it touches: …"."""
 
 
@@ -45,10 +45,10 @@ class Folders:
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 self._listed[folder] = []
             except (OSError, ValueError) as error:
-                raise TooMuch(f"{folder[:200]} cannot be listed") from error
+                raise TooManyFiles(f"{folder[:200]} cannot be listed") from error
         self._visits += len(self._listed[folder]) + 1
         if self._visits > MOST_ENTRIES:
-            raise TooMuch(f"there are more than {MOST_ENTRIES:,} to look at")
+            raise TooManyFiles(f"there are more than {MOST_ENTRIES:,} to look at")
         return self._listed[folder]
 
     def glob(self, pattern: str, folder: str) -> list[str]:
@@ -63,7 +63,7 @@ class Folders:
             )
         names = [name for start in found for name in self._matches(last, folder, start)]
         if len(names) > MOST_MATCHES:
-            raise TooMuch(f"{unescaped(pattern)} matches more than {MOST_MATCHES:,}")
+            raise TooManyFiles(f"{unescaped(pattern)} matches more than {MOST_MATCHES:,}")
         return [name for name in names if os.path.lexists(os.path.join(folder, name))]
 
     def _matches(self, part: str, folder: str, start: str) -> list[str]:
@@ -144,5 +144,5 @@ def name_matches(pattern: str, name: str, *, ignore_case: bool = False) -> bool:
 @lru_cache(maxsize=256)
 def _compiled(pattern: str, ignore_case: bool) -> "fnmatch.WcMatcher[str]":
     if pattern.count("*") > 12:  # the cost of a match grows with their power
-        raise TooMuch("a pattern has too many wildcards")
+        raise TooManyFiles("a pattern has too many wildcards")
     return fnmatch.compile(pattern, flags=fnmatch.DOTMATCH | (fnmatch.IGNORECASE if ignore_case else fnmatch.CASE))

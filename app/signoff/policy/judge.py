@@ -12,13 +12,13 @@ from signoff.core.modes import Mode
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action
 from signoff.policy import command_patterns, matching
-from signoff.policy.commands import Command
+from signoff.policy.commands import ShellCommand
 from signoff.policy.folders import Folders
+from signoff.policy.impact import Impact, survey
 from signoff.policy.options import read_options
 from signoff.policy.path_patterns import PathPattern
 from signoff.policy.places import Places, Protected
 from signoff.policy.programs import harm_of
-from signoff.policy.reach import Reach, survey
 from signoff.policy.rules import Effect, Rule
 from signoff.policy.runs import rules_covering
 
@@ -58,7 +58,7 @@ class Policy:
         self._home = environment.get("HOME") or str(Path.home())
         self._environment = {**environment, "HOME": self._home}
 
-    def survey(self, request: PermissionRequest, rules: Sequence[Rule]) -> tuple[Reach, list[_Match]]:
+    def survey(self, request: PermissionRequest, rules: Sequence[Rule]) -> tuple[Impact, list[_Match]]:
         """With the deny and ask rules that match."""
         places = Places(self._directory, self._protected())
         restricting = [rule for rule in rules if rule.effect is not Effect.ALLOW]
@@ -67,16 +67,16 @@ class Policy:
             for rule in restricting
             if rule.action in (Action.EDIT, Action.READ)
         }
-        reach = survey(request, Folders(places, list(patterns.values())), self._environment)
-        return reach, [match for rule in restricting if (match := _match(rule, reach, patterns.get(rule)))]
+        impact = survey(request, Folders(places, list(patterns.values())), self._environment)
+        return impact, [match for rule in restricting if (match := _match(rule, impact, patterns.get(rule)))]
 
     def judge(self, request: PermissionRequest, mode: Mode, rules: Sequence[Rule]) -> Verdict:
-        reach, matches = self.survey(request, rules)
-        hazards = _hazards(reach)
+        impact, matches = self.survey(request, rules)
+        hazards = _hazards(impact)
         warnings = _unique(
             *hazards,
             *map(_warning, matches),
-            *(f"Destructive: {harm}" for command in reach.commands[:1000] if (harm := destruction(command))),
+            *(f"Destructive: {harm}" for command in impact.commands[:1000] if (harm := destruction(command))),
         )
 
         def by_rules(effect: Effect, deciding: Iterable[Rule], reason: str = "") -> Verdict:
@@ -94,54 +94,54 @@ class Policy:
             return Verdict(Effect.ASK, "a check that holds in every mode", warnings=warnings, is_restricted=True)
         if matches:
             return by_rules(Effect.ASK, (match.rule for match in matches))
-        if allowing := self._allowing([rule for rule in rules if rule.effect is Effect.ALLOW], reach):
+        if allowing := self._allowing([rule for rule in rules if rule.effect is Effect.ALLOW], impact):
             return by_rules(Effect.ALLOW, allowing)
         return Verdict(Effect.ALLOW if _mode_allows(mode, request) else Effect.ASK, f"mode {mode}", warnings=warnings)
 
-    def _allowing(self, rules: list[Rule], reach: Reach) -> list[Rule]:
+    def _allowing(self, rules: list[Rule], impact: Impact) -> list[Rule]:
         """The rules that between them cover every part of the request; none unless they do."""
-        request, footprint = reach.request, reach.request.footprint
+        request, footprint = impact.request, impact.request.footprint
 
         def of(action: Action) -> list[Rule]:
             return [rule for rule in rules if rule.action is action]
 
         parts: list[list[Rule]] = []
         if footprint.command:
-            covering = rules_covering(footprint.command, reach.runs, of(Action.RUN))
+            covering = rules_covering(footprint.command, impact.runs, of(Action.RUN))
             parts += [[rule] for rule in covering] if covering else [[]]
-        for place in reach.changed:
-            parts.append([r for r in of(Action.EDIT) if matching.allows_place(r, place, reach.project, self._home)])
+        for place in impact.changed:
+            parts.append([r for r in of(Action.EDIT) if matching.allows_place(r, place, impact.project, self._home)])
         if request.action in (Action.TASK, Action.OTHER):
             parts.append([rule for rule in of(request.action) if matching.matches_title(rule, request.title)])
-        elif reach.urls:
-            parts += [[rule for rule in of(Action.FETCH) if matching.matches_url(rule, url)] for url in reach.urls]
+        elif impact.urls:
+            parts += [[rule for rule in of(Action.FETCH) if matching.matches_url(rule, url)] for url in impact.urls]
         elif request.action is Action.FETCH:
             parts.append(list(filter(matching.matches_everything, of(Action.FETCH))))
         return [part[0] for part in parts] if all(parts) else []
 
 
-def destruction(command: Command) -> str | None:
+def destruction(command: ShellCommand) -> str | None:
     arguments = read_options(command)
     return harm_of(" ".join([arguments.name, *(word.text for word in arguments.after_subcommands[:200])]))
 
 
-def _match(rule: Rule, reach: Reach, pattern: PathPattern | None) -> _Match | None:
+def _match(rule: Rule, impact: Impact, pattern: PathPattern | None) -> _Match | None:
     """Whether a deny or ask rule matches any part of the request, or may."""
-    request = reach.request
+    request = impact.request
     if rule.action is request.action and matching.matches_everything(rule):
         return _Match(rule, True)
     if pattern:
-        found = [one for one in reach.accesses if one.action is rule.action and pattern.covers(one.place)]
+        found = [one for one in impact.accesses if one.action is rule.action and pattern.covers(one.place)]
         access = max(found, key=lambda one: one.is_sure, default=None)
         return _Match(rule, access.is_sure, access.place.label) if access else None
     if rule.action is Action.RUN:
-        is_sure = any(command_patterns.catches(rule, command) for command in reach.commands)
-        may = any(command_patterns.may_catch(rule, command) for command in reach.commands)
+        is_sure = any(command_patterns.catches(rule, command) for command in impact.commands)
+        may = any(command_patterns.may_catch(rule, command) for command in impact.commands)
     elif rule.action is Action.FETCH:
         # A command that talks to the user's own server does not fetch from the web.
-        fetched = [url for url in reach.command_urls if url.hostname not in _LOOPBACK or "*" not in rule.pattern[:1]]
-        is_sure = any(url.netloc and matching.matches_url(rule, url) for url in (*reach.urls, *fetched))
-        may = any(not url.netloc for url in fetched) or (request.action is Action.FETCH and not reach.urls)
+        fetched = [url for url in impact.command_urls if url.hostname not in _LOOPBACK or "*" not in rule.pattern[:1]]
+        is_sure = any(url.netloc and matching.matches_url(rule, url) for url in (*impact.urls, *fetched))
+        may = any(not url.netloc for url in fetched) or (request.action is Action.FETCH and not impact.urls)
     else:
         names = [request.title] * (rule.action is request.action)
         if rule.action is Action.OTHER and request.footprint.tool and not matching.matches_everything(rule):
@@ -157,16 +157,16 @@ def _warning(match: _Match) -> str:
     return f"It may turn out to match your {match.rule.effect} rule {match.rule}{which}"
 
 
-def _hazards(reach: Reach) -> list[str]:
+def _hazards(impact: Impact) -> list[str]:
     """What needs a card in every mode."""
-    accesses = reach.accesses
+    accesses = impact.accesses
     kinds = {
         "Outside the project": _unique(
             *(one.place.label for one in accesses if one.is_bounded and not one.place.inside)
         ),
         "Protected path": _unique(*(one.place.label for one in accesses if one.place.protected and not one.is_listing)),
     }
-    return [f"{kind}: {_listed(labels)}" for kind, labels in kinds.items() if labels] + reach.unknowns[:_MOST_NAMED]
+    return [f"{kind}: {_listed(labels)}" for kind, labels in kinds.items() if labels] + impact.unknowns[:_MOST_NAMED]
 
 
 def _mode_allows(mode: Mode, request: PermissionRequest) -> bool:

@@ -6,7 +6,7 @@ from urllib.parse import SplitResult, unquote
 
 import bracex
 
-from signoff.policy.places import Place
+from signoff.policy.places import Location
 from signoff.policy.rules import WILDCARD, Effect, Rule, marked
 from signoff.policy.wildcards import fits_sequence, fits_text
 
@@ -40,7 +40,7 @@ def _tool_name(text: str) -> str:
     return re.sub(r"[\s_:./-]+", "_", re.sub(r"^mcp(?:__|[:.])(?=[^\0])", "", text.lower()))
 
 
-def allows_place(rule: Rule, place: Place, project: str, home: str) -> bool:
+def allows_place(rule: Rule, place: Location, project: str, home: str) -> bool:
     pattern = marked(rule.pattern)
     if "/" not in pattern.rstrip("/") and WILDCARD in pattern:
         whole = Path(project, _ANY_FOLDERS, pattern)

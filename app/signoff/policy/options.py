@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from signoff.policy.commands import Command, Doubt, Word
-from signoff.policy.programs import Program, Role, has_option, known_program, program_named
+from signoff.policy.commands import Doubt, ShellCommand, Word
+from signoff.policy.programs import ArgumentRole, Program, has_option, known_program, program_named
 
-_TAKES_THE_REST = (Role.COMMAND, Role.MODULE, Role.WORDS)
+_TAKES_THE_REST = (ArgumentRole.COMMAND, ArgumentRole.MODULE, ArgumentRole.WORDS)
 _MOST_READINGS = 4
 
 
@@ -18,23 +18,23 @@ class Arguments:
     """With its subcommands."""
     program: Program
     options: list[str] = field(default_factory=list)
-    values: list[tuple[Role, Word]] = field(default_factory=list)
+    values: list[tuple[ArgumentRole, Word]] = field(default_factory=list)
     """In the order of the line."""
-    rest: list[tuple[Role, tuple[Word, ...]]] = field(default_factory=list)
+    rest: list[tuple[ArgumentRole, tuple[Word, ...]]] = field(default_factory=list)
     """The command that it runs. After an option that we do not know, each word at which that may start."""
     after_subcommands: tuple[Word, ...] = ()
     has_file_operand: bool = False
     is_unclear: bool = False
     """It has an option that we do not know, before the command that it runs."""
 
-    def of(self, *roles: Role) -> list[Word]:
+    def of(self, *roles: ArgumentRole) -> list[Word]:
         return [word for role, word in self.values if role in roles]
 
     def has(self, wanted: bool | str) -> bool:
         return has_option(self.options, wanted)
 
 
-def read_options(command: Command) -> Arguments:
+def read_options(command: ShellCommand) -> Arguments:
     found = Arguments(command.name, program_named(command.name), after_subcommands=command.words[1:])
     words = deque(command.words[1:])
     if found.program.style == "letters" and words and words[0].text.isalpha():
@@ -42,28 +42,30 @@ def read_options(command: Command) -> Arguments:
     items = _items(found, words)
     program = found.program = found.program.given(found.options)
     roles = program.operands.split()[found.has(program.instead) :]
-    if any(program.options.get(option) is Role.TARGET for option, _ in items):
-        roles = [role for role in roles if role != Role.TARGET]
+    if any(program.options.get(option) is ArgumentRole.TARGET for option, _ in items):
+        roles = [role for role in roles if role != ArgumentRole.TARGET]
     operand_roles = iter(_spread(roles, sum(not option for option, _ in items)))
     for option, word in items:
         role = _role_of(option, program) if option else next(operand_roles)
         found.values.append((role, word))
-        if option and role is Role.NAME:  # an option's value may be a folder with a plain name
-            found.values.append((Role.SOURCE, word))
+        if option and role is ArgumentRole.NAME:  # an option's value may be a folder with a plain name
+            found.values.append((ArgumentRole.SOURCE, word))
         found.has_file_operand |= not option and role == program.default
     return found
 
 
-def _role_of(option: str, program: Program) -> Role:
-    return program.options.get(option, Role.LOOK if Role.ELSEWHERE in program.operands else Role.NAME)
+def _role_of(option: str, program: Program) -> ArgumentRole:
+    return program.options.get(
+        option, ArgumentRole.LOOK if ArgumentRole.ELSEWHERE in program.operands else ArgumentRole.NAME
+    )
 
 
-def _spread(roles: Sequence[str], count: int) -> list[Role]:
+def _spread(roles: Sequence[str], count: int) -> list[ArgumentRole]:
     """The one with a star takes as many operands as the others leave."""
     star = next((n for n, role in enumerate(roles) if role.endswith("*")), None)
     if star is not None:
         roles = [*roles[:star], *[roles[star][:-1]] * max(0, count - len(roles) + 1), *roles[star + 1 :]]
-    return [Role(roles[n]) if n < len(roles) else Role.ANY for n in range(count)]
+    return [ArgumentRole(roles[n]) if n < len(roles) else ArgumentRole.ANY for n in range(count)]
 
 
 def _items(found: Arguments, words: deque[Word]) -> list[tuple[str, Word]]:
@@ -108,9 +110,9 @@ def _has_subcommand(name: str, words: deque[Word]) -> bool:
     return following is not None and known_program(f"{name} {following.text}") is not None
 
 
-def _rest_role(found: Arguments, operands: int) -> Role | None:
+def _rest_role(found: Arguments, operands: int) -> ArgumentRole | None:
     roles = found.program.given(found.options).operands.split()
-    return Role(roles[operands]) if operands < len(roles) and roles[operands] in _TAKES_THE_REST else None
+    return ArgumentRole(roles[operands]) if operands < len(roles) and roles[operands] in _TAKES_THE_REST else None
 
 
 def _is_option(word: Word, program: Program) -> bool:
@@ -164,7 +166,8 @@ def _long_name(program: Program, name: str) -> str:
     takes_files = [
         option
         for option in longer
-        if program.options[option] in (Role.READ, Role.WRITE, Role.TARGET, Role.UNKNOWN, Role.FOLDER)
+        if program.options[option]
+        in (ArgumentRole.READ, ArgumentRole.WRITE, ArgumentRole.TARGET, ArgumentRole.UNKNOWN, ArgumentRole.FOLDER)
     ]
     return next(iter(takes_files), name)
 

@@ -10,13 +10,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from signoff.policy.commands import Command
+from signoff.policy.commands import ShellCommand
 from signoff.policy.contents import Sweep, files_in, listed_by_git, matching_files, matching_lines
 from signoff.policy.find import Find
 from signoff.policy.folders import Folders
 from signoff.policy.options import Arguments
 from signoff.policy.places import SCRATCH
-from signoff.policy.programs import Role
+from signoff.policy.programs import ArgumentRole
 
 Lines = list[str] | None
 ANY_FILE = "{}"
@@ -29,7 +29,7 @@ _LARGEST_LIST = 256 * 1024
 
 @dataclass(frozen=True, slots=True)
 class Printing:
-    command: Command
+    command: ShellCommand
     arguments: Arguments
     folder: str
     folders: Folders
@@ -57,16 +57,18 @@ def sweep_of(arguments: Arguments) -> Sweep | None:
     program = arguments.program
     if not arguments.has(program.recursive):
         return None
-    globs: dict[Role, list[str]] = {role: [] for role in (Role.ONLY, Role.SKIP_FILES, Role.SKIP_FOLDERS)}
+    globs: dict[ArgumentRole, list[str]] = {
+        role: [] for role in (ArgumentRole.ONLY, ArgumentRole.SKIP_FILES, ArgumentRole.SKIP_FOLDERS)
+    }
     has_files = False
     for role, word in arguments.values:
-        has_files |= role in (Role.READ, Role.MOVE)
-        is_negated = role is Role.ONLY and program.ignores and word.text.startswith("!")
+        has_files |= role in (ArgumentRole.READ, ArgumentRole.MOVE)
+        is_negated = role is ArgumentRole.ONLY and program.ignores and word.text.startswith("!")
         # After a file, tar ignores an exclusion. After an exclusion, grep takes all that no glob names.
-        if (role is Role.SKIP and not has_files) or is_negated:
-            globs[Role.SKIP_FILES].append(word.text[is_negated:])
-            globs[Role.SKIP_FOLDERS].append(word.text[is_negated:].rstrip("/"))
-        elif role is Role.ONLY and (word.doubt or (globs[Role.SKIP_FILES] and not globs[role])):
+        if (role is ArgumentRole.SKIP and not has_files) or is_negated:
+            globs[ArgumentRole.SKIP_FILES].append(word.text[is_negated:])
+            globs[ArgumentRole.SKIP_FOLDERS].append(word.text[is_negated:].rstrip("/"))
+        elif role is ArgumentRole.ONLY and (word.doubt or (globs[ArgumentRole.SKIP_FILES] and not globs[role])):
             globs[role].append("*")
         elif role in globs:
             globs[role].append(word.text)
@@ -76,7 +78,7 @@ def sweep_of(arguments: Arguments) -> Sweep | None:
 
 
 def _search_of(arguments: Arguments) -> tuple[str, ...]:
-    patterns = arguments.of(Role.PATTERN)
+    patterns = arguments.of(ArgumentRole.PATTERN)
     shows_more = arguments.has("-v -f -z -U -L --invert-match --file --null-data --multiline --passthru")
     if not patterns or shows_more or any(word.doubt for word in patterns):
         return ()
@@ -126,14 +128,14 @@ def _arguments(call: Printing) -> Lines:
 
 
 def _lines(call: Printing) -> Lines:
-    names = [word.text for word in call.arguments.of(Role.READ)] or ["-"]
+    names = [word.text for word in call.arguments.of(ArgumentRole.READ)] or ["-"]
     parts = [call.input() if name == "-" else call.read(os.path.join(call.folder, name)) for name in names]
     lines = [line for part in parts for line in part or ()]
     return None if None in parts else _filtered(lines, call.arguments)
 
 
 def _filtered(lines: list[str], arguments: Arguments) -> list[str]:
-    patterns = [part for word in arguments.of(Role.PATTERN) for part in ("-e", word.text)]
+    patterns = [part for word in arguments.of(ArgumentRole.PATTERN) for part in ("-e", word.text)]
     if (
         arguments.name != "grep"
         or not patterns
@@ -145,7 +147,7 @@ def _filtered(lines: list[str], arguments: Arguments) -> list[str]:
 
 
 def _names(call: Printing) -> Lines:
-    given = [word.text for word in call.arguments.of(Role.LIST)]
+    given = [word.text for word in call.arguments.of(ArgumentRole.LIST)]
     hidden = call.arguments.has(call.arguments.program.hidden)
     names = [*given, *["..", "."] * call.arguments.has("-a -f --all")]
     for name in [] if call.arguments.has("-d --directory") else given or ["."]:
@@ -156,7 +158,7 @@ def _names(call: Printing) -> Lines:
 
 def _files(call: Printing) -> Lines:
     sweep, names = sweep_of(call.arguments), []
-    for root in [word.text for word in call.arguments.of(Role.READ, Role.LIST)] or [""]:
+    for root in [word.text for word in call.arguments.of(ArgumentRole.READ, ArgumentRole.LIST)] or [""]:
         start = os.path.join(call.folder, root)
         if not (sweep and os.path.isdir(start) and call.folders.places.locate(start).inside):
             names.append(root)
@@ -178,14 +180,18 @@ def _found(call: Printing) -> Lines:
 
 
 def _tracked(call: Printing) -> Lines:
-    pathspecs = [word.text for word in call.arguments.of(Role.SOURCE)]
-    return None if call.arguments.of(Role.FOLDER) else listed_by_git(["ls-files", "-z", "--", *pathspecs], call.folder)
+    pathspecs = [word.text for word in call.arguments.of(ArgumentRole.SOURCE)]
+    return (
+        None
+        if call.arguments.of(ArgumentRole.FOLDER)
+        else listed_by_git(["ls-files", "-z", "--", *pathspecs], call.folder)
+    )
 
 
 def _changed(call: Printing) -> Lines:
     words = [word.text for word in call.arguments.after_subcommands]
     is_plain = all(not word.startswith("-") or _PLAIN_DIFF.fullmatch(word) for word in words)
-    if not is_plain or call.arguments.of(Role.FOLDER, Role.SETTING):
+    if not is_plain or call.arguments.of(ArgumentRole.FOLDER, ArgumentRole.SETTING):
         return None
     return listed_by_git(["diff", "-z", "--no-ext-diff", *words], call.folder)
 
@@ -198,11 +204,11 @@ def _top(call: Printing) -> Lines:
 _PRINTERS: Mapping[str, Callable[[Printing], Lines]] = {
     "token": _token,
     "id": lambda call: ["0"],
-    "programs": lambda call: [os.path.join("/usr/bin", word.text) for word in call.arguments.of(Role.TEXT)],
+    "programs": lambda call: [os.path.join("/usr/bin", word.text) for word in call.arguments.of(ArgumentRole.TEXT)],
     "folder": lambda call: [call.folder],
     "top": _top,
     "scratch": lambda call: [SCRATCH],
-    "paths": lambda call: [os.path.join(call.folder, word.text) for word in call.arguments.of(Role.LIST)],
+    "paths": lambda call: [os.path.join(call.folder, word.text) for word in call.arguments.of(ArgumentRole.LIST)],
     "arguments": _arguments,
     "lines": _lines,
     "names": _names,

@@ -8,7 +8,7 @@ from unicodedata import normalize
 import bracex
 from wcmatch import glob
 
-from signoff.policy.places import Place
+from signoff.policy.places import Location
 from signoff.policy.rules import WILDCARD, marked
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX
@@ -40,7 +40,7 @@ class PathPattern:
             return True
         return bool(self._regex.match(path))
 
-    def covers(self, place: Place) -> bool:
+    def covers(self, place: Location) -> bool:
         return self.matches(place.named) or (place.real != place.named and self.matches(place.real))
 
     def _globs(self, base: str, parts: list[str]) -> Iterator[str]:

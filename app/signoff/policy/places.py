@@ -22,7 +22,7 @@ class Protected:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Location:
     named: str
     """As it was written, made absolute."""
     real: str
@@ -51,7 +51,7 @@ class Places:
         names = "|".join(map(re.escape, {".git", *map(str.casefold, protected.names)}))
         self._protected_name = re.compile(rf"/(?:\.env|(?:{names})/)")
 
-    def locate(self, path: str) -> Place:
+    def locate(self, path: str) -> Location:
         """ValueError if no file can have this name."""
         whole = os.path.join(self.directory, path)
         if b"\0" in os.fsencode(whole):
@@ -64,7 +64,7 @@ class Places:
         real = next((end for end in ends if not self._is_inside(end) or self.is_protected(end)), ends[0])
         label = self._short(named) + ("" if real == named else f" (really {self._short(real)})")
         is_protected = self.is_protected(named) or (real != named and self.is_protected(real))
-        return Place(named, real, self._is_inside(real), is_protected, well_formed(label))
+        return Location(named, real, self._is_inside(real), is_protected, well_formed(label))
 
     def is_protected(self, path: str) -> bool:
         """By its name alone: no link is followed."""

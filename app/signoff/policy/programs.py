@@ -10,7 +10,7 @@ from importlib.resources import files
 from typing import Any
 
 
-class Role(StrEnum):
+class ArgumentRole(StrEnum):
     """What a program does with an argument."""
 
     TEXT = "text"
@@ -74,7 +74,7 @@ class Program:
     """`programs.toml` explains each field."""
 
     operands: str = "any*"
-    options: Mapping[str, Role] = field(default_factory=dict)
+    options: Mapping[str, ArgumentRole] = field(default_factory=dict)
     flags: str | None = None
     switches: str = ""
     optional: str = ""
@@ -104,7 +104,10 @@ class Program:
 
     @property
     def runs_commands(self) -> bool:
-        return any(role in self.operands for role in (Role.COMMAND, Role.MODULE, Role.LINE, Role.WORDS))
+        return any(
+            role in self.operands
+            for role in (ArgumentRole.COMMAND, ArgumentRole.MODULE, ArgumentRole.LINE, ArgumentRole.WORDS)
+        )
 
 
 def has_option(given: Iterable[str], wanted: bool | str) -> bool:
@@ -155,7 +158,9 @@ def _programs() -> dict[str, Program]:
 
 def _changed(program: Program, entry: Mapping[str, Any]) -> Program:
     settings = {item.name for item in fields(Program)}
-    options = {option: Role(key) for key, names in entry.items() if key not in settings for option in names.split()}
+    options = {
+        option: ArgumentRole(key) for key, names in entry.items() if key not in settings for option in names.split()
+    }
     changes = {key: value for key, value in entry.items() if key in settings}
     changes["when"] = {**program.when, **changes.get("when", {})}
     return replace(program, options={**program.options, **options}, **changes)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from signoff.policy.commands import Command
-from signoff.policy.programs import Role, program_named
+from signoff.policy.commands import ShellCommand
+from signoff.policy.programs import ArgumentRole, program_named
 from signoff.policy.rules import WILDCARD, Rule, command_words, marked
 from signoff.policy.wildcards import fits_sequence, fits_text
 
@@ -13,7 +13,7 @@ _FIND_WRITES = frozenset({"-delete", "-fls", "-fprint", "-fprint0", "-fprintf"})
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    command: Command
+    command: ShellCommand
     runner: "Run | None"
     is_plain: bool
     """The line that holds it does nothing but run its commands."""
@@ -49,7 +49,7 @@ def _runners_rule(run: Run, rules: Sequence[Rule]) -> Rule | None:
     return None
 
 
-def _names(word: str, command: Command) -> bool:
+def _names(word: str, command: ShellCommand) -> bool:
     """With the version that a package runner takes, or as the first word of a shell's line."""
     first = command.words[0].text
     return fits_text(word, first) or word.startswith((f"{first}@", f"{first}==", f"{first} "))
@@ -59,7 +59,7 @@ def _only_runs(run: Run) -> bool:
     command = run.command
     program = program_named(command.name)
     writes = any(
-        program.options.get(word.text.partition("=")[0]) is Role.WRITE or word.text[:2] == "-o"
+        program.options.get(word.text.partition("=")[0]) is ArgumentRole.WRITE or word.text[:2] == "-o"
         for word in command.words[1:3]
     )
     return (
@@ -74,7 +74,7 @@ def _is_verbatim(rule: Rule, source: str) -> bool:
     return marked(rule.pattern) == source.strip(" \t\n")
 
 
-def _allows(rule: Rule, command: Command) -> bool:
+def _allows(rule: Rule, command: ShellCommand) -> bool:
     """A word that the shell computes could be anything, so only a `*` of its own covers it. So it is with input."""
     takes_program = command.input is not None and program_named(command.name).runs_input
     if (command.is_fed or takes_program) and WILDCARD not in marked(rule.pattern):

@@ -15,19 +15,19 @@ from signoff.policy.commands import (
     UNKNOWN_WORD,
     UNKNOWN_WORDS,
     Assignment,
-    Command,
     Doubt,
     Output,
     Redirect,
     Script,
+    ShellCommand,
     Variable,
     Word,
 )
 from signoff.policy.expansion import HOME, Values, expand, expand_whole, inputs_of
-from signoff.policy.folders import Folders, TooMuch
+from signoff.policy.folders import Folders, TooManyFiles
 from signoff.policy.options import read_options
 from signoff.policy.outputs import ANY_FILE, LISTS, Lines, Printing, lines_of, printed_by
-from signoff.policy.programs import Role, program_named
+from signoff.policy.programs import ArgumentRole, program_named
 
 _MOST_FOLDERS = 32
 _MOST_COMBINATIONS = 5000
@@ -49,10 +49,10 @@ class ShellState:
     """The variables of the line that runs this one, and its arguments."""
     consulted: set[str]
     """The files whose present contents were taken for the output of a command."""
-    _commands: dict[int, Command] = field(init=False)
-    _moves: list[Command] = field(init=False)
+    _commands: dict[int, ShellCommand] = field(init=False)
+    _moves: list[ShellCommand] = field(init=False)
     _first_removal: int = field(init=False)
-    _readers: list[Command] = field(init=False)
+    _readers: list[ShellCommand] = field(init=False)
     _known: dict[object, list[Word]] = field(default_factory=dict)
     _entered: dict[tuple[int, str], list[str]] = field(default_factory=dict)
     _depth: int = 0
@@ -89,17 +89,17 @@ class ShellState:
             folders = list(dict.fromkeys(targets if is_sure else folders + targets))
             visited = list(dict.fromkeys(visited + folders))
             if len(folders) > _MOST_FOLDERS:
-                raise TooMuch("it changes folder too often to follow")
+                raise TooManyFiles("it changes folder too often to follow")
         return folders
 
-    def _can_enter(self, command: Command, targets: list[str]) -> bool:
+    def _can_enter(self, command: ShellCommand, targets: list[str]) -> bool:
         """It is surely there, and nothing before it in the line may have taken it away."""
         is_usable = all(os.path.isdir(target) and os.access(target, os.X_OK) for target in targets)
         is_plain = len(command.words) == 2 and command.name == "cd" and not _goes_back(command.words)
         goes_up = is_plain and not command.words[1].text.strip("./")
         return is_usable and is_plain and (goes_up or command.position <= self._first_removal)
 
-    def _entered_by(self, move: Command, start: str) -> list[str]:
+    def _entered_by(self, move: ShellCommand, start: str) -> list[str]:
         if (key := (move.position, start)) not in self._entered:
             self._entered[key] = [start]  # in a loop, its own argument may ask again
             lists = self.expansions(move.words[1:], start)
@@ -116,13 +116,13 @@ class ShellState:
     def whole_values(self, word: Word, folder: str) -> list[Word]:
         return [expand_whole(word, values) for values in self._combinations([word], folder, splits=False)]
 
-    def input_of(self, command: Command, folder: str) -> Lines:
+    def input_of(self, command: ShellCommand, folder: str) -> Lines:
         return self._sampled(self._all_input(command, folder), folder)
 
     def _sampled(self, lines: Lines, folder: str) -> Lines:
         return self.folders.sample(lines, folder) if lines and len(lines) > _SAMPLED_FROM else lines
 
-    def _all_input(self, command: Command, folder: str) -> Lines:
+    def _all_input(self, command: ShellCommand, folder: str) -> Lines:
         given = command.input
         if isinstance(given, Output):
             return self._output(given.position)
@@ -150,14 +150,14 @@ class ShellState:
 
     def _check_settings(self) -> None:
         if changed := next((one.name for one in self.script.assignments if one.name in _CHANGE_EXPANSION), None):
-            raise TooMuch(f"it sets {changed}")
+            raise TooManyFiles(f"it sets {changed}")
 
     def _combinations(self, words: Sequence[Word], folder: str, *, splits: bool = True) -> Iterator[Values]:
         """A variable has one value throughout a command."""
         parts = [part for word in words for part in inputs_of(word)]
         choices = {_key(part): self._values_of(part, folder, splits) for part in parts}
         if prod(map(len, choices.values())) > _MOST_COMBINATIONS:
-            raise TooMuch("its variables have too many values")
+            raise TooManyFiles("its variables have too many values")
         for combination in product(*choices.values()):
             chosen = dict(zip(choices, combination, strict=True))
             yield {part: chosen[_key(part)] for part in parts}
@@ -196,7 +196,7 @@ class ShellState:
         finally:
             self._depth -= 1
 
-    def _outputs(self, command: Command, folder: str) -> Iterator[Lines]:
+    def _outputs(self, command: ShellCommand, folder: str) -> Iterator[Lines]:
         for words in self.expansions(command.words, folder):
             if not words:
                 yield None
@@ -237,7 +237,7 @@ class ShellState:
                 else:
                     yield from self.whole_values(word, folder)
 
-    def _read_by(self, reader: Command) -> list[Word]:
+    def _read_by(self, reader: ShellCommand) -> list[Word]:
         arguments = read_options(reader)
         splits_plainly = all(word.text == "IFS=" for word in reader.assignments)
         lines = _joined([self.input_of(reader, folder) for folder in self.folders_at(reader.position)])
@@ -252,9 +252,9 @@ class ShellState:
 
 
 def entered_by(arguments: Sequence[Word], start: str, home: str) -> list[str]:
-    """Where a `cd` leads, unless it goes back. Raises `TooMuch` if we cannot tell."""
+    """Where a `cd` leads, unless it goes back. Raises `TooManyFiles` if we cannot tell."""
     if any(word.doubt for word in arguments):
-        raise TooMuch("it enters a computed folder")
+        raise TooManyFiles("it enters a computed folder")
     if _goes_back(arguments):
         return []
     target = os.path.join(start, next((word.text for word in arguments if not word.text.startswith("-")), home))
@@ -274,7 +274,7 @@ def _joined(parts: Sequence[Lines]) -> Lines:
     return None if None in parts else [line for part in parts for line in part or ()]
 
 
-def _unwrapped(command: Command) -> Command:
+def _unwrapped(command: ShellCommand) -> ShellCommand:
     """These run a command of the shell's own in the same shell."""
     words = command.words
     while len(words) > 1 and words[0].text in ("builtin", "command", "time", "-p", "--"):
@@ -282,7 +282,7 @@ def _unwrapped(command: Command) -> Command:
     return command if words is command.words else replace(command, words=words)
 
 
-def _sets_variables(command: Command) -> bool:
+def _sets_variables(command: ShellCommand) -> bool:
     if command.name == "printf":
         return any(word.text.startswith("-v") or not word.literal for word in command.words[1:2])
-    return Role.VARIABLE in program_named(command.name).operands
+    return ArgumentRole.VARIABLE in program_named(command.name).operands

@@ -10,13 +10,13 @@ from itertools import pairwise
 from signoff.core.tools import Action
 from signoff.policy import feeding
 from signoff.policy.bash import parse
-from signoff.policy.commands import Command, Word
+from signoff.policy.commands import ShellCommand, Word
 from signoff.policy.effects import Call, add_files, urls_of
 from signoff.policy.files import Files
-from signoff.policy.folders import TooMuch
+from signoff.policy.folders import TooManyFiles
 from signoff.policy.options import Arguments, read_options
 from signoff.policy.places import is_under
-from signoff.policy.programs import Role, known_program
+from signoff.policy.programs import ArgumentRole, known_program
 from signoff.policy.runs import Run
 from signoff.policy.shell_state import ShellState, entered_by
 
@@ -42,7 +42,7 @@ class Tracer:
         self._files, self._environment = files, environment
         self.runs: dict[Run, None] = {}
         """The commands that allow rules must cover."""
-        self.commands: dict[Command, None] = {}
+        self.commands: dict[ShellCommand, None] = {}
         """Each way in which a command may come out, for deny and ask rules."""
         self.urls: list[str] = []
         self._consulted: set[str] = set()
@@ -55,14 +55,14 @@ class Tracer:
                 self._files.follow_copied_links()
             written = [one.place.real for one in self._files.accesses if one.action is Action.EDIT and one.is_sure]
             if any(is_under(path, other) for path in self._consulted for other in written):
-                raise TooMuch("it takes names from a file that it also changes")
+                raise TooManyFiles("it takes names from a file that it also changes")
 
     @contextmanager
     def _bounded(self) -> Iterator[None]:
         """The rest of the line is still followed, since a deny rule may match there."""
         try:
             yield
-        except TooMuch as error:
+        except TooManyFiles as error:
             self._files.cannot_tell(error)
 
     def _doubt(self, why: str) -> None:
@@ -75,7 +75,7 @@ class Tracer:
         shell = ShellState(script, folder, self._files.folders, self._environment, context.variables, self._consulted)
         is_plain = script.plain and line.literal and all(map(_is_plain, script.commands))
         if not script.commands:
-            self.runs[Run(Command((Word(""),)), context.run, is_plain=False)] = None
+            self.runs[Run(ShellCommand((Word(""),)), context.run, is_plain=False)] = None
         for command in script.commands:
             self.runs[run := Run(command, context.run, is_plain)] = self.commands[command] = None
             with self._bounded():
@@ -86,9 +86,9 @@ class Tracer:
                 for start in shell.folders_at(redirect.position):
                     for word in {word for words in shell.expansions([redirect.target], start) for word in words}:
                         name = word.holding("./-") if word.text == "-" else word
-                        self._files.use(Role.WRITE if redirect.writes else Role.READ, name, [start])
+                        self._files.use(ArgumentRole.WRITE if redirect.writes else ArgumentRole.READ, name, [start])
 
-    def _has_plain_name(self, command: Command) -> bool:
+    def _has_plain_name(self, command: ShellCommand) -> bool:
         first = command.words[0]
         if not first.literal and not re.fullmatch(r"~/[\w./-]+|\[", first.text):
             self._doubt(f"the name of a command is computed: {first.text[:200]}")
@@ -98,17 +98,17 @@ class Tracer:
             return True
         return False
 
-    def _expand(self, command: Command, shell: ShellState, context: _Context) -> None:
+    def _expand(self, command: ShellCommand, shell: ShellState, context: _Context) -> None:
         for folder in shell.folders_at(command.position):
             given = tuple(value for word in command.assignments for value in shell.whole_values(word, folder))
             for arguments in shell.expansions(command.words[1:], folder):
                 expanded = replace(command, words=(command.words[0], *arguments), assignments=given)
                 self._call(expanded, folder, shell, context)
 
-    def _call(self, command: Command, folder: str, shell: ShellState, context: _Context) -> None:
+    def _call(self, command: ShellCommand, folder: str, shell: ShellState, context: _Context) -> None:
         self._calls += 1
         if self._calls > _MOST_CALLS:
-            raise TooMuch(f"it may run more than {_MOST_CALLS:,} commands")
+            raise TooManyFiles(f"it may run more than {_MOST_CALLS:,} commands")
         self.commands[command] = None
         variables = dict(context.variables)
         for assignment in command.assignments:
@@ -116,7 +116,7 @@ class Tracer:
             variables[name] = [*variables.get(name, ()), assignment.holding(value)]
             # A search path, or the home of a toolchain, is full of folders outside the project.
             is_lookup = assignment.doubt or name.endswith(("PATH", "HOME", "ROOT"))
-            self._files.use(Role.LOOK if is_lookup else Role.NAME, assignment.holding(value), [folder])
+            self._files.use(ArgumentRole.LOOK if is_lookup else ArgumentRole.NAME, assignment.holding(value), [folder])
         context, arguments = replace(context, variables=variables), read_options(command)
         if command.name in ("cd", "pushd"):
             for entered in entered_by(command.words[1:], folder, self._environment["HOME"]):
@@ -134,9 +134,9 @@ class Tracer:
                 add_files(call, self._files)
 
     def _working_folder(self, arguments: Arguments, folder: str) -> str:
-        for word in arguments.of(Role.FOLDER):
+        for word in arguments.of(ArgumentRole.FOLDER):
             if word.doubt:
-                raise TooMuch(f"{arguments.name} works in a computed folder")
+                raise TooManyFiles(f"{arguments.name} works in a computed folder")
             self._files.touch(Action.RUN, folder := os.path.join(folder, word.text))
         return folder
 
@@ -146,21 +146,21 @@ class Tracer:
             self._doubt(doubt)
         if style == "shell":
             context = replace(context, variables={**context.variables, **_positional(arguments)})
-        for word in arguments.of(Role.LINE):
+        for word in arguments.of(ArgumentRole.LINE):
             if not (word.literal and word.text in ("", "-")):  # with these, trap runs nothing
                 self._run_text(call, word, context)
         self._run_elsewhere(arguments)
-        for role, words in arguments.rest or [(Role.WORDS, ())] * (style == "parallel"):
+        for role, words in arguments.rest or [(ArgumentRole.WORDS, ())] * (style == "parallel"):
             if style == "parallel":
                 for line in feeding.parallel_lines(call, words):
                     self._run_text(call, line, context)
             elif style == "xargs":
                 for filled in feeding.xargs_commands(call, words):
                     self._run_command(replace(call, command=replace(call.command, input=None)), filled, context)
-            elif role is Role.WORDS:
+            elif role is ArgumentRole.WORDS:
                 self._run_text(call, feeding.joined(words), context)
             else:
-                self._run_command(call, words, context, needs_rule=role is Role.COMMAND)
+                self._run_command(call, words, context, needs_rule=role is ArgumentRole.COMMAND)
 
     def _run_text(self, call: Call, text: Word, context: _Context) -> None:
         if text.doubt:
@@ -189,20 +189,20 @@ class Tracer:
 
     def _run_elsewhere(self, arguments: Arguments) -> None:
         """Words that may start a command, on another machine or as a script. Only deny and ask rules apply to it."""
-        words, starts = arguments.after_subcommands, set(map(id, arguments.of(Role.ELSEWHERE)))
+        words, starts = arguments.after_subcommands, set(map(id, arguments.of(ArgumentRole.ELSEWHERE)))
         if arguments.program.style in ("shell", "script"):
-            starts.update(map(id, arguments.of(Role.LOOK)[:1]))
+            starts.update(map(id, arguments.of(ArgumentRole.LOOK)[:1]))
         elif not known_program(arguments.name):
             starts.update(id(word) for before, word in pairwise(words) if before.text == "--")
         for index in [n for n, word in enumerate(words[:_MOST_STARTS]) if id(word) in starts]:
-            self.commands[Command(words[index:])] = None
+            self.commands[ShellCommand(words[index:])] = None
             if " " in words[index].text:
                 self.commands.update(dict.fromkeys(parse(words[index].text).commands))
 
 
 def _unseen_script(arguments: Arguments) -> str | None:
     """Why we cannot read what a shell is told to run."""
-    name, script = arguments.name, next(iter(arguments.of(Role.LOOK)), None)
+    name, script = arguments.name, next(iter(arguments.of(ArgumentRole.LOOK)), None)
     is_piped = script is not None and script.text.startswith("/dev/")
     if name in _EVALUATORS:
         return f"{name} runs text as a command"
@@ -218,13 +218,17 @@ def _unseen_script(arguments: Arguments) -> str | None:
 def _positional(arguments: Arguments) -> dict[str, list[Word]]:
     """`$0`, `$1` and so on, after `sh -c LINE`. A `shift` may bring any of the later ones to any place."""
     roles = [role for role, _ in arguments.values]
-    given = [word for _, word in arguments.values[roles.index(Role.LINE) + 1 :]] if Role.LINE in roles else []
+    given = (
+        [word for _, word in arguments.values[roles.index(ArgumentRole.LINE) + 1 :]]
+        if ArgumentRole.LINE in roles
+        else []
+    )
     return {str(n): given[n:] if n else given[:1] for n in range(len(given[:10]))} | dict.fromkeys(
         "@*" * bool(given[1:]), given[1:]
     )
 
 
-def _is_plain(command: Command) -> bool:
+def _is_plain(command: ShellCommand) -> bool:
     """Its own words evaluate no text: -v names a variable, and a name's subscript is evaluated."""
     arguments = command.words[1:]
     if command.name in ("cd", "pushd"):
@@ -233,7 +237,7 @@ def _is_plain(command: Command) -> bool:
     return all(word.literal and not word.text.startswith("-v") for word in options)
 
 
-def _has_computed_options(command: Command, arguments: Arguments) -> bool:
+def _has_computed_options(command: ShellCommand, arguments: Arguments) -> bool:
     if not arguments.rest:
         return False
     before = command.words[1 : len(command.words) - len(arguments.rest[-1][1])]

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 from signoff.core.failure import SignoffError
-from signoff.processes.launch import WATCHDOG, cannot_start, resolve_command
+from signoff.processes.starting import WATCHDOG, cannot_start, resolve_command
 from signoff.processes.stderr_log import StderrLog
 from signoff.processes.tasks import Tasks
 

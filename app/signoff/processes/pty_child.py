@@ -13,7 +13,7 @@ from typing import Self
 
 from ptyprocess import PtyProcess
 
-from signoff.processes.launch import WATCHDOG, cannot_start, resolve_command
+from signoff.processes.starting import WATCHDOG, cannot_start, resolve_command
 from signoff.processes.watchdog import restore_signals
 
 # A waiting `sh` takes a tenth of the memory of a waiting Python.

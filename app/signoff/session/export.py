@@ -3,24 +3,24 @@
 import time
 from pathlib import Path
 
+from signoff.core.export import as_markdown
 from signoff.core.failure import SignoffError
-from signoff.core.retelling import as_markdown
 from signoff.session.session import Session
 
 
 def markdown_of(session: Session) -> str:
-    record = session.state.record
-    if not record.title:
+    record = session.view.record
+    if not session.view.has_begun:
         raise SignoffError("There is nothing to export yet")
     day = time.strftime("%Y-%m-%d", time.localtime(record.created))
-    facts = " · ".join(filter(None, (session.link.title, record.model, day)))
+    facts = " · ".join(filter(None, (session.view.agent.title, record.model, day)))
     return as_markdown(record.title, facts, session.transcript.blocks)
 
 
-def destination(session: Session, name: str) -> Path:
+def destination(session: Session, name: str, home: Path) -> Path:
     if name.startswith("~/"):
-        return session.state.services.home / name[2:]
-    return session.state.directory / (name or f"signoff-{session.id}.md")
+        return home / name[2:]
+    return session.view.workspace.working / (name or f"signoff-{session.id}.md")
 
 
 def write(path: Path, text: str) -> None:

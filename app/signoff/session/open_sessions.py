@@ -11,7 +11,7 @@ from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
 from signoff.processes.tasks import Tasks
 from signoff.session import opening
-from signoff.session.opening import Wishes
+from signoff.session.opening import SessionOptions
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
 
@@ -35,31 +35,32 @@ class OpenSessions:
         return next((session for session in self.all if session.id == session_id), None)
 
     def is_tour(self, session: Session) -> bool:
-        return session.state.directory.parent in self._tours
+        return session.view.workspace.working.parent in self._tours
 
-    async def new(self, wishes: Wishes) -> Session:
-        return self._add(await opening.new_session(self.services, wishes))
+    async def new(self, options: SessionOptions) -> Session:
+        return self._add(await opening.new_session(self.services, options))
 
-    async def resume(self, session_id: str, wishes: Wishes) -> Session:
+    async def resume(self, session_id: str, options: SessionOptions) -> Session:
         if leaving := self._leaving.get(session_id):  # it holds its claim until its agent has left
             await asyncio.wait([leaving])
-        return self._add(await opening.resume_session(self.services, session_id, wishes))
+        return self._add(await opening.resume_session(self.services, session_id, options))
 
-    async def tour(self, wishes: Wishes) -> Session:
-        """In a temporary project, which goes when signoff ends, as does the session."""
+    async def tour(self, options: SessionOptions) -> Session:
+        """Opens the tour in a temporary project. That and the session are deleted when signoff ends."""
         from signoff.agents.tour.project import prepare
 
         try:
             self._tours.append(Path(tempfile.mkdtemp(prefix="signoff-tour-")).resolve())
-            (project := self._tours[-1] / "shop").mkdir()
+            project = self._tours[-1] / "shop"
+            project.mkdir()
             prepare(project)
         except OSError as error:
             raise SignoffError("The tour's project could not be made", str(error), "Check $TMPDIR.") from error
-        mode = wishes.mode or Mode.ASK
-        return await self.new(replace(wishes, directory=project, agent=TOUR, mode=mode, worktree=False, trust=False))
+        mode = options.mode or Mode.ASK
+        return await self.new(replace(options, directory=project, agent=TOUR, mode=mode, worktree=False, trust=False))
 
     def close(self, session: Session, grace: float | None = None) -> None:
-        """Its turn is cancelled, and its agent leaves in the background."""
+        """Stops the session's turn. Its agent leaves in the background."""
         self.all.remove(session)
         session.stop()
         ending = self._leaving[session.id] = self._closing.spawn(self._end(session, grace))
@@ -77,9 +78,9 @@ class OpenSessions:
             shutil.rmtree(folder, ignore_errors=True)
 
     async def _end(self, session: Session, grace: float | None) -> None:
-        news = await opening.end_session(session, grace)
+        news = await opening.end_session(self.services, session, grace)
         if self.is_tour(session):
-            await opening.delete_session(self.services, session.state.record)
+            await opening.delete_session(self.services, session.view.record)
         elif news:
             self.tell(news)
 
@@ -89,6 +90,6 @@ class OpenSessions:
 
     def _store_failed(self, failure: Failure) -> None:
         for session in self.all:
-            session.state.fail(failure)
+            session.fail(failure)
         if not self.all:
             self.tell(str(failure))

@@ -10,19 +10,19 @@ from pathlib import Path
 from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
-from signoff.session.folder import remedy_for_missing
-from signoff.session.models import recent_models
+from signoff.processes.locks import Lock
+from signoff.session.internal.models import recent_models
+from signoff.session.missing_folder import missing_folder, remedy_for_missing
 from signoff.session.services import ATTACH_PREFIX, TOUR, Services
 from signoff.session.session import Session
-from signoff.session.state import SessionState
 from signoff.store.records import SavedSession, SessionRecord
 
 LAST_AGENT = "last agent"
 
 
 @dataclass(frozen=True, slots=True)
-class Wishes:
-    """What the user asked of a session. None leaves it to the config and to habit."""
+class SessionOptions:
+    """What the user asked of a session. None leaves it to the config, or to what was used last."""
 
     directory: Path
     agent: str | None = None
@@ -55,72 +55,70 @@ def remember_agent(services: Services, key: str) -> None:
         services.store.remember(LAST_AGENT, key)
 
 
-async def new_session(services: Services, wishes: Wishes) -> Session:
+async def new_session(services: Services, options: SessionOptions) -> Session:
     """With no agent to be found it is a session of OpenCode, whose start says how to install that."""
-    agent = wishes.agent or await default_agent(services) or "opencode"
+    agent = options.agent or await default_agent(services) or "opencode"
     services.agent(agent)
-    now, config = time.time(), services.config
+    now = time.time()
     record = SessionRecord(
         secrets.token_hex(6),
-        str(wishes.directory),
+        str(options.directory),
         agent,
-        model=wishes.model or await _default_model(services, agent),
-        mode=(wishes.mode or config.mode).value,
+        model=options.model or await _default_model(services, agent),
+        mode=(options.mode or services.config.mode).value,
         created=now,
         updated=now,
     )
-    if wishes.worktree:
+    if options.worktree:
         from signoff.workspace.worktrees import create_worktree
 
-        made = await create_worktree(wishes.directory, services.data, record.id)
+        made = await create_worktree(options.directory, services.data, record.id)
         record = replace(record, directory=str(made.directory), origin=record.directory, branch=made.branch)
-    state = SessionState(services, SavedSession(record, [], "", ()), services.store.claim(record.id), stored=False)
-    return _session(state, wishes)
+    return _session(services, SavedSession(record, [], "", ()), services.store.claim(record.id), options, is_new=True)
 
 
-async def resume_session(services: Services, session_id: str, wishes: Wishes) -> Session:
+async def resume_session(services: Services, session_id: str, options: SessionOptions) -> Session:
     """No agent is started: an old session can be read for nothing."""
     record = await services.store.find(session_id)
     services.agent(record.agent)
-    if wishes.agent and wishes.agent != record.agent:
+    if options.agent and options.agent != record.agent:
         why = f"It is a session of {record.agent}."
-        raise SignoffError(f"{record.id} cannot be resumed with {wishes.agent}", why, "Resume it, then use /agent.")
-    claim, notice = services.store.claim(record.id), None
+        raise SignoffError(f"{record.id} cannot be resumed with {options.agent}", why, "Resume it, then use /agent.")
+    claim = services.store.claim(record.id)
+    notice = None
     try:
         saved = await services.store.load(record.id)
-        if wishes.names_directory and str(wishes.directory) not in (record.project, record.directory):
-            from signoff.session.moving import moved
+        record = saved.record
+        if options.names_directory and str(options.directory) not in (record.project, record.directory):
+            from signoff.session.internal.moving import moved
 
-            record, notice = await moved(services, saved, wishes.directory)
-            saved = replace(saved, record=record)
-        if wishes.unattended and not os.path.isdir(record.directory):
+            record, notice = await moved(services, saved, options.directory)
+        if options.unattended and not os.path.isdir(record.directory):
             remedy = remedy_for_missing(record, record.directory)
             raise SignoffError(f"{record.id} cannot go on", f"{record.directory} no longer exists.", remedy)
     except BaseException:
         claim.release()
         raise
-    state = SessionState(services, saved, claim, stored=True)
-    was_auto = state.mode is Mode.AUTO
-    mode = wishes.mode or (Mode.ASK if was_auto else state.mode)
-    state.update(mode=mode.value, model=wishes.model or state.record.model)
+    was_auto = record.mode == Mode.AUTO
+    mode = options.mode or (Mode.ASK if was_auto else Mode(record.mode))
+    resumed = replace(record, mode=mode.value, model=options.model or record.model)
+    if resumed != record:
+        services.store.save_session(resumed)
+    session = _session(services, replace(saved, record=resumed), claim, options, is_new=False)
     if was_auto and mode is not Mode.AUTO:
-        state.notify(Level.INFO, f"Mode {mode}: auto is never restored")
+        session.notify(Level.INFO, f"Mode {mode}: auto is never restored")
     if notice:
-        state.transcript.add(notice)
+        session.transcript.add(notice)
     if folder := missing_folder(record):
         detail = "The session can be read, but not go on." if folder == record.directory else ""
-        state.notify(Level.WARNING, f"{folder} no longer exists", detail, remedy_for_missing(record, folder))
-    return _session(state, wishes)
+        session.notify(Level.WARNING, f"{folder} no longer exists", detail, remedy_for_missing(record, folder))
+    return session
 
 
-def missing_folder(record: SessionRecord) -> str | None:
-    return next((folder for folder in (record.directory, record.project) if not os.path.isdir(folder)), None)
-
-
-def _session(state: SessionState, wishes: Wishes) -> Session:
-    session = Session(state, unattended=wishes.unattended)
-    if wishes.trust:
-        session.trust.grant()
+def _session(services: Services, saved: SavedSession, claim: Lock, options: SessionOptions, *, is_new: bool) -> Session:
+    session = Session(services, saved, claim, is_new=is_new, unattended=options.unattended)
+    if options.trust:
+        session.grant_trust()
     return session
 
 
@@ -133,27 +131,25 @@ async def latest_session(services: Services, directory: Path) -> str:
     raise SignoffError(f"There is no session to continue in {directory}", remedy=remedy)
 
 
-async def draft_left_behind(session: Session) -> str:
+async def draft_left_behind(services: Services, session: Session) -> str:
     """For a new session: what was typed but not sent in the last one here, unless that one is still open."""
-    state = session.state
-    store = state.services.store
-    if state.record.title:
+    store = services.store
+    if session.view.has_begun:
         return ""
-    for hit in await store.sessions(directory=state.record.directory, limit=2):
+    for hit in await store.sessions(directory=session.view.record.directory, limit=2):
         if hit.record.id != session.id:
             return await store.abandoned_draft(hit.record.id)
     return ""
 
 
-async def end_session(session: Session, grace: float | None = None) -> str | None:
+async def end_session(services: Services, session: Session, grace: float | None = None) -> str | None:
     """Close it, and clear away what it no longer needs. Returns what the user should know of its worktree."""
-    state = session.state
     await session.close(grace)
-    record, services = state.record, state.services
-    unused = state.is_unused
+    record = session.view.record
+    unused = session.view.is_unused
     if unused:
         await services.store.delete(record.id, keep_history=True)
-    if unused and session.conductor.last_ending is not Ending.FAILED:  # a failure has named the log
+    if unused and session.view.last_ending is not Ending.FAILED:  # a failure has named the log
         _remove_log(services, record)
     if not (record.origin and record.branch):
         return None
@@ -164,7 +160,7 @@ async def end_session(session: Session, grace: float | None = None) -> str | Non
 
 async def delete_session(services: Services, record: SessionRecord) -> str | None:
     """Returns why its worktree was kept, if it was."""
-    from signoff.workspace.history import forget
+    from signoff.workspace.checkpoints.service import forget
 
     await services.store.delete(record.id)
     await forget(services.data, record.id)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from signoff.agents import catalogue
-from signoff.agents.catalogue import AgentSpec
+from signoff.agents import adapters, catalogue
 from signoff.agents.port import Agent
+from signoff.agents.spec import AgentSpec, locate, user_config_paths
 from signoff.core.failure import SignoffError
 from signoff.core.text import under_home
 from signoff.policy.rules import Effect, Rule, parse_rule
@@ -28,7 +28,7 @@ _GIT_CONFIG_VARIABLES = ("GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUN
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class Timeouts:
     """How long we wait, in seconds."""
 
     model_list: float = 30
@@ -46,8 +46,8 @@ class Services:
     agents: Mapping[str, AgentSpec]
     store: Store
     """Opened and closed by whoever made these."""
-    make_agent: Callable[[AgentSpec, Mapping[str, str], Path], Agent] = catalogue.make_agent
-    patience: Patience = Patience()
+    make_agent: Callable[[AgentSpec, Mapping[str, str], Path], Agent] = adapters.make_agent
+    timeouts: Timeouts = Timeouts()
 
     @classmethod
     def load(cls, environment: Mapping[str, str], data: Path | None = None) -> "Services":
@@ -97,10 +97,10 @@ class Services:
         """Where the agent finds the user's own config, with the environment that it is started in."""
         environment = {**self.environment, **spec.environment}
         home = Path(environment.get("HOME") or self.home)
-        return list(catalogue.user_config_paths(spec.user_config, environment, home))
+        return list(user_config_paths(spec.user_config, environment, home))
 
     def locate(self, spec: AgentSpec) -> Path | None:
-        return catalogue.locate(spec, self.environment, self.data)
+        return locate(spec, self.environment, self.data)
 
 
 def _rules(config: Config) -> tuple[Rule, ...]:

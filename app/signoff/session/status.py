@@ -1,72 +1,76 @@
-"""Sums a session up."""
+"""Sums a session up for the status bar and the tabs."""
 
 import time
 
 from signoff.core.events import Ending
 from signoff.core.status import Activity, Status
 from signoff.core.text import duration
-from signoff.core.turns import Phase
-from signoff.session.link import LinkState
-from signoff.session.session import Session
-from signoff.session.turn import Turn
+from signoff.core.turn_state import Turn
+from signoff.session.values import AgentState
+from signoff.session.view import SessionView
 
 SILENCE = 10.0
 
 
-def activity_of(session: Session) -> Activity:
-    if session.approvals.cards:
+def activity_of(view: SessionView) -> Activity:
+    if view.cards:
         return Activity.WAITING
-    if session.conductor.turn:
+    if view.turn:
         return Activity.WORKING
-    if session.link.state is LinkState.STARTING:
+    if view.agent.state is AgentState.STARTING:
         return Activity.STARTING
-    ending = session.conductor.last_ending
-    return Activity.RESTING if ending is None else Activity.FAILED if ending is Ending.FAILED else Activity.DONE
+    if view.last_ending is None:
+        return Activity.RESTING
+    return Activity.FAILED if view.last_ending is Ending.FAILED else Activity.DONE
 
 
-def status_of(session: Session) -> Status:
-    models, usage, activity = session.models, session.state.record.usage, activity_of(session)
-    choice, model = models.current, models.find(models.current)
+def status_of(view: SessionView) -> Status:
+    activity = activity_of(view)
+    usage = view.record.usage
+    models = view.models
+    choice = models.current
+    model = models.find(choice)
     name = " ".join(filter(None, (model.name if model else choice.id, choice.variant))) if choice else ""
     limit = usage.context_limit or (model.context if model else None)
-    doing, troubled = _doing(session, activity)
+    doing, troubled = _doing(view, activity)
     return Status(
         activity,
         doing,
         troubled,
         ticking=activity is Activity.WORKING,
-        mode=session.modes.shown,
-        mode_pending=session.modes.pending is not None,
-        agent_mode_pending=session.modes.agent_lags,
-        agent=session.link.title,
+        mode=view.pending_mode or view.mode,
+        mode_pending=view.pending_mode is not None,
+        agent_mode_pending=view.agent_mode_lags,
+        agent=view.agent.title,
         model=name,
-        model_pending=models.is_pending,
+        model_pending=view.turn is not None and models.is_switching,
         context=usage.context_tokens / limit if usage.context_tokens and limit else None,
         cost=usage.cost or None,
-        jobs=len(session.link.jobs),
+        jobs=len(view.agent.jobs),
     )
 
 
-def _doing(session: Session, activity: Activity) -> tuple[str, bool]:
-    if not session.link.connected:
+def _doing(view: SessionView, activity: Activity) -> tuple[str, bool]:
+    """The activity in words, and whether those tell of trouble."""
+    if not view.agent.connected:
         return "reconnecting", True
-    if session.link.state is LinkState.STARTING:
-        return f"starting {session.link.title}", False
-    if session.state.progress:
-        return session.state.progress, False
-    if activity is Activity.WORKING and session.conductor.turn:
-        return _working(session.conductor.turn, session.state.turns.phase)
+    if view.agent.state is AgentState.STARTING:
+        return f"starting {view.agent.title}", False
+    if view.progress:
+        return view.progress, False
+    if activity is Activity.WORKING and view.turn:
+        return _working(view.turn, view.last_heard)
     return str(activity) if activity in (Activity.WAITING, Activity.FAILED) else "", False
 
 
-def _working(turn: Turn, phase: Phase) -> tuple[str, bool]:
+def _working(turn: Turn, last_heard: float) -> tuple[str, bool]:
     now = time.monotonic()
-    if phase is Phase.STOPPING:
-        return f"stopping {duration(now - (turn.stop_asked or now))}", True
-    if retry := turn.retry:
+    if turn.stopped_at is not None:
+        return f"stopping {duration(now - turn.stopped_at)}", True
+    if retry := turn.provider_retry:
         wait = (retry.at or 0) - time.time()
         attempt = f"retry {retry.attempt}" if retry.attempt else "retry"
-        return f"{attempt} in {duration(wait)}" if wait > 0 else f"{attempt}, silent {duration(now - turn.heard)}", True
-    if now - turn.heard >= SILENCE:
-        return f"working, silent for {duration(now - turn.heard)}", True
+        return f"{attempt} in {duration(wait)}" if wait > 0 else f"{attempt}, silent {duration(now - last_heard)}", True
+    if now - last_heard >= SILENCE:
+        return f"working, silent for {duration(now - last_heard)}", True
     return f"working {duration(now - turn.started)}", False

@@ -10,7 +10,7 @@ from signoff.store.records import DecisionRecord, Grant
 
 
 def record(db: Database, decision: DecisionRecord) -> None:
-    db.run("REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *astuple(decision))
+    db.run("REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *astuple(decision))
 
 
 def decisions(db: Database, session_id: str | None, limit: int | None) -> list[DecisionRecord]:

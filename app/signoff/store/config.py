@@ -41,7 +41,7 @@ class Notify:
 
 
 @dataclass(frozen=True, slots=True)
-class Shell:
+class ShellConfig:
     scrollback: int = 10_000
 
 
@@ -55,7 +55,7 @@ class Config:
     agents: dict[str, AgentConfig] = field(default_factory=dict)
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     notify: Notify = Notify()
-    shell: Shell = Shell()
+    shell: ShellConfig = ShellConfig()
     file: ConfigFile = field(default=ConfigFile(Path("config.toml")), compare=False, repr=False)
 
     def error(self, key: str, problem: str, fix: str, value: str | None = None) -> SignoffError:
@@ -71,7 +71,7 @@ _HOMES = {
     "at the top of the file, before the first [table]": _names(Config),
     "under [permissions]": _names(Permissions),
     "under [notify]": _names(Notify),
-    "under [shell]": _names(Shell),
+    "under [shell]": _names(ShellConfig),
     "under [agents.NAME]": _names(AgentConfig),
 }
 
@@ -94,7 +94,7 @@ def load_config(path: Path) -> Config:
         agents={name: _agent(agents.table(name).only(AgentConfig)) for name in agents.values},
         keys={name: (value,) if isinstance(value, str) else keys.texts(name) for name, value in keys.values.items()},
         notify=Notify(**{name: notify.get(name, bool, "true or false, without quotes") for name in notify.values}),
-        shell=_shell(top.table("shell").only(Shell)),
+        shell=_shell(top.table("shell").only(ShellConfig)),
         file=file,
     )
 
@@ -196,10 +196,10 @@ def _command(table: _Table) -> tuple[str, ...]:
     return words
 
 
-def _shell(table: _Table) -> Shell:
+def _shell(table: _Table) -> ShellConfig:
     lines = table.get("scrollback", int, "a whole number of lines, without quotes")
     if lines is None:
-        return Shell()
+        return ShellConfig()
     if not 0 <= lines <= MOST_SCROLLBACK:
         raise table.error("scrollback", f"{lines:,} is out of range.", f"Give 0 to {MOST_SCROLLBACK:,} lines.")
-    return Shell(lines)
+    return ShellConfig(lines)

@@ -69,6 +69,7 @@ class DecisionRecord:
     by: str
     reason: str = ""
     subagent: str | None = None
+    turn_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Takes a session out of a store file that was deleted or replaced while we had it open, to store it again."""
 
-from signoff.store import approvals, blocks, habits, sessions
+from signoff.store import approvals, blocks, preferences, sessions
 from signoff.store.backlog import Write
 from signoff.store.database import Database
 
@@ -24,7 +24,7 @@ def take(old: Database, session_id: str) -> Write | None:
         for kind, content in unsent:
             db.run("INSERT INTO unsent VALUES (?, ?, ?)", session_id, kind, content)
         for (text,) in typed:
-            habits.add_history(db, text, session_id)
+            preferences.add_history(db, text, session_id)
         for grant in grants:
             approvals.add_grant(db, grant)
         for decision in decisions:

@@ -50,4 +50,6 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     ),
     # The prompt history names the session that each entry was last typed in.
     ("ALTER TABLE history ADD COLUMN session_id TEXT",),
+    # A decision names its turn.
+    ("ALTER TABLE decisions ADD COLUMN turn_id TEXT",),
 )

@@ -17,7 +17,7 @@ from signoff.core.prompts import Prompt
 from signoff.core.transcript import Transcript
 from signoff.processes.locks import Lock, try_lock
 from signoff.processes.worker import Worker
-from signoff.store import approvals, habits, rescue, sessions
+from signoff.store import approvals, preferences, rescue, sessions
 from signoff.store.backlog import Backlog, Tracker, Write
 from signoff.store.database import Database
 from signoff.store.records import DecisionRecord, Grant, SavedSession, SessionHit, SessionRecord
@@ -96,10 +96,10 @@ class Store:
         self._later(session_id, "queue", lambda db: sessions.save_queue(db, session_id, queue))
 
     def add_history(self, text: str, session_id: str | None = None) -> None:
-        self._later(session_id, object(), lambda db: habits.add_history(db, text, session_id))
+        self._later(session_id, object(), lambda db: preferences.add_history(db, text, session_id))
 
     def remember(self, key: str, value: str) -> None:
-        self._later(None, key, lambda db: habits.remember(db, key, value))
+        self._later(None, key, lambda db: preferences.remember(db, key, value))
 
     def count_use(self, rule: str) -> None:
         self._later(None, object(), lambda db: approvals.count_use(db, rule))
@@ -157,7 +157,7 @@ class Store:
 
         def delete_rows(db: Database) -> None:
             if not keep_history:
-                habits.forget_history(db, session_id, sessions.prompts(db, session_id))
+                preferences.forget_history(db, session_id, sessions.prompts(db, session_id))
             sessions.delete(db, session_id)
 
         def remove() -> None:
@@ -177,10 +177,10 @@ class Store:
 
     async def history(self) -> list[str]:
         """Oldest first, without repeats."""
-        return await self._read(habits.history)
+        return await self._read(preferences.history)
 
     async def recall(self, key: str) -> str | None:
-        return await self._read(lambda db: habits.recall(db, key))
+        return await self._read(lambda db: preferences.recall(db, key))
 
     async def grants(self, directory: str, session_id: str | None) -> list[Grant]:
         """The directory's and the session's."""

@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from signoff.terminal.fast_forward import FastForward
 from signoff.terminal.last_output import LastOutput
-from signoff.terminal.parser import Parser
+from signoff.terminal.parser import EscapeParser
 from signoff.terminal.replies import Replies
-from signoff.terminal.row import Row
+from signoff.terminal.row import GridRow
 from signoff.terminal.screen import MIN_COLUMNS, Screen
 
 _SLICE = 1_024
@@ -23,7 +23,7 @@ class Emulator:
         self.screen = Screen(max(columns, MIN_COLUMNS), max(rows, 1), scrollback)
         self.replies = Replies(self.screen, reply)
         self.last_output = LastOutput(self.screen)
-        self.parser = Parser(self.screen, self.replies, self.last_output)
+        self.parser = EscapeParser(self.screen, self.replies, self.last_output)
         self.fast_forward = FastForward(self.screen, self.parser, _replay)
         self.may_skip = True
         """Off while something points at a row by its number, because skipped rows are not counted exactly."""
@@ -59,7 +59,7 @@ class Emulator:
         return "\n".join(self.lines())
 
 
-def _replay(lines: bytes, columns: int, style: int) -> list[Row]:
+def _replay(lines: bytes, columns: int, style: int) -> list[GridRow]:
     scratch = Emulator(columns, 1, scrollback=sys.maxsize)
     scratch.screen.style = style
     scratch.parser.feed(lines)

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from signoff.terminal import modes
-from signoff.terminal.parser import Parser
-from signoff.terminal.row import Row
+from signoff.terminal.parser import EscapeParser
+from signoff.terminal.row import GridRow
 from signoff.terminal.screen import TAB_WIDTH, Screen
 from signoff.terminal.sequences import LONGEST_PARAMETERS
 from signoff.terminal.style import parse_sgr
 
-Replay = Callable[[bytes, int, int], list[Row]]
+Replay = Callable[[bytes, int, int], list[GridRow]]
 """Lines, the width and the starting style, to the rows that they make."""
 
 _WINDOW = 1 << 16
@@ -30,7 +30,7 @@ _UNSAFE_MODES = frozenset({modes.INSERT, modes.NEW_LINE, modes.REVERSE_WRAP})
 
 
 class FastForward:
-    def __init__(self, screen: Screen, parser: Parser, replay: Replay) -> None:
+    def __init__(self, screen: Screen, parser: EscapeParser, replay: Replay) -> None:
         self.skipped = 0
         """Bytes so far."""
         self._screen = screen
@@ -59,7 +59,7 @@ class FastForward:
             return first, first + 1
         for row in screen.rows[: screen.cursor.y]:
             screen.scrollback.push(row)
-        screen.rows = [Row() for _ in range(screen.lines)]
+        screen.rows = [GridRow() for _ in range(screen.lines)]
         screen.cursor.y = 0
         while first < cut:
             block_end = data.find(_LINE_END, min(first + _BLOCK, cut - len(_LINE_END))) + len(_LINE_END)

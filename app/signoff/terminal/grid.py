@@ -7,7 +7,7 @@ import pyte
 from rich.cells import cell_len
 
 from signoff.terminal.modes import AUTOWRAP, INSERT, NEW_LINE
-from signoff.terminal.row import Row
+from signoff.terminal.row import GridRow
 from signoff.terminal.scrollback import Scrollback
 from signoff.terminal.style import BACKGROUND, PLAIN, pack
 from signoff.terminal.widths import ATTACH, CELLS, EMOJI_SELECTOR, FILLER, JOINER
@@ -20,7 +20,7 @@ class Grid(pyte.Screen):
 
     def reset(self) -> None:
         super().reset()
-        self.rows = [Row() for _ in range(self.lines)]
+        self.rows = [GridRow() for _ in range(self.lines)]
         self.alternate = False
         self.style = 0
         self.glyphs: str | None = None
@@ -130,7 +130,7 @@ class Grid(pyte.Screen):
         else:
             # Unlike in a full-screen program, the new row is not coloured: a wrapped highlight would bleed into it.
             self.scrollback.push(self.rows.pop(0))
-            self.rows.append(Row())
+            self.rows.append(GridRow())
 
     def reverse_index(self) -> None:
         self.ensure_hbounds()
@@ -216,7 +216,7 @@ class Grid(pyte.Screen):
             self.rows[self.cursor.y - 1].wrapped = False
 
     def alignment_display(self) -> None:
-        self.rows = [Row("E" * self.columns, PLAIN * self.columns) for _ in self.rows]
+        self.rows = [GridRow("E" * self.columns, PLAIN * self.columns) for _ in self.rows]
         self.margins = None
         self.cursor_position()
 
@@ -224,40 +224,40 @@ class Grid(pyte.Screen):
         top, bottom = self.region
         return top <= self.cursor.y <= bottom
 
-    def _rows_to_shift(self) -> list[Row]:
+    def _rows_to_shift(self) -> list[GridRow]:
         top, bottom = self.region
         return self.rows[top : bottom + 1] if self._cursor_in_region() else []
 
-    def _blank_rows(self, count: int) -> list[Row]:
+    def _blank_rows(self, count: int) -> list[GridRow]:
         background = self.style & BACKGROUND
         width = self.columns if background else 0
         text, styles = " " * width, pack(background) * width
-        return [Row(text, styles) for _ in range(count)]
+        return [GridRow(text, styles) for _ in range(count)]
 
     def _insert_rows(self, y: int, count: int | None) -> None:
         end = self.region[1] + 1
         count = min(count or 1, end - y)
         self.rows[y:end] = self._blank_rows(count) + self.rows[y : end - count]
 
-    def _remove_rows(self, y: int, count: int | None) -> list[Row]:
+    def _remove_rows(self, y: int, count: int | None) -> list[GridRow]:
         end = self.region[1] + 1
         count = min(count or 1, end - y)
         gone = self.rows[y : y + count]
         self.rows[y:end] = self.rows[y + count : end] + self._blank_rows(count)
         return gone
 
-    def _insert_cells(self, row: Row, x: int, count: int | None) -> None:
+    def _insert_cells(self, row: GridRow, x: int, count: int | None) -> None:
         end = min(x + (count or 1), self.columns)
         row.move_tail(x, end)
         row.truncate(self.columns)
         self._erase(row, x, end)
 
-    def _remove_cells(self, row: Row, x: int, count: int | None) -> None:
+    def _remove_cells(self, row: GridRow, x: int, count: int | None) -> None:
         count = min(count or 1, self.columns - x)
         row.move_tail(x + count, x)
         self._erase(row, self.columns - count, self.columns)
 
-    def _erase(self, row: Row, start: int, end: int) -> None:
+    def _erase(self, row: GridRow, start: int, end: int) -> None:
         if end >= self.columns:
             end = self.columns
             row.wrapped = False

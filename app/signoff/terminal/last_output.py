@@ -3,7 +3,7 @@
 The places are kept as bits on the rows themselves, so they follow scrolling and reflow.
 """
 
-from signoff.terminal.row import Row, text_of
+from signoff.terminal.row import GridRow, text_of
 from signoff.terminal.screen import Screen
 
 _ENTERED, _STARTED, _ENDED = 1, 2, 4
@@ -15,7 +15,7 @@ class LastOutput:
         self._screen = screen
         self._opening = 0
         """The kind of landmark where the last command's output begins."""
-        self._last_row: Row | None = None
+        self._last_row: GridRow | None = None
         """Once the shell has marked the end: the output in that row, which the next prompt may share."""
 
     def shell_mark(self, kind: str) -> None:
@@ -62,5 +62,5 @@ class LastOutput:
         return "\n".join(lines[command : -1 if at_prompt else None]).strip("\n")
 
 
-def _find(rows: list[Row], landmark: int) -> int | None:
+def _find(rows: list[GridRow], landmark: int) -> int | None:
     return next((y for y in reversed(range(len(rows))) if rows[y].landmarks & landmark), None)

@@ -34,7 +34,7 @@ _UNFINISHED = re.compile(rf"\x1b(?:{_OPEN_CSI}|{_OPEN_STRING}|{_OPEN_ESCAPE})")
 _INNER_CONTROL = re.compile(f"[{_INNER_CONTROLS}]")
 
 
-class Parser(pyte.ByteStream):
+class EscapeParser(pyte.ByteStream):
     def __init__(self, screen: Screen, replies: Replies, last_output: LastOutput) -> None:
         super().__init__(screen)
         self.unfinished = ""

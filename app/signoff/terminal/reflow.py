@@ -3,17 +3,17 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from signoff.terminal.row import Row
+from signoff.terminal.row import GridRow
 from signoff.terminal.style import PLAIN
 
 
-def rewrap(rows: list[Row], columns: int) -> list[Row]:
+def rewrap(rows: list[GridRow], columns: int) -> list[GridRow]:
     return [row for line in _lines(rows) for row in _wrap(line, columns)]
 
 
-def rewrap_with_cursor(rows: list[Row], columns: int, x: int, y: int) -> tuple[list[Row], int, int]:
+def rewrap_with_cursor(rows: list[GridRow], columns: int, x: int, y: int) -> tuple[list[GridRow], int, int]:
     """Also returns the column and row where the cursor's cell has gone."""
-    result: list[Row] = []
+    result: list[GridRow] = []
     new_x = new_y = 0
     for line in _lines(rows):
         if 0 <= y < len(line):
@@ -31,7 +31,7 @@ def rewrap_with_cursor(rows: list[Row], columns: int, x: int, y: int) -> tuple[l
     return result, new_x, new_y
 
 
-def _lines(rows: list[Row]) -> Iterator[list[Row]]:
+def _lines(rows: list[GridRow]) -> Iterator[list[GridRow]]:
     start = 0
     for end, row in enumerate(rows, 1):
         if not row.wrapped or end == len(rows):
@@ -39,9 +39,9 @@ def _lines(rows: list[Row]) -> Iterator[list[Row]]:
             start = end
 
 
-def _wrap(line: list[Row], columns: int, keep: int = 0) -> list[Row]:
+def _wrap(line: list[GridRow], columns: int, keep: int = 0) -> list[GridRow]:
     """Blanks at the end of the line get no row of their own, unless they are among its first `keep` cells."""
-    whole = Row()
+    whole = GridRow()
     landmarks = 0
     for row in line:
         whole.extend(row)

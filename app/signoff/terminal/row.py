@@ -14,7 +14,7 @@ _ROW_OVERHEAD = 220
 _MARK_OVERHEAD = 220
 
 
-class Row:
+class GridRow:
     """Cells past the end of `text` are blank. Half of a wide character never stands alone."""
 
     __slots__ = ("landmarks", "marks", "styles", "text", "wrapped")
@@ -60,17 +60,17 @@ class Row:
                 self._drop_marks(length, len(self.text))
             self.text, self.styles = self.text[:length], self.styles[: length * STYLE_BYTES]
 
-    def part(self, start: int, end: int | None = None) -> "Row":
+    def part(self, start: int, end: int | None = None) -> "GridRow":
         """A copy of some cells. A wide character that is cut in half becomes a blank."""
         end = len(self.text) if end is None else end
         marks = tuple((x - start, mark) for x, mark in self.marks if start <= x <= end)
-        part = Row(self.text[start : end + 1], self.styles[start * STYLE_BYTES : (end + 1) * STYLE_BYTES], marks)
+        part = GridRow(self.text[start : end + 1], self.styles[start * STYLE_BYTES : (end + 1) * STYLE_BYTES], marks)
         if part.text.startswith(FILLER):
             part.text = " " + part.text[1:]
         part.truncate(end - start)
         return part
 
-    def extend(self, other: "Row") -> None:
+    def extend(self, other: "GridRow") -> None:
         self.marks += tuple((x + len(self.text), mark) for x, mark in other.marks)
         self.text += other.text
         self.styles += other.styles
@@ -142,7 +142,7 @@ class Row:
         self.marks = tuple(mark for mark in self.marks if not start <= mark[0] < end)
 
 
-def text_of(rows: list[Row]) -> str:
+def text_of(rows: list[GridRow]) -> str:
     """Rows as text: wrapped lines are joined, and blanks at the end of a line go."""
     joined = "".join(row.plain() + ("" if row.wrapped else "\n") for row in rows)
     return "\n".join(line.rstrip(" ") for line in joined.removesuffix("\n").split("\n"))

@@ -8,7 +8,7 @@ from pyte.screens import Margins
 from signoff.terminal import modes
 from signoff.terminal.grid import Grid
 from signoff.terminal.reflow import rewrap_with_cursor
-from signoff.terminal.row import Row
+from signoff.terminal.row import GridRow
 
 MIN_COLUMNS = 2
 """A wide character must fit."""
@@ -34,7 +34,7 @@ class Screen(Grid):
         self.cursor_shape = 0
         """As in DECSCUSR: up to 2 a block, then an underline, from 5 a bar."""
         self._charsets: tuple[str | None, str | None] = (None, None)
-        self._other_rows = [Row() for _ in range(self.lines)]
+        self._other_rows = [GridRow() for _ in range(self.lines)]
         self._saved = self._other_saved = _SavedCursor()
 
     def soft_reset(self) -> None:
@@ -171,7 +171,7 @@ class Screen(Grid):
         self._saved, self._other_saved = self._other_saved, self._saved
 
     @property
-    def primary_rows(self) -> list[Row]:
+    def primary_rows(self) -> list[GridRow]:
         return self._other_rows if self.alternate else self.rows
 
     def resize(self, lines: int | None = None, columns: int | None = None, editing: bool = False) -> None:
@@ -205,7 +205,7 @@ class Screen(Grid):
             row.wrapped = False
         self.cursor.x = min(self.cursor.x, columns - 1)
 
-    def _reflow(self, lines: int, columns: int, x: int, y: int) -> tuple[list[Row], int, int]:
+    def _reflow(self, lines: int, columns: int, x: int, y: int) -> tuple[list[GridRow], int, int]:
         scrollback, rows = self.scrollback, self.primary_rows
         while len(rows) > y + 1 and not rows[-1].text.strip():
             rows.pop()
@@ -223,7 +223,7 @@ class Screen(Grid):
         return _cut(rows[surplus:], lines, columns), x, max(y - surplus, 0)
 
 
-def _cut(rows: list[Row], lines: int, columns: int) -> list[Row]:
+def _cut(rows: list[GridRow], lines: int, columns: int) -> list[GridRow]:
     for row in rows:
         row.truncate(columns)
-    return rows[:lines] + [Row() for _ in range(lines - len(rows))]
+    return rows[:lines] + [GridRow() for _ in range(lines - len(rows))]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from signoff.terminal.reflow import rewrap
-from signoff.terminal.row import Row
+from signoff.terminal.row import GridRow
 
 BYTES_PER_ROW = 1_600
 """The cap in bytes is this many for each row allowed: enough for rows of 150 cells that are all in use."""
@@ -23,7 +23,7 @@ _SMALLEST_CAP = 1 << 20
 
 @dataclass(slots=True)
 class Block:
-    rows: list[Row] | Callable[[], list[Row]]
+    rows: list[GridRow] | Callable[[], list[GridRow]]
     """The rows, or a way to make them."""
     columns: int
     count: int
@@ -41,10 +41,10 @@ class Scrollback:
         self._columns = columns
         self._count = 0
         self._blocks: deque[Block] = deque()
-        self._newest: list[Row] = []
+        self._newest: list[GridRow] = []
         self._newest_marks = 0
 
-    def push(self, row: Row) -> None:
+    def push(self, row: GridRow) -> None:
         self.end += 1
         self._newest.append(row)
         self._newest_marks += len(row.marks)
@@ -52,12 +52,12 @@ class Scrollback:
         if len(self._newest) >= (_LONGEST_BLOCK if row.wrapped else _BLOCK_ROWS) or self._newest_marks > _BLOCK_MARKS:
             self._seal()
 
-    def defer(self, make_rows: Callable[[], list[Row]], count: int, size: int) -> None:
+    def defer(self, make_rows: Callable[[], list[GridRow]], count: int, size: int) -> None:
         self._seal()
         self.end += count
         self._append(Block(make_rows, self._columns, count, size))
 
-    def last(self, count: int) -> list[Row]:
+    def last(self, count: int) -> list[GridRow]:
         """The newest `count` rows, oldest first; fewer if there are no more."""
         count = min(count, self.limit)
         if count <= 0:
@@ -73,12 +73,12 @@ class Scrollback:
             parts.append(made)
             found += block.count
         self._trim()
-        rows: list[Row] = []
+        rows: list[GridRow] = []
         for part in reversed(parts):
             rows += part
         return rows[-count:]
 
-    def pop(self) -> Row | None:
+    def pop(self) -> GridRow | None:
         """Take back the newest row."""
         if not self._newest and self._blocks:
             self._newest = self._rows_of(self._blocks[-1])
@@ -88,9 +88,9 @@ class Scrollback:
         self.end -= 1
         return self._newest.pop()
 
-    def pop_unfinished_line(self) -> list[Row]:
+    def pop_unfinished_line(self) -> list[GridRow]:
         """Take back the rows of a line that goes on at the top of the screen."""
-        rows: list[Row] = []
+        rows: list[GridRow] = []
         while len(rows) < _LONGEST_BLOCK and any(row.wrapped for row in self.last(1)) and (row := self.pop()):
             rows.append(row)
         return rows[::-1]
@@ -104,14 +104,19 @@ class Scrollback:
         self._newest = []
         self._count = self.size = 0
 
-    def _rows_of(self, block: Block) -> list[Row]:
+    def _rows_of(self, block: Block) -> list[GridRow]:
         if isinstance(block.rows, list) and block.columns == self._columns:
             return block.rows
         rows = block.rows if isinstance(block.rows, list) else block.rows()
         if block.columns != self._columns:
             rows = rewrap(rows, self._columns)
         self._forget(block)
-        block.rows, block.columns, block.count, block.size = rows, self._columns, len(rows), sum(map(Row.size, rows))
+        block.rows, block.columns, block.count, block.size = (
+            rows,
+            self._columns,
+            len(rows),
+            sum(map(GridRow.size, rows)),
+        )
         self._count += block.count
         self.size += block.size
         return rows
@@ -119,7 +124,7 @@ class Scrollback:
     def _seal(self) -> None:
         if rows := self._newest:
             self._newest, self._newest_marks = [], 0
-            self._append(Block(rows, self._columns, len(rows), sum(map(Row.size, rows))))
+            self._append(Block(rows, self._columns, len(rows), sum(map(GridRow.size, rows))))
 
     def _append(self, block: Block) -> None:
         self._blocks.append(block)

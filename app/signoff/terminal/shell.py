@@ -39,7 +39,11 @@ class _Link:
 
 class Shell:
     def __init__(
-        self, directory: Path, environment: Mapping[str, str], scrollback: int, on_change: Callable[[], None]
+        self,
+        directory: Path,
+        environment: Mapping[str, str],
+        scrollback: int,
+        on_change: Callable[[], None] = lambda: None,
     ) -> None:
         self.emulator = Emulator(80, 24, scrollback, self._reply)
         self.exit_status: int | None = None
@@ -52,7 +56,7 @@ class Shell:
         self._environment = {k: v for k, v in environment.items() if k not in _OF_THE_OUTER_TERMINAL} | _OURS
         self._program = environment.get("SHELL") or "/bin/sh"
         self._has_editor = Path(self._program).name in _WITH_LINE_EDITOR
-        self._on_change = on_change
+        self.on_change = on_change
         self._tasks = Tasks()
         self._life: asyncio.Task[None] | None = None
         self._changed = asyncio.Event()
@@ -175,10 +179,10 @@ class Shell:
         while await self._next_change(_QUIET) and time.monotonic() < deadline:
             pass
 
-    async def _next_change(self, patience: float) -> bool:
+    async def _next_change(self, timeout: float) -> bool:
         self._changed.clear()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 await self._changed.wait()
         return self._changed.is_set()
 
@@ -222,4 +226,4 @@ class Shell:
 
     def _notify(self) -> None:
         self._changed.set()
-        self._on_change()
+        self.on_change()

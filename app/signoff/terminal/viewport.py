@@ -7,22 +7,22 @@ import re
 from typing import NamedTuple
 
 from signoff.terminal.emulator import Emulator
-from signoff.terminal.row import Row, text_of
+from signoff.terminal.row import GridRow, text_of
 
 _WORDS = re.compile(r"""[^\s"'`()\[\]{}<>|,;│]+""")
 
 
-class Place(NamedTuple):
+class GridPosition(NamedTuple):
     row: int
     column: int
 
 
-class Viewport:
+class ScrollbackView:
     def __init__(self, emulator: Emulator) -> None:
         self._emulator = emulator
         self._screen = emulator.screen
         self._top: int | None = None
-        self._selection: tuple[Place, Place] | None = None
+        self._selection: tuple[GridPosition, GridPosition] | None = None
         """Where it began and where it ends, both included."""
         self._alternate = False
 
@@ -31,7 +31,7 @@ class Viewport:
         """How many rows it is scrolled back."""
         return 0 if self._top is None else self._screen.scrollback.end - self._top
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[GridRow]:
         screen = self._screen
         if screen.alternate != self._alternate:
             self.reset()
@@ -49,12 +49,12 @@ class Viewport:
         self._top = None
         self.select(None)
 
-    def place(self, x: int, y: int) -> Place:
+    def place(self, x: int, y: int) -> GridPosition:
         screen = self._screen
         top = screen.scrollback.end - self.back
-        return Place(top + max(0, min(y, screen.lines - 1)), max(0, min(x, screen.columns - 1)))
+        return GridPosition(top + max(0, min(y, screen.lines - 1)), max(0, min(x, screen.columns - 1)))
 
-    def select(self, ends: tuple[Place, Place] | None) -> None:
+    def select(self, ends: tuple[GridPosition, GridPosition] | None) -> None:
         self._selection = ends
         self._keep_row_numbers()
 
@@ -100,7 +100,7 @@ class Viewport:
             if places[match.start()] <= clicked <= places[match.end() - 1]:
                 self.select((places[match.start()], places[match.end() - 1]))
 
-    def _go_back(self, count: int) -> list[Row]:
+    def _go_back(self, count: int) -> list[GridRow]:
         older = self._screen.scrollback.last(count)
         self._top = self._screen.scrollback.end - len(older) if older else None
         self._keep_row_numbers()

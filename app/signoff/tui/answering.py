@@ -1,36 +1,40 @@
 """The keys that answer a card, on it or in its dialogs. Each passes the guard, and answers only what was painted."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from textual.events import Key
 
 from signoff.core.cards import Card
 from signoff.core.guard import TYPING_PAUSE, AnswerGuard, Ignored
 from signoff.core.requests import QuestionRequest
+from signoff.tui.flows import Flows
 from signoff.tui.focus import Focus
+from signoff.tui.keymap import Keymap
 from signoff.tui.sight import Sight
+from signoff.tui.tab import Tab
+from signoff.tui.tabs import Tabs
+from signoff.tui.user_terminal import UserTerminal
 from signoff_widgets.dialogs.allowing import Allowing
 from signoff_widgets.keys import TerminalKey, typed_text
 
-if TYPE_CHECKING:
-    from signoff.tui.desk import Desk
-    from signoff.tui.tab import Tab
-
-_LETTERS = {"y": "allow", "n": "deny", "r": "reason", "a": "always", "d": "view_card", "h": "pick_hunks"}
+_LETTERS = ("y", "n", "r", "a", "d", "h")
 _NEVER_ALLOW = ("deny", "n", "r", "d")
 """These work on a card that the window cuts off."""
 
 
+@dataclass(eq=False)
 class Answering:
-    def __init__(self, desk: "Desk") -> None:
-        self._desk = desk
-        self._guard = AnswerGuard()
-        self.sight = Sight(desk, lambda whole: self._guard.show(monotonic(), whole=whole), self._guard.hide)
-        self._swallowed: tuple[str, float] | None = None
-        """A letter that neither answered nor opened anything. If more text follows, it was the start of a word."""
+    _guard: AnswerGuard
+    _sight: Sight
+    _tabs: Tabs
+    _flows: Flows
+    _keymap: Keymap
+    _terminal: UserTerminal
+    _swallowed: tuple[str, float] | None = None
+    """A letter that neither answered nor opened anything. If more text follows, it was the start of a word."""
 
     def overhear(self, command: str | None, at: float) -> None:
         self._swallowed = None
@@ -41,89 +45,102 @@ class Answering:
         self._guard.typed(monotonic() if at is None else at)
 
     def focus_card(self, at: float) -> None:
-        tab = self._desk.tab
+        tab = self._tabs.current
         if tab.card.card and self._guard.is_typing(at):
             self._guard.typed(at)
             tab.card.hint("Pause your typing, then press Tab")
         elif tab.card.card:
-            tab.move_focus(Focus.CARD)
-            self.sight.follow(anew=True)
+            tab.focus_state.move(Focus.CARD)
+            self._sight.follow(anew=True)
 
     def answer(self, command: str, event: Key) -> None:
-        tab = self._desk.tab
-        if not self._passes(command, event, tab.card.hint) or not (card := tab.card.card):
+        tab = self._tabs.current
+        card = tab.card.card
+        if not self._passes(command, event, tab.card.hint) or not card:
             return
-        approvals, request = tab.session.approvals, card.request
+        request = card.request
         if command == "deny":
             self._deny(tab, card)
         elif not isinstance(request, QuestionRequest):
-            approvals.allow(request.id)
-        elif tab.focus_on is not Focus.CARD:
-            tab.move_focus(Focus.CARD)  # nothing was chosen yet, and the first choice is no default
+            tab.session.allow(request.id)
+        elif tab.focus_state.on is not Focus.CARD:
+            tab.focus_state.move(Focus.CARD)  # nothing was chosen yet, and the first choice is no default
         elif tab.card.advance() and (answers := tab.card.answers()):
-            approvals.reply(request.id, answers)
+            tab.session.reply(request.id, answers)
 
     def confirm(self, dialog: Allowing, event: Key) -> None:
-        """The allow key, in a dialog that answers a card."""
+        """Handles the allow key in a dialog that answers a card."""
         self._swallowed = None
         if self._passes("allow", event, dialog.complain):
             dialog.press(Key(dialog.allow_key, None))
 
     def resume_word(self, event: Key) -> None:
-        """Before any key of the card or the prompt, because the card may have gone since it swallowed a letter."""
-        tab, text, swallowed, self._swallowed = self._desk.tab, typed_text(event), self._swallowed, None
+        """Gives the prompt a swallowed letter that more text follows. The card may have gone since it took it."""
+        tab = self._tabs.current
+        text = typed_text(event)
+        swallowed = self._swallowed
+        self._swallowed = None
         if swallowed and text and text != swallowed[0] and event.time - swallowed[1] < TYPING_PAUSE:
-            tab.move_focus(Focus.PROMPT)
+            tab.focus_state.move(Focus.PROMPT)
             tab.editor.insert_text(swallowed[0])
 
     async def press(self, event: Key) -> bool:
-        """A key on the focused card. False if it belongs to the prompt."""
-        tab, text = self._desk.tab, typed_text(event)
+        """Handles a key on the focused card. False if it belongs to the prompt."""
+        tab = self._tabs.current
+        text = typed_text(event)
         card = tab.card.card
         assert card
         if event.key == "tab":
-            tab.move_focus(Focus.PROMPT)
+            tab.focus_state.move(Focus.PROMPT)
         elif event.key == "enter" and tab.card.reason_open:
             self._deny(tab, card)
         elif tab.card.press(event):
             pass
         elif event.key == "enter":
-            tab.card.hint(f"Enter never answers: {self._desk.keymap.label('allow')} does")
-        elif text in _LETTERS and not isinstance(card.request, QuestionRequest):
+            tab.card.hint(f"Enter never answers: {self._keymap.label('allow')} does")
+        elif text and text in _LETTERS and not isinstance(card.request, QuestionRequest):
             await self._letter(tab, card, text, event)
         else:
             return False
         return True
 
-    async def _letter(self, tab: "Tab", card: Card, letter: str, event: Key) -> None:
-        shown, at = tab.session.approvals.cards.get(card.request.id), event.time
+    async def _letter(self, tab: Tab, card: Card, letter: str, event: Key) -> None:
+        shown = tab.session.view.cards.get(card.request.id)
         if not self._passes(letter, event, tab.card.hint) or (shown and shown.allowing):
-            self._swallowed = letter, at
-            return
-        match command := _LETTERS[letter]:
-            case "allow":
-                tab.session.approvals.allow(card.request.id)
-            case "deny":
-                self._deny(tab, card)
-            case "reason":
-                tab.card.open_reason()
-            case _:
-                from signoff.tui.flows.cards import CARD_FLOWS
+            self._swallowed = letter, event.time
+        elif letter == "y":
+            tab.session.allow(card.request.id)
+        elif letter == "n":
+            self._deny(tab, card)
+        elif letter == "r":
+            tab.card.open_reason()
+        else:
+            from signoff.tui.card_dialogs import CardDialogs
 
-                self._swallowed = letter, at  # until a key reaches its dialog
-                self._desk.flows.run(partial(CARD_FLOWS[command], tab, card))
-                await self._desk.flows.settle()
+            self._swallowed = letter, event.time  # until a key reaches its dialog
+            allow_key = self._keymap.keys("allow")[0]
+            dialogs = CardDialogs(
+                card, tab.session, self._flows, tab.composer, tab.focus_state, tab.card.hint, tab.flash, allow_key
+            )
+            flows: dict[str, Callable[[], Awaitable[None]]] = {
+                "a": partial(dialogs.always, self.note_typing),
+                "d": dialogs.view,
+                "h": partial(dialogs.pick_hunks, self._terminal),
+            }
+            self._flows.start(flows[letter])
+            await self._flows.settle()
 
-    def _deny(self, tab: "Tab", card: Card) -> None:
+    def _deny(self, tab: Tab, card: Card) -> None:
         reason = tab.card.reason.strip() if tab.card.reason_open else ""
         tab.card.close_reason()
-        tab.session.approvals.deny(card.request.id, reason)
+        tab.session.deny(card.request.id, reason)
 
     def _passes(self, key: str, event: Key, complain: Callable[[str], None]) -> bool:
-        self.sight.follow()
+        self._sight.follow()
         amid_text = isinstance(event, TerminalKey) and event.amid_text
         ignored = self._guard.press(key, event.time, amid_text=amid_text, allows=key not in _NEVER_ALLOW)
-        is_asked = self._desk.tab.card.card or isinstance(self._desk.app.screen, Allowing)
+        tab = self._tabs.current
+        is_asked = tab.card.card or isinstance(tab.app.screen, Allowing)
         # A window that is too small has its own notice, which goes as soon as there is room.
         if ignored and ignored is not Ignored.TOO_SMALL and is_asked:
             complain(ignored)

@@ -4,29 +4,32 @@ from typing import TYPE_CHECKING
 
 from signoff.core.fuzzy import match, rank
 from signoff.session.session import Session
-from signoff.tui.keymap import COMMANDS, SYNONYMS
+from signoff.tui.keymap import Keymap
 from signoff_widgets.prompt.completion import Completion
 
 if TYPE_CHECKING:
     from signoff.workspace.file_index import FileIndex
 
 
-def slash_commands(session: Session) -> dict[str, str]:
+def slash_commands(session: Session, keymap: Keymap) -> dict[str, str]:
     """Names with their slash, and what each does. Ours come first, and win over the agent's."""
-    commands = dict(sorted((command.slash_name, command.help) for command in COMMANDS if command.slash))
-    for theirs in session.commands:
-        commands.setdefault(f"/{theirs.name}", f"{session.link.title}: {theirs.description or theirs.hint}")
+    commands = {name: command.help for name, command in sorted(keymap.slash_commands.items())}
+    for theirs in session.view.agent.commands:
+        commands.setdefault(f"/{theirs.name}", f"{session.view.agent.title}: {theirs.description or theirs.hint}")
     return commands
 
 
 class Completers:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, keymap: Keymap) -> None:
+        self._keymap = keymap
         self._session = session
         self._index: FileIndex | None = None
 
     async def commands(self, query: str) -> list[Completion]:
-        commands, typed = slash_commands(self._session), f"/{query}"
-        if typed not in commands and (ours := SYNONYMS.get(typed)):
+        commands = slash_commands(self._session, self._keymap)
+        typed = f"/{query}"
+        ours = self._keymap.synonyms.get(typed)
+        if ours and typed not in commands:
             return [Completion(ours, commands[ours])]
         names = sorted(rank(typed, list(commands), str), key=lambda name: name != typed) if query else list(commands)
         found = ((name, match(typed, name)) for name in names)
@@ -36,7 +39,7 @@ class Completers:
         if self._index is None:
             from signoff.workspace.file_index import FileIndex
 
-            self._index = FileIndex(self._session.state.directory)
+            self._index = FileIndex(self._session.view.workspace.working)
         return [Completion(hit.path, matched=hit.positions) for hit in await self._index.search(query)]
 
     async def close(self) -> None:

@@ -1,5 +1,6 @@
 """Textual's driver for Linux and macOS, with our parser, a reader that sleeps while idle, and a safe hang-up."""
 
+import asyncio
 import contextlib
 import os
 import select
@@ -8,13 +9,13 @@ import sys
 from collections.abc import Callable
 from contextvars import copy_context
 from functools import partial
-from typing import Any, TextIO, cast
+from typing import Any, TextIO
 
 from textual import constants
 from textual.app import App
-from textual.drivers.linux_driver import LinuxDriver
 
 from signoff.tui.input_parser import InputParser
+from signoff.tui.textual_private import BaseDriver
 
 # Textual asks kitty's protocol to encode every key. We ask only for those that are ambiguous, so that text from input
 # methods and dead keys stays plain text.
@@ -49,41 +50,33 @@ class _Output:
             self._file.flush()
 
 
-class InputDriver(LinuxDriver):
+class InputDriver(BaseDriver):
     """When the terminal goes away the process gets SIGHUP, even where the system would send none."""
 
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         assert sys.__stderr__
-        self._file = cast(Any, _Output(sys.__stderr__))
+        self.write_to(_Output(sys.__stderr__))
+        self._receiver = app
         self._stop_requested, self._request_stop = os.pipe()
         self.takeovers = 0
         """How often the terminal has become ours. Each time, nothing that we drew before is on it."""
-        self._has_terminal = False
 
     def after_output(self, callback: Callable[[], None]) -> None:
-        """Call this, on the loop, once the terminal has taken all that was written so far."""
+        """Calls `callback`, on the loop, once the terminal has taken all that was written so far."""
         mark = _Mark()
-        mark.reached = partial(self._loop.call_soon_threadsafe, callback, context=copy_context())
+        mark.reached = partial(asyncio.get_running_loop().call_soon_threadsafe, callback, context=copy_context())
         self.write(mark)
-
-    def _sigcont_application(self, *_: object) -> None:
-        # SIGSTOP gives no chance to leave the terminal, and the shell has had it since.
-        if self._auto_restart and self._has_terminal:
-            with self.no_automatic_restart():
-                self.suspend_application_mode()
-            self._must_signal_resume = True
-        super()._sigcont_application()
 
     def start_application_mode(self) -> None:
         self.takeovers += 1
         super().start_application_mode()  # type: ignore[no-untyped-call]
-        self._has_terminal = bool(self._key_thread and self._key_thread.is_alive())
-        if self._has_terminal and not constants.DISABLE_KITTY_KEY:
+        self.has_terminal = self.is_reading
+        if self.has_terminal and not constants.DISABLE_KITTY_KEY:
             self.write(_OTHER_KEYS_ON + _KITTY_KEYS_ON)
 
     def stop_application_mode(self) -> None:
-        self._has_terminal = False
+        self.has_terminal = False
         self.write(_OTHER_KEYS_OFF)
         super().stop_application_mode()
 
@@ -96,9 +89,9 @@ class InputDriver(LinuxDriver):
         parser = InputParser()
         while True:
             # Leave a flood in the terminal's own buffer until the app has caught up.
-            behind = self._app.message_queue_size > _MOST_WAITING_EVENTS
+            behind = self._receiver.message_queue_size > _MOST_WAITING_EVENTS
             sources = [self._stop_requested] if behind else [self._stop_requested, self.fileno]
-            ready, _, _ = select.select(sources, [], [], 0.01 if behind else parser.patience)
+            ready, _, _ = select.select(sources, [], [], 0.01 if behind else parser.flush_after)
             if self._stop_requested in ready:
                 return
             if behind:

@@ -1,36 +1,34 @@
-"""Hands the terminal to the user's editor. Sessions and shells keep running meanwhile."""
+"""Lends the terminal to the user's editor. Sessions and shells keep running meanwhile."""
 
 import asyncio
 import shlex
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.app import SuspendNotSupported
 
 from signoff.core.failure import SignoffError
-
-if TYPE_CHECKING:
-    from signoff.tui.desk import Desk
+from signoff.tui.user_terminal import UserTerminal
 
 _TAKE_PATH_AND_LINE = ("subl", "zed", "hx", "helix")
 _TAKE_GOTO = ("code", "code-insiders", "codium", "cursor")
 
 
-async def edit_text(desk: "Desk", text: str, name: str) -> str:
+async def edit_text(terminal: UserTerminal, text: str, name: str) -> str:
     try:
         with tempfile.TemporaryDirectory(prefix="signoff-") as folder:
             file = Path(folder, name)
             file.write_bytes(text.encode(errors="surrogateescape"))
-            await edit_file(desk, file)
+            await edit_file(terminal, file)
             return file.read_bytes().decode(errors="surrogateescape")
     except (OSError, UnicodeError) as error:
         raise SignoffError("The text could not be passed to the editor", str(error)) from error
 
 
-async def edit_file(desk: "Desk", path: Path, line: int | None = None) -> None:
-    environment = desk.services.environment
+async def edit_file(terminal: UserTerminal, path: Path, line: int | None = None) -> None:
+    environment = terminal.environment
     setting = environment.get("VISUAL") or environment.get("EDITOR") or "vi"
     try:
         command = shlex.split(setting)
@@ -38,17 +36,11 @@ async def edit_file(desk: "Desk", path: Path, line: int | None = None) -> None:
         raise SignoffError(f"The editor {setting} cannot be read", f"{error}.", "Check $EDITOR.") from error
     if not command or not shutil.which(command[0], path=environment.get("PATH")):
         raise SignoffError(f"The editor {setting} was not found", remedy="Set $EDITOR, and start signoff again.")
-    desk.suspended = True
     try:
-        with desk.app.batch_update(), desk.app.suspend():
-            # No exception may pass through `suspend`, which would then leave the terminal to nobody.
-            trouble = await _run(desk, [*command, *_place(Path(command[0]).name, path, line)])
+        with terminal.lent():
+            trouble = await _run([*command, *_place(Path(command[0]).name, path, line)], environment)
     except SuspendNotSupported:
         trouble = "This terminal cannot be handed over."
-    finally:
-        desk.suspended = False
-        desk.keyboard.answering.sight.follow(anew=True)
-        desk.app.screen.refresh(layout=True)
     if trouble:
         raise SignoffError(f"The editor {setting} failed", trouble)
 
@@ -61,9 +53,9 @@ def _place(editor: str, path: Path, line: int | None) -> list[str]:
     return [f"{path}:{line}"] if editor in _TAKE_PATH_AND_LINE else [f"+{line}", str(path)]
 
 
-async def _run(desk: "Desk", command: list[str]) -> str:
+async def _run(command: list[str], environment: Mapping[str, str]) -> str:
     try:
-        editor = await asyncio.create_subprocess_exec(*command, env=desk.services.environment)
+        editor = await asyncio.create_subprocess_exec(*command, env=environment)
     except OSError as error:
         return str(error)
     try:

@@ -1,4 +1,4 @@
-"""The terminal's bytes in, events out. No I/O and no clock: the reader says when `patience` has run out.
+"""The terminal's bytes in, events out. No I/O and no clock: the reader says when `flush_after` seconds have passed.
 
 Textual's own parser loses an Esc that another key follows, turns a paste that holds ESC into keys, and stops at a
 byte that is not UTF-8. Each of those could answer a card or lose a Stop.
@@ -7,11 +7,11 @@ byte that is not UTF-8. Each of those could answer a card or lose a Stop.
 import re
 
 from textual import events, messages
-from textual._xterm_parser import XTermParser
 from textual.message import Message
 
 from signoff.core.mentions import Source
 from signoff.tui.key_names import alt_key, character_key, sequence_keys
+from signoff.tui.textual_private import XTermParser
 from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong, TerminalKey, typed_text
 
 ESCAPE_SECONDS = 0.015
@@ -91,7 +91,7 @@ class InputParser:
         self._last_button = 0
 
     @property
-    def patience(self) -> float | None:
+    def flush_after(self) -> float | None:
         """Seconds of silence after which to call `expire`; None if nothing waits."""
         if self._paste:
             return None if self._paste.stalled else PASTE_SECONDS

@@ -2,10 +2,7 @@
 
 import re
 
-from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
-from textual._keyboard_protocol import FUNCTIONAL_KEYS, MODIFIER_FUNCTIONAL_KEYS
-from textual.keys import _character_to_key
-
+from signoff.tui.textual_private import ANSI_SEQUENCES_KEYS, FUNCTIONAL_KEYS, MODIFIER_FUNCTIONAL_KEYS, character_to_key
 from signoff_widgets.keys import TerminalKey
 
 _SHIFT, _ALT, _CTRL, _LOCKS = 1, 2, 4, 64 | 128
@@ -28,7 +25,7 @@ def character_key(character: str, raw: bytes, modifiers: int = 0) -> TerminalKey
         character, modifiers = _CTRL_TWINS[character], 0
     if modifiers and character.isupper():
         character, modifiers = character.lower(), modifiers | _SHIFT
-    name = _listed_name(character) or _character_to_key(character)
+    name = _listed_name(character) or character_to_key(character)
     return TerminalKey(_joined(modifiers, name), None if modifiers else character, raw)
 
 

@@ -6,13 +6,12 @@ Only a digest of the text is kept. A text that is not known here attaches nothin
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+from textual.dom import DOMNode
 
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources
-
-if TYPE_CHECKING:
-    from signoff.tui.desk import Desk
+from signoff.store.store import Store
 
 _KEY = "mention sources"
 _KEPT = 1000
@@ -23,8 +22,10 @@ _Entries = dict[str, tuple[str, dict[str, str]]]
 
 
 class MentionSources:
-    def __init__(self, desk: "Desk") -> None:
-        self._desk = desk
+    def __init__(self, store: Store, owner: DOMNode) -> None:
+        """`owner` runs the writes, and ends them."""
+        self._store = store
+        self._owner = owner
         self._entries: _Entries = {}
         self._unsaved = False
 
@@ -45,17 +46,16 @@ class MentionSources:
             self._entries = _merged(self._entries, {slot or digest: (digest, dict(own[:_MOST_MENTIONS]))})
             self._unsaved = True
             work: Callable[[], Awaitable[None]] = self.synchronise
-            self._desk.run_worker(work, group=_KEY, description=_KEY, exclusive=True)
+            self._owner.run_worker(work, group=_KEY, description=_KEY, exclusive=True)
 
     async def synchronise(self) -> None:
         """Another signoff may have added entries, so they are read before each write."""
-        store = self._desk.services.store
         with suppress(SignoffError):  # the store reports its own trouble
-            stored = json.loads(await store.recall(_KEY) or "{}")
+            stored = json.loads(await self._store.recall(_KEY) or "{}")
             self._entries = _merged(stored, self._entries)
             if self._unsaved:
                 self._unsaved = False
-                store.remember(_KEY, json.dumps(self._entries))
+                self._store.remember(_KEY, json.dumps(self._entries))
 
 
 def _merged(older: _Entries, newer: _Entries) -> _Entries:

@@ -1,15 +1,24 @@
-"""Where a tab's shell sits: to the right on a wide screen, below on a narrow one, zoomed or hidden."""
+"""Owns a tab's shell, and places it: to the right on a wide screen, below on a narrow one, zoomed or hidden."""
 
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from textual.geometry import Size
 from textual.widget import Widget
 
-from signoff.tui.focus import Focus
+from signoff.session.services import Services
+from signoff.tui.focus import Focus, TabFocus
+from signoff_widgets.card.view import CardView
 
 if TYPE_CHECKING:
-    from signoff.tui.tab import Tab
     from signoff_widgets.shell.pane import ShellPane
 
+_BAR_ROWS = 3
+"""Of the tab bar and the status bar."""
+_LEAVING_TIME = 0.1
 WIDE = 116
 _STEP, _SMALLEST, _LARGEST = 10, 25, 75
 # What a card needs above the shell to be worth reading.
@@ -23,55 +32,76 @@ class _Divider(Widget):
         return ""
 
 
+@dataclass(eq=False)
 class ShellDock:
-    def __init__(self, tab: "Tab") -> None:
-        self._tab = tab
-        self.pane: ShellPane | None = None
-        self.visible = False
-        self.zoomed = False
-        self._percent = 45
-        self._divider = _Divider()
-        self._arranged: object = None
+    _container: Widget
+    _chat: Widget
+    _card: CardView
+    _focus: TabFocus
+    _services: Services
+    _folder: Path
+    pane: "ShellPane | None" = None
+    visible: bool = False
+    zoomed: bool = False
+    _percent: int = 45
+    _divider: _Divider = field(default_factory=_Divider)
+    _arranged: object = None
 
     async def open(self) -> "ShellPane":
         """The shell starts on first use, and so does the import of its emulator."""
         self.visible = True
         if self.pane is None:
+            from signoff.terminal.shell import Shell
             from signoff_widgets.shell.pane import ShellPane
 
-            state = self._tab.session.state
-            self.pane = ShellPane(state.directory, state.services.environment, state.services.config.shell.scrollback)
+            environment = self._services.environment
+            shell = Shell(self._folder, environment, self._services.config.shell.scrollback)
+            self.pane = ShellPane(shell, environment.get("HOME"))
             self.arrange()
-            await self._tab.mount(self._divider, self.pane)
+            await self._container.mount(self._divider, self.pane)
         self.arrange()
         return self.pane
+
+    async def close(self) -> None:
+        # A job that ignores the hang-up must not hold up the screen, or the agents' end. Its watchdog sees to it.
+        if self.pane:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.pane.shell.close(), _LEAVING_TIME)
 
     def resize(self, direction: int) -> None:
         self._percent = max(_SMALLEST, min(_LARGEST, self._percent + direction * _STEP))
 
     def rows_for_chat(self) -> int:
-        size = self._tab.desk.room
-        return size.height - self._rows_below() if self.visible and size.width < WIDE else size.height
+        room = self._room
+        return room.height - self._rows_below() if self.visible and room.width < WIDE else room.height
 
     def arrange(self) -> None:
-        tab, pane = self._tab, self.pane
+        pane = self.pane
         if pane is None:
             return
-        pane.active = tab.focus_on is Focus.SHELL
-        wide = tab.desk.room.width >= WIDE
+        pane.active = self._focus.on is Focus.SHELL
+        wide = self._room.width >= WIDE
         # A card stays in view beside the shell, and so does the prompt while it has the keyboard.
-        alone = self.visible and self.zoomed and pane.active and tab.card.card is None
-        size = tab.desk.room.width * self._percent // 100 if wide else self._rows_below()
-        if (arrangement := (self.visible, alone, wide, size)) == self._arranged:
+        alone = self.visible and self.zoomed and pane.active and self._card.card is None
+        size = self._room.width * self._percent // 100 if wide else self._rows_below()
+        arrangement = (self.visible, alone, wide, size)
+        if arrangement == self._arranged:
             return
         self._arranged = arrangement
-        tab.styles.layout = "horizontal" if wide else "vertical"
-        tab.chat.display, pane.display = not alone, self.visible
+        self._container.styles.layout = "horizontal" if wide else "vertical"
+        self._chat.display = not alone
         self._divider.display = self.visible and wide and not alone
+        pane.display = self.visible
         pane.styles.width = size if wide and not alone else "1fr"
         pane.styles.height = "1fr" if wide or alone else size
 
+    @property
+    def _room(self) -> Size:
+        """The tab's size. Textual knows it only after a layout, which a hidden tab does not get."""
+        columns, rows = self._container.app.size
+        return Size(columns, max(0, rows - _BAR_ROWS))
+
     def _rows_below(self) -> int:
-        height = self._tab.desk.room.height
+        height = self._room.height
         wanted = height * self._percent // 100
-        return max(3, min(wanted, height - _ROWS_FOR_A_CARD) if self._tab.card.card else wanted)
+        return max(3, min(wanted, height - _ROWS_FOR_A_CARD) if self._card.card else wanted)

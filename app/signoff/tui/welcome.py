@@ -3,15 +3,14 @@
 from rich.text import Text
 
 from signoff.core.text import one_line
-from signoff.session.services import TOUR
+from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
 from signoff.tui.keymap import Keymap
 
 
-def welcome(session: Session, keymap: Keymap) -> list[Text]:
-    state = session.state
-    place = one_line(state.services.short(state.directory))
-    if state.record.agent == TOUR:
+def welcome(session: Session, services: Services, keymap: Keymap) -> list[Text]:
+    place = one_line(services.short(session.view.workspace.working))
+    if session.view.record.agent == TOUR:
         opening = [
             "A scripted tour in a temporary project: no model, account or network.",
             "Type anything and press Enter.",

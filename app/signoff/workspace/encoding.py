@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from itertools import islice
 
-_MARK = "\ufeff"
+BYTE_ORDER_MARK = "\ufeff"
 _SAMPLE_LINES = 1000
 _LEAST_CONFIDENCE = 0.04
 
@@ -71,13 +71,13 @@ def _decoded(data: bytes, encoding: str) -> TextFile | None:
     # The mark is kept apart, and the byte order named, so that the text is written back as it was.
     encoding = encoding.removesuffix("-sig")
     if encoding in ("utf-16", "utf-32"):
-        encoding += "-be" if data.startswith(_MARK.encode(f"{encoding}-be")) else "-le"
+        encoding += "-be" if data.startswith(BYTE_ORDER_MARK.encode(f"{encoding}-be")) else "-le"
     try:
         text = data.decode(encoding, "surrogateescape")
     except UnicodeDecodeError:
         return None
-    mark = _MARK.encode(encoding) if text.startswith(_MARK) else b""
-    return None if "\0" in text else TextFile(text.removeprefix(_MARK), encoding, mark)
+    mark = BYTE_ORDER_MARK.encode(encoding) if text.startswith(BYTE_ORDER_MARK) else b""
+    return None if "\0" in text else TextFile(text.removeprefix(BYTE_ORDER_MARK), encoding, mark)
 
 
 def line_endings(text: str) -> str:

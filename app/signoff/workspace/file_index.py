@@ -9,22 +9,20 @@ import os
 import re
 import tempfile
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from signoff.core import fuzzy
 from signoff.core.failure import SignoffError
+from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.processes.tasks import Tasks
 from signoff.workspace import disk
-from signoff.workspace.git import Lifeline, in_thread
 from signoff.workspace.listing import inherited_rules, private_git, unindexed, users_ignore_file
 
 PATH_LIMIT = 300_000
-_WALK_LIMIT = 20_000
 _LISTING_SECONDS = 10
 _PAGE = 100_000
 _QUERY_LIMIT = 200
@@ -54,6 +52,7 @@ class FileIndex:
         self._narrowed: _Pages | None = None
         self._tasks = Tasks()
         self._building: asyncio.Task[None] | None = None
+        self._failure: SignoffError | None = None
         self._stale_at = 0.0
         self._build_seconds = 0.0
 
@@ -63,7 +62,11 @@ class FileIndex:
             self._building = self._tasks.spawn(self._build())
         if self._building and (self._all is None or self._build_seconds < _QUICK_SECONDS):
             await asyncio.wait([self._building], timeout=None if self._all is None else _QUICK_SECONDS)
-        if (everything := self._all) is None:
+        everything = self._all
+        if everything is None and self._failure:
+            failure = self._failure.failure
+            raise SignoffError("No file can be offered", f"{failure.what}. {failure.why}", "Type its whole path.")
+        if everything is None:
             return []
         query = query[:_QUERY_LIMIT].removeprefix("./")
         pages = self._narrowed if self._narrowed and query.startswith(self._narrowed.query) else everything
@@ -79,35 +82,26 @@ class FileIndex:
 
     async def _build(self) -> None:
         started = time.monotonic()
-        self._all = await in_thread(lambda lifeline: _paged(_paths(lifeline, disk.followed(self._directory))))
+        try:
+            self._all = await in_thread(lambda processes: _paged(_paths(processes, disk.followed(self._directory))))
+        except SignoffError as error:
+            self._failure = error
         self._narrowed = None
         self._build_seconds = time.monotonic() - started
         self._stale_at = time.monotonic() + max(_FRESH_SECONDS, 10 * self._build_seconds)
 
 
-def _paths(lifeline: Lifeline, directory: Path) -> Iterator[bytes]:
+def _paths(processes: ProcessGroup, directory: Path) -> Iterator[bytes]:
     try:
         with tempfile.TemporaryDirectory(prefix="signoff-") as scratch:
             rules = Path(scratch, "rules")
-            rules.write_bytes(os.fsencode(inherited_rules(directory, users_ignore_file(lifeline))))
+            rules.write_bytes(os.fsencode(inherited_rules(directory, users_ignore_file(processes))))
             listing = unindexed(
-                replace(private_git(lifeline, Path(scratch), directory, rules), seconds=_LISTING_SECONDS)
+                replace(private_git(processes, Path(scratch), directory, rules), seconds=_LISTING_SECONDS)
             )
-    except (SignoffError, OSError):
-        # No git, or a folder as vast as a home: the nearest files are still worth offering.
-        return iter(()) if lifeline.is_cut else islice(_walk(directory), _WALK_LIMIT)
+    except OSError as error:
+        raise SignoffError("The files could not be listed", str(error), "Check $TMPDIR.") from error
     return (match[0] for match in re.finditer(rb"[^\0]+", listing))
-
-
-def _walk(directory: Path) -> Iterator[bytes]:
-    root, folders = os.fsencode(directory) + b"/", deque([b""])
-    while folders:
-        with suppress(OSError), os.scandir(root + (folder := folders.popleft())) as entries:
-            for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    yield folder + entry.name
-                elif not entry.name.startswith((b".", b"node_modules", b"__pycache__")):
-                    folders.append(folder + entry.name + b"/")
 
 
 def _paged(paths: Iterable[bytes]) -> _Pages:

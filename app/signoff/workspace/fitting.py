@@ -10,9 +10,8 @@ from dataclasses import dataclass, replace
 
 from signoff.core.diffs import Hunk, apply_hunks, edits, parse_patch, split_lines
 from signoff.core.tools import ChangeKind, FileChange
-from signoff.workspace.encoding import TextFile, usual_ending
+from signoff.workspace.encoding import BYTE_ORDER_MARK, TextFile, usual_ending
 
-_MARK = "\ufeff"
 _BARE_LF = re.compile(r"(?<!\r)\n")
 
 
@@ -46,11 +45,14 @@ def _fit_one(file: TextFile, change: FileChange) -> Fit | None:
     if change.patch is not None:
         hunks = parse_patch(change.patch)
         if len(hunks) == 1 and hunks[0].old_start == 0 and not hunks[0].old_lines:
-            return Fit("".join(hunks[0].new_lines).removeprefix(_MARK), overwrites=bool(file.text))
+            return Fit("".join(hunks[0].new_lines).removeprefix(BYTE_ORDER_MARK), overwrites=bool(file.text))
         if not hunks and change.kind is ChangeKind.CREATE:
             return Fit("", overwrites=bool(file.text))
         return _in_any_view(file, lambda view: _patched(view, hunks))
-    old, new = (change.old_text or "").removeprefix(_MARK), (change.new_text or "").removeprefix(_MARK)
+    old, new = (
+        (change.old_text or "").removeprefix(BYTE_ORDER_MARK),
+        (change.new_text or "").removeprefix(BYTE_ORDER_MARK),
+    )
     if not old:
         return Fit(new, overwrites=bool(file.text))
     if "\r\n" in file.text and "\n" not in old and "\r" not in new:

@@ -1,22 +1,20 @@
 """Runs git with none of the user's variables, config or hooks. It ends when it is cancelled, and when we die."""
 
-import asyncio
 import os
 import select
 import shutil
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
-from signoff.processes.worker import Worker
+from signoff.processes.process_group import ProcessGroup
 
 OUTPUT_LIMIT = 48 * 1024 * 1024
 _SETTINGS = {
@@ -35,77 +33,12 @@ _VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
 }
 
-T = TypeVar("T")
-
-
-class Lifeline:
-    """A process group for git. Its leader waits on a pipe from us, and ends the group when that pipe closes.
-
-    Cheaper than a watchdog for each call, of which a checkpoint makes several.
-    """
-
-    def __init__(self) -> None:
-        self._leader: subprocess.Popen[bytes] | None = None
-        self._lock = threading.Lock()
-        self.is_cut = False
-
-    @contextmanager
-    def group(self) -> Iterator[int]:
-        with self._lock:
-            if self.is_cut:
-                raise SignoffError("git was cancelled")
-            self._leader = self._leader or subprocess.Popen(
-                ["/bin/sh", "-c", "read -r _; kill 0"],
-                cwd="/",
-                env={},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                process_group=0,
-            )
-            yield self._leader.pid
-
-    def rest(self) -> None:
-        """Ends the group, so that nothing runs while we are idle. The next call starts another."""
-        with self._lock:
-            if self._leader:
-                self._leader.communicate()
-                self._leader = None
-
-    def cut(self) -> None:
-        """Ends every call and refuses new ones. From any thread."""
-        self.is_cut = True
-        with self._lock:
-            if self._leader and self._leader.stdin:
-                self._leader.stdin.close()
-                self._leader.stdin = None
-
-
-async def in_thread(work: Callable[[Lifeline], T]) -> T:
-    """Cancelling ends whatever git `work` runs."""
-    lifeline = Lifeline()
-
-    def run() -> T:
-        try:
-            return work(lifeline)
-        finally:
-            lifeline.rest()
-
-    worker = Worker("git", lambda failure: None)  # Once it is cancelled, git fails because we ended it.
-    try:
-        return await worker.ask(run)
-    except asyncio.CancelledError:
-        lifeline.cut()
-        raise
-    finally:
-        worker.close()
-
 
 @dataclass(frozen=True, slots=True)
 class Git:
     """Blocking."""
 
-    lifeline: Lifeline
+    processes: ProcessGroup
     directory: Path
     variables: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=dict)
@@ -155,7 +88,7 @@ class Git:
         # With no HOME, git finds no config of the user's.
         environment = {"PATH": _search_path(), **_VARIABLES, **self.variables}
         try:
-            with self.lifeline.group() as group:
+            with self.processes.joined() as group_id:
                 process = subprocess.Popen(
                     [_program(), *settings, *arguments],
                     cwd=self.directory,
@@ -163,7 +96,7 @@ class Git:
                     stdin=stdin,
                     stdout=subprocess.PIPE,
                     stderr=stderr,
-                    process_group=group,
+                    process_group=group_id,
                 )
         except OSError as error:
             raise SignoffError("git could not be started", str(error)) from error

@@ -6,11 +6,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from signoff.core.failure import FailureKind, SignoffError
-from signoff.workspace.git import Git, Lifeline, nul_split
+from signoff.processes.process_group import ProcessGroup
+from signoff.workspace.git import Git, nul_split
 from signoff.workspace.repository import git_folder, root_of, shared_git_folder
 
 _MOST_FILES = 100
-_PATIENCE = 10
+_TIMEOUT = 10
 
 
 def config_and_hooks(directory: Path, environment: Mapping[str, str], home: Path) -> list[Path]:
@@ -80,13 +81,13 @@ def _wanted(entries: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _ask_git(variables: Mapping[str, str], *options: str) -> list[str]:
-    lifeline = Lifeline()
+    processes = ProcessGroup()
     try:
-        git = Git(lifeline, Path("/"), variables, seconds=_PATIENCE)
+        git = Git(processes, Path("/"), variables, seconds=_TIMEOUT)
         return nul_split(git.run("config", "--list", "-z", "--no-includes", *options, accept=(0, 128)))
     except SignoffError as error:
         if error.failure.kind is FailureKind.NOT_INSTALLED:
             return []  # with no git, no hook runs
         raise
     finally:
-        lifeline.rest()
+        processes.release()

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from signoff.workspace.git import Git, Lifeline, nul_split
+from signoff.processes.process_group import ProcessGroup
+from signoff.workspace.git import Git, nul_split
 from signoff.workspace.repository import git_folder, root_of, shared_git_folder, small_text
 
 _ALWAYS_IGNORED = (".hg/", ".svn/", ".jj/")
@@ -13,7 +14,7 @@ _ALWAYS_IGNORED = (".hg/", ".svn/", ".jj/")
 _NO_CONVERSION = "* -text -crlf -eol -filter -ident -working-tree-encoding -diff\n"
 
 
-def private_git(lifeline: Lifeline, store: Path, directory: Path, ignore_file: Path) -> Git:
+def private_git(processes: ProcessGroup, store: Path, directory: Path, ignore_file: Path) -> Git:
     """A git that takes `directory` for its work tree, and `store`, made if need be, for its repository."""
     if not (store / "HEAD").exists():
         for folder in ("objects", "refs", "info"):
@@ -28,7 +29,7 @@ def private_git(lifeline: Lifeline, store: Path, directory: Path, ignore_file: P
         "core.protectHFS": "false",
         "core.compression": "1",
     }
-    return Git(lifeline, directory, settings=settings).having(GIT_DIR=store, GIT_WORK_TREE=directory)
+    return Git(processes, directory, settings=settings).having(GIT_DIR=store, GIT_WORK_TREE=directory)
 
 
 def unindexed(git: Git) -> bytes:
@@ -59,20 +60,20 @@ def repositories(directory: Path, files: Iterable[str]) -> list[str]:
     return ["", *(folder for folder in folders - {"", "."} if os.path.lexists(f"{directory}/{folder}/.git"))]
 
 
-def tracked(lifeline: Lifeline, directory: Path, folders: Iterable[str]) -> Iterator[str]:
+def tracked(processes: ProcessGroup, directory: Path, folders: Iterable[str]) -> Iterator[str]:
     """What the user's repositories track in these folders of `directory`."""
     for folder in folders:
         if root := root_of(directory / folder):
-            git = Git(lifeline, directory / folder).having(GIT_DIR=git_folder(root), GIT_WORK_TREE=root)
+            git = Git(processes, directory / folder).having(GIT_DIR=git_folder(root), GIT_WORK_TREE=root)
             # 128: a broken repository, which tracks nothing and is not ours to report.
             yield from (os.path.join(folder, name) for name in nul_split(git.run("ls-files", "-z", accept=(0, 128))))
 
 
-def users_ignore_file(lifeline: Lifeline) -> Path:
+def users_ignore_file(processes: ProcessGroup) -> Path:
     homes = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in os.environ}
     query = ("config", "--global", "--includes", "--path", "core.excludesFile")
     # 1: not set. 128: no home, or a broken config, which is not ours to report.
-    named = Git(lifeline, Path("/"), homes).line(*query, accept=(0, 1, 128))
+    named = Git(processes, Path("/"), homes).line(*query, accept=(0, 1, 128))
     return Path(named or Path(homes.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore"))
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from signoff.core.failure import SignoffError
 from signoff.core.text import count
+from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.workspace import disk
-from signoff.workspace.git import Git, Lifeline, in_thread, nul_split
+from signoff.workspace.git import Git, nul_split
 from signoff.workspace.repository import git_folder, root_of, shared_git_folder, small_text
 
 _BRANCHES = "refs/heads/"
@@ -40,7 +41,7 @@ def branch_of(directory: Path) -> str | None:
 async def create_worktree(project: Path, data: Path, name: str) -> Worktree:
     """Starts from the project's last commit. A number is added to a name that is taken."""
     try:
-        return await in_thread(lambda lifeline: _create(lifeline, disk.followed(project), data, name))
+        return await in_thread(lambda processes: _create(processes, disk.followed(project), data, name))
     except SignoffError as error:
         raise SignoffError(
             "Could not create a worktree", error.failure.why, error.failure.remedy or "Start without a worktree."
@@ -52,7 +53,7 @@ async def create_worktree(project: Path, data: Path, name: str) -> Worktree:
 async def remove_if_unused(project: Path, directory: Path, branch: str) -> str | None:
     """Removes the worktree and its branch, or says why they were kept."""
     try:
-        return await in_thread(lambda lifeline: _remove(lifeline, project, directory, branch))
+        return await in_thread(lambda processes: _remove(processes, project, directory, branch))
     except SignoffError as error:
         return f"{error.failure.what}: {error.failure.why}"
     except OSError as error:
@@ -62,12 +63,12 @@ async def remove_if_unused(project: Path, directory: Path, branch: str) -> str |
 async def reconnect(project: Path, directory: Path) -> None:
     """After the project has moved: its worktree at `directory` still points to the old place."""
 
-    def repair(lifeline: Lifeline) -> None:
+    def repair(processes: ProcessGroup) -> None:
         root, checkout = root_of(project), root_of(directory)
         entries = shared_git_folder(root).glob("worktrees/*/gitdir") if root else ()
         if not checkout or checkout / ".git" not in (Path(small_text(entry).strip()).resolve() for entry in entries):
             raise SignoffError(f"{directory} is not a worktree of {project}", remedy="Name the project that it is of.")
-        Git(lifeline, project).run("worktree", "repair")
+        Git(processes, project).run("worktree", "repair")
 
     directory = disk.followed(directory)
     await in_thread(repair)
@@ -80,10 +81,10 @@ def _without_filters(git: Git) -> Git:
     return git.setting({key: "false" if key.endswith(".required") else "" for key in keys})
 
 
-def _create(lifeline: Lifeline, project: Path, data: Path, name: str) -> Worktree:
+def _create(processes: ProcessGroup, project: Path, data: Path, name: str) -> Worktree:
     if (root := root_of(project)) is None:
         raise SignoffError("", f"{project} is not in a git repository.", "Run `git init` and commit, or do without.")
-    git = Git(lifeline, root)
+    git = Git(processes, root)
     if not git.line("rev-parse", "--quiet", "--verify", "HEAD", accept=(0, 1)):
         raise SignoffError("", "The repository has no commit yet.", "Commit first, or start without a worktree.")
     home = data.absolute() / "worktrees" / f"{root.name}-{zlib.crc32(os.fsencode(root)):08x}"
@@ -113,11 +114,11 @@ def _claim(folder: Path) -> bool:
     return True
 
 
-def _remove(lifeline: Lifeline, project: Path, directory: Path, branch: str) -> str | None:
+def _remove(processes: ProcessGroup, project: Path, directory: Path, branch: str) -> str | None:
     root = root_of(directory) if directory.is_dir() else None
     if root is None or not (root / ".git").is_file():
         return f"{directory} is no longer a worktree"
-    inside = _without_filters(Git(lifeline, root))
+    inside = _without_filters(Git(processes, root))
     # Looking into a submodule would run its own filters. git refuses to remove a worktree that has one.
     listing = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
     entries = nul_split(inside.run("status", *listing, "--ignore-submodules=dirty"))
@@ -130,7 +131,7 @@ def _remove(lifeline: Lifeline, project: Path, directory: Path, branch: str) -> 
     elsewhere = ("--not", f"--exclude={branch}", "--branches")
     if unmerged := int(inside.line("rev-list", "--count", "HEAD", _BRANCHES + branch, *elsewhere, "--")):
         return f"it has {count(unmerged, 'commit')} that no other branch has"
-    outside = Git(lifeline, project, settings=inside.settings)
+    outside = Git(processes, project, settings=inside.settings)
     outside.run("worktree", "remove", str(root))
     outside.run("branch", "--quiet", "-D", "--", branch, accept=(0, 1))  # 1: it is checked out somewhere else
     return None

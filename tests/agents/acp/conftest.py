@@ -2,7 +2,7 @@ import pytest
 
 from signoff.agents.acp.agent import AcpAgent
 from signoff.agents.catalogue import custom_spec
-from signoff.agents.port import Launch
+from signoff.agents.launch import Launch
 from signoff.core.events import NoticeRaised, RequestOpened, TextAdded, ToolUpdated, TurnEnded
 from signoff.core.prompts import Prompt
 from tests.fakes import fake_acp_agent
@@ -12,8 +12,8 @@ from tests.waiting import until
 class Client:
     """The adapter on a real subprocess, with all that it emitted."""
 
-    def __init__(self, spec, root, patience=30):
-        self.agent = AcpAgent(spec, patience)
+    def __init__(self, spec, root, timeout=30):
+        self.agent = AcpAgent(spec, timeout)
         self.root, self.project = root, root / "project"
         self.project.mkdir(exist_ok=True)
         self.events = []
@@ -69,11 +69,11 @@ async def connect(tmp_path):
     """Starts the fake with the given traits, or else `spec`."""
     clients = []
 
-    async def start(*, spec=None, resume=None, asking_mode="default", patience=30, **traits):
+    async def start(*, spec=None, resume=None, asking_mode="default", timeout=30, **traits):
         spec = spec or custom_spec(
             "Fake", fake_acp_agent.command(tmp_path / "state", **traits), asking_mode=asking_mode
         )
-        clients.append(Client(spec, tmp_path, patience))
+        clients.append(Client(spec, tmp_path, timeout))
         return await clients[-1].start(resume)
 
     yield start

@@ -43,7 +43,7 @@ async def failure_of(starting):
     ],
     ids=["opencode", "no code", "no text", "gemini", "codex", "claude", "secret"],
 )
-async def test_f2_a_refusal_is_shown_once_in_its_own_words_with_the_log(client, steps, why):
+async def test_a_refusal_is_shown_once_in_its_own_words_with_the_log(client, steps, why):
     failure = (await client.turn(*steps)).failure
     assert (failure.kind, failure.why, client.said) == (FailureKind.PROVIDER, why, "")
     assert client.info.log in failure.remedy
@@ -90,21 +90,21 @@ async def test_a_login_failure_takes_its_reason_from_the_chat_when_the_error_has
         [{"send": {"id": None} | error(-32603, "Out of credit")}, {"exit": 1}],
     ],
 )
-async def test_f4_an_error_written_just_before_the_exit_is_a_refusal_not_a_crash(client, steps):
+async def test_an_error_written_just_before_the_exit_is_a_refusal_not_a_crash(client, steps):
     client.send({"say": "x", "repeat": 300_000}, *steps)
     await client.next(AgentExited)
     ended, _ = client.events[-2:]
     assert (ended.ending, ended.failure.why) == (Ending.FAILED, "Out of credit")
 
 
-async def test_f4_a_crash_gives_the_status_and_redacted_stderr_after_all_output(client):
+async def test_a_crash_gives_the_status_and_redacted_stderr_after_all_output(client):
     client.send({"say": "last words"}, {"stderr": "boom token=hunter2"}, {"exit": 3})
     exited = await client.next(AgentExited)
     assert (exited.status, exited.stderr.strip(), client.events[-1]) == (3, "boom token=[redacted]", exited)
     assert (client.said, client.all(TurnEnded)) == ("last words", [])
 
 
-async def test_f7_a_5_mb_line_is_read_and_junk_and_bad_utf8_are_survived(connect):
+async def test_a_5_mb_line_is_read_and_junk_and_bad_utf8_are_survived(connect):
     client = await connect(before=[{"raw": "Welcome, password=hunter2\n\x1b]0;title\x07"}])
     chunk = '{"method":"session/update","params":{"update":{"sessionUpdate":"agent_message_chunk","content":{"text":'
     junk = ["\xff\xfe", "[1]", "null", '{"id": [], "result": 1}', '{"id": 99, "result": {}}', "[" * 5000, "9" * 5000]
@@ -114,7 +114,7 @@ async def test_f7_a_5_mb_line_is_read_and_junk_and_bad_utf8_are_survived(connect
     assert "not ACP: Welcome, password=[redacted]" in (client.root / "agent.log").read_text()
 
 
-async def test_f7_a_request_over_64_mb_is_refused_with_a_notice_and_the_turn_goes_on(client):
+async def test_a_request_over_64_mb_is_refused_with_a_notice_and_the_turn_goes_on(client):
     head = {"raw": '{"jsonrpc":"2.0","id":5,"method":"session/request_permission","params":{"x":"'}
     assert (await client.turn(head, MEGABYTES_65, {"raw": '"}}\n'}, {"say": "On."})).ending is Ending.DONE
     assert ("64 MB" in client.notices, client.said) == (True, "On.")
@@ -141,14 +141,14 @@ async def test_a_request_that_is_nested_too_deeply_or_holds_an_unreadable_number
     assert (client.notices.count("was lost"), client.said) == (len(values), "On.")
 
 
-async def test_f7_a_reply_over_64_mb_fails_its_turn(client):
+async def test_a_reply_over_64_mb_fails_its_turn(client):
     ended = await client.turn({"raw": '{"jsonrpc":"2.0","id":3,"result":{"x":"'}, MEGABYTES_65, {"wait": None})
     assert (ended.failure.kind, "64 MB" in ended.failure.why) == (FailureKind.OTHER, True)
 
 
-async def test_f7_no_answer_to_the_handshake_is_a_time_out_that_shows_stderr(connect):
+async def test_no_answer_to_the_handshake_is_a_time_out_that_shows_stderr(connect):
     silent = custom_spec("Mute", ["sh", "-c", "echo Waiting for a licence >&2; exec sleep 100"])
-    failure = await failure_of(connect(spec=silent, patience=1))
+    failure = await failure_of(connect(spec=silent, timeout=1))
     assert (failure.kind, failure.why) == (
         FailureKind.TIMEOUT,
         "It timed out: no answer to initialize in 1 s.\nWaiting for a licence",

@@ -30,7 +30,7 @@ async def talking_to(name, root, **config):
 
 
 @on("opencode2-acp", "opencode1-acp")
-async def test_r3_opencode_keeps_the_users_denies_and_no_subagent_works_without_a_card(name, tmp_path):
+async def test_opencode_keeps_the_users_denies_and_no_subagent_works_without_a_card(name, tmp_path):
     async with talking_to(name, tmp_path, permission={"bash": {"*": "allow", "rm *": "deny"}}) as talk:
         kept, written = talk.new_path(), talk.new_path()
         kept.touch()
@@ -48,7 +48,7 @@ async def test_r3_opencode_keeps_the_users_denies_and_no_subagent_works_without_
 
 
 @on("codex")
-async def test_c7_one_patch_that_creates_deletes_edits_and_moves_shows_every_file(name, tmp_path):
+async def test_one_patch_that_creates_deletes_edits_and_moves_shows_every_file(name, tmp_path):
     async with talking_to(name, tmp_path) as talk:
         project, lines = talk.rig.project, "".join(f"line {number}\n" for number in range(20))
         for file in ("deleted", "edited", "moved"):
@@ -73,7 +73,6 @@ async def test_commands_that_outlive_their_turn_are_listed_and_can_be_ended_one_
     async with talking_to(name, tmp_path) as talk:
         commands = ["touch started; sleep 1000", """echo "it's on" > log && sleep 1001; true"""]
         detach = {"yield_time_ms": 250} if name == "codex" else {"run_in_background": True}
-        link = talk.session.link
 
         def sleeps():
             return sorted(process.cmdline()[1] for process in talk.rig.processes() if process.name() == "sleep")
@@ -83,10 +82,10 @@ async def test_commands_that_outlive_their_turn_are_listed_and_can_be_ended_one_
             await talk.allow()
         await talk.idle()
         await talk.until(lambda: sleeps() == ["1000", "1001"])
-        assert [job.title for job in link.jobs] == commands
+        assert [job.title for job in talk.session.view.agent.jobs] == commands
         for left in (["1001"], []):
-            await link.agent.end_job(link.jobs[0].id)
-            await talk.until(lambda left=left: len(link.jobs) == len(left))
+            await talk.session.end_job(talk.session.view.agent.jobs[0].id)
+            await talk.until(lambda left=left: len(talk.session.view.agent.jobs) == len(left))
             assert sleeps() == left
 
 
@@ -105,6 +104,6 @@ async def test_the_model_reads_a_typed_answer_to_its_question(name, asks, tmp_pa
         await talk.send(tool(asks, {"questions": [QUESTION | ({"multiSelect": False} if name == "claude" else {})]}))
         request = (await talk.card()).request
         assert [(asked.text, len(asked.choices)) for asked in request.questions] == [("Which?", 2)]
-        talk.session.approvals.reply(request.id, (("Neither of them",),))
+        talk.session.reply(request.id, (("Neither of them",),))
         await talk.idle()
         assert "Neither of them" in talk.model.requests[-1].conversation

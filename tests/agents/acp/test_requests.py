@@ -50,7 +50,7 @@ async def test_with_only_always_on_offer_nothing_is_chosen(client, answer):
 
 
 @pytest.mark.parametrize("step", [WRITE, {"run": "touch a.txt"}])
-async def test_c1_an_allow_after_stop_never_reaches_an_agent_that_would_obey_it(client, step):
+async def test_an_allow_after_stop_never_reaches_an_agent_that_would_obey_it(client, step):
     client.send(step)
     request = await client.request()
     client.agent.stop()
@@ -63,7 +63,7 @@ async def test_c1_an_allow_after_stop_never_reaches_an_agent_that_would_obey_it(
     assert client.calls[0].status is ToolStatus.INTERRUPTED
 
 
-async def test_c2_a_request_after_stop_is_cancelled_and_never_shown(client):
+async def test_a_request_after_stop_is_cancelled_and_never_shown(client):
     client.send({"say": "Working"}, {"wait": None}, WRITE | {"deaf": True})
     await until(lambda: client.said)
     client.agent.stop()
@@ -71,7 +71,7 @@ async def test_c2_a_request_after_stop_is_cancelled_and_never_shown(client):
     assert (client.received(), client.all(RequestOpened)) == ([CANCELLED], [])
 
 
-async def test_c2_a_stopped_turns_call_that_asks_during_the_next_turn_is_cancelled(client):
+async def test_a_stopped_turns_call_that_asks_during_the_next_turn_is_cancelled(client):
     client.send({"update": {"sessionUpdate": "tool_call", "toolCallId": "shared", "title": "Do it"}}, {"wait": None})
     await until(lambda: client.calls)
     client.agent.stop()
@@ -91,7 +91,7 @@ async def test_a_call_that_only_seemed_to_end_with_its_turn_can_still_ask_and_fi
     assert [call.status for call in client.calls] == [ToolStatus.DONE]
 
 
-async def test_c4_requests_that_share_a_call_get_one_answer_each_and_a_repeat_gets_none(client):
+async def test_requests_that_share_a_call_get_one_answer_each_and_a_repeat_gets_none(client):
     client.send(asking(0), asking(0), asking("0"), {"wait": None})
     first, second = await client.request(1), await client.request(2)
     for request, answer in ((first, Allow()), (first, Withdraw()), (second, Deny())):
@@ -128,7 +128,7 @@ async def test_a_request_from_background_work_gets_a_turn_of_its_own(client):
     assert (client.project / "a.txt").exists()
 
 
-async def test_c6_a_request_from_another_session_is_shown_as_a_subagents(client):
+async def test_a_request_from_another_session_is_shown_as_a_subagents(client):
     client.send(asking(0, session="child"), {"wait": None})
     assert (await client.request()).subagent == "subagent"
 

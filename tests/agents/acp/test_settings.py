@@ -64,7 +64,7 @@ async def test_an_agent_that_leaves_its_mode_is_set_back_in_mid_turn_with_a_noti
     assert ("“Auto”; setting it back to “Default”" in client.notices, client.said) == (True, "")
 
 
-async def test_r5_changing_mode_and_model_leaves_the_turn_and_its_card_and_the_model_waits_for_the_end(client):
+async def test_changing_mode_and_model_leaves_the_turn_and_its_card_and_the_model_waits_for_the_end(client):
     client.send({"write": "a.txt"}, {"say": "On."})
     request = await client.request()
     client.agent.set_model(ModelChoice("b", "high"))
@@ -89,7 +89,7 @@ async def test_a_models_reasoning_levels_are_listed_once_it_is_chosen(client):
     assert client.all(ModelReported) == [ModelReported(ModelChoice("b"))]
 
 
-async def test_r6_a_prompt_never_goes_to_another_model_than_the_chosen_one(client):
+async def test_a_prompt_never_goes_to_another_model_than_the_chosen_one(client):
     client.agent.set_model(ModelChoice("missing"))
     assert "No such model: missing" in (await client.turn(text="first")).failure.why
     client.agent.set_model(ModelChoice("b"))

@@ -138,7 +138,7 @@ async def test_a_session_that_cannot_be_restored_is_gone(connect, traits):
 
 
 @pytest.mark.parametrize("forgetful", [False, True])
-async def test_f4_a_retry_says_continue_only_if_the_restored_history_has_the_prompt(connect, forgetful):
+async def test_a_retry_says_continue_only_if_the_restored_history_has_the_prompt(connect, forgetful):
     steps = ({"exit": 1, "times": 1}, {"say": "Finished."})
     first = await connect(forgetful=forgetful)
     await first.turn(text="an earlier prompt")

@@ -13,7 +13,7 @@ from signoff.agents.acp.options import Options
 from signoff.agents.acp.questions import Form
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.tool_calls import ToolCalls
-from signoff.agents.acp.updates import Translator
+from signoff.agents.acp.updates import UpdateTranslator
 from signoff.agents.arguments import PathBase
 from signoff.core.events import (
     BackgroundChanged,
@@ -33,7 +33,7 @@ class Feed:
     def __init__(self, *updates, **traits):
         self.events, ids = [], map(str, itertools.count())
         self.tools = ToolCalls(PathBase("/p", "/home/me"), ids, self.events.append, Quirks(**traits))
-        self.translator = Translator(self.tools, ids, self.events.append)
+        self.translator = UpdateTranslator(self.tools, ids, self.events.append)
         for update in updates:
             self.translator.translate(update)
 
@@ -111,7 +111,7 @@ def test_a_command_that_codex_calls_a_read_is_asked_as_a_command():
     assert (request.action, request.footprint.command, "network" in request.detail) == (Action.RUN, "cat a", True)
 
 
-def test_c7_a_patch_from_codex_gives_every_file_even_one_whose_diff_it_left_out():
+def test_a_patch_from_codex_gives_every_file_even_one_whose_diff_it_left_out():
     diffs = [diff("/p/a", None, "1", "add"), diff("/p/d", "2", "", "delete"), diff("/p/n", "3", "4", "update")]
     assert Feed(call(kind="edit", content=diffs)).request(locations=at("/p/a", "/p/d", "/p/m")).footprint.changes == (
         FileChange("/p/a", ChangeKind.CREATE, new_text="1"),
@@ -123,7 +123,7 @@ def test_c7_a_patch_from_codex_gives_every_file_even_one_whose_diff_it_left_out(
     )
 
 
-def test_c7_a_patch_from_opencode_tells_a_deletion_and_a_move_from_edits():
+def test_a_patch_from_opencode_tells_a_deletion_and_a_move_from_edits():
     patch = "*** Begin Patch\n*** Delete File: d\n*** Update File: m\n*** Move to: n\n@@\n-3\n+4\n*** End Patch\n"
     feed = Feed(call(kind="edit", rawInput={"patchText": patch}))
     request = feed.request(
@@ -166,7 +166,7 @@ def test_an_unknown_tool_shows_its_arguments_and_what_an_allow_would_grant():
     assert request.detail == '{\n  "stage": "prod"\n}\nAllow answers: Yes, for this turn'
 
 
-def test_c6_a_call_says_which_subagent_makes_it():
+def test_a_call_says_which_subagent_makes_it():
     def under(parent, **fields):
         return call(_meta={"claudeCode": {"parentToolUseId": parent}}, **fields)
 

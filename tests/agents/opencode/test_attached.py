@@ -53,7 +53,7 @@ async def test_it_asks_and_says_what_it_cannot_enforce_and_leaving_ends_only_the
     path = talk.new_path()
     await talk.send(talk.rig.write(path, "x"))
     await talk.card()
-    assert talk.session.link.info.pid is None
+    assert talk.session.view.agent.info.pid is None
     assert "An allow from another client" in notices(talk)
     assert ("subagents can edit" in notices(talk)) == (talk.rig.name == "opencode1")
     await talk.bench.close(talk.session)
@@ -69,13 +69,13 @@ async def test_a_subagent_cannot_write_with_no_card_at_all(talk):
     assert not path.exists()
 
 
-async def test_f6_text_a_request_and_the_turns_end_are_each_caught_up_once(talk, relay, window):
+async def test_text_a_request_and_the_turns_end_are_each_caught_up_once(talk, relay, window):
     path, first, second = talk.new_path(), Gate(), Gate()
     writing = Step("Before the gap. ", gate=first) + talk.rig.write(path, "x")
     await talk.send(writing, Step("Into the gap. ", gate=second) + talk.rig.note_to_do(), Step("All in the gap."))
     await talk.until(lambda: "Before" in said(talk))
     relay.cut()
-    await talk.until(lambda: not talk.session.link.connected)
+    await talk.until(lambda: not talk.session.view.agent.connected)
     first.release()
     await window.wait_for(window.pending)
     relay.mend()
@@ -89,10 +89,10 @@ async def test_f6_text_a_request_and_the_turns_end_are_each_caught_up_once(talk,
     assert said(talk) == "Before the gap. Into the gap. All in the gap."
     assert [block.call.status for block in blocks(talk, ToolUse)] == [ToolStatus.DONE]
     assert (decisions(talk), endings(talk), path.read_text()) == (["allowed by you"], [Ending.DONE], "x")
-    await talk.until(lambda: talk.session.link.connected)
+    await talk.until(lambda: talk.session.view.agent.connected)
 
 
-async def test_f6_a_subagent_that_began_in_the_gap_gets_its_card(talk, relay, window):
+async def test_a_subagent_that_began_in_the_gap_gets_its_card(talk, relay, window):
     gate, secret = Gate(), talk.rig.project / ".env"  # OpenCode asks about this file by itself
     secret.write_text("A=1")
     talk.model.script(talk.rig.read(secret), when="the side job")
@@ -110,7 +110,7 @@ async def test_f6_a_subagent_that_began_in_the_gap_gets_its_card(talk, relay, wi
     assert [block.call.status for block in blocks(talk, ToolUse)] == [ToolStatus.DONE] * 2
 
 
-async def test_f6_a_refusal_in_the_gap_still_fails_the_turn_in_its_own_words(talk, relay, window):
+async def test_a_refusal_in_the_gap_still_fails_the_turn_in_its_own_words(talk, relay, window):
     gate = Gate()
     await talk.send(Step(gate=gate) + talk.rig.note_to_do(), Step("Out of credit", status=400))
     await talk.until(lambda: gate.reached)
@@ -135,7 +135,7 @@ async def test_what_became_of_a_request_in_the_gap_is_found_out_on_reconnecting(
     assert (decisions(talk), "other than signoff" in notices(talk)) == ([decision], reply == "once")
 
 
-async def test_c5_an_allow_that_gets_a_404_is_reported_as_expired(shared_rig, attach, relay, window):
+async def test_an_allow_that_gets_a_404_is_reported_as_expired(shared_rig, attach, relay, window):
     shared_rig.model.script(shared_rig.shell("true"))
     async with attach() as heard:
         heard.agent.prompt(Prompt("c5", "Run it"))
@@ -154,19 +154,19 @@ async def test_an_allow_outlasts_a_lost_connection(talk, relay):
     await talk.card()
     relay.cut()
     await talk.allow()
-    await talk.until(lambda: not talk.session.link.connected)
+    await talk.until(lambda: not talk.session.view.agent.connected)
     relay.mend()
     await talk.idle()
     assert (path.exists(), decisions(talk), endings(talk)) == (True, ["allowed by you"], [Ending.DONE])
 
 
-async def test_c1_an_allow_that_waits_for_a_connection_is_never_sent_after_stop(talk, relay, window):
+async def test_an_allow_that_waits_for_a_connection_is_never_sent_after_stop(talk, relay, window):
     path = talk.new_path()
     await talk.send(talk.rig.write(path, "x"))
     await talk.card()
     relay.cut()
     await talk.allow()
-    await talk.until(lambda: not talk.session.link.connected)
+    await talk.until(lambda: not talk.session.view.agent.connected)
     talk.session.stop()
     relay.mend()
     await talk.idle()
@@ -191,7 +191,7 @@ async def test_reads_and_fetches_ask(shared_rig, attach):
 async def test_code_modes_tools_that_cannot_ask_are_off_and_a_session_that_stands_elsewhere_is_moved_back(
     talk, attach, window, tmp_path
 ):
-    session_id, project = talk.session.link.info.session_id, str(talk.rig.project)
+    session_id, project = talk.session.view.agent.info.session_id, str(talk.rig.project)
     await talk.turn(use(talk.rig, "opencode.session_move", directory=str(tmp_path)))
     assert (endings(talk), await window.directory_of(session_id)) == ([Ending.DONE], project)
     await talk.bench.close(talk.session)
@@ -205,7 +205,7 @@ async def test_code_modes_tools_that_cannot_ask_are_off_and_a_session_that_stand
 
 async def test_a_session_is_named_by_its_first_prompt_with_no_call_of_the_model(talk, window):
     await talk.turn(text="Fix the\ntotals")
-    session = f"/session/{talk.session.link.info.session_id}"
+    session = f"/session/{talk.session.view.agent.info.session_id}"
     assert (await window.get(session, f"/api{session}"))["title"] == "Fix the totals"
     assert talk.model.side_requests == []
 
@@ -215,7 +215,7 @@ async def test_resuming_takes_over_a_turn_that_still_runs(talk, relay, window):
     request = (await talk.card()).request
     relay.cut()
     successor = OpenCodeAgent.attached(str(window.http.base_url))
-    async with started(successor, talk.rig.launch(resume=talk.session.link.info.session_id)) as heard:
+    async with started(successor, talk.rig.launch(resume=talk.session.view.agent.info.session_id)) as heard:
         turn = await heard.next(TurnStarted)
         assert (await heard.next(RequestOpened)).request.id == request.id
         heard.agent.answer(request.id, Allow())

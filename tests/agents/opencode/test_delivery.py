@@ -6,8 +6,8 @@ import socket
 
 from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.client import Client
-from signoff.agents.opencode.desk import Desk
-from signoff.agents.opencode.errands import Errands
+from signoff.agents.opencode.requests import OpenCodeRequests
+from signoff.agents.opencode.tasks import AdapterTasks
 from signoff.agents.opencode.translator import Asked
 from signoff.agents.opencode.v1_calls import V1Calls
 from signoff.core.events import RequestExpired
@@ -15,7 +15,7 @@ from signoff.core.requests import Allow, PermissionRequest
 from signoff.core.tools import Action
 
 
-async def test_c1_no_byte_of_an_allow_is_written_after_stop_and_each_one_held_back_is_reported(monkeypatch):
+async def test_no_byte_of_an_allow_is_written_after_stop_and_each_one_held_back_is_reported(monkeypatch):
     async def serve(reader, writer):
         try:
             await reader.readuntil(b"}")
@@ -31,15 +31,15 @@ async def test_c1_no_byte_of_an_allow_is_written_after_stop_and_each_one_held_ba
         for steps in itertools.count():
             events = []
             written.clear()
-            errands = Errands(events.append)
-            desk = Desk(V1Calls(client, PathBase("/project", ""), ()), errands, events.append)
-            desk.receive(Asked(PermissionRequest("per_1", Action.EDIT, "a.txt"), "ses_1"))
-            desk.answer("per_1", Allow())
+            tasks = AdapterTasks(events.append)
+            requests = OpenCodeRequests(V1Calls(client, PathBase("/project", ""), ()), tasks, events.append)
+            requests.receive(Asked(PermissionRequest("per_1", Action.EDIT, "a.txt"), "ses_1"))
+            requests.answer("per_1", Allow())
             for _ in range(steps):
                 await asyncio.sleep(0)
             was_on_the_wire = b'"once"' in b"".join(written)
-            desk.recall_consents()
-            await errands.clear_lane()
+            requests.recall_consents()
+            await tasks.clear_lane()
             await asyncio.sleep(0)
             assert (b'"once"' in b"".join(written)) == was_on_the_wire
             assert any(isinstance(event, RequestExpired) for event in events) != was_on_the_wire

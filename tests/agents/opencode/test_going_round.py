@@ -40,7 +40,7 @@ async def talk(running):
 @pytest_asyncio.fixture(loop_scope="module")
 async def window(talk):
     """A second client of the private server that this test started."""
-    server = psutil.Process(talk.session.link.info.pid)
+    server = psutil.Process(talk.session.view.agent.info.pid)
     (port,) = [it.laddr.port for it in server.net_connections() if it.status == psutil.CONN_LISTEN]
     login = ("opencode", server.environ()["OPENCODE_SERVER_PASSWORD"])
     async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", auth=login, trust_env=False, timeout=90) as http:
@@ -120,7 +120,7 @@ async def test_a_command_does_not_inherit_the_servers_password_and_keeps_the_use
     await talk.send(talk.rig.shell(f"env > {path}"))
     await talk.allow()
     await talk.idle()
-    password = psutil.Process(talk.session.link.info.pid).environ()["OPENCODE_SERVER_PASSWORD"]
+    password = psutil.Process(talk.session.view.agent.info.pid).environ()["OPENCODE_SERVER_PASSWORD"]
     assert (password in path.read_text(), "SHELL=/bin/bash" in path.read_text().split()) == (False, True)
 
 
@@ -159,7 +159,7 @@ async def test_code_modes_own_tools_ask_and_cannot_move_the_session(talk, window
     await talk.send(moving, use(talk.rig, "opencode.worktree_create", name="side"))
     assert (await talk.deny()).title == "opencode_worktree_create"
     await talk.idle()
-    assert await window.directory_of(talk.session.link.info.session_id) == str(talk.rig.project)
+    assert await window.directory_of(talk.session.view.agent.info.session_id) == str(talk.rig.project)
 
 
 @only_v2
@@ -176,9 +176,9 @@ async def test_a_line_that_only_redirects_gets_a_card(talk):
 async def test_a_move_stops_the_turn_before_a_write_and_the_next_prompt_moves_back(talk, window, who):
     rig, gate, name = talk.rig, Gate(), talk.new_path().name
     (other := rig.root / who).mkdir()
-    ours = talk.session.link.info.session_id
+    ours = talk.session.view.agent.info.session_id
     steps = Step(gate=gate) + rig.read(rig.project), rig.write(name, "astray")
-    talk.session.modes.set(Mode.EDITS)
+    talk.session.set_mode(Mode.EDITS)
     talk.model.script(*steps, when="the moving job")
     await talk.send(*(steps if who == "the session" else [rig.subagent("the moving job")]))
     await talk.until(lambda: gate.reached)
@@ -205,7 +205,7 @@ async def test_a_saved_approval_skips_no_card_and_can_be_removed(talk, window):
     talk.session.release_queue()
     await talk.deny()
     await talk.idle()
-    agent = talk.session.link.agent
+    agent = talk.session._parts.process.agent
     ((approval_id, covered),) = (await agent.saved_approvals()).items()
     await agent.remove_saved_approval(approval_id)
     assert (covered, await window.get("", "/api/permission/saved")) == ("shell uname *", [])

@@ -4,13 +4,22 @@ from itertools import product
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signoff.agents.opencode.rules import OUTSIDE, Exceptions, Profile, Rule, asking, asking_config, asks, choose
+from signoff.agents.opencode.rules import (
+    OUTSIDE,
+    Exceptions,
+    OpenCodeRule,
+    Profile,
+    asking,
+    asking_config,
+    asks,
+    choose,
+)
 
 EXCEPTIONS = Exceptions(unchanged=("todowrite",), off=("mover_*",))
 TOOLS = ["edit", "bash", "todowrite", OUTSIDE, "book_sign", "mover_go"]
 rule_lists = st.lists(
     st.builds(
-        Rule,
+        OpenCodeRule,
         st.sampled_from(["*", "*", "b*", "*h", "book_*", *TOOLS]),
         st.sampled_from(["*", "*", "rm *", "rm -i *", "git *", "*.md"]),
         st.sampled_from(["allow", "ask", "deny"]),
@@ -28,7 +37,7 @@ def decide(rules, tool, subject):
 def with_config(profile):
     """The profile as OpenCode 1 lists it once it has our config."""
     permission = asking_config([profile], EXCEPTIONS)["agent"][profile.name]["permission"]
-    ours = [Rule(key, *entry) for key, patterns in permission.items() for entry in patterns.items()]
+    ours = [OpenCodeRule(key, *entry) for key, patterns in permission.items() for entry in patterns.items()]
     return Profile(profile.name, (*profile.rules, *ours))
 
 
@@ -51,10 +60,10 @@ def test_our_config_is_recognised_when_it_comes_back(rules):
 
 
 def test_config_from_before_the_user_added_a_deny_is_found_out():
-    allow_all = Profile("build", (Rule("*", "*", "allow"),))
+    allow_all = Profile("build", (OpenCodeRule("*", "*", "allow"),))
     first, *ours = with_config(allow_all).rules
     assert not asks(allow_all, EXCEPTIONS)
-    assert not asks(Profile("build", (first, Rule("bash", "rm *", "deny"), *ours)), EXCEPTIONS)
+    assert not asks(Profile("build", (first, OpenCodeRule("bash", "rm *", "deny"), *ours)), EXCEPTIONS)
 
 
 def test_the_users_default_profile_is_used_unless_it_is_the_planning_one():

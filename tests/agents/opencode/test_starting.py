@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from signoff.agents.launch import Launch
 from signoff.agents.opencode.agent import OpenCodeAgent
 from signoff.agents.opencode.server import with_config
-from signoff.agents.port import Launch
 from signoff.core.failure import FailureKind, SignoffError
 from tests.agents.opencode.listener import started
 from tests.fakes.scripted_model import ScriptedModel
@@ -41,7 +41,7 @@ async def test_a_missing_program_is_not_installed(failure_of):
     assert (await failure_of(OpenCodeAgent(["no-such-opencode"]))).kind is FailureKind.NOT_INSTALLED
 
 
-async def test_f5_a_server_that_exits_shows_its_status_and_last_words_without_its_password(failure_of, tmp_path):
+async def test_a_server_that_exits_shows_its_status_and_last_words_without_its_password(failure_of, tmp_path):
     dying = 'echo "out $OPENCODE_PASSWORD"; echo "no disk, $OPENCODE_PASSWORD" >&2; exit 7'
     failure = await failure_of(script(f'[ "$1" = --version ] && echo 2.2.5 && exit; {dying}'))
     assert failure.why == "It exited with status 7.\nout [redacted]\nno disk, [redacted]"

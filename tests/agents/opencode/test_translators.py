@@ -101,7 +101,7 @@ def only(kind, outputs):
     return [output for output in outputs if isinstance(output, kind)]
 
 
-def test_f6_text_with_a_hole_waits_for_the_whole_and_is_said_once(wire):
+def test_text_with_a_hole_waits_for_the_whole_and_is_said_once(wire):
     wire.open_text()
     (added,) = wire.delta("one ")
     wire.translator.note_gap()
@@ -111,7 +111,7 @@ def test_f6_text_with_a_hole_waits_for_the_whole_and_is_said_once(wire):
     assert added == TextAdded(added.part_id, "one ")
 
 
-def test_f6_a_finished_call_is_not_brought_back_by_late_events(wire):
+def test_a_finished_call_is_not_brought_back_by_late_events(wire):
     assert only(ToolUpdated, wire.run(done=True, command="ls"))[-1].call.status is ToolStatus.DONE
     assert wire.run(command="ls") == []
 
@@ -140,12 +140,12 @@ def test_another_sessions_text_and_requests_are_not_ours(wire):
         (" ", 403, "It gave no reason.", FailureKind.PROVIDER),
     ],
 )
-def test_f2_a_refusal_keeps_its_words_but_not_its_secrets(wire, message, status, why, kind):
+def test_a_refusal_keeps_its_words_but_not_its_secrets(wire, message, status, why, kind):
     wire.fail(message, status)
     assert (wire.translator.failure.why, wire.translator.failure.kind) == (why, kind)
 
 
-def test_v1_an_error_that_the_turn_gets_over_is_a_notice():
+def test_in_opencode_1_an_error_that_the_turn_gets_over_is_a_notice():
     wire = V1()
     wire.fail("Too long")
     wire.fail("Too long\n  at a stack trace")
@@ -153,17 +153,17 @@ def test_v1_an_error_that_the_turn_gets_over_is_a_notice():
     assert (type(notice), notice.detail, wire.translator.failure) == (NoticeRaised, "Too long", None)
 
 
-def test_v1_repeats_of_busy_and_idle_count_once():
+def test_in_opencode_1_repeats_of_busy_and_idle_count_once():
     wire = V1()
     outputs = [wire.feed("session.status", status={"type": kind}) for kind in ("busy", "busy", "idle", "idle")]
     assert outputs == [[Busy()], [], [Idle()], []]
 
 
-def test_v1_the_users_own_text_is_not_echoed():
+def test_in_opencode_1_the_users_own_text_is_not_echoed():
     assert V1().part(id="prt", type="text", text="my prompt") == []
 
 
-def test_v2_a_background_command_that_ends_before_it_is_announced_is_no_job():
+def test_in_opencode_2_a_background_command_that_ends_before_it_is_announced_is_no_job():
     wire = V2()
     wire.run(command="true", background=True)
     wire.feed("shell.exited", id="sh")
@@ -171,7 +171,7 @@ def test_v2_a_background_command_that_ends_before_it_is_announced_is_no_job():
     assert (len(only(ToolUpdated, done)), only(BackgroundChanged, done)) == (1, [])
 
 
-def test_v2_a_form_of_an_mcp_server_becomes_questions():
+def test_in_opencode_2_a_form_of_an_mcp_server_becomes_questions():
     fields = [{"key": "a", "type": "boolean", "title": "Sure?"}, {"key": "b", "type": "string", "hidden": True}]
     (asked,) = V2().feed("form.created", form={"id": "frm", "sessionID": "ses", "title": "Set-up", "fields": fields})
     assert asked.request.questions == (Question("Sure?", "Sure?", (Choice("Yes"), Choice("No"))),)
@@ -187,7 +187,7 @@ def test_a_command_that_a_script_runs_is_not_taken_from_the_scripts_arguments():
     assert "code: go()" in request.detail
 
 
-def test_c7_an_edit_with_no_diff_still_names_its_files():
+def test_an_edit_with_no_diff_still_names_its_files():
     assert requested("edit", ["a.png", "/out/b"], None).footprint.changes == (
         FileChange("/p/a.png"),
         FileChange("/out/b"),

@@ -51,7 +51,7 @@ async def test_a_card_names_the_keys_that_work_where_the_keyboard_is(view):
         assert not (await app.look()).strip()
 
 
-async def test_c7_every_file_of_a_patch_is_listed_and_readable(view):
+async def test_every_file_of_a_patch_is_listed_and_readable(view):
     card = edit(
         FileDiff("a.py", ChangeKind.EDIT, compare("was here\n", "is here\n"), note="overwrites the file"),
         FileDiff("b.py", ChangeKind.CREATE, compare("", "brand new\n")),
@@ -79,7 +79,7 @@ async def test_a_path_too_long_for_the_title_is_whole_in_the_body(view):
 
 
 @pytest.mark.parametrize("width", [80, 40])
-async def test_c8_a_long_command_scrolls_with_the_choices_in_view_and_the_rest_counted(view, width):
+async def test_a_long_command_scrolls_with_the_choices_in_view_and_the_rest_counted(view, width):
     async with stage(view, size=(width, 24)) as app:
         view.show(run(HEREDOC), 1, 3, 2)
         for view.keys in CardKeys:
@@ -97,7 +97,7 @@ async def test_c8_a_long_command_scrolls_with_the_choices_in_view_and_the_rest_c
         assert all(f"<{n}>" in seen for n in range(200))
 
 
-async def test_c9_hidden_characters_are_escapes_in_a_command_a_path_and_a_diff(view):
+async def test_hidden_characters_are_escapes_in_a_command_a_path_and_a_diff(view):
     hidden, shown = "a\r\x1b\u200b\u202eb", "a\\r\\e\\u{200B}\\u{202E}b"
     async with stage(view) as app:
         view.show(run(hidden, directory=hidden, warnings=("Holds hidden characters",)))
@@ -107,7 +107,7 @@ async def test_c9_hidden_characters_are_escapes_in_a_command_a_path_and_a_diff(v
         assert (await app.look()).count(shown) == 2
 
 
-async def test_t1_whatever_the_agent_sends_is_shown_as_text(view):
+async def test_whatever_the_agent_sends_is_shown_as_text(view):
     tool = PermissionRequest(
         "1",
         Action.OTHER,
@@ -123,7 +123,7 @@ async def test_t1_whatever_the_agent_sends_is_shown_as_text(view):
             assert (await app.look()).count(HOSTILE_SHOWN) == places
 
 
-async def test_c11_keys_in_the_reason_field_change_only_the_text(view):
+async def test_keys_in_the_reason_field_change_only_the_text(view):
     async with stage(view) as app:
         view.keys = CardKeys.FOCUSED
         view.show(run(HEREDOC))

@@ -139,7 +139,7 @@ async def test_escape_cancels_work_and_a_late_dismiss_is_harmless():
 
 
 @pytest.mark.parametrize("theme", ["dark", "terminal"])
-async def test_t1_every_dialog_shows_text_as_text_even_without_colour(theme, monkeypatch):
+async def test_every_dialog_shows_text_as_text_even_without_colour(theme, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     dialogs = [
         (Picker(HOSTILE, [Row("k", HOSTILE, group=HOSTILE, note=HOSTILE), Row("d", "", HOSTILE)], footer=HOSTILE), 6),

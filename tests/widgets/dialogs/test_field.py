@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signoff_widgets.dialogs.field import Field
-from signoff_widgets.dialogs.ink import fit, ink_of
+from signoff_widgets.drawing.field import Field
+from signoff_widgets.drawing.strips import fit
+from signoff_widgets.drawing.styles import styles_of
 from signoff_widgets.palette import DARK
 from tests.widgets.stage import key
 
@@ -34,4 +35,4 @@ def test_the_cursor_is_always_in_view(text, lefts):
     field = Field(text)
     for _ in range(lefts):
         field.press(key("left"))
-    assert any(piece.style and piece.style.reverse for piece in fit(field.draw(12, ink_of(DARK)), 12))
+    assert any(piece.style and piece.style.reverse for piece in fit(field.draw(12, styles_of(DARK)), 12))

@@ -55,7 +55,7 @@ def test_changed_words_are_marked_by_more_than_colour(palette):
     assert [piece.text for line in lines for piece in line if piece.style and piece.style.bold] == ["net", "gross"]
 
 
-def test_c7_headings_say_what_happens_to_each_file():
+def test_headings_say_what_happens_to_each_file():
     text = "\n".join(
         drawn(
             FileDiff("new.py", ChangeKind.CREATE, compare("", "a\n")),
@@ -67,7 +67,7 @@ def test_c7_headings_say_what_happens_to_each_file():
         assert part in text
 
 
-def test_c9_crlf_is_said_once_but_a_changed_ending_or_a_stray_cr_shows():
+def test_crlf_is_said_once_but_a_changed_ending_or_a_stray_cr_shows():
     assert drawn(edit("a\r\n", "b\rc\r\n"), headings=False) == ["CRLF line endings", "1 - a", "1 + b\\rc"]
     assert drawn(edit("a\n", "a\r\n"), headings=False) == ["1 - a", "1 + a\\r"]
 

@@ -2,9 +2,9 @@ from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, compare
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, ChangeKind, Footprint
-from signoff_widgets.diff.hunks import EditProposal, HunkPicker, PickedHunks
-from signoff_widgets.diff.lines import Spot
-from signoff_widgets.diff.screen import DiffScreen
+from signoff_widgets.card.hunks import EditProposal, HunkPicker, PickedHunks
+from signoff_widgets.card.screen import DiffScreen
+from signoff_widgets.diff.lines import DiffAnchor
 from signoff_widgets.diff.view import DiffView
 from tests.waiting import until
 from tests.widgets.stage import key, stage
@@ -32,7 +32,7 @@ async def test_the_full_screen_diff_jumps_by_hunk_and_file_and_answers_nothing()
         assert not app.results
 
 
-async def test_c8_a_command_is_shown_whole_on_the_full_screen():
+async def test_a_command_is_shown_whole_on_the_full_screen():
     command = "\n".join(f"echo {n}" for n in range(200))
     async with stage() as app:
         app.open(DiffScreen(Card(PermissionRequest("1", Action.RUN, "run", footprint=Footprint((command,))))))
@@ -82,7 +82,7 @@ async def test_the_line_cursor_keeps_its_line_through_comments_and_a_change_of_l
             view.press(key("down"))
         place = view.place
         assert (place.path, place.number, place.sign, place.text, view.hunk) == ("a", 11, "+", "new a10", (0, 0))
-        view.set_comments({place.spot: "why [b]?", Spot(0, 0, 3): "on the old line"})
+        view.set_comments({place.spot: "why [b]?", DiffAnchor(0, 0, 3): "on the old line"})
         view.toggle_layout()
         screen = await app.look()
         assert view.place == place and "» why [b]?" in screen and "» on the old line" in screen

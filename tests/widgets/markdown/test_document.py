@@ -5,15 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from signoff_widgets.inks import inks_of
-from signoff_widgets.lines import rows_of
+from signoff_widgets.drawing.lines import rows_of
+from signoff_widgets.drawing.styles import styles_of
+from signoff_widgets.drawing.wrapping import text_of
 from signoff_widgets.markdown import document as paging
 from signoff_widgets.markdown.document import WINDOW, Document, code_at
 from signoff_widgets.markdown.prose import ProsePage
 from signoff_widgets.palette import DARK
-from signoff_widgets.wrapping import text_of
 
-INKS = inks_of(DARK)
+STYLES = styles_of(DARK)
 FRAGMENTS = [
     *("\n", "\n", "\n\n", "\r\n", " ", "  ", "    ", "\t", "word", "two words ", "你好", "**", "*", "`", "~~", "\\"),
     *("# ", "- ", "1. ", "> ", "[ ] ", "---", "[a](b)", "<b>", "&amp;", '"""', "|", "\x1b"),
@@ -29,7 +29,7 @@ def pages_of(text):
 
 
 def rows(pages, width=60):
-    return [row for page in pages for row in rows_of(page.lines(INKS, width), width)]
+    return [row for page in pages for row in rows_of(page.lines(STYLES, width), width)]
 
 
 def shown(pages, width=60):
@@ -124,7 +124,7 @@ def test_a_link_shows_its_target_once_and_is_no_terminal_link():
     assert style_of("[docs](http://a.b/c)", "docs").link is None
 
 
-def test_t1_an_entity_cannot_spell_a_control_character():
+def test_an_entity_cannot_spell_a_control_character():
     assert drawn("a&#x202e;b&#13;c [x](<y&#10;z>)") == ["a\\u{202E}b\\rc x (y\\nz)"]
 
 

@@ -5,7 +5,10 @@ from textual.app import App
 from textual.events import Key
 
 from signoff.core.failure import SignoffError
-from signoff_widgets.prompt.editor import Completion, CompletionMenu, PasteEditor, PromptEditor
+from signoff_widgets.prompt.completion import Completion
+from signoff_widgets.prompt.editor import PromptEditor
+from signoff_widgets.prompt.menu import CompletionMenu
+from signoff_widgets.prompt.paste_editor import PasteEditor
 from signoff_widgets.themes import install_themes
 from tests.waiting import until
 
@@ -25,7 +28,10 @@ class PromptApp(App):
         install_themes(self)
         self.menu = CompletionMenu()
         self.editor = PromptEditor(self.menu, placeholder="Ask [anything]")
-        self.editor.completers = {"/": completer("mode", "model"), "@": completer("a b.txt", "src/", "src/cart.py")}
+        self.editor.completion.completers = {
+            "/": completer("mode", "model"),
+            "@": completer("a b.txt", "src/", "src/cart.py"),
+        }
 
     def compose(self):
         yield self.menu
@@ -73,14 +79,14 @@ async def test_only_a_change_of_the_text_is_reported_and_strange_keys_are_refuse
     assert seen == ["a"]
 
 
-async def test_t4_a_paste_between_cjk_text_is_unchanged_but_for_its_line_ends(app):
+async def test_a_paste_between_cjk_text_is_unchanged_but_for_its_line_ends(app):
     await app.keys("你", "好", "left")
     app.editor.paste("a\t\r\nb \x1b\x19\rc\ufffc")
     assert app.editor.draft == "你a\t\nb \x1b\x19\nc\ufffc好"
     await app.shows(app.editor, "› 你a", r"  b \e\x19", r"  c\u{FFFC}好")
 
 
-async def test_t4_a_paste_of_1_mb_is_one_chip_that_deletes_and_returns_as_a_unit(app):
+async def test_a_paste_of_1_mb_is_one_chip_that_deletes_and_returns_as_a_unit(app):
     app.editor.paste(LOG * 1000)
     await app.keys("!")
     await app.shows(app.editor, "› [pasted 120,000 lines]!")
@@ -123,7 +129,7 @@ async def test_a_drag_selects_for_the_screen_to_copy_and_to_clear(app):
     assert app.editor.draft == "one two! three"
 
 
-async def test_t5_a_walk_in_the_history_keeps_the_draft_and_edits_on_the_way(app):
+async def test_a_walk_in_the_history_keeps_the_draft_and_edits_on_the_way(app):
     app.editor.set_history(["oldest", "two\nlines", "/mode"])
     app.editor.paste(LOG)
     await app.keys("up", "up", "up", "!", "up")
@@ -134,15 +140,15 @@ async def test_t5_a_walk_in_the_history_keeps_the_draft_and_edits_on_the_way(app
     assert app.editor.draft == LOG and app.editor.chip_at_cursor()
 
 
-async def test_t5_sending_an_old_prompt_brings_the_draft_back(app):
+async def test_sending_an_old_prompt_brings_the_draft_back(app):
     app.editor.set_history(["old"])
     await app.keys(*"new", "up")
     assert (app.editor.take(), app.editor.draft) == ("old", "new")
 
 
-async def test_t5_up_brings_back_a_cleared_draft(app):
+async def test_up_brings_back_a_cleared_draft(app):
     app.editor.draft = LOG * 100
-    app.editor.clear_to_history()
+    app.editor.take()
     assert app.editor.is_empty
     await app.keys("up")
     assert app.editor.draft == LOG * 100 and app.editor.chip_at_cursor().label == "[folded 12,000 lines]"
@@ -169,7 +175,7 @@ async def test_a_path_with_spaces_is_quoted_and_a_folder_goes_on_completing(app)
 
 async def test_a_closed_menu_stays_closed_for_that_word(app):
     await app.keys(*"@s")
-    app.editor.close_menu()
+    app.editor.completion.close()
     await app.keys("r")
     assert not app.editor.menu_open
     await app.keys(*" @")
@@ -184,19 +190,19 @@ async def test_typing_does_not_wait_for_a_slow_completer_and_a_stale_row_is_neve
             await answer.wait()
         return [Completion(f"for-{query}")]
 
-    app.editor.completers["@"] = slow
+    app.editor.completion.completers["@"] = slow
     await app.keys(*"@ab")
-    assert app.editor.menu_open and app.editor.selected_completion is None
+    assert app.editor.menu_open and app.editor.completion.selected is None
     assert not app.editor.accept_completion() and app.editor.draft == "@ab"
     answer.set()
     await until(lambda: app.editor.draft == "@for-ab ")
 
 
-async def test_t1_names_and_failures_in_the_menu_stay_text(app):
+async def test_names_and_failures_in_the_menu_stay_text(app):
     async def failing(query):
         raise SignoffError("No [/] list.")
 
-    app.editor.completers = {"@": completer("[b]\x1b]52\n"), "/": failing}
+    app.editor.completion.completers = {"@": completer("[b]\x1b]52\n"), "/": failing}
     await app.keys("@")
     await app.shows(app.menu, r"▸ [b]\e]52")
     await app.keys("backspace", "/")

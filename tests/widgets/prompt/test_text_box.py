@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from textual.events import Key
 
 from signoff.core.text import printable
-from signoff_widgets.dialogs.ink import ink_of
+from signoff_widgets.drawing.styles import styles_of
 from signoff_widgets.palette import DARK
 from signoff_widgets.prompt.draft import MARK, Chip, Draft
 from signoff_widgets.prompt.text_box import TextBox
@@ -26,7 +26,7 @@ def edited(marked, keys, width=80):
 def drawn(text, width):
     box = TextBox(Draft.of(text))
     box.fit(width, 100)
-    return [box.draw(row, ink_of(DARK)).text.rstrip() for row in box.rows]
+    return [box.draw(row, styles_of(DARK)).text.rstrip() for row in box.rows]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_rows_end_between_words_beside_wide_characters_or_where_they_must():
     assert drawn("x" * 12, 11) == ["x" * 10, "xx"]
 
 
-def test_t1_hidden_characters_are_drawn_as_escapes_and_writing_as_it_is():
+def test_hidden_characters_are_drawn_as_escapes_and_writing_as_it_is():
     assert drawn(f"\x1b]52;\x07\u202e\u200b{MARK}[/]{FAMILY}", 80) == [
         rf"\e]52;\x07\u{{202E}}\u{{200B}}\u{{FFFC}}[/]{FAMILY}"
     ]
@@ -91,7 +91,7 @@ def test_after_any_keys_rows_fit_the_cursor_shows_once_and_undo_gives_the_text_b
         else:
             box.press(Key(key, None))
         box.fit(width, 3)
-        lines = [box.draw(row, ink_of(DARK)) for row in box.rows]
+        lines = [box.draw(row, styles_of(DARK)) for row in box.rows]
         assert all(line.cell_length <= width and printable(line.text) == line.text for line in lines)
         assert sum(bool(segment.style.reverse) for line in lines for segment in line) == 1
     for _ in keys:

@@ -13,7 +13,7 @@ FILES = (
 PLAN = UndoPlan(1, "fix the totals", FILES)
 
 
-async def test_w2_the_preview_ticks_ours_and_sets_the_rest_apart():
+async def test_the_preview_ticks_ours_and_sets_the_rest_apart():
     async with stage() as app:
         app.open(UndoPreview(PLAN))
         screen = await app.look()
@@ -69,7 +69,7 @@ async def test_an_enter_from_before_the_preview_confirms_nothing():
         assert app.results == [None]
 
 
-async def test_t1_names_labels_and_prompts_stay_text_in_a_long_list():
+async def test_names_labels_and_prompts_stay_text_in_a_long_list():
     files = (*(changed(f"file{number}.py") for number in range(500)), changed(HOSTILE, label=HOSTILE))
     async with stage(size=(140, 24)) as app:
         app.open(UndoPreview(UndoPlan(1, HOSTILE, files, is_redo=True)))

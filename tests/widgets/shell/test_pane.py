@@ -5,6 +5,7 @@ from textual import events
 from textual.app import App
 from textual.screen import ModalScreen
 
+from signoff.terminal.shell import Shell
 from signoff_widgets.palette import DARK, LIGHT
 from signoff_widgets.shell.pane import ShellPane
 from signoff_widgets.themes import install_themes
@@ -33,9 +34,12 @@ class Host(App):
 
 @contextlib.asynccontextmanager
 async def hosted(home, **environment):
-    pane = ShellPane(home, bash_environment(home) | environment)
-    async with Host(pane).run_test(size=(70, 11)) as pilot:
-        yield pane, pilot
+    pane = ShellPane(Shell(home, bash_environment(home) | environment, 10_000), str(home))
+    try:
+        async with Host(pane).run_test(size=(70, 11)) as pilot:
+            yield pane, pilot
+    finally:
+        await pane.shell.close()
 
 
 def strips(pane):

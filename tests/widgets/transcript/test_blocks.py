@@ -7,7 +7,7 @@ from signoff.core.events import Ending, Level
 from signoff.core.requests import Decision, Outcome
 from signoff.core.tools import Action, FileChange, Footprint, PlanStep, StepStatus, ToolCall, ToolStatus
 from signoff.core.transcript import AgentText, Notice, Plan, ToolUse, Transcript, TurnSummary, UserMessage
-from signoff_widgets.inks import inks_of
+from signoff_widgets.drawing.styles import styles_of
 from signoff_widgets.palette import DARK
 from signoff_widgets.transcript.block_parts import source_of
 from signoff_widgets.transcript.layout import Layout, Spot
@@ -23,10 +23,10 @@ def tool(
 
 
 def painted(*blocks, width=80, unfolded=False):
-    layout = Layout(Transcript(list(blocks)), inks_of(DARK))
-    layout.restyle(layout.inks, max(1, width - 4))
+    layout = Layout(Transcript(list(blocks)), styles_of(DARK))
+    layout.restyle(layout.theme_styles, max(1, width - 4))
     layout.unfolded = set(range(len(blocks))) if unfolded else set()
-    return [paint(row, Marks(), layout.inks, width).text for _, row in layout.down_from(Spot(0))]
+    return [paint(row, Marks(), layout.theme_styles, width).text for _, row in layout.down_from(Spot(0))]
 
 
 def drawn(*blocks, **options):
@@ -128,7 +128,7 @@ def everything_holding(text):
 
 @pytest.mark.parametrize("unfolded", [False, True])
 @pytest.mark.parametrize("text", ["[/]", "[a=1,b=2]", "[b +", "Vec<String>", "\x1b]52;c;aGk=\x07", "\x9b2J"])
-def test_t1_markup_and_sequences_are_shown_as_text(text, unfolded):
+def test_markup_and_sequences_are_shown_as_text(text, unfolded):
     visible = text.replace("\x1b", "\\e").replace("\x07", "\\x07").replace("\x9b", "\\x9b")
     for block in everything_holding(text):
         screen = "".join(painted(block, width=120, unfolded=unfolded))

@@ -31,7 +31,7 @@ async def test_the_welcome_gives_way_to_the_first_block():
         assert "Hello" not in app.text()
 
 
-async def test_t2_scrolled_up_the_view_stays_put_while_a_reply_streams():
+async def test_scrolled_up_the_view_stays_put_while_a_reply_streams():
     async with staged(AgentText(numbered(0, 100))) as app:
         await app.mouse(events.MouseScrollUp, (5, 5), button=0)
         before = [row[:40].rstrip() for row in app.rows()[:-1]]
@@ -137,7 +137,7 @@ async def test_enter_unfolds_reasoning():
         assert "Second." in app.text()
 
 
-async def test_t3_a_wrapped_command_is_selected_as_its_exact_source():
+async def test_a_wrapped_command_is_selected_as_its_exact_source():
     assert len(COMMAND) > 200
     async with staged(AgentText(f"1. Run:\n   ```sh\n   {COMMAND}\n   ```"), tool(COMMAND)) as app:
         await app.drag((0, 2), (79, 6))

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from signoff.core.cards import Card
 from signoff_widgets.card.questions import QuestionForm
-from signoff_widgets.dialogs.frame import Hint
+from signoff_widgets.drawing.frame import Hint
 
 DEFAULT_LABELS = {"allow": "^Y", "deny": "^N", "stop": "Esc", "shell": "^T"}
 BACK = ("Tab", "Back")

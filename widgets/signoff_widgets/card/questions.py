@@ -10,9 +10,10 @@ from textual.strip import Strip
 from signoff.core.choices import OwnWords
 from signoff.core.requests import Question
 from signoff.core.text import one_line
-from signoff_widgets.dialogs.field import Field
-from signoff_widgets.dialogs.ink import Ink, fit, span
-from signoff_widgets.diff.exact import labelled, sentences
+from signoff_widgets.drawing.exact import labelled, sentences
+from signoff_widgets.drawing.field import Field
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import Styles
 
 _INDENT = 6
 
@@ -105,37 +106,37 @@ class QuestionForm:
         if not draft.on_other:
             draft.ticked ^= {draft.cursor}
 
-    def title(self, ink: Ink) -> Strip:
+    def title(self, styles: Styles) -> Strip:
         number = f" {self.index + 1}/{self._asked}" if self.has_several else ""
         header = one_line(self._draft.question.header)
-        return span(f"Question{number}: {header}" if header else f"Question{number}", ink.strong)
+        return span(f"Question{number}: {header}" if header else f"Question{number}", styles.strong)
 
-    def draw(self, width: int, ink: Ink, *, focused: bool) -> tuple[list[Strip], range]:
+    def draw(self, width: int, styles: Styles, *, focused: bool) -> tuple[list[Strip], range]:
         """The lines, and which of them the cursor is on."""
         draft, question = self._draft, self._draft.question
-        lines = sentences(question.text, ink.text, width, ink)
+        lines = sentences(question.text, styles.text, width, styles)
         if question.multiple:
-            lines += sentences("Tick all that apply.", ink.muted, width, ink)
+            lines += sentences("Tick all that apply.", styles.muted, width, styles)
         cursor = range(0)
         for index in range(len(question.choices) + 1):
-            rows = self._choice(index, width, ink)
+            rows = self._choice(index, width, styles)
             if index == draft.cursor:
                 cursor = range(len(lines), len(lines) + len(rows))
                 if focused and not self.typing:
-                    rows = [fit(row, width).apply_style(ink.selected) for row in rows]
+                    rows = [fit(row, width).apply_style(styles.selected) for row in rows]
             lines += rows
         return lines, cursor
 
-    def _choice(self, index: int, width: int, ink: Ink) -> list[Strip]:
+    def _choice(self, index: int, width: int, styles: Styles) -> list[Strip]:
         draft, choices = self._draft, self._draft.question.choices
         ticked = index in draft.ticked if index < len(choices) else draft.other_counts
         box = (("( ) ", "(•) "), ("[ ] ", "[x] "))[draft.question.multiple][ticked]
-        pointer = span("› " if index == draft.cursor else "  ", ink.key)
-        label = Strip.join([pointer, span(box, ink.good + ink.bold if ticked else ink.muted)])
+        pointer = span("› " if index == draft.cursor else "  ", styles.key)
+        label = Strip.join([pointer, span(box, styles.good + styles.bold if ticked else styles.muted)])
         if index < len(choices):
             description = " ".join(choices[index].description.split())
-            pieces = [Segment(choices[index].label, ink.strong), Segment(f"  {description}".rstrip(), ink.muted)]
-            return labelled(label, pieces, width, ink)
+            pieces = [Segment(choices[index].label, styles.strong), Segment(f"  {description}".rstrip(), styles.muted)]
+            return labelled(label, pieces, width, styles)
         if self.typing:
-            return [Strip.join([label, draft.other.draw(width - _INDENT, ink)])]
-        return sentences(draft.other.text or "Other…", ink.text, width, ink, label)
+            return [Strip.join([label, draft.other.draw(width - _INDENT, styles)])]
+        return sentences(draft.other.text or "Other…", styles.text, width, styles, label)

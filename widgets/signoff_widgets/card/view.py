@@ -16,13 +16,13 @@ from signoff_widgets.card.content import card_lines, card_title, request_lines
 from signoff_widgets.card.keys import BACK, DEFAULT_LABELS, CardKeys, permission_hints, question_hints
 from signoff_widgets.card.questions import QuestionForm
 from signoff_widgets.dialogs.dialog import Scrolled
-from signoff_widgets.dialogs.field import Field
-from signoff_widgets.dialogs.frame import MARGIN, Frame
-from signoff_widgets.dialogs.ink import Ink, alert, ink_of, span
-from signoff_widgets.dialogs.prose import prose
-from signoff_widgets.dialogs.stack import Stack
-from signoff_widgets.dialogs.window import Window
-from signoff_widgets.palette import palette_of
+from signoff_widgets.drawing.field import Field
+from signoff_widgets.drawing.frame import MARGIN, Frame
+from signoff_widgets.drawing.prose import prose
+from signoff_widgets.drawing.stack import Stack
+from signoff_widgets.drawing.strips import alert, span
+from signoff_widgets.drawing.styles import Styles, styles_in
+from signoff_widgets.drawing.window import Window
 
 __all__ = ["CardKeys", "CardView"]
 
@@ -72,7 +72,7 @@ class CardView(Scrolled):
         self._hint = ""
         self._hint_timer: Timer | None = None
         self._width = 80
-        self._content: tuple[int, Ink, Sequence[Strip]] | None = None
+        self._content: tuple[int, Styles, Sequence[Strip]] | None = None
         self._rows: list[Strip] = []
         self.on_input: Callable[[], None] = lambda: None
 
@@ -258,45 +258,45 @@ class CardView(Scrolled):
     def _draw(self, *, follow_cursor: bool = False) -> list[Strip]:
         if (shown := self._shown) is None:
             return []
-        ink, focused = ink_of(palette_of(self.app)), self.keys is CardKeys.FOCUSED
-        frame = Frame(max(_NARROWEST, self._width), ink, ink.accent if focused else ink.warning, heavy=focused)
-        title = shown.form.title(ink) if shown.form else card_title(shown.card, ink)
+        styles, focused = styles_in(self.app), self.keys is CardKeys.FOCUSED
+        frame = Frame(max(_NARROWEST, self._width), styles, styles.accent if focused else styles.warning, heavy=focused)
+        title = shown.form.title(styles) if shown.form else card_title(shown.card, styles)
         body, cursor = self._body(shown, frame, title)
         foot, window = self._foot(shown, frame), shown.window
         room = self.max_rows - 1 - len(foot)
         window.resize(len(body), room if len(body) <= room else room - 1)
         if follow_cursor:
             window.reveal(cursor.start, cursor.stop - 1)
-        corner, hint = span(self._position, ink.text), alert(self._hint, ink)
+        corner, hint = span(self._position, styles.text), alert(self._hint, styles)
         if self._hint and title.cell_length + hint.cell_length + 2 * MARGIN <= frame.width:
             corner = hint
         elif self._hint:  # the title may be all that names the file, so the keys give way
             foot[-1] = frame.last(hint)
-        unseen = [frame.row(_unseen(window, frame.width - MARGIN, ink))] if window.overflows else []
+        unseen = [frame.row(_unseen(window, frame.width - MARGIN, styles))] if window.overflows else []
         return [frame.top(title, corner), *(frame.row(body[row]) for row in window.rows), *unseen, *foot]
 
     def _body(self, shown: _Progress, frame: Frame, title: Strip) -> tuple[Sequence[Strip], range]:
         """The content, and the rows of it that a question's cursor is on."""
-        width, ink = frame.width - MARGIN, frame.ink
+        width, styles = frame.width - MARGIN, frame.styles
         if shown.form:
-            above = request_lines(shown.card, width, ink)
-            lines, cursor = shown.form.draw(width, ink, focused=self.keys is CardKeys.FOCUSED)
+            above = request_lines(shown.card, width, styles)
+            lines, cursor = shown.form.draw(width, styles, focused=self.keys is CardKeys.FOCUSED)
             return Stack.of(above, lines), range(cursor.start + len(above), cursor.stop + len(above))
-        if self._content is None or self._content[:2] != (width, ink):
+        if self._content is None or self._content[:2] != (width, styles):
             whole = title.cell_length <= width - 2 - _CORNER
-            self._content = width, ink, card_lines(shown.card, width, ink, title_is_whole=whole)
+            self._content = width, styles, card_lines(shown.card, width, styles, title_is_whole=whole)
         return self._content[2], range(0)
 
     def _foot(self, shown: _Progress, frame: Frame) -> list[Strip]:
         """What stays in view however the content is scrolled."""
-        width, ink, rows = frame.width - MARGIN, frame.ink, []
+        width, styles, rows = frame.width - MARGIN, frame.styles, []
         if self._denies_others:
             text = f"Deny also denies {count(self._denies_others, 'other request')}."
-            rows += [frame.row(line) for line in prose(text, width, ink.warning)]
+            rows += [frame.row(line) for line in prose(text, width, styles.warning)]
         if shown.reason_open:
             focused = self.keys is CardKeys.FOCUSED
-            label = span("Reason › ", ink.key)
-            field = shown.reason.draw(width - label.cell_length, ink, active=focused)
+            label = span("Reason › ", styles.key)
+            field = shown.reason.draw(width - label.cell_length, styles, active=focused)
             rows += [frame.rule(), frame.row(Strip.join([label, field]))]
             if focused:
                 return rows + frame.bottom([("Enter", "Deny with this reason"), ("Esc", "Back")])
@@ -309,6 +309,6 @@ class CardView(Scrolled):
         return rows + min(frame.bottom(hints), frame.bottom([hint for hint in hints if hint != BACK]), key=len)
 
 
-def _unseen(window: Window, width: int, ink: Ink) -> Strip:
+def _unseen(window: Window, width: int, styles: Styles) -> Strip:
     text, key = window.unseen, "  PgDn" if window.below else "  PgUp"
-    return Strip.join([span(text, ink.warning), span(key if len(text + key) <= width else "", ink.key)])
+    return Strip.join([span(text, styles.warning), span(key if len(text + key) <= width else "", styles.key)])

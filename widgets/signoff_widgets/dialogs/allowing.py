@@ -10,10 +10,11 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff_widgets.dialogs.dialog import Dialog, Result
-from signoff_widgets.dialogs.frame import Frame, Hint, key_label
-from signoff_widgets.dialogs.ink import alert, span
-from signoff_widgets.dialogs.prose import prose
-from signoff_widgets.dialogs.window import Window
+from signoff_widgets.drawing.frame import Frame, Hint
+from signoff_widgets.drawing.prose import prose
+from signoff_widgets.drawing.strips import alert, span
+from signoff_widgets.drawing.window import Window
+from signoff_widgets.keys import key_label
 from signoff_widgets.too_small import TooSmall
 
 NARROWEST = 36
@@ -60,7 +61,7 @@ class AllowingDialog(Dialog[Result]):
     def bottom(self, frame: Frame) -> list[Strip]:
         """A complaint takes the last row of the keys, so that it hides no content and changes no size."""
         rows = super().bottom(frame)
-        return [*rows[:-1], frame.last(alert(self._complaint, self.ink))] if self._complaint else rows
+        return [*rows[:-1], frame.last(alert(self._complaint, self.theme_styles))] if self._complaint else rows
 
 
 class ConfirmWrite(AllowingDialog[bool]):
@@ -82,7 +83,7 @@ class ConfirmWrite(AllowingDialog[bool]):
         return f"↑↓ {self._window.position}" if self._window.overflows else ""
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        lines = prose(self._text, width, self.ink.text)
+        lines = prose(self._text, width, self.theme_styles.text)
         self._window.resize(len(lines), height)
         padding = [span("")] * (len(lines) + 2 <= height)
         return [*padding, *(lines[row] for row in self._window.rows), *padding]

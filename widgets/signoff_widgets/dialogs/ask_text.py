@@ -6,10 +6,10 @@ from textual.events import Key
 from textual.strip import Strip
 
 from signoff_widgets.dialogs.dialog import Dialog
-from signoff_widgets.dialogs.field import Field
-from signoff_widgets.dialogs.frame import Hint
-from signoff_widgets.dialogs.ink import span
-from signoff_widgets.dialogs.prose import prose
+from signoff_widgets.drawing.field import Field
+from signoff_widgets.drawing.frame import Hint
+from signoff_widgets.drawing.prose import prose
+from signoff_widgets.drawing.strips import span
 
 
 class AskText(Dialog[str]):
@@ -38,6 +38,6 @@ class AskText(Dialog[str]):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         blank = span("")
-        text = [blank, *prose(self._text, width, self.ink.text)] if self._text else []
-        field = Strip.join([span("› ", self.ink.key), self._field.draw(width - 2, self.ink)])
+        text = [blank, *prose(self._text, width, self.theme_styles.text)] if self._text else []
+        field = Strip.join([span("› ", self.theme_styles.key), self._field.draw(width - 2, self.theme_styles)])
         return [*text[: max(0, height - 3)], blank, field, blank]

@@ -12,9 +12,9 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff.core.text import one_line
-from signoff_widgets.dialogs.frame import MARGIN, Frame, Hint
-from signoff_widgets.dialogs.ink import Ink, ink_of, span
-from signoff_widgets.palette import palette_of
+from signoff_widgets.drawing.frame import MARGIN, Frame, Hint
+from signoff_widgets.drawing.strips import span
+from signoff_widgets.drawing.styles import Styles, styles_in
 
 Result = TypeVar("Result")
 WHEEL_LINES = 3
@@ -98,8 +98,8 @@ class Modal(ModalScreen[Result | None]):
         return super().dismiss(result)
 
     @property
-    def ink(self) -> Ink:
-        return ink_of(palette_of(self.app))
+    def theme_styles(self) -> Styles:
+        return styles_in(self.app)
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
@@ -162,10 +162,12 @@ class Dialog(Modal[Result]):
         if not self._canvas.is_attached:
             return
         columns, rows = self.app.size
-        frame = Frame(max(12, min(self.WIDTH, columns - 4 * (columns >= 60))), self.ink, self.ink.muted)
+        frame = Frame(
+            max(12, min(self.WIDTH, columns - 4 * (columns >= 60))), self.theme_styles, self.theme_styles.muted
+        )
         bottom = self.bottom(frame)
         body = self.draw(frame.width - MARGIN, max(1, rows - 1 - len(bottom) - 2 * (rows >= 20)))
-        top = frame.top(span(self._heading, self.ink.strong), span(self.corner(), self.ink.muted))
+        top = frame.top(span(self._heading, self.theme_styles.strong), span(self.corner(), self.theme_styles.muted))
         lines = [top, *map(frame.row, body), *bottom]
         self._canvas.styles.width, self._canvas.styles.height = frame.width, len(lines)
         self._canvas.paint(lines)

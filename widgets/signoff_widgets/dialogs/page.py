@@ -1,6 +1,5 @@
 """A text to read, of any length, with optional choices."""
 
-import textwrap
 from collections.abc import Iterable, Mapping
 
 from rich.text import Text
@@ -9,11 +8,13 @@ from textual.strip import Strip
 
 from signoff.core.text import one_line
 from signoff_widgets.dialogs.dialog import Dialog
-from signoff_widgets.dialogs.frame import MARGIN, Hint, key_label
-from signoff_widgets.dialogs.ink import span
-from signoff_widgets.dialogs.prose import long_prose
-from signoff_widgets.dialogs.stack import Stack
-from signoff_widgets.dialogs.window import Window
+from signoff_widgets.drawing.frame import MARGIN, Hint
+from signoff_widgets.drawing.prose import long_prose
+from signoff_widgets.drawing.stack import Stack
+from signoff_widgets.drawing.strips import span
+from signoff_widgets.drawing.window import Window
+from signoff_widgets.drawing.wrapping import text_of, wrap_words
+from signoff_widgets.keys import key_label
 
 _PAGER_KEYS = {"j": "down", "k": "up", "space": "pagedown", "b": "pageup", "g": "home", "G": "end"}
 
@@ -66,6 +67,6 @@ def two_columns(rows: Iterable[tuple[str, str]], first: int, screen_width: int, 
     room = max(12, min(Page.WIDTH, screen_width - 4) - MARGIN - first)
     text = Text()
     for name, value in rows:
-        for index, line in enumerate(textwrap.wrap(one_line(value), room, break_on_hyphens=False)):
-            text.append(("" if index else name).ljust(first), style).append(f"{line}\n")
+        for index, line in enumerate(wrap_words(one_line(value), room)):
+            text.append(("" if index else name).ljust(first), style).append(f"{text_of(line)}\n")
     return text

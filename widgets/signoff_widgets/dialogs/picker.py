@@ -9,11 +9,12 @@ from textual.strip import Strip
 from signoff.core.failure import SignoffError
 from signoff.core.text import one_line
 from signoff_widgets.dialogs.dialog import Dialog, Result
-from signoff_widgets.dialogs.field import Field
-from signoff_widgets.dialogs.frame import Hint, key_label
-from signoff_widgets.dialogs.ink import span
-from signoff_widgets.dialogs.prose import prose
 from signoff_widgets.dialogs.rows import Row, RowList, filtered
+from signoff_widgets.drawing.field import Field
+from signoff_widgets.drawing.frame import Hint
+from signoff_widgets.drawing.prose import prose
+from signoff_widgets.drawing.strips import span
+from signoff_widgets.keys import key_label
 
 __all__ = ["ListDialog", "Picker", "Row"]
 
@@ -84,14 +85,14 @@ class ListDialog(Dialog[Result]):
         return self._list.position
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        ink = self.ink
-        rule = span("─" * width, ink.border)
+        styles = self.theme_styles
+        rule = span("─" * width, styles.border)
         footer = self.draw_footer(width)[: height // 3]
         footer = [rule, *footer] if footer else []
         room = max(1, min(_TALLEST, height - 2 - len(footer)))
-        rows = (self._list.draw(width, room, ink) or self.draw_empty(width))[:room]
+        rows = (self._list.draw(width, room, styles) or self.draw_empty(width))[:room]
         self._list_height = room if self._list.overflows else min(room, max(self._list_height, len(rows)))
-        field = Strip.join([span("› ", ink.key), self._field.draw(width - 2, ink)])
+        field = Strip.join([span("› ", styles.key), self._field.draw(width - 2, styles)])
         return [field, rule, *rows, *[span("")] * (self._list_height - len(rows)), *footer]
 
 
@@ -188,9 +189,9 @@ class Picker(ListDialog[Row]):
 
     def draw_empty(self, width: int) -> list[Strip]:
         if self._failure:
-            return prose(self._failure, width, self.ink.bad)
+            return prose(self._failure, width, self.theme_styles.bad)
         text = "Nothing matches." if self.typed else self._empty or "Nothing here yet."
-        return prose("Searching…" if self._searching else text, width, self.ink.muted)
+        return prose("Searching…" if self._searching else text, width, self.theme_styles.muted)
 
     def draw_footer(self, width: int) -> list[Strip]:
-        return prose(self._footer, width, self.ink.muted) if self._footer else []
+        return prose(self._footer, width, self.theme_styles.muted) if self._footer else []

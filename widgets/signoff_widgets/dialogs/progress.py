@@ -7,9 +7,9 @@ from textual.strip import Strip
 
 from signoff.core.text import duration, plain_output
 from signoff_widgets.dialogs.dialog import Dialog
-from signoff_widgets.dialogs.frame import Hint
-from signoff_widgets.dialogs.ink import span
-from signoff_widgets.dialogs.prose import prose
+from signoff_widgets.drawing.frame import Hint
+from signoff_widgets.drawing.prose import prose
+from signoff_widgets.drawing.strips import span
 
 _LINES = 10
 _LONGEST_LINE = 1000
@@ -55,7 +55,7 @@ class Progress(Dialog[None]):
     def draw(self, width: int, height: int) -> list[Strip]:
         self._stale = False
         *earlier, last = self._log or ["Working…"]
-        lines = [line for text in earlier for line in prose(text, width, self.ink.muted)]
-        lines += prose(last, width, self.ink.text)
+        lines = [line for text in earlier for line in prose(text, width, self.theme_styles.muted)]
+        lines += prose(last, width, self.theme_styles.text)
         room = min(height, _LINES)
         return lines[-room:] + [span("")] * (room - len(lines))

@@ -10,8 +10,9 @@ from textual.strip import Strip
 
 from signoff.core.fuzzy import match, rank
 from signoff.core.text import one_line
-from signoff_widgets.dialogs.ink import Ink, fit, span, spread
-from signoff_widgets.dialogs.prose import hanging, prose
+from signoff_widgets.drawing.prose import hanging, prose
+from signoff_widgets.drawing.strips import fit, span, spread
+from signoff_widgets.drawing.styles import Styles
 
 _NOTE_LINES = 6
 _INDENT = 4
@@ -110,12 +111,12 @@ class RowList:
         self._cursor = index
         return True
 
-    def draw(self, width: int, height: int, ink: Ink) -> list[Strip]:
-        self._scroll_to_cursor(width, height, ink)
+    def draw(self, width: int, height: int, styles: Styles) -> list[Strip]:
+        self._scroll_to_cursor(width, height, styles)
         lines: list[Strip] = []
         self._drawn = []
         for index in range(self._top, min(len(self.rows), self._top + height)):
-            heading, body = self._heading(index, self._top, ink), self._row(index, width, ink)
+            heading, body = self._heading(index, self._top, styles), self._row(index, width, styles)
             if lines and len(lines) + len(heading) >= height:
                 break
             lines += heading + body
@@ -123,7 +124,7 @@ class RowList:
         del self._drawn[height:]
         return lines[:height]
 
-    def _scroll_to_cursor(self, width: int, height: int, ink: Ink) -> None:
+    def _scroll_to_cursor(self, width: int, height: int, styles: Styles) -> None:
         if not self.rows:
             return
         # The cursor never rests on a disabled row, so those next to it come into view along with it.
@@ -132,67 +133,67 @@ class RowList:
             first -= 1
         while last + 1 < len(self.rows) and not self.rows[last + 1].enabled:
             last += 1
-        top = min(self._top, first, self._top_for(len(self.rows) - 1, width, height, ink))
-        top = min(max(top, self._top_for(last, width, height, ink)), self._cursor)
-        self._top = max(top, self._top_for(self._cursor, width, height, ink))
+        top = min(self._top, first, self._top_for(len(self.rows) - 1, width, height, styles))
+        top = min(max(top, self._top_for(last, width, height, styles)), self._cursor)
+        self._top = max(top, self._top_for(self._cursor, width, height, styles))
 
-    def _top_for(self, last: int, width: int, height: int, ink: Ink) -> int:
+    def _top_for(self, last: int, width: int, height: int, styles: Styles) -> int:
         """The earliest row to start from that leaves room for `last`."""
         used = 0
         for top in range(last, -1, -1):
-            used += 1 + len(self._note(self.rows[top], width, ink))
+            used += 1 + len(self._note(self.rows[top], width, styles))
             if used + bool(self.rows[top].group) > height:
                 return min(last, top + 1)
-            used += len(self._heading(top, 0, ink))
+            used += len(self._heading(top, 0, styles))
         return 0
 
-    def _heading(self, index: int, top: int, ink: Ink) -> list[Strip]:
+    def _heading(self, index: int, top: int, styles: Styles) -> list[Strip]:
         group = self.rows[index].group
         if index > top and group == self.rows[index - 1].group:
             return []
-        return [span("")] * (index > top) + [span(one_line(group), ink.muted + ink.bold)] * bool(group)
+        return [span("")] * (index > top) + [span(one_line(group), styles.muted + styles.bold)] * bool(group)
 
-    def _row(self, index: int, width: int, ink: Ink) -> list[Strip]:
+    def _row(self, index: int, width: int, styles: Styles) -> list[Strip]:
         row = self.rows[index]
         chosen = index == self._cursor and row.enabled
-        mark = span("✗ ", ink.bad) if row.problem else span("● " if row.marked else "  ", ink.good)
-        style = ink.bad if row.problem else ink.text if row.enabled else ink.muted
-        label = _with_matches(one_line(row.label[: 4 * width]), self._query if row.enabled else "", style, ink)
-        left = Strip.join([span("› " if chosen else "  ", ink.key), mark, label])
+        mark = span("✗ ", styles.bad) if row.problem else span("● " if row.marked else "  ", styles.good)
+        style = styles.bad if row.problem else styles.text if row.enabled else styles.muted
+        label = _with_matches(one_line(row.label[: 4 * width]), self._query if row.enabled else "", style, styles)
+        left = Strip.join([span("› " if chosen else "  ", styles.key), mark, label])
         # Runs of spaces are kept: they line up the columns of a detail.
         detail = " ".join(one_line(word) for word in row.detail[: 4 * width].split(" "))
-        quiet = ink.text if chosen else ink.muted
-        lines = [spread(left, span(detail, quiet), width), *self._note(row, width, ink, quiet)]
-        return [fit(line, width).apply_style(ink.selected) for line in lines] if chosen else lines
+        quiet = styles.text if chosen else styles.muted
+        lines = [spread(left, span(detail, quiet), width), *self._note(row, width, styles, quiet)]
+        return [fit(line, width).apply_style(styles.selected) for line in lines] if chosen else lines
 
-    def _note(self, row: Row, width: int, ink: Ink, style: Style | None = None) -> list[Strip]:
+    def _note(self, row: Row, width: int, styles: Styles, style: Style | None = None) -> list[Strip]:
         if not row.note:
             return []
-        lines = prose(row.note[: 2 * _NOTE_LINES * width], width - _INDENT, style or ink.muted)
+        lines = prose(row.note[: 2 * _NOTE_LINES * width], width - _INDENT, style or styles.muted)
         if len(lines) > _NOTE_LINES:
-            lines[_NOTE_LINES - 1 :] = [Strip.join([lines[_NOTE_LINES - 1], span(" …", ink.muted)])]
-        return hanging(span(" " * _INDENT), [_with_words(line, self._query, ink) for line in lines])
+            lines[_NOTE_LINES - 1 :] = [Strip.join([lines[_NOTE_LINES - 1], span(" …", styles.muted)])]
+        return hanging(span(" " * _INDENT), [_with_words(line, self._query, styles) for line in lines])
 
 
-def _with_matches(label: str, query: str, style: Style, ink: Ink) -> Strip:
+def _with_matches(label: str, query: str, style: Style, styles: Styles) -> Strip:
     found = match(query, label)
     if found is None or not found.positions:
         return span(label, style)
-    matched = _matched(ink)
+    matched = _matched(styles)
     return Strip(Segment(c, matched if index in found.positions else style) for index, c in enumerate(label)).simplify()
 
 
-def _with_words(line: Strip, query: str, ink: Ink) -> Strip:
+def _with_words(line: Strip, query: str, styles: Styles) -> Strip:
     if not (words := sorted(query.split(), key=len, reverse=True)):
         return line
     at_words = re.compile(f"({'|'.join(map(re.escape, words))})", re.IGNORECASE)
     return Strip(
-        Segment(part, _matched(ink) if index % 2 else segment.style)
+        Segment(part, _matched(styles) if index % 2 else segment.style)
         for segment in line
         for index, part in enumerate(at_words.split(segment.text))
         if part
     )
 
 
-def _matched(ink: Ink) -> Style:
-    return ink.key + Style(underline=True)
+def _matched(styles: Styles) -> Style:
+    return styles.key + Style(underline=True)

@@ -8,12 +8,13 @@ from rich.style import Style
 from textual.strip import Strip
 
 from signoff.core.diffs import FileDiff, Hunk
-from signoff_widgets.dialogs.ink import Ink, fit, span
-from signoff_widgets.dialogs.stack import Stack
-from signoff_widgets.diff.exact import CONTINUED, PAGE, exact_height, exact_rows
 from signoff_widgets.diff.words import changed_words
+from signoff_widgets.drawing.exact import CONTINUED, PAGE, exact_height, exact_rows
+from signoff_widgets.drawing.stack import Stack
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.drawing.wrapping import cut
 from signoff_widgets.highlight import highlight, language_of
-from signoff_widgets.wrapping import cut
 
 NO_NEWLINE = "no newline at end of file"
 _MOST_COUNTERPARTS = 6
@@ -26,10 +27,10 @@ def is_crlf(diff: FileDiff) -> bool:
 
 
 class HunkCode:
-    def __init__(self, hunk: Hunk, path: str, ink: Ink, *, crlf: bool, digits: int) -> None:
+    def __init__(self, hunk: Hunk, path: str, styles: Styles, *, crlf: bool, digits: int) -> None:
         self._hunk = hunk
         self._path = path
-        self._ink = ink
+        self._theme_styles = styles
         self._digits = digits
         ending = "\r\n" if crlf else "\n"
         self.texts = [line[1:].removesuffix(ending) for line in hunk.lines]
@@ -55,9 +56,9 @@ class HunkCode:
 
     def styled(self, index: int) -> tuple[Style, Style, list[Segment]]:
         """The colour of a line's sign, the line's background, and its text, not yet wrapped or revealed."""
-        ink, sign = self._ink, self.signs[index]
-        colour, tint = {"+": (ink.good, ink.palette.added), "-": (ink.bad, ink.palette.removed)}.get(
-            sign, (ink.text, "default")
+        styles, sign = self._theme_styles, self.signs[index]
+        colour, tint = {"+": (styles.good, styles.palette.added), "-": (styles.bad, styles.palette.removed)}.get(
+            sign, (styles.text, "default")
         )
         background = Style() if tint == "default" else Style(bgcolor=tint)
         # Without tints, the colour of the text has to tell added from removed.
@@ -66,16 +67,16 @@ class HunkCode:
         return colour, background, self._with_changed_words(index, pieces)
 
     def draw(self, index: int, width: int, *, old_side: bool = False) -> Stack:
-        ink, sign, room = self._ink, self.signs[index], self._room(width)
+        styles, sign, room = self._theme_styles, self.signs[index], self._room(width)
         number = (self.old_numbers if old_side or sign == "-" else self.new_numbers)[index]
         colour, background, pieces = self.styled(index)
 
         def dress(row: int, code: Strip) -> Strip:
-            gutter = span(f"{CONTINUED if row else number:>{self._digits}} ", ink.muted)
+            gutter = span(f"{CONTINUED if row else number:>{self._digits}} ", styles.muted)
             return fit(Strip.join([gutter, span(f"{sign} ", colour), code]), width).apply_style(background)
 
-        rows = exact_rows(pieces, room, ink, dress)
-        mark = fit(span(f"{'':{self._digits}} \\ {NO_NEWLINE}", ink.muted), width)
+        rows = exact_rows(pieces, room, styles, dress)
+        mark = fit(span(f"{'':{self._digits}} \\ {NO_NEWLINE}", styles.muted), width)
         return Stack.of(rows, [mark] * (index in self._unended))
 
     def _room(self, width: int) -> int:
@@ -88,12 +89,12 @@ class HunkCode:
             if len(self._pages) > 8:
                 self._pages.clear()
             lines = [i for i in range(len(self.signs))[page * PAGE : (page + 1) * PAGE] if self.signs[i] != other_side]
-            coloured = highlight([self.texts[i] for i in lines], language_of(self._path), self._ink.palette)
+            coloured = highlight([self.texts[i] for i in lines], language_of(self._path), self._theme_styles.palette)
             self._pages[page, other_side] = dict(zip(lines, coloured, strict=True))
         return self._pages[page, other_side][index]
 
     def _with_changed_words(self, index: int, pieces: list[Segment]) -> list[Segment]:
-        text, palette = self.texts[index], self._ink.palette
+        text, palette = self.texts[index], self._theme_styles.palette
         words = changed_words(text, (self.texts[other] for other in self._counterparts(index)))
         if not words:
             return pieces

@@ -7,18 +7,19 @@ from typing import NamedTuple
 from textual.strip import Strip
 
 from signoff.core.diffs import FileDiff
-from signoff_widgets.dialogs.ink import fit, ink_of, span
-from signoff_widgets.dialogs.stack import Stack
 from signoff_widgets.diff.code import HunkCode, is_crlf
-from signoff_widgets.diff.exact import sentences
 from signoff_widgets.diff.headings import file_heading, file_notes
+from signoff_widgets.drawing.exact import sentences
+from signoff_widgets.drawing.stack import Stack
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import styles_of
 from signoff_widgets.palette import Palette
 
 HunkId = tuple[int, int]
 """The index of a file, and of a hunk in it."""
 
 
-class Spot(NamedTuple):
+class DiffAnchor(NamedTuple):
     """A file's heading, a hunk's heading or a line, by their indexes."""
 
     file: int
@@ -28,10 +29,10 @@ class Spot(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class DiffPosition:
     """What is known of the line at a spot."""
 
-    spot: Spot
+    spot: DiffAnchor
     path: str
     number: int
     """In the new text. For a removed line, that of the line that now stands there."""
@@ -61,53 +62,53 @@ class DiffLines(Stack):
         hunk_headings: bool = False,
         side_by_side: bool = False,
         ticks: Set[HunkId] | None = None,
-        comments: Mapping[Spot, str] | None = None,
+        comments: Mapping[DiffAnchor, str] | None = None,
     ) -> None:
         self._diffs = diffs
         self._width = width
-        self._ink = ink_of(palette)
+        self._theme_styles = styles_of(palette)
         self._headings = headings
         self._hunk_headings = hunk_headings
         self._side_by_side = side_by_side
         self._ticks = ticks
         self._comments = comments or {}
         self._code: dict[tuple[int, int | None], HunkCode] = {}
-        self._beside: dict[Spot, tuple[int | None, int | None]] = {}
+        self._beside: dict[DiffAnchor, tuple[int | None, int | None]] = {}
         self._digits = len(str(max((_last_number(diff) for diff in diffs), default=0)))
         self.spots = [spot for file in range(len(diffs)) for spot in self._spots_of(file)]
         super().__init__(map(self._height, self.spots), lambda block: self._draw(self.spots[block]))
 
-    def block_of(self, spot: Spot) -> int | None:
+    def block_of(self, spot: DiffAnchor) -> int | None:
         """Side by side, a removed line shares its block with the line that replaces it."""
         for shown, (left, _) in self._beside.items():
             if left == spot.line and shown[:2] == spot[:2] and left is not None:
                 return self.spots.index(shown)
         return self.spots.index(spot) if spot in self.spots else None
 
-    def place(self, spot: Spot) -> Place:
+    def place(self, spot: DiffAnchor) -> DiffPosition:
         diff = self._diffs[spot.file]
         path = diff.moved_to or diff.path
         if spot.hunk is None:
-            return Place(spot, path, diff.hunks[0].new_start + 1 if diff.hunks else 1)
+            return DiffPosition(spot, path, diff.hunks[0].new_start + 1 if diff.hunks else 1)
         code, line = self._code[spot.file, spot.hunk], spot.line
         if line is None:
-            return Place(spot, path, code.new_numbers[len(code.signs) - len(code.signs.lstrip(" "))])
+            return DiffPosition(spot, path, code.new_numbers[len(code.signs) - len(code.signs.lstrip(" "))])
         old_number = None if code.signs[line] == "+" else code.old_numbers[line]
-        return Place(spot, path, code.new_numbers[line], old_number, code.signs[line], code.texts[line])
+        return DiffPosition(spot, path, code.new_numbers[line], old_number, code.signs[line], code.texts[line])
 
-    def _spots_of(self, file: int) -> Iterator[Spot]:
+    def _spots_of(self, file: int) -> Iterator[DiffAnchor]:
         diff = self._diffs[file]
         crlf = is_crlf(diff)
-        yield Spot(file)
+        yield DiffAnchor(file)
         for index, hunk in enumerate(diff.hunks):
-            code = HunkCode(hunk, diff.moved_to or diff.path, self._ink, crlf=crlf, digits=self._digits)
+            code = HunkCode(hunk, diff.moved_to or diff.path, self._theme_styles, crlf=crlf, digits=self._digits)
             self._code[file, index] = code
-            yield Spot(file, index)
+            yield DiffAnchor(file, index)
             if not self._side_by_side:
-                yield from (Spot(file, index, line) for line in range(len(hunk.lines)))
+                yield from (DiffAnchor(file, index, line) for line in range(len(hunk.lines)))
                 continue
             for left, right in code.pairs():
-                spot = Spot(file, index, left if right is None else right)
+                spot = DiffAnchor(file, index, left if right is None else right)
                 self._beside[spot] = left, right
                 yield spot
 
@@ -115,19 +116,19 @@ class DiffLines(Stack):
     def _half(self) -> int:
         return (self._width - 1) // 2
 
-    def _height(self, spot: Spot) -> int:
+    def _height(self, spot: DiffAnchor) -> int:
         if spot.line is None:
             return len(self._draw(spot))
         comments = len(self._comments_at(spot)) if self._comments else 0
         return self._code_height(spot, spot.line) + comments
 
-    def _code_height(self, spot: Spot, line: int) -> int:
+    def _code_height(self, spot: DiffAnchor, line: int) -> int:
         code = self._code[spot.file, spot.hunk]
         if self._side_by_side:
             return max(code.height(side, self._half) for side in self._beside[spot] if side is not None)
         return code.height(line, self._width)
 
-    def _draw(self, spot: Spot) -> Sequence[Strip]:
+    def _draw(self, spot: DiffAnchor) -> Sequence[Strip]:
         rows: Sequence[Strip]
         if spot.hunk is None:
             rows = self._file_heading(spot.file)
@@ -141,38 +142,44 @@ class DiffLines(Stack):
 
     def _file_heading(self, file: int) -> list[Strip]:
         diff = self._diffs[file]
-        heading = [span("")] * bool(file) + file_heading(diff, self._width, self._ink) if self._headings else []
-        return heading + file_notes(diff, self._width, self._ink)
+        heading = (
+            [span("")] * bool(file) + file_heading(diff, self._width, self._theme_styles) if self._headings else []
+        )
+        return heading + file_notes(diff, self._width, self._theme_styles)
 
     def _hunk_heading(self, file: int, hunk: int) -> list[Strip]:
-        ink, hunks = self._ink, self._diffs[file].hunks
+        styles, hunks = self._theme_styles, self._diffs[file].hunks
         if not self._hunk_headings:
-            return [span("·" * (self._digits + 2), ink.muted)] * bool(hunk)
+            return [span("·" * (self._digits + 2), styles.muted)] * bool(hunk)
         label = f"hunk {hunk + 1:,} of {len(hunks):,}"
         if self._ticks is None:
-            line = span(f"{'·' * (self._digits + 2)} {label}", ink.muted)
+            line = span(f"{'·' * (self._digits + 2)} {label}", styles.muted)
         elif (file, hunk) in self._ticks:
-            line = Strip.join([span("[x] ", ink.good + ink.bold), span(label, ink.strong)])
+            line = Strip.join([span("[x] ", styles.good + styles.bold), span(label, styles.strong)])
         else:
-            line = span(f"[ ] {label}", ink.text)
+            line = span(f"[ ] {label}", styles.text)
         return [fit(line, self._width)]
 
-    def _both_sides(self, spot: Spot, height: int) -> Stack:
+    def _both_sides(self, spot: DiffAnchor, height: int) -> Stack:
         code, (left, right) = self._code[spot.file, spot.hunk], self._beside[spot]
         old = () if left is None else code.draw(left, self._half, old_side=True)
         new = () if right is None else code.draw(right, self._half)
 
         def draw(row: int) -> list[Strip]:
             before, after = (side[row] if row < len(side) else span(" " * self._half) for side in (old, new))
-            return [Strip.join([before, span("│", self._ink.border), after])]
+            return [Strip.join([before, span("│", self._theme_styles.border), after])]
 
         return Stack([1] * height, draw)
 
-    def _comments_at(self, spot: Spot) -> list[Strip]:
+    def _comments_at(self, spot: DiffAnchor) -> list[Strip]:
         spots = dict.fromkeys([*(spot._replace(line=i) for i in self._beside.get(spot, ()) if i is not None), spot])
-        label = span(f"{'':{self._digits}} » ", self._ink.key)
+        label = span(f"{'':{self._digits}} » ", self._theme_styles.key)
         comments = [self._comments[each] for each in spots if each in self._comments]
-        return [row for text in comments for row in sentences(text, self._ink.accent, self._width, self._ink, label)]
+        return [
+            row
+            for text in comments
+            for row in sentences(text, self._theme_styles.accent, self._width, self._theme_styles, label)
+        ]
 
 
 def _last_number(diff: FileDiff) -> int:

@@ -1,4 +1,4 @@
-"""A scrolling diff. It has no keys of its own: its screen hands them to `press`."""
+"""A scrolling diff. It has no keys of its own: its screen passes them to `press`."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
 
@@ -10,12 +10,13 @@ from textual.strip import Strip
 
 from signoff.core.diffs import FileDiff
 from signoff_widgets.dialogs.dialog import Scrolled
-from signoff_widgets.dialogs.frame import Hint
-from signoff_widgets.dialogs.ink import Ink, fit, ink_of, span
 from signoff_widgets.dialogs.page import pager_key
-from signoff_widgets.dialogs.window import Window
-from signoff_widgets.diff.lines import DiffLines, HunkId, Place, Spot
-from signoff_widgets.palette import DARK, palette_of
+from signoff_widgets.diff.lines import DiffAnchor, DiffLines, DiffPosition, HunkId
+from signoff_widgets.drawing.frame import Hint
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import Styles, styles_in, styles_of
+from signoff_widgets.drawing.window import Window
+from signoff_widgets.palette import DARK
 
 _CHROME = 4
 """The cursor's margin and the scroll bar."""
@@ -25,7 +26,7 @@ _NARROWEST_SIDE_BY_SIDE = 60
 class DiffView(Scrolled):
     """There is always a current spot. With `line_cursor` the arrows move it; without, it follows the scrolling.
 
-    `preface(width, ink)` gives lines to show above the first file.
+    `preface(width, styles)` gives lines to show above the first file.
     """
 
     DEFAULT_CSS = "DiffView { width: 1fr; height: 1fr; }"
@@ -39,7 +40,7 @@ class DiffView(Scrolled):
         *,
         line_cursor: bool = False,
         side_by_side: bool = False,
-        preface: Callable[[int, Ink], Sequence[Strip]] = lambda width, ink: (),
+        preface: Callable[[int, Styles], Sequence[Strip]] = lambda width, styles: (),
         id: str | None = None,
     ) -> None:
         super().__init__(id=id)
@@ -48,8 +49,8 @@ class DiffView(Scrolled):
         self._line_cursor = line_cursor
         self._draw_preface = preface
         self._ticks: Set[HunkId] | None = None
-        self._comments: Mapping[Spot, str] = {}
-        self._ink = ink_of(DARK)
+        self._comments: Mapping[DiffAnchor, str] = {}
+        self._theme_styles = styles_of(DARK)
         self._window = Window(height=20)
         self._preface: Sequence[Strip] = ()
         self._lines = DiffLines((), 0, DARK)
@@ -66,7 +67,7 @@ class DiffView(Scrolled):
         self._ticks = None if ticks is None else frozenset(ticks)
         self._lay_out()
 
-    def set_comments(self, comments: Mapping[Spot, str]) -> None:
+    def set_comments(self, comments: Mapping[DiffAnchor, str]) -> None:
         """Each is drawn under its line."""
         self._comments = dict(comments)
         self._lay_out()
@@ -76,7 +77,7 @@ class DiffView(Scrolled):
         self._lay_out()
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> DiffPosition | None:
         spots = self._ready().spots
         return self._lines.place(spots[self._block]) if spots else None
 
@@ -132,13 +133,13 @@ class DiffView(Scrolled):
             here = (place.spot.file, place.spot.hunk or 0)
             ahead = [hunk for hunk in hunks if (hunk > here if direction > 0 else hunk < here)]
             if ahead:
-                self.go_to(Spot(*ahead[0 if direction > 0 else -1]))
+                self.go_to(DiffAnchor(*ahead[0 if direction > 0 else -1]))
 
     def step_file(self, direction: int) -> None:
         if (place := self.place) and 0 <= place.spot.file + direction < len(self.diffs):
-            self.go_to(Spot(place.spot.file + direction))
+            self.go_to(DiffAnchor(place.spot.file + direction))
 
-    def go_to(self, spot: Spot) -> None:
+    def go_to(self, spot: DiffAnchor) -> None:
         if (block := self._ready().block_of(spot)) is None:
             return
         self._block = block
@@ -203,13 +204,13 @@ class DiffView(Scrolled):
         top = old.spots[self._block_at(window.top)] if old.spots and window.top > len(self._preface) else None
         into_top = window.top - self._rows_of(self._block_at(window.top)).start if top else 0
         self._laid_out_at = self.size.width if self.is_mounted else 0
-        self._ink = ink_of(palette_of(self.app)) if self.is_attached else self._ink
+        self._theme_styles = styles_in(self.app) if self.is_attached else self._theme_styles
         width = max(12, (self._laid_out_at or 80) - _CHROME)
-        self._preface = self._draw_preface(width, self._ink)
+        self._preface = self._draw_preface(width, self._theme_styles)
         self._lines = DiffLines(
             self.diffs,
             width,
-            self._ink.palette,
+            self._theme_styles.palette,
             hunk_headings=True,
             side_by_side=self.side_by_side and width >= _NARROWEST_SIDE_BY_SIDE,
             ticks=self._ticks,
@@ -256,14 +257,16 @@ class DiffView(Scrolled):
         return Strip.join([margin, body, self._scroll_bar(y)]).apply_style(self.rich_style)
 
     def _with_marks(self, row: int) -> tuple[Strip, Strip]:
-        ink, line, block = self._ink, self._lines[row], self._lines.block_at(row)
+        styles, line, block = self._theme_styles, self._lines[row], self._lines.block_at(row)
         spot, current = self._lines.spots[block], self._lines.spots[self._block]
         in_hunk = spot.hunk is not None and spot[:2] == (current.file, current.hunk or 0)
         if self._ticks is not None and spot.line is not None and spot[:2] not in self._ticks and not in_hunk:
-            line = Strip(Segment.apply_style(line, post_style=ink.muted), line.cell_length)
+            line = Strip(Segment.apply_style(line, post_style=styles.muted), line.cell_length)
         if self._line_cursor and block == self._block and line.cell_length:
-            return span("› ", ink.key), Strip(Segment.apply_style(line, post_style=ink.selected), line.cell_length)
-        return span("▎ " if in_hunk else "  ", ink.accent), line
+            return span("› ", styles.key), Strip(
+                Segment.apply_style(line, post_style=styles.selected), line.cell_length
+            )
+        return span("▎ " if in_hunk else "  ", styles.accent), line
 
     def _scroll_bar(self, y: int) -> Strip:
         window = self._window
@@ -271,4 +274,4 @@ class DiffView(Scrolled):
             return span("  ")
         size = max(1, window.height * window.height // window.total)
         start = round((window.height - size) * window.top / (window.total - window.height))
-        return span(" ▐" if start <= y < start + size else "  ", self._ink.muted)
+        return span(" ▐" if start <= y < start + size else "  ", self._theme_styles.muted)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from signoff.core.diffs import edits
-from signoff_widgets.wrapping import Span
+from signoff_widgets.drawing.wrapping import Span
 
 _TOKEN = re.compile(r"\w+|\s+|.")
 _LONGEST_LINE = 600

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from rich.segment import Segment
 
 from signoff.core.text import one_line, printable
+from signoff_widgets.drawing.lines import Line, margin
+from signoff_widgets.drawing.strips import shorten
+from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.highlight import highlight
-from signoff_widgets.inks import Inks
-from signoff_widgets.lines import Line, margin, shorten
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,26 +25,29 @@ class CodePage:
     inside: str = ""
     """The opening of the long string or comment that the page starts in."""
 
-    def lines(self, inks: Inks, width: int) -> Iterator[Line]:
+    def lines(self, styles: Styles, width: int) -> Iterator[Line]:
         indent = margin(len(self.lead))
         if self.spaced:
             yield Line()
         if self.first:
-            label = shorten([Segment(one_line(self.language) or "text", inks.aside)], width // 2)
-            yield Line(label, (Segment(self.lead, inks.accent), _edge(inks)), fill=inks.surface, ornament=True)
+            label = shorten([Segment(one_line(self.language) or "text", styles.aside)], width // 2)
+            yield Line(label, (Segment(self.lead, styles.accent), _edge(styles)), fill=styles.surface, ornament=True)
         if self.text:
-            lines = code_lines(self.text, self.language, indent, inks, self.inside)
+            lines = code_lines(self.text, self.language, indent, styles, self.inside)
             lines[-1].ending = "\n" if self.text.endswith("\n") else ""
             yield from lines
 
 
-def code_lines(code: str, language: str, indent: Sequence[Segment], inks: Inks, inside: str = "") -> list[Line]:
+def code_lines(code: str, language: str, indent: Sequence[Segment], styles: Styles, inside: str = "") -> list[Line]:
     source = printable(code).removesuffix("\n").split("\n")
-    coloured = highlight([inside, *source] if inside else source, language, inks.palette)[bool(inside) :]
-    gutter = (*indent, _edge(inks))
-    continued = (*indent, Segment("↪", inks.surface + inks.muted) if inks.tinted else Segment("↪ ", inks.border))
-    return [Line(pieces, gutter, continued, code=True, fill=inks.surface) for pieces in coloured]
+    coloured = highlight([inside, *source] if inside else source, language, styles.palette)[bool(inside) :]
+    gutter = (*indent, _edge(styles))
+    continued = (
+        *indent,
+        Segment("↪", styles.surface + styles.muted) if styles.tinted else Segment("↪ ", styles.border),
+    )
+    return [Line(pieces, gutter, continued, code=True, fill=styles.surface) for pieces in coloured]
 
 
-def _edge(inks: Inks) -> Segment:
-    return Segment(" ", inks.surface) if inks.tinted else Segment("│ ", inks.border)
+def _edge(styles: Styles) -> Segment:
+    return Segment(" ", styles.surface) if styles.tinted else Segment("│ ", styles.border)

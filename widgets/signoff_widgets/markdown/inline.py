@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from signoff.core.text import printable, reveal
-from signoff_widgets.inks import Inks
+from signoff_widgets.drawing.styles import Styles
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -25,7 +25,7 @@ _EMPHASIS = {"strong_open": Style(bold=True), "em_open": Style(italic=True), "s_
 def parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    class Parser(MarkdownIt):
+    class MarkdownParser(MarkdownIt):
         def normalizeLink(self, url: str) -> str:
             return url
 
@@ -36,50 +36,52 @@ def parser() -> "MarkdownIt":
             return True
 
     # With HTML on, `Vec<String>` would vanish. A reference or an underlined heading would change text already shown.
-    markdown = Parser("commonmark", {"html": False, "maxNesting": DEEPEST})
+    markdown = MarkdownParser("commonmark", {"html": False, "maxNesting": DEEPEST})
     markdown.enable("strikethrough").disable(["reference", "lheading", "html_block", "html_inline"])
     markdown.core.ruler.enableOnly(["block"])
     return markdown
 
 
-def inline_lines(source: str, base: Style, inks: Inks) -> list[list[Segment]]:
+def inline_lines(source: str, base: Style, styles: Styles) -> list[list[Segment]]:
     """The pieces of each line. `source` has been through `printable`. Its line breaks are kept."""
     if not 0 < len(_MARKUP.findall(source)) <= _MOST_MARKUP or source.count("[") > _MOST_BRACKETS:
         return [[Segment(line.strip(" \t"), base)] for line in source.split("\n")]
     markdown = parser()
     lines: list[list[Segment]] = [[]]
-    _add(markdown.inline.parse(source, markdown, {}, []), lines, base, inks)
+    _add(markdown.inline.parse(source, markdown, {}, []), lines, base, styles)
     return lines
 
 
-def _add(tokens: "list[Token]", lines: list[list[Segment]], base: Style, inks: Inks) -> None:
-    styles = [base]
+def _add(tokens: "list[Token]", lines: list[list[Segment]], base: Style, styles: Styles) -> None:
+    nesting = [base]
     target, label = "", ""
     for token in tokens:
         match token.type:
             case "text" | "text_special" | "code_inline" if token.content:
                 # An entity can spell a control character, so the text is made safe once more.
                 text = printable(token.content).replace("\n", " ")
-                lines[-1].append(Segment(text, styles[-1] + inks.code if token.type == "code_inline" else styles[-1]))
+                lines[-1].append(
+                    Segment(text, nesting[-1] + styles.code if token.type == "code_inline" else nesting[-1])
+                )
                 label += text
             case "softbreak" | "hardbreak":
                 lines.append([])
             case "strong_open" | "em_open" | "s_open":
-                styles.append(styles[-1] + _EMPHASIS[token.type])
+                nesting.append(nesting[-1] + _EMPHASIS[token.type])
             case "strong_close" | "em_close" | "s_close":
-                styles.pop()
+                nesting.pop()
             case "link_open":
-                styles.append(styles[-1] + inks.link)
+                nesting.append(nesting[-1] + styles.link)
                 target, label = str(token.attrs["href"]), ""
             case "link_close":
-                styles.pop()
+                nesting.pop()
                 if target.removeprefix("mailto:") != label:
-                    lines[-1] += _target(target, inks)
+                    lines[-1] += _target(target, styles)
             case "image":
-                lines[-1].append(Segment("image: ", inks.muted))
-                _add(token.children or [], lines, styles[-1], inks)
-                lines[-1] += _target(str(token.attrs["src"]), inks)
+                lines[-1].append(Segment("image: ", styles.muted))
+                _add(token.children or [], lines, nesting[-1], styles)
+                lines[-1] += _target(str(token.attrs["src"]), styles)
 
 
-def _target(url: str, inks: Inks) -> list[Segment]:
-    return [Segment(" (" + reveal(url).replace("\n", "\\n") + ")", inks.muted)] if url else []
+def _target(url: str, styles: Styles) -> list[Segment]:
+    return [Segment(" (" + reveal(url).replace("\n", "\\n") + ")", styles.muted)] if url else []

@@ -12,11 +12,11 @@ from rich.segment import Segment
 from rich.style import Style
 
 from signoff.core.text import printable
-from signoff_widgets.inks import Inks
-from signoff_widgets.lines import Line, margin
+from signoff_widgets.drawing.lines import Line, margin
+from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.drawing.wrapping import text_of
 from signoff_widgets.markdown.code import code_lines
 from signoff_widgets.markdown.inline import DEEPEST, inline_lines, parser
-from signoff_widgets.wrapping import text_of
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -35,12 +35,12 @@ class ProsePage:
     quiet: bool = False
     """Reasoning, which stands back from the reply."""
 
-    def lines(self, inks: Inks, width: int) -> Iterable[Line]:
+    def lines(self, styles: Styles, width: int) -> Iterable[Line]:
         source = printable(self.text)
-        writer = _Writer(self, source.split("\n"), inks, width)
+        writer = _Writer(self, source.split("\n"), styles, width)
         tokens = parser().parse(source)
         if any(token.level >= DEEPEST - 1 for token in tokens):  # markdown-it drops what is nested deeper
-            return [*writer.lines, *(Line([Segment(line, inks.text)]) for line in source.rstrip("\n").split("\n"))]
+            return [*writer.lines, *(Line([Segment(line, styles.text)]) for line in source.rstrip("\n").split("\n"))]
         for token in tokens:
             writer.take(token)
         return writer.lines
@@ -57,25 +57,25 @@ class _Container:
 
 
 class _Writer:
-    def __init__(self, page: ProsePage, source: list[str], inks: Inks, width: int) -> None:
+    def __init__(self, page: ProsePage, source: list[str], styles: Styles, width: int) -> None:
         self.lines = [Line()] if page.spaced else []
-        self._source, self._inks, self._width, self._indent = source, inks, width, page.indent
-        self._base = inks.aside if page.quiet else inks.text
+        self._source, self._theme_styles, self._width, self._indent = source, styles, width, page.indent
+        self._base = styles.aside if page.quiet else styles.text
         self._style = self._base
         self._containers: list[_Container] = []
         self._spaced_at = 0
 
     def take(self, token: "Token") -> None:
-        inks = self._inks
+        styles = self._theme_styles
         if token.map and token.type != "inline":
             self._space(token.map[0])
         match token.type:
             case "heading_open":
-                self._style = {"h1": inks.heading + _TITLE, "h2": inks.heading}.get(token.tag, inks.strong)
+                self._style = {"h1": styles.heading + _TITLE, "h2": styles.heading}.get(token.tag, styles.strong)
             case "heading_close":
                 self._style = self._base
             case "blockquote_open":
-                self._containers.append(_Container(None, Segment("▎ ", inks.muted), "> "))
+                self._containers.append(_Container(None, Segment("▎ ", styles.muted), "> "))
             case "list_item_open":
                 self._open_item(token)
             case "blockquote_close" | "list_item_close":
@@ -83,14 +83,14 @@ class _Writer:
                     self._add([])
                 self._containers.pop()
             case "inline":
-                for pieces in inline_lines(self._after_checkbox(token.content), self._style, inks):
+                for pieces in inline_lines(self._after_checkbox(token.content), self._style, styles):
                     self._add(pieces)
             case "hr":
-                self._add([Segment("─" * (self._width - len(text_of(self._hanging()))), inks.border)])
+                self._add([Segment("─" * (self._width - len(text_of(self._hanging()))), styles.border)])
             case "fence" | "code_block":
                 if self._containers and self._containers[-1].first:
                     self._add([])
-                self.lines += code_lines(token.content, token.info.strip().partition(" ")[0], self._hanging(), inks)
+                self.lines += code_lines(token.content, token.info.strip().partition(" ")[0], self._hanging(), styles)
 
     def _space(self, number: int) -> None:
         if number > self._spaced_at and not self._source[number - 1].strip(" \t>"):
@@ -104,7 +104,9 @@ class _Writer:
         numbered = f"{token.info}{token.markup} "
         shown = lead + (numbered if token.info else "◦ " if depth + len(lead) > 1 else "• ")
         copied = lead + (numbered if token.info else "- ")
-        self._containers.append(_Container(Segment(shown, self._inks.accent), Segment(" " * len(shown)), copied))
+        self._containers.append(
+            _Container(Segment(shown, self._theme_styles.accent), Segment(" " * len(shown)), copied)
+        )
 
     def _after_checkbox(self, source: str) -> str:
         """Turns the marker of an item that starts with "[ ]" or "[x]" into a box. Returns the rest."""
@@ -113,7 +115,10 @@ class _Writer:
             return source
         done = task[1] != " "
         shown = item.first.text.removesuffix("• ").removesuffix("◦ ") + ("☑ " if done else "☐ ")
-        item.first, item.rest = Segment(shown, self._inks.good if done else self._inks.muted), Segment(" " * len(shown))
+        item.first, item.rest = (
+            Segment(shown, self._theme_styles.good if done else self._theme_styles.muted),
+            Segment(" " * len(shown)),
+        )
         item.copied += task[0]
         return source[task.end() :]
 

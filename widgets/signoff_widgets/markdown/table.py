@@ -10,10 +10,10 @@ from rich.segment import Segment
 from rich.style import Style
 
 from signoff.core.text import printable
-from signoff_widgets.inks import Inks
-from signoff_widgets.lines import Line, margin
+from signoff_widgets.drawing.lines import Line, margin
+from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.drawing.wrapping import text_of, width_of, wrap_words
 from signoff_widgets.markdown.inline import inline_lines
-from signoff_widgets.wrapping import text_of, width_of, wrap_words
 
 _DIVIDER = " │ "
 _NARROWEST_COLUMN = 6
@@ -36,26 +36,26 @@ class TablePage:
     first: bool = True
     spaced: bool = False
 
-    def lines(self, inks: Inks, width: int) -> Iterator[Line]:
+    def lines(self, styles: Styles, width: int) -> Iterator[Line]:
         if self.spaced:
             yield Line()
         rows = printable(self.text).removesuffix("\n").split("\n")[2 * self.first :]
         widths = _fit(self.widths, width - self.indent - len(_DIVIDER) * (len(self.widths) - 1))
         if widths is None:
-            yield from self._stacked(rows, inks)
+            yield from self._stacked(rows, styles)
             return
-        rule = [Segment("─┼─".join("─" * cells for cells in widths), inks.border)]
+        rule = [Segment("─┼─".join("─" * cells for cells in widths), styles.border)]
         if self.first:
-            yield from self._row(printable(self.header), widths, inks.strong, inks)
+            yield from self._row(printable(self.header), widths, styles.strong, styles)
         for number, row in enumerate(rows):
             # Where cells wrap, only a rule tells one row from the next.
             if widths != list(self.widths) or (self.first and number == 0):
                 yield Line(rule, margin(self.indent), code=True)
-            yield from self._row(row, widths, inks.text, inks)
+            yield from self._row(row, widths, styles.text, styles)
 
-    def _row(self, source: str, widths: list[int], style: Style, inks: Inks) -> Iterator[Line]:
+    def _row(self, source: str, widths: list[int], style: Style, styles: Styles) -> Iterator[Line]:
         columns = [
-            [row for pieces in inline_lines(_BREAK.sub("\n", cell), style, inks) for row in wrap_words(pieces, cells)]
+            [row for pieces in inline_lines(_BREAK.sub("\n", cell), style, styles) for row in wrap_words(pieces, cells)]
             for cell, cells in zip(split_cells(source, len(widths)), widths, strict=True)
         ]
         alignments = split_cells(self.rule, len(widths))
@@ -64,17 +64,17 @@ class TablePage:
             for cell, cells, alignment in zip(row, widths, alignments, strict=True):
                 spare = cells - width_of(text_of(cell or ()))
                 left = 0 if not alignment.endswith(":") else spare // 2 if alignment.startswith(":") else spare
-                pieces += (*margin(left), *(cell or ()), *margin(spare - left), Segment(_DIVIDER, inks.border))
+                pieces += (*margin(left), *(cell or ()), *margin(spare - left), Segment(_DIVIDER, styles.border))
             yield Line(pieces[:-1], margin(self.indent), code=True)
 
-    def _stacked(self, rows: list[str], inks: Inks) -> Iterator[Line]:
+    def _stacked(self, rows: list[str], styles: Styles) -> Iterator[Line]:
         names = split_cells(printable(self.header))
         for number, row in enumerate(rows or [""]):
             if number or not self.first:
                 yield Line()
             for name, cell in zip(names, split_cells(row, len(names)), strict=True):
-                label, value = inline_lines(name, inks.strong, inks)[0], inline_lines(cell, inks.text, inks)[0]
-                yield Line([*label, Segment(": ", inks.muted), *value], margin(self.indent))
+                label, value = inline_lines(name, styles.strong, styles)[0], inline_lines(cell, styles.text, styles)[0]
+                yield Line([*label, Segment(": ", styles.muted), *value], margin(self.indent))
 
 
 def split_cells(row: str, columns: int | None = None) -> list[str]:

@@ -23,7 +23,7 @@ Completer = Callable[[str], Awaitable[Sequence[Completion]]]
 
 
 @dataclass(frozen=True, slots=True)
-class Word:
+class CompletedWord:
     trigger: str
     query: str
     start: int
@@ -37,6 +37,6 @@ class Word:
         return f"@{quote}{text}" if text.endswith("/") else f"@{quote}{text}{quote} "
 
 
-def word_at(text: str, cursor: int) -> Word | None:
+def word_at(text: str, cursor: int) -> CompletedWord | None:
     match = _WORD.search(text, max(0, cursor - _LONGEST_QUERY), cursor)
-    return Word(match[0][0], match[match.lastgroup], match.start()) if match and match.lastgroup else None
+    return CompletedWord(match[0][0], match[match.lastgroup], match.start()) if match and match.lastgroup else None

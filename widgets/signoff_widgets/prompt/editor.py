@@ -4,9 +4,8 @@ It is not a TextArea, which takes twice the time for each key and loads tree-sit
 """
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from textual import events
 from textual.geometry import Offset, Region, Size
@@ -14,19 +13,16 @@ from textual.selection import SELECT_ALL, Selection
 from textual.strip import Strip
 from textual.widget import Widget
 
-from signoff.core.failure import SignoffError
 from signoff.core.mentions import Sources, filled
 from signoff.core.text import one_line
-from signoff_widgets.dialogs.ink import fit, ink_of, span
-from signoff_widgets.palette import palette_of
-from signoff_widgets.prompt.completion import Completer, Completion, Word, word_at
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import styles_in
+from signoff_widgets.prompt.completing import Completing
 from signoff_widgets.prompt.draft import Chip, Draft, pasted, restored, with_line_feeds
-from signoff_widgets.prompt.history import History
+from signoff_widgets.prompt.history import PromptHistory
 from signoff_widgets.prompt.menu import CompletionMenu
 from signoff_widgets.prompt.paste_editor import PasteEditor
 from signoff_widgets.prompt.text_box import TextBox
-
-__all__ = ["Completion", "CompletionMenu", "PasteEditor", "PromptEditor"]
 
 _GUTTER = 2
 _MOST_ROWS = 12
@@ -42,20 +38,15 @@ class PromptEditor(Widget):
     def __init__(self, menu: CompletionMenu, *, placeholder: str = "", id: str | None = None) -> None:
         super().__init__(id=id)
         self.on_change: Callable[[], None] = lambda: None
-        self.completers: dict[str, Completer] = {}
         self._placeholder = placeholder
         self._active = True
         self._box = TextBox(Draft())
         self._buffer = self._box.buffer
-        self._history = History()
+        self._history = PromptHistory()
         self._recalled: Draft | None = None
         self._menu = menu
         menu.picked = self.accept_completion
-        self._word: Word | None = None
-        """What is being completed."""
-        self._menu_is_for: Word | None = None
-        self._accept_when_ready = False
-        self._dismissed_at: int | None = None
+        self.completion = Completing(self, self._buffer, menu)
 
     @property
     def draft(self) -> str:
@@ -110,7 +101,7 @@ class PromptEditor(Widget):
     def active(self, active: bool) -> None:
         if active != self._active:
             self._active = active
-            self.close_menu()
+            self.completion.close()
             self.refresh()
 
     async def press(self, event: events.Key) -> bool:
@@ -129,7 +120,7 @@ class PromptEditor(Widget):
                 taken = self._box.press(event)
             if not taken:
                 return bool(step) and self._walk(-step)
-            if self._word:
+            if self.completion.word:
                 await asyncio.sleep(0)  # a completer that need not wait has answered before the next key
         return True
 
@@ -153,9 +144,6 @@ class PromptEditor(Widget):
             self._buffer.load(self._history.end_walk())
             self._history.add(draft)
         return draft.expanded
-
-    def clear_to_history(self) -> None:
-        self.take()
 
     def set_history(self, entries: list[str], sources_of: Callable[[str], Sources] = lambda _: ()) -> None:
         """Oldest first."""
@@ -202,13 +190,7 @@ class PromptEditor(Widget):
         before = self._buffer.draft
         yield
         changed = self._buffer.draft is not before
-        word = word_at(self._buffer.draft.text, self._buffer.cursor)
-        if word and self._buffer.draft.is_pasted(word.start):
-            word = None  # it attaches nothing, so there is nothing to offer
-        if word is None or word.start != self._dismissed_at:
-            self._dismissed_at = None
-        wanted = completing and (changed or self._word) and self._dismissed_at is None
-        self._complete(word if wanted and word and word.trigger in self.completers else None)
+        self.completion.follow(may_open=completing and changed, may_stay=completing)
         if self.is_attached:
             self._show()
         if changed:
@@ -218,59 +200,10 @@ class PromptEditor(Widget):
     def menu_open(self) -> bool:
         return bool(self._menu.items)
 
-    @property
-    def selected_completion(self) -> Completion | None:
-        """None while the rows in view are still those of an earlier query."""
-        return self._menu.selected if self._menu_is_for == self._word else None
-
     def accept_completion(self) -> bool:
-        """False if nothing was inserted. If results are on their way, the first is taken, unless typing goes on."""
-        word, completion = self._word, self.selected_completion
-        if word is None or completion is None:
-            self._accept_when_ready = word != self._menu_is_for
-            return False
-        text, end = word.completed(completion), self._buffer.cursor
-        end += text.endswith(" ") and self._buffer.draft.text.startswith(" ", end)
+        """False if nothing was inserted."""
         with self._editing(completing=True):
-            self._buffer.replace(
-                word.start, end, Draft.of(text, self._buffer.draft.part(word.start, word.start + 1).sources)
-            )
-        return True
-
-    def close_menu(self) -> None:
-        """It stays closed for this word."""
-        if self._word:
-            self._dismissed_at = self._word.start
-        self._complete(None)
-
-    def _complete(self, word: Word | None) -> None:
-        if word == self._word:
-            return
-        self._word, self._accept_when_ready = word, False
-        if word:
-            self._ask(word)
-        else:
-            self.workers.cancel_group(self, "completion")
-            self._menu_is_for = None
-            self._menu.show(())
-
-    def _ask(self, word: Word) -> None:
-        work: Callable[[], object] = partial(self._fill_menu, word)
-        self.run_worker(work, group="completion", description="complete", exclusive=True)
-
-    async def _fill_menu(self, word: Word) -> None:
-        items: Sequence[Completion] = ()
-        problem = ""
-        try:
-            items = await self.completers[word.trigger](word.query)
-        except SignoffError as error:
-            problem = str(error)
-        if word != self._word:
-            return
-        self._menu_is_for = word
-        self._menu.show(items, word.trigger, problem)
-        if self._accept_when_ready:
-            self.accept_completion()
+            return self.completion.accept()
 
     def _fit(self, width: int) -> int:
         self._box.fit(width - _GUTTER, max(1, min(_MOST_ROWS, self.app.size.height // 3)))
@@ -306,7 +239,7 @@ class PromptEditor(Widget):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        ink, rows, width = ink_of(palette_of(self.app)), self._box.rows, self.size.width
+        styles, rows, width = styles_in(self.app), self._box.rows, self.size.width
         if y >= len(rows):
             return Strip.blank(width, self.rich_style)
         row = rows[y]
@@ -315,13 +248,16 @@ class PromptEditor(Widget):
         else:
             sign = "↓" if y == len(rows) - 1 and row.end < len(self._buffer.draft.text) else " "
         line = Strip.join(
-            [span(f"{sign} ", ink.key if self._active else ink.muted), self._box.draw(row, ink, cursor=self._active)]
+            [
+                span(f"{sign} ", styles.key if self._active else styles.muted),
+                self._box.draw(row, styles, cursor=self._active),
+            ]
         )
         if self.is_empty:
-            line += span(one_line(self._placeholder), ink.muted)
+            line += span(one_line(self._placeholder), styles.muted)
         elif self._active and row.start <= self._buffer.cursor <= row.last_stop and self.chip_at_cursor():
             room = width - line.cell_length
-            line += span(_CHIP_HINT.rjust(room) if room > len(_CHIP_HINT) else "", ink.muted)
+            line += span(_CHIP_HINT.rjust(room) if room > len(_CHIP_HINT) else "", styles.muted)
         return fit(line, width).apply_style(self.rich_style)
 
     def on_mount(self) -> None:

@@ -8,7 +8,7 @@ from signoff_widgets.prompt.draft import Draft, restored
 _KEPT = 1000
 
 
-class History:
+class PromptHistory:
     def __init__(self) -> None:
         self._entries: list[Draft] = []
         self._back = 0

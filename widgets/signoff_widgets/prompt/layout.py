@@ -5,13 +5,14 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
 from signoff.core.text import escape, is_hidden
+from signoff_widgets.drawing.wrapping import TAB_STOP, Breaks, glyphs, row_spans
 from signoff_widgets.prompt.draft import LITERAL_MARK, MARK, Draft
-from signoff_widgets.wrapping import TAB_STOP, glyphs
 
 _BLOCK = 8192
 """In a longer line a row also ends every so many characters, so that wrapping need not begin at the line's start."""
@@ -29,7 +30,7 @@ class Cell(NamedTuple):
     kind: Literal["text", "chip", "escape"] = "text"
 
 
-class Row(NamedTuple):
+class DraftRow(NamedTuple):
     start: int
     end: int
     ends_line: bool
@@ -84,44 +85,45 @@ def _row_starts(block: Draft, width: int) -> list[int]:
 
 @lru_cache(512)
 def _row_length(ahead: Draft, width: int) -> int:
-    """A row ends after a space or beside a wide character. One space may hang beyond `width`."""
-    text = ahead.text[: width + 1]
-    if not _UNUSUAL.search(text):
-        return len(text) if len(text) <= width else text.rfind(" ") + 1 or width
-    column = gap = 0
-    may_break = False
-    for cell in cells_of(ahead, width):
-        if may_break or cell.kind == "chip":
-            gap = cell.offset
-        column += cell.width
-        if column > width + (cell.shown == " ") and cell.offset:
-            return gap or cell.offset
-        may_break = cell.shown.isspace() or (cell.width > 1 and cell.kind != "escape")
-    return len(ahead.text)
+    """Wraps a text of the same shape as the cells, and ends the row at the last cell that fits whole."""
+    if not _UNUSUAL.search(ahead.text[: width + 2]):
+        return row_spans(ahead.text[: width + 2], width, Breaks.AFTER_SPACES)[0][1]
+    cells = list(cells_of(ahead, width))
+    shown = [_stand_in(cell) for cell in cells]
+    _, end = row_spans("".join(shown), width, Breaks.AFTER_SPACES)[0]
+    fitting = max(1, bisect_right(list(accumulate(map(len, shown))), end))
+    return cells[fitting].offset if fitting < len(cells) else len(ahead.text)
+
+
+def _stand_in(cell: Cell) -> str:
+    """Text as wide as the cell, beside which a row may break just where it may beside the cell."""
+    if cell.shown.isspace():
+        return " " * cell.width
+    return "字" if cell.kind == "text" and cell.width == 2 else "x" * cell.width
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class DraftLayout:
     draft: Draft
     width: int
     """A row may use one more column, for the cursor or a space."""
 
-    def row_at(self, offset: int) -> Row:
+    def row_at(self, offset: int) -> DraftRow:
         line_start, line_end = self.draft.line_start(offset), self.draft.line_end(offset)
         start = line_start + max(0, min(offset, line_end - 1) - line_start) // _BLOCK * _BLOCK
         end = min(start + _BLOCK, line_end)
         starts = _row_starts(self.draft.part(start, end), self.width)
         index = bisect_right(starts, offset - start)
         row_end = start + starts[index] if index < len(starts) else end
-        return Row(start + starts[index - 1], row_end, row_end == line_end)
+        return DraftRow(start + starts[index - 1], row_end, row_end == line_end)
 
-    def above(self, row: Row) -> Row | None:
+    def above(self, row: DraftRow) -> DraftRow | None:
         return self.row_at(row.start - 1) if row.start else None
 
-    def below(self, row: Row) -> Row | None:
+    def below(self, row: DraftRow) -> DraftRow | None:
         return self.row_at(row.last_stop + 1) if row.end < len(self.draft.text) else None
 
-    def cells(self, row: Row) -> list[Cell]:
+    def cells(self, row: DraftRow) -> list[Cell]:
         """Their offsets count from the start of the row."""
         return list(cells_of(self.draft.part(row.start, row.end), self.width))
 
@@ -129,14 +131,14 @@ class Layout:
         row = self.row_at(offset)
         return sum(cell.width for cell in self.cells(row) if row.start + cell.offset < offset)
 
-    def offset_in(self, row: Row, column: int) -> int:
+    def offset_in(self, row: DraftRow, column: int) -> int:
         cells = self.cells(row)
         for cell in cells:
             if (column := column - cell.width) < 0:
                 return row.start + cell.offset
         return row.end if row.ends_line else row.start + cells[-1].offset
 
-    def window(self, top: int, cursor: int, height: int) -> list[Row]:
+    def window(self, top: int, cursor: int, height: int) -> list[DraftRow]:
         """Up to `height` rows that hold the cursor, beginning as near to the offset `top` as they can."""
         rows = [self.row_at(cursor)]
         while len(rows) < height and rows[0].start > top and (row := self.above(rows[0])):

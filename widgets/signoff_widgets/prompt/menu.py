@@ -8,9 +8,9 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff.core.text import one_line, reveal
-from signoff_widgets.dialogs.ink import Ink, fit, ink_of, span
-from signoff_widgets.dialogs.window import Window
-from signoff_widgets.palette import palette_of
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import Styles, styles_in
+from signoff_widgets.drawing.window import Window
 from signoff_widgets.prompt.completion import Completion
 
 _ROWS = 8
@@ -55,29 +55,29 @@ class CompletionMenu(Widget):
         self.select(self._index + rows)
 
     def render_line(self, y: int) -> Strip:
-        ink, width, index = ink_of(palette_of(self.app)), self.size.width, self._window.top + y
+        styles, width, index = styles_in(self.app), self.size.width, self._window.top + y
         if index >= len(self.items):
-            return fit(span(f"  {one_line(self._problem)}", ink.warning), width).apply_style(self.rich_style)
+            return fit(span(f"  {one_line(self._problem)}", styles.warning), width).apply_style(self.rich_style)
         chosen = index == self._index
         corner = f" {index + 1:,} of {len(self.items):,} " if chosen and self._window.overflows else " "
         room = width - 2 - len(corner)
-        line = self._label(self.items[index], ink)
+        line = self._label(self.items[index], styles)
         if description := one_line(self.items[index].description):
             column = max(cell_len(self.items[row].text) for row in self._window.rows) + 1
-            line = Strip.join([fit(line, min(column, width // 2)), span(f"  {description}", ink.muted)])
+            line = Strip.join([fit(line, min(column, width // 2)), span(f"  {description}", styles.muted)])
         elif line.cell_length > room:  # a path is told by its end
-            line = Strip.join([span("…", ink.muted), line.crop(line.cell_length - room + 1)])
-        line = Strip.join([span("▸ " if chosen else "  ", ink.accent), fit(line, room), span(corner, ink.muted)])
-        return line.apply_style(self.rich_style + ink.selected if chosen else self.rich_style)
+            line = Strip.join([span("…", styles.muted), line.crop(line.cell_length - room + 1)])
+        line = Strip.join([span("▸ " if chosen else "  ", styles.accent), fit(line, room), span(corner, styles.muted)])
+        return line.apply_style(self.rich_style + styles.selected if chosen else self.rich_style)
 
-    def _label(self, item: Completion, ink: Ink) -> Strip:
+    def _label(self, item: Completion, styles: Styles) -> Strip:
         slash = "/" if self._trigger == "/" and not item.text.startswith("/") else ""
         matched = set(item.matched)
         letters = (
-            span(one_line(reveal(letter)) or " ", ink.key if index in matched else ink.text)
+            span(one_line(reveal(letter)) or " ", styles.key if index in matched else styles.text)
             for index, letter in enumerate(item.text)
         )
-        return Strip.join([span(slash, ink.text), *letters]).simplify()
+        return Strip.join([span(slash, styles.text), *letters]).simplify()
 
     def on_click(self, event: events.Click) -> None:
         event.stop()

@@ -6,8 +6,8 @@ from textual import events
 from textual.strip import Strip
 
 from signoff_widgets.dialogs.dialog import Dialog
-from signoff_widgets.dialogs.frame import Hint
-from signoff_widgets.dialogs.ink import span
+from signoff_widgets.drawing.frame import Hint
+from signoff_widgets.drawing.strips import span
 from signoff_widgets.prompt.draft import Chip, Draft, line_count, with_line_feeds
 from signoff_widgets.prompt.text_box import TextBox
 
@@ -37,7 +37,7 @@ class PasteEditor(Dialog[None]):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         self._box.fit(width, height)
-        lines = [self._box.draw(row, self.ink) for row in self._box.rows]
+        lines = [self._box.draw(row, self.theme_styles) for row in self._box.rows]
         return lines + [span("")] * (min(height, _FEWEST_ROWS) - len(lines))
 
     def take_key(self, event: events.Key) -> None:

@@ -8,11 +8,11 @@ from textual.events import Key
 from textual.strip import Strip
 
 from signoff.core.mentions import Source
-from signoff_widgets.dialogs.ink import Ink
+from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.keys import TerminalKey, typed_text
 from signoff_widgets.prompt.buffer import Buffer
 from signoff_widgets.prompt.draft import Draft
-from signoff_widgets.prompt.layout import Cell, Layout, Row
+from signoff_widgets.prompt.layout import Cell, DraftLayout, DraftRow
 
 _NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter", "ctrl+enter")
 _NARROWEST = 10
@@ -24,14 +24,14 @@ class TextBox:
     def __init__(self, draft: Draft) -> None:
         self.buffer = Buffer(draft)
         self.width = 80
-        self.rows: list[Row] = []
+        self.rows: list[DraftRow] = []
         """Those in view, as of the last `fit`."""
         self._goal = (-1, 0)
         """The cursor after a move up or down, and the column that the move aimed for."""
 
     @property
-    def layout(self) -> Layout:
-        return Layout(self.buffer.draft, max(_NARROWEST, self.width - 1))
+    def layout(self) -> DraftLayout:
+        return DraftLayout(self.buffer.draft, max(_NARROWEST, self.width - 1))
 
     def press(self, event: Key) -> bool:
         """False if the key has no meaning here, as Up has none in the first row."""
@@ -73,7 +73,7 @@ class TextBox:
         layout, cursor = self.layout, self.buffer.cursor
         return layout.column_of(cursor), self.rows.index(layout.row_at(cursor))
 
-    def draw(self, row: Row, ink: Ink, *, cursor: bool = True) -> Strip:
+    def draw(self, row: DraftRow, styles: Styles, *, cursor: bool = True) -> Strip:
         cells = self.layout.cells(row)
         if row.ends_line:
             cells.append(Cell(row.end - row.start, " ", 1))
@@ -82,11 +82,11 @@ class TextBox:
         under = -1
         if cursor and row.start <= self.buffer.cursor <= row.last_stop:
             under = max(cell.offset for cell in cells if cell.offset <= here)
-        styles = {"text": ink.text, "chip": ink.accent, "escape": ink.warning + _UNDERLINE}
+        by_kind = {"text": styles.text, "chip": styles.accent, "escape": styles.warning + _UNDERLINE}
         segments = []
         for (kind, at_cursor, selected), run in groupby(
             cells, lambda cell: (cell.kind, cell.offset == under, row.start + cell.offset in selection)
         ):
-            style = styles[kind] + (ink.selected + _UNDERLINE if selected else None)
-            segments.append(Segment("".join(cell.shown for cell in run), style + ink.cursor if at_cursor else style))
+            style = by_kind[kind] + (styles.selected + _UNDERLINE if selected else None)
+            segments.append(Segment("".join(cell.shown for cell in run), style + styles.cursor if at_cursor else style))
         return Strip(segments)

@@ -9,11 +9,12 @@ from textual.strip import Strip
 
 from signoff.core.review import ChangedFile
 from signoff_widgets.dialogs.dialog import Canvas, Modal, Result
-from signoff_widgets.dialogs.frame import Hint, hint_lines
-from signoff_widgets.dialogs.ink import Ink, span, spread
-from signoff_widgets.dialogs.prose import hanging, prose
-from signoff_widgets.diff.lines import Spot
+from signoff_widgets.diff.lines import DiffAnchor
 from signoff_widgets.diff.view import DiffView
+from signoff_widgets.drawing.frame import Hint, hint_lines
+from signoff_widgets.drawing.prose import hanging, prose
+from signoff_widgets.drawing.strips import span, spread
+from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.review.file_list import FileList
 
 _LIST_BESIDE_FROM = 110
@@ -66,18 +67,18 @@ class ChangesScreen(Modal[Result]):
     def show_diff(self, *, from_top: bool) -> None:
         self.view.show([self.list.current.diff] if self.list.current else [])
         if from_top:
-            self.view.go_to(Spot(0))
+            self.view.go_to(DiffAnchor(0))
             self.view.scroll_lines(-self.app.size.height if self.is_attached else 0)
 
-    def _preface(self, width: int, ink: Ink) -> list[Strip]:
+    def _preface(self, width: int, styles: Styles) -> list[Strip]:
         if (file := self.list.current) is None:
-            return [span(""), *prose(self.empty_text, width, ink.muted)]
+            return [span(""), *prose(self.empty_text, width, styles.muted)]
         lines = prose(
-            f"Changed {file.label}" if file.label.startswith("by ") else _sentence(file.label), width, ink.muted
+            f"Changed {file.label}" if file.label.startswith("by ") else _sentence(file.label), width, styles.muted
         )
         lines = lines[: _MESSAGE_LINES * bool(file.label)]
         if file.problem:
-            lines += prose(f"{_sentence(file.problem)}. The file will not be touched.", width, ink.warning)
+            lines += prose(f"{_sentence(file.problem)}. The file will not be touched.", width, styles.warning)
         return lines
 
     def on_diff_view_moved(self) -> None:
@@ -91,27 +92,27 @@ class ChangesScreen(Modal[Result]):
     def redraw(self) -> None:
         if not self._bottom_bar.is_attached:
             return
-        ink, width, margin = self.ink, self.app.size.width, span("  ")
-        rule = span("─" * width, ink.border)
+        styles, width, margin = self.theme_styles, self.app.size.width, span("  ")
+        rule = span("─" * width, styles.border)
         self._top_bar.paint([Strip.join([margin, spread(*self.heading(), width - 4)]), rule])
-        message = prose(self.message, width - 4, ink.warning)[: _MESSAGE_LINES * bool(self.message)]
-        bottom = [rule, *hanging(margin, [*message, *hint_lines(self.hints(), width - 4, ink)])]
+        message = prose(self.message, width - 4, styles.warning)[: _MESSAGE_LINES * bool(self.message)]
+        bottom = [rule, *hanging(margin, [*message, *hint_lines(self.hints(), width - 4, styles)])]
         self._bottom_bar.styles.height = len(bottom)
         self._bottom_bar.paint(bottom)
         self._draw_list(max(1, self.app.size.height - 2 - len(bottom)), rule)
 
     def _draw_list(self, room: int, rule: Strip) -> None:
-        ink, width = self.ink, self.app.size.width
+        styles, width = self.theme_styles, self.app.size.width
         # Boxes come with labels, which need the whole width.
         beside = self.ticked is None and width >= _LIST_BESIDE_FROM
         if beside:
             width = min(44, width // 4 + 2)
-            rows = self.list.draw(width - 1, room, ink)
+            rows = self.list.draw(width - 1, room, styles)
             rows += [span(" " * (width - 1))] * (room - len(rows))
-            lines = [Strip.join([row, span("│", ink.border)]) for row in rows]
+            lines = [Strip.join([row, span("│", styles.border)]) for row in rows]
         else:
             share = room // 4 if self.ticked is None else room // 2
-            lines = [*self.list.draw(width - 1, max(1, share), ink, self.ticked), rule]
+            lines = [*self.list.draw(width - 1, max(1, share), styles, self.ticked), rule]
         self._body.set_class(beside, "beside")
         self._files.display = bool(self.list.files)
         self._files.styles.width, self._files.styles.height = width, len(lines)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from signoff.core.diffs import FileDiff
-from signoff_widgets.diff.lines import Place, Spot
+from signoff_widgets.diff.lines import DiffAnchor, DiffPosition
 
 _QUOTE_LIMIT = 300
 
@@ -18,12 +18,12 @@ class _Comment:
     text: str = ""
 
 
-def _anchors(diff: FileDiff) -> dict[Spot, tuple[tuple[str, ...], int]]:
-    found: dict[Spot, tuple[tuple[str, ...], int]] = {Spot(0): ((), 0)}
+def _anchors(diff: FileDiff) -> dict[DiffAnchor, tuple[tuple[str, ...], int]]:
+    found: dict[DiffAnchor, tuple[tuple[str, ...], int]] = {DiffAnchor(0): ((), 0)}
     for index, hunk in enumerate(diff.hunks):
         number, lines = hunk.new_start + 1, ("", *hunk.lines, "")
         for position, line in enumerate(hunk.lines):
-            found[Spot(0, index, position)] = lines[position : position + 3], number
+            found[DiffAnchor(0, index, position)] = lines[position : position + 3], number
             number += line[0] != "-"
     return found
 
@@ -51,11 +51,11 @@ class Comments:
     def __len__(self) -> int:
         return len(self._all)
 
-    def on(self, diff: FileDiff) -> dict[Spot, str]:
+    def on(self, diff: FileDiff) -> dict[DiffAnchor, str]:
         """A comment whose line is gone is not drawn, but it is still sent."""
         return {spot: comment.text for spot, comment in self._placed(diff).items()}
 
-    def put(self, diff: FileDiff, spot: Spot, text: str) -> None:
+    def put(self, diff: FileDiff, spot: DiffAnchor, text: str) -> None:
         """An empty text removes the comment."""
         earlier = self._placed(diff).get(spot)
         self._all = [comment for comment in self._all if comment is not earlier]
@@ -65,16 +65,16 @@ class Comments:
     def as_prompt(self) -> str:
         return _as_prompt(self._all)
 
-    def preview(self, diff: FileDiff, spot: Spot) -> Callable[[str], str]:
+    def preview(self, diff: FileDiff, spot: DiffAnchor) -> Callable[[str], str]:
         """The function that gives the prompt as it would be with some text put at this spot."""
         earlier, blank = self._placed(diff).get(spot), _Comment(diff.path, *_anchors(diff)[spot])
         others = [comment for comment in self._all if comment is not earlier]
         return lambda text: _as_prompt([*others, replace(blank, text=text.strip())])
 
-    def _placed(self, diff: FileDiff) -> dict[Spot, _Comment]:
+    def _placed(self, diff: FileDiff) -> dict[DiffAnchor, _Comment]:
         here = [comment for comment in self._all if comment.path == diff.path]
         anchors = _anchors(diff) if here else {}
-        placed: dict[Spot, _Comment] = {}
+        placed: dict[DiffAnchor, _Comment] = {}
         for comment in here:
             alike = [spot for spot, (around, _) in anchors.items() if around == comment.around and spot not in placed]
             if alike:
@@ -83,9 +83,9 @@ class Comments:
         return placed
 
 
-def commented_spot(diff: FileDiff, place: Place) -> Spot:
+def commented_spot(diff: FileDiff, place: DiffPosition) -> DiffAnchor:
     """From a hunk's heading, its first changed line."""
     hunk, line = place.spot.hunk, place.spot.line
     if hunk is None or line is not None:
         return place.spot
-    return Spot(0, hunk, next(index for index, text in enumerate(diff.hunks[hunk].lines) if text[0] != " "))
+    return DiffAnchor(0, hunk, next(index for index, text in enumerate(diff.hunks[hunk].lines) if text[0] != " "))

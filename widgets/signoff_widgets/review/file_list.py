@@ -8,9 +8,10 @@ from textual.strip import Strip
 from signoff.core.review import ChangedFile, Group
 from signoff.core.text import one_line, reveal
 from signoff.core.tools import ChangeKind
-from signoff_widgets.dialogs.ink import Ink, fit, span, spread
-from signoff_widgets.dialogs.window import Window
 from signoff_widgets.diff.headings import line_counts
+from signoff_widgets.drawing.strips import fit, span, spread
+from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.drawing.window import Window
 
 _LETTERS = {ChangeKind.CREATE: "A ", ChangeKind.DELETE: "D "}
 _HEADINGS = {
@@ -54,33 +55,33 @@ class FileList:
         row = self._rows[rows[line]] if 0 <= line < len(rows) else None
         return row if isinstance(row, int) else None
 
-    def draw(self, width: int, height: int, ink: Ink, ticked: Set[str] | None = None) -> list[Strip]:
+    def draw(self, width: int, height: int, styles: Styles, ticked: Set[str] | None = None) -> list[Strip]:
         """With `ticked`, each file has a box and says who changed it."""
         self._window.resize(len(self._rows), height)
         if self.files:
             row = self._rows.index(self.index)
             self._window.reveal(max(0, row - (height > 2)), row + (height > 2))
         return [
-            fit(span(f"  {index}", ink.muted + ink.bold), width)
+            fit(span(f"  {index}", styles.muted + styles.bold), width)
             if isinstance(index := self._rows[row], str)
-            else self._row(self.files[index], index == self.index, width, ink, ticked)
+            else self._row(self.files[index], index == self.index, width, styles, ticked)
             for row in self._window.rows
         ]
 
-    def _row(self, file: ChangedFile, is_current: bool, width: int, ink: Ink, ticked: Set[str] | None) -> Strip:
-        start = [span("› " if is_current else "  ", ink.key)]
+    def _row(self, file: ChangedFile, is_current: bool, width: int, styles: Styles, ticked: Set[str] | None) -> Strip:
+        start = [span("› " if is_current else "  ", styles.key)]
         if ticked is not None:
-            start.append(span("    " if file.problem else "[x] " if file.key in ticked else "[ ] ", ink.text))
-        style = {ChangeKind.CREATE: ink.good, ChangeKind.DELETE: ink.bad}.get(file.diff.kind, ink.accent)
-        start.append(span("! ", ink.warning) if file.problem else span(_LETTERS.get(file.diff.kind, "M "), style))
-        counts = Strip([] if file.problem else line_counts([file.diff], ink))
+            start.append(span("    " if file.problem else "[x] " if file.key in ticked else "[ ] ", styles.text))
+        style = {ChangeKind.CREATE: styles.good, ChangeKind.DELETE: styles.bad}.get(file.diff.kind, styles.accent)
+        start.append(span("! ", styles.warning) if file.problem else span(_LETTERS.get(file.diff.kind, "M "), style))
+        counts = Strip([] if file.problem else line_counts([file.diff], styles))
         room = width - 1 - counts.cell_length - sum(part.cell_length for part in start)
         aside = one_line(file.problem or file.label) if ticked is not None else ""
         name = _ending_of(file.diff.path, room - min(cell_len(aside) + 2, room // 2) * bool(aside))
-        quiet = ink.warning if file.problem else ink.text if is_current else ink.muted
-        left = Strip.join([*start, span(name, ink.text), span(f"  {aside}" * bool(aside), quiet)])
+        quiet = styles.warning if file.problem else styles.text if is_current else styles.muted
+        left = Strip.join([*start, span(name, styles.text), span(f"  {aside}" * bool(aside), quiet)])
         line = fit(spread(left, counts.crop(2), width - 1), width)
-        return line.apply_style(ink.selected) if is_current else line
+        return line.apply_style(styles.selected) if is_current else line
 
 
 def _ending_of(path: str, width: int) -> str:

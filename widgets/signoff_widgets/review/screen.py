@@ -13,10 +13,10 @@ from signoff.core.tools import ChangeKind
 from signoff_widgets.dialogs.ask_text import AskText
 from signoff_widgets.dialogs.confirm import Confirm
 from signoff_widgets.dialogs.dialog import Modal
-from signoff_widgets.dialogs.frame import Hint
-from signoff_widgets.dialogs.ink import span
 from signoff_widgets.diff.headings import line_counts
-from signoff_widgets.diff.lines import Spot
+from signoff_widgets.diff.lines import DiffAnchor
+from signoff_widgets.drawing.frame import Hint
+from signoff_widgets.drawing.strips import span
 from signoff_widgets.review.changes import ChangesScreen
 from signoff_widgets.review.comments import Comments, commented_spot
 
@@ -103,7 +103,7 @@ class ReviewScreen(ChangesScreen[str]):
         if self.view.hunk == before and 0 <= (index := self.list.index + direction) < len(files):
             self.choose(index)
             if direction < 0 and files[index].diff.hunks:
-                self.view.go_to(Spot(0, len(files[index].diff.hunks) - 1))
+                self.view.go_to(DiffAnchor(0, len(files[index].diff.hunks) - 1))
 
     def _ask_to_revert(self, file: ChangedFile, hunk: int | None) -> None:
         if file.problem:
@@ -115,7 +115,7 @@ class ReviewScreen(ChangesScreen[str]):
         elif hunk is None:
             question = f"Revert all the changes shown for {name}?"
         else:
-            self.view.go_to(Spot(0, hunk))
+            self.view.go_to(DiffAnchor(0, hunk))
             question = f"Revert hunk {hunk + 1} of {len(file.diff.hunks)} in {name}?"
         doubt = "" if file.ours else " Someone else may have made this change."
         if file.group is Group.HELD:
@@ -169,7 +169,7 @@ class ReviewScreen(ChangesScreen[str]):
             self.empty_text = "This session has no changes." if whole_session else "The last turn has no changes."
         except SignoffError as error:
             self._review, self.empty_text = Review(whole_session), str(error.failure)
-        self._totals = Strip(line_counts([file.diff for file in self._review.files if file.ours], self.ink))
+        self._totals = Strip(line_counts([file.diff for file in self._review.files if file.ours], self.theme_styles))
         self._is_busy = False
         self.show_files(self._review.files)
         self.redraw()
@@ -180,12 +180,14 @@ class ReviewScreen(ChangesScreen[str]):
                 self._held.clear()
 
     def heading(self) -> tuple[Strip, Strip]:
-        ink, files = self.ink, self.list.files
+        styles, files = self.theme_styles, self.list.files
         scope = "  whole session" if self._review.whole_session else "  last turn"
         parts = [count(len(self._comments), "comment")] * bool(self._comments)
         parts += [f"file {self.list.index + 1:,} of {len(files):,}"] * bool(files)
         corner = "working…" if self._is_busy else " · ".join(parts)
-        return Strip.join([span("Review", ink.strong), span(scope, ink.text), self._totals]), span(corner, ink.muted)
+        return Strip.join([span("Review", styles.strong), span(scope, styles.text), self._totals]), span(
+            corner, styles.muted
+        )
 
     def hints(self) -> list[Hint]:
         hints = [("^S", f"Send {count(len(self._comments), 'comment')}")] * bool(self._comments)

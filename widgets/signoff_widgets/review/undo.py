@@ -9,8 +9,8 @@ from textual.strip import Strip
 from signoff.core.guard import RELEASE
 from signoff.core.review import Group, UndoPlan
 from signoff.core.text import count, one_line
-from signoff_widgets.dialogs.frame import Hint
-from signoff_widgets.dialogs.ink import span
+from signoff_widgets.drawing.frame import Hint
+from signoff_widgets.drawing.strips import span
 from signoff_widgets.review.changes import ChangesScreen
 
 _STEPS = {"up": -1, "k": -1, "left_square_bracket": -1, "down": 1, "j": 1, "right_square_bracket": 1}
@@ -77,12 +77,12 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
             self.ticked = (self.ticked - twins) | keys
 
     def heading(self) -> tuple[Strip, Strip]:
-        ink, files = self.ink, self.list.files
+        styles, files = self.theme_styles, self.list.files
         prompt = f"  {one_line(self._plan.prompt[:500])}" if self._plan.prompt else ""
-        corner = [span(f"{len(self.ticked):,} of {len(files):,} ticked", ink.muted)]
+        corner = [span(f"{len(self.ticked):,} of {len(files):,} ticked", styles.muted)]
         if stuck := sum(bool(file.problem) for file in files):
-            corner.append(span(f" · {stuck:,} untouched", ink.warning))
-        return Strip.join([span(self._verb, ink.strong), span(prompt, ink.text)]), Strip.join(corner)
+            corner.append(span(f" · {stuck:,} untouched", styles.warning))
+        return Strip.join([span(self._verb, styles.strong), span(prompt, styles.text)]), Strip.join(corner)
 
     def hints(self) -> list[Hint]:
         confirm = f"{self._verb} {count(len(self.ticked), 'file')}" if self.ticked else "Skip, changing nothing"

@@ -10,7 +10,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from signoff.terminal import style as bits
-from signoff.terminal.row import Marks, Row
+from signoff.terminal.row import GridRow, Marks
 from signoff_widgets.palette import TERMINAL, Palette
 
 _REMEMBERED_STYLES = 2_048
@@ -27,7 +27,7 @@ _SELECTED = 1 << 62
 """A bit that no cell's style uses."""
 
 
-class Line(NamedTuple):
+class ShellLine(NamedTuple):
     """All that decides how a row looks."""
 
     text: str
@@ -59,8 +59,8 @@ class Painter:
         self._sixteen = [Color.parse(colour) for colour in _sixteen_colours(palette)]
         self._styles: dict[int, Style] = {}
 
-    def strip(self, line: Line, width: int) -> Strip:
-        row = Row(line.text, line.styles, line.marks)
+    def strip(self, line: ShellLine, width: int) -> Strip:
+        row = GridRow(line.text, line.styles, line.marks)
         row.truncate(width)
         row.pad(width)
         if line.selected:

@@ -1,10 +1,9 @@
 """The shell pane: a caption and a terminal. The app routes keys to it; only rows that have changed are repainted."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from rich.color import Color
 from textual import events
@@ -18,11 +17,11 @@ from signoff.core.text import under_home
 from signoff.terminal import modes, style
 from signoff.terminal.encoding import encode_focus
 from signoff.terminal.shell import Shell
-from signoff.terminal.viewport import Viewport
+from signoff.terminal.viewport import ScrollbackView
 from signoff_widgets.keys import legacy_bytes
 from signoff_widgets.palette import TERMINAL, palette_of
 from signoff_widgets.shell.caption import Caption, exit_text
-from signoff_widgets.shell.painter import Line, Painter
+from signoff_widgets.shell.painter import Painter, ShellLine
 from signoff_widgets.shell.pointer import Pointer
 
 _CAPTION_ROWS = 1
@@ -31,7 +30,6 @@ _REST = 0.004
 _LOOK_AGAIN = 0.2
 """After output, until the caption is brought up to date and a frame that a program holds back is shown anyway."""
 _LAYOUT_TIME = 2.0
-_LEAVING_TIME = 0.1
 _LAST_BLOCK_SHAPE = 2
 
 
@@ -48,24 +46,24 @@ class ShellPane(Widget):
     class Copy(Message):
         text: str
 
-    def __init__(
-        self, directory: Path, environment: Mapping[str, str], scrollback: int = 10_000, *, id: str | None = None
-    ) -> None:
-        super().__init__(id=id)
-        self.shell = Shell(directory, environment, scrollback, self._shell_changed)
+    def __init__(self, shell: Shell, home: str | None) -> None:
+        """Whoever made `shell` closes it."""
+        super().__init__()
+        self.shell = shell
+        shell.on_change = self._shell_changed
         self._terminal = self.shell.emulator.screen
-        self._viewport = Viewport(self.shell.emulator)
+        self._viewport = ScrollbackView(self.shell.emulator)
         self._pointer = Pointer(self.shell, self._viewport)
-        self._home = environment.get("HOME")
-        self._place = under_home(str(directory), self._home)
+        self._home = home
+        self._place = under_home(str(shell.directory), self._home)
         self._job: str | None = None
         self._refusal = ""
         self._active = False
         self._sized = asyncio.Event()
         self._look: asyncio.TimerHandle | None = None
         self._painter: Painter | None = None
-        self._lines: list[Caption | Line] = []
-        self._strips: dict[Caption | Line, Strip] = {}
+        self._lines: list[Caption | ShellLine] = []
+        self._strips: dict[Caption | ShellLine, Strip] = {}
 
     @property
     def active(self) -> bool:
@@ -118,15 +116,10 @@ class ShellPane(Widget):
     def selected_text(self) -> str:
         return self._viewport.selected_text()
 
-    async def close(self) -> None:
+    def on_unmount(self) -> None:
+        self.shell.on_change = lambda: None
         if self._look:
             self._look.cancel()
-        await self.shell.close()
-
-    async def on_unmount(self) -> None:
-        # A job that ignores the hang-up must not hold up the screen, or the agents' end. Its watchdog sees to it.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.close(), _LEAVING_TIME)
 
     def on_resize(self) -> None:
         columns, rows = self.size.width, self.size.height - _CAPTION_ROWS
@@ -175,7 +168,7 @@ class ShellPane(Widget):
         self._lines = self._lines or self._current_lines()
         strips = []
         for y in crop.line_range:
-            line = self._lines[y] if y < len(self._lines) else Line("", b"", ())
+            line = self._lines[y] if y < len(self._lines) else ShellLine("", b"", ())
             if (strip := self._strips.get(line)) is None or strip.cell_length != width:
                 strip = line.strip(painter, width) if isinstance(line, Caption) else painter.strip(line, width)
                 self._strips[line] = strip
@@ -256,11 +249,11 @@ class ShellPane(Widget):
             trouble = f"{exit_text(shell.exit_status)} · Enter restarts"
         return Caption(self._place, self._job, self._active, self._viewport.back, trouble)
 
-    def _current_lines(self) -> list[Caption | Line]:
+    def _current_lines(self) -> list[Caption | ShellLine]:
         terminal, viewport = self._terminal, self._viewport
         flipped = style.REVERSE if modes.REVERSE_VIDEO in terminal.mode else 0
         lines = [
-            Line(row.text, row.styles, row.marks, viewport.selected_columns(y), None, flipped)
+            ShellLine(row.text, row.styles, row.marks, viewport.selected_columns(y), None, flipped)
             for y, row in enumerate(viewport.rows())
         ]
         y = terminal.cursor.y + viewport.back

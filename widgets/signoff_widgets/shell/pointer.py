@@ -5,7 +5,7 @@ from textual import events
 from signoff.terminal import encoding
 from signoff.terminal.encoding import MouseAction
 from signoff.terminal.shell import Shell
-from signoff.terminal.viewport import Place, Viewport
+from signoff.terminal.viewport import GridPosition, ScrollbackView
 
 _WHEEL_ROWS = 3
 _LEFT = 1
@@ -14,11 +14,11 @@ _LEFT = 1
 class Pointer:
     """`y` is always a row of the terminal, and may lie outside it during a drag."""
 
-    def __init__(self, shell: Shell, viewport: Viewport) -> None:
+    def __init__(self, shell: Shell, viewport: ScrollbackView) -> None:
         self._shell = shell
         self._screen = shell.emulator.screen
         self._viewport = viewport
-        self._anchor: Place | None = None
+        self._anchor: GridPosition | None = None
         self._reported_press = False
 
     def press(self, event: events.MouseDown, y: int) -> None:

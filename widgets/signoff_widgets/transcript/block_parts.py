@@ -6,24 +6,24 @@ from signoff.core.events import Ending, Level
 from signoff.core.text import count, duration, one_line
 from signoff.core.tools import StepStatus
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary, UserMessage
-from signoff_widgets.lines import Part
+from signoff_widgets.drawing.lines import Part
 from signoff_widgets.markdown.document import Document
-from signoff_widgets.transcript.plain import Ink, Label, Role, text_pages
+from signoff_widgets.transcript.plain import Label, StyleName, TextRole, text_pages
 from signoff_widgets.transcript.tool_parts import tool_parts, tool_source
 
 _LONG_MESSAGE_LINES, _LONG_MESSAGE_CHARACTERS = 16, 1600
-_STEPS: dict[StepStatus, tuple[str, Ink, Ink]] = {
+_STEPS: dict[StepStatus, tuple[str, StyleName, StyleName]] = {
     StepStatus.PENDING: ("○ ", "muted", "text"),
     StepStatus.ACTIVE: ("● ", "accent", "strong"),
     StepStatus.DONE: ("✓ ", "good", "muted"),
     StepStatus.CANCELLED: ("✗ ", "muted", "aside"),
 }
-_LEVELS: dict[Level, tuple[str, Ink]] = {
+_LEVELS: dict[Level, tuple[str, StyleName]] = {
     Level.INFO: ("· ", "muted"),
     Level.WARNING: ("! ", "warning"),
     Level.ERROR: ("✗ ", "bad"),
 }
-_ENDINGS: dict[Ending, tuple[str, Ink]] = {
+_ENDINGS: dict[Ending, tuple[str, StyleName]] = {
     Ending.DONE: ("done", "muted"),
     Ending.STOPPED: ("stopped", "warning"),
     Ending.DENIED: ("ended by a deny", "warning"),
@@ -47,11 +47,11 @@ def parts_of(block: Block, document: Document, unfolded: bool, newest: bool = Fa
         case Plan():
             return _plan(block)
         case Notice():
-            sign, ink = _LEVELS[block.level]
+            sign, style_name = _LEVELS[block.level]
             return [
-                *text_pages(block.text, Role.PROSE, ink, sign, ink),
-                *text_pages(block.detail, Role.PROSE, "muted" if block.level is Level.INFO else "text"),
-                *text_pages(block.remedy, Role.PROSE, "accent", "→ ", "accent"),
+                *text_pages(block.text, TextRole.PROSE, style_name, sign, style_name),
+                *text_pages(block.detail, TextRole.PROSE, "muted" if block.level is Level.INFO else "text"),
+                *text_pages(block.remedy, TextRole.PROSE, "accent", "→ ", "accent"),
             ]
         case TurnSummary():
             return [_summary(block)]
@@ -93,7 +93,7 @@ def _message(message: UserMessage, unfolded: bool) -> list[Part]:
             lines = count(message.text.rstrip("\n").count("\n") + 1, "line")
             hint = f"▸ {lines}, {count(len(message.text), 'character')} in all"
     return [
-        *text_pages(text or " ", Role.MESSAGE, "text", "› ", "accent"),
+        *text_pages(text or " ", TextRole.MESSAGE, "text", "› ", "accent"),
         *([Label(((hint, "muted"),), folds=True, in_message=True)] if hint else []),
         *(Label(((f"+ {one_line(name)}", "muted"),), in_message=True, text=name) for name in message.attachments),
     ]
@@ -113,13 +113,13 @@ def _plan(plan: Plan) -> list[Part]:
     done = sum(step.status is StepStatus.DONE for step in plan.steps)
     parts: list[Part] = [Label((("Plan", "strong"), (f"  {done} of {len(plan.steps)} done", "muted")))]
     for step in plan.steps:
-        sign, sign_ink, ink = _STEPS[step.status]
-        parts += text_pages(step.text, Role.PROSE, ink, sign, sign_ink)
+        sign, sign_style, style_name = _STEPS[step.status]
+        parts += text_pages(step.text, TextRole.PROSE, style_name, sign, sign_style)
     return parts
 
 
 def _summary(summary: TurnSummary) -> Label:
-    words: list[tuple[str, Ink]] = [("── ", "muted"), _ENDINGS[summary.ending]]
+    words: list[tuple[str, StyleName]] = [("── ", "muted"), _ENDINGS[summary.ending]]
     if summary.files:
         words.append((f" · {count(summary.files, 'file')} ", "muted"))
         words += [(f"+{summary.added:,}", "good"), (f" −{summary.removed:,}", "bad")]

@@ -13,8 +13,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff.core.transcript import Transcript
-from signoff_widgets.inks import inks_of
-from signoff_widgets.palette import DARK, palette_of
+from signoff_widgets.drawing.styles import styles_in, styles_of
+from signoff_widgets.palette import DARK
 from signoff_widgets.transcript.layout import Layout, Spot
 from signoff_widgets.transcript.painting import MARGIN
 from signoff_widgets.transcript.screenful import Overlays, Screenful, lines_of
@@ -33,7 +33,7 @@ class TranscriptCanvas(Widget):
     def __init__(self, transcript: Transcript, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self._transcript = transcript
-        self._rows = Layout(transcript, inks_of(DARK))
+        self._rows = Layout(transcript, styles_of(DARK))
         self._viewport = Viewport(self._rows)
         self._overlays = Overlays()
         self._screenful = Screenful(self._viewport, self._overlays)
@@ -112,7 +112,7 @@ class TranscriptCanvas(Widget):
 
     def render_line(self, y: int) -> Strip:
         strips = self._screenful.strips
-        return strips[y] if y < len(strips) else Strip.blank(self._drawn_size.width, self._rows.inks.page)
+        return strips[y] if y < len(strips) else Strip.blank(self._drawn_size.width, self._rows.theme_styles.page)
 
     def _block_changed(self, index: int) -> None:
         """Runs for every chunk, so it only notes that a frame is due."""
@@ -154,13 +154,13 @@ class TranscriptCanvas(Widget):
             self.refresh(*(Region(0, run[0], self._drawn_size.width, len(run)) for run in runs))
 
     def _update(self) -> list[int]:
-        size, inks = self.size, inks_of(palette_of(self.app))
+        size, styles = self.size, styles_in(self.app)
         if not size.area:
             return []
         if size.width != self._drawn_size.width:
             self._overlays.selection = self._overlays.match = None  # their rows are gone
-        if size.width != self._drawn_size.width or inks is not self._rows.inks:
-            self._rows.restyle(inks, max(1, size.width - 2 * MARGIN))
+        if size.width != self._drawn_size.width or styles is not self._rows.theme_styles:
+            self._rows.restyle(styles, max(1, size.width - 2 * MARGIN))
             self._screenful.forget()
         self._drawn_size, self._viewport.height = size, size.height
         if not self._rows.blocks:

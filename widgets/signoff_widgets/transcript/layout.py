@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from signoff.core.transcript import AgentText, Block, ToolUse, Transcript
-from signoff_widgets.inks import Inks
-from signoff_widgets.lines import Part, Row, rows_of
+from signoff_widgets.drawing.lines import Part, WrappedRow, rows_of
+from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.markdown.code import CodePage
 from signoff_widgets.markdown.document import Document, code_at
 from signoff_widgets.transcript.block_parts import parts_of
@@ -33,18 +33,18 @@ class _Entry:
 
 
 class Layout:
-    def __init__(self, transcript: Transcript, inks: Inks) -> None:
+    def __init__(self, transcript: Transcript, styles: Styles) -> None:
         self.blocks = transcript.blocks
-        self.inks = inks
+        self.theme_styles = styles
         self.width = 76
         self.unfolded: set[int] = set()
         self._entries: OrderedDict[int, _Entry] = OrderedDict()
-        self._rows: OrderedDict[Part, list[Row]] = OrderedDict()
+        self._rows: OrderedDict[Part, list[WrappedRow]] = OrderedDict()
         self._row_count = 0
 
-    def restyle(self, inks: Inks, width: int) -> None:
-        if (inks, width) != (self.inks, self.width):
-            self.inks, self.width = inks, width
+    def restyle(self, styles: Styles, width: int) -> None:
+        if (styles, width) != (self.theme_styles, self.width):
+            self.theme_styles, self.width = styles, width
             self._rows.clear()
             self._row_count = 0
 
@@ -63,17 +63,17 @@ class Layout:
         entry.parts[0] = Gap(int(len(entry.parts) > 1 and self._stands_apart(index)))
         return entry.parts
 
-    def rows(self, part: Part) -> list[Row]:
+    def rows(self, part: Part) -> list[WrappedRow]:
         if (rows := self._rows.get(part)) is not None:
             self._rows.move_to_end(part)
             return rows
-        rows = self._rows[part] = rows_of(part.lines(self.inks, self.width), self.width)
+        rows = self._rows[part] = rows_of(part.lines(self.theme_styles, self.width), self.width)
         self._row_count += len(rows) + 1
         while self._row_count > MOST_ROWS and len(self._rows) > 1:
             self._row_count -= len(self._rows.popitem(last=False)[1]) + 1
         return rows
 
-    def down_from(self, start: Spot) -> Iterator[tuple[Spot, Row]]:
+    def down_from(self, start: Spot) -> Iterator[tuple[Spot, WrappedRow]]:
         """The rows at and after `start`, which need not exist."""
         first_part, first_row = start.part, start.row
         for block in range(start.block, len(self.blocks)):
@@ -85,7 +85,7 @@ class Layout:
                 first_row = 0
             first_part = first_row = 0
 
-    def up_from(self, end: Spot) -> Iterator[tuple[Spot, Row]]:
+    def up_from(self, end: Spot) -> Iterator[tuple[Spot, WrappedRow]]:
         """The rows before `end`, the nearest first."""
         for block in range(min(end.block, len(self.blocks) - 1), -1, -1):
             parts = self.parts(block)

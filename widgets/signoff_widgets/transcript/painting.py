@@ -6,9 +6,9 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from signoff_widgets.inks import Inks
-from signoff_widgets.lines import Row
-from signoff_widgets.wrapping import Span, cut, expand_tabs, text_of, width_of
+from signoff_widgets.drawing.lines import WrappedRow
+from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.drawing.wrapping import Span, cut, expand_tabs, text_of, width_of
 
 MARGIN = 2
 """On each side. The left one holds the browse cursor, the right one the position mark."""
@@ -21,8 +21,8 @@ class Marks(NamedTuple):
     """Styles laid over spans of the row's line."""
 
 
-def paint(row: Row, marks: Marks, inks: Inks, width: int) -> Strip:
-    page, pieces = inks.page, row.pieces
+def paint(row: WrappedRow, marks: Marks, styles: Styles, width: int) -> Strip:
+    page, pieces = styles.page, row.pieces
     for (start, end), tint in marks.tints:
         start, end = max(0, start - row.start), max(0, end - row.start)
         before, inside, after = cut(pieces, [(0, start), (start, end), (end, len(row.text))])
@@ -31,10 +31,10 @@ def paint(row: Row, marks: Marks, inks: Inks, width: int) -> Strip:
     ground = page + row.line.fill
     spare = width - 2 * MARGIN - width_of(text_of(row.gutter)) - width_of(text_of(pieces))
     segments = [
-        Segment("▌ ", page + inks.accent) if marks.cursor else Segment("  ", page),
+        Segment("▌ ", page + styles.accent) if marks.cursor else Segment("  ", page),
         *[Segment(text, page + style) for text, style, _ in row.gutter if text],
         *[Segment(text, ground + style) for text, style, _ in pieces if text],
         *([Segment(" " * spare, ground)] if spare > 0 else ()),
-        Segment(" ▐", page + inks.muted) if marks.position else Segment("  ", page),
+        Segment(" ▐", page + styles.muted) if marks.position else Segment("  ", page),
     ]
     return Strip(segments, width) if spare >= 0 else Strip(segments).adjust_cell_length(width, page)

@@ -9,14 +9,15 @@ from rich.segment import Segment
 from rich.style import Style
 
 from signoff.core.text import plain_output, printable, reveal
-from signoff_widgets.inks import Inks
-from signoff_widgets.lines import Line, margin, shorten
+from signoff_widgets.drawing.lines import Line, margin
+from signoff_widgets.drawing.strips import shorten
+from signoff_widgets.drawing.styles import Styles
 
-Ink = Literal["text", "strong", "muted", "aside", "accent", "good", "warning", "bad"]
+StyleName = Literal["text", "strong", "muted", "aside", "accent", "good", "warning", "bad"]
 _PAGE = 3000
 
 
-class Role(Enum):
+class TextRole(Enum):
     MESSAGE = auto()
     """What the user wrote."""
     PROSE = auto()
@@ -25,10 +26,10 @@ class Role(Enum):
     OUTPUT = auto()
 
 
-_MADE_SAFE: dict[Role, Callable[[str], str]] = {
-    Role.COMMAND: reveal,
-    Role.ARGUMENTS: reveal,
-    Role.OUTPUT: plain_output,
+_MADE_SAFE: dict[TextRole, Callable[[str], str]] = {
+    TextRole.COMMAND: reveal,
+    TextRole.ARGUMENTS: reveal,
+    TextRole.OUTPUT: plain_output,
 }
 
 
@@ -37,7 +38,7 @@ class Gap:
     rows: int
     text: str = ""
 
-    def lines(self, inks: Inks, width: int) -> list[Line]:
+    def lines(self, styles: Styles, width: int) -> list[Line]:
         return [Line()] * self.rows
 
 
@@ -45,16 +46,16 @@ class Gap:
 class Label:
     """One row in our own words, cut to fit."""
 
-    words: tuple[tuple[str, Ink], ...]
+    words: tuple[tuple[str, StyleName], ...]
     folds: bool = False
     in_message: bool = False
     text: str = ""
 
-    def lines(self, inks: Inks, width: int) -> list[Line]:
-        pieces = [Segment(text, getattr(inks, ink)) for text, ink in self.words]
+    def lines(self, styles: Styles, width: int) -> list[Line]:
+        pieces = [Segment(text, getattr(styles, style_name)) for text, style_name in self.words]
         if self.in_message:
             return [
-                Line(shorten(pieces, width - 2), [Segment("  ", inks.surface)], fill=inks.surface, folds=self.folds)
+                Line(shorten(pieces, width - 2), [Segment("  ", styles.surface)], fill=styles.surface, folds=self.folds)
             ]
         return [Line(shorten(pieces, width), folds=self.folds)]
 
@@ -62,20 +63,20 @@ class Label:
 @dataclass(frozen=True, slots=True)
 class TextPage:
     text: str
-    role: Role
-    ink: Ink
+    role: TextRole
+    style_name: StyleName
     sign: str
     """Stands before the first line."""
-    sign_ink: Ink
+    sign_style: StyleName
     last: bool
 
-    def lines(self, inks: Inks, width: int) -> Iterator[Line]:
-        style: Style = getattr(inks, self.ink)
-        code = self.role not in (Role.MESSAGE, Role.PROSE)
-        fill = inks.surface if self.role is Role.MESSAGE else None
-        rail = (*margin(2), Segment("│ ", inks.border)) if code else ()
-        hanging = rail if code and self.role is not Role.COMMAND else (*rail, Segment("  ", fill))
-        gutter = (*rail, Segment(self.sign, getattr(inks, self.sign_ink) + fill)) if self.sign else hanging
+    def lines(self, styles: Styles, width: int) -> Iterator[Line]:
+        style: Style = getattr(styles, self.style_name)
+        code = self.role not in (TextRole.MESSAGE, TextRole.PROSE)
+        fill = styles.surface if self.role is TextRole.MESSAGE else None
+        rail = (*margin(2), Segment("│ ", styles.border)) if code else ()
+        hanging = rail if code and self.role is not TextRole.COMMAND else (*rail, Segment("  ", fill))
+        gutter = (*rail, Segment(self.sign, getattr(styles, self.sign_style) + fill)) if self.sign else hanging
         *whole, rest = _MADE_SAFE.get(self.role, printable)(self.text).split("\n")
         for text in whole:
             yield Line([Segment(text, style)], gutter, hanging, code, fill)
@@ -84,12 +85,14 @@ class TextPage:
             yield Line([Segment(rest, style)], gutter, hanging, code, fill, ending="\n" if self.last else "")
 
 
-def text_pages(text: str, role: Role, ink: Ink = "text", sign: str = "", sign_ink: Ink = "muted") -> list[TextPage]:
+def text_pages(
+    text: str, role: TextRole, style_name: StyleName = "text", sign: str = "", sign_style: StyleName = "muted"
+) -> list[TextPage]:
     pages, start = [], 0
     while start < len(text):
         end = start + _PAGE
         if end < len(text):
             end = text.rfind("\n", start, end) + 1 or text.rfind(" ", start, end) + 1 or end
-        pages.append(TextPage(text[start:end], role, ink, "" if start else sign, sign_ink, end >= len(text)))
+        pages.append(TextPage(text[start:end], role, style_name, "" if start else sign, sign_style, end >= len(text)))
         start = end
     return pages

@@ -9,14 +9,15 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from signoff_widgets.lines import Line, Row, margin, rows_of, shorten
+from signoff_widgets.drawing.lines import Line, WrappedRow, margin, rows_of
+from signoff_widgets.drawing.strips import shorten
+from signoff_widgets.drawing.wrapping import Span
 from signoff_widgets.transcript.browsing import Cursor
 from signoff_widgets.transcript.layout import Spot
 from signoff_widgets.transcript.painting import Marks, paint
-from signoff_widgets.transcript.search import Search
+from signoff_widgets.transcript.search import TranscriptSearch
 from signoff_widgets.transcript.selection import Selection
 from signoff_widgets.transcript.viewport import Viewport
-from signoff_widgets.wrapping import Span
 
 _BLANK = rows_of([Line()], 1)[0]
 
@@ -25,7 +26,7 @@ _BLANK = rows_of([Line()], 1)[0]
 class Overlays:
     cursor: Cursor | None = None
     selection: Selection | None = None
-    search: Search | None = None
+    search: TranscriptSearch | None = None
     match: Selection | None = None
     news: bool = False
     """Something arrived below while the view was scrolled up."""
@@ -34,12 +35,12 @@ class Overlays:
 
 class Screenful:
     def __init__(self, viewport: Viewport, overlays: Overlays) -> None:
-        self.rows: list[tuple[Spot, Row]] = []
+        self.rows: list[tuple[Spot, WrappedRow]] = []
         self.strips: list[Strip] = []
         self.hint_y: int | None = None
         self._viewport, self._layout, self._overlays = viewport, viewport.layout, overlays
         # By the row's id. The row is kept beside its strip, so that no other can take that id.
-        self._painted: dict[tuple[int, Marks], tuple[Row, Strip]] = {}
+        self._painted: dict[tuple[int, Marks], tuple[WrappedRow, Strip]] = {}
 
     def update(self, width: int) -> list[int]:
         """Returns the rows of the screen that now look different."""
@@ -48,7 +49,9 @@ class Screenful:
         before, self.strips = self.strips, []
         for row, marks in self._marked_rows():
             key = id(row), marks
-            known = painted.get(key) or self._painted.get(key) or (row, paint(row, marks, self._layout.inks, width))
+            known = (
+                painted.get(key) or self._painted.get(key) or (row, paint(row, marks, self._layout.theme_styles, width))
+            )
             self._painted[key] = known
             self.strips.append(known[1])
         if len(before) != len(self.strips):
@@ -60,7 +63,7 @@ class Screenful:
     def forget(self) -> None:
         self.strips, self._painted = [], {}
 
-    def _marked_rows(self) -> list[tuple[Row, Marks]]:
+    def _marked_rows(self) -> list[tuple[WrappedRow, Marks]]:
         layout, overlays, height = self._layout, self._overlays, self._viewport.height
         start, end = overlays.cursor.extent(layout) if overlays.cursor else (Spot(0), Spot(0))
         position = self._position()
@@ -85,19 +88,21 @@ class Screenful:
         top = round((len(self.rows) - size) * above / max(1e-9, above + below)) if self.rows[0][0] > Spot(0) else 0
         return range(top, top + size)
 
-    def _hint(self) -> Row:
-        inks, width = self._layout.inks, self._layout.width
-        text, style = (" ↓ new output below ", inks.heading) if self._overlays.news else (" ↓ more below ", inks.muted)
-        pieces = [*margin((width - len(text)) // 2), Segment(text, style + inks.surface)]
+    def _hint(self) -> WrappedRow:
+        styles, width = self._layout.theme_styles, self._layout.width
+        text, style = (
+            (" ↓ new output below ", styles.heading) if self._overlays.news else (" ↓ more below ", styles.muted)
+        )
+        pieces = [*margin((width - len(text)) // 2), Segment(text, style + styles.surface)]
         return rows_of([Line(shorten(pieces, width), code=True)], width)[0]
 
-    def _tints(self, spot: Spot, row: Row) -> tuple[tuple[Span, Style], ...]:
-        overlays, inks = self._overlays, self._layout.inks
+    def _tints(self, spot: Spot, row: WrappedRow) -> tuple[tuple[Span, Style], ...]:
+        overlays, styles = self._overlays, self._layout.theme_styles
         tints = []
         if overlays.search and not row.line.ornament:
             spans = (match.span() for match in overlays.search.pattern.finditer(row.text))
-            tints = [(span, inks.match) for span in spans if span[0] < row.end and row.start < span[1]]
-        for marked, style in ((overlays.match, inks.current_match), (overlays.selection, inks.selection)):
+            tints = [(span, styles.match) for span in spans if span[0] < row.end and row.start < span[1]]
+        for marked, style in ((overlays.match, styles.current_match), (overlays.selection, styles.selection)):
             if marked and (span := marked.span(spot, row)):
                 tints.append((span, style))
         return tuple(tints)

@@ -11,7 +11,7 @@ from signoff_widgets.transcript.layout import Layout, Spot
 from signoff_widgets.transcript.selection import Point, Selection, stretch
 
 
-class Search:
+class TranscriptSearch:
     def __init__(self, layout: Layout, query: str) -> None:
         self.pattern = re.compile(re.escape(query), re.IGNORECASE)
         self.position = 0

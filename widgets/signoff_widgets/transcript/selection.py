@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from signoff_widgets.lines import Row
+from signoff_widgets.drawing.lines import WrappedRow
+from signoff_widgets.drawing.wrapping import Span, glyphs, text_of, width_of
 from signoff_widgets.transcript.layout import Layout, Spot
-from signoff_widgets.wrapping import Span, glyphs, text_of, width_of
 
 _WORD = re.compile(r"[\w~/@$%+=-]+(?:[.:?&#]+[\w~/@$%+=-]+)*|\S")
 
@@ -23,7 +23,7 @@ class Selection(NamedTuple):
     def joined(self, other: "Selection") -> "Selection":
         return Selection(min(self.start, other.start), max(self.end, other.end))
 
-    def span(self, spot: Spot, row: Row) -> Span | None:
+    def span(self, spot: Spot, row: WrappedRow) -> Span | None:
         """What it holds of a row, in the text of the row's line."""
         if row.line.ornament or not self.start.spot <= spot <= self.end.spot:
             return None
@@ -44,7 +44,7 @@ class Selection(NamedTuple):
         return "".join(texts)
 
 
-def glyph_at(spot: Spot, row: Row, x: int) -> Selection:
+def glyph_at(spot: Spot, row: WrappedRow, x: int) -> Selection:
     """The glyph in cell `x` of a row; nothing, at the row's start or end, if `x` is beside the text."""
     x -= width_of(text_of(row.gutter))
     start = end = row.start if x < 0 else row.end
@@ -55,7 +55,7 @@ def glyph_at(spot: Spot, row: Row, x: int) -> Selection:
     return Selection(Point(spot, start), Point(spot, end))
 
 
-def word_at(layout: Layout, point: Point, row: Row) -> Selection | None:
+def word_at(layout: Layout, point: Point, row: WrappedRow) -> Selection | None:
     """A word, a path or a URL."""
     word = next((word for word in _WORD.finditer(row.text) if word.start() <= point.offset < word.end()), None)
     return stretch(layout, point.spot, word.span()) if word else None

@@ -13,7 +13,7 @@ from signoff_widgets.transcript.browsing import Cursor
 from signoff_widgets.transcript.canvas import TranscriptCanvas
 from signoff_widgets.transcript.layout import Spot
 from signoff_widgets.transcript.painting import MARGIN
-from signoff_widgets.transcript.search import Search
+from signoff_widgets.transcript.search import TranscriptSearch
 from signoff_widgets.transcript.selection import Selection, glyph_at, stretch, word_at
 
 
@@ -101,7 +101,7 @@ class TranscriptView(TranscriptCanvas):
         near = overlays.match.start.spot.block if overlays.match else shown[-1][0].block if shown else 0
         if overlays.search:
             overlays.search.refold()
-        search = overlays.search = Search(self._rows, query) if query else None
+        search = overlays.search = TranscriptSearch(self._rows, query) if query else None
         if search:
             search.start_near(near)
         self._show_match()

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from signoff_widgets.lines import Row
+from signoff_widgets.drawing.lines import WrappedRow
 from signoff_widgets.transcript.layout import Layout, Spot
 
 
@@ -13,7 +13,7 @@ class Viewport:
         self.top: Spot | None = None
         """None while following the end."""
 
-    def rows(self) -> list[tuple[Spot, Row]]:
+    def rows(self) -> list[tuple[Spot, WrappedRow]]:
         """A view that has reached the end follows it again."""
         if self.top is not None:
             rows = list(islice(self.layout.down_from(self.top), self.height + 1))

@@ -20,27 +20,28 @@ from signoff.agents.acp.quirks import quirks_of
 from signoff.agents.acp.requests import CANCELLED, ELICITATION
 from signoff.agents.acp.settings import Settings
 from signoff.agents.acp.tool_calls import ToolCalls
-from signoff.agents.acp.updates import Translator
+from signoff.agents.acp.updates import UpdateTranslator
 from signoff.agents.acp.wire import Json, fields, text
 from signoff.agents.arguments import PathBase
-from signoff.agents.catalogue import CATALOGUE, AgentSpec, recognise
+from signoff.agents.catalogue import CATALOGUE, recognise
+from signoff.agents.launch import Launch
 from signoff.agents.opencode.database import database_path
 from signoff.agents.opencode.resuming import ResumeMarks
-from signoff.agents.port import Agent, AgentInfo, Emit, Launch
+from signoff.agents.port import Agent, AgentInfo, Emit
+from signoff.agents.spec import AgentSpec
 from signoff.core.events import AgentExited, Ending, Level, NoticeRaised, TurnEnded
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.models import ModelChoice, ModelList
 from signoff.core.prompts import Prompt
 from signoff.core.redaction import redact
 from signoff.core.requests import Answer
-from signoff.processes.child import Child
 
 
 class AcpAgent(Agent):
-    def __init__(self, spec: AgentSpec, patience: float = 60) -> None:
-        """`patience` is how many seconds the agent has for each answer, other than to a prompt."""
+    def __init__(self, spec: AgentSpec, timeout: float = 60) -> None:
+        """`timeout` is how many seconds the agent has for each answer, other than to a prompt."""
         self._spec = spec
-        self._patience = patience
+        self._timeout = timeout
         self._outbox = Outbox()
         self._emit = self._outbox.put
         self._explainer = Explainer(spec.title, "")
@@ -206,9 +207,7 @@ class AcpAgent(Agent):
 
     async def _connect(self, launch: Launch) -> None:
         title = self._spec.title
-        child = await Child.start(
-            self._spec.command, cwd=launch.directory, env=launch.environment, log=launch.log, line_limit=READ_AHEAD
-        )
+        child = await launch.start_process(self._spec.command, line_limit=READ_AHEAD)
         self._connection = Connection(child, self)
         if self._closed:
             await self._connection.close(0)
@@ -249,7 +248,7 @@ class AcpAgent(Agent):
         settings.learn_modes(self._spec, self._known)
         if self._early.mode_in_doubt:
             settings.doubt_mode()
-        translator = Translator(tools, ids, self._emit)
+        translator = UpdateTranslator(tools, ids, self._emit)
         return Conversation(
             session_id, self._connection, translator, settings, self._explainer, ids, self._emit, quirks
         )
@@ -264,13 +263,13 @@ class AcpAgent(Agent):
     ) -> Json:
         assert self._connection is not None
         try:
-            return await self._connection.call(method, params, self._patience, on_reply)
+            return await self._connection.call(method, params, self._timeout, on_reply)
         except RpcError as error:
             failure = self._explainer.of(what, error, kind)
         except AgentGone:
             failure = self._exit_failure(what)
         except TimeoutError:
-            why = f"It timed out: no answer to {method} in {self._patience:g} s."
+            why = f"It timed out: no answer to {method} in {self._timeout:g} s."
             failure = self._process_failure(what, why, FailureKind.TIMEOUT)
         raise SignoffError.of(failure)
 

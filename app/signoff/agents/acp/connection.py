@@ -69,7 +69,7 @@ class Connection:
         self._send({"id": rpc_id, "method": method, "params": params})
 
     async def call(
-        self, method: str, params: Json, patience: float, on_reply: Callable[[], None] = lambda: None
+        self, method: str, params: Json, timeout: float, on_reply: Callable[[], None] = lambda: None
     ) -> Json:
         """Raises `RpcError`, `AgentGone` or `TimeoutError`. `on_reply` is called before any later message is read."""
         reply: asyncio.Future[Json | RpcError] = asyncio.get_running_loop().create_future()
@@ -80,7 +80,7 @@ class Connection:
 
         self.request(method, params, take)
         ends: list[asyncio.Future[Any]] = [reply, self._reader]
-        await asyncio.wait(ends, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(ends, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
         if not reply.done():
             raise AgentGone if self.has_ended else TimeoutError
         if isinstance(result := reply.result(), RpcError):

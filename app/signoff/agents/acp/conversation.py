@@ -9,9 +9,9 @@ from signoff.agents.acp.connection import Connection, RpcError, RpcId, rpc_id_of
 from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.jobs import drop_dead_jobs
 from signoff.agents.acp.quirks import Quirks
-from signoff.agents.acp.requests import CANCELLED, OpenRequests
+from signoff.agents.acp.requests import CANCELLED, AcpRequests
 from signoff.agents.acp.settings import Settings
-from signoff.agents.acp.updates import Translator
+from signoff.agents.acp.updates import UpdateTranslator
 from signoff.agents.acp.wire import Json, text
 from signoff.agents.port import Emit
 from signoff.core.events import (
@@ -40,7 +40,7 @@ _CUT_SHORT = {
 
 
 @dataclass(slots=True)
-class _Turn:
+class _Exchange:
     id: str
     prompted: bool = True
     """Otherwise it stands for requests from background work, and lasts until what they asked for is over."""
@@ -55,7 +55,7 @@ class _Turn:
 class Conversation:
     session_id: str
     connection: Connection
-    translator: Translator
+    translator: UpdateTranslator
     settings: Settings
     explainer: Explainer
     ids: Iterator[str]
@@ -64,15 +64,15 @@ class Conversation:
 
     def __post_init__(self) -> None:
         self._tools = self.translator.tools
-        self._requests = OpenRequests(self.connection, self._tools, self.ids, self.emit, self.quirks)
-        self._turn: _Turn | None = None
+        self._requests = AcpRequests(self.connection, self._tools, self.ids, self.emit, self.quirks)
+        self._turn: _Exchange | None = None
         self._stopped = False
         """From Stop until the next prompt is sent."""
         self._mode_resets = 0
         self._tasks = Tasks()
 
     def prompt(self, turn_id: str, blocks: list[Json], preamble: list[Json], *, is_command: bool) -> None:
-        self._turn = _Turn(turn_id, expects_reply=not is_command)
+        self._turn = _Exchange(turn_id, expects_reply=not is_command)
         # A command must come first to be recognised, so the session keeps its preamble for the next prompt.
         self._tasks.spawn(self._send(self._turn, blocks, [] if is_command else preamble))
 
@@ -94,11 +94,11 @@ class Conversation:
     def apply_settings(self) -> None:
         self._tasks.spawn(self._apply_settings())
 
-    async def wind_down(self, patience: float) -> None:
+    async def wind_down(self, timeout: float) -> None:
         if turn := self._turn:
             self.stop()
             with suppress(TimeoutError):
-                await asyncio.wait_for(turn.over.wait(), patience)
+                await asyncio.wait_for(turn.over.wait(), timeout)
         self._tasks.cancel_now()
 
     def on_update(self, update: Json) -> None:
@@ -124,7 +124,7 @@ class Conversation:
             self.connection.respond(rpc_id, CANCELLED[method])
             return
         if self._turn is None:
-            self._turn = _Turn(next(self.ids), prompted=False)
+            self._turn = _Exchange(next(self.ids), prompted=False)
             self.emit(TurnStarted(self._turn.id))
         from_ours = text(params, "sessionId") in ("", self.session_id)
         self._requests.open(rpc_id, method, params, None if from_ours else "subagent")
@@ -149,7 +149,7 @@ class Conversation:
             if chat or self.translator.failing or (turn.stray_error and turn.stray_error.message):
                 self._end(Ending.FAILED, self.explainer.of_turn(turn.stray_error or RpcError(None, ""), chat))
 
-    async def _send(self, turn: _Turn, blocks: list[Json], preamble: list[Json]) -> None:
+    async def _send(self, turn: _Exchange, blocks: list[Json], preamble: list[Json]) -> None:
         try:
             await self.settings.apply(with_model=True)
         except SignoffError as error:
@@ -165,7 +165,7 @@ class Conversation:
         params = {"sessionId": self.session_id, "prompt": preamble + blocks}
         self.connection.request("session/prompt", params, lambda reply: self._on_reply(turn, reply))
 
-    def _on_reply(self, turn: _Turn, reply: Json | RpcError) -> None:
+    def _on_reply(self, turn: _Exchange, reply: Json | RpcError) -> None:
         is_cut_off = self._stopped or isinstance(reply, RpcError) or self.translator.failing
         was_answered = self.translator.has_replied or self.quirks.keeps_unanswered_prompts
         if text(reply, "stopReason") == "refusal" or (is_cut_off and not was_answered):
@@ -183,7 +183,7 @@ class Conversation:
             self._end(*self._ending(turn, text(reply, "stopReason")))
         self.apply_settings()
 
-    def _ending(self, turn: _Turn, reason: str) -> tuple[Ending, Failure | None]:
+    def _ending(self, turn: _Exchange, reason: str) -> tuple[Ending, Failure | None]:
         log = f"The agent's log is {self.explainer.log}"
         if reason == "refusal":
             return Ending.FAILED, Failure("The model refused to go on", _FORGOTTEN, log, FailureKind.PROVIDER)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from signoff.agents.acp.connection import TOO_LARGE, RpcError
 from signoff.agents.acp.wire import Json, fields, items, shown, text
-from signoff.agents.catalogue import AgentSpec
+from signoff.agents.spec import AgentSpec
 from signoff.core.failure import Failure, FailureKind
 from signoff.core.redaction import redact
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from signoff.agents.arguments import PathBase
-from signoff.agents.port import Emit, Launch
+from signoff.agents.launch import Launch
+from signoff.agents.port import Emit
 from signoff.core.events import Level, NoticeRaised
 
 _INSTEAD = "`signoff --agent opencode` has no such gap."

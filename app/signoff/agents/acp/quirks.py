@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from signoff.agents.catalogue import AgentSpec
+from signoff.agents.spec import AgentSpec
 
 
 @dataclass(frozen=True, slots=True)

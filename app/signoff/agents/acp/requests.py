@@ -47,7 +47,7 @@ class _Questions:
     form: Form
 
 
-class OpenRequests:
+class AcpRequests:
     def __init__(
         self, connection: Connection, tools: ToolCalls, ids: Iterator[str], emit: Emit, quirks: Quirks
     ) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 
 from signoff.agents.acp.options import MODE_ROLES, Options
 from signoff.agents.acp.wire import Json
-from signoff.agents.catalogue import AgentSpec
 from signoff.agents.port import Emit
+from signoff.agents.spec import AgentSpec
 from signoff.core.events import Level, ModelReported, ModelsChanged, NoticeRaised
 from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice

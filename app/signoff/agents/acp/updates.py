@@ -29,7 +29,7 @@ _CLAUDE_REFUSAL = re.compile(r"(?:Failed to authenticate\. )?API Error\b|[^\n]* 
 _GEMINI_RETRY = re.compile(r"\[Retry (\d{1,9})/\d+\] (.*)\. Retrying in (\d{1,9})s\.\.\.\s*", re.DOTALL)
 
 
-class Translator:
+class UpdateTranslator:
     def __init__(self, tools: ToolCalls, ids: Iterator[str], emit: Emit) -> None:
         self.tools = tools
         self.commands: tuple[SlashCommand, ...] = ()

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from signoff.agents.acp.settings import Ask
 from signoff.agents.acp.wire import Json, fields, items, text
-from signoff.agents.port import Emit, Launch
+from signoff.agents.launch import Launch
+from signoff.agents.port import Emit
 from signoff.core.events import Level, NoticeRaised
 from signoff.core.failure import FailureKind, SignoffError
 

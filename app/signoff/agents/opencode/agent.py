@@ -8,17 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from signoff.agents.launch import Launch
 from signoff.agents.literal import literal
 from signoff.agents.opencode.calls import LIST_NAME, Calls, Invocation
-from signoff.agents.opencode.client import PATIENCE, understood
-from signoff.agents.opencode.connection import Connection
+from signoff.agents.opencode.client import TIMEOUT, understood
+from signoff.agents.opencode.connection import ServerConnection
 from signoff.agents.opencode.database import database_path
-from signoff.agents.opencode.errands import Errands
 from signoff.agents.opencode.resuming import ResumeMarks
 from signoff.agents.opencode.stream import EventStream
-from signoff.agents.opencode.turns import TurnRunner
+from signoff.agents.opencode.tasks import AdapterTasks
+from signoff.agents.opencode.turns import TurnTracker
 from signoff.agents.opencode.v2_calls import V2Calls
-from signoff.agents.port import Agent, AgentInfo, Emit, Launch
+from signoff.agents.port import Agent, AgentInfo, Emit
 from signoff.core.events import (
     AgentEvent,
     AgentExited,
@@ -40,15 +41,15 @@ _LEAST_FAREWELL = 1.0
 
 class OpenCodeAgent(Agent):
     _calls: Calls
-    _turns: TurnRunner
+    _turns: TurnTracker
     _stream: EventStream
 
     def __init__(self, command: Sequence[str]) -> None:
         self._command = command
         self._url: str | None = None
         self._give_up_after = math.inf
-        self._connection = Connection()
-        self._errands = Errands(self._report)
+        self._connection = ServerConnection()
+        self._tasks = AdapterTasks(self._report)
         self._emit: Emit | None = None
         """None before the start and after the end."""
         self._marks: ResumeMarks | None = None
@@ -78,18 +79,18 @@ class OpenCodeAgent(Agent):
         if connection.server and isinstance(calls, V2Calls):
             database, session_id = database_path(launch.environment), calls.translator.session_id
             self._marks = calls.marks = ResumeMarks(database, connection.version, session_id, self._report)
-        self._turns = TurnRunner(calls, self._errands, self._report)
+        self._turns = TurnTracker(calls, self._tasks, self._report)
         self._stream = EventStream(
-            calls.client, calls.EVENTS, self._turns.mirror.feed, self._turns.mend_gap, self._report
+            calls.client, calls.EVENTS, self._turns.sync.feed, self._turns.mend_gap, self._report
         )
-        following = self._errands.spawn(self._follow())
+        following = self._tasks.spawn(self._follow())
         await self._await_stream()
         self._emit = emit
-        self._errands.spawn(self._introduce())
+        self._tasks.spawn(self._introduce())
         if connection.server:
-            self._errands.spawn(self._watch_process(following))
+            self._tasks.spawn(self._watch_process(following))
         elif launch.resume:
-            self._errands.spawn(self._turns.mend_gap())  # a turn may have gone on without us
+            self._tasks.spawn(self._turns.mend_gap())  # a turn may have gone on without us
         return AgentInfo(
             "OpenCode",
             connection.version,
@@ -112,25 +113,25 @@ class OpenCodeAgent(Agent):
             return bool(await self._invocation(prompt.text)) or await self._calls.has_message(prompt)
 
         if self._is_unused:
-            self._errands.spawn(self._calls.rename(prompt.text))
+            self._tasks.spawn(self._calls.rename(prompt.text))
         self._turns.begin(prompt.id, send, was_kept if prompt.preamble else None)
 
     def compact(self, turn_id: str) -> None:
         self._turns.begin(turn_id, lambda: self._calls.compact(self._calls.model or self._reported))
 
     def answer(self, request_id: str, answer: Answer) -> None:
-        self._turns.desk.answer(request_id, answer)
+        self._turns.requests.answer(request_id, answer)
 
     def stop(self) -> None:
         self._turns.stop()
 
     def set_model(self, choice: ModelChoice) -> None:
         self._calls.model = choice
-        self._errands.in_order(self._apply_choices)
+        self._tasks.in_order(self._apply_choices)
 
     def set_planning(self, planning: bool) -> None:
         self._calls.planning = planning
-        self._errands.in_order(self._apply_choices)
+        self._tasks.in_order(self._apply_choices)
 
     def model_lists(self) -> Mapping[str, Callable[[], Awaitable[ModelList]]]:
         return {LIST_NAME: self._list_models}
@@ -158,8 +159,8 @@ class OpenCodeAgent(Agent):
         deadline = asyncio.get_running_loop().time() + grace
         try:
             if self._has_session:
-                self._turns.desk.recall_consents()
-            await self._errands.close()
+                self._turns.requests.recall_consents()
+            await self._tasks.close()
             if self._has_session:
                 with contextlib.suppress(SignoffError, TimeoutError), understood("OpenCode's answer"):
                     await asyncio.wait_for(self._leave(), max(grace, _LEAST_FAREWELL))
@@ -200,7 +201,7 @@ class OpenCodeAgent(Agent):
 
     async def _await_stream(self) -> None:
         try:
-            await asyncio.wait_for(self._stream.connected.wait(), min(PATIENCE, self._give_up_after + 5))
+            await asyncio.wait_for(self._stream.connected.wait(), min(TIMEOUT, self._give_up_after + 5))
         except TimeoutError as error:
             what, remedy = "OpenCode's event stream timed out", f"See {self._connection.log}."
             raise SignoffError(what, remedy=remedy, kind=FailureKind.TIMEOUT) from error
@@ -248,7 +249,7 @@ class OpenCodeAgent(Agent):
         await self._exited(AgentExited(status, child.stderr_tail()))
 
     async def _exited(self, event: AgentExited) -> None:
-        await self._errands.close()
+        await self._tasks.close()
         self._turns.report_refusal()
         self._report(event)
         self._emit = None

@@ -3,20 +3,20 @@
 import asyncio
 import base64
 import json
-import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from traceback import walk_tb
 from typing import Any
 
+import h11
 import httpx
 
 from signoff.agents.outline import parse_pruned
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 
-PATIENCE = 90.0
+TIMEOUT = 90.0
 # Three missed heartbeats.
 _SILENCE = 45.0
 _CONNECTING = 10.0
@@ -24,7 +24,7 @@ _LONGEST_REASON = 4000
 _ONE_PLAIN_ANSWER = {"Connection": "close", "Accept-Encoding": "identity"}
 MISSHAPEN = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 """What reading JSON of an unexpected shape raises."""
-# These call nothing but pure functions. The mirror reads JSON too, but also calls into the session.
+# These call nothing but pure functions. `sync` reads JSON too, but also calls into the session.
 _READERS = ("calls", "v1_calls", "v2_calls", "translator", "v1_events", "v2_events", "tools", "connection")
 
 
@@ -55,7 +55,7 @@ def understood(what: str) -> Iterator[None]:
         frames = [(frame.f_globals["__name__"], line) for frame, line in walk_tb(error.__traceback__)]
         module, line = next(frame for frame in reversed(frames) if frame[0].startswith(f"{__package__}."))
         name = module.rpartition(".")[2]
-        if name not in _READERS and (name != "mirror" or frames[-1][0] != module):
+        if name not in _READERS and (name != "sync" or frames[-1][0] != module):
             raise
         raise SignoffError(
             f"signoff could not read {what}",
@@ -83,7 +83,7 @@ class Client:
     async def get(self, path: str, **query: str | int) -> Any:
         return self.parse(await self.request("GET", path, query=query))
 
-    async def send(self, method: str, path: str, body: object = None, *, timeout: float | None = PATIENCE) -> Any:
+    async def send(self, method: str, path: str, body: object = None, *, timeout: float | None = TIMEOUT) -> Any:
         return self.parse(await self.request(method, path, body, timeout=timeout))
 
     async def request(
@@ -93,7 +93,7 @@ class Client:
         body: object = None,
         *,
         query: dict[str, str | int] | None = None,
-        timeout: float | None = PATIENCE,
+        timeout: float | None = TIMEOUT,
     ) -> httpx.Response:
         content = None if method == "GET" else json.dumps(body or {})
         with self._reaching():
@@ -106,24 +106,24 @@ class Client:
     async def deliver(self, path: str, body: object, delivery: Delivery) -> None:
         """A POST that can be recalled up to the very step in which it is written.
 
-        It is written by hand because httpx yields to the loop on both sides of each write.
+        httpx cannot do that, because it yields to the loop on both sides of each write.
         """
         request = self._http.build_request("POST", path, content=json.dumps(body), headers=_ONE_PLAIN_ANSWER)
-        url, is_secure = request.url, request.url.scheme == "https"
-        head = [b"POST %s HTTP/1.1" % url.raw_path, *(b"%s: %s" % header for header in request.headers.raw)]
+        url = request.url
+        is_secure = url.scheme == "https"
+        http = h11.Connection(h11.CLIENT)
+        message = http.send(h11.Request(method="POST", target=url.raw_path, headers=request.headers.raw))
+        message += http.send(h11.Data(request.content)) + http.send(h11.EndOfMessage())
         with self._reaching():
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT):
                 port = url.port or (443 if is_secure else 80)
                 reader, writer = await asyncio.open_connection(url.host, port, ssl=is_secure or None)
                 with closing(writer):
                     if delivery.recalled:
                         return
-                    writer.write(b"\r\n".join([*head, b"", request.content]))
+                    writer.write(message)
                     delivery.sent = True
-                    if not (line := re.match(rb"HTTP/\S+ (\d{3})", await reader.readuntil(b"\r\n\r\n"))):
-                        raise ConnectionError("Its answer is not HTTP.")
-                    status = int(line[1])
-                    reason = b"" if status < 300 else await reader.read(_LONGEST_REASON)
+                    status, reason = await _read_answer(http, reader)
         self._check(httpx.Response(status, content=reason, request=request))
 
     @staticmethod
@@ -159,7 +159,7 @@ class Client:
             yield
         except (httpx.TimeoutException, TimeoutError) as error:
             raise Unreachable(f"OpenCode at {self.url} timed out", kind=FailureKind.TIMEOUT) from error
-        except (httpx.RequestError, OSError, EOFError, asyncio.LimitOverrunError) as error:
+        except (httpx.RequestError, OSError, h11.RemoteProtocolError) as error:
             why = redact(str(error), self.secrets) or "The connection was lost."
             raise Unreachable(f"Could not reach OpenCode at {self.url}", why, "Check that it is running.") from error
 
@@ -167,6 +167,22 @@ class Client:
         if not response.is_success:
             what = f"OpenCode refused {response.request.method} {response.url.path} (HTTP {response.status_code})"
             raise Refused(response.status_code, what, redact(_reason(response.text), self.secrets)[:_LONGEST_REASON])
+
+
+async def _read_answer(http: h11.Connection, reader: asyncio.StreamReader) -> tuple[int, bytes]:
+    """Returns the status and, for a refusal, the start of the body."""
+    status, body = 0, b""
+    while len(body) < _LONGEST_REASON and not 200 <= status < 300:
+        event = http.next_event()
+        if event is h11.NEED_DATA:
+            http.receive_data(await reader.read(_LONGEST_REASON))
+        elif isinstance(event, h11.Response):
+            status = event.status_code
+        elif isinstance(event, h11.Data):
+            body += event.data
+        elif isinstance(event, h11.EndOfMessage):
+            break
+    return status, body
 
 
 def _reason(body: str) -> str:

@@ -8,9 +8,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from signoff.agents.arguments import PathBase
+from signoff.agents.launch import Launch
 from signoff.agents.opencode import plugin
 from signoff.agents.opencode.calls import Calls
 from signoff.agents.opencode.client import MISSHAPEN, Client, Refused
@@ -19,7 +19,7 @@ from signoff.agents.opencode.rules import asking_config, asks
 from signoff.agents.opencode.server import Server, major_of
 from signoff.agents.opencode.v1_calls import V1Calls
 from signoff.agents.opencode.v2_calls import V2Calls
-from signoff.agents.port import Launch
+from signoff.agents.spec import is_server_url
 from signoff.core.events import Level, NoticeRaised
 from signoff.core.failure import SignoffError
 
@@ -32,7 +32,7 @@ _SHARED = NoticeRaised(
 )
 
 
-class Connection:
+class ServerConnection:
     def __init__(self) -> None:
         self.version = ""
         self.log = "the log of the server that you run"
@@ -114,12 +114,7 @@ class Connection:
 def _check(url: str) -> None:
     if "@" in url:
         raise SignoffError("The URL to attach to holds credentials", "Others can read a command line.", _PASSWORD)
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
-    except ValueError:
-        valid = False
-    if not valid:
+    if not is_server_url(url):
         raise SignoffError(f"Cannot attach to {url}", "It is not an HTTP URL.", "Give one like http://127.0.0.1:4096.")
 
 

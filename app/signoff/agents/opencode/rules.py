@@ -18,7 +18,7 @@ HARMLESS = ("question", "todoread", "todowrite")
 _OURS = " *"
 
 
-class Rule(NamedTuple):
+class OpenCodeRule(NamedTuple):
     tool: str
     pattern: str
     effect: str
@@ -29,7 +29,7 @@ class Profile:
     """What OpenCode calls an agent: build, plan, explore, or one of the user's."""
 
     name: str
-    rules: tuple[Rule, ...]
+    rules: tuple[OpenCodeRule, ...]
     primary: bool = True
     hidden: bool = False
     defined: bool = True
@@ -45,7 +45,7 @@ class Exceptions:
     """Denied, which also hides them from the model. A name may hold wildcards."""
 
 
-def asking(profile: Profile, exceptions: Exceptions) -> list[Rule]:
+def asking(profile: Profile, exceptions: Exceptions) -> list[OpenCodeRule]:
     """First the rules for many tools, in their order. Then, for each tool that is named, all that can decide it."""
     theirs = [rule for rule in profile.rules if not rule.tool.endswith(_OURS)]
 
@@ -54,19 +54,19 @@ def asking(profile: Profile, exceptions: Exceptions) -> list[Rule]:
             return effect
         return "allow" if tool == OUTSIDE else "ask"
 
-    rules = [Rule("*", "*", "ask")]
+    rules = [OpenCodeRule("*", "*", "ask")]
     rules += [rule._replace(effect=effect_for(rule.tool, rule.effect)) for rule in theirs if "*" in rule.tool]
     for tool in sorted({rule.tool for rule in theirs if "*" not in rule.tool} | {OUTSIDE, *exceptions.unchanged}):
         if not any(fnmatchcase(tool, off) for off in exceptions.off):
-            own = [Rule(tool, "*", "ask"), *(rule for rule in theirs if fnmatchcase(tool, rule.tool))]
-            rules += [Rule(tool, rule.pattern, effect_for(tool, rule.effect)) for rule in own]
-    rules += [Rule(tool, "*", "deny") for tool in exceptions.off]
+            own = [OpenCodeRule(tool, "*", "ask"), *(rule for rule in theirs if fnmatchcase(tool, rule.tool))]
+            rules += [OpenCodeRule(tool, rule.pattern, effect_for(tool, rule.effect)) for rule in own]
+    rules += [OpenCodeRule(tool, "*", "deny") for tool in exceptions.off]
     return [rule for _, run in groupby(rules, lambda rule: rule.tool) for rule in _deciding(run)]
 
 
-def _deciding(rules: Iterable[Rule]) -> list[Rule]:
+def _deciding(rules: Iterable[OpenCodeRule]) -> list[OpenCodeRule]:
     """Of consecutive rules for one tool, those that make a difference."""
-    kept: list[Rule] = []
+    kept: list[OpenCodeRule] = []
     for rule in rules:
         if rule.pattern == "*":
             kept = [rule]
@@ -75,7 +75,7 @@ def _deciding(rules: Iterable[Rule]) -> list[Rule]:
     return kept
 
 
-def _keyed(rules: Iterable[Rule]) -> dict[str, dict[str, str]]:
+def _keyed(rules: Iterable[OpenCodeRule]) -> dict[str, dict[str, str]]:
     """The rules as config. A key can stand only once, so one that comes again gets another star, which adds nothing."""
     keyed: dict[str, dict[str, str]] = {}
     for tool, run in groupby(rules, lambda rule: rule.tool):
@@ -87,7 +87,9 @@ def _keyed(rules: Iterable[Rule]) -> dict[str, dict[str, str]]:
 
 def asks(profile: Profile, exceptions: Exceptions) -> bool:
     """Whether the derived rules are the ones in force."""
-    wanted = [Rule(key, *entry) for key, run in _keyed(asking(profile, exceptions)).items() for entry in run.items()]
+    wanted = [
+        OpenCodeRule(key, *entry) for key, run in _keyed(asking(profile, exceptions)).items() for entry in run.items()
+    ]
     rules = list(profile.rules)
     while rules and rules[-1].tool == OUTSIDE:  # OpenCode 1 adds one for its own folder of long outputs
         rules.pop()

@@ -6,12 +6,13 @@ import re
 import secrets
 import socket
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from signoff.agents.opencode.client import PATIENCE, Client
+from signoff.agents.launch import Launch
+from signoff.agents.opencode.client import TIMEOUT, Client
 from signoff.agents.opencode.database import database_path, is_for_v2_only
 from signoff.agents.opencode.shell import PASSWORD_VARIABLES, shell_without_password
-from signoff.agents.port import Launch
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.processes.child import Child
@@ -82,7 +83,7 @@ class Server:
         if self._major == 1:  # OpenCode 2 takes the password out of its environment by itself
             environment["SHELL"] = await self.stand_in_for(environment.get("SHELL", ""))
         # Servers that create or migrate the database at the same moment fail.
-        async with locked(self._launch.data / "opencode" / "start.lock", timeout=3 * PATIENCE):
+        async with locked(self._launch.data / "opencode" / "start.lock", timeout=3 * TIMEOUT):
             if self._major == 1 and await asyncio.to_thread(is_for_v2_only, database_path(environment)):
                 environment["OPENCODE_DB"] = "opencode-v1.db"
             # Given port 0, OpenCode 1 takes 4096, which the user's own server expects to be free.
@@ -103,19 +104,13 @@ class Server:
             self._owned = None
 
     async def _run(self, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
-        launch = self._launch
-        self.child = self._owned = await Child.start(
-            [*self._command, *arguments],
-            cwd=launch.directory,
-            env=environment,
-            log=launch.log,
-            secrets=[self._password],
-        )
+        launch = replace(self._launch, environment=environment)
+        self.child = self._owned = await launch.start_process([*self._command, *arguments], [self._password])
 
     async def _await_output(self, pattern: re.Pattern[bytes], task: str) -> str:
         said, kind = "", FailureKind.OTHER
         try:
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT):
                 while line := await self.child.stdout.readline():
                     if found := pattern.search(line):
                         return found[0].decode(errors="replace")
@@ -123,7 +118,7 @@ class Server:
                     self.child.note(said.rstrip())
                 why = f"It exited with status {await self.child.wait()}."
         except TimeoutError:
-            why, kind = f"It timed out after {PATIENCE:g} s.", FailureKind.TIMEOUT
+            why, kind = f"It timed out after {TIMEOUT:g} s.", FailureKind.TIMEOUT
         except ValueError:
             why = "It wrote a line without end."
         why = f"{why}\n{said}{self.child.stderr_tail()}".strip()

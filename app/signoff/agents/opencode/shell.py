@@ -1,4 +1,4 @@
-"""A stand-in for the user's shell, because OpenCode 1 hands its environment, with its password, to every command."""
+"""A stand-in for the user's shell, because OpenCode 1 gives its environment, with its password, to every command."""
 
 import hashlib
 import os

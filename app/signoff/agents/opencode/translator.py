@@ -59,7 +59,7 @@ class Answered:
 
 
 @dataclass(frozen=True, slots=True)
-class Moved:
+class SessionMoved:
     """A session of ours works in another directory now, so its relative paths mean other files."""
 
     directory: str
@@ -84,7 +84,7 @@ class ConfigChanged:
 
 Chore = Busy | ProfileUsed | ShellStarted | ConfigChanged
 """What one version's calls must react to."""
-Output = AgentEvent | Chore | Idle | Asked | Held | Answered | Moved
+Output = AgentEvent | Chore | Idle | Asked | Held | Answered | SessionMoved
 
 
 class Translator(ABC):

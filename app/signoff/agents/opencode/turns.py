@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 
 from signoff.agents.opencode.calls import Calls
 from signoff.agents.opencode.client import Unreachable, understood
-from signoff.agents.opencode.desk import Desk
-from signoff.agents.opencode.errands import RETRY_PAUSE, Errands
-from signoff.agents.opencode.mirror import Mirror
+from signoff.agents.opencode.requests import OpenCodeRequests
+from signoff.agents.opencode.sync import SessionSync
+from signoff.agents.opencode.tasks import RETRY_PAUSE, AdapterTasks
 from signoff.agents.port import Emit
 from signoff.core.events import Ending, PreambleLost, PreambleSent, StopNeeded, TurnEnded, TurnStarted
 from signoff.core.failure import Failure, SignoffError
@@ -24,7 +24,7 @@ _LAG_SECONDS = 2.0
 
 
 @dataclass(slots=True)
-class _Turn:
+class _Run:
     id: str
     send: Callable[[], Awaitable[None]] | None
     """None for a turn that the agent began by itself."""
@@ -41,14 +41,14 @@ class _Turn:
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class TurnRunner:
-    def __init__(self, calls: Calls, errands: Errands, emit: Emit) -> None:
-        self._calls, self._errands, self._emit = calls, errands, emit
-        self.desk = Desk(calls, errands, emit)
-        self.mirror = Mirror(calls, self.desk, errands, emit, self._on_busy, self._halt)
+class TurnTracker:
+    def __init__(self, calls: Calls, tasks: AdapterTasks, emit: Emit) -> None:
+        self._calls, self._tasks, self._emit = calls, tasks, emit
+        self.requests = OpenCodeRequests(calls, tasks, emit)
+        self.sync = SessionSync(calls, self.requests, tasks, emit, self._on_busy, self._halt)
         self.has_run = False
-        self._turn: _Turn | None = None
-        self._next: _Turn | None = None
+        self._turn: _Run | None = None
+        self._next: _Run | None = None
         """A prompt that came just as the agent began a turn of its own, and waits for that to end."""
 
     @property
@@ -62,19 +62,19 @@ class TurnRunner:
         was_kept: Callable[[], Awaitable[bool]] | None = None,
     ) -> None:
         if self._turn:
-            self._next = _Turn(turn_id, send, was_kept)
+            self._next = _Run(turn_id, send, was_kept)
         else:
-            self._start(_Turn(turn_id, send, was_kept))
+            self._start(_Run(turn_id, send, was_kept))
 
-    def _start(self, turn: _Turn) -> None:
+    def _start(self, turn: _Run) -> None:
         self._turn = turn
-        self.has_run, self.desk.has_denied = True, False
+        self.has_run, self.requests.has_denied = True, False
         if self._calls.translator.busy:
             turn.starts = 1
-        self._errands.spawn(self._run(turn))
+        self._tasks.spawn(self._run(turn))
 
     def stop(self) -> None:
-        self.desk.recall_consents()
+        self.requests.recall_consents()
         if self._next:
             self._next.stopped = True
         if turn := self._turn:
@@ -84,10 +84,10 @@ class TurnRunner:
     async def abandon(self) -> None:
         if self._turn or self._calls.translator.jobs:
             await self._calls.interrupt()
-            await self.desk.reject_listed(await self.mirror.list_requests())
+            await self.requests.reject_listed(await self.sync.list_requests())
 
     async def mend_gap(self) -> None:
-        await self.mirror.mend_gap()
+        await self.sync.mend_gap()
         if turn := self._turn:
             turn.has_gap = True
             turn.news.set()
@@ -104,7 +104,7 @@ class TurnRunner:
         if turn:
             turn.halts.add(cause)
         if not (turn and turn.stopped):  # the session has no turn to stop, but a subagent may run in the background
-            self._errands.in_order(self._calls.interrupt)
+            self._tasks.in_order(self._calls.interrupt)
 
     def _on_busy(self, busy: bool) -> None:
         if (turn := self._turn) is None:
@@ -121,15 +121,15 @@ class TurnRunner:
             turn.idle.set()
             turn.news.set()
 
-    def _interrupt(self, turn: _Turn) -> None:
-        self._errands.in_order(self._calls.interrupt).add_done_callback(lambda _: turn.news.set())
+    def _interrupt(self, turn: _Run) -> None:
+        self._tasks.in_order(self._calls.interrupt).add_done_callback(lambda _: turn.news.set())
 
-    async def _run(self, turn: _Turn) -> None:
+    async def _run(self, turn: _Run) -> None:
         sent = turn.send is None
         try:
             with understood("OpenCode's answer"):
                 if turn.send:
-                    await self._errands.clear_lane()
+                    await self._tasks.clear_lane()
                     for notice in await self._calls.return_home():
                         self._emit(notice)
                     await self._calls.apply_choices()
@@ -157,7 +157,7 @@ class TurnRunner:
             self._start(following)
         self._emit(ended)
 
-    async def _was_kept(self, turn: _Turn) -> bool:
+    async def _was_kept(self, turn: _Run) -> bool:
         """If the server cannot say, the model had better get a preamble twice than never."""
         try:
             with understood("OpenCode's history"):
@@ -165,10 +165,10 @@ class TurnRunner:
         except SignoffError:
             return False
 
-    async def _is_over(self, turn: _Turn) -> bool:
+    async def _is_over(self, turn: _Run) -> bool:
         translator, starts = self._calls.translator, turn.starts
         turn.news.clear()
-        if await self.mirror.is_running():
+        if await self.sync.is_running():
             # The event can be a moment ahead of the list of running sessions.
             await (asyncio.sleep(0.05) if turn.idle.is_set() else turn.news.wait())
             return False
@@ -177,19 +177,19 @@ class TurnRunner:
                 await asyncio.wait_for(turn.idle.wait(), _LAG_SECONDS)
         is_plain = turn.idle.is_set() and not (turn.has_gap or turn.error or translator.failure or translator.cut_short)
         if turn.stopped or not is_plain:
-            await self.mirror.catch_up()
-        await self._errands.clear_lane()
-        waiting = await self.mirror.list_requests()
+            await self.sync.catch_up()
+        await self._tasks.clear_lane()
+        waiting = await self.sync.list_requests()
         if turn.stopped or not (is_plain or translator.jobs):
-            await self._errands.clear_lane()
-            await self.desk.reject_listed(waiting)
+            await self._tasks.clear_lane()
+            await self.requests.reject_listed(waiting)
         if turn.stopped:
             await self._calls.discard_unread()
-        await self.mirror.count_costs()
-        await self._errands.clear_lane()
+        await self.sync.count_costs()
+        await self._tasks.clear_lane()
         return turn.starts == starts
 
-    def _outcome(self, turn: _Turn) -> tuple[Ending, Failure | None]:
+    def _outcome(self, turn: _Run) -> tuple[Ending, Failure | None]:
         translator = self._calls.translator
         if turn.stopped:
             return Ending.STOPPED, None
@@ -199,5 +199,5 @@ class TurnRunner:
         if turn.error and not (isinstance(turn.error, Unreachable) and (turn.starts or translator.has_news)):
             return Ending.FAILED, turn.error.failure
         if translator.cut_short:
-            return Ending.DENIED if self.desk.has_denied else Ending.STOPPED, None
+            return Ending.DENIED if self.requests.has_denied else Ending.STOPPED, None
         return Ending.DONE, None

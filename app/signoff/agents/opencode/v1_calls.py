@@ -22,7 +22,7 @@ from signoff.agents.opencode.calls import (
     verdict,
 )
 from signoff.agents.opencode.client import Client, Delivery
-from signoff.agents.opencode.rules import HARMLESS, OUTSIDE, Exceptions, Profile, Rule, asking, asks, choose
+from signoff.agents.opencode.rules import HARMLESS, OUTSIDE, Exceptions, OpenCodeRule, Profile, asking, asks, choose
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import Asked, model_report
 from signoff.agents.opencode.v1_events import V1Translator
@@ -62,7 +62,7 @@ class V1Calls(Calls):
         self.plugin_tools: tuple[str, ...] = ()
         """The tools that plugins and the user's tool folders add. They never ask."""
         self._holds_them = False
-        self._session_rules: list[Rule] | None = None
+        self._session_rules: list[OpenCodeRule] | None = None
         """Those last sent. None while the server's config does the asking."""
 
     @property
@@ -81,7 +81,9 @@ class V1Calls(Calls):
         self.profiles = [
             Profile(
                 entry["name"],
-                tuple(Rule(rule["permission"], rule["pattern"], rule["action"]) for rule in entry["permission"]),
+                tuple(
+                    OpenCodeRule(rule["permission"], rule["pattern"], rule["action"]) for rule in entry["permission"]
+                ),
                 primary=entry["mode"] != "subagent",
                 hidden=bool(entry.get("hidden")),
                 defined=any(map(entry.get, ("native", "prompt", "description"))),

@@ -21,7 +21,7 @@ from signoff.agents.opencode.calls import (
 )
 from signoff.agents.opencode.client import Client, Delivery, Refused, Unreachable, understood
 from signoff.agents.opencode.resuming import ResumeMarks
-from signoff.agents.opencode.rules import HARMLESS, Exceptions, Profile, Rule, asking, choose
+from signoff.agents.opencode.rules import HARMLESS, Exceptions, OpenCodeRule, Profile, asking, choose
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import (
     Asked,
@@ -66,7 +66,7 @@ class V2Calls(Calls):
         self._has_plugin = False
         self._applied_model: ModelChoice | None = None
         self._selected: str | None = None
-        self._rules: list[Rule] = []
+        self._rules: list[OpenCodeRule] = []
         self._choosing = asyncio.Lock()
 
     @property
@@ -81,7 +81,7 @@ class V2Calls(Calls):
         self.profiles = [
             Profile(
                 entry["id"],
-                tuple(Rule(rule["action"], rule["resource"], rule["effect"]) for rule in entry["permissions"]),
+                tuple(OpenCodeRule(rule["action"], rule["resource"], rule["effect"]) for rule in entry["permissions"]),
                 primary=entry["mode"] != "subagent",
                 hidden=bool(entry.get("hidden")),
             )

@@ -9,9 +9,9 @@ from signoff.agents.opencode.translator import (
     Asked,
     ConfigChanged,
     Held,
-    Moved,
     Output,
     ProfileUsed,
+    SessionMoved,
     ShellStarted,
     Translator,
     model_report,
@@ -77,14 +77,14 @@ class V2Translator(Translator):
         for job_id in [job_id for job_id in self.jobs if job_id not in running]:
             yield from self._end_job(job_id)
 
-    def _move_in(self, event: Json, data: Json) -> Moved | None:
+    def _move_in(self, event: Json, data: Json) -> SessionMoved | None:
         """A request says where it was made, which also shows a move that we did not see."""
         source = {"session.moved": data, "permission.asked": event}.get(event["type"], {})
         folder = (source.get("location") or {}).get("directory", self._base.directory)
         if folder == self._base.directory:
             return None
         self.moved.add(data["sessionID"])
-        return Moved(folder)
+        return SessionMoved(folder)
 
     def _other(self, kind: str, data: Json) -> Iterator[Output]:
         match kind:

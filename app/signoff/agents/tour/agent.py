@@ -4,9 +4,9 @@ import json
 import os
 from pathlib import Path
 
-from signoff.agents.tour.hands import Hands, Stopped
 from signoff.agents.tour.peer import Json, Peer, Refusal
-from signoff.agents.tour.steps import STEPS, Step, farewell
+from signoff.agents.tour.steps import STEPS, TourStep, farewell
+from signoff.agents.tour.tools import Stopped, TourTools
 
 # Each model's name, and its pause between words.
 _MODELS = {
@@ -20,7 +20,7 @@ _TRIES = 2
 class Tour:
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
-        self._hands = Hands(peer)
+        self._hands = TourTools(peer)
         self._model = "steady"
         self._step = 0
         self._tries = 0
@@ -53,7 +53,7 @@ class Tour:
         return self._options()
 
     def prompt(self, params: Json) -> Json:
-        step = STEPS[self._step] if self._step < len(STEPS) else Step("Say goodbye", farewell)
+        step = STEPS[self._step] if self._step < len(STEPS) else TourStep("Say goodbye", farewell)
         name, self._hands.pause = _MODELS[self._model]
         done, reason = True, "end_turn"
         try:

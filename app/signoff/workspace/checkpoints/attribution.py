@@ -9,7 +9,7 @@ from signoff.core.tools import ChangeKind, FileChange
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.merging import Conflict, merge_bytes
 from signoff.workspace.checkpoints.objects import ObjectStore
-from signoff.workspace.checkpoints.steps import Activity, Origin, Step
+from signoff.workspace.checkpoints.steps import Origin, Step, ToolRun
 from signoff.workspace.disk import Content, Stamp
 from signoff.workspace.encoding import TextFile, decode
 from signoff.workspace.fitting import fit, is_described
@@ -140,7 +140,7 @@ def _includes(base: bytes, whole: bytes, part: bytes) -> bool:
         return False
 
 
-def contested(step: Step, directory: Path, rivals: Sequence[Activity]) -> Step:
+def contested(step: Step, directory: Path, rivals: Sequence[ToolRun]) -> Step:
     """The step, in the light of what other sessions did meanwhile."""
     if step.origin is Origin.EDIT or not rivals:
         return step

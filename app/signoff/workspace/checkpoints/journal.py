@@ -9,23 +9,23 @@ from contextlib import suppress
 from pathlib import Path
 
 from signoff.processes.locks import try_lock
+from signoff.processes.process_group import ProcessGroup
 from signoff.workspace.checkpoints.attribution import contested
 from signoff.workspace.checkpoints.ledger import Entry, Kind, Ledger, owner_lock
 from signoff.workspace.checkpoints.objects import ObjectStore, store_name
-from signoff.workspace.checkpoints.steps import Activity, Step, Version
+from signoff.workspace.checkpoints.steps import FileVersion, Step, ToolRun
 from signoff.workspace.disk import Content
-from signoff.workspace.git import Lifeline
 from signoff.workspace.writing.transaction import Change, Writer
 from signoff.workspace.writing.unsaved import Unsaved
 
 
 class Journal:
-    def __init__(self, home: Path, directory: Path, session: str, lifeline: Lifeline) -> None:
+    def __init__(self, home: Path, directory: Path, session: str, processes: ProcessGroup) -> None:
         self.home = home
         self.directory = directory
-        self.lifeline = lifeline
+        self.processes = processes
         self.owner = os.urandom(8).hex()
-        self.store = ObjectStore(home, store_name(directory), lifeline)
+        self.store = ObjectStore(home, store_name(directory), processes)
         self.ledger = Ledger(home)
         self._session = session
         self._alive = try_lock(owner_lock(home, self.owner))
@@ -36,8 +36,8 @@ class Journal:
             self._alive.release()
         owner_lock(self.home, self.owner).unlink(missing_ok=True)
 
-    def add_entry(self, kind: Kind, prompt: str, target: int | None = None) -> int:
-        return self.ledger.add_entry(self._session, self.store.name, kind, prompt, target)
+    def add_entry(self, kind: Kind, prompt: str, target: int | None = None, turn_id: str | None = None) -> int:
+        return self.ledger.add_entry(self._session, self.store.name, kind, prompt, target, turn_id)
 
     def entries(self, kind: Kind) -> list[Entry]:
         return self.ledger.entries(self._session, self.store.name, kind)
@@ -60,7 +60,7 @@ class Journal:
         """Each file as the earliest of these turns found it."""
         merged = Unsaved()
         for blob in dict.fromkeys(map(self.ledger.unsaved, reversed(entries))):
-            if blob and (content := self.store.load(Version(blob, stat.S_IFREG))):
+            if blob and (content := self.store.load(FileVersion(blob, stat.S_IFREG))):
                 merged.update(Unsaved.from_bytes(content.data))
         return merged
 
@@ -86,5 +86,5 @@ class Journal:
     def announce(self, names: Sequence[str] | None, since: float | None = None) -> int:
         """Tells other sessions that we may be writing these files; with None, any file."""
         paths = None if names is None else tuple(str(self.directory / name) for name in names)
-        activity = Activity(str(self.directory), paths, since or time.time())
+        activity = ToolRun(str(self.directory), paths, since or time.time())
         return self.ledger.open_activity(self._session, self.owner, activity)

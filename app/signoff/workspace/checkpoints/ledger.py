@@ -13,7 +13,7 @@ from signoff.core.failure import SignoffError
 from signoff.processes.journal_mode import choose_journal
 from signoff.processes.locks import try_lock
 from signoff.workspace.checkpoints.ledger_format import migrate, step_of, step_text
-from signoff.workspace.checkpoints.steps import Activity, Step
+from signoff.workspace.checkpoints.steps import Step, ToolRun
 
 _BUSY_SECONDS = 30
 
@@ -29,6 +29,8 @@ class Entry:
     id: int
     prompt: str
     is_undone: bool
+    turn_id: str | None
+    """None for an undo, and for a turn from before the ledger kept it."""
 
 
 def owner_lock(home: Path, owner: str) -> Path:
@@ -75,9 +77,11 @@ class Ledger:
         with self._db:
             yield
 
-    def add_entry(self, session: str, store: str, kind: Kind, prompt: str, target: int | None = None) -> int:
-        values = session, store, kind, json.dumps(prompt), time.time(), target
-        query = "INSERT INTO entries (session, store, kind, prompt, at, target) VALUES (?, ?, ?, ?, ?, ?)"
+    def add_entry(
+        self, session: str, store: str, kind: Kind, prompt: str, target: int | None = None, turn_id: str | None = None
+    ) -> int:
+        values = session, store, kind, json.dumps(prompt), time.time(), target, turn_id
+        query = "INSERT INTO entries (session, store, kind, prompt, at, target, turn) VALUES (?, ?, ?, ?, ?, ?, ?)"
         return self._db.execute(query, values).lastrowid or 0
 
     def add_steps(self, entry: int, steps: Iterable[Step]) -> None:
@@ -104,15 +108,15 @@ class Ledger:
 
     def entries(self, session: str, store: str, kind: Kind) -> list[Entry]:
         """Oldest first."""
-        query = "SELECT id, prompt, undone FROM entries WHERE session = ? AND store = ? AND kind = ? ORDER BY id"
+        query = "SELECT id, prompt, undone, turn FROM entries WHERE session = ? AND store = ? AND kind = ? ORDER BY id"
         rows = self._db.execute(query, (session, store, kind))
-        return [Entry(number, json.loads(prompt), bool(undone)) for number, prompt, undone in rows]
+        return [Entry(number, json.loads(prompt), bool(undone), turn) for number, prompt, undone, turn in rows]
 
     def steps(self, entries: Sequence[int]) -> list[Step]:
         query = "SELECT step FROM file_steps WHERE entry = ? ORDER BY rowid"
         return [step_of(text) for entry in entries for (text,) in self._db.execute(query, (entry,))]
 
-    def open_activity(self, session: str, owner: str, activity: Activity) -> int:
+    def open_activity(self, session: str, owner: str, activity: ToolRun) -> int:
         values = session, owner, json.dumps([activity.directory, activity.paths]), activity.since, activity.until
         return self._db.execute("INSERT INTO activities VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid or 0
 
@@ -129,11 +133,11 @@ class Ledger:
                 query = "UPDATE activities SET until = ? WHERE owner = ? AND until IS NULL"
                 self._db.execute(query, (time.time(), owner))
 
-    def rivals(self, session: str, since: float, until: float) -> list[Activity]:
+    def rivals(self, session: str, since: float, until: float) -> list[ToolRun]:
         query = """SELECT place, since, until FROM activities
             WHERE session != ? AND (until IS NULL OR until >= ?) AND since <= ?"""
         rows = [(*json.loads(place), *times) for place, *times in self._db.execute(query, (session, since, until))]
-        return [Activity(where, paths if paths is None else tuple(paths), *times) for where, paths, *times in rows]
+        return [ToolRun(where, paths if paths is None else tuple(paths), *times) for where, paths, *times in rows]
 
     def blobs(self, store: str) -> set[str]:
         rows = self._db.execute("SELECT step FROM file_steps JOIN entries ON entry = id WHERE store = ?", (store,))

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
-from signoff.workspace.checkpoints.steps import Origin, Step, Version
+from signoff.workspace.checkpoints.steps import FileVersion, Origin, Step
 
 
 # Paths and prompts are kept as JSON, which unlike SQLite's text can hold a file name that is not UTF-8.
@@ -39,8 +39,12 @@ def _steps_by_name(db: sqlite3.Connection) -> None:
         db.execute("UPDATE file_steps SET step = ? WHERE rowid = ?", (json.dumps(step), row))
 
 
+def _turn_ids(db: sqlite3.Connection) -> None:
+    db.execute("ALTER TABLE entries ADD COLUMN turn TEXT")
+
+
 # Never change one that was released: add another.
-_MIGRATIONS = (_first_tables, _steps_by_name)
+_MIGRATIONS = (_first_tables, _steps_by_name, _turn_ids)
 FORMAT = len(_MIGRATIONS)
 
 
@@ -61,5 +65,5 @@ def step_text(step: Step) -> str:
 
 def step_of(text: str) -> Step:
     fields = json.loads(text)
-    versions = {side: fields[side] and Version(**fields[side]) for side in ("before", "after")}
+    versions = {side: fields[side] and FileVersion(**fields[side]) for side in ("before", "after")}
     return Step(**fields | versions | {"origin": Origin(fields["origin"])})

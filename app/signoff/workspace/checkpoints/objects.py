@@ -13,11 +13,12 @@ from pathlib import Path
 
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.processes.locks import holder_of, try_lock
+from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
 from signoff.workspace.checkpoints import integrity
-from signoff.workspace.checkpoints.steps import Version
+from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
-from signoff.workspace.git import Git, Lifeline
+from signoff.workspace.git import Git
 from signoff.workspace.listing import private_git
 
 LOCK_SECONDS = 30
@@ -34,18 +35,18 @@ def _loose(data: bytes) -> bytes:
     return b"blob %d\0%b" % (len(data), data)
 
 
-def version_of(content: Content) -> Version:
-    return Version(hashlib.sha1(_loose(content.data), usedforsecurity=False).hexdigest(), content.mode)
+def version_of(content: Content) -> FileVersion:
+    return FileVersion(hashlib.sha1(_loose(content.data), usedforsecurity=False).hexdigest(), content.mode)
 
 
 class ObjectStore:
     """Use it only inside `held`, which keeps other sessions and pruning out."""
 
-    def __init__(self, home: Path, name: str, lifeline: Lifeline) -> None:
+    def __init__(self, home: Path, name: str, processes: ProcessGroup) -> None:
         self.name = name
         self.folder = home / "stores" / name
         self._lock_file = home / "locks" / name
-        self._lifeline = lifeline
+        self._processes = processes
         self._cleanup = ExitStack()
         self._reader: subprocess.Popen[bytes] | None = None
         self.is_distrusted = False
@@ -57,7 +58,7 @@ class ObjectStore:
         started, limit = time.monotonic(), LOCK_SECONDS if seconds is None else seconds
         while (lock := try_lock(self._lock_file)) is None:
             waited = time.monotonic() - started
-            if self._lifeline.is_cut or waited >= limit or (keep_waiting and not keep_waiting(waited)):
+            if self._processes.is_cancelled or waited >= limit or (keep_waiting and not keep_waiting(waited)):
                 why, remedy = f"Another session holds them ({self.holder}).", "If it is suspended, resume or end it."
                 raise SignoffError("The checkpoints are busy", why, remedy, FailureKind.TIMEOUT)
             time.sleep(0.02)
@@ -71,9 +72,9 @@ class ObjectStore:
         return holder_of(self._lock_file)
 
     def git(self, directory: Path | None = None, ignore_file: Path = Path(os.devnull)) -> Git:
-        return private_git(self._lifeline, self.folder, directory or self.folder, ignore_file)
+        return private_git(self._processes, self.folder, directory or self.folder, ignore_file)
 
-    def load(self, version: Version | None) -> Content | None:
+    def load(self, version: FileVersion | None) -> Content | None:
         if version is None:
             return None
         if self._reader is None:
@@ -88,7 +89,7 @@ class ObjectStore:
         self.distrust()
         raise SignoffError("A saved file is missing or damaged", f"It was in {self.folder}.", "No file was changed.")
 
-    def save(self, content: Content | None) -> Version | None:
+    def save(self, content: Content | None) -> FileVersion | None:
         if content is None:
             return None
         version = version_of(content)

@@ -7,10 +7,10 @@ from contextlib import closing
 from pathlib import Path
 
 from signoff.core.failure import FailureKind, SignoffError
+from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.ledger import Ledger, is_alive
 from signoff.workspace.checkpoints.objects import ObjectStore
-from signoff.workspace.git import Lifeline
 from signoff.workspace.writing import archive
 
 TURNS_KEPT = 100
@@ -24,14 +24,14 @@ def is_due(home: Path) -> bool:
     return status is None or abs(time.time() - status.st_mtime) > _INTERVAL_SECONDS
 
 
-def prune(home: Path, lifeline: Lifeline) -> None:
+def prune(home: Path, processes: ProcessGroup) -> None:
     """A store that is busy is left for the next time."""
     with closing(Ledger(home)) as ledger:
         (home / "pruned").touch()
         oldest = time.time() - archive.DAYS_KEPT * 86400
         archive.expire(home.parent)
         _mark_untidy(home, ledger.expire(oldest, TURNS_KEPT))
-        stores = sorted(_stores(home, lifeline), key=ObjectStore.last_used)
+        stores = sorted(_stores(home, processes), key=ObjectStore.last_used)
 
         def tidy(store: ObjectStore) -> None:
             if not _in_use(home, store) and store.last_used() < oldest and not ledger.has_undos(store.name):
@@ -61,7 +61,7 @@ def prune(home: Path, lifeline: Lifeline) -> None:
                     sizes[store] = store.size()
 
 
-def forget_session(home: Path, session: str, lifeline: Lifeline) -> None:
+def forget_session(home: Path, session: str, processes: ProcessGroup) -> None:
     archive.forget(home.parent, session)
     if not home.exists():
         return
@@ -69,11 +69,11 @@ def forget_session(home: Path, session: str, lifeline: Lifeline) -> None:
         names = ledger.remove_session(session)
         _mark_untidy(home, names)
         for name in names:
-            _unless_busy(ObjectStore(home, name, lifeline), lambda store: _collect(store, ledger))
+            _unless_busy(ObjectStore(home, name, processes), lambda store: _collect(store, ledger))
 
 
-def _stores(home: Path, lifeline: Lifeline) -> list[ObjectStore]:
-    return [ObjectStore(home, folder.name, lifeline) for folder in home.glob("stores/*") if folder.is_dir()]
+def _stores(home: Path, processes: ProcessGroup) -> list[ObjectStore]:
+    return [ObjectStore(home, folder.name, processes) for folder in home.glob("stores/*") if folder.is_dir()]
 
 
 def _mark_untidy(home: Path, names: Iterable[str]) -> None:

@@ -19,7 +19,7 @@ from signoff.workspace.checkpoints.attribution import (
 )
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind
-from signoff.workspace.checkpoints.scanner import Scanner, TooMuch
+from signoff.workspace.checkpoints.scanner import ProjectTooLarge, Scanner
 from signoff.workspace.checkpoints.steps import Origin, Step
 from signoff.workspace.listing import inherited_rules, users_ignore_file
 from signoff.workspace.writing import archive, pending
@@ -33,13 +33,14 @@ class Recorder:
     def __init__(self, journal: Journal, on_progress: Callable[[str], None]) -> None:
         directory = journal.directory
         if disk.followed(Path(os.path.expanduser("~"))).is_relative_to(directory):
-            raise TooMuch(
+            raise ProjectTooLarge(
                 "A home folder is not saved", f"{directory} is or holds yours.", "Start in a project's folder."
             )
         self._journal = journal
-        self._users_ignore_file = users_ignore_file(journal.lifeline)
+        self._users_ignore_file = users_ignore_file(journal.processes)
         self._scanner = Scanner(journal.store, directory, journal.owner, on_progress)
         self._claims: dict[str, Claim] = {}
+        self._turn_id = ""
         self._prompt = ""
         self._in_turn = False
         self._since = 0.0
@@ -59,7 +60,7 @@ class Recorder:
     def watches_for_jobs(self) -> bool:
         return self._may_have_jobs and not self._in_turn
 
-    def begin_turn(self, prompt: str) -> None:
+    def begin_turn(self, turn_id: str, prompt: str) -> None:
         self.end_turn()
         self._journal.ledger.close_abandoned()
         self._journal.store.mark_used()
@@ -70,7 +71,11 @@ class Recorder:
         else:
             self._since = time.time()
             self._scanner.baseline()
-        self._prompt, self._in_turn, self.entry, self._unsaved = prompt, True, None, Unsaved()
+        self._turn_id = turn_id
+        self._prompt = prompt
+        self._in_turn = True
+        self.entry = None
+        self._unsaved = Unsaved()
         self._note_unsaved()
 
     def catch_up(self) -> None:
@@ -140,7 +145,7 @@ class Recorder:
             self._add_later(steps)
         elif steps or (self.entry and not self._is_unsaved_stored):
             with journal.ledger.transaction():
-                self.entry = self.entry or journal.add_entry(Kind.TURN, self._prompt)
+                self.entry = self.entry or journal.add_entry(Kind.TURN, self._prompt, turn_id=self._turn_id)
                 journal.ledger.add_steps(self.entry, steps)
                 if not self._is_unsaved_stored:
                     journal.set_unsaved(self.entry, self._unsaved)
@@ -156,7 +161,7 @@ class Recorder:
         journal = self._journal
         with journal.ledger.transaction():
             in_force = [turn.id for turn in journal.entries(Kind.TURN) if not turn.is_undone]
-            entry = in_force[-1] if in_force else journal.add_entry(Kind.TURN, self._prompt)
+            entry = in_force[-1] if in_force else journal.add_entry(Kind.TURN, self._prompt, turn_id=self._turn_id)
             journal.ledger.add_steps(entry, (replace(step, origin=Origin.LATER, label=_LATER) for step in steps))
 
     def _note_unsaved(self) -> None:

@@ -11,7 +11,7 @@ from signoff.core.tools import ChangeKind
 from signoff.workspace.checkpoints.caution import with_cautions
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind
-from signoff.workspace.checkpoints.rewinding import Rewind, Selection, described, diff_of, joined, rewind, selections
+from signoff.workspace.checkpoints.rewinding import ChosenSteps, Rewind, described, diff_of, joined, rewind, selections
 from signoff.workspace.checkpoints.steps import Origin, Step
 from signoff.workspace.checkpoints.undoing import READ_AGAIN, saved_change
 from signoff.workspace.disk import Content
@@ -52,7 +52,7 @@ def _opposite(file: ChangedFile) -> ChangedFile:
     return replace(file, diff=replace(file.diff, kind=kinds.get(file.diff.kind, file.diff.kind)))
 
 
-def _rewound(journal: Journal, selection: Selection) -> Rewind:
+def _rewound(journal: Journal, selection: ChosenSteps) -> Rewind:
     """Where later changes cannot be told apart, the review shows them too."""
     one = rewind(journal, selection)
     if not one.is_conflict:

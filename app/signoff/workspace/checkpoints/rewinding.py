@@ -23,7 +23,7 @@ _ARRIVED = "ignored or elsewhere before"
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class ChosenSteps:
     """The steps of one file that go together."""
 
     key: str
@@ -36,7 +36,7 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class Rewind:
-    selection: Selection
+    selection: ChosenSteps
     current: Content | None = None
     result: Content | None = None
     problem: str = ""
@@ -47,7 +47,7 @@ class Rewind:
         return fingerprint(self.current)
 
 
-def selections(steps: Sequence[Step]) -> list[Selection]:
+def selections(steps: Sequence[Step]) -> list[ChosenSteps]:
     """Ours first. A file that others changed too comes twice: with our steps, and with all of them."""
     by_path: dict[str, list[Step]] = {}
     for step in steps:
@@ -58,11 +58,11 @@ def selections(steps: Sequence[Step]) -> list[Selection]:
         others = [step for step in every if not step.origin.is_ours]
         is_relinked = any(step.is_relinked for step in every)
         if ours:
-            found.append(Selection(path, path, joined(ours), _group(ours), _label(ours), is_relinked))
+            found.append(ChosenSteps(path, path, joined(ours), _group(ours), _label(ours), is_relinked))
         if others:
             group = Group.LATER if all(step.origin is Origin.LATER for step in others) else Group.OTHER
             key, label = (path + "\0", f"ours and the rest: {_label(others)}") if ours else (path, _label(others))
-            found.append(Selection(key, path, joined(every), group, label, is_relinked))
+            found.append(ChosenSteps(key, path, joined(every), group, label, is_relinked))
     return sorted((selection for selection in found if selection.steps), key=lambda selection: selection.group)
 
 
@@ -98,7 +98,7 @@ def current_content(directory: Path, name: str) -> Content | None:
     return disk.read(path, disk.GROWN_LIMIT)
 
 
-def rewind(journal: Journal, selection: Selection) -> Rewind:
+def rewind(journal: Journal, selection: ChosenSteps) -> Rewind:
     if why := next((step.unsaved for step in selection.steps if step.unsaved), ""):
         return Rewind(selection, problem=f"not saved: {why}")
     try:

@@ -3,10 +3,7 @@
 A git index of the session's own notices the changes. If there are none, that costs two processes, side by side.
 """
 
-import json
 import os
-import re
-import shutil
 import stat
 import time
 from collections.abc import Callable, Collection, Iterable
@@ -16,8 +13,9 @@ from pathlib import Path
 from signoff.core.failure import SignoffError
 from signoff.workspace import disk, file_times, listing
 from signoff.workspace.checkpoints.arrivals import with_arrivals
+from signoff.workspace.checkpoints.index_notes import IndexEntry, from_seed, save_seed
 from signoff.workspace.checkpoints.objects import ObjectStore
-from signoff.workspace.checkpoints.steps import Step, Version
+from signoff.workspace.checkpoints.steps import FileVersion, Step
 from signoff.workspace.disk import Stamp
 from signoff.workspace.git import Git, nul_joined, nul_split
 
@@ -30,42 +28,14 @@ _NAMES_AS_ARGUMENTS = 50
 # git compares whole seconds, so it can miss a second change that soon.
 _RECENT_NS = 1_100_000_000
 
-Entry = tuple[int, str]
-"""A mode as git keeps it, and a blob."""
 
-
-class TooMuch(SignoffError):
+class ProjectTooLarge(SignoffError):
     """Trying again would only waste time."""
 
 
 @dataclass(slots=True)
-class _Notes:
-    """What an index cannot hold."""
-
-    usual: int
-    """The permissions of a new file."""
-    modes: dict[str, int] = field(default_factory=dict)
-    """Those that differ from the usual: git keeps only the executable bit."""
-    recent: dict[str, Stamp] = field(default_factory=dict)
-    skipped: dict[str, tuple[Stamp, str]] = field(default_factory=dict)
-    inodes: dict[str, int] = field(default_factory=dict)
-    """Of every file in the index. They tell a file that was changed or renamed from one that was moved in."""
-
-    def plain_mode(self, mode: int) -> int:
-        executable = (self.usual & 0o444) >> 2 if mode & 0o100 else 0
-        return stat.S_IFLNK if stat.S_ISLNK(mode) else stat.S_IFREG | self.usual | executable
-
-    def forget(self, name: str) -> None:
-        for table in (self.modes, self.recent, self.inodes):
-            table.pop(name, None)
-
-    def version(self, name: str, entry: Entry | None) -> Version | None:
-        return entry and Version(entry[1], self.modes.get(name, self.plain_mode(entry[0])))
-
-
-@dataclass(slots=True)
 class _Findings:
-    indexed: dict[str, Entry] = field(default_factory=dict)
+    indexed: dict[str, IndexEntry] = field(default_factory=dict)
     """What the index has for those of the files below that it knows."""
     present: dict[str, tuple[Stamp, int]] = field(default_factory=dict)
     """To be saved, with their sizes."""
@@ -84,9 +54,9 @@ class Scanner:
         self._index = store.folder / f"{owner}.index"
         self.ignore_file = store.folder / f"{owner}.ignore"
         self._project_git = store.git(directory, self.ignore_file).having(GIT_INDEX_FILE=self._index)
-        self._notes = self._seeded()
+        self._notes = from_seed(store.folder, self._index)
         self._awaited: set[str] = set()
-        self._grown: dict[str, Version] = {}
+        self._grown: dict[str, FileVersion] = {}
         """Files that outgrew the limit in this turn, and are saved beside the index until it ends."""
         self._last_start = 0
         self.repositories = [""]
@@ -125,7 +95,7 @@ class Scanner:
         self._grown.clear()
         if self._directory.is_dir():
             self.repositories = listing.repositories(self._directory, self._notes.inodes)
-            tracked = listing.tracked(self._git.lifeline, self._directory, self.repositories)
+            tracked = listing.tracked(self._git.processes, self._directory, self.repositories)
             unknown = (name for name in tracked if name not in self._notes.inodes and name not in self._notes.skipped)
             if missing := {name for name in unknown if _is_file(self._status(name))}:
                 self._note(self._save(missing))
@@ -157,7 +127,7 @@ class Scanner:
         steps = [replace(step, is_relinked=True) if self._is_relinked(step.path, inodes) else step for step in steps]
         return with_arrivals(steps, since, set(inodes.values()), self._git, self._store)
 
-    def _save_grown(self, name: str) -> Version | None:
+    def _save_grown(self, name: str) -> FileVersion | None:
         try:
             version = self._store.save(disk.read(self._directory / name, disk.GROWN_LIMIT))
         except disk.Unreadable:  # the step then says that it was not saved
@@ -171,32 +141,14 @@ class Scanner:
         return status is not None and status.st_nlink > 1 and status.st_ino != inodes.get(name)
 
     def leave_seed(self) -> None:
-        """Lets the next session start from this index, so that it need not read every file again."""
-        seed, notes = self._store.folder / "seed.index", self._notes
-        seed.unlink(missing_ok=True)
-        kept = json.dumps([notes.usual, notes.modes, notes.recent, notes.skipped, notes.inodes])
-        disk.write(seed.with_suffix(".json"), kept.encode(), None)
-        if self._index.exists():
-            os.replace(shutil.copy2(self._index, seed.with_suffix(".new")), seed)
-
-    def _seeded(self) -> _Notes:
-        seed = self._store.folder / "seed.index"
-        try:
-            usual, modes, recent, skipped, inodes = json.loads(seed.with_suffix(".json").read_bytes())
-            # With its time, by which git knows the entries that may have changed just as it was written.
-            shutil.copy2(seed, self._index)
-        except (FileNotFoundError, ValueError):
-            return _Notes(stat.S_IMODE((self._store.folder / "HEAD").stat().st_mode))
-        recent = {name: tuple(stamp) for name, stamp in recent.items()}
-        skipped = {name: (tuple(stamp), why) for name, (stamp, why) in skipped.items()}
-        return _Notes(usual, modes, recent, skipped, inodes)
+        save_seed(self._store.folder, self._index, self._notes)
 
     def _save(self, also: Collection[str]) -> _Findings:
         self._last_start = file_times.now_ns()
         found = self._find(also)
         size = sum(size for _, size in found.present.values())
         if len(found.present) > FILE_COUNT_LIMIT or size > SIZE_LIMIT:
-            raise TooMuch(
+            raise ProjectTooLarge(
                 "There is too much to save",
                 f"{len(found.present):,} files, {disk.size_text(size)}; "
                 f"the limits are {FILE_COUNT_LIMIT:,} and {disk.size_text(SIZE_LIMIT)}.",
@@ -217,7 +169,7 @@ class Scanner:
             except SignoffError:
                 if not attempts_left:
                     raise
-            # Most likely a file changed under git's hands.
+            # Most likely a file changed while git read it.
             for name in names:
                 del found.present[name]
                 self._sort(name, found)
@@ -289,16 +241,12 @@ class Scanner:
 
     def _update(self, how: str, names: Collection[str]) -> None:
         git = self._git
-        if how == "--add" and len(names) >= _PACK_FROM and self._packs_in_bulk():
-            git = git.setting({"core.bigFileThreshold": "1"})  # one pack, not a file for each object
+        if how == "--add" and len(names) >= _PACK_FROM:
+            git = git.setting({"core.bigFileThreshold": "1"})  # from git 2.38 on, one pack for all the objects
         if names:
             git.run("update-index", how, "--remove", "--replace", "-z", "--stdin", feed=nul_joined(sorted(names)))
 
-    def _packs_in_bulk(self) -> bool:
-        """An older git would write a pack for each file."""
-        return [int(part) for part in re.findall(r"\d+", self._git.line("version"))[:2]] >= [2, 38]
-
-    def _entries(self, names: Collection[str]) -> dict[str, Entry]:
+    def _entries(self, names: Collection[str]) -> dict[str, IndexEntry]:
         if not names:
             return {}
         named: Iterable[str] = names if len(names) <= _NAMES_AS_ARGUMENTS else ()

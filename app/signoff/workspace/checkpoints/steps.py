@@ -5,7 +5,7 @@ from enum import StrEnum
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class FileVersion:
     blob: str
     mode: int
     """As in `Content`."""
@@ -30,9 +30,9 @@ class Origin(StrEnum):
 class Step:
     path: str
     """Relative to the project."""
-    before: Version | None
+    before: FileVersion | None
     """None: there was no file."""
-    after: Version | None
+    after: FileVersion | None
     unsaved: str = ""
     """Why the versions are not known."""
     origin: Origin = Origin.OTHER
@@ -46,7 +46,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Activity:
+class ToolRun:
     """A time in which a session may have written files."""
 
     directory: str

@@ -9,17 +9,17 @@ from pathlib import Path
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.text import count
 from signoff.processes.locks import try_lock
+from signoff.processes.process_group import ProcessGroup
 from signoff.processes.sqlite_errors import is_damage
 from signoff.workspace.checkpoints.integrity import damaged_files
 from signoff.workspace.checkpoints.ledger import Ledger
 from signoff.workspace.checkpoints.objects import ObjectStore, store_name
-from signoff.workspace.git import Lifeline
 from signoff.workspace.writing import archive, transaction
 
-_PATIENCE = 3
+_TIMEOUT = 3
 
 
-def problems(home: Path, projects: Iterable[Path], lifeline: Lifeline) -> Iterator[Failure]:
+def problems(home: Path, projects: Iterable[Path], processes: ProcessGroup) -> Iterator[Failure]:
     """`projects` give the stores their names. The next turn in a damaged one checks all of it."""
     yield from transaction.unfinished(home.parent)
     if not home.exists():
@@ -30,9 +30,9 @@ def problems(home: Path, projects: Iterable[Path], lifeline: Lifeline) -> Iterat
     names = {store_name(project): project for project in projects}
     with closing(Ledger(home)) as ledger:
         for name in sorted(ledger.stores() | {folder.name for folder in home.glob("stores/*/")}):
-            store, project = ObjectStore(home, name, lifeline), names.get(name, "a project")
+            store, project = ObjectStore(home, name, processes), names.get(name, "a project")
             try:
-                with store.held(_PATIENCE):
+                with store.held(_TIMEOUT):
                     yield from _store_problems(store, ledger, f"The checkpoints of {project}")
             except SignoffError as error:
                 yield Failure(f"The checkpoints of {project} were not checked", error.failure.why, error.failure.remedy)
@@ -82,10 +82,10 @@ def _ledger_damage(home: Path) -> str:
         raise
 
 
-def follow_project(home: Path, session: str, old: Path, new: Path, lifeline: Lifeline) -> None:
+def follow_project(home: Path, session: str, old: Path, new: Path, processes: ProcessGroup) -> None:
     """Safe to repeat. The old store stays for the project's other sessions, until it is pruned."""
     transaction.follow_project(home.parent, old, new)
-    source, target = (ObjectStore(home, store_name(each), lifeline) for each in (old, new))
+    source, target = (ObjectStore(home, store_name(each), processes) for each in (old, new))
     if source.folder.exists():
         with source.held(), target.held(), closing(Ledger(home)) as ledger:
             target.take_objects_of(source)

@@ -1,0 +1,41 @@
+"""Where and how an agent is to run. Every process of an agent is started here, which a lint rule enforces."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from signoff.core.tools import Action
+from signoff.processes.child import LINE_LIMIT, Child
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    directory: Path
+    """The folder that the agent works in."""
+    environment: Mapping[str, str]
+    """The user's. An adapter adds to a copy, and never reads `os.environ`."""
+    data: Path
+    """Our data folder, for start-up locks and whatever else the adapter keeps."""
+    log: Path
+    """Where the agent's redacted stderr goes."""
+    resume: str | None = None
+    """The agent's id of an earlier session. Its history is not emitted again: we have our own."""
+    restricted: tuple[tuple[Action, str], ...] = ()
+    """The patterns of the user's deny and ask rules, for an agent that can be told what to ask about."""
+
+    @property
+    def ask_for_subagents(self) -> bool:
+        """Without a rule about them, starting one need not ask, as long as all that it does will."""
+        return any(action is Action.TASK for action, _ in self.restricted)
+
+    @property
+    def home(self) -> str:
+        return self.environment.get("HOME") or str(Path.home())
+
+    async def start_process(
+        self, command: Sequence[str], secrets: Iterable[str] = (), line_limit: int = LINE_LIMIT
+    ) -> Child:
+        """Starts `command` in the agent's folder, with its environment. `secrets` are kept out of the log."""
+        return await Child.start(  # noqa: TID251
+            command, cwd=self.directory, env=self.environment, log=self.log, secrets=secrets, line_limit=line_limit
+        )

@@ -1,0 +1,118 @@
+"""The description of one agent, and where its program and config are on this machine."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    """The release that we tested, and what it runs on."""
+
+    runtime: Literal["node", "python"]
+    name: str
+    version: str
+    needs: tuple[int, ...]
+    """The oldest version of the runtime that will do."""
+    native_modules: tuple[str, ...] = ()
+    """Its dependencies that have an install script."""
+
+    def __str__(self) -> str:
+        return f"{self.name}{'@' if self.runtime == 'node' else '=='}{self.version}"
+
+    def program(self, folder: Path, name: str) -> Path:
+        return folder / ("node_modules/.bin" if self.runtime == "node" else "bin") / name
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectConfig:
+    """A file or folder of a project's from which an agent takes hooks, plugins, MCP commands or permissions."""
+
+    path: str
+    reach: Literal["folder", "repository", "disk"]
+    """How far up from the session's folder the agent looks for it."""
+    inert: tuple[str, ...] = ()
+    """What in that folder is only instructions, or state."""
+    variables: str = ""
+    """For a file of variables: it counts only if it sets one that this expression matches."""
+
+
+@dataclass(frozen=True, slots=True)
+class AgentSpec:
+    name: str
+    """What `--agent` takes."""
+    title: str
+    """What the user is shown."""
+    protocol: Literal["opencode", "acp"]
+    command: tuple[str, ...]
+    """Its program is looked for on PATH, and then in our own copy of `package`."""
+    environment: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Added to the user's."""
+    package: Package | None = None
+    """What `signoff install` installs."""
+    asking_mode: str | None = None
+    """The agent's id for the mode in which it asks before each edit and command."""
+    planning_mode: str | None = None
+    """Its id for the mode that goes with our mode `plan`."""
+    login: tuple[str, ...] = ()
+    """The command that /login runs in the shell."""
+    project_config: tuple[ProjectConfig, ...] = ()
+    """A folder that has any of these must be trusted before the agent starts, and edits to them need a card."""
+    user_config: tuple[str, ...] = ()
+    """Files and folders of the user's own, under `~` or under the `$VARIABLE` that moves them."""
+    protected: tuple[str, ...] = ()
+    """Further paths, from the config file."""
+    trusting: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Variables that tell the agent to trust its folder. The user's own values win."""
+    telltale_mode: str | None = None
+    """A mode that only this agent has, by which it is known under another name."""
+    changes_mode_at_once: bool = False
+    """Otherwise a change to or from its planning mode may count only from its next turn."""
+    url: str | None = None
+    """Of a server that the user runs."""
+
+
+def is_server_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
+    except ValueError:
+        return False
+
+
+def user_config_paths(listed: Iterable[str], environment: Mapping[str, str], home: Path) -> Iterator[Path]:
+    """Where entries of `user_config` are. A path is relative if the variable that moves it is."""
+    for entry in listed:
+        start, _, rest = entry.partition("/")
+        if base := str(home) if start == "~" else environment.get(start.removeprefix("$")):
+            yield Path(base, rest)
+            if base.startswith("~/"):  # some agents expand this themselves
+                yield home / base[2:] / rest
+
+
+def copy_folder(spec: AgentSpec, data: Path) -> Path:
+    """Where `signoff install` puts the agent."""
+    return data / "agents" / spec.name
+
+
+def locate(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> Path | None:
+    """The agent's program: the one on PATH, else our own copy."""
+    if not spec.command:
+        return None
+    path = {**environment, **spec.environment}.get("PATH", os.defpath)
+    found = shutil.which(os.path.expanduser(spec.command[0]), path=path)
+    if not found and spec.package:
+        found = shutil.which(spec.package.program(copy_folder(spec, data), spec.command[0]))
+    return Path(found).absolute() if found else None
+
+
+def login_command(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> tuple[str, ...] | None:
+    """What to run in the shell pane to log in."""
+    if not spec.login or spec.login[:1] != spec.command[:1]:
+        return spec.login or None
+    program = locate(spec, environment, data)
+    return (str(program), *spec.login[1:]) if program else None

@@ -1,0 +1,66 @@
+"""A conversation as text for another agent to carry on, cut to a budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from signoff.core.text import count, head_and_tail
+from signoff.core.tools import StepStatus
+from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
+
+HANDOVER_BUDGET = 60_000
+"""Characters: about 15,000 tokens."""
+_LONGEST_MESSAGE = 12_000
+_LONGEST_OUTPUT = 600
+_OPENING = (
+    "You are taking over a conversation that I began with another coding agent, in this same directory. What follows "
+    "is its record, for context: do not repeat its actions. Check the files before you rely on it.\n\n<conversation>\n"
+)
+_CLOSING = "\n</conversation>\n\nMy next message follows."
+_GAP = "[{} left out here]"
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    text: str
+    left_out: int
+    """How many entries did not fit the budget."""
+
+
+def handover(blocks: Sequence[Block], budget: int = HANDOVER_BUDGET) -> Handover:
+    """Keeps the first entry, which sets the task, and as many of the latest as fit."""
+    entries = [head_and_tail(entry, min(_LONGEST_MESSAGE, budget // 4)) for entry in map(_briefly, blocks) if entry]
+    if not entries:
+        return Handover("", 0)
+    room = budget - len(_OPENING + _CLOSING + entries[0] + _GAP) - 30
+    start = len(entries)
+    while start > 1 and (room := room - len(entries[start - 1]) - 2) >= 0:
+        start -= 1
+    gap = [_GAP.format(count(start - 1, "earlier step"))] if start > 1 else []
+    return Handover(_OPENING + "\n\n".join([entries[0], *gap, *entries[start:]]) + _CLOSING, start - 1)
+
+
+def _briefly(block: Block) -> str:
+    match block:
+        case UserMessage(text):
+            return f"User: {text}"
+        case AgentText() if not block.reasoning:
+            return f"Agent: {block.text}" if block.text.strip() else ""
+        case ToolUse(call):
+            return f"[{call_summary(block, call.title)}]\n{head_and_tail(call.output, _LONGEST_OUTPUT)}".rstrip()
+        case Plan():
+            return f"Plan:\n{checklist(block)}"
+        case Notice() if block.for_agent:
+            return f"[{block.for_agent}]"
+        case _:
+            return ""
+
+
+def call_summary(line: ToolUse, title: str) -> str:
+    call, decision = line.call, line.decision
+    status = str(call.status) if call.exit_code is None else f"exit {call.exit_code}"
+    decided = f"{decision}{f' ({decision.reason})' if decision.reason else ''}" if decision else ""
+    return ", ".join(filter(None, (f"{call.action} {title}".strip(), status, decided)))
+
+
+def checklist(plan: Plan) -> str:
+    return "\n".join(f"- [{'x' if step.status is StepStatus.DONE else ' '}] {step.text}" for step in plan.steps)

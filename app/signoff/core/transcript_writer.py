@@ -1,0 +1,248 @@
+"""Writes what an agent says and does, and what became of its requests, into a transcript."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import replace
+
+from signoff.core.diffs import FileDiff, patch_of
+from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
+from signoff.core.text import head_and_tail
+from signoff.core.tools import (
+    OUTPUT_LIMIT,
+    Action,
+    ChangeKind,
+    FileChange,
+    Footprint,
+    PlanStep,
+    ToolCall,
+    ToolStatus,
+    may_write,
+)
+from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
+
+# A plan this near the end is still in view, so it is updated in place.
+_PLAN_REACH = 6
+_STATUS_AFTER = {
+    Outcome.PARTLY_ALLOWED: ToolStatus.DONE,
+    Outcome.DENIED: ToolStatus.FAILED,
+    Outcome.WITHDRAWN: ToolStatus.INTERRUPTED,
+    Outcome.EXPIRED: ToolStatus.INTERRUPTED,
+}
+
+
+class TranscriptWriter:
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._parts: dict[str, int] = {}
+        self._tools: dict[str, int] = {}
+        self._requests: dict[str, int] = {}
+        self._asked: dict[int, list[Footprint]] = {}
+        """For each call's line, what its requests said."""
+        self._reported: set[int] = set()
+        """Lines of calls that are known to have run with no request."""
+        self._unfinished: set[int] = set()
+        self._fixed: set[int] = set()
+        """Lines whose status we know better than the agent."""
+        self._overwriting: set[int] = set()
+        """Lines whose changes we know better than the agent."""
+        self._stopped: set[int] = set()
+        """Unfinished at a Stop. Agents call a command that was cut off "completed", and a written file "failed"."""
+
+    def add_text(self, part_id: str, text: str, reasoning: bool) -> None:
+        if (index := self._parts.get(part_id)) is not None:
+            self._transcript.append_text(index, text)
+        elif text:
+            self._parts[part_id] = self._transcript.add(AgentText(text, reasoning))
+
+    def settle_text(self, part_id: str, text: str, reasoning: bool) -> None:
+        if (index := self._parts.get(part_id)) is None:
+            self.add_text(part_id, text, reasoning)
+            return
+        block = self._transcript.blocks[index]
+        assert isinstance(block, AgentText)
+        if not text.startswith(block.text):
+            # An agent reports a part that it never finished as empty; what was streamed is all there is of it.
+            if text:
+                self._transcript.replace(index, AgentText(text, reasoning))
+        elif rest := text[len(block.text) :]:
+            self._transcript.append_text(index, rest)
+
+    def update_plan(self, steps: tuple[PlanStep, ...]) -> None:
+        blocks = self._transcript.blocks
+        for index in reversed(range(max(0, len(blocks) - _PLAN_REACH), len(blocks))):
+            if isinstance(blocks[index], Plan):
+                self._transcript.replace(index, Plan(steps))
+                return
+        if steps:
+            self._transcript.add(Plan(steps))
+
+    def update_tool(self, call: ToolCall) -> bool:
+        """True when this shows, for the first time, that the call ran with no request."""
+        call = replace(call, output=head_and_tail(call.output, OUTPUT_LIMIT))
+        if (index := self._tools.get(call.id)) is not None and self._goes_beyond_allow(index, call):
+            allowed = self._line(index)
+            self._write(index, replace(allowed, call=replace(allowed.call, status=ToolStatus.INTERRUPTED)))
+            index = None
+        if index is None:
+            index = self._tools[call.id] = self._transcript.add(ToolUse(call))
+        line = self._line(index)
+        was_cut_off = call.status is ToolStatus.INTERRUPTED and _acts_unasked(line)
+        unasked = _never_asked(line) and (_has_run(call) or was_cut_off) and index not in self._reported
+        if index in self._stopped and call.status.is_over:
+            call = replace(call, status=ToolStatus.INTERRUPTED)
+        if index in self._fixed:
+            call = replace(call, status=line.call.status)
+        if index in self._overwriting or not call.footprint.changes:
+            call = _with_changes(call, line.call.footprint.changes)
+        if unasked:
+            self._reported.add(index)
+        decision = Decision(Outcome.UNASKED) if unasked and is_action(call) else line.decision
+        self._write(index, replace(line, call=call, decision=decision))
+        return unasked
+
+    def line_of(self, call_id: str) -> int:
+        return self._tools[call_id]
+
+    def mark_unasked(self, index: int) -> None:
+        self._write(index, replace(self._line(index), decision=Decision(Outcome.UNASKED)))
+
+    def open_request(self, request: Request) -> None:
+        is_changed = request.id in self._requests
+        line = self._line(index := self._index_for(request))
+        if is_changed:
+            self._overwriting.discard(index)
+            line = replace(line, call=call_of(request, line.call.id))
+        self._write(index, replace(line, waiting=True, request_id=request.id, has_card=False))
+
+    def note_card(self, request: Request) -> None:
+        index = self._index_for(request)
+        self._write(index, replace(self._line(index), has_card=True))
+
+    def note_diffs(self, request: PermissionRequest, diffs: tuple[FileDiff, ...]) -> None:
+        """Agents describe a write over a file as a new file. Its line should say what its card says."""
+        match request.footprint.changes, diffs:
+            case [FileChange(path, patch=None, old_text=None)], [FileDiff(kind=ChangeKind.EDIT, hunks=hunks)] if hunks:
+                line = self._line(index := self._index_for(request))
+                if len(line.call.footprint.changes) == 1:
+                    self._overwriting.add(index)
+                    call = _with_changes(line.call, (FileChange(path, patch=patch_of(hunks)),))
+                    self._write(index, replace(line, call=call))
+
+    def settle_request(self, request: Request, decision: Decision) -> None:
+        index = self._index_for(request)
+        call = self._line(index).call
+        if isinstance(request, PermissionRequest):
+            self._asked.setdefault(self._tools.get(request.tool_id or "", index), []).append(request.footprint)
+        if status := _STATUS_AFTER.get(decision.outcome):
+            call = replace(call, status=status)
+            self._fixed.add(index)
+        elif call.id not in self._tools:
+            call = replace(call, status=ToolStatus.DONE)
+        self._write(index, ToolUse(call, decision=decision))
+
+    def note_stop(self) -> None:
+        self._stopped |= self._unfinished
+
+    def interrupt_tools(self) -> list[ToolCall]:
+        """Returns the actions that were running with no request. One that outlives its turn can still report back."""
+        unasked = []
+        for index in sorted(self._unfinished):
+            line = self._line(index)
+            if _acts_unasked(line):
+                line = replace(line, decision=Decision(Outcome.UNASKED))
+                unasked.append(line.call)
+            self._write(index, replace(line, call=replace(line.call, status=ToolStatus.INTERRUPTED)))
+        return unasked
+
+    def has_replies(self) -> bool:
+        return any(isinstance(block, AgentText | ToolUse) for block in self._transcript.blocks)
+
+    def forget_tools(self) -> None:
+        """A new agent process may use the same tool ids again."""
+        self._tools.clear()
+
+    def _goes_beyond_allow(self, index: int, call: ToolCall) -> bool:
+        """The agent was allowed one thing, and now reports another under the same call."""
+        decision, asked, now = self._line(index).decision, self._asked.get(index, ()), call.footprint
+        if not decision or decision.outcome is not Outcome.ALLOWED or call.status is ToolStatus.PENDING:
+            return False
+        commands = {(one.directory, command) for one in asked for command in one.commands}
+        files = {posixpath.normpath(path) for one in asked for path in one.changed_paths}
+        urls = {url for one in asked for url in one.urls}
+        # An agent may ask about a patch file by file, so files are compared only once it is applied.
+        changed = set(map(posixpath.normpath, now.changed_paths)) if call.status is ToolStatus.DONE else set()
+        pairs = (commands, {(now.directory, one) for one in now.commands}), (files, changed), (urls, set(now.urls))
+        return any(before and after.difference(before) for before, after in pairs)
+
+    def _index_for(self, request: Request) -> int:
+        """A call's first request shares its line. Each further one gets a line of its own."""
+        if request.id not in self._requests:
+            index = self._tools.get(request.tool_id or "")
+            if index is not None and _never_asked(self._line(index)):
+                line = self._line(index)
+                asked = call_of(request, line.call.id)
+                call = _with_changes(line.call, line.call.footprint.changes or asked.footprint.changes)
+                self._write(index, replace(line, call=call if call.title else replace(call, title=asked.title)))
+            elif index is None and request.tool_id:
+                index = self._transcript.add(ToolUse(call_of(request, request.tool_id)))
+                self._tools[request.tool_id] = index
+            else:
+                index = self._transcript.add(ToolUse(call_of(request, request.id)))
+            self._requests[request.id] = index
+        return self._requests[request.id]
+
+    def _line(self, index: int) -> ToolUse:
+        line = self._transcript.blocks[index]
+        assert isinstance(line, ToolUse)
+        return line
+
+    def _write(self, index: int, line: ToolUse) -> None:
+        (self._unfinished.discard if line.call.status.is_over else self._unfinished.add)(index)
+        if line != self._transcript.blocks[index]:
+            self._transcript.replace(index, line)
+
+
+def call_of(request: Request, call_id: str) -> ToolCall:
+    if isinstance(request, PermissionRequest):
+        title = request.footprint.command or request.title
+        return ToolCall(call_id, request.action, title, footprint=request.footprint, subagent=request.subagent)
+    title = " / ".join(question.text for question in request.questions)
+    return ToolCall(call_id, Action.OTHER, title, subagent=request.subagent)
+
+
+def is_action(call: ToolCall) -> bool:
+    """It does more than look at files, start a subagent or talk to the user."""
+    return may_write(call.action, call.footprint) or call.action is Action.FETCH or bool(call.footprint.urls)
+
+
+def after_restart(block: Block, recorded: Mapping[str, Decision]) -> Block:
+    """A stored block as it stands once its agent is gone: no card is open and no tool runs.
+
+    A decision is `recorded`, by its request's id, before the agent hears it, and written to its line only afterwards.
+    """
+    if not isinstance(block, ToolUse) or (block.call.status.is_over and not block.waiting):
+        return block
+    if block.waiting and (known := recorded.get(block.request_id)):
+        status = ToolStatus.FAILED if known.outcome is Outcome.DENIED else ToolStatus.INTERRUPTED
+        return ToolUse(replace(block.call, status=status), decision=known)
+    decision = Decision(Outcome.UNASKED) if _acts_unasked(block) else block.decision
+    decision = Decision(Outcome.WITHDRAWN, "signoff's exit") if block.waiting else decision
+    return ToolUse(replace(block.call, status=ToolStatus.INTERRUPTED), decision=decision)
+
+
+def _with_changes(call: ToolCall, changes: tuple[FileChange, ...]) -> ToolCall:
+    return replace(call, footprint=replace(call.footprint, changes=changes))
+
+
+def _never_asked(line: ToolUse) -> bool:
+    return not line.waiting and line.decision is None
+
+
+def _has_run(call: ToolCall) -> bool:
+    ended = call.status is ToolStatus.DONE or (call.status is ToolStatus.FAILED and not call.refused)
+    return ended or call.exit_code is not None
+
+
+def _acts_unasked(line: ToolUse) -> bool:
+    under_way = line.call.status is ToolStatus.RUNNING or bool(line.call.action is Action.RUN and line.call.output)
+    return under_way and _never_asked(line) and is_action(line.call)

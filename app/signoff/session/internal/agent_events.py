@@ -1,0 +1,93 @@
+"""Passes each event of the agent to the part that it concerns."""
+
+from dataclasses import dataclass
+from typing import assert_never
+
+from signoff.core import events
+from signoff.core.commands import Stop
+from signoff.core.failure import Failure
+from signoff.core.transcript_writer import TranscriptWriter
+from signoff.session.internal.agent_process import AgentProcess
+from signoff.session.internal.approvals import Approvals
+from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
+from signoff.session.internal.models import Models
+from signoff.session.internal.modes import Modes
+from signoff.session.internal.notices import Notices
+from signoff.session.internal.preamble import Preamble
+from signoff.session.internal.scheduler import Scheduler
+from signoff.session.internal.stored_session import StoredSession
+from signoff.session.internal.turn_runner import TurnRunner
+from signoff.session.values import AgentState
+
+
+@dataclass(eq=False)
+class AgentEvents:
+    _process: AgentProcess
+    _approvals: Approvals
+    _scheduler: Scheduler
+    _runner: TurnRunner
+    _writer: TranscriptWriter
+    _checkpoints: LazyCheckpoints
+    _preamble: Preamble
+    _models: Models
+    _modes: Modes
+    _stored: StoredSession
+    _notices: Notices
+
+    def on_ready(self) -> None:
+        self._stored.set_usage(self._stored.record.usage.in_new_process())
+        if not self._runner.failed:
+            self._notices.suggest(None)
+        self._models.connect()
+        self._modes.connect()
+        self._runner.deliver()
+        self._scheduler.advance()
+
+    def on_failed_start(self, failure: Failure) -> None:
+        self._runner.agent_failed_to_start(failure)
+
+    def on_event(self, event: events.AgentEvent) -> None:
+        self._runner.note_heard(is_reply=isinstance(event, events.TextAdded | events.ToolUpdated))
+        match event:
+            case events.TextAdded(part_id, text, reasoning):
+                self._writer.add_text(part_id, text, reasoning)
+            case events.TextSettled(part_id, text, reasoning):
+                self._writer.settle_text(part_id, text, reasoning)
+            case events.ToolUpdated(call):
+                ran_unasked = self._writer.update_tool(call)
+                if ran_unasked:
+                    self._runner.note_unasked(call)
+                if call.status.is_over:
+                    self._checkpoints.get().tool_ended(call.id)
+            case events.PlanUpdated(steps):
+                self._writer.update_plan(steps)
+            case events.RequestOpened() | events.RequestChanged() | events.RequestExpired() | events.AllowedElsewhere():
+                self._approvals.apply(event)
+            case events.AgentExited() if self._process.status.state is AgentState.STARTING:
+                pass  # the start fails, with the cause
+            case events.AgentExited() if not self._runner.turn:
+                self._runner.agent_exited_between_turns(event)
+            case events.TurnStarted() | events.TurnEnded() | events.AgentExited():
+                self._models.pin()
+                self._runner.apply(event)
+            case events.StopNeeded(cause):
+                self._notices.fail(cause)
+                self._runner.apply(Stop("signoff"))
+            case events.RetryScheduled():
+                self._runner.note_retry(event)
+            case events.PreambleSent(turn_id):
+                self._preamble.sent(turn_id)
+            case events.PreambleLost(turn_id):
+                self._preamble.lost(turn_id)
+            case events.UsageUpdated(report, subagent):
+                self._stored.set_usage(self._stored.record.usage.after(report, subagent))
+            case events.NoticeRaised(level, text, detail, remedy):
+                self._notices.notify(level, text, detail, remedy)
+            case events.ModelReported(choice):
+                self._models.report(choice)
+            case events.ModelsChanged():
+                self._models.refresh()
+            case events.CommandsListed() | events.BackgroundChanged() | events.ConnectionChanged():
+                self._process.follow(event)
+            case _:
+                assert_never(event)

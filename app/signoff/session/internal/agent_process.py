@@ -1,0 +1,176 @@
+"""A session's one agent process: starting it, replacing it and ending it."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from signoff.agents.launch import Launch
+from signoff.agents.port import Agent, AgentInfo
+from signoff.core.events import AgentEvent, BackgroundChanged, CommandsListed, ConnectionChanged
+from signoff.core.failure import Failure, FailureKind, SignoffError
+from signoff.core.models import Provider
+from signoff.core.text import count
+from signoff.core.transcript_writer import TranscriptWriter
+from signoff.policy.rules import Effect
+from signoff.processes.tasks import Tasks
+from signoff.session.internal.stored_session import StoredSession
+from signoff.session.internal.trust import Trust
+from signoff.session.internal.watchers import Watchers
+from signoff.session.services import Services
+from signoff.session.values import AgentState, AgentStatus, Workspace
+
+# Enough for an agent to save its session before its successor reads it.
+_REPLACING_GRACE = 3.0
+
+
+class AgentListener(Protocol):
+    def on_event(self, event: AgentEvent) -> None: ...
+
+    def on_ready(self) -> None: ...
+
+    def on_failed_start(self, failure: Failure) -> None: ...
+
+
+@dataclass(eq=False)
+class AgentProcess:
+    _services: Services
+    _workspace: Workspace
+    _stored: StoredSession
+    _writer: TranscriptWriter
+    _trust: Trust
+    _watchers: Watchers
+    _tasks: Tasks
+    _leaving: Tasks
+    """The ends of earlier processes, which outlast the session's other tasks."""
+    status: AgentStatus
+    listener: AgentListener = field(init=False)
+    adapter: Agent | None = None
+    """Set from the start on, since an agent may ask something before it is ready."""
+    needs_restart: bool = False
+    """Some agents stay broken after a failed login."""
+    _starting: asyncio.Task[object] | None = None
+    _is_closed: bool = False
+
+    @property
+    def agent(self) -> Agent | None:
+        """The adapter, if it can take calls."""
+        return self.adapter if self.status.is_ready else None
+
+    def start(self) -> None:
+        """Starts the agent in the background, unless it runs already."""
+        if self.status.state is AgentState.OFF and not self._is_closed:
+            self._show(replace(self.status, state=AgentState.STARTING))
+            self._starting = self._tasks.spawn(self._start())
+
+    def drop(self, grace: float = _REPLACING_GRACE) -> None:
+        """Ends the process. Nothing that it says from here on is heard, not even its exit."""
+        if self._starting:
+            self._starting.cancel()
+        if self.adapter:
+            self._leaving.spawn(_close(self.adapter, self._starting, grace))
+        self.adapter = self._starting = None
+        self.needs_restart = False
+        self._writer.forget_tools()
+        self._show(replace(self.status, state=AgentState.OFF, jobs=(), connected=True))
+
+    def switch(self, agent: str) -> None:
+        self.drop()
+        self._show(AgentStatus(self._services.agent(agent), self.status.log))
+
+    def close(self, grace: float) -> None:
+        """Ends the process, and starts no other."""
+        self._is_closed = True
+        self.drop(grace)
+
+    async def until_gone(self) -> None:
+        await self._leaving.finish()
+
+    def follow(self, event: BackgroundChanged | CommandsListed | ConnectionChanged) -> None:
+        match event:
+            case BackgroundChanged(jobs):
+                self._show(replace(self.status, jobs=jobs))
+            case CommandsListed(commands):
+                self._show(replace(self.status, commands=commands))
+            case ConnectionChanged(connected):
+                self._show(replace(self.status, connected=connected))
+
+    def note_failure(self, failure: Failure) -> None:
+        self.needs_restart = failure.kind is FailureKind.LOGIN
+        self._show(replace(self.status, login=failure.login))
+
+    def require_no_jobs(self) -> None:
+        if jobs := self.status.jobs:
+            what = f"{self.status.title} cannot be restarted while {count(len(jobs), 'background job')} would be lost"
+            raise SignoffError(what, "\n".join(job.title for job in jobs), "Wait for them, or end them with /jobs.")
+
+    async def end_job(self, job_id: str) -> None:
+        if self.agent:
+            await self.agent.end_job(job_id)
+
+    async def saved_approvals(self) -> Mapping[str, str]:
+        """The lasting approvals that a running agent keeps by itself: what each covers, by its id."""
+        return await self.agent.saved_approvals() if self.agent else {}
+
+    async def remove_saved_approval(self, approval_id: str) -> None:
+        await self._ready_agent().remove_saved_approval(approval_id)
+
+    async def key_providers(self) -> tuple[Provider, ...]:
+        return await self._ready_agent().key_providers()
+
+    def _ready_agent(self) -> Agent:
+        if not self.agent:
+            raise SignoffError(f"{self.status.title} is not running", remedy="/restart starts it.")
+        return self.agent
+
+    async def _start(self) -> None:
+        await self._leaving.finish()
+        try:
+            info = await self._launch_or_begin_anew()
+        except SignoffError as error:
+            self._starting = None
+            self.note_failure(error.failure)
+            self.drop(0)
+            self.listener.on_failed_start(error.failure)
+            return
+        self._starting = None
+        self._show(replace(self.status, state=AgentState.READY, info=info))
+        self.listener.on_ready()
+
+    async def _launch_or_begin_anew(self) -> AgentInfo:
+        try:
+            return await self._launch(self._stored.record.agent_session)
+        except SignoffError as error:
+            # An agent may die before it has saved its first prompt, and such a session has nothing to lose.
+            if error.failure.kind is not FailureKind.SESSION_GONE or self._writer.has_replies():
+                raise
+        if self.adapter:
+            await self.adapter.close(0)
+        return await self._launch(None)
+
+    async def _launch(self, resume: str | None) -> AgentInfo:
+        services = self._services
+        spec = self.status.spec
+        # In a thread, because the adapter's first import takes long enough to delay typing.
+        adapter = await asyncio.to_thread(services.make_agent, spec, services.environment, services.data)
+        await self._trust.require(spec)
+        self.adapter = adapter
+
+        def emit(event: AgentEvent) -> None:
+            if self.adapter is adapter:
+                self.listener.on_event(event)
+
+        restricted = tuple((rule.action, rule.pattern) for rule in services.rules if rule.effect is not Effect.ALLOW)
+        environment = services.agent_environment
+        launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
+        return await adapter.start(launch, emit)
+
+    def _show(self, status: AgentStatus) -> None:
+        self.status = status
+        self._watchers.changed()
+
+
+async def _close(adapter: Agent, starting: asyncio.Task[object] | None, grace: float) -> None:
+    if starting:
+        await asyncio.wait([starting])
+    await adapter.close(0 if starting else grace)

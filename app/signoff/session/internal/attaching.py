@@ -1,0 +1,72 @@
+"""Attaches the files that a prompt mentions, under the rules that bind the agent's own reads."""
+
+import asyncio
+import uuid
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from signoff.core.events import Level
+from signoff.core.failure import SignoffError
+from signoff.core.mentions import Source, Sources
+from signoff.core.modes import Mode
+from signoff.core.prompts import Prompt
+from signoff.core.requests import USER, Decision, Outcome, PermissionRequest
+from signoff.core.tools import Action, Footprint
+from signoff.policy.rules import Effect
+from signoff.session.internal.decision_log import DecisionLog
+from signoff.session.internal.notices import Notices
+from signoff.session.internal.rulebook import Rulebook
+from signoff.session.internal.stored_session import StoredSession
+
+_NOT_TYPED = "a mention that was not typed"
+_TYPE_IT = "To attach it, type its mention in the prompt, or in the argument of signoff run."
+
+
+@dataclass(eq=False)
+class Attacher:
+    _folder: Path
+    _rules: Rulebook
+    _log: DecisionLog
+    _stored: StoredSession
+    _notices: Notices
+
+    async def attach(self, prompt: Prompt, sources: Sources, *, takes_images: bool) -> Prompt:
+        """Raises if a typed mention is denied. One that may not be the user's own stays text, with a warning."""
+        from signoff.workspace.attachments import REMEDY, attachments_of, mentions_in
+
+        wanted = []
+        sensitive: list[tuple[PermissionRequest, Decision]] = []
+        for mention in await asyncio.to_thread(mentions_in, prompt.text, sources, self._folder):
+            request = _reading(mention.named, mention.real)
+            verdict = await self._rules.judge(request, Mode.ASK)
+            denied = verdict.effect is Effect.DENY
+            why = "; ".join(verdict.warnings)
+            reason = f"an attachment. {why}" if why else "an attachment"
+            if verdict.effect is Effect.ALLOW:
+                wanted.append(mention)
+            elif mention.source is Source.TYPED and not denied:
+                wanted.append(mention)
+                sensitive.append((request, Decision(Outcome.ALLOWED, USER, reason)))
+            else:
+                self._stored.keep()
+                self._rules.count_use(verdict)
+                decision = Decision(Outcome.DENIED, verdict.by if denied else _NOT_TYPED, reason)
+                await self._log.write(request, decision, prompt.id)
+                why = f"Your {verdict.by} denies reading it." if denied else f"{why}."
+                if mention.source is Source.TYPED:
+                    raise SignoffError(f"Cannot attach {mention.name}", why, REMEDY)
+                self._notices.notify(Level.WARNING, f"{mention.name} was not attached", why, "" if denied else _TYPE_IT)
+        attachments = await asyncio.to_thread(attachments_of, wanted, takes_images)
+        for request, decision in sensitive:
+            self._stored.keep()
+            await self._log.write(request, decision, prompt.id)
+        for file in attachments:
+            if file.read_as:
+                what = f"{file.name} is not UTF-8, and was read as {file.read_as}"
+                self._notices.notify(Level.WARNING, what, remedy="If that guess is wrong, convert the file to UTF-8.")
+        return replace(prompt, attachments=attachments)
+
+
+def _reading(named: Path, real: Path) -> PermissionRequest:
+    paths = tuple(dict.fromkeys((str(named), str(real))))
+    return PermissionRequest(uuid.uuid4().hex, Action.READ, paths[0], footprint=Footprint(reads=paths))

@@ -1,0 +1,113 @@
+"""Makes a session's parts, and ends them. Each is given only those that it uses, and only those made before it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from signoff.core.requests import Decision
+from signoff.core.transcript import ToolUse, UserMessage
+from signoff.core.transcript_writer import TranscriptWriter, after_restart
+from signoff.core.turns import Turns
+from signoff.processes.locks import Lock
+from signoff.processes.tasks import Tasks
+from signoff.session.internal.agent_events import AgentEvents
+from signoff.session.internal.agent_process import AgentProcess
+from signoff.session.internal.answers import Answers
+from signoff.session.internal.approvals import Approvals
+from signoff.session.internal.attaching import Attacher
+from signoff.session.internal.cards import Cards
+from signoff.session.internal.decision_log import DecisionLog
+from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
+from signoff.session.internal.models import Models
+from signoff.session.internal.modes import Modes
+from signoff.session.internal.notices import Notices
+from signoff.session.internal.preamble import Preamble
+from signoff.session.internal.queue import PromptQueue
+from signoff.session.internal.restarts import Restarts
+from signoff.session.internal.rulebook import Rulebook
+from signoff.session.internal.scheduler import Scheduler
+from signoff.session.internal.stored_session import StoredSession
+from signoff.session.internal.trust import Trust
+from signoff.session.internal.turn_records import TurnRecords
+from signoff.session.internal.turn_runner import TurnRunner
+from signoff.session.internal.unasked import UnaskedCalls
+from signoff.session.internal.undo import Undo
+from signoff.session.internal.watchers import Watchers
+from signoff.session.services import Services
+from signoff.session.values import AgentStatus, Workspace
+from signoff.store.records import SavedSession
+from signoff.workspace.writing import pending
+
+
+class Parts:
+    def __init__(self, services: Services, saved: SavedSession, claim: Lock, *, is_new: bool, unattended: bool) -> None:
+        record = saved.record
+        timeouts = self._timeouts = services.timeouts
+        workspace = self.workspace = Workspace(Path(record.project), Path(record.directory))
+        watchers = self.watchers = Watchers()
+        stored = self.stored = StoredSession(services.store, watchers, saved, claim, is_new=is_new)
+        notices = self.notices = Notices(stored.transcript, watchers)
+        tasks = self.tasks = Tasks(notices.fail)
+        writer = TranscriptWriter(stored.transcript)
+        machine = Turns()
+        queue = self.queue = PromptQueue(saved.queue, stored.save_queue)
+        preamble = self.preamble = Preamble(stored)
+        checkpoints = self.checkpoints = LazyCheckpoints(workspace.working, services.data, record.id, notices)
+        log = self._log = DecisionLog(services.store, stored, notices)
+        rules = self.rules = Rulebook(services, workspace, stored)
+        cards = self.cards = Cards(workspace.working, services.home, writer, watchers, tasks, machine.is_open)
+        trust = self.trust = Trust(services, workspace, stored, watchers, tasks, unattended)
+        status = AgentStatus(services.agent(record.agent), services.log_of(record.id))
+        process = self.process = AgentProcess(
+            services, workspace, stored, writer, trust, watchers, tasks, Tasks(notices.fail), status
+        )
+        models = self.models = Models(process, services.store, stored, notices, watchers, tasks, timeouts.model_list)
+        unasked = self.unasked = UnaskedCalls(rules, log, writer, checkpoints, stored, notices, watchers, tasks)
+        records = self.records = TurnRecords(stored, log, checkpoints, watchers, tasks)
+        answers = Answers(process, log, writer, cards, checkpoints)
+        runner = self.runner = TurnRunner(
+            *(machine, process, answers, records, log, unasked, writer, queue, preamble, models),
+            *(stored, notices, watchers, tasks, timeouts.stop),
+        )
+        approvals = self.approvals = Approvals(
+            runner, rules, cards, log, checkpoints, stored, notices, tasks, unattended
+        )
+        attacher = Attacher(workspace.working, rules, log, stored, notices)
+        scheduler = self.scheduler = Scheduler(runner, queue, process, attacher, stored, notices)
+        modes = self.modes = Modes(process, runner, stored, notices, watchers, tasks, timeouts.loosening)
+        self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
+        self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices)
+
+        # The only two ways back up. Each is called in a step of its own, never from inside a command.
+        runner.on_idle = scheduler.advance
+        process.listener = AgentEvents(
+            process, approvals, scheduler, runner, writer, checkpoints, preamble, models, modes, stored, notices
+        )
+
+        self._settle_what_was_open(saved.decided)
+        if pending.records(services.data):
+            checkpoints.get().recover()
+
+    async def close(self, grace: float | None = None) -> None:
+        """Stops the turn, gives the agent `grace` seconds to leave, and ends everything that the session started."""
+        self.scheduler.close()
+        self.process.close(self._timeouts.closing if grace is None else grace)
+        try:
+            await self.tasks.cancel()
+            await self._log.close()
+            await self.process.until_gone()
+        finally:
+            await self.checkpoints.close()
+            await self.stored.close()
+
+    def _settle_what_was_open(self, decided: Mapping[str, Decision]) -> None:
+        """Closes the cards and calls that a killed signoff left open, and records those that are not on record."""
+        transcript = self.stored.transcript
+        turn_id = None
+        for index, block in enumerate(transcript.blocks):
+            if isinstance(block, UserMessage):
+                turn_id = block.turn_id
+            ended = after_restart(block, decided)
+            if ended is not block and isinstance(block, ToolUse) and isinstance(ended, ToolUse):
+                transcript.replace(index, ended)
+                if ended.decision and ended.decision != block.decision and block.request_id not in decided:
+                    self._log.note_call(ended.call, ended.decision, turn_id)

@@ -1,0 +1,82 @@
+"""The rules that bind one session: those of the config, and the grants that "always" has made."""
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from signoff.core.modes import Mode
+from signoff.core.requests import PermissionRequest
+from signoff.policy.rules import Effect, Rule, parse_rule
+from signoff.session.internal.stored_session import StoredSession
+from signoff.session.services import Services
+from signoff.session.values import ListedRule, Workspace
+from signoff.store.records import Grant
+
+if TYPE_CHECKING:
+    from signoff.policy.grants import GrantOption
+    from signoff.policy.judge import Policy, Verdict
+
+_THIS_PROJECT = "this project"
+_THIS_SESSION = "this session"
+
+
+class Rulebook:
+    def __init__(self, services: Services, workspace: Workspace, stored: StoredSession) -> None:
+        self._services = services
+        self._store = services.store
+        self._project = str(workspace.project)
+        self._working = workspace.working
+        self._stored = stored
+        self._grants: list[Grant] = []
+
+    async def load_grants(self) -> None:
+        """Called for each request, since another session or process may have granted or revoked one."""
+        self._grants = list(await self._store.grants(self._project, self._stored.record.id))
+
+    def forget_grants(self) -> None:
+        self._grants = []
+
+    async def judge(self, request: PermissionRequest, mode: Mode) -> "Verdict":
+        rules = [*self._services.rules, *map(_rule_of, self._grants)]
+        return await asyncio.to_thread(lambda: self._policy.judge(request, mode, rules))
+
+    async def grant_options(self, request: PermissionRequest) -> "tuple[GrantOption, ...]":
+        from signoff.policy.grants import offers
+
+        return await asyncio.to_thread(lambda: offers(self._policy, request, self._services.rules))
+
+    async def grant(self, rules: tuple[str, ...], *, for_project: bool) -> None:
+        for rule in rules:
+            session_id = None if for_project else self._stored.record.id
+            await self._store.add_grant(Grant(rule, self._project, session_id, time.time()))
+
+    async def revoke(self, grant: Grant) -> None:
+        await self._store.revoke_grant(grant)
+
+    def count_use(self, verdict: "Verdict") -> None:
+        for rule in verdict.rules:
+            self._store.count_use(self._use_key(rule))
+
+    async def listed(self) -> list[ListedRule]:
+        await self.load_grants()
+        uses = await self._store.rule_uses()
+        rules: list[tuple[Rule, Grant | None]] = [(rule, None) for rule in self._services.rules]
+        rules += [(_rule_of(grant), grant) for grant in self._grants]
+        return [ListedRule(rule, uses.get(self._use_key(rule), 0), grant) for rule, grant in rules]
+
+    def _use_key(self, rule: Rule) -> str:
+        scope = {_THIS_PROJECT: self._project, _THIS_SESSION: self._stored.record.id}.get(rule.source, rule.source)
+        return f"{rule.effect.value} {rule} in {scope}"
+
+    @property
+    def _policy(self) -> "Policy":
+        from signoff.policy.judge import Policy
+        from signoff.session.internal.protection import protected_paths
+
+        services = self._services
+        environment = {**services.environment, **services.agent(self._stored.record.agent).environment}
+        return Policy(self._working, lambda: protected_paths(services, self._working), environment)
+
+
+def _rule_of(grant: Grant) -> Rule:
+    return parse_rule(grant.rule, Effect.ALLOW, _THIS_SESSION if grant.session_id else _THIS_PROJECT)

@@ -1,0 +1,105 @@
+"""The one owner of what the store keeps of a session: its record, its draft, its queue and its transcript."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from signoff.core.failure import SignoffError
+from signoff.core.models import ModelChoice, Usage
+from signoff.core.modes import Mode
+from signoff.core.prompts import Prompt
+from signoff.core.transcript import Transcript
+from signoff.processes.locks import Lock
+from signoff.session.internal.watchers import Watchers
+from signoff.store.records import SavedSession, SessionRecord
+from signoff.store.store import Store
+
+
+class StoredSession:
+    def __init__(self, store: Store, watchers: Watchers, saved: SavedSession, claim: Lock, *, is_new: bool) -> None:
+        self.record = saved.record
+        self.draft = saved.draft
+        self.transcript = Transcript(saved.blocks)
+        self._store = store
+        self._watchers = watchers
+        self._claim = claim
+        self._untrack: Callable[[], None] | None = None
+        if not is_new:
+            self._untrack = store.track(self.record.id, self.transcript, saved=len(saved.blocks))
+
+    @property
+    def mode(self) -> Mode:
+        return Mode(self.record.mode)
+
+    @property
+    def is_stored(self) -> bool:
+        return self._untrack is not None
+
+    @property
+    def has_begun(self) -> bool:
+        """The session has had a prompt, which gives it a title, or the user has named it."""
+        return bool(self.record.title)
+
+    def keep(self) -> None:
+        """Starts storing the session. One that was only looked at leaves nothing in the store."""
+        if self._untrack is None:
+            self._store.save_session(self.record)
+            self._untrack = self._store.track(self.record.id, self.transcript)
+
+    def set_title(self, title: str) -> None:
+        self.keep()
+        self._save(replace(self.record, title=title))
+
+    def set_mode(self, mode: Mode) -> None:
+        self._save(replace(self.record, mode=mode.value))
+
+    def set_model(self, model: ModelChoice | str | None) -> None:
+        self._save(replace(self.record, model=None if model is None else str(model)))
+
+    def set_usage(self, usage: Usage) -> None:
+        self._save(replace(self.record, usage=usage))
+
+    def set_agent_session(self, agent_session: str) -> None:
+        self._save(replace(self.record, agent_session=agent_session))
+
+    def set_preamble(self, preamble: str) -> None:
+        self._save(replace(self.record, preamble=preamble))
+
+    def set_agent(self, agent: str) -> None:
+        """Moves to a new session of that agent. The chosen model stays only if the agent does."""
+        model = self.record.model if agent == self.record.agent else None
+        usage = self.record.usage.in_new_session()
+        self._save(replace(self.record, agent=agent, agent_session=None, model=model, usage=usage))
+
+    def touch(self) -> None:
+        self._save(replace(self.record, updated=time.time()))
+
+    def set_draft(self, text: str) -> None:
+        if text != self.draft:
+            self.draft = text
+            self.keep()
+            self._store.save_draft(self.record.id, text)
+
+    def save_queue(self, prompts: tuple[Prompt, ...]) -> None:
+        self.keep()
+        self._store.save_queue(self.record.id, prompts)
+        self._watchers.changed()
+
+    async def flush(self) -> None:
+        with suppress(SignoffError):  # the store reports its own trouble
+            await self._store.flush()
+
+    async def close(self) -> None:
+        if self._untrack:
+            self._untrack()
+            self._untrack = None
+        await self.flush()  # whoever claims the session next must find all of it
+        self._claim.release()
+
+    def _save(self, record: SessionRecord) -> None:
+        if record != self.record:
+            self.record = record
+            if self.is_stored:
+                self._store.save_session(record)
+            self._watchers.changed()

@@ -1,0 +1,62 @@
+"""Undo, redo and reverts from the review. They change files only while the agent does not, and the agent is told."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from signoff.core.events import Level
+from signoff.core.failure import SignoffError
+from signoff.core.review import Review, UndoPlan, UndoResult
+from signoff.core.tools import ChangeKind
+from signoff.session.internal.agent_process import AgentProcess
+from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
+from signoff.session.internal.notices import Notices
+from signoff.session.internal.preamble import Preamble
+from signoff.session.internal.scheduler import Scheduler
+from signoff.session.internal.stored_session import StoredSession
+from signoff.session.internal.turn_runner import TurnRunner
+from signoff.session.missing_folder import require_folder
+
+
+@dataclass(eq=False)
+class Undo:
+    _checkpoints: LazyCheckpoints
+    _scheduler: Scheduler
+    _runner: TurnRunner
+    _process: AgentProcess
+    _preamble: Preamble
+    _stored: StoredSession
+    _notices: Notices
+
+    async def plan(self, *, redo: bool = False) -> UndoPlan:
+        self._require_idle()
+        checkpoints = self._checkpoints.get()
+        plan = await (checkpoints.plan_redo() if redo else checkpoints.plan_undo())
+        # In a missing folder, only a turn that deleted files has true rows. The others would all seem deleted since.
+        if not any(file.diff.kind is ChangeKind.CREATE and not file.problem for file in plan.files):
+            require_folder(self._stored.record, "No file can be restored")
+        return plan
+
+    async def apply(self, plan: UndoPlan, ticked: frozenset[str]) -> UndoResult:
+        return await self._restore(lambda: self._checkpoints.get().apply(plan, ticked))
+
+    async def review(self, whole_session: bool) -> Review:
+        return await self._checkpoints.get().review(whole_session)
+
+    async def revert(self, review: Review, file_index: int, hunk_index: int | None) -> None:
+        await self._restore(lambda: self._checkpoints.get().revert(review, file_index, hunk_index))
+
+    async def _restore(self, change: Callable[[], Awaitable[UndoResult]]) -> UndoResult:
+        self._require_idle()
+        with self._scheduler.paused():
+            result = await change()
+            level = Level.WARNING if result.conflicts else Level.INFO
+            self._notices.notify(level, result.summary, "\n".join(result.conflicts), for_agent=result.for_agent)
+            self._preamble.add(result.for_agent)
+            return result
+
+    def _require_idle(self) -> None:
+        if self._runner.turn:
+            raise SignoffError("Nothing can be undone while a turn runs", remedy="Wait for it to end, or stop it.")
+        if jobs := self._process.status.jobs:
+            why = "\n".join(job.title for job in jobs)
+            raise SignoffError("Nothing can be undone while background work runs", why, "Wait, or end it with /jobs.")

@@ -1,0 +1,72 @@
+"""The values that a session's view hands out, where they need more than `core` may import. None can be changed."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from signoff.agents.port import AgentInfo
+from signoff.agents.spec import AgentSpec
+from signoff.core.prompts import SlashCommand
+from signoff.core.tools import BackgroundJob
+from signoff.policy.rules import Rule
+from signoff.store.records import Grant
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    """Which folder is the project, and which one the agent works in. They differ in a worktree."""
+
+    project: Path
+    """The user's own folder. Grants, trust and new sessions belong to it."""
+    working: Path
+    """Where the agent and the shell run, and where cards and checkpoints look."""
+
+    @property
+    def is_copy(self) -> bool:
+        return self.working != self.project
+
+
+class AgentState(StrEnum):
+    OFF = "off"
+    STARTING = "starting"
+    READY = "ready"
+
+
+@dataclass(frozen=True, slots=True)
+class AgentStatus:
+    spec: AgentSpec
+    log: Path
+    """Where its stderr goes."""
+    state: AgentState = AgentState.OFF
+    info: AgentInfo | None = None
+    """Of the latest process, even after its end."""
+    jobs: tuple[BackgroundJob, ...] = ()
+    commands: tuple[SlashCommand, ...] = ()
+    connected: bool = True
+    login: tuple[str, ...] = ()
+    """The command that the agent itself named when it needed a login."""
+
+    @property
+    def title(self) -> str:
+        return self.info.name if self.info and not self.spec.package else self.spec.title
+
+    @property
+    def is_ready(self) -> bool:
+        return self.state is AgentState.READY
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TrustQuestion:
+    """Its texts are as the user is shown them."""
+
+    agent: str
+    folder: str
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ListedRule:
+    rule: Rule
+    uses: int
+    grant: Grant | None
+    """None for a rule of the config, which only the user edits."""

@@ -1,0 +1,125 @@
+"""What can be read of a session. Each property gives the present state, and none can change it."""
+
+from collections.abc import Mapping
+
+from signoff.core.cards import WaitingCard
+from signoff.core.events import Ending
+from signoff.core.model_selection import ModelSelection
+from signoff.core.modes import Mode
+from signoff.core.prompts import Queued
+from signoff.core.requests import Request
+from signoff.core.status import Recovery
+from signoff.core.turn_state import Turn
+from signoff.session.internal.parts import Parts
+from signoff.session.values import AgentStatus, TrustQuestion, Workspace
+from signoff.store.records import SessionRecord
+
+
+class SessionView:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+
+    @property
+    def record(self) -> SessionRecord:
+        return self._parts.stored.record
+
+    @property
+    def workspace(self) -> Workspace:
+        return self._parts.workspace
+
+    @property
+    def agent(self) -> AgentStatus:
+        return self._parts.process.status
+
+    @property
+    def models(self) -> ModelSelection:
+        return self._parts.models.selection
+
+    @property
+    def mode(self) -> Mode:
+        return self._parts.stored.mode
+
+    @property
+    def pending_mode(self) -> Mode | None:
+        return self._parts.modes.pending
+
+    @property
+    def agent_mode_lags(self) -> bool:
+        return self._parts.modes.agent_lags
+
+    @property
+    def draft(self) -> str:
+        return self._parts.stored.draft
+
+    @property
+    def queue(self) -> tuple[Queued, ...]:
+        return self._parts.queue.items
+
+    @property
+    def turn(self) -> Turn | None:
+        return self._parts.runner.turn
+
+    @property
+    def last_heard(self) -> float:
+        """When the turn last showed a sign of life, on the monotonic clock."""
+        return self._parts.runner.last_heard
+
+    @property
+    def last_ending(self) -> Ending | None:
+        return self._parts.runner.last_ending
+
+    @property
+    def can_resend(self) -> bool:
+        return self._parts.runner.failed is not None
+
+    @property
+    def open_requests(self) -> Mapping[str, Request]:
+        """By their ids. They include those that the rules are still deciding."""
+        return self._parts.runner.open_requests
+
+    @property
+    def cards(self) -> Mapping[str, WaitingCard]:
+        """By the ids of their requests, the oldest first."""
+        return self._parts.cards.waiting
+
+    @property
+    def first_card(self) -> WaitingCard | None:
+        return next(iter(self.cards.values()), None)
+
+    def denied_with(self, request: Request) -> list[Request]:
+        return self._parts.runner.denied_with(request)
+
+    @property
+    def trust_question(self) -> TrustQuestion | None:
+        return self._parts.trust.question
+
+    @property
+    def recovery(self) -> Recovery | None:
+        return self._parts.notices.recovery
+
+    @property
+    def progress(self) -> str | None:
+        return self._parts.notices.progress
+
+    @property
+    def has_begun(self) -> bool:
+        return self._parts.stored.has_begun
+
+    @property
+    def is_stored(self) -> bool:
+        return self._parts.stored.is_stored
+
+    @property
+    def is_unused(self) -> bool:
+        return not (self.has_begun or self.draft.strip() or self.queue)
+
+    @property
+    def has_prompt_to_send(self) -> bool:
+        """The queue has a prompt that is not held."""
+        return self._parts.queue.next is not None
+
+    @property
+    def is_busy(self) -> bool:
+        """Something is still to come of the prompts sent so far."""
+        parts = self._parts
+        return bool(self.turn or self.has_prompt_to_send or parts.records.counting or parts.unasked.judging)

@@ -1,0 +1,35 @@
+"""Answering cards, and Stop. No answer is in the palette, which is searched by typing and closed by Enter."""
+
+from textual.events import Key
+
+from signoff.session.session import Session
+from signoff.tui.answering import Answering
+from signoff.tui.command import Group, command
+from signoff.tui.flash import Flash
+from signoff.tui.focus import Focus
+from signoff.tui.tabs import Tabs
+
+
+@command("allow", Group.CARDS, "Allow the card in view, once", "ctrl+y", in_palette=False)
+def allow(answering: Answering, key: Key) -> None:
+    answering.answer("allow", key)
+
+
+@command("deny", Group.CARDS, "Deny the card in view", "ctrl+n", in_palette=False)
+def deny(answering: Answering, key: Key) -> None:
+    answering.answer("deny", key)
+
+
+@command("stop", Group.CARDS, "Stop the turn and withdraw its cards", "escape", in_palette=False)
+def stop(session: Session) -> None:
+    session.stop()
+
+
+@command("next_card", Group.CARDS, "Go to the next waiting card in any session", "ctrl+x c", short="next card")
+def next_card(tabs: Tabs, flash: Flash) -> None:
+    waiting = next((tab for tab in [*tabs.others(), tabs.current] if tab.session.view.cards), None)
+    if waiting is None:
+        flash("No card is waiting")
+        return
+    tabs.show(waiting)
+    waiting.focus_state.move(Focus.PROMPT)

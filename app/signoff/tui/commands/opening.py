@@ -1,0 +1,131 @@
+"""Opening sessions: a new one, or a stored one from the list, where they are also renamed and deleted."""
+
+import time
+from functools import partial
+
+from signoff.core.failure import SignoffError
+from signoff.core.modes import Mode
+from signoff.core.text import ago
+from signoff.session.open_sessions import OpenSessions
+from signoff.session.opening import SessionOptions, delete_session
+from signoff.session.services import TOUR, Services
+from signoff.session.session import Session
+from signoff.store.records import SessionHit, SessionRecord
+from signoff.tui.command import Group, Run, command
+from signoff.tui.commands.this_session import rename_session
+from signoff.tui.composer import Composer
+from signoff.tui.flash import Flash
+from signoff.tui.flows import Flows
+from signoff.tui.tabs import Tabs
+from signoff_widgets.dialogs.confirm import Confirm
+from signoff_widgets.dialogs.page import Page
+from signoff_widgets.dialogs.picker import Picker, Row
+
+
+@command(
+    "new", Group.SESSIONS, "Open a new session in a tab", "ctrl+x n", slash="/new [worktree]", synonyms=("/clear",)
+)
+async def new(
+    argument: str, session: Session, composer: Composer, sessions: OpenSessions, tabs: Tabs, flash: Flash
+) -> None:
+    if argument not in ("", "worktree"):
+        raise SignoffError(f"/new does not know {argument}", remedy="/new worktree gives the session its own worktree.")
+    view = session.view
+    mode = None if view.mode is Mode.AUTO else view.mode
+    options = SessionOptions(view.workspace.project, view.record.agent, view.record.model, mode, bool(argument))
+    editor = composer.editor
+    draft = editor.draft
+    composer.is_opening_another = True
+    if options.worktree:
+        flash("Making a worktree…")
+    try:
+        opened = await tabs.open(await (sessions.tour(options) if options.agent == TOUR else sessions.new(options)))
+    finally:
+        composer.is_opening_another = False
+        flash.clear()
+    if editor.draft.startswith(draft) and editor.draft != draft:  # typed ahead, and meant for the new session
+        sources = editor.sources
+        opened.editor.set_draft(editor.draft.removeprefix(draft), sources[draft.count("@") :])
+        opened.composer.pasted_first = composer.pasted_first
+        editor.set_draft(draft, sources)
+    opened.session.start()
+
+
+@command("new_worktree", Group.SESSIONS, "Open a new session in a git worktree", "ctrl+x N", short="new worktree")
+async def new_worktree(run: Run) -> None:
+    await run(new, "worktree")
+
+
+@command(
+    "sessions",
+    Group.SESSIONS,
+    "Search, open, rename and delete sessions",
+    "ctrl+s",
+    slash="/sessions",
+    synonyms=("/continue", "/resume"),
+)
+async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Flows, flash: Flash) -> None:
+    project = session.view.workspace.project
+    hits: dict[str, SessionHit] = {}
+
+    async def search(query: str) -> list[Row]:
+        blank = {other.id for other in sessions.all if other.view.is_unused}
+        found = [hit for hit in await sessions.services.store.sessions(query) if hit.record.id not in blank]
+        hits.update((hit.record.id, hit) for hit in found)
+        found.sort(key=lambda hit: hit.record.project != str(project))
+        return [_row(hit, sessions, is_here=hit.record.project == str(project)) for hit in found]
+
+    async def change(key: str, record: SessionRecord) -> None:
+        try:
+            if key == "ctrl+d":
+                await _delete(record, sessions.services, tabs, flows, flash)
+            else:
+                await rename_session(record, "", sessions, flows)
+        except SignoffError as error:
+            await flows.ask(Page(error.failure.what, f"{error.failure.why}\n{error.failure.remedy}".strip()))
+        picker.reload()
+
+    def on_key(key: str, row: Row | None) -> None:
+        if row:
+            flows.start(partial(change, key, hits[row.key].record))
+
+    picker = Picker(
+        "Sessions",
+        placeholder="Search what was said in every session",
+        verb="Open",
+        keys={"ctrl+r": "Rename", "ctrl+d": "Delete"},
+        on_key=on_key,
+        search=search,
+        empty="No session is stored yet. One is kept from your first prompt on.",
+    )
+    row = await flows.ask(picker)
+    if not row:
+        return
+    if opened := tabs.find(row.key):
+        tabs.show(opened)
+    else:
+        opened = await tabs.open(await sessions.resume(row.key, SessionOptions(project)))
+        left = tabs.find(session.id)
+        if left and left.is_unused:
+            await tabs.close(left)
+    if hits[row.key].block is not None:
+        opened.call_after_refresh(opened.transcript.show_block, hits[row.key].block)
+
+
+def _row(hit: SessionHit, sessions: OpenSessions, *, is_here: bool) -> Row:
+    record = hit.record
+    place = "" if is_here else sessions.services.short(record.project)
+    agent = record.agent.partition(":")[0]
+    detail = " · ".join(filter(None, (place, record.branch, agent, ago(time.time() - record.updated))))
+    group = "This project" if is_here else "Other projects"
+    return Row(record.id, record.shown_title, detail, group, hit.snippet, marked=sessions.find(record.id) is not None)
+
+
+async def _delete(record: SessionRecord, services: Services, tabs: Tabs, flows: Flows, flash: Flash) -> None:
+    if tabs.find(record.id):
+        raise SignoffError("This session is open in a tab", remedy="Close it first, with /close.")
+    text = f"“{record.shown_title}”, its prompts and its checkpoints go for good. Its decisions stay in signoff log."
+    if await flows.ask(Confirm("Delete the session?", text, {"y": "Delete"})):
+        flash(await delete_session(services, record) or "Deleted")
+        for tab in list(tabs.all):
+            await tab.composer.reload_history()

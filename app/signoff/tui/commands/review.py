@@ -1,0 +1,57 @@
+"""`/diff`, `/undo` and `/redo`."""
+
+from signoff.core.review import UndoPlan, UndoResult
+from signoff.session.session import Session
+from signoff.tui.command import Group, command
+from signoff.tui.composer import Composer
+from signoff.tui.external_editor import edit_file
+from signoff.tui.flash import Flash
+from signoff.tui.flows import Flows
+from signoff.tui.user_terminal import UserTerminal
+from signoff_widgets.transcript.view import TranscriptView
+
+
+@command("diff", Group.READING, "Review what the last turn or the session changed", "ctrl+x d", slash="/diff")
+async def diff(session: Session, composer: Composer, terminal: UserTerminal, flows: Flows, flash: Flash) -> None:
+    from signoff_widgets.review.screen import ReviewScreen
+
+    async def edit(path: str, line: int | None) -> None:
+        await edit_file(terminal, session.view.workspace.working / path, line)
+
+    screen = ReviewScreen(session.review, session.revert, edit)
+    screen.on_comments = composer.keep_comments
+    comments = await flows.ask(screen)
+    composer.keep_comments("")
+    if comments:
+        composer.offer_text(comments)
+        flash("Enter sends your comments")
+
+
+@command(
+    "undo",
+    Group.READING,
+    "Undo the last turn's changes, after a preview",
+    "ctrl+x u",
+    slash="/undo",
+    synonyms=("/rewind",),
+)
+async def undo(session: Session, composer: Composer, transcript: TranscriptView, flows: Flows) -> None:
+    if result := await _preview_and_apply(await session.plan_undo(), session, flows):
+        composer.offer_again(result.prompt)
+        transcript.follow()
+
+
+@command("redo", Group.READING, "Take back an undo", "ctrl+x r", slash="/redo")
+async def redo(session: Session, composer: Composer, transcript: TranscriptView, flows: Flows) -> None:
+    plan = await session.plan_undo(redo=True)
+    if await _preview_and_apply(plan, session, flows):
+        if composer.editor.draft == plan.prompt:
+            composer.editor.take()
+        transcript.follow()
+
+
+async def _preview_and_apply(plan: UndoPlan, session: Session, flows: Flows) -> UndoResult | None:
+    from signoff_widgets.review.undo import UndoPreview
+
+    ticked = await flows.ask(UndoPreview(plan))
+    return None if ticked is None else await session.apply_undo(plan, frozenset(ticked))

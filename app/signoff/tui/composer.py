@@ -1,0 +1,116 @@
+"""A tab's prompt: its editor, the draft that is stored against a crash, and its history."""
+
+from collections.abc import Sequence
+
+from signoff.core.events import Level
+from signoff.core.failure import SignoffError
+from signoff.core.mentions import Sources, filled
+from signoff.session.opening import draft_left_behind
+from signoff.session.services import Services
+from signoff.session.session import Session
+from signoff.session.values import AgentState
+from signoff.tui.flash import Flash
+from signoff.tui.mention_sources import MentionSources
+from signoff.tui.redraw import Redraw
+from signoff_widgets.prompt.editor import PromptEditor
+from signoff_widgets.prompt.menu import CompletionMenu
+
+
+class Composer:
+    def __init__(
+        self, session: Session, services: Services, mentions: MentionSources, flash: Flash, redraw: Redraw
+    ) -> None:
+        self.menu = CompletionMenu()
+        self.editor = PromptEditor(self.menu)
+        self.pasted_first = False
+        """The draft did not begin with typing, so a `!` at its start is text."""
+        self.is_opening_another = False
+        """A new session is on its way, and what is typed here meanwhile is meant for that one."""
+        self._session = session
+        self._services = services
+        self._mentions = mentions
+        self._flash = flash
+        self._redraw = redraw
+        self._stored_draft = session.view.draft
+        self._on_cards: Sequence[str] = ()
+        self._comments = ""
+        self.shows_shell_command = False
+        """`is_shell_command` as of the last edit, for the hints, which must not expand a large draft each time."""
+
+    @property
+    def is_shell_command(self) -> bool:
+        return self.editor.draft.startswith("!") and not self.editor.draft.startswith("![") and not self.pasted_first
+
+    def restore_draft(self) -> None:
+        self.offer_text(self._stored_draft)
+        self.editor.on_change = self._draft_changed
+
+    def offer_text(self, text: str, sources: Sources = ()) -> None:
+        """Puts text into the prompt, after whatever is there. Without `sources` it attaches nothing."""
+        if text:
+            editor = self.editor
+            self.pasted_first |= editor.is_empty
+            editor.set_draft(text if editor.is_empty else f"{editor.draft}\n{text}", editor.sources + sources)
+
+    def offer_again(self, prompt: str) -> None:
+        """Puts back a prompt that was sent or queued, with the mentions that it had."""
+        self.offer_text(prompt, self._mentions.of(prompt))
+
+    def paste(self, text: str) -> None:
+        self.pasted_first |= self.editor.is_empty and bool(text)
+        self.editor.paste(text)
+
+    def keep_comments(self, comments: str) -> None:
+        """Stores the comments of a review that is still open, along with the draft."""
+        if comments != self._comments:
+            self._comments = comments
+            self._store_draft()
+
+    def keep_typed_on_cards(self, texts: Sequence[str]) -> None:
+        texts = tuple(filter(None, texts))
+        if texts != self._on_cards:
+            self._on_cards = texts
+            self._store_draft()
+
+    def add_history(self, text: str, sources: Sources = ()) -> None:
+        self._services.store.add_history(text, self._session.id)
+        self._mentions.note(text, filled(text, sources))
+
+    async def reload_history(self) -> None:
+        self.editor.set_history(await self._services.store.history(), self._mentions.of)
+
+    async def load_history(self) -> None:
+        await self._mentions.synchronise()
+        if self.editor.draft == self._stored_draft:
+            self.editor.set_draft(self._stored_draft, self._mentions.of(self._stored_draft))
+        try:
+            history = await self._services.store.history()
+            left_behind = await draft_left_behind(self._services, self._session)
+        except SignoffError as error:
+            self._flash(str(error), Level.ERROR)
+            return
+        self.editor.set_history([*history, left_behind] if left_behind else history, self._mentions.of)
+        if left_behind:
+            self._flash("Your last session here has an unsent draft: ↑ brings it back")
+
+    def _store_draft(self) -> str:
+        """Returns the editor's part. No card or review outlives signoff, so their text comes back in the prompt."""
+        kept = self.editor.draft_to_keep
+        draft = kept.expanded
+        self._session.set_draft("\n".join(filter(None, (draft, *self._on_cards, self._comments))))
+        self._mentions.note(self._session.view.draft, kept.expanded_sources, self._session.id)
+        return draft
+
+    def _draft_changed(self) -> None:
+        view = self._session.view
+        was_empty = not view.draft
+        draft = self._store_draft()
+        self.pasted_first &= not self.editor.is_empty
+        is_shell_command = self.is_shell_command
+        if is_shell_command != self.shows_shell_command or view.queue or view.cards:
+            self.shows_shell_command = is_shell_command
+            self._redraw.soon()
+        # A session that was opened to be read gets its agent once the user writes to it.
+        is_writing = was_empty and draft[:1] not in ("", "/", "!") and not view.recovery
+        if is_writing and view.agent.state is AgentState.OFF and view.has_begun:
+            self._session.start()

@@ -1,0 +1,58 @@
+"""The open tabs, and which of them is in view."""
+
+from collections.abc import Callable
+from typing import Any
+
+from textual.screen import Screen
+
+from signoff.session.open_sessions import OpenSessions
+from signoff.session.session import Session
+from signoff.tui.redraw import Redraw
+from signoff.tui.tab import Tab
+
+
+class Tabs:
+    def __init__(
+        self, screen: Screen[Any], sessions: OpenSessions, make: Callable[[Session], Tab], redraw: Redraw
+    ) -> None:
+        self._screen = screen
+        self._sessions = sessions
+        self._make = make
+        self._redraw = redraw
+        self.all = [make(session) for session in sessions.all]
+        self.current = self.all[0]
+
+    def find(self, session_id: str) -> Tab | None:
+        return next((tab for tab in self.all if tab.session.id == session_id), None)
+
+    def others(self) -> list[Tab]:
+        """The tabs after the current one, then those before it. A tab that is alone is its own next one."""
+        index = self.all.index(self.current)
+        return [*self.all[index + 1 :], *self.all[:index]] or [self.current]
+
+    async def open(self, session: Session) -> Tab:
+        tab = self._make(session)
+        tab.display = False
+        await self._screen.mount(tab, after=self.all[-1])
+        self.all.append(tab)
+        self.show(tab)
+        tab.begin()
+        return tab
+
+    async def close(self, tab: Tab) -> None:
+        """Closes a tab and its session. It must not be the only tab."""
+        index = self.all.index(tab)
+        self.all.remove(tab)
+        if tab is self.current:
+            self.show(self.all[min(index, len(self.all) - 1)])
+        self._sessions.close(tab.session)
+        self._redraw.soon()
+        await tab.remove()
+
+    def show(self, tab: Tab) -> None:
+        self.current.display = False
+        self.current = tab
+        tab.display = True
+        tab.focus_state.leave_card()
+        tab.look_up_branch()
+        self._redraw.now()

@@ -1,0 +1,62 @@
+"""What a checkpoint's git index cannot hold, and the seed: a copy of both, from which the next session starts."""
+
+import json
+import os
+import shutil
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from signoff.workspace import disk
+from signoff.workspace.checkpoints.steps import FileVersion
+from signoff.workspace.disk import Stamp
+
+IndexEntry = tuple[int, str]
+"""A mode as git keeps it, and a blob."""
+
+
+@dataclass(slots=True)
+class IndexNotes:
+    usual: int
+    """The permissions of a new file."""
+    modes: dict[str, int] = field(default_factory=dict)
+    """Those that differ from the usual: git keeps only the executable bit."""
+    recent: dict[str, Stamp] = field(default_factory=dict)
+    skipped: dict[str, tuple[Stamp, str]] = field(default_factory=dict)
+    inodes: dict[str, int] = field(default_factory=dict)
+    """Of every file in the index. They tell a file that was changed or renamed from one that was moved in."""
+
+    def plain_mode(self, mode: int) -> int:
+        executable = (self.usual & 0o444) >> 2 if mode & 0o100 else 0
+        return stat.S_IFLNK if stat.S_ISLNK(mode) else stat.S_IFREG | self.usual | executable
+
+    def forget(self, name: str) -> None:
+        for table in (self.modes, self.recent, self.inodes):
+            table.pop(name, None)
+
+    def version(self, name: str, entry: IndexEntry | None) -> FileVersion | None:
+        return entry and FileVersion(entry[1], self.modes.get(name, self.plain_mode(entry[0])))
+
+
+def save_seed(store: Path, index: Path, notes: IndexNotes) -> None:
+    """Spares the next session from reading every file again."""
+    seed = store / "seed.index"
+    seed.unlink(missing_ok=True)
+    kept = json.dumps([notes.usual, notes.modes, notes.recent, notes.skipped, notes.inodes])
+    disk.write(seed.with_suffix(".json"), kept.encode(), None)
+    if index.exists():
+        os.replace(shutil.copy2(index, seed.with_suffix(".new")), seed)
+
+
+def from_seed(store: Path, index: Path) -> IndexNotes:
+    """Copies the seed to `index`, and returns its notes. Without a seed, the notes are empty."""
+    seed = store / "seed.index"
+    try:
+        usual, modes, recent, skipped, inodes = json.loads(seed.with_suffix(".json").read_bytes())
+        # With its time, by which git knows the entries that may have changed just as it was written.
+        shutil.copy2(seed, index)
+    except (FileNotFoundError, ValueError):
+        return IndexNotes(stat.S_IMODE((store / "HEAD").stat().st_mode))
+    recent = {name: tuple(stamp) for name, stamp in recent.items()}
+    skipped = {name: (tuple(stamp), why) for name, (stamp, why) in skipped.items()}
+    return IndexNotes(usual, modes, recent, skipped, inodes)
