@@ -3,7 +3,6 @@
 import asyncio
 import json
 import shutil
-from dataclasses import replace
 
 import pytest
 
@@ -11,6 +10,7 @@ from signoff.agents.catalogue import CATALOGUE
 from signoff.agents.install import install
 from signoff.agents.spec import locate
 from signoff.core.failure import SignoffError
+from signoff.core.value import replace
 from tests.waiting import until
 
 CLAUDE = CATALOGUE["claude"]

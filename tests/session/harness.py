@@ -1,9 +1,9 @@
 """Builds sessions for tests, on any agent, and reads them back."""
 
 from contextlib import asynccontextmanager
-from dataclasses import replace
 
 from signoff.core.transcript import AgentText, Notice, ToolUse, TurnSummary, UserMessage
+from signoff.core.value import replace
 from signoff.session.opening import SessionOptions, new_session, resume_session
 from signoff.session.services import Services, Timeouts
 from signoff.store.paths import config_path

@@ -1,5 +1,4 @@
 import asyncio
-from dataclasses import replace
 
 import pytest
 
@@ -10,6 +9,7 @@ from signoff.core.modes import Mode
 from signoff.core.requests import Allow, Deny, PermissionRequest, Question, QuestionRequest, Reply, Withdraw
 from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, ToolStatus
 from signoff.core.transcript import ToolUse
+from signoff.core.value import replace
 from signoff.store.store import Store
 from tests.session.harness import blocks, card, decisions, endings, idle, notices, prompts
 from tests.waiting import until

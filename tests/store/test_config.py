@@ -2,6 +2,7 @@ import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
+from signoff.core.value import replace
 from signoff.store.config import AgentConfig, Config, Notify, Permissions, ShellConfig, load_config
 
 TEXT = """\
@@ -53,17 +54,21 @@ def path(tmp_path):
     return tmp_path / "config.toml"
 
 
+def settings_in(path):
+    return replace(load_config(path), file=Config().file)
+
+
 def test_a_missing_or_empty_file_gives_the_defaults(path):
-    assert load_config(path) == Config()
+    assert settings_in(path) == Config()
     path.write_text("")
-    assert load_config(path) == Config()
+    assert settings_in(path) == Config()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_every_key_is_read_whatever_the_bom_and_line_ends(path, encoding, newline):
     path.write_text(TEXT, encoding=encoding, newline=newline)
-    assert load_config(path) == CONFIG
+    assert settings_in(path) == CONFIG
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,13 @@ import random
 import sqlite3
 import sys
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.core.transcript import AgentText
+from signoff.core.value import replace
 from signoff.store import database, schema
 from signoff.store import store as store_module
 from signoff.store.database import FILE_NAME

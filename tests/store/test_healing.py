@@ -5,12 +5,12 @@ import json
 import random
 import shutil
 import threading
-from dataclasses import replace
 
 import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.core.transcript import AgentText, UserMessage
+from signoff.core.value import replace
 from signoff.processes import journal_mode
 from signoff.store import approvals, codec, rescue, sessions
 from signoff.store.database import FILE_NAME

@@ -1,7 +1,6 @@
 import asyncio
 import random
 import stat
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.core.tools import ToolStatus
 from signoff.core.transcript import AgentText, Transcript, UserMessage
+from signoff.core.value import replace
 from signoff.store import blocks, preferences
 from signoff.store.database import Database
 from signoff.store.paths import config_path, data_path

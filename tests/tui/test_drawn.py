@@ -2,7 +2,6 @@
 
 import random
 import re
-from dataclasses import replace
 
 import pytest
 from textual._compositor import CompositorUpdate
@@ -11,6 +10,7 @@ from signoff.core.events import RequestOpened
 from signoff.core.guard import SETTLING, Ignored
 from signoff.core.requests import Choice, Deny, Question, QuestionRequest, Withdraw
 from signoff.core.tools import Footprint
+from signoff.core.value import replace
 from signoff.terminal.emulator import Emulator
 from tests.tui.driving import ENTER, ESC, PAGE_DOWN, TAB, ctrl
 from tests.tui.test_cards import ALLOW, DENY, nothing_was_answered

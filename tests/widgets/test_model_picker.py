@@ -1,7 +1,6 @@
-from dataclasses import replace
-
 from signoff.core.failure import Failure
 from signoff.core.models import Model, ModelChoice, ModelList, Provider
+from signoff.core.value import replace
 from signoff_widgets.model_picker import ModelPicker
 from tests.waiting import until
 from tests.widgets.stage import HOSTILE, HOSTILE_SHOWN, stage

@@ -1,11 +1,11 @@
 import os
-from dataclasses import replace
 
 import pytest
 
 from signoff.core.diffs import apply_hunks
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, ChangeKind, FileChange, Footprint
+from signoff.core.value import replace
 from signoff.workspace import disk
 from signoff.workspace.inspection import changed_since, inspect
 from tests.workspace.project import command_request, edit_request, numbered, put

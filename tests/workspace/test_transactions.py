@@ -7,12 +7,12 @@ import stat
 import struct
 import sys
 from contextlib import suppress
-from dataclasses import replace
 
 import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.core.tools import FileChange
+from signoff.core.value import replace
 from signoff.workspace.checkpoints.service import check_checkpoints, follow_project
 from signoff.workspace.disk import Content
 from signoff.workspace.inspection import inspect

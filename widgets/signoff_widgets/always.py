@@ -1,12 +1,12 @@
 """Shows the rule that "always" would save, before it is saved. Enter does nothing here, so typing cannot grant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from textual.events import Key
 from textual.strip import Strip
 
 from signoff.core.text import reveal
+from signoff.core.value import Value
 from signoff_widgets.dialogs.allowing import AllowingDialog
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.prose import hanging, prose
@@ -15,8 +15,7 @@ from signoff_widgets.drawing.window import Window
 from signoff_widgets.keys import key_label, typed_text
 
 
-@dataclass(frozen=True, slots=True)
-class Granted:
+class Granted(Value):
     rules: tuple[str, ...]
     for_project: bool
 

@@ -1,13 +1,13 @@
 """Picks a model. It opens at once, fills as the lists arrive, and says what is wrong with any that do not."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 from textual.events import Key
 from textual.strip import Strip
 
 from signoff.core.models import Model, ModelChoice, ModelList
 from signoff.core.text import one_line
+from signoff.core.value import replace
 from signoff_widgets.dialogs.picker import ListDialog
 from signoff_widgets.dialogs.rows import Row, filtered
 from signoff_widgets.drawing.frame import Hint

@@ -1,7 +1,6 @@
 """The rows just above the prompt: queued prompts, a passing message, and the keys that matter now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from textual.geometry import Size
 from textual.strip import Strip
@@ -9,6 +8,7 @@ from textual.widget import Widget
 
 from signoff.core.events import Level
 from signoff.core.text import one_line
+from signoff.core.value import Value
 from signoff_widgets.drawing.field import Field
 from signoff_widgets.drawing.frame import Hint, hint_lines
 from signoff_widgets.drawing.prose import prose
@@ -20,8 +20,7 @@ _MESSAGE_ROWS = 6
 _MARGIN = 2
 
 
-@dataclass(frozen=True, slots=True)
-class Notes:
+class Notes(Value):
     queue: Sequence[tuple[str, str]] = ()
     """Each prompt's state in a word, and its text."""
     message: tuple[Level, str] | None = None

@@ -1,13 +1,13 @@
 """The colours of each theme, by meaning. Widgets that draw their own lines take them from here."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from textual.app import App
 
+from signoff.core.value import Value
 
-@dataclass(frozen=True, slots=True)
-class Palette:
+
+class Palette(Value):
     """Each value is a Rich colour. Colour is never the only sign of a meaning."""
 
     name: str

@@ -1,12 +1,12 @@
 """Makes the adapter for an agent. Adapters are imported only then, because they would delay the first frame."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from signoff.agents.port import Agent
 from signoff.agents.spec import AgentSpec, locate, login_command
 from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.value import replace
 
 
 def make_agent(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> Agent:

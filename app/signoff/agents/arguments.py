@@ -15,6 +15,7 @@ from urllib.parse import unquote
 from signoff.core.patches import changes_in, is_patch
 from signoff.core.text import well_formed
 from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, Search
+from signoff.core.value import Value
 
 # An argument is known by its name in lower case and without separators, or by the last word of that name.
 _COMMANDS = frozenset("command commands cmd cmds cmdline commandline script argv exec program executable".split())
@@ -42,8 +43,7 @@ _INERT_TOOLS = frozenset(
 _DEEPEST, _MOST_VALUES = 32, 20_000
 
 
-@dataclass(frozen=True, slots=True)
-class PathBase:
+class PathBase(Value):
     """What an agent's paths are relative to."""
 
     directory: str
@@ -64,8 +64,7 @@ class PathBase:
         return path.removeprefix(self.directory + "/")
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(Value):
     footprint: Footprint
     placed: frozenset[str]
     """The arguments that the footprint shows in full."""

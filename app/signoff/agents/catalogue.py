@@ -3,10 +3,10 @@
 import os
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 
 from signoff.agents.spec import AgentSpec, Package, ProjectConfig
 from signoff.core.failure import SignoffError
+from signoff.core.value import replace
 
 # Otherwise its shell stays where a `cd` left it, and a command runs in another folder than its card names.
 _CLAUDE_STAYS = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}

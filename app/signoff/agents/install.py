@@ -12,13 +12,13 @@ import shutil
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.agents.spec import AgentSpec, Package, copy_folder
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.core.text import plain_output
+from signoff.core.value import Value
 from signoff.processes.child import Child
 from signoff.processes.locks import locked
 
@@ -57,8 +57,7 @@ async def install(spec: AgentSpec, environment: Mapping[str, str], data: Path, p
     return spec.package.program(link, spec.command[0])
 
 
-@dataclass(frozen=True, slots=True)
-class _Installation:
+class _Installation(Value):
     spec: AgentSpec
     package: Package
     environment: Mapping[str, str]

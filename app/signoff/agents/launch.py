@@ -1,15 +1,14 @@
 """Where and how an agent is to run. Every process of an agent is started here, which a lint rule enforces."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.core.tools import Action
+from signoff.core.value import Value
 from signoff.processes.child import LINE_LIMIT, Child
 
 
-@dataclass(frozen=True, slots=True)
-class Launch:
+class Launch(Value):
     directory: Path
     """The folder that the agent works in."""
     environment: Mapping[str, str]

@@ -7,7 +7,6 @@ one step. They take effect in the order of the calls, and their failures come ba
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 
 from signoff.agents.launch import Launch
 from signoff.core.events import AgentEvent
@@ -15,13 +14,13 @@ from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer
+from signoff.core.value import Value
 
 Emit = Callable[[AgentEvent], None]
 MESSAGE_LIMIT = 64 * 1024 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class AgentInfo:
+class AgentInfo(Value):
     name: str
     version: str
     session_id: str

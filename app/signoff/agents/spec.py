@@ -3,14 +3,14 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from signoff.core.value import Value, field
 
-@dataclass(frozen=True, slots=True)
-class Package:
+
+class Package(Value):
     """The release that we tested, and what it runs on."""
 
     runtime: Literal["node", "python"]
@@ -28,8 +28,7 @@ class Package:
         return folder / ("node_modules/.bin" if self.runtime == "node" else "bin") / name
 
 
-@dataclass(frozen=True, slots=True)
-class ProjectConfig:
+class ProjectConfig(Value):
     """A file or folder of a project's from which an agent takes hooks, plugins, MCP commands or permissions."""
 
     path: str
@@ -41,8 +40,7 @@ class ProjectConfig:
     """For a file of variables: it counts only if it sets one that this expression matches."""
 
 
-@dataclass(frozen=True, slots=True)
-class AgentSpec:
+class AgentSpec(Value):
     name: str
     """What `--agent` takes."""
     title: str
@@ -50,7 +48,7 @@ class AgentSpec:
     protocol: Literal["opencode", "acp"]
     command: tuple[str, ...]
     """Its program is looked for on PATH, and then in our own copy of `package`."""
-    environment: Mapping[str, str] = field(default_factory=dict, hash=False)
+    environment: Mapping[str, str] = field(default_factory=dict)
     """Added to the user's."""
     package: Package | None = None
     """What `signoff install` installs."""
@@ -66,7 +64,7 @@ class AgentSpec:
     """Files and folders of the user's own, under `~` or under the `$VARIABLE` that moves them."""
     protected: tuple[str, ...] = ()
     """Further paths, from the config file."""
-    trusting: Mapping[str, str] = field(default_factory=dict, hash=False)
+    trusting: Mapping[str, str] = field(default_factory=dict)
     """Variables that tell the agent to trust its folder. The user's own values win."""
     telltale_mode: str | None = None
     """A mode that only this agent has, by which it is known under another name."""

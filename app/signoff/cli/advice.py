@@ -1,9 +1,9 @@
 """A session's notices were written for the screen. This puts their advice in terms of the command line."""
 
 import re
-from dataclasses import replace
 
 from signoff.core.transcript import Notice
+from signoff.core.value import replace
 
 _SLASH_COMMAND = re.compile(r"(?:^|(?<= ))/(login|retry|restart|model|agent|diff|queue|jobs|rules)(?=[ .,]|$)")
 _OTHER_MODEL = "--model ID picks another model."

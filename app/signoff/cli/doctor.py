@@ -5,7 +5,6 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from signoff.agents.catalogue import CATALOGUE
@@ -19,6 +18,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.redaction import redact
 from signoff.core.text import count
 from signoff.core.transcript import Notice
+from signoff.core.value import replace
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions
 from signoff.session.services import Services

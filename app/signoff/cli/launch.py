@@ -4,7 +4,6 @@ import os
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from signoff.agents.spec import is_server_url
@@ -12,6 +11,7 @@ from signoff.cli.arguments import command_like
 from signoff.cli.output import complain
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
+from signoff.core.value import replace
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions, latest_session
 from signoff.session.services import ACP_PREFIX, ATTACH_PREFIX, Services

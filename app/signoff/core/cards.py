@@ -1,13 +1,11 @@
 """A request as the user sees it."""
 
-from dataclasses import dataclass
-
 from signoff.core.diffs import FileDiff
 from signoff.core.requests import Request
+from signoff.core.value import Value
 
 
-@dataclass(frozen=True, slots=True)
-class Card:
+class Card(Value):
     request: Request
     diffs: tuple[FileDiff, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -17,8 +15,7 @@ class Card:
     """The diffs apply exactly to the files on disk, so a part of them can be allowed."""
 
 
-@dataclass(frozen=True, slots=True)
-class WaitingCard:
+class WaitingCard(Value):
     card: Card
     allowing: bool = False
     """An allow is on its way through the checkpoint and the record."""

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Container, Sequence
-from dataclasses import replace
 
 from signoff.core.requests import Choice
+from signoff.core.value import replace
 
 
 class OwnWords(str):

@@ -1,23 +1,19 @@
 """What the user, or a rule acting for them, tells the state machine to do."""
 
-from dataclasses import dataclass
-
 from signoff.core.requests import Outcome
+from signoff.core.value import Value
 
 
-@dataclass(frozen=True, slots=True)
-class BeginTurn:
+class BeginTurn(Value):
     turn_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class AllowRequest:
+class AllowRequest(Value):
     request_id: str
     by: str
 
 
-@dataclass(frozen=True, slots=True)
-class DenyRequest:
+class DenyRequest(Value):
     request_id: str
     by: str
     reason: str = ""
@@ -25,15 +21,13 @@ class DenyRequest:
     """`PARTLY_ALLOWED` when we wrote a part ourselves: to the agent that is still a deny."""
 
 
-@dataclass(frozen=True, slots=True)
-class AnswerQuestion:
+class AnswerQuestion(Value):
     request_id: str
     by: str
     answers: tuple[tuple[str, ...], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Stop:
+class Stop(Value):
     by: str = "Stop"
 
 

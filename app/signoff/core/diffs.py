@@ -4,10 +4,10 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from signoff.core.tools import ChangeKind, FileChange
+from signoff.core.value import Value
 
 CONTEXT = 3
 # difflib is cubic at worst. Where it could take more steps than this, only lines unique to both sides are matched.
@@ -16,8 +16,7 @@ _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-@dataclass(frozen=True, slots=True)
-class Hunk:
+class Hunk(Value):
     old_start: int
     """How many lines of the old text come before it."""
     new_start: int
@@ -33,8 +32,7 @@ class Hunk:
         return [line[1:] for line in self.lines if line[0] != "-"]
 
 
-@dataclass(frozen=True, slots=True)
-class FileDiff:
+class FileDiff(Value):
     """One file's change, ready to draw."""
 
     path: str

@@ -1,6 +1,5 @@
 """Everything that an agent can tell a session. Adapters translate their wire format into these."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from signoff.core.failure import Failure
@@ -8,6 +7,7 @@ from signoff.core.models import ModelChoice, Usage
 from signoff.core.prompts import SlashCommand
 from signoff.core.requests import PermissionRequest, Request
 from signoff.core.tools import BackgroundJob, PlanStep, ToolCall
+from signoff.core.value import Value
 
 
 class Level(StrEnum):
@@ -24,44 +24,38 @@ class Ending(StrEnum):
     FAILED = "failed"
 
 
-@dataclass(frozen=True, slots=True)
-class TurnStarted:
+class TurnStarted(Value):
     """The agent began work that no prompt of ours asked for. A `TurnEnded` with the same id follows."""
 
     turn_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class TurnEnded:
+class TurnEnded(Value):
     turn_id: str
     ending: Ending
     failure: Failure | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class PreambleSent:
+class PreambleSent(Value):
     """The agent has the preamble of this turn's prompt, so no later prompt needs to carry it."""
 
     turn_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class PreambleLost:
+class PreambleLost(Value):
     """The agent has not kept the prompt after all. It comes before the turn's end."""
 
     turn_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class TextAdded:
+class TextAdded(Value):
     part_id: str
     """Names one run of text. Never reused, not even by a restarted agent."""
     text: str
     reasoning: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class TextSettled:
+class TextSettled(Value):
     """The whole text of a part, which repairs any gap in what was streamed. Safe to repeat."""
 
     part_id: str
@@ -69,62 +63,53 @@ class TextSettled:
     reasoning: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ToolUpdated:
+class ToolUpdated(Value):
     call: ToolCall
 
 
-@dataclass(frozen=True, slots=True)
-class PlanUpdated:
+class PlanUpdated(Value):
     steps: tuple[PlanStep, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class UsageUpdated:
+class UsageUpdated(Value):
     usage: Usage
     """A field that is None keeps its last value."""
     subagent: str = ""
     """The id of a subagent's session, for a cost that the main agent's total leaves out."""
 
 
-@dataclass(frozen=True, slots=True)
-class RequestOpened:
+class RequestOpened(Value):
     """Safe to repeat."""
 
     request: Request
 
 
-@dataclass(frozen=True, slots=True)
-class RequestChanged:
+class RequestChanged(Value):
     """The agent has described an open request anew. An answer to the earlier form must not count for this one."""
 
     request: PermissionRequest
 
 
-@dataclass(frozen=True, slots=True)
-class RequestExpired:
+class RequestExpired(Value):
     """The agent no longer waits for this request, or our answer to it did not count."""
 
     request_id: str
     why: str
 
 
-@dataclass(frozen=True, slots=True)
-class AllowedElsewhere:
+class AllowedElsewhere(Value):
     """The agent has obeyed an allow that we did not send, whatever our own answer was or would have been."""
 
     request: PermissionRequest
 
 
-@dataclass(frozen=True, slots=True)
-class StopNeeded:
+class StopNeeded(Value):
     """The agent has got round our cards, so its turn must not go on."""
 
     cause: Failure
 
 
-@dataclass(frozen=True, slots=True)
-class RetryScheduled:
+class RetryScheduled(Value):
     """The agent will call its provider again. The next text or tool call means that it got through."""
 
     cause: str
@@ -133,43 +118,36 @@ class RetryScheduled:
     """Seconds since the epoch."""
 
 
-@dataclass(frozen=True, slots=True)
-class NoticeRaised:
+class NoticeRaised(Value):
     level: Level
     text: str
     detail: str = ""
     remedy: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class ModelReported:
+class ModelReported(Value):
     """The model that the agent uses now."""
 
     choice: ModelChoice
 
 
-@dataclass(frozen=True, slots=True)
-class ModelsChanged:
+class ModelsChanged(Value):
     """The agent's model lists are worth fetching again."""
 
 
-@dataclass(frozen=True, slots=True)
-class CommandsListed:
+class CommandsListed(Value):
     commands: tuple[SlashCommand, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class BackgroundChanged:
+class BackgroundChanged(Value):
     jobs: tuple[BackgroundJob, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class ConnectionChanged:
+class ConnectionChanged(Value):
     connected: bool
 
 
-@dataclass(frozen=True, slots=True)
-class AgentExited:
+class AgentExited(Value):
     """The last event, sent after all of the agent's output was read. Not sent when we closed the agent."""
 
     status: int | None

@@ -1,7 +1,8 @@
 """A failure as the user reads it: what failed, why, and what to do next."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from signoff.core.value import Value
 
 
 class FailureKind(StrEnum):
@@ -17,8 +18,7 @@ class FailureKind(StrEnum):
     OTHER = "other"
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(Value):
     what: str
     why: str = ""
     remedy: str = ""

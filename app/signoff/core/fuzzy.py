@@ -1,8 +1,9 @@
 """Fuzzy search. Each word of the query must occur in the text, whole or with gaps; case and word order are free."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import TypeVar
+
+from signoff.core.value import Value
 
 T = TypeVar("T")
 
@@ -14,8 +15,7 @@ _IN_LAST_PART = 8
 _GAP = 9
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(Value):
     score: float
     """Higher is better. Scores compare only for one query."""
     positions: tuple[int, ...]

@@ -1,11 +1,11 @@
 """A conversation as text for another agent to carry on, cut to a budget."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from signoff.core.text import count, head_and_tail
 from signoff.core.tools import StepStatus
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
+from signoff.core.value import Value
 
 HANDOVER_BUDGET = 60_000
 """Characters: about 15,000 tokens."""
@@ -19,8 +19,7 @@ _CLOSING = "\n</conversation>\n\nMy next message follows."
 _GAP = "[{} left out here]"
 
 
-@dataclass(frozen=True, slots=True)
-class Handover:
+class Handover(Value):
     text: str
     left_out: int
     """How many entries did not fit the budget."""

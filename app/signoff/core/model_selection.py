@@ -1,15 +1,14 @@
 """The models that an agent lists, and which of them a session uses."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from signoff.core.failure import SignoffError
 from signoff.core.models import Model, ModelChoice, ModelList
+from signoff.core.value import Value, replace
 
 
-@dataclass(frozen=True, slots=True)
-class ModelSelection:
+class ModelSelection(Value):
     lists: Mapping[str, ModelList]
     chosen: ModelChoice | None
     """By the user."""

@@ -1,13 +1,12 @@
 """Models, and what they cost."""
 
 import math
-from dataclasses import dataclass, replace
 
 from signoff.core.failure import Failure
+from signoff.core.value import Value, replace
 
 
-@dataclass(frozen=True, slots=True)
-class ModelChoice:
+class ModelChoice(Value):
     id: str
     """What `--model` takes: "provider/model" for OpenCode."""
     variant: str | None = None
@@ -22,8 +21,7 @@ class ModelChoice:
         return cls(model, variant or None)
 
 
-@dataclass(frozen=True, slots=True)
-class Model:
+class Model(Value):
     id: str
     name: str
     provider: str
@@ -35,14 +33,12 @@ class Model:
     variants: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Provider:
+class Provider(Value):
     id: str
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class ModelList:
+class ModelList(Value):
     """One of an agent's lists, as the picker shows it. With rows and a failure, the rows are stale."""
 
     name: str
@@ -53,8 +49,7 @@ class ModelList:
     failure: Failure | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class RunningTotal:
+class RunningTotal(Value):
     """A cost that an agent adds up by itself, as it last reported it."""
 
     subagent: str
@@ -72,8 +67,7 @@ class RunningTotal:
         return self.start if cost >= self.start and not self.is_current else 0
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(Value):
     context_tokens: int | None = None
     """What the last model call held."""
     context_limit: int | None = None

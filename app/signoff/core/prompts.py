@@ -1,10 +1,9 @@
 """What the user sends."""
 
-from dataclasses import dataclass
+from signoff.core.value import Value
 
 
-@dataclass(frozen=True, slots=True)
-class Attachment:
+class Attachment(Value):
     name: str
     path: str
     """Absolute."""
@@ -15,8 +14,7 @@ class Attachment:
     """How a text that is not UTF-8 on disk was read. `data` is always UTF-8."""
 
 
-@dataclass(frozen=True, slots=True)
-class Prompt:
+class Prompt(Value):
     id: str
     """Also the id of the turn that it starts."""
     text: str
@@ -25,15 +23,13 @@ class Prompt:
     """Words of ours for the model, sent ahead of the text: what was undone, or a carried-over conversation."""
 
 
-@dataclass(frozen=True, slots=True)
-class Queued:
+class Queued(Value):
     prompt: Prompt
     held: bool = False
     """Not sent until the user says so."""
 
 
-@dataclass(frozen=True, slots=True)
-class SlashCommand:
+class SlashCommand(Value):
     name: str
     """Without the slash."""
     description: str = ""

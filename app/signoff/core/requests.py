@@ -1,13 +1,12 @@
 """What an agent asks of the user, and the answers that it can get."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from signoff.core.tools import Action, Footprint
+from signoff.core.value import Value
 
 
-@dataclass(frozen=True, slots=True)
-class PermissionRequest:
+class PermissionRequest(Value):
     id: str
     """Never reused, not even by a restarted agent."""
     action: Action
@@ -24,22 +23,19 @@ class PermissionRequest:
     """Why no allow of ours can be sent, if none can."""
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(Value):
     label: str
     description: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(Value):
     text: str
     header: str = ""
     choices: tuple[Choice, ...] = ()
     multiple: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class QuestionRequest:
+class QuestionRequest(Value):
     id: str
     questions: tuple[Question, ...]
     tool_id: str | None = None
@@ -49,24 +45,20 @@ class QuestionRequest:
 Request = PermissionRequest | QuestionRequest
 
 
-@dataclass(frozen=True, slots=True)
-class Allow:
+class Allow(Value):
     """Once, always: lasting grants are ours, never the agent's."""
 
 
-@dataclass(frozen=True, slots=True)
-class Deny:
+class Deny(Value):
     reason: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(Value):
     answers: tuple[tuple[str, ...], ...]
     """For each question, the chosen labels or the typed text."""
 
 
-@dataclass(frozen=True, slots=True)
-class Withdraw:
+class Withdraw(Value):
     """The turn is stopped or over. The agent still needs an answer, because silence hangs it."""
 
 
@@ -88,8 +80,7 @@ NO_SCREEN = "signoff run"
 """Who denies a request that would need a card, where there is no screen."""
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(Value):
     outcome: Outcome
     by: str = ""
     """Who or what decided: "you", "Stop", "mode auto", "rule run(make *)"."""

@@ -1,13 +1,12 @@
 """What review and undo show."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 
 from signoff.core.diffs import FileDiff
+from signoff.core.value import Value
 
 
-@dataclass(frozen=True, slots=True)
-class TurnChanges:
+class TurnChanges(Value):
     files: int = 0
     added: int = 0
     removed: int = 0
@@ -30,8 +29,7 @@ class Group(IntEnum):
         return self <= Group.COMMAND
 
 
-@dataclass(frozen=True, slots=True)
-class ChangedFile:
+class ChangedFile(Value):
     key: str
     """Its path. A file that others changed too is listed again under another key, with their changes included."""
     diff: FileDiff
@@ -48,8 +46,7 @@ class ChangedFile:
         return self.group <= Group.HELD
 
 
-@dataclass(frozen=True, slots=True)
-class UndoPlan:
+class UndoPlan(Value):
     """Each diff leads from the file as it is to the file as it would be."""
 
     entry: int
@@ -63,8 +60,7 @@ class UndoPlan:
         return frozenset(file.key for file in self.files if file.group.is_ticked and not file.problem)
 
 
-@dataclass(frozen=True, slots=True)
-class Review:
+class Review(Value):
     """Each diff leads to the file as it is, so its new line numbers are those on disk."""
 
     whole_session: bool
@@ -72,8 +68,7 @@ class Review:
     entries: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class UndoResult:
+class UndoResult(Value):
     summary: str
     for_agent: str = ""
     """For the next prompt's preamble. Empty if no file changed."""

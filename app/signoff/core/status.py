@@ -1,9 +1,9 @@
 """A session at a glance, as the status bar and the tabs draw it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from signoff.core.modes import Mode
+from signoff.core.value import Value
 
 
 class Activity(StrEnum):
@@ -27,8 +27,7 @@ class Recovery(StrEnum):
     CARRY_OVER = "carry the conversation over"
 
 
-@dataclass(frozen=True, slots=True)
-class Status:
+class Status(Value):
     activity: Activity
     doing: str
     """The activity in words, with whatever the user should know about it."""

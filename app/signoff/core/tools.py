@@ -1,7 +1,8 @@
 """What an agent does with its tools, in no agent's own words."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from signoff.core.value import Value
 
 OUTPUT_LIMIT = 1_000_000
 
@@ -24,8 +25,7 @@ class ChangeKind(StrEnum):
     RENAME = "rename"
 
 
-@dataclass(frozen=True, slots=True)
-class FileChange:
+class FileChange(Value):
     """One file of an edit, as the agent describes it. The description may be wrong: see `FileDiff` for the truth."""
 
     path: str
@@ -40,16 +40,14 @@ class FileChange:
     moved_to: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Search:
+class Search(Value):
     pattern: str
     """A regular expression."""
     include: str = ""
     """A glob for the names of the files to look in."""
 
 
-@dataclass(frozen=True, slots=True)
-class Footprint:
+class Footprint(Value):
     """The one account of what a call does. The card, the rules, the record, the transcript and undo all read it.
 
     Its paths are absolute.
@@ -108,8 +106,7 @@ class ToolStatus(StrEnum):
         return self not in (ToolStatus.PENDING, ToolStatus.RUNNING)
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(Value):
     """All that is known of one call so far."""
 
     id: str
@@ -136,14 +133,12 @@ class StepStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
-@dataclass(frozen=True, slots=True)
-class PlanStep:
+class PlanStep(Value):
     text: str
     status: StepStatus
 
 
-@dataclass(frozen=True, slots=True)
-class BackgroundJob:
+class BackgroundJob(Value):
     """A command or subagent that goes on outside a turn."""
 
     id: str

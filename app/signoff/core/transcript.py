@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from signoff.core.events import Ending, Level
 from signoff.core.requests import Decision
 from signoff.core.tools import PlanStep, ToolCall
+from signoff.core.value import Value
 
 
-@dataclass(frozen=True, slots=True)
-class UserMessage:
+class UserMessage(Value):
     text: str
     attachments: tuple[str, ...] = ()
-    turn_id: str = field(default="", compare=False)
+    turn_id: str = ""
 
 
 class AgentText:
@@ -41,25 +41,22 @@ class AgentText:
         return f"AgentText({self.text!r}, reasoning={self.reasoning})"
 
 
-@dataclass(frozen=True, slots=True)
-class ToolUse:
+class ToolUse(Value):
     call: ToolCall
     waiting: bool = False
     """A request for this call is open."""
     decision: Decision | None = None
-    request_id: str = field(default="", compare=False)
+    request_id: str = ""
     """Of the open request. After a kill, it finds a decision that was recorded but had not reached this line."""
     has_card: bool = False
     """The open request waits for the user, and not for the rules or a checkpoint."""
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Value):
     steps: tuple[PlanStep, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Notice:
+class Notice(Value):
     level: Level
     text: str
     detail: str = ""
@@ -69,15 +66,14 @@ class Notice:
     """What the agent was told of it, which an agent that takes over must learn too."""
 
 
-@dataclass(frozen=True, slots=True)
-class TurnSummary:
+class TurnSummary(Value):
     ending: Ending
     seconds: float
     cost: float | None = None
     files: int = 0
     added: int = 0
     removed: int = 0
-    turn_id: str = field(default="", compare=False)
+    turn_id: str = ""
 
 
 Block = UserMessage | AgentText | ToolUse | Plan | Notice | TurnSummary

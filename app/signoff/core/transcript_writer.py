@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import replace
 
 from signoff.core.diffs import FileDiff, patch_of
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
@@ -19,6 +18,7 @@ from signoff.core.tools import (
     may_write,
 )
 from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
+from signoff.core.value import replace
 
 # A plan this near the end is still in view, so it is updated in place.
 _PLAN_REACH = 6

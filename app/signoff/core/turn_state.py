@@ -4,11 +4,11 @@
 what a Stop, a failure or the agent's death means for it. An event that the table does not list is a bug of ours.
 """
 
-from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from signoff.core.events import RetryScheduled
 from signoff.core.prompts import Prompt
+from signoff.core.value import Value, replace
 
 
 class TurnState(Enum):
@@ -55,8 +55,7 @@ TRANSITIONS: dict[TurnState, dict[TurnEvent, TurnState]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Value):
     id: str
     """Its prompt, its summary, its decisions and its checkpoints all carry this."""
     prompt: Prompt | None

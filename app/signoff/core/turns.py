@@ -11,7 +11,6 @@ allow after Stop, returns none.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import assert_never
 
@@ -37,6 +36,7 @@ from signoff.core.requests import (
     Request,
     Withdraw,
 )
+from signoff.core.value import Value
 
 # Repeats of a request, and word that an answer did not count, follow within moments of the first.
 _REMEMBERED = 10_000
@@ -48,43 +48,37 @@ class Phase(StrEnum):
     STOPPING = "stopping"
 
 
-@dataclass(frozen=True, slots=True)
-class Interrupt:
+class Interrupt(Value):
     """Tell the agent to stop."""
 
 
-@dataclass(frozen=True, slots=True)
-class Opened:
+class Opened(Value):
     """Also for a request that has changed, which is decided afresh."""
 
     request: Request
 
 
-@dataclass(frozen=True, slots=True)
-class Settled:
+class Settled(Value):
     request: Request
     decision: Decision
     answer: Answer | None
     """None when nobody waits for one."""
 
 
-@dataclass(frozen=True, slots=True)
-class Voided:
+class Voided(Value):
     """An answer of ours that did not count, because the agent no longer had the request."""
 
     request: Request
     decision: Decision
 
 
-@dataclass(frozen=True, slots=True)
-class Adopted:
+class Adopted(Value):
     """A turn that the agent began by itself is now the current one."""
 
     turn_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class Closed:
+class Closed(Value):
     cause: TurnEnded | AgentExited
     stopped: bool
 

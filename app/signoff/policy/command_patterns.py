@@ -3,9 +3,9 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from signoff.core.value import Value, replace
 from signoff.policy.commands import Doubt, ShellCommand, Word
 from signoff.policy.matching import readings
 from signoff.policy.options import read_options
@@ -16,8 +16,7 @@ from signoff.policy.wildcards import fits_sequence, fits_text
 _MOST_VALUES = 8
 
 
-@dataclass(frozen=True, slots=True)
-class _Pattern:
+class _Pattern(Value):
     words: tuple[str, ...]
     options: tuple[str, ...]
     leading: tuple[str, ...]

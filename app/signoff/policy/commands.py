@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from signoff.core.value import Value
 
-@dataclass(frozen=True, slots=True)
-class Variable:
+
+class Variable(Value):
     name: str
     position: int
     quoted: bool
@@ -14,8 +15,7 @@ class Variable:
     operand: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
+class Output(Value):
     """What a command prints."""
 
     position: int | None
@@ -36,8 +36,7 @@ class Doubt(IntEnum):
     """It is not even known how many words it is."""
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(Value):
     text: str
     """Without its quotes. Until the word is expanded, an expansion stays as it was written."""
     literal: bool = True
@@ -54,15 +53,13 @@ UNKNOWN_WORD = Word("(a computed name)", literal=False, doubt=Doubt.UNKNOWN)
 UNKNOWN_WORDS = Word("(the output of another command)", literal=False, doubt=Doubt.UNKNOWN_WORDS)
 
 
-@dataclass(frozen=True, slots=True)
-class Redirect:
+class Redirect(Value):
     target: Word
     position: int
     writes: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Move:
+class Move(Value):
     """The positions at which a change of folder counts."""
 
     if_it_worked: range
@@ -73,8 +70,7 @@ class Move:
     """Its subshell, or the whole line."""
 
 
-@dataclass(frozen=True, slots=True)
-class ShellCommand:
+class ShellCommand(Value):
     words: tuple[Word, ...]
     assignments: tuple[Word, ...] = ()
     source: str = ""
@@ -91,8 +87,7 @@ class ShellCommand:
         return self.words[0].text.rpartition("/")[2].lower()
 
 
-@dataclass(frozen=True, slots=True)
-class Assignment:
+class Assignment(Value):
     name: str
     values: tuple[Word, ...] | None
     """None if we cannot tell."""

@@ -4,9 +4,9 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from signoff.core.value import Value
 from signoff.policy.folders import Entry, Folders, is_folder, name_matches
 
 _TIMEOUT = 5
@@ -15,8 +15,7 @@ _LARGEST_CONFIG = 1_000_000
 _CREDENTIAL = re.compile(rb"://[^/\s]+@|token|secret|password|api_?key|extraheader", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Sweep:
+class Sweep(Value):
     """How a program goes through a folder."""
 
     follows: bool = False

@@ -2,10 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
 
 from signoff.core.patches import changes_in
 from signoff.core.tools import Action
+from signoff.core.value import Value
 from signoff.policy import snippets
 from signoff.policy.commands import Doubt, ShellCommand, Word
 from signoff.policy.files import Files
@@ -27,8 +27,7 @@ _FILES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Value):
     """A command whose words are expanded, in one of the folders in which it may run."""
 
     command: ShellCommand

@@ -4,9 +4,9 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from signoff.core.tools import Action
+from signoff.core.value import replace
 from signoff.policy.commands import UNKNOWN_WORD, UNKNOWN_WORDS, Doubt, Word
 from signoff.policy.effects import Call
 from signoff.policy.files import Files

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from urllib.parse import unquote
 
 from signoff.core.tools import Action
+from signoff.core.value import Value
 from signoff.policy.commands import Doubt, Word
 from signoff.policy.contents import Sweep, files_in, notable_in
 from signoff.policy.folders import Folders, TooManyFiles
@@ -24,8 +24,7 @@ _ACTIONS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Access:
+class Access(Value):
     action: Action
     """It is read, edited, or a folder to `RUN` in."""
     place: Location

@@ -3,13 +3,13 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action
+from signoff.core.value import Value
 from signoff.policy.commands import ShellCommand
 from signoff.policy.impact import Impact
 from signoff.policy.judge import Policy, destruction
@@ -21,8 +21,7 @@ _MOST_RULES = 12
 _LONGEST_RULE = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class GrantOption:
+class GrantOption(Value):
     rules: tuple[str, ...]
     meaning: str
 

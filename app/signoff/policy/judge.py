@@ -5,12 +5,12 @@ project or anything unknown; ask rules, and deny rules that may match; allow rul
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.core.modes import Mode
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action
+from signoff.core.value import Value
 from signoff.policy import command_patterns, matching
 from signoff.policy.commands import ShellCommand
 from signoff.policy.folders import Folders
@@ -27,8 +27,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
 _MOST_NAMED = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(Value):
     effect: Effect
     by: str
     """"mode edits", "rule run(make *)"."""
@@ -41,8 +40,7 @@ class Verdict:
     """A rule or a check holds it back, whatever the mode."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Match:
+class _Match(Value):
     rule: Rule
     is_sure: bool
     file: str = ""

@@ -7,9 +7,9 @@ cannot tell.
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from signoff.core.value import Value
 from signoff.policy.commands import ShellCommand
 from signoff.policy.contents import Sweep, files_in, listed_by_git, matching_files, matching_lines
 from signoff.policy.find import Find
@@ -27,8 +27,7 @@ _PLAIN_DIFF = re.compile(r"--(?:name-only|cached|staged|relative|merge-base|diff
 _LARGEST_LIST = 256 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class Printing:
+class Printing(Value):
     command: ShellCommand
     arguments: Arguments
     folder: str

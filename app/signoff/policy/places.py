@@ -2,17 +2,16 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.core.text import well_formed
+from signoff.core.value import Value
 
 SCRATCH = "/tmp/a-new-temporary-name"
 """Stands for whatever `mktemp` makes. Nothing of the user's is there, so it counts as inside."""
 
 
-@dataclass(frozen=True, slots=True)
-class Protected:
+class Protected(Value):
     """Whoever can write one of these can run commands or change what gets asked."""
 
     names: frozenset[str] = frozenset()
@@ -21,8 +20,7 @@ class Protected:
     """Absolute files and folders."""
 
 
-@dataclass(frozen=True, slots=True)
-class Location:
+class Location(Value):
     named: str
     """As it was written, made absolute."""
     real: str

@@ -3,11 +3,12 @@
 import re
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 from typing import Any
+
+from signoff.core.value import Value, field, replace
 
 
 class ArgumentRole(StrEnum):
@@ -69,8 +70,7 @@ class ArgumentRole(StrEnum):
     """It makes the program touch or run what we cannot see."""
 
 
-@dataclass(frozen=True, slots=True)
-class Program:
+class Program(Value):
     """`programs.toml` explains each field."""
 
     operands: str = "any*"
@@ -157,7 +157,7 @@ def _programs() -> dict[str, Program]:
 
 
 def _changed(program: Program, entry: Mapping[str, Any]) -> Program:
-    settings = {item.name for item in fields(Program)}
+    settings = set(Program.__struct_fields__)
     options = {
         option: ArgumentRole(key) for key, names in entry.items() if key not in settings for option in names.split()
     }

@@ -2,13 +2,13 @@
 
 import re
 import shlex
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
 from signoff.core.failure import SignoffError
 from signoff.core.text import escape, is_hidden
 from signoff.core.tools import Action
+from signoff.core.value import Value
 from signoff.policy.void_rules import why_void
 
 WILDCARD = "\0"
@@ -33,8 +33,7 @@ class Effect(StrEnum):
     DENY = "deny"
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(Value):
     effect: Effect
     action: Action
     pattern: str

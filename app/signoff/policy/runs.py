@@ -1,8 +1,8 @@
 """Whether allow rules cover a line. They are read narrowly: each command needs one, also behind a runner."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from signoff.core.value import Value
 from signoff.policy.commands import ShellCommand
 from signoff.policy.programs import ArgumentRole, program_named
 from signoff.policy.rules import WILDCARD, Rule, command_words, marked
@@ -11,8 +11,7 @@ from signoff.policy.wildcards import fits_sequence, fits_text
 _FIND_WRITES = frozenset({"-delete", "-fls", "-fprint", "-fprint0", "-fprintf"})
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(Value):
     command: ShellCommand
     runner: "Run | None"
     is_plain: bool

@@ -7,10 +7,11 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 
+from signoff.core.value import replace
 from signoff.policy.commands import (
     UNKNOWN_WORD,
     UNKNOWN_WORDS,

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from signoff.core.tools import Action
+from signoff.core.value import Value, field, replace
 from signoff.policy import feeding
 from signoff.policy.bash import parse
 from signoff.policy.commands import ShellCommand, Word
@@ -28,8 +28,7 @@ _MOST_CALLS = 20_000
 _MOST_STARTS = 200
 
 
-@dataclass(frozen=True, slots=True)
-class _Context:
+class _Context(Value):
     run: Run | None = None
     """The command that an allow rule must cover, and that has led here."""
     depth: int = 0

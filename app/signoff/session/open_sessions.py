@@ -4,11 +4,11 @@ import asyncio
 import shutil
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
+from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session import opening
 from signoff.session.opening import SessionOptions

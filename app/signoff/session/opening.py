@@ -4,12 +4,12 @@ import os
 import secrets
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
+from signoff.core.value import Value, replace
 from signoff.processes.locks import Lock
 from signoff.session.internal.models import recent_models
 from signoff.session.missing_folder import missing_folder, remedy_for_missing
@@ -20,8 +20,7 @@ from signoff.store.records import SavedSession, SessionRecord
 LAST_AGENT = "last agent"
 
 
-@dataclass(frozen=True, slots=True)
-class SessionOptions:
+class SessionOptions(Value):
     """What the user asked of a session. None leaves it to the config, or to what was used last."""
 
     directory: Path

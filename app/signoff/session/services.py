@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signoff.agents import adapters, catalogue
@@ -10,6 +9,7 @@ from signoff.agents.port import Agent
 from signoff.agents.spec import AgentSpec, locate, user_config_paths
 from signoff.core.failure import SignoffError
 from signoff.core.text import under_home
+from signoff.core.value import Value, replace
 from signoff.policy.rules import Effect, Rule, parse_rule
 from signoff.store.config import Config, load_config
 from signoff.store.paths import config_path, data_path
@@ -27,8 +27,7 @@ _GIT_REPOSITORY_VARIABLES = (
 _GIT_CONFIG_VARIABLES = ("GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT")
 
 
-@dataclass(frozen=True, slots=True)
-class Timeouts:
+class Timeouts(Value):
     """How long we wait, in seconds."""
 
     model_list: float = 30
@@ -37,8 +36,7 @@ class Timeouts:
     closing: float = 10
 
 
-@dataclass(frozen=True, slots=True)
-class Services:
+class Services(Value):
     environment: Mapping[str, str]
     data: Path
     config: Config

@@ -1,6 +1,5 @@
 """The values that a session's view hands out, where they need more than `core` may import. None can be changed."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -8,12 +7,12 @@ from signoff.agents.port import AgentInfo
 from signoff.agents.spec import AgentSpec
 from signoff.core.prompts import SlashCommand
 from signoff.core.tools import BackgroundJob
+from signoff.core.value import Value
 from signoff.policy.rules import Rule
 from signoff.store.records import Grant
 
 
-@dataclass(frozen=True, slots=True)
-class Workspace:
+class Workspace(Value):
     """Which folder is the project, and which one the agent works in. They differ in a worktree."""
 
     project: Path
@@ -32,8 +31,7 @@ class AgentState(StrEnum):
     READY = "ready"
 
 
-@dataclass(frozen=True, slots=True)
-class AgentStatus:
+class AgentStatus(Value):
     spec: AgentSpec
     log: Path
     """Where its stderr goes."""
@@ -55,8 +53,7 @@ class AgentStatus:
         return self.state is AgentState.READY
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class TrustQuestion:
+class TrustQuestion(Value, eq=False):
     """Its texts are as the user is shown them."""
 
     agent: str
@@ -64,8 +61,7 @@ class TrustQuestion:
     files: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class ListedRule:
+class ListedRule(Value):
     rule: Rule
     uses: int
     grant: Grant | None

@@ -1,9 +1,9 @@
 """Writes that wait their turn. A later write to the same thing replaces the earlier one, which bounds them."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 
 from signoff.core.transcript import Transcript
+from signoff.core.value import replace
 from signoff.store import blocks, sessions
 from signoff.store.database import Database
 

@@ -5,10 +5,10 @@ text that can be long and can grow, is cut into pieces 1 and up, so that a chang
 A piece's id packs session, block and piece, so a transcript is one range of ids and a search hit names its own place.
 """
 
-from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
+from signoff.core.value import Value, replace
 from signoff.store import codec, words
 from signoff.store.codec import DamagedError, expect
 from signoff.store.database import Database
@@ -23,8 +23,7 @@ Piece = tuple[int, bool, str, str | None]
 """Its offset in the body, whether it is in the search index, its text, and a head's fields."""
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
+class Snapshot(Value):
     """A block at one moment, safe to hand to another thread."""
 
     block: Block

@@ -1,4 +1,4 @@
-"""Dataclasses to JSON and back. Defaults are left out, so a new field with a default needs no migration.
+"""Values to JSON and back. Defaults are left out, so a new field with a default needs no migration.
 
 Decoding checks what it is given, so that a damaged row raises `DamagedError` and any other exception is a bug of ours.
 """
@@ -6,11 +6,14 @@ Decoding checks what it is given, so that a damaged row raises `DamagedError` an
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable
-from dataclasses import MISSING, fields, is_dataclass
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin
+
+from msgspec.structs import FieldInfo, fields
+
+from signoff.core.value import Value
 
 T = TypeVar("T")
 Decoder = Callable[[Any], Any]
@@ -40,7 +43,13 @@ def encode(value: object) -> str:
 def _plain(value: Any) -> object:
     if isinstance(value, bytes):
         return b64encode(value).decode()
-    return {item.name: held for item in fields(value) if (held := getattr(value, item.name)) != item.default}
+    held = ((item, getattr(value, item.name)) for item in _fields(value.__class__))
+    return {item.name: each for item, each in held if each != item.default}
+
+
+@cache
+def _fields(kind: Any) -> tuple[FieldInfo, ...]:
+    return fields(kind)
 
 
 @cache
@@ -57,7 +66,7 @@ def decoder(kind: Any) -> Decoder:
         return lambda value: _checked(b64decode, expect(str, value))
     if issubclass(kind, Enum):
         return lambda value: _checked(kind, value)
-    return _dataclass_decoder(kind) if is_dataclass(kind) else _unchanged
+    return _value_decoder(kind) if issubclass(kind, Value) else _unchanged
 
 
 def _checked(convert: Decoder, value: object) -> Any:
@@ -72,10 +81,10 @@ def _unchanged(value: Any) -> Any:
     return value
 
 
-def _dataclass_decoder(kind: Any) -> Decoder:
-    decoders = [(name, decoder(hint)) for name, hint in get_type_hints(kind).items()]
+def _value_decoder(kind: Any) -> Decoder:
+    decoders = [(item.name, decoder(item.type)) for item in _fields(kind)]
     names = frozenset(name for name, _ in decoders)
-    required = {item.name for item in fields(kind) if item.default is item.default_factory is MISSING}
+    required = {item.name for item in _fields(kind) if item.required}
     converted = [(name, convert) for name, convert in decoders if convert is not _unchanged]
 
     def decode(values: dict[str, Any]) -> Any:

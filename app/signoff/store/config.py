@@ -2,27 +2,25 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.text import has_hidden, reveal
+from signoff.core.value import Value, field
 from signoff.store.config_file import ConfigFile
 
 MOST_SCROLLBACK = 1_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class Permissions:
+class Permissions(Value):
     allow: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class AgentConfig:
+class AgentConfig(Value):
     command: tuple[str, ...] = ()
     """Empty in an entry that only adjusts an agent of the catalogue."""
     env: dict[str, str] = field(default_factory=dict)
@@ -33,20 +31,17 @@ class AgentConfig:
     protected: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Notify:
+class Notify(Value):
     bell: bool = True
     desktop: bool = True
     title: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class ShellConfig:
+class ShellConfig(Value):
     scrollback: int = 10_000
 
 
-@dataclass(frozen=True, slots=True)
-class Config:
+class Config(Value):
     agent: str | None = None
     model: str | None = None
     mode: Mode = Mode.ASK
@@ -56,15 +51,15 @@ class Config:
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     notify: Notify = Notify()
     shell: ShellConfig = ShellConfig()
-    file: ConfigFile = field(default=ConfigFile(Path("config.toml")), compare=False, repr=False)
+    file: ConfigFile = ConfigFile(Path("config.toml"))
 
     def error(self, key: str, problem: str, fix: str, value: str | None = None) -> SignoffError:
         """For checks that other layers make: names the file, the line and the dotted key."""
         return self.file.error(key, problem, fix, value)
 
 
-def _names(section: type) -> list[str]:
-    return [item.name for item in fields(section) if item.name != "file"]
+def _names(section: type[Value]) -> list[str]:
+    return [name for name in section.__struct_fields__ if name != "file"]
 
 
 _HOMES = {
@@ -99,8 +94,7 @@ def load_config(path: Path) -> Config:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class _Table:
+class _Table(Value):
     file: ConfigFile
     prefix: str
     values: dict[str, Any]
@@ -108,7 +102,7 @@ class _Table:
     def error(self, name: str, problem: str, fix: str) -> SignoffError:
         return self.file.error(self.prefix + name, problem, fix)
 
-    def only(self, section: type) -> "_Table":
+    def only(self, section: type[Value]) -> "_Table":
         known = _names(section)
         for name in self.values:
             if name not in known:

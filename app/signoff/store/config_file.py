@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from signoff.core.failure import SignoffError
+from signoff.core.value import Value
 
 _QUOTE_IT = 'Write key = "value", with text in straight quotes, and true and false in lower case.'
 _CLOSE_IT = "Close the quote, and keep the text on one line."
@@ -29,8 +29,7 @@ _FIXES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ConfigFile:
+class ConfigFile(Value):
     path: Path
     text: str = ""
 

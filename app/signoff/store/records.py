@@ -1,16 +1,15 @@
 """What the store keeps."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from signoff.core.models import Usage
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Decision
 from signoff.core.transcript import Block
+from signoff.core.value import Value, field
 
 
-@dataclass(frozen=True, slots=True)
-class SessionRecord:
+class SessionRecord(Value):
     id: str
     directory: str
     agent: str
@@ -37,8 +36,7 @@ class SessionRecord:
         return self.title or "(only a draft)"
 
 
-@dataclass(frozen=True, slots=True)
-class SavedSession:
+class SavedSession(Value):
     record: SessionRecord
     blocks: list[Block]
     draft: str
@@ -47,16 +45,14 @@ class SavedSession:
     """What the record has for requests that are still open in `blocks`, by their ids."""
 
 
-@dataclass(frozen=True, slots=True)
-class SessionHit:
+class SessionHit(Value):
     record: SessionRecord
     snippet: str = ""
     """The text around a match, on one line. Empty if only the title matched."""
     block: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class DecisionRecord:
+class DecisionRecord(Value):
     at: float
     session_id: str
     request_id: str
@@ -72,8 +68,7 @@ class DecisionRecord:
     turn_id: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Grant:
+class Grant(Value):
     rule: str
     directory: str
     session_id: str | None

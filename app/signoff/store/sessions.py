@@ -1,10 +1,9 @@
 """The SQL for sessions: their records, what is typed but unsent in them, and finding them."""
 
-from dataclasses import replace
-
 from signoff.core.failure import SignoffError
 from signoff.core.prompts import Prompt
 from signoff.core.transcript import ToolUse, UserMessage
+from signoff.core.value import replace
 from signoff.store import approvals, blocks, codec, words
 from signoff.store.database import Database
 from signoff.store.records import SavedSession, SessionHit, SessionRecord

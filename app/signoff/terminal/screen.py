@@ -1,10 +1,9 @@
 """The terminal's state beyond its cells: the cursor's rules, modes, character sets, the two screens, and resizing."""
 
-from dataclasses import dataclass, replace
-
 from pyte.charsets import VT100_MAP
 from pyte.screens import Margins
 
+from signoff.core.value import Value, replace
 from signoff.terminal import modes
 from signoff.terminal.grid import Grid
 from signoff.terminal.reflow import rewrap_with_cursor
@@ -18,8 +17,7 @@ TAB_WIDTH = 8
 _LINE_DRAWING = "".join(map(chr, range(ord("_")))) + VT100_MAP[ord("_") : ord("~") + 1]
 
 
-@dataclass(frozen=True, slots=True)
-class _SavedCursor:
+class _SavedCursor(Value):
     x: int = 0
     y: int = 0
     style: int = 0

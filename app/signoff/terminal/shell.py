@@ -6,13 +6,13 @@ import os
 import termios
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 from signoff.core.failure import SignoffError
 from signoff.core.text import one_line, printable
+from signoff.core.value import Value
 from signoff.processes.pty_child import PtyChild
 from signoff.processes.tasks import Tasks
 from signoff.terminal.emulator import Emulator
@@ -30,8 +30,7 @@ _SETTLING_TIME = 0.5
 _QUIET = 0.05
 
 
-@dataclass(frozen=True, slots=True)
-class _Link:
+class _Link(Value):
     child: PtyChild
     reader: PacedReader
     writer: BoundedWriter

@@ -5,9 +5,10 @@ parameters, and `command_runner.py` supplies each by that name.
 """
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Protocol, TypeVar
+
+from signoff.core.value import Value
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
@@ -24,8 +25,7 @@ class Group(StrEnum):
     APP = "signoff"
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(Value):
     name: str
     """As the config's `[keys]` knows it."""
     group: Group

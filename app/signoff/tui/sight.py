@@ -11,6 +11,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from signoff.core.guard import AnswerGuard
+from signoff.core.value import Value
 from signoff.tui.tabs import Tabs
 from signoff.tui.textual_private import visible_widgets
 from signoff.tui.user_terminal import UserTerminal
@@ -21,8 +22,7 @@ _NOTICE_AFTER = 0.1
 """Seconds. While a window is resized, a card can be cut off for a frame or two."""
 
 
-@dataclass(frozen=True, slots=True)
-class _View:
+class _View(Value):
     """Whenever any of this changes, the user has something new before them."""
 
     widgets: Mapping[Widget, Size]

@@ -1,7 +1,6 @@
 """What the screen needs from the store before its first frame."""
 
-from dataclasses import dataclass
-
+from signoff.core.value import Value
 from signoff.session.services import Services
 from signoff.store.config import Config
 
@@ -9,8 +8,7 @@ THEMES = ("dark", "light", "terminal")
 THEME_KEY = "theme"
 
 
-@dataclass(frozen=True, slots=True)
-class Start:
+class Start(Value):
     theme: str = "dark"
     first_run: bool = False
     """No agent was found, so there is none to start."""

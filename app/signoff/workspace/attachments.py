@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -15,6 +14,7 @@ from pathlib import Path
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources, each_source
 from signoff.core.prompts import Attachment
+from signoff.core.value import Value
 from signoff.workspace import disk
 from signoff.workspace.encoding import read_text
 
@@ -45,8 +45,7 @@ _IMAGES = {
 REMEDY = "Correct or remove the mention. In `backticks` it is sent as plain text."
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(Value):
     name: str
     named: Path
     """Absolute, with its links not followed."""

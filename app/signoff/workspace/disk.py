@@ -4,8 +4,9 @@ import errno
 import os
 import secrets
 import stat
-from dataclasses import dataclass
 from pathlib import Path
+
+from signoff.core.value import Value
 
 MEGABYTE = 1_000_000
 FILE_LIMIT = 10 * MEGABYTE
@@ -16,8 +17,7 @@ GROWN_LIMIT = 100 * MEGABYTE
 Stamp = tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Content:
+class Content(Value):
     data: bytes
     """Of a symbolic link, its target."""
     mode: int

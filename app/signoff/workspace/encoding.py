@@ -1,17 +1,17 @@
 """A file's bytes as text."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from io import BytesIO
 from itertools import islice
+
+from signoff.core.value import Value
 
 BYTE_ORDER_MARK = "\ufeff"
 _SAMPLE_LINES = 1000
 _LEAST_CONFIDENCE = 0.04
 
 
-@dataclass(frozen=True, slots=True)
-class TextFile:
+class TextFile(Value):
     text: str = ""
     """Without the byte order mark. A byte that the encoding lacks is a lone surrogate."""
     encoding: str = "utf-8"

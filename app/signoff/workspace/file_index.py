@@ -11,12 +11,12 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from signoff.core import fuzzy
 from signoff.core.failure import SignoffError
+from signoff.core.value import Value, replace
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.processes.tasks import Tasks
 from signoff.workspace import disk
@@ -30,15 +30,13 @@ _FRESH_SECONDS = 2.0
 _QUICK_SECONDS = 0.1
 
 
-@dataclass(frozen=True, slots=True)
-class FileMatch:
+class FileMatch(Value):
     path: str
     """Relative to the project. A folder's ends in a slash."""
     positions: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class _Pages:
+class _Pages(Value):
     texts: Sequence[str]
     """A NUL stands before and after each path."""
     query: str = ""

@@ -6,17 +6,16 @@ fragments with no position; OpenCode 1 and 2 cut the common indentation off ever
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
 from signoff.core.diffs import Hunk, apply_hunks, edits, parse_patch, split_lines
 from signoff.core.tools import ChangeKind, FileChange
+from signoff.core.value import Value, replace
 from signoff.workspace.encoding import BYTE_ORDER_MARK, TextFile, usual_ending
 
 _BARE_LF = re.compile(r"(?<!\r)\n")
 
 
-@dataclass(frozen=True, slots=True)
-class Fit:
+class Fit(Value):
     text: str
     overwrites: bool = False
     """Described as a new file, though there is one."""

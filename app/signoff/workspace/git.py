@@ -8,12 +8,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
+from signoff.core.value import Value, field, replace
 from signoff.processes.process_group import ProcessGroup
 
 OUTPUT_LIMIT = 48 * 1024 * 1024
@@ -34,8 +34,7 @@ _VARIABLES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Git:
+class Git(Value):
     """Blocking."""
 
     processes: ProcessGroup

@@ -3,13 +3,13 @@
 import os
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signoff.core.diffs import FileDiff, as_described, compare
 from signoff.core.requests import PermissionRequest
 from signoff.core.text import escape, has_hidden, is_hidden, reveal
 from signoff.core.tools import Action, ChangeKind, FileChange
+from signoff.core.value import Value, replace
 from signoff.workspace import disk
 from signoff.workspace.disk import Content, Stamp, Unreadable
 from signoff.workspace.encoding import TextFile, decode, line_endings
@@ -19,8 +19,7 @@ NO_DIFF = "no diff supplied"
 _ESCAPES_NAMED = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(Value):
     """How a path looked when it was inspected."""
 
     name: str
@@ -30,8 +29,7 @@ class Sighting:
     look: Stamp
 
 
-@dataclass(frozen=True, slots=True)
-class InspectedFile:
+class InspectedFile(Value):
     diff: FileDiff
     sighting: Sighting
     warnings: tuple[str, ...] = ()
@@ -40,8 +38,7 @@ class InspectedFile:
     mode: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Inspection:
+class Inspection(Value):
     diffs: tuple[FileDiff, ...] = ()
     warnings: tuple[str, ...] = ()
     divisible: bool = False

@@ -2,13 +2,13 @@
 
 import stat
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from types import MappingProxyType
 
 from signoff.core.diffs import Hunk, apply_hunks, compare
 from signoff.core.failure import SignoffError
 from signoff.core.text import head_and_tail
 from signoff.core.tools import ChangeKind
+from signoff.core.value import Value
 from signoff.workspace.disk import Content
 from signoff.workspace.encoding import TextFile
 from signoff.workspace.fitting import carry_over
@@ -24,8 +24,7 @@ _OPENING = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class StagedEdit:
+class StagedEdit(Value):
     message: str
     """Tells the agent what was applied and what was not."""
     _inspection: Inspection

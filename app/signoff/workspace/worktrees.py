@@ -4,11 +4,11 @@ import itertools
 import os
 import re
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
 from signoff.core.text import count
+from signoff.core.value import Value
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.workspace import disk
 from signoff.workspace.git import Git, nul_split
@@ -21,8 +21,7 @@ _CACHES = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Worktree:
+class Worktree(Value):
     directory: Path
     """Where the session works: in the new checkout, the place of the project's folder."""
     branch: str

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-from dataclasses import replace
 
 import pytest
 import pytest_asyncio
@@ -15,6 +14,7 @@ from signoff.core.requests import Allow, Choice, Question
 from signoff.core.tools import ChangeKind, PlanStep, StepStatus, ToolStatus
 from signoff.core.transcript import AgentText, Plan, ToolUse
 from signoff.core.turn_state import TurnState
+from signoff.core.value import replace
 from tests.fakes.scripted_model import Gate, Step, tool
 from tests.real_agents.registry import each
 from tests.real_agents.talk import talking

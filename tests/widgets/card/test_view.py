@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import pytest
 from textual.events import MouseScrollDown
@@ -8,6 +7,7 @@ from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, compare
 from signoff.core.requests import Choice, PermissionRequest, Question, QuestionRequest
 from signoff.core.tools import Action, ChangeKind, FileChange, Footprint
+from signoff.core.value import replace
 from signoff_widgets.card.view import CardKeys, CardView
 from tests.widgets.stage import HOSTILE, HOSTILE_SHOWN, key, stage
 

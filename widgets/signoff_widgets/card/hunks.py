@@ -1,7 +1,6 @@
 """Picks the hunks of an edit to allow. Like a card, it is never confirmed by text or by Enter."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from textual.app import ComposeResult
 from textual.events import Key
@@ -11,6 +10,7 @@ from textual.widget import Widget
 
 from signoff.core.cards import Card
 from signoff.core.text import count
+from signoff.core.value import Value
 from signoff_widgets.card.screen import CardScreen
 from signoff_widgets.dialogs.allowing import NARROWEST, WAY_BACK
 from signoff_widgets.diff.lines import HunkId
@@ -22,14 +22,12 @@ from signoff_widgets.too_small import TooSmall
 _STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 
 
-@dataclass(frozen=True, slots=True)
-class PickedHunks:
+class PickedHunks(Value):
     hunks: frozenset[HunkId]
     """Never empty."""
 
 
-@dataclass(frozen=True, slots=True)
-class EditProposal:
+class EditProposal(Value):
     """The user wants this file's proposed text in their editor."""
 
     file_index: int

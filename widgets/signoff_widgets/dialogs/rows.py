@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from rich.segment import Segment
 from rich.style import Style
@@ -10,6 +9,7 @@ from textual.strip import Strip
 
 from signoff.core.fuzzy import match, rank
 from signoff.core.text import one_line
+from signoff.core.value import Value
 from signoff_widgets.drawing.prose import hanging, prose
 from signoff_widgets.drawing.strips import fit, span, spread
 from signoff_widgets.drawing.styles import Styles
@@ -18,8 +18,7 @@ _NOTE_LINES = 6
 _INDENT = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(Value):
     key: str
     label: str
     detail: str = ""

@@ -1,12 +1,12 @@
 """Diffs as lines for the screen. All of them are measured at once; only those that are looked at get drawn."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from textual.strip import Strip
 
 from signoff.core.diffs import FileDiff
+from signoff.core.value import Value
 from signoff_widgets.diff.code import HunkCode, is_crlf
 from signoff_widgets.diff.headings import file_heading, file_notes
 from signoff_widgets.drawing.exact import sentences
@@ -28,8 +28,7 @@ class DiffAnchor(NamedTuple):
     """Into `Hunk.lines`."""
 
 
-@dataclass(frozen=True, slots=True)
-class DiffPosition:
+class DiffPosition(Value):
     """What is known of the line at a spot."""
 
     spot: DiffAnchor

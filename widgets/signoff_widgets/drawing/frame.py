@@ -1,11 +1,11 @@
 """The box around every dialog and card: a title in its top edge, the keys in its bottom edge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from rich.style import Style
 from textual.strip import Strip
 
+from signoff.core.value import Value
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import Styles
 
@@ -28,8 +28,7 @@ def hint_lines(hints: Sequence[Hint], width: int, styles: Styles) -> list[Strip]
     return lines
 
 
-@dataclass(frozen=True, slots=True)
-class Frame:
+class Frame(Value):
     width: int
     styles: Styles
     style: Style

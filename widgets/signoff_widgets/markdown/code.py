@@ -1,19 +1,18 @@
 """A page of a fenced code block."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from rich.segment import Segment
 
 from signoff.core.text import one_line, printable
+from signoff.core.value import Value
 from signoff_widgets.drawing.lines import Line, margin
 from signoff_widgets.drawing.strips import shorten
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.highlight import highlight
 
 
-@dataclass(frozen=True, slots=True)
-class CodePage:
+class CodePage(Value):
     text: str
     """The source, less the fence's own indentation."""
     language: str = ""

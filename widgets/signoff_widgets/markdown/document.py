@@ -6,9 +6,9 @@ however it was streamed, a page with a whole window behind it is final, and only
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
+from signoff.core.value import replace
 from signoff_widgets.markdown.code import CodePage
 from signoff_widgets.markdown.prose import ProsePage
 from signoff_widgets.markdown.table import TablePage, measure, split_cells

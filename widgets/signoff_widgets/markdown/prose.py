@@ -12,6 +12,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from signoff.core.text import printable
+from signoff.core.value import Value
 from signoff_widgets.drawing.lines import Line, margin
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.wrapping import text_of
@@ -25,8 +26,7 @@ _TASK = re.compile(r"\[([ xX])\] +")
 _TITLE = Style(underline=True)
 
 
-@dataclass(frozen=True, slots=True)
-class ProsePage:
+class ProsePage(Value):
     text: str
     """The source, less `indent`."""
     indent: int = 0

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
 
@@ -10,6 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from signoff.core.text import printable
+from signoff.core.value import Value
 from signoff_widgets.drawing.lines import Line, margin
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.wrapping import text_of, width_of, wrap_words
@@ -22,8 +22,7 @@ _WRAPPED = re.compile(r"`([^`\n|]+)`|\*\*([^*\n|]+)\*\*")
 _BREAK = re.compile(r"<br ?/?>")
 
 
-@dataclass(frozen=True, slots=True)
-class TablePage:
+class TablePage(Value):
     text: str
     """Its rows. On the first page they start with the header and the rule."""
     header: str

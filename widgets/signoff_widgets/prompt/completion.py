@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 
+from signoff.core.value import Value
 from signoff_widgets.prompt.draft import MARK
 
 _LONGEST_QUERY = 1024
 _WORD = re.compile(rf'\A/(?P<command>[^\s{MARK}]*)\Z|(?<!\S)@(?:"(?P<quoted>[^"\n{MARK}]*)|(?P<path>[^\s"{MARK}]*))\Z')
 
 
-@dataclass(frozen=True, slots=True)
-class Completion:
+class Completion(Value):
     text: str
     """A command's name, with or without its slash, or a path without the @. A folder's ends in a slash."""
     description: str = ""
@@ -22,8 +21,7 @@ class Completion:
 Completer = Callable[[str], Awaitable[Sequence[Completion]]]
 
 
-@dataclass(frozen=True, slots=True)
-class CompletedWord:
+class CompletedWord(Value):
     trigger: str
     query: str
     start: int

@@ -1,19 +1,18 @@
 """What is being typed: text in which a chip, such as a long paste, takes the place of one character."""
 
-from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import TypeVar
 
 from signoff.core.mentions import Source, Sources, after_edit, filled
 from signoff.core.text import count, escape
+from signoff.core.value import Value
 
 Item = TypeVar("Item")
 MARK = "\ufffc"
 """Stands in the text for the next chip."""
 
 
-@dataclass(frozen=True, slots=True)
-class Chip:
+class Chip(Value):
     text: str
     label: str
     """As it is drawn."""
@@ -35,8 +34,7 @@ class Chip:
 LITERAL_MARK = Chip(MARK, escape(MARK))
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(Value):
     text: str = ""
     chips: tuple[Chip, ...] = ()
     sources: Sources = ()

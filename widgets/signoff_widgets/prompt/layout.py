@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -11,6 +10,7 @@ from typing import Literal, NamedTuple
 from rich.cells import cell_len, set_cell_size
 
 from signoff.core.text import escape, is_hidden
+from signoff.core.value import Value
 from signoff_widgets.drawing.wrapping import TAB_STOP, Breaks, glyphs, row_spans
 from signoff_widgets.prompt.draft import LITERAL_MARK, MARK, Draft
 
@@ -102,8 +102,7 @@ def _stand_in(cell: Cell) -> str:
     return "字" if cell.kind == "text" and cell.width == 2 else "x" * cell.width
 
 
-@dataclass(frozen=True, slots=True)
-class DraftLayout:
+class DraftLayout(Value):
     draft: Draft
     width: int
     """A row may use one more column, for the cursor or a space."""

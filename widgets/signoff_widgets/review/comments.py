@@ -1,16 +1,17 @@
 """Comments on lines of a review. They outlive the diff that they were made on."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from signoff.core.diffs import FileDiff
+from signoff.core.value import replace
 from signoff_widgets.diff.lines import DiffAnchor, DiffPosition
 
 _QUOTE_LIMIT = 300
 
 
-@dataclass(slots=True)
-class _Comment:
+class _Comment(Struct):
     path: str
     around: tuple[str, ...]
     """Its line between the two neighbours, by which it is found again. Empty for a comment on the file."""

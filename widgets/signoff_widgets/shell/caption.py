@@ -1,20 +1,19 @@
 """The line above the shell: where it is, what it is doing, and whether it has the keyboard."""
 
 import signal
-from dataclasses import dataclass
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from textual.strip import Strip
 
 from signoff.core.text import count, one_line
+from signoff.core.value import Value
 from signoff_widgets.shell.painter import Painter
 
 _SHORTEST_PLACE = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Caption:
+class Caption(Value):
     place: str
     running: str | None = None
     active: bool = False

@@ -1,13 +1,13 @@
 """An edit's diff, coloured as on its card, as lines that can be searched and selected."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
 from rich.segment import Segment
 
 from signoff.core.diffs import FileDiff, Hunk
 from signoff.core.tools import ChangeKind
+from signoff.core.value import Value
 from signoff_widgets.diff.code import HunkCode, is_crlf
 from signoff_widgets.diff.headings import file_name
 from signoff_widgets.drawing.exact import CONTINUED, PAGE, revealed
@@ -16,8 +16,7 @@ from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.transcript.plain import TextRole, text_pages
 
 
-@dataclass(frozen=True, slots=True)
-class DiffPage:
+class DiffPage(Value):
     hunk: Hunk
     start: int
     path: str

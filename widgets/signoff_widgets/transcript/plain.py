@@ -1,7 +1,6 @@
 """The parts of a block that are not Markdown: gaps, labels, and pages of plain text."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
 
@@ -9,6 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from signoff.core.text import plain_output, printable, reveal
+from signoff.core.value import Value
 from signoff_widgets.drawing.lines import Line, margin
 from signoff_widgets.drawing.strips import shorten
 from signoff_widgets.drawing.styles import Styles
@@ -33,8 +33,7 @@ _MADE_SAFE: dict[TextRole, Callable[[str], str]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(Value):
     rows: int
     text: str = ""
 
@@ -42,8 +41,7 @@ class Gap:
         return [Line()] * self.rows
 
 
-@dataclass(frozen=True, slots=True)
-class Label:
+class Label(Value):
     """One row in our own words, cut to fit."""
 
     words: tuple[tuple[str, StyleName], ...]
@@ -60,8 +58,7 @@ class Label:
         return [Line(shorten(pieces, width), folds=self.folds)]
 
 
-@dataclass(frozen=True, slots=True)
-class TextPage:
+class TextPage(Value):
     text: str
     role: TextRole
     style_name: StyleName

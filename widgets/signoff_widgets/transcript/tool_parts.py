@@ -1,6 +1,5 @@
 """A tool call: one line, which unfolds to its command, arguments, diff and output."""
 
-from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from rich.segment import Segment
@@ -10,6 +9,7 @@ from signoff.core.requests import USER, Decision, Outcome
 from signoff.core.text import one_line, plain_output, reveal
 from signoff.core.tools import Action, FileChange, ToolCall, ToolStatus
 from signoff.core.transcript import ToolUse
+from signoff.core.value import Value, replace
 from signoff_widgets.drawing.lines import Line, Part, margin
 from signoff_widgets.drawing.strips import shorten
 from signoff_widgets.drawing.styles import Styles
@@ -37,8 +37,7 @@ _OUTCOME_STYLES: dict[Outcome, StyleName] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ToolLine:
+class ToolLine(Value):
     sign: tuple[str, StyleName]
     verb: str
     subagent: str
@@ -61,8 +60,7 @@ class ToolLine:
         return [Line([*left, *gap, *right], code=True, folds=True)]
 
 
-@dataclass(frozen=True, slots=True)
-class Tail:
+class Tail(Value):
     """The last lines of a running command."""
 
     text: str

@@ -5,7 +5,6 @@ import itertools
 import secrets
 import shlex
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +34,7 @@ from signoff.core.models import ModelChoice, ModelList
 from signoff.core.prompts import Prompt
 from signoff.core.redaction import redact
 from signoff.core.requests import Answer
+from signoff.core.value import replace
 
 
 class AcpAgent(Agent):

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 from signoff.agents.acp.wire import Json, at, items, maybe_text, text
 from signoff.agents.arguments import PathBase
 from signoff.core.tools import ChangeKind, FileChange
+from signoff.core.value import replace
 
 CHANGING_KINDS = ("edit", "delete", "move")
 

@@ -2,21 +2,20 @@
 
 import json
 import shlex
-from dataclasses import dataclass, replace
 
 from signoff.agents.acp.connection import TOO_LARGE, RpcError
 from signoff.agents.acp.wire import Json, fields, items, shown, text
 from signoff.agents.spec import AgentSpec
 from signoff.core.failure import Failure, FailureKind
 from signoff.core.redaction import redact
+from signoff.core.value import Value, replace
 
 # ACP's own code, Gemini's, and Vibe's.
 _LOGIN_CODES = (-32000, 401, -31002)
 _PROTOCOL_CODES = (-32700, -32600, -32601, -32602)
 
 
-@dataclass(frozen=True, slots=True)
-class Explainer:
+class Explainer(Value):
     title: str
     log: str
     login: tuple[str, ...] = ()

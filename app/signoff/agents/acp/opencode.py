@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 from signoff.agents.arguments import PathBase
 from signoff.agents.launch import Launch
 from signoff.agents.port import Emit
 from signoff.core.events import Level, NoticeRaised
+from signoff.core.value import replace
 
 _INSTEAD = "`signoff --agent opencode` has no such gap."
 NOT_MADE_TO_ASK = NoticeRaised(

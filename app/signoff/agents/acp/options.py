@@ -1,9 +1,8 @@
 """What an agent lets us choose (model, reasoning level, modes), from `configOptions` or the older fields. No I/O."""
 
-from dataclasses import dataclass, replace
-
 from signoff.agents.acp.wire import Json, fields, items, text
 from signoff.core.models import Model, ModelChoice
+from signoff.core.value import Value, replace
 
 SET_OPTION = "session/set_config_option"
 _VALUE_KEYS = {SET_OPTION: "value", "session/set_mode": "modeId", "session/set_model": "modelId"}
@@ -17,16 +16,14 @@ _ROLES = {
 MODE_ROLES = ("mode", "collaboration")
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
+class OptionValue(Value):
     name: str
     group: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Selector:
+class Selector(Value):
     current: str
-    values: dict[str, Value]
+    values: dict[str, OptionValue]
     method: str
     option_id: str = ""
 
@@ -59,7 +56,7 @@ class Options:
     def current(self, role: str) -> str | None:
         return self.selectors[role].current if role in self.selectors else None
 
-    def offered(self, role: str) -> dict[str, Value]:
+    def offered(self, role: str) -> dict[str, OptionValue]:
         return self.selectors[role].values if role in self.selectors else {}
 
     @property
@@ -93,5 +90,5 @@ def _selector(option: object) -> tuple[str, Selector] | None:
     return role, Selector(text(option, "currentValue"), values, SET_OPTION, text(option, "id"))
 
 
-def _values(listed: list[object], key: str, group: str = "") -> dict[str, Value]:
-    return {value: Value(text(entry, "name") or value, group) for entry in listed if (value := text(entry, key))}
+def _values(listed: list[object], key: str, group: str = "") -> dict[str, OptionValue]:
+    return {value: OptionValue(text(entry, "name") or value, group) for entry in listed if (value := text(entry, key))}

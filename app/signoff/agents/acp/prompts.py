@@ -1,7 +1,6 @@
 """A prompt as content blocks, in the best form that the agent takes."""
 
 import base64
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -10,6 +9,7 @@ from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json
 from signoff.agents.literal import literal
 from signoff.core.prompts import Attachment, Prompt
+from signoff.core.value import replace
 
 
 def as_written(prompt: Prompt, quirks: Quirks, directory: Path) -> Prompt:

@@ -1,17 +1,15 @@
 """An agent's form (an elicitation) as questions, and their answers as the form's content. No I/O."""
 
-from dataclasses import dataclass
-
 from signoff.agents.acp.wire import Json, at, fields, items, text
 from signoff.core.choices import distinct, is_picked, yes_or_no
 from signoff.core.requests import Choice, Question
+from signoff.core.value import Value
 
 # What OpenCode, Vibe and Claude put above their questions.
 _EMPTY_LEADS = ("Questions", "User input required", "Please answer the following questions.")
 
 
-@dataclass(frozen=True, slots=True)
-class _Field:
+class _Field(Value):
     key: str
     type: str
     question: Question

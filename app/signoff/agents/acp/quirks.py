@@ -1,12 +1,10 @@
 """What is true of one agent, and would be unsafe to assume of any other."""
 
-from dataclasses import dataclass, replace
-
 from signoff.agents.spec import AgentSpec
+from signoff.core.value import Value, replace
 
 
-@dataclass(frozen=True, slots=True)
-class Quirks:
+class Quirks(Value):
     title_is_command: bool = False
     """It sends no arguments, and the exact command as the title. Other agents' titles are only labels."""
     asks_before_edits: bool = False

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from signoff.agents.acp.connection import Connection, RpcId
 from signoff.agents.acp.questions import Form
@@ -15,6 +15,7 @@ from signoff.agents.port import Emit
 from signoff.core.events import RequestChanged, RequestExpired, RequestOpened
 from signoff.core.requests import Allow, Answer, Deny, PermissionRequest, QuestionRequest, Reply, Withdraw
 from signoff.core.tools import ToolStatus
+from signoff.core.value import Value, replace
 
 PERMISSION, ELICITATION = "session/request_permission", "elicitation/create"
 CANCELLED: dict[str, Json] = {PERMISSION: {"outcome": {"outcome": "cancelled"}}, ELICITATION: {"action": "cancel"}}
@@ -41,8 +42,7 @@ class _Permission:
         return request if self.allow else replace(request, obstacle=_NO_SINGLE_ALLOW)
 
 
-@dataclass(frozen=True, slots=True)
-class _Questions:
+class _Questions(Value):
     rpc_id: RpcId
     form: Form
 

@@ -4,7 +4,9 @@ import json
 import re
 import shlex
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+
+from msgspec import Struct, field
 
 from signoff.agents.acp.changes import described_changes, replaces_every_match
 from signoff.agents.acp.quirks import Quirks
@@ -13,6 +15,7 @@ from signoff.agents.arguments import PathBase, Reading, is_inert, read_arguments
 from signoff.core.requests import PermissionRequest
 from signoff.core.text import head_and_tail, kept_of, with_gap
 from signoff.core.tools import OUTPUT_LIMIT, Action, Footprint, ToolCall, ToolStatus
+from signoff.core.value import replace
 
 _ACTIONS = {
     "edit": Action.EDIT,
@@ -57,8 +60,7 @@ class StreamedOutput:
         return with_gap(self.kept[:_HALF], self.dropped, self.kept[_HALF:]) if self.dropped else self.kept
 
 
-@dataclass(slots=True)
-class MergedCall:
+class MergedCall(Struct):
     id: str
     """Ours. An agent may use its own again."""
     base: PathBase

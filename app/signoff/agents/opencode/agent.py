@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -34,6 +33,7 @@ from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer
+from signoff.core.value import replace
 
 # To interrupt a turn before leaving, whatever the grace.
 _LEAST_FAREWELL = 1.0

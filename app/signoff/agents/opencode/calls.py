@@ -5,7 +5,6 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable
-from dataclasses import dataclass
 from typing import ClassVar
 
 from signoff.agents.arguments import PathBase
@@ -18,6 +17,7 @@ from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Attachment, Prompt, SlashCommand
 from signoff.core.requests import Allow, Answer, Deny
+from signoff.core.value import Value
 
 LIST_NAME = "OpenCode"
 PAGE = 50
@@ -25,8 +25,7 @@ PAGE = 50
 NEW_SESSION = {"title": "signoff"}
 
 
-@dataclass(frozen=True, slots=True)
-class Invocation:
+class Invocation(Value):
     """A slash command of the agent's."""
 
     name: str

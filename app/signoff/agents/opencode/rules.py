@@ -5,10 +5,11 @@ repeated after it, with each allow turned into an ask.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any, NamedTuple
+
+from signoff.core.value import Value
 
 OUTSIDE = "external_directory"
 """OpenCode's extra request for a path outside the project. The tool's own request names that path too."""
@@ -24,8 +25,7 @@ class OpenCodeRule(NamedTuple):
     effect: str
 
 
-@dataclass(frozen=True, slots=True)
-class Profile:
+class Profile(Value):
     """What OpenCode calls an agent: build, plan, explore, or one of the user's."""
 
     name: str
@@ -36,8 +36,7 @@ class Profile:
     """False if nothing but permission rules may have brought it into being."""
 
 
-@dataclass(frozen=True, slots=True)
-class Exceptions:
+class Exceptions(Value):
     """The tools that are not made to ask."""
 
     unchanged: tuple[str, ...] = HARMLESS

@@ -6,7 +6,6 @@ import re
 import secrets
 import socket
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from signoff.agents.launch import Launch
@@ -15,6 +14,7 @@ from signoff.agents.opencode.database import database_path, is_for_v2_only
 from signoff.agents.opencode.shell import PASSWORD_VARIABLES, shell_without_password
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
+from signoff.core.value import replace
 from signoff.processes.child import Child
 from signoff.processes.locks import locked
 from signoff.processes.tasks import Tasks

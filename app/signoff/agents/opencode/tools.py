@@ -4,14 +4,16 @@ import json
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import Struct, field
 
 from signoff.agents.arguments import PathBase, is_inert, read_arguments
 from signoff.agents.outline import DEEPEST, is_deeper
 from signoff.core.patches import changes_in
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, PlanStep, StepStatus, ToolCall, ToolStatus
+from signoff.core.value import Value, replace
 
 Json = dict[str, Any]
 
@@ -46,8 +48,7 @@ _MCP_RESOURCES = ("_mcp_resource", "_mcp_resources", "_mcp_resource_templates")
 _REFUSAL = re.compile(r"Permission denied: |The user has specified a rule|Invalid arguments|(?:Unknown|No) tool")
 
 
-@dataclass(slots=True)
-class Tool:
+class Tool(Struct):
     """One call, as far as it is known. Its arguments are whatever the model wrote, so no type can be relied on."""
 
     id: str
@@ -66,8 +67,7 @@ class Tool:
         return next((value for key in keys if isinstance(value := self.arguments.get(key), str)), None)
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
+class Ask(Value):
     """A permission request, with both versions' fields under one name."""
 
     id: str

@@ -5,7 +5,6 @@ Events and fetched history may overlap in any way. What has finished is remember
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.tools import Ask, Json, Tool, call_of, is_too_deep, plan_of, request_of
@@ -24,61 +23,53 @@ from signoff.core.models import ModelChoice, Usage
 from signoff.core.redaction import redact
 from signoff.core.requests import Request
 from signoff.core.tools import BackgroundJob, ToolStatus
+from signoff.core.value import Value
 
 _REMEMBERED = 10_000
 COMPACTED = NoticeRaised(Level.INFO, "OpenCode summarised the conversation to make room")
 
 
-@dataclass(frozen=True, slots=True)
-class Busy:
+class Busy(Value):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Idle:
+class Idle(Value):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Asked:
+class Asked(Value):
     request: Request
     session_id: str
     is_whole: bool = True
     """False if a part of its arguments may have been cut off, so that it cannot be shown."""
 
 
-@dataclass(frozen=True, slots=True)
-class Held:
+class Held(Value):
     """A request came before its tool call, or from an unknown session. Unless that changes, ask the server."""
 
 
-@dataclass(frozen=True, slots=True)
-class Answered:
+class Answered(Value):
     request_id: str
     allowed: bool
 
 
-@dataclass(frozen=True, slots=True)
-class SessionMoved:
+class SessionMoved(Value):
     """A session of ours works in another directory now, so its relative paths mean other files."""
 
     directory: str
 
 
-@dataclass(frozen=True, slots=True)
-class ProfileUsed:
+class ProfileUsed(Value):
     session_id: str
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class ShellStarted:
+class ShellStarted(Value):
     tool_id: str
     shell_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class ConfigChanged:
+class ConfigChanged(Value):
     pass
 
 

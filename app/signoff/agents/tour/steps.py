@@ -5,17 +5,16 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from signoff.agents.tour.project import FIXES
 from signoff.agents.tour.tools import TourTools
+from signoff.core.value import Value
 
 TESTS = ["python3" if shutil.which("python3") else sys.executable, "-m", "unittest"]
 _GO_ON = "Type anything and press **Enter** to go on."
 
 
-@dataclass(frozen=True, slots=True)
-class TourStep:
+class TourStep(Value):
     title: str
     play: Callable[[TourTools, str], bool]
     """Takes the model's name. False offers the step once more."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from signoff.agents.launch import Launch
@@ -12,6 +12,7 @@ from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.models import Provider
 from signoff.core.text import count
 from signoff.core.transcript_writer import TranscriptWriter
+from signoff.core.value import replace
 from signoff.policy.rules import Effect
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.stored_session import StoredSession

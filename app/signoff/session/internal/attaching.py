@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.core.events import Level
@@ -12,6 +12,7 @@ from signoff.core.modes import Mode
 from signoff.core.prompts import Prompt
 from signoff.core.requests import USER, Decision, Outcome, PermissionRequest
 from signoff.core.tools import Action, Footprint
+from signoff.core.value import replace
 from signoff.policy.rules import Effect
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.notices import Notices

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.requests import PermissionRequest, Request
 from signoff.core.text import under_home
 from signoff.core.transcript_writer import TranscriptWriter
+from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.watchers import Watchers
 

@@ -1,12 +1,12 @@
 """The words for an agent's failures, and the recovery that goes with each."""
 
 import signal
-from dataclasses import replace
 
 from signoff.core.events import AgentExited
 from signoff.core.failure import Failure, FailureKind
 from signoff.core.status import Recovery
 from signoff.core.turn_state import Turn
+from signoff.core.value import replace
 from signoff.session.values import AgentStatus
 
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from signoff.agents.port import Agent
 from signoff.core.events import Level
@@ -13,6 +13,7 @@ from signoff.core.model_selection import ModelSelection
 from signoff.core.models import ModelChoice, ModelList
 from signoff.core.redaction import redact
 from signoff.core.status import Recovery
+from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.notices import Notices

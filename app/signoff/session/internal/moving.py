@@ -1,13 +1,13 @@
 """Lets a stored session go on in its project's folder after that was renamed or moved."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.handover import handover
 from signoff.core.transcript import Block, Notice
+from signoff.core.value import replace
 from signoff.session.internal.preamble import NO_CONTEXT
 from signoff.session.services import Services
 from signoff.store.records import SavedSession, SessionRecord

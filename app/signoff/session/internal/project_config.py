@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.agents.catalogue import custom_spec
 from signoff.agents.spec import AgentSpec, ProjectConfig
+from signoff.core.value import Value
 from signoff.session.services import Services
 from signoff.workspace.repository import root_of, shared_git_folder
 
@@ -15,8 +15,7 @@ _INERT = (".gitignore", ".gitkeep", ".DS_Store", "README.md", "AGENTS.md")
 _VARIABLES_LIMIT = 1024 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(Value):
     folder: Path
     """The folder whose config it is."""
     path: Path

@@ -4,13 +4,13 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from stat import S_ISDIR
 
 from signoff.agents.catalogue import ANY_PROJECT_CONFIG, ANY_USER_CONFIG
 from signoff.agents.spec import AgentSpec
+from signoff.core.value import replace
 from signoff.policy.places import Protected
 from signoff.session.internal.project_config import folders_by_reach
 from signoff.session.services import Services

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from signoff.core.commands import Stop
 from signoff.core.events import Ending, TurnEnded
@@ -11,6 +11,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources
 from signoff.core.prompts import Prompt
 from signoff.core.turn_state import TurnState
+from signoff.core.value import replace
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.attaching import Attacher
 from signoff.session.internal.notices import Notices

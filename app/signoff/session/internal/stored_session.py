@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice, Usage
 from signoff.core.modes import Mode
 from signoff.core.prompts import Prompt
 from signoff.core.transcript import Transcript
+from signoff.core.value import replace
 from signoff.processes.locks import Lock
 from signoff.session.internal.watchers import Watchers
 from signoff.store.records import SavedSession, SessionRecord

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from signoff.core.events import Ending
 from signoff.core.prompts import Prompt
@@ -10,6 +10,7 @@ from signoff.core.review import TurnChanges
 from signoff.core.text import one_line
 from signoff.core.transcript import TurnSummary, UserMessage
 from signoff.core.turn_state import Turn
+from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints

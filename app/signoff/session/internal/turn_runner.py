@@ -8,7 +8,7 @@ import time
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from signoff.core.commands import BeginTurn, Stop
 from signoff.core.events import AgentExited, Ending, Level, RetryScheduled, TurnEnded
@@ -20,6 +20,7 @@ from signoff.core.tools import ToolCall, may_write
 from signoff.core.transcript_writer import TranscriptWriter, call_of, is_action
 from signoff.core.turn_state import Turn, TurnEvent, TurnState
 from signoff.core.turns import Adopted, Closed, Input, Interrupt, Opened, Settled, Turns
+from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.internal import explanations
 from signoff.session.internal.agent_process import AgentProcess

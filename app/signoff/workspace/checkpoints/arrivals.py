@@ -5,9 +5,9 @@ Undo deletes what a turn created, so taking the second kind for the first would 
 
 import tempfile
 from collections.abc import Set
-from dataclasses import replace
 from pathlib import Path, PurePath
 
+from signoff.core.value import replace
 from signoff.workspace import disk, file_times
 from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.checkpoints.steps import Step

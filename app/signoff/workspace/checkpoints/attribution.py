@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from signoff.core.tools import ChangeKind, FileChange
+from signoff.core.value import replace
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.merging import Conflict, merge_bytes
 from signoff.workspace.checkpoints.objects import ObjectStore

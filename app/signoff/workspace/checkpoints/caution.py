@@ -1,11 +1,11 @@
 """Finds the rows of an undo that may not be ticked from the start, or at all."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from signoff.core.review import ChangedFile, Group
 from signoff.core.tools import ChangeKind
+from signoff.core.value import replace
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.last_copies import LastCopies
 from signoff.workspace.checkpoints.steps import Step

@@ -4,10 +4,10 @@ import os
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from signoff.core.value import Value
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.steps import Origin, Step
 from signoff.workspace.writing.unsaved import Unsaved
@@ -20,8 +20,7 @@ _TRANSIENT = re.compile(
 _MOVE = re.compile(r"\bmv\s([^;&|\n]+)")
 
 
-@dataclass(frozen=True, slots=True)
-class _Loss:
+class _Loss(Value):
     name: str
     times: Sequence[float] = ()
     """The checkpoints at which it went."""
@@ -29,8 +28,7 @@ class _Loss:
     """It was only rewritten, or is transient."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Checkpoint:
+class _Checkpoint(Value):
     steps: list[Step]
     in_written: str | None
     """A lost file that any of the files written here may hold."""

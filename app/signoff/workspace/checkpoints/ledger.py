@@ -5,11 +5,11 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
+from signoff.core.value import Value
 from signoff.processes.journal_mode import choose_journal
 from signoff.processes.locks import try_lock
 from signoff.workspace.checkpoints.ledger_format import migrate, step_of, step_text
@@ -24,8 +24,7 @@ class Kind(StrEnum):
     """Also a revert in the review, which has no target."""
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Value):
     id: int
     prompt: str
     is_undone: bool

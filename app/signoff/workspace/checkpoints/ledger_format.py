@@ -2,8 +2,9 @@
 
 import json
 import sqlite3
-from dataclasses import asdict
 from pathlib import Path
+
+from msgspec.structs import asdict
 
 from signoff.core.failure import SignoffError
 from signoff.workspace.checkpoints.steps import FileVersion, Origin, Step
@@ -60,7 +61,7 @@ def migrate(db: sqlite3.Connection, home: Path) -> None:
 
 
 def step_text(step: Step) -> str:
-    return json.dumps(asdict(step))
+    return json.dumps(step, default=asdict)
 
 
 def step_of(text: str) -> Step:

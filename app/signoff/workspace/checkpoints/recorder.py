@@ -4,11 +4,11 @@ import os
 import re
 import time
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from pathlib import Path
 
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, Footprint, ToolCall
+from signoff.core.value import replace
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.attribution import (
     Claim,

@@ -1,13 +1,13 @@
 """The changes of a turn or a session that are still in the files, and reverting some of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from signoff.core.diffs import Hunk, split_lines
 from signoff.core.failure import SignoffError
 from signoff.core.review import ChangedFile, Group, Review, TurnChanges, UndoResult
 from signoff.core.text import head_and_tail, one_line
 from signoff.core.tools import ChangeKind
+from signoff.core.value import replace
 from signoff.workspace.checkpoints.caution import with_cautions
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind

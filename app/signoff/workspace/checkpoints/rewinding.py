@@ -3,12 +3,12 @@
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signoff.core.diffs import FileDiff, compare
 from signoff.core.review import ChangedFile, Group
 from signoff.core.tools import ChangeKind
+from signoff.core.value import Value, replace
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.merging import Conflict, merge
@@ -22,8 +22,7 @@ _LABELS_SHOWN = 3
 _ARRIVED = "ignored or elsewhere before"
 
 
-@dataclass(frozen=True, slots=True)
-class ChosenSteps:
+class ChosenSteps(Value):
     """The steps of one file that go together."""
 
     key: str
@@ -34,8 +33,7 @@ class ChosenSteps:
     is_relinked: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Rewind:
+class Rewind(Value):
     selection: ChosenSteps
     current: Content | None = None
     result: Content | None = None

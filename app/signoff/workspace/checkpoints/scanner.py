@@ -7,10 +7,11 @@ import os
 import stat
 import time
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
+from signoff.core.value import replace
 from signoff.workspace import disk, file_times, listing
 from signoff.workspace.checkpoints.arrivals import with_arrivals
 from signoff.workspace.checkpoints.index_notes import IndexEntry, from_seed, save_seed

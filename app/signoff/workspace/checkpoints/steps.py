@@ -1,11 +1,11 @@
 """What the ledger remembers: how each file changed between two checkpoints, and whose doing that was."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
+from signoff.core.value import Value
 
-@dataclass(frozen=True, slots=True)
-class FileVersion:
+
+class FileVersion(Value):
     blob: str
     mode: int
     """As in `Content`."""
@@ -26,8 +26,7 @@ class Origin(StrEnum):
         return self in (Origin.EDIT, Origin.COMMAND)
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Value):
     path: str
     """Relative to the project."""
     before: FileVersion | None
@@ -45,8 +44,7 @@ class Step:
     """The name became a hard link to some other file, which undo must not write to."""
 
 
-@dataclass(frozen=True, slots=True)
-class ToolRun:
+class ToolRun(Value):
     """A time in which a session may have written files."""
 
     directory: str

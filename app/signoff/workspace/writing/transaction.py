@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
+from signoff.core.value import Value
 from signoff.processes.locks import try_lock
 from signoff.workspace import disk
 from signoff.workspace.disk import Content
@@ -25,8 +26,7 @@ _FORMAT = 1
 _NAMES_SHOWN = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Value):
     path: Path
     """Absolute, with no link among its folders."""
     before: str
@@ -39,8 +39,7 @@ class Change:
     """The file's other hard links change with it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Writer:
+class Writer(Value):
     data: Path
     root: Path
     """The project, with its links followed. It is made again if it is gone."""
