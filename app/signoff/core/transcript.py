@@ -13,6 +13,8 @@ class UserMessage(Value):
     text: str
     attachments: tuple[str, ...] = ()
     turn_id: str = ""
+    steered: bool = False
+    """It joined the turn while that ran, and did not begin it."""
 
 
 class AgentText:
