@@ -5,10 +5,10 @@ typed 10 ms apart, and the slowest is the longest stall. Then it comes at a tent
 from Enter until the output is quiet. The lag runs from the agent's last write to its pipe until the last glyph is
 drawn. Medians of three processes, and the worst stall of all.
 
-The conversations are stored sessions, half prompts and half dense Markdown, opened with `--resume`. Resume is the wall
-time from launch until the last message is drawn. A page up and a resize run until the last output that they cause.
-Stream is the CPU time of 4 KB at 2 KB/s. Medians of five, in turn. Memory is the sum of our resident sets after one
-process has resumed the 10,000 messages, scrolled, resized and then taken every huge reply.
+The conversations are stored sessions, of turns with reads, coloured output, a diff and dense Markdown, opened with
+`--resume`. Resume is the wall time from launch until the last message is drawn. A page up and a resize run until the
+last output that they cause. Stream is the CPU time of 4 KB at 2 KB/s. Medians of five, in turn. Memory is the sum of
+our resident sets after one process has resumed the 10,000 messages, scrolled, resized and then taken every huge reply.
 """
 
 import asyncio
@@ -17,12 +17,12 @@ import time
 from pathlib import Path
 from statistics import median
 
-from signoff.core.transcript import AgentText, Transcript, UserMessage
+from signoff.core.transcript import Transcript
 from signoff.store.paths import data_path
 from signoff.store.records import SessionRecord
 from signoff.store.store import Store
 from tests.bench.measure import Measure
-from tests.bench.replies import HUGE, SECTION, markdown
+from tests.bench.replies import HUGE, conversation_of, markdown
 from tests.bench.screens import fake_agent, reply_file, signoff_with_fake_agent
 from tests.fakes.fake_acp_agent import script
 
@@ -66,7 +66,7 @@ async def huge_replies():
 
 
 async def store_conversation(home, messages):
-    blocks = [AgentText(SECTION.format(n)) if n % 2 else UserMessage(f"Question {n}") for n in range(messages)]
+    blocks = conversation_of(messages)
     blocks[-1].append(LAST_WORD)
     store = Store(data_path({"HOME": str(home)}))
     store.save_session(SessionRecord("long", str(home), f"acp:{fake_agent(home)}", "A long conversation"))

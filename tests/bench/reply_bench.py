@@ -1,5 +1,7 @@
 """A 200 KB reply of dense Markdown in 20-byte chunks, unpaced, from the scripted model through OpenCode 2.
 
+A command with coloured output and an edit come before it, in the same turn.
+
 signoff and OpenCode's own screen take turns, each in a new process after one short turn. CPU time is that of the
 screen's process, from Enter until the output has been quiet for 0.3 s. The lag runs from the model's last chunk until
 the reply's last glyph is drawn, so it holds the server's own delay too. To leave that out, signoff is also
@@ -12,7 +14,7 @@ from statistics import median
 
 from tests.agents.opencode.users_server import PASSWORD, users_server
 from tests.bench.measure import Measure
-from tests.bench.replies import markdown
+from tests.bench.replies import coloured_output, markdown
 from tests.bench.screens import ENDINGS, after_one_turn, opencode_on, opencode_rig, signoff_on
 from tests.fakes.scripted_model import Gate, Step
 
@@ -24,10 +26,16 @@ class Stamp(Gate):
         self.passed_at = time.perf_counter()
 
 
+def work(rig):
+    (rig.project / "tests.log").write_text(coloured_output(1))
+    (cart := rig.project / "cart.py").write_text("def total(net, tax):\n    return round(net) + tax\n")
+    return rig.shell("cat tests.log"), rig.edit(cart, "round(net) + tax", "round(net + tax)")
+
+
 async def reply(screen, rig):
     async with after_one_turn(screen, rig):
         ending, last_chunk = next(ENDINGS), Stamp()
-        rig.model.script(Step(markdown(200) + ending, chunk=20, gate=last_chunk))
+        rig.model.script(*work(rig), Step(markdown(200) + ending, chunk=20, gate=last_chunk))
         await screen.submit("Go on")
         before = screen.cpu_seconds()
         shown_at = await screen.drawn(ending)
@@ -56,7 +64,8 @@ async def lag_behind_the_server(rig):
 
 async def run():
     with opencode_rig() as rig:
-        rounds = [(*await reply(signoff_on(rig), rig), *await reply(opencode_on(rig), rig)) for _ in range(3)]
+        options = "--agent", "opencode", "--mode", "auto"
+        rounds = [(*await reply(signoff_on(rig, *options), rig), *await reply(opencode_on(rig), rig)) for _ in range(3)]
         own_lag = median([await lag_behind_the_server(rig) for _ in range(3)])
     cpu, lag, their_cpu, their_lag = map(median, zip(*rounds, strict=True))
     return [

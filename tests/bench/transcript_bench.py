@@ -4,9 +4,10 @@ import gc
 import time
 from statistics import median
 
-from signoff.core.transcript import AgentText, UserMessage
+from signoff.core.tools import Action, ToolCall, ToolStatus
+from signoff.core.transcript import AgentText, ToolUse
 from tests.bench.measure import Measure
-from tests.bench.replies import HUGE, SECTION
+from tests.bench.replies import HUGE, SECTION, coloured_output, conversation_of, turn
 from tests.widgets.transcript.stage import staged
 
 SIZE = (120, 40)
@@ -23,7 +24,7 @@ def frame(view, action, *arguments):
 
 
 async def conversation(messages):
-    blocks = [AgentText(SECTION.format(n)) if n % 2 else UserMessage(f"Question {n}") for n in range(messages)]
+    blocks = conversation_of(messages)
     gc.collect()
     start = time.process_time()
     async with staged(*blocks, size=SIZE) as app:
@@ -36,6 +37,8 @@ async def conversation(messages):
         view.follow()
         reply = app.transcript.add(AgentText())
         costs["stream"] = median(frame(view, app.transcript.append_text, reply, SECTION.format(n)) for n in range(15))
+        costs["a turn's calls"] = median(frame(view, app.transcript.extend, turn(n)[:-1]) for n in range(15))
+        costs["unfold everything"] = median(frame(view, view.toggle_all) for _ in range(15))
     return costs
 
 
@@ -46,6 +49,15 @@ async def stream(text):
         return [frame(app.view, app.transcript.append_text, 0, piece) for piece in pieces]
 
 
+async def command(output):
+    """Each frame has all the output so far, as the adapters report it."""
+    async with staged(AgentText(), size=SIZE) as app:
+        ends = range(FRAME_CHARACTERS, len(output), FRAME_CHARACTERS)
+        calls = (ToolCall("id", Action.RUN, "make", ToolStatus.RUNNING, output=output[:end]) for end in ends)
+        gc.collect()
+        return [frame(app.view, app.transcript.replace, 0, ToolUse(call)) for call in calls]
+
+
 async def run():
     await conversation(10)  # pays for the imports
     gc.freeze()  # as the app does after its first frame
@@ -54,8 +66,10 @@ async def run():
     for action in runs[0][0]:
         short, long = (median(costs[action] for costs in side) for side in zip(*runs, strict=True))
         measures.append(Measure(f"View: {action} with 10,000 messages", long, "ms", short, "with 100", at_most=1.5))
-    for name, make in HUGE.items():
-        passes = [await stream(make()) for _ in range(3)]
+    feeds = [(name, stream, make) for name, make in HUGE.items()]
+    feeds.append(("1 MB of coloured output", command, lambda: "".join(map(coloured_output, range(700)))))
+    for name, feed, make in feeds:
+        passes = [await feed(make()) for _ in range(3)]
         frames = [min(times) for times in zip(*passes, strict=True)]  # the machine's speed drifts within one pass
         third = len(frames) // 3
         early, late = median(frames[:third]), median(frames[-third:])

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signoff.core.text import count, duration, has_hidden, head_and_tail, one_line, plain_output, printable, reveal
+from signoff.core.output import plain_output
+from signoff.core.text import count, duration, has_hidden, head_and_tail, one_line, printable, reveal
 
 ANY_TEXT = st.text(st.one_of(st.characters(), st.sampled_from("\x1b[]\r\n\t\x07\x9b\u202e\u200b\ud800m0;")))
 
@@ -47,10 +48,6 @@ def test_ordinary_text_in_any_script_is_left_alone():
 
 def test_a_title_is_one_line():
     assert one_line(" a\r\n\tb  c ") == "a b c"
-
-
-def test_output_loses_its_colours_and_the_earlier_states_of_a_progress_line():
-    assert plain_output("\x1b[31mred\x1b[0m\r\n10%\r100%\r\n") == "red\n100%\n"
 
 
 @given(st.text("ab", max_size=30), st.integers(0, 30))

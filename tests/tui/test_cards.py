@@ -34,9 +34,7 @@ def queued(user):
     return [item.prompt.text for item in user.session.view.queue]
 
 
-@pytest.mark.parametrize(
-    ("key", "answer", "line"), [(ALLOW, Allow(), "allowed by you"), (DENY, Deny(), "denied by you")]
-)
+@pytest.mark.parametrize(("key", "answer", "line"), [(ALLOW, Allow(), "○ edit"), (DENY, Deny(), "denied by you")])
 async def test_a_card_is_answered_from_the_prompt_and_leaves_a_line(user, agent, card, key, answer, line):
     await user.type("half a thought")
     await user.press(key)
@@ -185,10 +183,11 @@ async def test_always_shows_its_rule_and_saves_it_only_by_the_allow_key(user, ag
     await user.press(ENTER + DOWN + RIGHT)
     assert await nothing_was_answered(user, agent)
     await user.press(ALLOW)
-    await user.sees("allowed by you")
+    await user.sees("○ run")
     await user.session._parts.tasks.finish()
     agent.ask_to_run("2", "make test -j2")
-    await user.sees("allowed by rule")
+    await user.type("/unfold" + ENTER)
+    await user.sees("allowed by you", "allowed by rule")
     await user.press("/rules" + ENTER)
     await user.sees("Granted for this project", "used 1 time", "bind only")
     await user.type(ctrl("d"))

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from signoff.agents.spec import AgentSpec, Package, copy_folder
 from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.output import plain_output
 from signoff.core.redaction import redact
-from signoff.core.text import plain_output
 from signoff.core.value import Value
 from signoff.processes.child import Child
 from signoff.processes.locks import locked

@@ -6,7 +6,7 @@ from argparse import Namespace
 from signoff.agents.install import install
 from signoff.cli import exit_codes
 from signoff.cli.output import say
-from signoff.core.text import plain_output
+from signoff.core.output import plain_output
 from signoff.session.services import Services
 
 

@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from signoff.core.diffs import FileDiff
+from signoff.core.tools import ChangeKind
 from signoff.core.value import Value
 
 
@@ -10,6 +11,25 @@ class TurnChanges(Value):
     files: int = 0
     added: int = 0
     removed: int = 0
+
+
+class FileTotal(Value):
+    path: str
+    kind: ChangeKind = ChangeKind.EDIT
+    added: int = 0
+    removed: int = 0
+
+
+class SessionTotals(Value):
+    """What is still in the files of all that a session changed."""
+
+    files: tuple[FileTotal, ...] = ()
+    uncounted: int = 0
+    """How many more files there are, whose lines were not counted."""
+
+    @property
+    def count(self) -> int:
+        return len(self.files) + self.uncounted
 
 
 class Group(IntEnum):

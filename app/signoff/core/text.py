@@ -6,7 +6,12 @@ import unicodedata
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
 _UNUSUAL = re.compile(r"[^\t\n\x20-\x7e]")
-_SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+SEQUENCES = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"
+    r"|(?:\x1b[\]PX^_]|\x9d)[^\x07\x1b\x9c\n]*(?:[\x07\x9c]|\x1b\\)?"
+    r"|\x1b[ -/]*[0-~]?"
+)
+"""ECMA-48's control sequences, control strings and other escapes. One that was cut short ends with its line."""
 _NAMES = {"\r": "\\r", "\x1b": "\\e", "\n": "\\n", "\t": "\\t"}
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
 # Letters, marks or unassigned by category, yet drawn as nothing.
@@ -37,13 +42,7 @@ def one_line(text: str) -> str:
 
 
 def without_sequences(text: str) -> str:
-    return _SEQUENCES.sub("", text)
-
-
-def plain_output(text: str) -> str:
-    """A command's output for the screen: colours dropped, and of a progress line only its last state."""
-    lines = without_sequences(text).split("\n")
-    return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
+    return SEQUENCES.sub("", text)
 
 
 def is_hidden(character: str) -> bool:

@@ -52,6 +52,12 @@ class ToolUse(Value):
     """Of the open request. After a kill, it finds a decision that was recorded but had not reached this line."""
     has_card: bool = False
     """The open request waits for the user, and not for the rules or a checkpoint."""
+    warning: str = ""
+    """What the policy saw in it that makes it a risk, whoever allowed it."""
+    judging: bool = False
+    """It ran with no request, and is still being held against the rules."""
+    only_reads: bool = False
+    """It ran with no request, and is known to have done no more than read inside the project."""
 
 
 class Plan(Value):

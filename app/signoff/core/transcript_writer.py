@@ -1,7 +1,7 @@
 """Writes what an agent says and does, and what became of its requests, into a transcript."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from signoff.core.diffs import FileDiff, patch_of
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
@@ -106,6 +106,17 @@ class TranscriptWriter:
     def mark_unasked(self, index: int) -> None:
         self._write(index, replace(self._line(index), decision=Decision(Outcome.UNASKED)))
 
+    def begin_judging(self, index: int) -> None:
+        self._write(index, replace(self._line(index), judging=True))
+
+    def end_judging(self, index: int, risks: Sequence[str], *, only_reads: bool) -> None:
+        line = replace(self._line(index), judging=False, only_reads=only_reads)
+        self._write(index, replace(line, warning="\n".join(risks)) if line.decision else line)
+
+    def note_risks(self, request: Request, risks: Sequence[str]) -> None:
+        index = self._index_for(request)
+        self._write(index, replace(self._line(index), warning="\n".join(risks)))
+
     def open_request(self, request: Request) -> None:
         is_changed = request.id in self._requests
         line = self._line(index := self._index_for(request))
@@ -119,11 +130,12 @@ class TranscriptWriter:
         self._write(index, replace(self._line(index), has_card=True))
 
     def note_diffs(self, request: PermissionRequest, diffs: tuple[FileDiff, ...]) -> None:
-        """Agents describe a write over a file as a new file. Its line should say what its card says."""
+        """Agents call a write over a file a new file, and give a fragment no place. Its line follows its card."""
         match request.footprint.changes, diffs:
-            case [FileChange(path, patch=None, old_text=None)], [FileDiff(kind=ChangeKind.EDIT, hunks=hunks)] if hunks:
+            case [FileChange(path, patch=None, old_text=old)], [FileDiff(kind=ChangeKind.EDIT, hunks=hunks) as found]:
                 line = self._line(index := self._index_for(request))
-                if len(line.call.footprint.changes) == 1:
+                is_placed = old is None or not (found.note or found.moved_to)
+                if hunks and is_placed and len(line.call.footprint.changes) == 1:
                     self._overwriting.add(index)
                     call = _with_changes(line.call, (FileChange(path, patch=patch_of(hunks)),))
                     self._write(index, replace(line, call=call))
@@ -138,7 +150,7 @@ class TranscriptWriter:
             self._fixed.add(index)
         elif call.id not in self._tools:
             call = replace(call, status=ToolStatus.DONE)
-        self._write(index, ToolUse(call, decision=decision))
+        self._write(index, ToolUse(call, decision=decision, warning=self._line(index).warning))
 
     def note_stop(self) -> None:
         self._stopped |= self._unfinished
@@ -220,6 +232,8 @@ def after_restart(block: Block, recorded: Mapping[str, Decision]) -> Block:
 
     A decision is `recorded`, by its request's id, before the agent hears it, and written to its line only afterwards.
     """
+    if isinstance(block, ToolUse) and block.judging:
+        block = replace(block, judging=False)
     if not isinstance(block, ToolUse) or (block.call.status.is_over and not block.waiting):
         return block
     if block.waiting and (known := recorded.get(block.request_id)):

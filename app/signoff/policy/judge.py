@@ -10,7 +10,7 @@ from pathlib import Path
 from signoff.core.modes import Mode
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action
-from signoff.core.value import Value
+from signoff.core.value import Value, replace
 from signoff.policy import command_patterns, matching
 from signoff.policy.commands import ShellCommand
 from signoff.policy.folders import Folders
@@ -38,6 +38,8 @@ class Verdict(Value):
     """Those that decided."""
     is_restricted: bool = False
     """A rule or a check holds it back, whatever the mode."""
+    risks: tuple[str, ...] = ()
+    """The warnings that name a harm, without those that only say what could not be told."""
 
 
 class _Match(Value):
@@ -70,6 +72,11 @@ class Policy:
 
     def judge(self, request: PermissionRequest, mode: Mode, rules: Sequence[Rule]) -> Verdict:
         impact, matches = self.survey(request, rules)
+        verdict = self.decide(impact, matches, mode, rules)
+        return replace(verdict, risks=tuple(text for text in verdict.warnings if text not in impact.unknowns))
+
+    def decide(self, impact: Impact, matches: list[_Match], mode: Mode, rules: Sequence[Rule]) -> Verdict:
+        request = impact.request
         hazards = _hazards(impact)
         warnings = _unique(
             *hazards,

@@ -69,6 +69,7 @@ class Session:
 
         # Review and undo
         self.review = parts.undo.review
+        self.totals = parts.undo.totals
         self.revert = parts.undo.revert
         self.plan_undo = parts.undo.plan
         self.apply_undo = parts.undo.apply

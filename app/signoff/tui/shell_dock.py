@@ -20,13 +20,14 @@ _BAR_ROWS = 3
 """Of the tab bar and the status bar."""
 _LEAVING_TIME = 0.1
 WIDE = 116
+_DIVIDER_WIDTH = 2
 _STEP, _SMALLEST, _LARGEST = 10, 25, 75
 # What a card needs above the shell to be worth reading.
 _ROWS_FOR_A_CARD = 12
 
 
 class _Divider(Widget):
-    DEFAULT_CSS = "_Divider { width: 2; height: 1fr; border-left: solid $line; }"
+    DEFAULT_CSS = f"_Divider {{ width: {_DIVIDER_WIDTH}; height: 1fr; border-left: solid $line; }}"
 
     def render(self) -> str:
         return ""
@@ -75,6 +76,10 @@ class ShellDock:
         room = self._room
         return room.height - self._rows_below() if self.visible and room.width < WIDE else room.height
 
+    def columns_for_chat(self) -> int:
+        width = self._room.width
+        return width - self._columns_beside() - _DIVIDER_WIDTH if self.visible and width >= WIDE else width
+
     def arrange(self) -> None:
         pane = self.pane
         if pane is None:
@@ -83,7 +88,7 @@ class ShellDock:
         wide = self._room.width >= WIDE
         # A card stays in view beside the shell, and so does the prompt while it has the keyboard.
         alone = self.visible and self.zoomed and pane.active and self._card.card is None
-        size = self._room.width * self._percent // 100 if wide else self._rows_below()
+        size = self._columns_beside() if wide else self._rows_below()
         arrangement = (self.visible, alone, wide, size)
         if arrangement == self._arranged:
             return
@@ -100,6 +105,9 @@ class ShellDock:
         """The tab's size. Textual knows it only after a layout, which a hidden tab does not get."""
         columns, rows = self._container.app.size
         return Size(columns, max(0, rows - _BAR_ROWS))
+
+    def _columns_beside(self) -> int:
+        return self._room.width * self._percent // 100
 
     def _rows_below(self) -> int:
         height = self._room.height

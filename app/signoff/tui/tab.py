@@ -17,6 +17,7 @@ from signoff.tui.keymap import Keymap
 from signoff.tui.mention_sources import MentionSources
 from signoff.tui.redraw import Redraw
 from signoff.tui.shell_dock import ShellDock
+from signoff.tui.side_dock import SideDock
 from signoff.tui.welcome import welcome
 from signoff_widgets.card.view import CardKeys, CardView
 from signoff_widgets.drawing.frame import Hint
@@ -47,7 +48,9 @@ class Tab(Widget):
         self.composer = Composer(session, services, mentions, self.flash, redraw)
         self.editor = self.composer.editor
         self._notes = NotesView()
-        self.chat = Vertical(self.transcript, self.card, self._notes, self.composer.menu, self.editor)
+        self.side = SideDock(session, redraw)
+        conversation = Vertical(self.transcript, self.side.column)
+        self.chat = Vertical(conversation, self.card, self._notes, self.composer.menu, self.editor)
         self.shell = ShellDock(self, self.chat, self.card, self.focus_state, services, session.view.workspace.working)
         self.branch = ""
         self._services = services
@@ -79,11 +82,13 @@ class Tab(Widget):
     def begin(self) -> None:
         """Does what can wait until the tab is on the screen."""
         self.look_up_branch(first=True)
+        self.side.begin()
         load: Callable[[], Awaitable[None]] = self.composer.load_history
         self.run_worker(load, description="load the history")
 
     async def on_unmount(self) -> None:
         self._unwatch()
+        self.side.close()
         self.flash.clear()
         await self._completers.close()
         await self.shell.close()
@@ -117,6 +122,7 @@ class Tab(Widget):
         search = (self.focus_state.search, self._found()) if self.focus_state.on is Focus.SEARCH else None
         self._notes.show(Notes(queue, self.flash.message, self._hints(leader), search, rule=self.card.card is None))
         rows = self.shell.rows_for_chat()
+        self.side.draw(self.shell.columns_for_chat(), rows)
         self.card.max_rows = rows - rows // _TRANSCRIPT_SHARE - self._notes.row_count - self.editor.row_count
 
     def _draw_card(self) -> None:

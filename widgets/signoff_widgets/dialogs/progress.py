@@ -5,7 +5,8 @@ from collections import deque
 from textual.events import Key
 from textual.strip import Strip
 
-from signoff.core.text import duration, plain_output
+from signoff.core.output import plain_output
+from signoff.core.text import duration
 from signoff_widgets.dialogs.dialog import Dialog
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.prose import prose

@@ -79,6 +79,13 @@ class Painter:
             return Style(bold=bold)
         return Style(color=colour, bgcolor=self.palette.background, bold=bold)
 
+    def legible_style(self, style: int) -> Style:
+        """For text that is only read: a colour that would not show on its background gives way."""
+        made = self._styles.get(style) or self._style(style)
+        if not (self._tinted and made.color and made.bgcolor) or style & bits.FOREGROUND <= len(self._sixteen):
+            return made
+        return made + Style(color=self._legible(made.color, made.bgcolor))
+
     def _style(self, style: int) -> Style:
         if len(self._styles) >= _REMEMBERED_STYLES:
             self._styles.clear()

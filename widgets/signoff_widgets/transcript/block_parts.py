@@ -8,11 +8,11 @@ from signoff.core.tools import StepStatus
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary, UserMessage
 from signoff_widgets.drawing.lines import Part
 from signoff_widgets.markdown.document import Document
-from signoff_widgets.transcript.plain import Label, StyleName, TextRole, text_pages
+from signoff_widgets.transcript.plain import Label, StyleName, TextRole, Words, text_pages
 from signoff_widgets.transcript.tool_parts import tool_parts, tool_source
 
 _LONG_MESSAGE_LINES, _LONG_MESSAGE_CHARACTERS = 16, 1600
-_STEPS: dict[StepStatus, tuple[str, StyleName, StyleName]] = {
+STEP_SIGNS: dict[StepStatus, tuple[str, StyleName, StyleName]] = {
     StepStatus.PENDING: ("○ ", "muted", "text"),
     StepStatus.ACTIVE: ("● ", "accent", "strong"),
     StepStatus.DONE: ("✓ ", "good", "muted"),
@@ -45,7 +45,7 @@ def parts_of(block: Block, document: Document, unfolded: bool, newest: bool = Fa
         case ToolUse():
             return tool_parts(block, unfolded)
         case Plan():
-            return _plan(block)
+            return _plan(block, unfolded)
         case Notice():
             sign, style_name = _LEVELS[block.level]
             return [
@@ -62,6 +62,8 @@ def parts_of(block: Block, document: Document, unfolded: bool, newest: bool = Fa
 def can_fold(block: Block) -> bool:
     if isinstance(block, UserMessage):
         return len(block.text) > _LONG_MESSAGE_CHARACTERS or block.text.count("\n") >= _LONG_MESSAGE_LINES
+    if isinstance(block, Plan):
+        return _steps_done(block) > 0
     return isinstance(block, ToolUse) or (isinstance(block, AgentText) and block.reasoning)
 
 
@@ -109,11 +111,19 @@ def _reasoning(text: str, unfolded: bool, newest: bool) -> Label:
     return Label(((title, "muted"), ("  " + one_line(glimpse[:300]).replace("**", ""), "aside")), folds=True)
 
 
-def _plan(plan: Plan) -> list[Part]:
-    done = sum(step.status is StepStatus.DONE for step in plan.steps)
-    parts: list[Part] = [Label((("Plan", "strong"), (f"  {done} of {len(plan.steps)} done", "muted")))]
+def _steps_done(plan: Plan) -> int:
+    return sum(step.status is StepStatus.DONE for step in plan.steps)
+
+
+def _plan(plan: Plan, unfolded: bool) -> list[Part]:
+    """A new plan is shown whole. Its updates would only repeat the side column, so each is one line."""
+    title: Words = (("Plan", "strong"), (f"  {_steps_done(plan)} of {len(plan.steps)} done", "muted"))
+    if can_fold(plan) and not unfolded:
+        now = next((f" · {one_line(step.text[:300])}" for step in plan.steps if step.status is StepStatus.ACTIVE), "")
+        return [Label((("▸ ", "muted"), *title, (now, "muted")), folds=True)]
+    parts: list[Part] = [Label((("▾ ", "muted"), *title), folds=True) if can_fold(plan) else Label(title)]
     for step in plan.steps:
-        sign, sign_style, style_name = _STEPS[step.status]
+        sign, sign_style, style_name = STEP_SIGNS[step.status]
         parts += text_pages(step.text, TextRole.PROSE, style_name, sign, sign_style)
     return parts
 

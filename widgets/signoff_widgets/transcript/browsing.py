@@ -1,33 +1,58 @@
-"""The cursor of browse mode. It stops on each block, and then on each code block inside it."""
+"""The cursor of browse mode. It stops on each heading and block in sight, and then on each code block inside it."""
 
 from typing import NamedTuple
 
-from signoff_widgets.transcript.block_parts import can_fold, source_of
+from signoff_widgets.transcript.block_parts import source_of
+from signoff_widgets.transcript.folds import BODY, RANGE_HEADING, RUN_HEADING, Handle
 from signoff_widgets.transcript.layout import Layout, Spot
 
 
 class Cursor(NamedTuple):
     block: int
-    code: int = 0
-    """The part that starts the code block; 0 for the whole block."""
+    part: int = BODY
+    on_code: bool = False
+    """`part` starts a code block."""
+
+    @staticmethod
+    def at(spot: Spot) -> "Cursor":
+        return Cursor(spot.block, spot.part if spot.part in (RANGE_HEADING, RUN_HEADING) else BODY)
+
+    @property
+    def handle(self) -> Handle:
+        return Handle(self.block, min(self.part, BODY))
 
     def extent(self, layout: Layout) -> tuple[Spot, Spot]:
-        if self.code:
-            return Spot(*self), Spot(self.block, layout.code_block(*self)[0])
-        return Spot(self.block, 1), Spot(self.block + 1)
+        start = Spot(self.block, self.part)
+        if self._is_on_code(layout):
+            return start, Spot(self.block, layout.code_block(self.block, self.part)[0])
+        return start, Spot(self.block + 1) if self.part == BODY else Spot(self.block, self.part + 1)
 
     def source(self, layout: Layout) -> str:
-        return layout.code_block(*self)[1] if self.code else source_of(layout.blocks[self.block])
+        if self._is_on_code(layout):
+            return layout.code_block(self.block, self.part)[1]
+        fold = layout.folds.headed_by(self.handle)
+        blocks = layout.blocks[fold.start : fold.end] if fold else [layout.blocks[self.block]]
+        return "\n".join(filter(None, map(source_of, blocks)))
 
     def moved(self, layout: Layout, direction: int) -> "Cursor":
         """One stop up or down; the same, at either end."""
-        for block in range(self.block, len(layout.blocks) if direction > 0 else -1, direction):
-            if 0 <= block < len(layout.blocks) and len(layout.parts(block)) > 1:
-                for code in [0, *layout.code_blocks(block)][::direction]:
-                    if (Cursor(block, code) > self) if direction > 0 else (Cursor(block, code) < self):
-                        return Cursor(block, code)
+        for block in layout.folds.walk(max(0, self.block), direction):
+            for stop in _stops(layout, block)[::direction]:
+                if (stop > self) if direction > 0 else (stop < self):
+                    return stop
         return self
 
     def hint(self, layout: Layout) -> str:
-        fold = "Enter fold · " if self.block in layout.unfolded else "Enter unfold · "
-        return f"↑↓ move · {fold if can_fold(layout.blocks[self.block]) else ''}c copy{' code' if self.code else ''}"
+        fold = "Enter fold · " if layout.folds.is_open(self.handle) else "Enter unfold · "
+        return f"↑↓ move · {fold if layout.can_fold(self.handle) else ''}c copy{' code' if self.on_code else ''}"
+
+    def _is_on_code(self, layout: Layout) -> bool:
+        """A fold may have closed over the code since the cursor went there."""
+        return self.on_code and self.part in layout.code_blocks(self.block)
+
+
+def _stops(layout: Layout, block: int) -> list[Cursor]:
+    stops = [Cursor(block, part) for part in (RANGE_HEADING, RUN_HEADING) if layout.can_fold(Handle(block, part))]
+    if len(layout.parts(block)) > BODY:
+        stops += [Cursor(block), *(Cursor(block, part, True) for part in layout.code_blocks(block))]
+    return stops

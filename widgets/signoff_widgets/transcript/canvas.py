@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import Context, copy_context
 from itertools import groupby
 
@@ -15,6 +15,7 @@ from textual.widget import Widget
 from signoff.core.transcript import Transcript
 from signoff_widgets.drawing.styles import styles_in, styles_of
 from signoff_widgets.palette import DARK
+from signoff_widgets.transcript.fold import Fold
 from signoff_widgets.transcript.layout import Layout, Spot
 from signoff_widgets.transcript.painting import MARGIN
 from signoff_widgets.transcript.screenful import Overlays, Screenful, lines_of
@@ -75,6 +76,12 @@ class TranscriptCanvas(Widget):
         self._viewport.top = Spot(max(0, index))
         self._draw()
 
+    def set_folds(self, ranges: Iterable[Fold]) -> None:
+        """Folds each range of blocks under its heading, in place of the ranges given before."""
+        if self._rows.folds.set_ranges(ranges):
+            self._overlays.selection = self._overlays.match = None
+            self._draw()
+
     def on_mount(self) -> None:
         self._app_context = copy_context()
         self._unwatch = self._transcript.watch(self._block_changed)
@@ -117,6 +124,7 @@ class TranscriptCanvas(Widget):
     def _block_changed(self, index: int) -> None:
         """Runs for every chunk, so it only notes that a frame is due."""
         overlays, top = self._overlays, self._viewport.top
+        self._rows.folds.changed(index)
         if overlays.search:
             overlays.search.changed(index)
         if top and index >= top.block:

@@ -10,17 +10,21 @@ from signoff_widgets.drawing.lines import Part, WrappedRow, rows_of
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.markdown.code import CodePage
 from signoff_widgets.markdown.document import Document, code_at
-from signoff_widgets.transcript.block_parts import parts_of
+from signoff_widgets.transcript.block_parts import can_fold, parts_of
+from signoff_widgets.transcript.fold import Headings
+from signoff_widgets.transcript.folds import BODY, GAP, RANGE_HEADING, RUN_HEADING, Folds, Handle
 from signoff_widgets.transcript.plain import Gap
+from signoff_widgets.transcript.runs import is_blank
 
 MOST_BLOCKS = 256
 MOST_ROWS = 2000
+_NOTHING = Gap(0)
 
 
 class Spot(NamedTuple):
     block: int
     part: int = 0
-    """Part 0 is the gap above the block."""
+    """The gap above the block and the headings of folds come before `BODY`."""
     row: int = 0
 
 
@@ -37,7 +41,7 @@ class Layout:
         self.blocks = transcript.blocks
         self.theme_styles = styles
         self.width = 76
-        self.unfolded: set[int] = set()
+        self.folds = Folds(self.blocks)
         self._entries: OrderedDict[int, _Entry] = OrderedDict()
         self._rows: OrderedDict[Part, list[WrappedRow]] = OrderedDict()
         self._row_count = 0
@@ -49,6 +53,19 @@ class Layout:
             self._row_count = 0
 
     def parts(self, index: int) -> list[Part]:
+        parts: list[Part] = [_NOTHING] * BODY if self.folds.hiding(index) else self._with_body(index)
+        has_rows = len(parts) > BODY
+        for part in (RANGE_HEADING, RUN_HEADING):
+            fold = self.folds.headed_by(Handle(index, part))
+            parts[part] = Headings(fold.headings, self.folds.is_open(Handle(index, part))) if fold else _NOTHING
+            has_rows |= fold is not None
+        parts[GAP] = Gap(int(has_rows and self._stands_apart(index)))
+        return parts
+
+    def can_fold(self, handle: Handle) -> bool:
+        return can_fold(self.blocks[handle.block]) if handle.part == BODY else bool(self.folds.headed_by(handle))
+
+    def _with_body(self, index: int) -> list[Part]:
         block = self.blocks[index]
         entry = self._entries.get(index)
         if entry is None or entry.block is not block:
@@ -56,11 +73,11 @@ class Layout:
             if len(self._entries) > MOST_BLOCKS:
                 self._entries.popitem(last=False)
         self._entries.move_to_end(index)
-        unfolded, newest = index in self.unfolded, index == len(self.blocks) - 1
+        unfolded, newest = self._is_unfolded(index), index == len(self.blocks) - 1
         state = (len(block.text) if isinstance(block, AgentText) else 0, unfolded, newest)
         if entry.made_for != state:
-            entry.parts, entry.made_for = [Gap(0), *parts_of(block, entry.document, unfolded, newest)], state
-        entry.parts[0] = Gap(int(len(entry.parts) > 1 and self._stands_apart(index)))
+            entry.parts, entry.made_for = [_NOTHING] * BODY, state
+            entry.parts += parts_of(block, entry.document, unfolded, newest)
         return entry.parts
 
     def rows(self, part: Part) -> list[WrappedRow]:
@@ -75,19 +92,18 @@ class Layout:
 
     def down_from(self, start: Spot) -> Iterator[tuple[Spot, WrappedRow]]:
         """The rows at and after `start`, which need not exist."""
-        first_part, first_row = start.part, start.row
-        for block in range(start.block, len(self.blocks)):
+        for block in self.folds.walk(start.block, 1):
+            first_part, first_row = (start.part, start.row) if block == start.block else (0, 0)
             parts = self.parts(block)
             for part in range(first_part, len(parts)):
                 rows = self.rows(parts[part])
                 for row in range(first_row, len(rows)):
                     yield Spot(block, part, row), rows[row]
                 first_row = 0
-            first_part = first_row = 0
 
     def up_from(self, end: Spot) -> Iterator[tuple[Spot, WrappedRow]]:
         """The rows before `end`, the nearest first."""
-        for block in range(min(end.block, len(self.blocks) - 1), -1, -1):
+        for block in self.folds.walk(min(end.block, len(self.blocks) - 1), -1):
             parts = self.parts(block)
             for part in reversed(range(min(len(parts), end.part + 1) if block == end.block else len(parts))):
                 at_end = (block, part) == end[:2]
@@ -113,22 +129,22 @@ class Layout:
             return 1.0
         parts = self.parts(spot.block)
         rows = len(self.rows(parts[spot.part])) if spot.part < len(parts) else 0
-        return (spot.block + min(1.0, (spot.part + spot.row / max(1, rows)) / len(parts))) / len(self.blocks)
+        passed = max(0, spot.part - BODY + spot.row / max(1, rows))
+        return (spot.block + min(1.0, passed / max(1, len(parts) - BODY))) / len(self.blocks)
+
+    def _is_unfolded(self, index: int) -> bool:
+        return self.folds.is_open(Handle(index)) and can_fold(self.blocks[index])
 
     def _stands_apart(self, index: int) -> bool:
-        """Tool calls and folded thoughts stack without a gap. An unfolded call ends with a gap of its own."""
-        before = index - 1
-        while before >= 0 and isinstance(block := self.blocks[before], AgentText) and _is_blank(block):
-            before -= 1
-        if before < 0:
+        """Tool calls, runs and folded thoughts stack without a gap. An unfolded call ends with a gap of its own."""
+        before = next((other for other in self.folds.walk(index - 1, -1) if not is_blank(self.blocks[other])), None)
+        if before is None or self.folds.headed_by(Handle(index, RANGE_HEADING)):
             return True
-        if before in self.unfolded:
+        if self.folds.hiding(before):
+            return not (self.folds.headed_by(Handle(before, RUN_HEADING)) and _is_step(self.blocks[index]))
+        if self._is_unfolded(before):
             return not isinstance(self.blocks[before], ToolUse)
         return not (_is_step(self.blocks[before]) and _is_step(self.blocks[index]))
-
-
-def _is_blank(text: AgentText) -> bool:
-    return not text.reasoning and (not text.text or text.text.isspace())
 
 
 def _is_step(block: Block) -> bool:

@@ -19,20 +19,25 @@ class Marks(NamedTuple):
     position: bool = False
     tints: tuple[tuple[Span, Style], ...] = ()
     """Styles laid over spans of the row's line."""
+    dimmed: bool = False
 
 
 def paint(row: WrappedRow, marks: Marks, styles: Styles, width: int) -> Strip:
-    page, pieces = styles.page, row.pieces
+    page, pieces, gutter, fill = styles.page, row.pieces, row.gutter, row.line.fill
+    if marks.dimmed:
+        pieces, gutter = ([Segment(piece.text, styles.muted) for piece in each] for each in (pieces, gutter))
+        fill = None
+    edge = Segment("┊ ", page + styles.muted) if marks.dimmed else Segment("  ", page)
     for (start, end), tint in marks.tints:
         start, end = max(0, start - row.start), max(0, end - row.start)
         before, inside, after = cut(pieces, [(0, start), (start, end), (end, len(row.text))])
         pieces = [*before, *(Segment(text, style + tint if style else tint) for text, style, _ in inside), *after]
     pieces = expand_tabs(pieces)
-    ground = page + row.line.fill
+    ground = page + fill
     spare = width - 2 * MARGIN - width_of(text_of(row.gutter)) - width_of(text_of(pieces))
     segments = [
-        Segment("▌ ", page + styles.accent) if marks.cursor else Segment("  ", page),
-        *[Segment(text, page + style) for text, style, _ in row.gutter if text],
+        Segment("▌ ", page + styles.accent) if marks.cursor else edge,
+        *[Segment(text, page + style) for text, style, _ in gutter if text],
         *[Segment(text, ground + style) for text, style, _ in pieces if text],
         *([Segment(" " * spare, ground)] if spare > 0 else ()),
         Segment(" ▐", page + styles.muted) if marks.position else Segment("  ", page),

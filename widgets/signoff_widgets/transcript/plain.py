@@ -7,13 +7,15 @@ from typing import Literal
 from rich.segment import Segment
 from rich.style import Style
 
-from signoff.core.text import plain_output, printable, reveal
+from signoff.core.text import printable, reveal
 from signoff.core.value import Value
 from signoff_widgets.drawing.lines import Line, margin
 from signoff_widgets.drawing.strips import shorten
 from signoff_widgets.drawing.styles import Styles
 
 StyleName = Literal["text", "strong", "muted", "aside", "accent", "good", "warning", "bad"]
+Words = tuple[tuple[str, StyleName], ...]
+RAIL_WIDTH = 4
 _PAGE = 3000
 
 
@@ -23,13 +25,13 @@ class TextRole(Enum):
     PROSE = auto()
     COMMAND = auto()
     ARGUMENTS = auto()
-    OUTPUT = auto()
+    REMARK = auto()
+    """Our own words about a call."""
 
 
 _MADE_SAFE: dict[TextRole, Callable[[str], str]] = {
     TextRole.COMMAND: reveal,
     TextRole.ARGUMENTS: reveal,
-    TextRole.OUTPUT: plain_output,
 }
 
 
@@ -44,9 +46,10 @@ class Gap(Value):
 class Label(Value):
     """One row in our own words, cut to fit."""
 
-    words: tuple[tuple[str, StyleName], ...]
+    words: Words
     folds: bool = False
     in_message: bool = False
+    railed: bool = False
     text: str = ""
 
     def lines(self, styles: Styles, width: int) -> list[Line]:
@@ -55,6 +58,8 @@ class Label(Value):
             return [
                 Line(shorten(pieces, width - 2), [Segment("  ", styles.surface)], fill=styles.surface, folds=self.folds)
             ]
+        if self.railed:
+            return [Line(shorten(pieces, width - RAIL_WIDTH), rail(styles), folds=self.folds)]
         return [Line(shorten(pieces, width), folds=self.folds)]
 
 
@@ -71,9 +76,9 @@ class TextPage(Value):
         style: Style = getattr(styles, self.style_name)
         code = self.role not in (TextRole.MESSAGE, TextRole.PROSE)
         fill = styles.surface if self.role is TextRole.MESSAGE else None
-        rail = (*margin(2), Segment("│ ", styles.border)) if code else ()
-        hanging = rail if code and self.role is not TextRole.COMMAND else (*rail, Segment("  ", fill))
-        gutter = (*rail, Segment(self.sign, getattr(styles, self.sign_style) + fill)) if self.sign else hanging
+        edge = rail(styles) if code else ()
+        hanging = edge if code and self.role is not TextRole.COMMAND else (*edge, Segment("  ", fill))
+        gutter = (*edge, Segment(self.sign, getattr(styles, self.sign_style) + fill)) if self.sign else hanging
         *whole, rest = _MADE_SAFE.get(self.role, printable)(self.text).split("\n")
         for text in whole:
             yield Line([Segment(text, style)], gutter, hanging, code, fill)
@@ -85,11 +90,22 @@ class TextPage(Value):
 def text_pages(
     text: str, role: TextRole, style_name: StyleName = "text", sign: str = "", sign_style: StyleName = "muted"
 ) -> list[TextPage]:
-    pages, start = [], 0
+    return [
+        TextPage(text[start:end], role, style_name, "" if start else sign, sign_style, end >= len(text))
+        for start, end in page_spans(text)
+    ]
+
+
+def page_spans(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
     while start < len(text):
         end = start + _PAGE
         if end < len(text):
             end = text.rfind("\n", start, end) + 1 or text.rfind(" ", start, end) + 1 or end
-        pages.append(TextPage(text[start:end], role, style_name, "" if start else sign, sign_style, end >= len(text)))
+        yield start, end
         start = end
-    return pages
+
+
+def rail(styles: Styles) -> tuple[Segment, ...]:
+    """The gutter of whatever stands under a call's line."""
+    return (*margin(RAIL_WIDTH - 2), Segment("│ ", styles.border))

@@ -13,6 +13,7 @@ from signoff_widgets.drawing.lines import Line, WrappedRow, margin, rows_of
 from signoff_widgets.drawing.strips import shorten
 from signoff_widgets.drawing.wrapping import Span
 from signoff_widgets.transcript.browsing import Cursor
+from signoff_widgets.transcript.folds import GAP, RANGE_HEADING, Handle
 from signoff_widgets.transcript.layout import Spot
 from signoff_widgets.transcript.painting import Marks, paint
 from signoff_widgets.transcript.search import TranscriptSearch
@@ -68,7 +69,7 @@ class Screenful:
         start, end = overlays.cursor.extent(layout) if overlays.cursor else (Spot(0), Spot(0))
         position = self._position()
         marked = [
-            (row, Marks(start <= spot < end, y in position, self._tints(spot, row)))
+            (row, Marks(start <= spot < end, y in position, self._tints(spot, row), self._is_dimmed(spot)))
             for y, (spot, row) in enumerate(self.rows)
         ]
         if not layout.blocks:
@@ -77,6 +78,11 @@ class Screenful:
         if self.hint_y is not None:
             marked[-1] = self._hint(), Marks(position=self.hint_y in position)
         return (marked + [(_BLANK, Marks())] * height)[:height]
+
+    def _is_dimmed(self, spot: Spot) -> bool:
+        folds = self._layout.folds
+        is_above = spot.part == GAP and folds.headed_by(Handle(spot.block, RANGE_HEADING)) is not None
+        return folds.is_dimmed(spot.block) and not is_above
 
     def _position(self) -> range:
         """Where the position mark is. A view that follows the end has none."""

@@ -4,9 +4,11 @@ import re
 from bisect import bisect_right
 from itertools import accumulate
 
+from signoff.core.output import settled, uncoloured
 from signoff.core.transcript import AgentText, Block, ToolUse
 from signoff_widgets.markdown.document import Document
-from signoff_widgets.transcript.block_parts import can_fold, parts_of
+from signoff_widgets.transcript.block_parts import parts_of
+from signoff_widgets.transcript.folds import BODY, Handle
 from signoff_widgets.transcript.layout import Layout, Spot
 from signoff_widgets.transcript.selection import Point, Selection, stretch
 
@@ -20,7 +22,7 @@ class TranscriptSearch:
         self._query = query.lower()
         self._counts = [self._count(block) for block in layout.blocks]
         self._stale: set[int] = set()
-        self._opened: int | None = None
+        self._opened: list[Handle] = []
 
     @property
     def total(self) -> int:
@@ -42,9 +44,8 @@ class TranscriptSearch:
 
     def refold(self) -> None:
         """Fold again what was unfolded only to show a match."""
-        if self._opened is not None:
-            self._layout.unfolded.discard(self._opened)
-        self._opened = None
+        while self._opened:
+            self._layout.folds.set_open(self._opened.pop(), False)
 
     def locate(self) -> Selection | None:
         """The current match, unfolded. One that is only in the markup gives the start of its page."""
@@ -53,10 +54,8 @@ class TranscriptSearch:
         if (block := bisect_right(ends, self.position)) == len(ends):
             return None
         layout, skipped = self._layout, self.position - ends[block] + self._counts[block]
-        if block not in layout.unfolded and can_fold(layout.blocks[block]):
-            layout.unfolded.add(block)
-            self._opened = block
-        spot = Spot(block, 1)
+        self._opened = layout.folds.reveal(block)
+        spot = Spot(block, BODY)
         for number, part in enumerate(layout.parts(block)):
             if found := part.text.lower().count(self._query):
                 spot = Spot(block, number)
@@ -84,6 +83,7 @@ class TranscriptSearch:
 
 def _texts(use: ToolUse) -> list[str | None]:
     call = use.call
-    texts = [call.title, call.detail, call.output, use.decision.reason if use.decision else None]
+    texts: list[str | None] = [call.title, call.detail, uncoloured(settled(call.output)), use.warning]
+    texts += [str(use.decision), use.decision.reason] if use.decision else []
     changes = call.footprint.changes
     return texts + [text for it in changes for text in (it.path, it.patch, it.old_text, it.new_text)]

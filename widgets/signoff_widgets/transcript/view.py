@@ -7,10 +7,10 @@ from textual.geometry import Offset
 from textual.message import Message
 from textual.timer import Timer
 
-from signoff.core.transcript import AgentText, Transcript
-from signoff_widgets.transcript.block_parts import can_fold
+from signoff.core.transcript import AgentText, ToolUse, Transcript
 from signoff_widgets.transcript.browsing import Cursor
 from signoff_widgets.transcript.canvas import TranscriptCanvas
+from signoff_widgets.transcript.folds import BODY, Handle
 from signoff_widgets.transcript.layout import Spot
 from signoff_widgets.transcript.painting import MARGIN
 from signoff_widgets.transcript.search import TranscriptSearch
@@ -79,13 +79,27 @@ class TranscriptView(TranscriptCanvas):
                 self.page(-1 if event.key == "pageup" else 1)
                 self._point_into_view(0 if event.key == "pageup" else -1)
             case "enter" | "space" if cursor:
-                self._toggle(cursor.block)
+                self._toggle(cursor.handle)
             case "c" if cursor:
                 self.post_message(self.Copy(cursor.source(self._rows)))
             case _:
                 return False
         self._draw()
         return True
+
+    def toggle_all(self) -> None:
+        """Unfolds everything, or folds it again. What was at the bottom of the view stays there."""
+        folds, viewport, overlays = self._rows.folds, self._viewport, self._overlays
+        shown = viewport.rows()[:-1]
+        folds.set_all_open(not folds.all_open)
+        overlays.selection = overlays.match = None
+        if shown and not self.following:
+            last = shown[-1][0]
+            changes = last.part >= BODY and self._rows.can_fold(Handle(last.block))
+            viewport.place(Spot(last.block + 1) if changes else last, len(shown) - (not changes))
+        if self._browsing:
+            self._point_into_view(-1)
+        self._draw()
 
     def selected_text(self) -> str:
         return self._overlays.selection.text(self._rows) if self._overlays.selection else ""
@@ -156,27 +170,36 @@ class TranscriptView(TranscriptCanvas):
         if y == self._screenful.hint_y:
             self._viewport.top = None
         elif row.line.folds:
-            self._toggle(spot.block)
+            self._toggle(Cursor.at(spot).handle)
         elif event.chain == 2:
             self._overlays.selection = word_at(self._rows, glyph_at(spot, row, self._pointer.x - MARGIN).start, row)
         elif event.chain > 2:
             self._overlays.selection = stretch(self._rows, spot, (0, len(row.text)))
         if self._browsing:
-            self._overlays.cursor = Cursor(spot.block)
+            self._overlays.cursor = Cursor.at(spot)
         self._draw()
 
-    def _toggle(self, index: int) -> None:
-        """The block's first row stays where it is, unless what unfolds needs the room."""
-        if not can_fold(self._rows.blocks[index]):
+    def _toggle(self, handle: Handle) -> None:
+        """Its first row stays where it is, unless what unfolds needs the room. Long output opens at its end."""
+        layout, viewport, start = self._rows, self._viewport, Spot(*handle)
+        if not layout.can_fold(handle):
             return
-        viewport, start = self._viewport, Spot(index, 1)
         shown = viewport.rows()
         viewport.top = min(shown[0][0], start) if shown else None
-        self._rows.unfolded ^= {index}
+        opens = not layout.folds.is_open(handle)
+        if opens and handle.part == BODY:
+            layout.folds.reveal(handle.block)  # and its run, which might otherwise grow and close over it
+        else:
+            layout.folds.set_open(handle, opens)
         self._overlays.selection = self._overlays.match = None
-        if (cursor := self._overlays.cursor) and cursor.block == index:
-            self._overlays.cursor = Cursor(index)
-        viewport.show(start, Spot(index + 1))
+        if (cursor := self._overlays.cursor) and cursor.block == handle.block:
+            self._overlays.cursor = Cursor(*handle)
+        fold, block = layout.folds.headed_by(handle), layout.blocks[handle.block]
+        end = Spot(fold.end if fold else handle.block + 1)
+        if not fold and isinstance(block, ToolUse) and block.call.output and not block.call.footprint.changes:
+            viewport.show_end(start, end)
+        else:
+            viewport.show(start, end)
 
     def _point_at(self, cursor: Cursor) -> None:
         self._overlays.cursor = cursor
@@ -184,8 +207,8 @@ class TranscriptView(TranscriptCanvas):
 
     def _point_into_view(self, end: int) -> None:
         shown = self._viewport.rows()[: None if self.following else -1]
-        blocks = [spot.block for spot, _ in shown if spot.part]
-        self._overlays.cursor = Cursor(blocks[end]) if blocks else None
+        spots = [spot for spot, _ in shown if spot.part]
+        self._overlays.cursor = Cursor.at(spots[end]) if spots else None
 
     def _show_match(self) -> None:
         search = self._overlays.search

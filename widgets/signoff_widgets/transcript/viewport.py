@@ -44,3 +44,11 @@ class Viewport:
             self.place(wanted[0], 0)
         elif self.top is not None and wanted[-1] >= shown[-1][0]:
             self.place(wanted[0], max(0, self.height - 1 - len(wanted)))
+
+    def show_end(self, start: Spot, end: Spot) -> None:
+        """Like `show`, but of too many rows it shows the last ones."""
+        last = [spot for spot, _ in islice(self.layout.up_from(end), self.height) if spot >= start]
+        if len(last) < self.height:
+            self.show(start, end)
+        else:
+            self.place(last[0], self.height - 2)

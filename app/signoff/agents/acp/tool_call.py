@@ -12,6 +12,7 @@ from signoff.agents.acp.changes import described_changes, replaces_every_match
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json, at, content_text, fields, first_text, integer, items, shown, text
 from signoff.agents.arguments import PathBase, Reading, is_inert, read_arguments
+from signoff.agents.matches import with_matches
 from signoff.core.requests import PermissionRequest
 from signoff.core.text import head_and_tail, kept_of, with_gap
 from signoff.core.tools import OUTPUT_LIMIT, Action, Footprint, ToolCall, ToolStatus
@@ -161,7 +162,7 @@ class MergedCall(Struct):
         output = str(self.terminal) or head_and_tail(self.content, OUTPUT_LIMIT) or self.result
         detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else shown(self.arguments)
         refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
-        return ToolCall(
+        call = ToolCall(
             self.id,
             action,
             self._subject(action, footprint),
@@ -173,6 +174,7 @@ class MergedCall(Struct):
             self.subagent,
             refused and status is ToolStatus.FAILED,
         )
+        return with_matches(call)
 
     def merge_request(self, asked: Json) -> bool:
         """True for a request about a step towards the call: OpenCode asks about leaving the project first."""

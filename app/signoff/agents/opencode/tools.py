@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from signoff.agents.arguments import PathBase, is_inert, read_arguments
+from signoff.agents.matches import with_matches
 from signoff.agents.outline import DEEPEST, is_deeper
 from signoff.core.patches import changes_in
 from signoff.core.requests import PermissionRequest
@@ -86,7 +87,7 @@ def call_of(tool: Tool, base: PathBase) -> ToolCall:
     # An edit asks before it writes, so one that fails with no request has failed a check of its arguments.
     refused = tool.status is ToolStatus.FAILED and bool(tool.action is Action.EDIT or _REFUSAL.match(tool.output))
     refused |= tool.status is ToolStatus.FAILED and is_too_deep(tool.arguments)
-    return ToolCall(
+    call = ToolCall(
         tool.id,
         tool.action,
         title,
@@ -98,6 +99,7 @@ def call_of(tool: Tool, base: PathBase) -> ToolCall:
         tool.subagent,
         refused,
     )
+    return with_matches(call, tool.metadata.get("matches", tool.metadata.get("count")))
 
 
 def request_of(ask: Ask, tool: Tool | None, subagent: str | None, base: PathBase) -> PermissionRequest:

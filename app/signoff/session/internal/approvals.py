@@ -107,6 +107,7 @@ class Approvals:
                 verdict = await self._rules.judge(request, mode)
                 if mode is not self._stored.mode or not self._runner.is_open(request):
                     continue
+                self._cards.note_risks(request, verdict.risks)
                 if verdict.effect is not Effect.ALLOW:
                     self._rules.count_use(verdict)
                     if verdict.effect is Effect.DENY:

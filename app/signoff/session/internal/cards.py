@@ -57,6 +57,10 @@ class Cards:
                 self._watching = self._tasks.spawn(self._watch_files())
             self._watchers.changed()
 
+    def note_risks(self, request: Request, risks: tuple[str, ...]) -> None:
+        """They stay on the call's line, also where a rule or the mode allows it with no card."""
+        self._writer.note_risks(request, risks)
+
     def remove(self, request_id: str) -> None:
         if self.waiting.pop(request_id, None):
             del self._checks[request_id]

@@ -36,12 +36,16 @@ class UnaskedCalls:
             self._checkpoints.get().ran_unasked(call)
         if is_action(call) or not call.footprint.inert:
             self.judging += 1
-            self._tasks.spawn(self._judge(call, self._writer.line_of(call.id)))
+            self._writer.begin_judging(line := self._writer.line_of(call.id))
+            self._tasks.spawn(self._judge(call, line))
 
     async def _judge(self, call: ToolCall, line: int) -> None:
+        risks: tuple[str, ...] = ()
+        only_reads = False
         try:
             request = PermissionRequest(call.id, call.action, call.title, footprint=call.footprint)
             verdict = await self._rules.judge(request, self._stored.mode)
+            risks = verdict.risks
             if verdict.is_restricted and not is_action(call):
                 self._writer.mark_unasked(line)
                 self._log.note_call(call, Decision(Outcome.UNASKED))
@@ -49,5 +53,6 @@ class UnaskedCalls:
                 what = f"The agent did not ask, so your {verdict.by} could not stop this"
                 self._notices.notify(Level.WARNING, what, f"{call.action} {one_line(call.title[:500])}")
         finally:
+            self._writer.end_judging(line, risks, only_reads=only_reads)
             self.judging -= 1
             self._watchers.changed()

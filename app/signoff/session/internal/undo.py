@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.review import Review, UndoPlan, UndoResult
+from signoff.core.review import Review, SessionTotals, UndoPlan, UndoResult
 from signoff.core.tools import ChangeKind
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
@@ -41,6 +41,9 @@ class Undo:
 
     async def review(self, whole_session: bool) -> Review:
         return await self._checkpoints.get().review(whole_session)
+
+    async def totals(self) -> SessionTotals:
+        return await self._checkpoints.get().totals()
 
     async def revert(self, review: Review, file_index: int, hunk_index: int | None) -> None:
         await self._restore(lambda: self._checkpoints.get().revert(review, file_index, hunk_index))

@@ -29,6 +29,11 @@ def browse(transcript: TranscriptView, focus: TabFocus) -> None:
         transcript.begin_browsing()
 
 
+@command("unfold", Group.READING, "Unfold everything, or fold it again", "f3", "ctrl+x o", slash="/unfold")
+def unfold(transcript: TranscriptView) -> None:
+    transcript.toggle_all()
+
+
 @command("search", Group.READING, "Search the transcript", "ctrl+f")
 def search(transcript: TranscriptView, focus: TabFocus) -> None:
     if focus.on is Focus.SEARCH:

@@ -15,7 +15,7 @@ from typing import TypeVar
 from signoff.core.events import Level
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.requests import PermissionRequest
-from signoff.core.review import Review, TurnChanges, UndoPlan, UndoResult
+from signoff.core.review import Review, SessionTotals, TurnChanges, UndoPlan, UndoResult
 from signoff.core.text import count
 from signoff.core.tools import ToolCall, may_write
 from signoff.processes.identity import Identity, identity_of
@@ -27,6 +27,7 @@ from signoff.workspace.checkpoints import objects, pruning, reviewing, undoing, 
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.recorder import Recorder
 from signoff.workspace.checkpoints.scanner import ProjectTooLarge
+from signoff.workspace.checkpoints.totals import Totals
 from signoff.workspace.writing.transaction import Writer
 
 T = TypeVar("T")
@@ -108,6 +109,7 @@ class Checkpoints:
         self._journal: Journal | None = None
         self._ledger_file: Identity | None = None
         self._recorder: Recorder | None = None
+        self._totals: Totals | None = None
         self._trouble: Failure | None = None
         self._is_hopeless = False
         self._shows_progress = False
@@ -186,6 +188,21 @@ class Checkpoints:
 
     async def revert(self, review: Review, file_index: int, hunk_index: int | None) -> UndoResult:
         return await self._ask(lambda journal: reviewing.revert(journal, review, file_index, hunk_index), writes=True)
+
+    async def totals(self) -> SessionTotals:
+        """As of the last checkpoint. It takes none itself, and adds no notice."""
+
+        def count_all() -> SessionTotals:
+            if self._trouble or self._is_replaced():
+                raise SignoffError("Review and undo are unavailable")
+            with _explained(self._home), self._opened().store.held(keep_waiting=lambda waited: waited < _QUIET_SECONDS):
+                if self._totals is None or self._totals.journal is not self._journal:
+                    self._totals = Totals(self._opened())
+                return self._totals.count()
+
+        if self._closing:
+            raise SignoffError("The session is closed")
+        return await self._worker.ask(self._job(count_all))
 
     async def close(self) -> None:
         """Gives what is queued a moment to finish, then ends it. Safe to repeat."""
