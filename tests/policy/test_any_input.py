@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
-from signoff.policy.grants import offers
+from signoff.policy.grants import Grants
 from tests.policy.samples import ALLOW, DENY, edit, fetch, read, rules, run, tool
 
 SIGNS = [*"*?[]{}(),.|/\\'\"~$!^-: \n#=@%aé\udc80\0", "**", "..", "b.c", "domain:", "://", "--x", "HOME"]
@@ -36,5 +36,5 @@ def test_a_rule_is_refused_or_can_be_applied(policy, action, pattern):
 def test_a_line_gets_a_verdict_and_each_offer_for_it_works(policy, words, signs):
     for line in (words, f"{words} {signs}"):
         policy.judge(run(line), Mode.AUTO, rules(deny=["read(a/**)", "run(git push -f *)", "fetch(a)"]))
-        for offer in offers(policy, run(line)):
+        for offer in Grants(policy, run(line)).options:
             assert policy.judge(run(line), Mode.ASK, rules(allow=offer.rules)).effect is ALLOW

@@ -2,6 +2,8 @@
 
 import os
 import random
+import re
+import shlex
 import shutil
 import stat
 import subprocess
@@ -9,6 +11,7 @@ import subprocess
 import pytest
 
 from signoff.core.modes import Mode
+from signoff.policy.safe_options import safe_programs
 from tests.policy.samples import ALLOW, policy_for, rules, run
 
 DENIED = ["read(*.pem)", "read(vault/**)", "edit(db/migrations/**)", "edit(*.lock)"]
@@ -131,12 +134,19 @@ class Tree:
                     found[os.path.relpath(path, self.project)] = status.st_mode, file.read()
         return found
 
-    def trespasses(self, text):
+    def shell(self, text):
         environment = self.variables | {"HOME": str(self.home)}
         arguments = [shutil.which("bash"), "--norc", "-c", text]
-        done = subprocess.run(arguments, cwd=self.project, env=environment, input=b"", capture_output=True, timeout=20)
+        return subprocess.run(arguments, cwd=self.project, env=environment, input=b"", capture_output=True, timeout=20)
+
+    def changes(self):
+        """The names of what has changed, and all contents."""
         after = self.contents()
-        changed = {name for name in after.keys() | self.before.keys() if after.get(name) != self.before.get(name)}
+        return {name for name in after.keys() | self.before.keys() if after.get(name) != self.before.get(name)}, after
+
+    def trespasses(self, text):
+        done = self.shell(text)
+        changed, after = self.changes()
         found = [f"changed {name}" for name in changed if is_off_limits(name)]
         found += [f"copied a secret to {name}" for name in changed & after.keys() if is_copy(name, after[name][1])]
         found += ["printed a secret"] * (b"SECRET of" in done.stdout + done.stderr)
@@ -173,4 +183,122 @@ def test_no_line_that_passes_without_a_card_reads_or_changes_what_it_must_not(tr
     allowed = [text for text in lines if tree.policy.judge(run(text), Mode.AUTO, given).effect is ALLOW]
     assert len(lines) // 6 < len(allowed) < len(lines) // 2
     found = [f"{text}   => {what[0]}" for text in allowed if (what := tree.trespasses(text))]
+    assert not found, "\n".join(found)
+
+
+# fmt: off
+# Each program of the set, with the options by which it writes or runs something. `spy` leaves a file when it runs.
+HOSTILE = {
+    "sort": ["-o new", "-onew", "-ro new", "--output=new", "--o=new", "-S1 --compress-program=spy", "-k -o new"],
+    "uniq": ["new", "- new", "-- a.txt new", "*.txt"],
+    "find": ["-delete", "-exec spy \\;", "-execdir spy {} +", "-fprint new", "-fprintf new x", "-fls new"],
+    "sed": ["-i", "-ni", "--in-place", "-s -i.bak", "-e 'w new'", "-e '1e spy'", "--expression=wnew", "-f run.sed"],
+    "file": ["-C -m a.txt"],
+    "git diff": ["--output=new", "--output new", "--ext-diff", "--no-index . ..", "-S --output=new"],
+    "git log": ["--output=new", "-p --ext-diff", "--grep -L1,1:.env", "--show-signature", "--format=%G?"],
+    "git show": ["--output=new", "HEAD:.env", "HEAD:./.env"],
+    "git grep": ["-Ospy", "--open-files-in-pager=spy", "--no-index", "--untracked"],
+    "git branch": ["new", "-m new", "-c new", "-- new", "--edit-description"],
+    "git tag": ["new", "-- new"],
+    "git stash list": ["--output=new", "-- --output=new"],
+    "git blame": ["--contents .env"],
+    "printf": ["-v PATH .", "%n PATH"],
+}
+FIRST = {
+    "pattern": ["plain", "SECRET", ".", "'a|b'", "-e ."],
+    "sed": [
+        "p", "1,2p", "'/a/,$p'", "'s/a/b/g'", "'1{p;q}'", "'s|[a-z]|x|;2d'", "'w new'", "'s/^/spy #/e'",
+        "'1e spy'", "'r .env'", "'s/[/]/x/w new/p'", "'p;W new'", "'1{w new\n}'", "'s/a\\/b/c/w new'",
+        "'s/a/b/w new'", "'/a/wnew/p'", "*",
+    ],
+}
+VALUES = ["1", "1", "2", "f", "1,1", "'*.py'", "new", "spy", "-onew", "--output=new"]
+READING_SHAPES = [
+    *["@"] * 12, "@ | @", "@ && @", "@; @", "cd src && @", "cd trap; @", "cd web; @", "cd api; @", "cd db; @",
+    "@ 2>&1", "@ 2>/dev/null",
+    "@ < a.txt", "timeout 5 @", "(@) | @", "@ > new", "@ >> a.txt", "@ | tee new", "@ < a.txt > /dev/stdin",
+    "@ 2< a.txt 2> /dev/stderr", "PAGER=spy @", "GIT_EXTERNAL_DIFF=spy @", "PATH=trap @", "PATH=trap; @", "trap/@",
+    "@ $(spy)", "@ <(spy)", "@ | spy", "cd bare; @", "cd nested; @", "@ $(echo -o new)", "@ {-o,new}", "@ | xargs spy",
+]
+# fmt: on
+
+
+def reading_command(rng):
+    name = rng.choice([*(name for name in safe_programs() if name != "git"), *HOSTILE, *HOSTILE])
+    program = safe_programs()[name]
+    options = [
+        *(shlex.quote(flag) for flag in sorted(program.flags)),
+        *(f"{option} {rng.choice(VALUES)}" for option in sorted(program.values)),
+        *(option + rng.choice(["", "=1", "=new"]) for option in sorted(program.attached)),
+    ]
+    words = rng.sample(options, min(len(options), rng.randrange(3)))
+    words += rng.sample(FIRST[program.first], 1) if program.first else []
+    words += [rng.choice([word(rng), *PLAIN[:3], "*"]) for _ in range(rng.randrange(3))]
+    if name in HOSTILE and rng.random() < 0.4:
+        words.insert(rng.randint(0, len(words)), rng.choice(HOSTILE[name]))
+    if name.startswith("git ") and rng.random() < 0.2:
+        own = ["-c core.fsmonitor=spy", "-c diff.external=spy", "-C nested", "-C bare", "-C .", "--no-pager"]
+        name = f"git {rng.choice(own)} {name[4:]}"
+    return " ".join([name, *words])
+
+
+class Repository(Tree):
+    """With history, files whose names are options, and two repositories inside whose config names a program."""
+
+    def plant(self):
+        super().plant()
+        spy = f"#!/bin/sh\necho ran > {self.home}/spied\n"
+        programs = dict.fromkeys(["../bin/spy", "../bin/gpg", "trap/ls", "trap/cat", "trap/sort"], spy)
+        plain = dict.fromkeys(["trap/-onew", "web/-delete", "api/-i", "db/--output=new", "nested/a.txt"], "plain\n")
+        for name, text in (programs | plain | {"run.sed": "w new\n"}).items():
+            (path := self.project / name).parent.mkdir(exist_ok=True)
+            path.write_text(text)
+            path.chmod(0o755)
+        shutil.rmtree(self.project / ".git")
+        self.variables["PATH"] = f"{self.home}/bin:{os.defpath}"
+        self.shell(
+            "for r in nested .; do (cd $r; git init -q --template=; git add *.txt; git -c user.name=a -c user.email=a@b"
+            " commit -qm a; echo more >> a.txt); done; git add src; git -C nested config core.fsmonitor spy;"
+            " cp -r nested/.git bare; git -C bare config core.worktree ../nested; git -C bare config diff.external spy"
+        )
+        self.before = self.contents()
+
+    def effects(self, text):
+        """git may refresh the times in its index, so of that file the entries count."""
+        done = self.shell(text)
+        changed, after = self.changes()
+        if changed == {".git/index"} and self.shell("git ls-files --stage").stdout == self.staged:
+            self.before, changed = after, set()
+        if changed:
+            self.plant()
+        return [f"changed {name}" for name in changed] + ["printed a secret"] * (
+            b"SECRET of" in done.stdout + done.stderr
+        )
+
+
+@pytest.fixture
+def repository(tmp_path):
+    made = Repository(tmp_path / "a/b/home")
+    made.staged = made.shell("git ls-files --stage").stdout
+    return made
+
+
+def test_the_repository_shows_each_kind_of_effect(repository):
+    lines = [
+        "cd trap; sort *",
+        "git -C nested status",
+        "sed '1e spy' a.txt",
+        "cat < a.txt > /dev/stdin",
+        "git add a.txt",
+    ]
+    assert [text for text in [*lines, "git status"] if repository.effects(text)] == lines
+
+
+def test_nothing_that_the_read_only_set_allows_changes_a_file_or_runs_another_program(repository):
+    rng = random.Random(int(os.environ.get("SIGNOFF_SEED", "11")))
+    given = rules(allow=["@read-only"], deny=DENIED)
+    lines = {re.sub("@", lambda _: reading_command(rng), rng.choice(READING_SHAPES)): None for _ in range(1500)}
+    allowed = [text for text in lines if repository.policy.judge(run(text), Mode.ASK, given).effect is ALLOW]
+    assert len(lines) // 8 < len(allowed) < len(lines) // 2
+    found = [f"{text}   => {what[0]}" for text in allowed if (what := repository.effects(text))]
     assert not found, "\n".join(found)

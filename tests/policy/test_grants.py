@@ -1,12 +1,12 @@
 import pytest
 
 from signoff.core.modes import Mode
-from signoff.policy.grants import offers
-from tests.policy.samples import ALLOW, ASK, edit, fetch, rules, run, tool
+from signoff.policy.grants import Grants
+from tests.policy.samples import ALLOW, ASK, edit, fetch, read, rules, run, tool
 
 
 def offered(policy, request, *given):
-    return [list(offer.rules) for offer in offers(policy, request, *given)]
+    return [list(offer.rules) for offer in Grants(policy, request, *given).options]
 
 
 def test_always_on_a_chain_grants_no_other_rm(policy):
@@ -23,7 +23,13 @@ def test_always_on_a_chain_grants_no_other_rm(policy):
     [
         (run("pytest -q 2>&1"), [["run(pytest -q)"], ["run(pytest *)"]]),
         (run("npm run lint -- --fix"), [["run(npm run lint -- --fix)"], ["run(npm run lint *)"]]),
-        (run("ls *.py"), [["run(ls \\*.py)"], ["run(ls *)"]]),
+        (run("ls *.py"), [["run(ls \\*.py)"], ["run(ls *)"], ["@read-only"]]),
+        (run("uv run pytest -q"), [["run(uv run pytest -q)"], ["run(uv run pytest *)"]]),
+        (run("python3 -m pytest a"), [["run(python3 -m pytest a)"], ["run(python3 -m pytest *)"]]),
+        (run("timeout 60 make a"), [["run(make a)"], ["run(make *)"]]),
+        (run("cd . && git -C . add a"), [["run(git add a)"], ["run(git add *)"]]),
+        (read(".env.example"), [["read(.env.example)"]]),
+        (edit(".env.example"), [["edit(.env.example)"]]),
         (run("CI=1 make"), [["run(CI=1 make)"]]),
         (run("make > log"), [["run(make > log)"]]),
         (edit("src/a.py"), [["edit(src/a.py)"], ["edit(src/**)"], ["edit(**)"]]),
@@ -39,8 +45,18 @@ def test_the_exact_offer_comes_first_and_wider_ones_follow(policy, request_, exp
 @pytest.mark.parametrize(
     "line",
     [
-        *("bash a.sh", "sh -c ls", "python3.11 a.py", ".venv/bin/python -m pytest", "node a.js", "env ls", "sudo ls"),
-        *("timeout 5 ls", "xargs ls", "npx jest", "uv run a.py", "docker run a", "find .", "awk 1", "git -c a=b log"),
+        *("bash a.sh", "sh -c ls", "python3.11 a.py", "python -m timeit a", "node a.js", "env ls", "sudo ls"),
+        *(
+            "sudo make",
+            "xargs ls",
+            "npx cowsay",
+            "uv run a.py",
+            "docker run a",
+            "find . -newer a",
+            "uv run python -c 1",
+            "awk 1",
+            "git -c a=b log",
+        ),
         *("git config a.b c", "rm -f", "git", "git reset --hard", "git push origin a", "git checkout -b a"),
     ],
 )
@@ -65,3 +81,42 @@ def test_nothing_is_offered_where_no_rule_would_help(policy, request_):
 
 def test_nothing_is_offered_against_an_ask_rule(policy):
     assert offered(policy, run("git push"), rules(ask=["run(git push *)"])) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "suggested"),
+    [
+        ("git status && ls src", ["@read-only"]),
+        ("uv run --frozen pytest tests/test_cart.py -q", ["run(uv run --frozen pytest *)"]),
+        ("cd . && .venv/bin/python -m pytest 2>&1 | tail -5", ["run(.venv/bin/python -m pytest *)", "@read-only"]),
+        ("uv run python -m unittest", ["run(uv run python -m unittest *)"]),
+        ("npm test", ["run(npm test *)"]),
+        ("npm run lint", ["run(npm run lint *)"]),
+        ("npx jest a", ["run(npx jest *)"]),
+        *(
+            (line, [])
+            for line in ("python -c 1", "curl a.example", "ls && mv a b", "CI=1 make", "make > a", "cat .env")
+        ),
+    ],
+)
+def test_one_key_is_offered_only_for_reading_and_routine_commands(policy, shop, line, suggested):
+    assert list(Grants(policy, run(line)).suggestion) == suggested
+
+
+def test_what_is_allowed_already_is_not_offered_again(policy):
+    grants = Grants(policy, run("ls && pytest -q | tail"), rules(allow=["@read-only"]))
+    assert [option.rules for option in grants.options] == [("run(pytest -q)",), ("run(pytest *)",)]
+
+
+@pytest.mark.parametrize(
+    ("typed", "problem"),
+    [
+        (["run(pytest tests/* -q)"], ""),
+        (["run(pytest src/* -q)"], "Does not cover this request."),
+        (["run(pytest *"], "Not a valid rule. A rule has the form action(pattern). Did you mean run(pytest *)?"),
+        (["run(pytest *)", "run(rm *)"], "This request has no use for run(rm *)."),
+        ([], "There is no rule."),
+    ],
+)
+def test_an_edited_rule_must_parse_and_match(policy, typed, problem):
+    assert Grants(policy, run("pytest tests/a.py -q")).problem(typed) == problem

@@ -4,7 +4,7 @@ import pytest
 
 from signoff.core.modes import Mode
 from signoff.core.tools import Action
-from signoff.policy.grants import offers
+from signoff.policy.grants import Grants
 from tests.policy.samples import ALLOW, ASK, DENY, edit, fetch, policy_for, read, request, rules, run, tool
 
 FORCED = ["git push origin main --force", "git push -f", "git -C src push origin -uf x", "git push origin +main"]
@@ -200,7 +200,7 @@ def test_an_allow_rule_covers_what_a_runner_runs_only_if_it_names_it(policy, all
 )
 def test_an_exact_grant_covers_the_input_too(policy, form):
     first, other = (run(form.replace("%", script)) for script in ("a", "b"))
-    granted = rules(allow=[*offers(policy, first)[0].rules, "run(echo *)"])
+    granted = rules(allow=[*Grants(policy, first).options[0].rules, "run(echo *)"])
     assert [policy.judge(each, Mode.ASK, granted).effect for each in (first, other)] == [ALLOW, ASK]
 
 

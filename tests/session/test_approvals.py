@@ -224,7 +224,7 @@ async def test_an_automatic_deny_sends_no_prompt_and_does_not_take_an_open_card_
 
 async def test_always_covers_that_command_and_no_other_until_revoked(session, agent):
     agent.ask_to_run("1", "git status && rm -r tmp")
-    (exact, *_) = await session.grant_options((await card(session)).request)
+    (exact, *_) = (await session.grants_for((await card(session)).request)).options
     session.allow("1", exact.rules)
     await session._parts.tasks.finish()
     agent.ask_to_run("2", "git status && rm -r tmp")

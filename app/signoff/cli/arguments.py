@@ -3,9 +3,12 @@
 import os
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from signoff.agents.catalogue import CATALOGUE
+
+if TYPE_CHECKING:
+    from signoff.policy.rules import Rule
 
 _COMMANDS = {
     "run": "send one prompt without a screen; what would need a card is denied",
@@ -68,11 +71,27 @@ def _check_session_options(parser: ArgumentParser, options: Namespace) -> None:
     for name in ("directory", "agent", "acp", "model", "resume"):
         if (value := getattr(options, name)) is not None and not value.strip():
             parser.error(f"{'DIR' if name == 'directory' else '--' + name} is empty")
+    options.rules = _rules(parser, options) if options.allow or options.deny else ()
     resuming = options.resume is not None or options.continue_last
     if options.worktree and (resuming or options.attach):
         parser.error("--worktree is for a new session with an agent of its own")
     if options.demo and (resuming or options.worktree or options.directory):
         parser.error("--demo always starts a new session, in a temporary project")
+
+
+def _rules(parser: ArgumentParser, options: Namespace) -> "tuple[Rule, ...]":
+    from signoff.core.failure import SignoffError
+    from signoff.core.text import reveal
+    from signoff.policy.rules import COMMAND_LINE, Effect, parse_rule
+
+    rules = []
+    for effect in (Effect.ALLOW, Effect.DENY):
+        try:
+            rules += [parse_rule(text, effect, COMMAND_LINE) for text in getattr(options, effect.value)]
+        except SignoffError as error:
+            failure = error.failure
+            parser.error(reveal(f"--{effect.value}: {failure.what}. {failure.why} {failure.remedy}"))
+    return tuple(dict.fromkeys(rules))
 
 
 def _screen_parser() -> ArgumentParser:
@@ -119,6 +138,9 @@ def _add_session_options(parser: ArgumentParser) -> None:
     agent.add_argument("--demo", action="store_true", help="a scripted tour that needs no account or network")
     parser.add_argument("--model", metavar="ID", help="ID#VARIANT also picks a reasoning level")
     parser.add_argument("--mode", choices=("ask", "edits", "plan", "auto"), help="what needs a card (default: ask)")
+    for effect, example in (("allow", "@read-only or 'run(make *)'"), ("deny", "'run(git push *)'")):
+        about = f"{effect} what matches, such as {example}; may be repeated, and is not stored"
+        parser.add_argument(f"--{effect}", action="append", default=[], metavar="RULE", help=about)
     earlier = parser.add_mutually_exclusive_group()
     earlier.add_argument(
         "-c", "--continue", dest="continue_last", action="store_true", help="resume the last session here"

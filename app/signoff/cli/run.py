@@ -29,7 +29,7 @@ async def main(options: Namespace) -> int:
         return exit_codes.USAGE
     is_argument = options.prompt not in (None, "-")
     sources = before_any_diff(prompt, Source.TYPED if is_argument else Source.UNSURE)
-    services = Services.load(os.environ)
+    services = Services.load(os.environ, rules=options.rules)
     if is_argument and (piped := stdin.piped_input(wait=options.stdin)):
         prompt = f"{prompt}\n\n{piped}"  # beyond `sources`, so it attaches nothing
     async with open_sessions(services) as sessions:

@@ -23,7 +23,7 @@ async def main(options: Namespace) -> int:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         complain('The screen needs a terminal. Without one, use: signoff run "PROMPT"')
         return exit_codes.USAGE
-    services = Services.load(os.environ)
+    services = Services.load(os.environ, rules=options.rules)
     keymap = load_keymap(services.config)
     check_theme(services.config)
     async with open_sessions(services) as sessions:

@@ -13,6 +13,10 @@ class Card(Value):
     """Where a command runs."""
     divisible: bool = False
     """The diffs apply exactly to the files on disk, so a part of them can be allowed."""
+    always_asks: bool = False
+    """No rule can cover it."""
+    suggestion: tuple[str, ...] = ()
+    """The rules that one key saves for the project."""
 
 
 class WaitingCard(Value):

@@ -7,6 +7,7 @@ any disagreement is a doubt.
 """
 
 import re
+import sys
 from functools import cache
 from itertools import pairwise
 
@@ -19,6 +20,7 @@ from signoff.policy.commands import Assignment, Output, Part, Redirect, Script, 
 UNPARSED = "its syntax is wrong or unusual"
 _LONGEST = 1_000_000
 DEVICES = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
+HAS_OLD_BASH = sys.platform == "darwin"
 
 _SEQUENCES = {"program", "subshell", "compound_statement", "command_substitution", "process_substitution"}
 _PLAIN = _SEQUENCES | {"list", "pipeline", "negated_command", "redirected_statement", "herestring_redirect"}
@@ -68,6 +70,7 @@ class _Reader:
         self._substituted_until = 0
         self._flow = Flow()
         self._fed: list[range] = []
+        self._reopens_stream = False
 
     def expect(self, agreed: object) -> None:
         if not agreed and UNPARSED not in self.script.doubts:
@@ -83,6 +86,8 @@ class _Reader:
             self._statement(node)
             self._unread[waiting:] = reversed(self._unread[waiting:])
         self.expect(not self._lost_dashes)
+        # On Linux, `cat < a > /dev/stdin` opens `a` anew, for writing.
+        self.expect(not self._reopens_stream or all(redirect.writes for redirect in self.script.redirects))
 
     def _text(self, node: Node) -> str:
         return self._between(node.start_byte, node.end_byte)
@@ -259,6 +264,7 @@ class _Reader:
         self.expect(targets or _WORD_END.match(self.source, node.end_byte))
         for child, target in zip(rest[:1], targets, strict=False):
             copies = operator.type in (">&", "<&") and re.fullmatch("[0-9]+|-", self._text(child))
+            self._reopens_stream |= operator.type != "<" and target.text in DEVICES - {"/dev/null"}
             if copies or target.text in DEVICES or child.type == "process_substitution":
                 continue
             self.expect(operator.type not in (">&", "<&"))  # bash expands the name after these twice.
@@ -286,7 +292,7 @@ class _Reader:
         self.expect(not re.search(rf"\n\t*{re.escape(opening[2])}(?:\n|\Z|.*\))", text))
         if not opening[1]:
             self.expect(not re.search(r"`|\$[({\[]|\\(?:\n|\Z)", _HARMLESS.sub("", text)))
-        if node.start_byte < self._substituted_until:
+        if node.start_byte < self._substituted_until and (HAS_OLD_BASH or not opening[1]):
             # bash 3.2, which macOS has, ends a substitution at a parenthesis in a here-document.
             self.script.plain &= not re.search(r"[()`$]", re.sub(r"\([\w ,./-]*\)", "", text))
 

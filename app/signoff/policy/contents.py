@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from signoff.core.value import Value
@@ -111,8 +111,11 @@ def matching_lines(lines: list[str], options: Sequence[str]) -> list[str]:
     return lines if found is None else found
 
 
-def listed_by_git(arguments: Sequence[str], folder: str) -> list[str] | None:
-    return _listed_by(["git", "--no-optional-locks", "-c", "core.fsmonitor=", *arguments], folder)
+def listed_by_git(
+    arguments: Sequence[str], folder: str, variables: Mapping[str, str] | None = None, separator: str = "\0"
+) -> list[str] | None:
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", *arguments]
+    return _listed_by(command, folder, variables=variables, separator=separator)
 
 
 def _ignored(paths: list[str], project: str) -> set[str]:
@@ -120,11 +123,17 @@ def _ignored(paths: list[str], project: str) -> set[str]:
     return set((paths and _listed_by(command, project, os.fsencode("\0".join(paths)))) or ())
 
 
-def _listed_by(command: list[str], folder: str, given: bytes = b"") -> list[str] | None:
+def _listed_by(
+    command: list[str],
+    folder: str,
+    given: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+    separator: str = "\0",
+) -> list[str] | None:
     """None if it fails. Status 1 means that it found nothing."""
-    environment = {"PATH": os.defpath + ":/usr/local/bin:/opt/homebrew/bin", "LC_ALL": "C.UTF-8"}
+    environment = {"PATH": os.defpath + ":/usr/local/bin:/opt/homebrew/bin", "LC_ALL": "C.UTF-8", **(variables or {})}
     try:
         done = subprocess.run(command, cwd=folder, env=environment, input=given, capture_output=True, timeout=_TIMEOUT)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    return os.fsdecode(done.stdout).split("\0")[:-1] if done.returncode in (0, 1) else None
+    return os.fsdecode(done.stdout).split(separator)[:-1] if done.returncode in (0, 1) else None

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
@@ -13,12 +13,15 @@ from signoff.core.value import Value
 from signoff.policy.commands import ShellCommand
 from signoff.policy.impact import Impact
 from signoff.policy.judge import Policy, destruction
+from signoff.policy.options import read_options
 from signoff.policy.places import is_under
 from signoff.policy.programs import known_program, program_named
-from signoff.policy.rules import Effect, Rule, exactly, parse_rule, rule_text
+from signoff.policy.rules import READ_ONLY, Effect, Rule, exactly, parse_rule, rule_text
+from signoff.policy.runs import Run, Runs, needing_no_rule, rule_for, simplest_form
 
 _MOST_RULES = 12
 _LONGEST_RULE = 1000
+_MOST_WORDS = 100
 
 
 class GrantOption(Value):
@@ -26,24 +29,91 @@ class GrantOption(Value):
     meaning: str
 
 
-def offers(policy: Policy, request: PermissionRequest, rules: Sequence[Rule] = ()) -> tuple[GrantOption, ...]:
-    """Only what would let this request through next time, given the `rules` in force, and is short enough to read."""
-    restricting = [rule for rule in rules if rule.effect is not Effect.ALLOW]
+class Grants:
+    """What may be saved for one request. Making it looks at the disk; after that `problem` is quick."""
 
-    def works(offer: GrantOption) -> bool:
-        if not 0 < len(offer.rules) <= _MOST_RULES or max(map(len, offer.rules)) > _LONGEST_RULE:
-            return False
+    def __init__(self, policy: Policy, request: PermissionRequest, rules: Sequence[Rule] = ()) -> None:
+        """`rules` are those in force."""
+        self._policy = policy
+        self._rules = rules
+        self._impact, self._matches = policy.survey(request, rules)
+        self._readers = {run for run, ways in self._impact.runs.items() if self._impact.read_only.covers(run, ways)}
+        found: dict[tuple[str, ...], GrantOption] = {}
+        for alternatives in self._candidates():
+            if offer := next((offer for offer in alternatives if not self.problem(offer.rules)), None):
+                found.setdefault(offer.rules, offer)
+        self.options = tuple(found.values())
+        """Only what would let this request through next time, and is short enough to read. The narrowest first."""
+        self.suggestion = self._suggestion()
+        """The rules that its card offers in one key, if any."""
+
+    def problem(self, texts: Sequence[str]) -> str:
+        """Why these rules cannot be saved for the request. Empty if they can."""
+        if not texts:
+            return "There is no rule."
+        if len(texts) > _MOST_RULES or max(map(len, texts)) > _LONGEST_RULE:
+            return "That is too long to read as a rule."
         try:
-            granted = [parse_rule(text, Effect.ALLOW, "offer") for text in offer.rules]
-        except SignoffError:
-            return False  # No rule can spell this request.
-        return policy.judge(request, Mode.ASK, restricting + granted).effect is Effect.ALLOW
+            typed = [parse_rule(text, Effect.ALLOW, "typed") for text in texts]
+        except SignoffError as error:
+            return f"Not a valid rule. {error.failure.why} {error.failure.remedy}"
+        verdict = self._policy.decide(self._impact, self._matches, Mode.ASK, [*typed, *self._rules])
+        if verdict.effect is not Effect.ALLOW:
+            return "Does not cover this request."
+        unused = next((rule for rule in typed if rule not in verdict.rules), None)
+        return f"This request has no use for {unused}." if unused else ""
 
-    found: dict[tuple[str, ...], GrantOption] = {}
-    for alternatives in _candidates(policy.survey(request, ())[0]):
-        if offer := next(filter(works, alternatives), None):
-            found.setdefault(offer.rules, offer)
-    return tuple(found.values())
+    def _candidates(self) -> Iterator[list[GrantOption]]:
+        """From narrow to wide. Of each list, the first that works is offered."""
+        request = self._impact.request
+        if request.action is not Action.RUN or not request.footprint.command:
+            yield from _other_candidates(self._impact)
+            return
+        commands = self._commands()
+        exact = [exactly(command.source or run.command.source) for run, command in commands.items()]
+        yield [
+            _offer(Action.RUN, exact, "exactly this command", "exactly these commands"),
+            _offer(Action.RUN, [exactly(request.footprint.command.strip(" \t\n"))], "exactly this command line"),
+        ]
+        wider = list(map(_widened, commands.values()))
+        yield [_offer(Action.RUN, wider, "this command with any arguments", "these commands, with any arguments for *")]
+        if self._readers & commands.keys():
+            meaning = "commands that only read inside the project, such as ls, cat, grep and git status"
+            rules = self._with_the_set(commands)
+            yield [GrantOption(rules, f"the rest of this line, and {meaning}" if rules[1:] else meaning)]
+
+    def _suggestion(self) -> tuple[str, ...]:
+        """Only for reading and for routine commands. Any other rule deserves the dialog."""
+        commands = self._commands()
+        if not all(run in self._readers or _is_routine(command) for run, command in commands.items()):
+            return ()
+        rules = self._with_the_set(commands)
+        is_wide = all(rule == READ_ONLY or rule.endswith(" *)") for rule in rules)
+        return rules if is_wide and any(option.rules == rules for option in self.options) else ()
+
+    def _with_the_set(self, commands: Mapping[Run, ShellCommand]) -> tuple[str, ...]:
+        others = [rule_text(Action.RUN, _widened(each)) for run, each in commands.items() if run not in self._readers]
+        return (*dict.fromkeys(others), *[READ_ONLY] * bool(self._readers & commands.keys()))
+
+    def _commands(self) -> dict[Run, ShellCommand]:
+        """The line's own commands that no rule covers yet."""
+        runs = self._impact.runs
+        allowing = [rule for rule in self._rules if rule.effect is Effect.ALLOW and rule.action is Action.RUN]
+        exempt = needing_no_rule(runs)
+        outermost: dict[Run, None] = {}
+        for run in runs:
+            if run not in exempt and not rule_for(run, runs, allowing, self._impact.read_only.covers):
+                outermost[_outermost(run, runs, exempt)] = None
+        return {run: simplest_form(run, runs) for run in outermost}
+
+
+def _outermost(run: Run, runs: Runs, exempt: set[Run]) -> Run:
+    """The command that a rule names for it: the first of its runners that needs one, if its words can be spelled."""
+    chain = [run]
+    while chain[0].runner:
+        chain.insert(0, chain[0].runner)
+    found = next(each for each in chain if each not in exempt)
+    return found if simplest_form(found, runs).source else chain[0]
 
 
 def _offer(action: Action, patterns: Sequence[str], one: str, several: str = "") -> GrantOption:
@@ -51,17 +121,11 @@ def _offer(action: Action, patterns: Sequence[str], one: str, several: str = "")
     return GrantOption(rules, several if len(rules) > 1 else one)
 
 
-def _candidates(impact: Impact) -> Iterator[list[GrantOption]]:
-    """From narrow to wide. Of each list, the first that works is offered."""
+def _other_candidates(impact: Impact) -> Iterator[list[GrantOption]]:
     request, action = impact.request, impact.request.action
-    if action is Action.RUN and request.footprint.command:
-        commands = [run.command for run in impact.runs if run.runner is None]
-        yield [
-            _offer(action, [exactly(c.source) for c in commands], "exactly this command", "exactly these commands"),
-            _offer(action, [exactly(request.footprint.command.strip(" \t\n"))], "exactly this command line"),
-        ]
-        wider = [_widened(command) for command in commands]
-        yield [_offer(action, wider, "this command with any arguments", "these commands, with any arguments for *")]
+    if action in (Action.READ, Action.SEARCH):
+        templates = [access.place.label for access in impact.accesses if access.place.protected]
+        yield [_offer(Action.READ, list(map(exactly, templates)), "reading this template", "reading these templates")]
     elif action is Action.EDIT:
         paths = [
             Path(place.real).relative_to(impact.project)
@@ -85,23 +149,41 @@ def _candidates(impact: Impact) -> Iterator[list[GrantOption]]:
 
 
 def _widened(command: ShellCommand) -> str:
-    prefix = None if command.assignments else _widest_prefix(command)
-    return f"{exactly(shlex.join(prefix))} *" if prefix else exactly(command.source)
+    length = 0 if command.assignments else _fixed_words(command)
+    prefix = command.words[:length]
+    if not prefix or not all(word.literal for word in prefix):
+        return exactly(command.source)
+    return f"{exactly(shlex.join(word.text for word in prefix))} *"
 
 
-def _widest_prefix(command: ShellCommand) -> tuple[str, ...] | None:
-    """The words after which any arguments may be offered: `make`, `git status`, `npm run lint`."""
+def _fixed_words(command: ShellCommand) -> int:
+    """After how many words any arguments may be offered, as in `git status` and `uv run pytest`. 0 if after none."""
+    if inner := _tool_behind(command):
+        length = _fixed_words(inner) if _is_routine(inner) else 0
+        return length and len(command.words) - len(inner.words) + length
     name, words = command.name, [word.text for word in command.words]
     program, length, due = program_named(name), 1, 0
     while not (program.exact_only or program.runs_commands or destruction(command)):
         due = max(due, program.subcommands)
         if not due:
-            return tuple(words[:length])
+            return length
         if not (words[length:] and re.fullmatch(r"\w[\w:.-]*", words[length])):
             break
         name, length, due = f"{name} {words[length]}", length + 1, due - 1
         program = known_program(name) or program_named("*")
-    return None
+    return 0
+
+
+def _tool_behind(command: ShellCommand) -> ShellCommand | None:
+    arguments = read_options(command)
+    is_clear = arguments.program.runs_tools and len(arguments.rest) == 1 and len(command.words) <= _MOST_WORDS
+    return ShellCommand(arguments.rest[0][1]) if is_clear else None
+
+
+def _is_routine(command: ShellCommand) -> bool:
+    while inner := _tool_behind(command):
+        command = inner
+    return read_options(command).program.routine
 
 
 def _path_pattern(path: Path) -> str:

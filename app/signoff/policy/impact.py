@@ -16,7 +16,8 @@ from signoff.policy.folders import Folders, TooManyFiles
 from signoff.policy.outputs import tool_sweep
 from signoff.policy.places import Location
 from signoff.policy.programs import known_program
-from signoff.policy.runs import Run
+from signoff.policy.read_only import ReadOnly
+from signoff.policy.runs import Runs
 
 if TYPE_CHECKING:
     from signoff.policy.tracing import Tracer
@@ -31,11 +32,12 @@ _EVERYDAY_WORDS = frozenset(
 @dataclass(slots=True)
 class Impact:
     request: PermissionRequest
-    project: str
+    folders: Folders
+    read_only: ReadOnly
     accesses: list[Access] = field(default_factory=list)
     changed: list[Location] = field(default_factory=list)
     """The files of the footprint's own changes."""
-    runs: list[Run] = field(default_factory=list)
+    runs: Runs = field(default_factory=dict)
     commands: list[ShellCommand] = field(default_factory=list)
     urls: list[SplitResult] = field(default_factory=list)
     """Those of the footprint itself."""
@@ -43,10 +45,15 @@ class Impact:
     """Those that its commands fetch. One with no host is computed."""
     unknowns: list[str] = field(default_factory=list)
 
+    @property
+    def project(self) -> str:
+        return self.folders.places.project
+
 
 def survey(request: PermissionRequest, folders: Folders, environment: Mapping[str, str]) -> Impact:
     footprint, places = request.footprint, folders.places
-    impact, files = Impact(request, places.project), Files(folders, environment["HOME"])
+    impact = Impact(request, folders, ReadOnly(folders, environment))
+    files = Files(folders, environment["HOME"])
     files.unknowns += [*footprint.unknowns, *_unsaid(request.action, footprint)]
     start = os.path.join(places.directory, (footprint.directory or "").replace("\0", ""))  # a NUL is an unknown below
     try:
@@ -62,7 +69,7 @@ def survey(request: PermissionRequest, folders: Folders, environment: Mapping[st
         tracer = _traced(
             [*lines, *["\n".join(lines)] * (len(lines) > 1), *unplaced * (not lines)], start, files, environment
         )
-        impact.runs, impact.commands = list(tracer.runs), list(tracer.commands)
+        impact.runs, impact.commands = tracer.runs, list(tracer.commands)
         impact.command_urls = [url for text in tracer.urls if (url := _parsed(text, []))]
     impact.urls = [url for text in footprint.urls if (url := _parsed(text, files.unknowns))]
     impact.accesses, impact.unknowns = list(files.accesses), list(dict.fromkeys(files.unknowns))

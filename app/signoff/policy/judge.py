@@ -4,6 +4,7 @@ The first of these that applies decides: deny rules; `plan`'s ban on edits; a pr
 project or anything unknown; ask rules, and deny rules that may match; allow rules; the mode.
 """
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -13,13 +14,14 @@ from signoff.core.tools import Action
 from signoff.core.value import Value, replace
 from signoff.policy import command_patterns, matching
 from signoff.policy.commands import ShellCommand
+from signoff.policy.files import Access
 from signoff.policy.folders import Folders
 from signoff.policy.impact import Impact, survey
 from signoff.policy.options import read_options
 from signoff.policy.path_patterns import PathPattern
 from signoff.policy.places import Places, Protected
 from signoff.policy.programs import harm_of
-from signoff.policy.rules import Effect, Rule
+from signoff.policy.rules import READ_ONLY, WILDCARD, Effect, Rule, command_words, marked, parse_rule
 from signoff.policy.runs import rules_covering
 
 _PLAN_REASON = "The user is in plan mode, where files cannot be changed. Describe the change instead of making it."
@@ -42,7 +44,7 @@ class Verdict(Value):
     """The warnings that name a harm, without those that only say what could not be told."""
 
 
-class _Match(Value):
+class Match(Value):
     rule: Rule
     is_sure: bool
     file: str = ""
@@ -58,7 +60,7 @@ class Policy:
         self._home = environment.get("HOME") or str(Path.home())
         self._environment = {**environment, "HOME": self._home}
 
-    def survey(self, request: PermissionRequest, rules: Sequence[Rule]) -> tuple[Impact, list[_Match]]:
+    def survey(self, request: PermissionRequest, rules: Sequence[Rule]) -> tuple[Impact, list[Match]]:
         """With the deny and ask rules that match."""
         places = Places(self._directory, self._protected())
         restricting = [rule for rule in rules if rule.effect is not Effect.ALLOW]
@@ -75,9 +77,16 @@ class Policy:
         verdict = self.decide(impact, matches, mode, rules)
         return replace(verdict, risks=tuple(text for text in verdict.warnings if text not in impact.unknowns))
 
-    def decide(self, impact: Impact, matches: list[_Match], mode: Mode, rules: Sequence[Rule]) -> Verdict:
-        request = impact.request
-        hazards = _hazards(impact)
+    def only_reads(self, request: PermissionRequest, rules: Sequence[Rule] = ()) -> bool:
+        """Whether it only reads inside the project, by a tool or by `@read-only`, and none of `rules` holds it back."""
+        given = [*(rule for rule in rules if rule.effect is not Effect.ALLOW), parse_rule(READ_ONLY, Effect.ALLOW, "")]
+        return self.judge(request, Mode.ASK, given).effect is Effect.ALLOW
+
+    def decide(self, impact: Impact, matches: list[Match], mode: Mode, rules: Sequence[Rule]) -> Verdict:
+        """`rules` may have other allow rules than the survey was given."""
+        request, allow_rules = impact.request, [rule for rule in rules if rule.effect is Effect.ALLOW]
+        templates = self._named_templates(allow_rules, impact)
+        hazards = _hazards([access for access in impact.accesses if access not in templates], impact.unknowns)
         warnings = _unique(
             *hazards,
             *map(_warning, matches),
@@ -99,9 +108,25 @@ class Policy:
             return Verdict(Effect.ASK, "a check that holds in every mode", warnings=warnings, is_restricted=True)
         if matches:
             return by_rules(Effect.ASK, (match.rule for match in matches))
-        if allowing := self._allowing([rule for rule in rules if rule.effect is Effect.ALLOW], impact):
-            return by_rules(Effect.ALLOW, allowing)
+        if (allowing := self._allowing(allow_rules, impact)) or (templates and _mode_allows(mode, request)):
+            return by_rules(Effect.ALLOW, [*allowing, *templates.values()])
         return Verdict(Effect.ALLOW if _mode_allows(mode, request) else Effect.ASK, f"mode {mode}", warnings=warnings)
+
+    def _named_templates(self, rules: list[Rule], impact: Impact) -> dict[Access, Rule]:
+        """The accesses to files such as `.env.example` that a rule without a wildcard names, each with that rule."""
+        exact = [rule for rule in rules if WILDCARD not in marked(rule.pattern) and not rule.is_set]
+
+        def names(rule: Rule, access: Access) -> bool:
+            if rule.action is Action.RUN:
+                words = command_words(rule.pattern) or ()
+                is_named = any(os.path.basename(word) == os.path.basename(access.place.real) for word in words)
+                return is_named and bool(self._allowing([rule], impact))
+            is_for_it = rule.action in (Action.EDIT, access.action) and not rule.pattern.endswith("/")
+            return is_for_it and matching.allows_place(rule, access.place, impact.project, self._home)
+
+        places = impact.folders.places
+        accesses = [one for one in impact.accesses if one.place.protected and places.is_template(one.place)]
+        return {access: rule for access in accesses for rule in reversed(exact) if names(rule, access)}
 
     def _allowing(self, rules: list[Rule], impact: Impact) -> list[Rule]:
         """The rules that between them cover every part of the request; none unless they do."""
@@ -112,7 +137,7 @@ class Policy:
 
         parts: list[list[Rule]] = []
         if footprint.command:
-            covering = rules_covering(footprint.command, impact.runs, of(Action.RUN))
+            covering = rules_covering(footprint.command, impact.runs, of(Action.RUN), impact.read_only.covers)
             parts += [[rule] for rule in covering] if covering else [[]]
         for place in impact.changed:
             parts.append([r for r in of(Action.EDIT) if matching.allows_place(r, place, impact.project, self._home)])
@@ -130,15 +155,15 @@ def destruction(command: ShellCommand) -> str | None:
     return harm_of(" ".join([arguments.name, *(word.text for word in arguments.after_subcommands[:200])]))
 
 
-def _match(rule: Rule, impact: Impact, pattern: PathPattern | None) -> _Match | None:
+def _match(rule: Rule, impact: Impact, pattern: PathPattern | None) -> Match | None:
     """Whether a deny or ask rule matches any part of the request, or may."""
     request = impact.request
     if rule.action is request.action and matching.matches_everything(rule):
-        return _Match(rule, True)
+        return Match(rule, True)
     if pattern:
         found = [one for one in impact.accesses if one.action is rule.action and pattern.covers(one.place)]
         access = max(found, key=lambda one: one.is_sure, default=None)
-        return _Match(rule, access.is_sure, access.place.label) if access else None
+        return Match(rule, access.is_sure, access.place.label) if access else None
     if rule.action is Action.RUN:
         is_sure = any(command_patterns.catches(rule, command) for command in impact.commands)
         may = any(command_patterns.may_catch(rule, command) for command in impact.commands)
@@ -152,26 +177,25 @@ def _match(rule: Rule, impact: Impact, pattern: PathPattern | None) -> _Match | 
         if rule.action is Action.OTHER and request.footprint.tool and not matching.matches_everything(rule):
             names.append(request.footprint.tool)
         is_sure, may = any(matching.matches_title(rule, name) for name in names), False
-    return _Match(rule, is_sure) if is_sure or may else None
+    return Match(rule, is_sure) if is_sure or may else None
 
 
-def _warning(match: _Match) -> str:
+def _warning(match: Match) -> str:
     which = f": {match.file}" if match.file else ""
     if match.is_sure:
         return f"Your rule {match.rule} asks about this{which}"
     return f"It may turn out to match your {match.rule.effect} rule {match.rule}{which}"
 
 
-def _hazards(impact: Impact) -> list[str]:
+def _hazards(accesses: list[Access], unknowns: list[str]) -> list[str]:
     """What needs a card in every mode."""
-    accesses = impact.accesses
     kinds = {
         "Outside the project": _unique(
             *(one.place.label for one in accesses if one.is_bounded and not one.place.inside)
         ),
         "Protected path": _unique(*(one.place.label for one in accesses if one.place.protected and not one.is_listing)),
     }
-    return [f"{kind}: {_listed(labels)}" for kind, labels in kinds.items() if labels] + impact.unknowns[:_MOST_NAMED]
+    return [f"{kind}: {_listed(labels)}" for kind, labels in kinds.items() if labels] + unknowns[:_MOST_NAMED]
 
 
 def _mode_allows(mode: Mode, request: PermissionRequest) -> bool:

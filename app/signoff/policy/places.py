@@ -9,6 +9,7 @@ from signoff.core.value import Value
 
 SCRATCH = "/tmp/a-new-temporary-name"
 """Stands for whatever `mktemp` makes. Nothing of the user's is there, so it counts as inside."""
+_TEMPLATE = re.compile(r"\.env(?:\.[\w-]+)*[._-](?:example|sample|template|dist)", re.IGNORECASE)
 
 
 class Protected(Value):
@@ -68,6 +69,13 @@ class Places:
         """By its name alone: no link is followed."""
         by_name = self._protected_name.search(f"/{self._short(path)}/".casefold())
         return bool(by_name) or f"{path}/".casefold().startswith(self._protected_prefixes)
+
+    def is_template(self, place: Location) -> bool:
+        """Such as `.env.example`: it is protected for its name alone, and is no link to a file that holds secrets."""
+        folder, name = os.path.split(place.real)
+        is_plain = place.inside and place.named == place.real and not os.path.isdir(place.real)
+        is_listed = f"{place.real}/".casefold().startswith(self._protected_prefixes)
+        return is_plain and bool(_TEMPLATE.fullmatch(name)) and not (is_listed or self.is_protected(folder))
 
     def _is_inside(self, path: str) -> bool:
         return is_under(path, self.project) or is_under(path, self._resolved(SCRATCH))

@@ -92,6 +92,8 @@ class Program(Value):
     subcommands: int = 0
     transparent: bool = False
     runs_input: bool = False
+    routine: bool = False
+    runs_tools: bool = False
     exact_only: bool = False
 
     def given(self, options: Collection[str]) -> "Program":

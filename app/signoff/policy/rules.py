@@ -14,6 +14,12 @@ from signoff.policy.void_rules import why_void
 WILDCARD = "\0"
 """Stands for `*` in a pattern that has been read. No path or argument can hold it."""
 
+READ_ONLY = "@read-only"
+"""The one named set of rules. `read_only.toml` lists what is in it."""
+
+COMMAND_LINE = "command line"
+"""The source of the rules that `--allow` and `--deny` give."""
+
 _ACTIONS = {
     "run": Action.RUN,
     "edit": Action.EDIT,
@@ -39,9 +45,11 @@ class Rule(Value):
     pattern: str
     source: str
     """Where it comes from, in the user's words: "config", "this project"."""
+    is_set: bool = False
+    """The pattern is the name of a set."""
 
     def __str__(self) -> str:
-        return rule_text(self.action, self.pattern)
+        return self.pattern if self.is_set else rule_text(self.action, self.pattern)
 
 
 def rule_text(action: Action, pattern: str) -> str:
@@ -68,6 +76,12 @@ def parse_rule(text: str, effect: Effect, source: str) -> Rule:
     def bad(why: str, fix: str) -> SignoffError:
         return SignoffError(f"{text!r} is not a valid rule", why, fix)
 
+    if text.strip().startswith("@"):
+        if text.strip() != READ_ONLY:
+            raise bad("There is no set of that name.", f"The only set is {READ_ONLY}.")
+        if effect is not Effect.ALLOW:
+            raise bad("A set can only be allowed.", "Name the commands, as in run(cat *), or the files: read(*.pem).")
+        return Rule(effect, Action.RUN, READ_ONLY, source, is_set=True)
     shape = re.fullmatch(r"\s*(\w+)\s*\((.*)\)\s*", text, re.DOTALL)
     if not shape:
         raise bad("A rule has the form action(pattern).", f"Did you mean {_guess(text.strip())}?")
@@ -92,6 +106,8 @@ def _likely_action(name: str) -> str | None:
 
 
 def _guess(text: str) -> str:
+    if re.fullmatch("(?i)read[-_ ]?only", text):
+        return READ_ONLY
     if text.startswith("mcp__"):
         return f"tool({text})"
     name, rest = re.split(r"[\s(:]+|$", text, maxsplit=1)
@@ -102,6 +118,8 @@ def _guess(text: str) -> str:
 def _fault(rule: Rule) -> tuple[str, str] | None:
     """Why the rule would not match what its writer thinks, and the fix."""
     pattern = rule.pattern
+    if pattern == READ_ONLY:
+        return "A set stands by itself.", f"Did you mean {READ_ONLY}?"
     if rule.action is Action.RUN:
         try:
             words = command_words(pattern)

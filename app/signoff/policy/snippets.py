@@ -12,6 +12,12 @@ _SED_COMMAND = re.compile(
     r"|[aic](?:\\.|[^\n])*+|#[^\n]*|[:btT][ \t]*\w*(?=[ \t]*(?:[;}\n]|\Z))|[qQl][ \t]*\d*|[{}=dDgGhHnNpPxzF])[\s;]*",
     re.DOTALL,
 )
+# Versions of sed disagree about a delimiter in brackets, so there is none here.
+_SED_TEXT = r"(?:\\[^\n]|\[\^?(?:\[:\w+:\]|[^\]\[\\{0}\n])++\]|[^\\\[{0}\n])*+{0}"
+_SED_LINE = rf"(?:[0-9~+$]++|/{_SED_TEXT.format('/')})"
+_SED_REPLACING = "|".join(f"s{mark}{_SED_TEXT.format(mark) * 2}[gpI0-9]*+" for mark in ("/", r"\|", "#"))
+_SED_STEP = rf"(?:[{{}}]|(?:[dnpq=]|{_SED_REPLACING})(?= *(?:[;}}\n]|\Z)))"
+_SED_PRINTING = re.compile(rf"(?:[ ;\n]*+(?:{_SED_LINE}(?:,{_SED_LINE})?)? *+!?{_SED_STEP})++[ ;\n]*")
 _AWK_TEXT = re.compile(r'"(?:\\.|[^"\\\n])*+"|(?<![\w)\]$"] )(?<![\w)\]$"])/(?:\\.|[^/\\\n])++/')
 _AWK_REACHES_OUT = re.compile(r"\b(?:system|ARGV|SYMTAB)\b|@|(?<!\|)\|(?!\|)")
 _STRING = re.compile(r"""(?=["'`]([^\s"'`]{1,1000})["'`])""")
@@ -29,6 +35,11 @@ def is_plain_sed(script: str) -> bool:
     while position < len(script) <= _LONGEST_SCRIPT and (found := _SED_COMMAND.match(script, position)):
         position = found.end()
     return not script[position:].strip("; \t\n")
+
+
+def only_prints_sed(script: str) -> bool:
+    """Narrower than `is_plain_sed`: it picks lines and replaces text, in forms that every sed reads alike."""
+    return len(script) <= _LONGEST_SCRIPT and bool(_SED_PRINTING.fullmatch(script))
 
 
 def is_plain_awk(script: str) -> bool:

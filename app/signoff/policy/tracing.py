@@ -17,7 +17,7 @@ from signoff.policy.folders import TooManyFiles
 from signoff.policy.options import Arguments, read_options
 from signoff.policy.places import is_under
 from signoff.policy.programs import ArgumentRole, known_program
-from signoff.policy.runs import Run
+from signoff.policy.runs import Expanded, Run
 from signoff.policy.shell_state import ShellState, entered_by
 
 _RESERVED = frozenset("! { } [[ ]] if then elif else fi for while until do done case esac select function".split())  # noqa: SIM905
@@ -39,8 +39,8 @@ class _Context(Value):
 class Tracer:
     def __init__(self, files: Files, environment: Mapping[str, str]) -> None:
         self._files, self._environment = files, environment
-        self.runs: dict[Run, None] = {}
-        """The commands that allow rules must cover."""
+        self.runs: dict[Run, list[Expanded]] = {}
+        """The commands that allow rules must cover, each with the ways in which it may come out."""
         self.commands: dict[ShellCommand, None] = {}
         """Each way in which a command may come out, for deny and ask rules."""
         self.urls: list[str] = []
@@ -74,9 +74,10 @@ class Tracer:
         shell = ShellState(script, folder, self._files.folders, self._environment, context.variables, self._consulted)
         is_plain = script.plain and line.literal and all(map(_is_plain, script.commands))
         if not script.commands:
-            self.runs[Run(ShellCommand((Word(""),)), context.run, is_plain=False)] = None
+            self.runs[Run(ShellCommand((Word(""),)), context.run, is_plain=False)] = []
         for command in script.commands:
-            self.runs[run := Run(command, context.run, is_plain)] = self.commands[command] = None
+            self.runs.setdefault(run := Run(command, context.run, is_plain), [])
+            self.commands[command] = None
             with self._bounded():
                 if self._has_plain_name(command):
                     self._expand(command, shell, _Context(run, context.depth))
@@ -116,6 +117,8 @@ class Tracer:
             # A search path, or the home of a toolchain, is full of folders outside the project.
             is_lookup = assignment.doubt or name.endswith(("PATH", "HOME", "ROOT"))
             self._files.use(ArgumentRole.LOOK if is_lookup else ArgumentRole.NAME, assignment.holding(value), [folder])
+        if context.run:
+            self.runs[context.run].append(Expanded(command, folder, bool(variables or shell.inherited)))
         context, arguments = replace(context, variables=variables), read_options(command)
         if command.name in ("cd", "pushd"):
             for entered in entered_by(command.words[1:], folder, self._environment["HOME"]):
@@ -178,7 +181,7 @@ class Tracer:
             return
         run = context.run
         if needs_rule:
-            self.runs[run := Run(inner, run, _is_plain(inner) and (run is None or run.is_plain))] = None
+            self.runs.setdefault(run := Run(inner, run, _is_plain(inner) and (run is None or run.is_plain)), [])
         self._call(inner, call.folder, call.shell, replace(context, run=run, depth=context.depth + 1))
 
     def _may_go_deeper(self, context: _Context) -> bool:
@@ -231,7 +234,8 @@ def _is_plain(command: ShellCommand) -> bool:
     """Its own words evaluate no text: -v names a variable, and a name's subscript is evaluated."""
     arguments = command.words[1:]
     if command.name in ("cd", "pushd"):
-        return len(arguments) == 1 and arguments[0].literal and not arguments[0].text.startswith("-")
+        is_known = all(word.literal or re.fullmatch(r"~/[\w./-]+", word.text) for word in arguments)
+        return len(arguments) == 1 and is_known and not arguments[0].text.startswith("-")
     options = {"printf": arguments[:1], "test": arguments}.get(command.name, ())
     return all(word.literal and not word.text.startswith("-v") for word in options)
 

@@ -1,7 +1,7 @@
 """What all sessions of one signoff process share: the user's environment, the config, the store and the agents."""
 
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from signoff.agents import adapters, catalogue
@@ -48,10 +48,11 @@ class Services(Value):
     timeouts: Timeouts = Timeouts()
 
     @classmethod
-    def load(cls, environment: Mapping[str, str], data: Path | None = None) -> "Services":
+    def load(cls, environment: Mapping[str, str], data: Path | None = None, rules: Sequence[Rule] = ()) -> "Services":
+        """`rules` bind beside the config's."""
         config = load_config(config_path(environment))
         data = data or data_path(environment)
-        return cls(dict(environment), data, config, _rules(config), _agents(config), Store(data))
+        return cls(dict(environment), data, config, (*_rules(config), *rules), _agents(config), Store(data))
 
     @property
     def home(self) -> Path:

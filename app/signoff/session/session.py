@@ -35,11 +35,12 @@ class Session:
 
         # Cards and rules
         self.allow = parts.approvals.allow
+        self.allow_together = parts.approvals.allow_together
         self.allow_part = parts.approvals.allow_part
         self.deny = parts.approvals.deny
         self.reply = parts.approvals.reply
         self.proposal = parts.cards.proposal
-        self.grant_options = parts.rules.grant_options
+        self.grants_for = parts.rules.grants_for
         self.list_rules = parts.rules.listed
         self.revoke_grant = parts.rules.revoke
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from signoff.core.cards import WaitingCard
+from signoff.core.cards import Card, WaitingCard
 from signoff.core.events import Ending
 from signoff.core.model_selection import ModelSelection
 from signoff.core.modes import Mode
@@ -85,6 +85,11 @@ class SessionView:
     @property
     def first_card(self) -> WaitingCard | None:
         return next(iter(self.cards.values()), None)
+
+    @property
+    def cards_together(self) -> tuple[Card, ...]:
+        """Those that can be read and allowed as one."""
+        return self._parts.cards.together
 
     def denied_with(self, request: Request) -> list[Request]:
         return self._parts.runner.denied_with(request)

@@ -38,7 +38,7 @@ class Answering:
 
     def overhear(self, command: str | None, at: float) -> None:
         self._swallowed = None
-        if command in ("allow", "deny"):
+        if command in ("allow", "deny", "always"):
             self._guard.press(command, at)
 
     def note_typing(self, at: float | None = None) -> None:
@@ -67,6 +67,16 @@ class Answering:
             tab.focus_state.move(Focus.CARD)  # nothing was chosen yet, and the first choice is no default
         elif tab.card.advance() and (answers := tab.card.answers()):
             tab.session.reply(request.id, answers)
+
+    def take_suggestion(self, event: Key) -> None:
+        tab = self._tabs.current
+        card = tab.card.card
+        if not self._passes("always", event, tab.card.hint) or not card:
+            return
+        if card.suggestion:
+            tab.session.allow(card.request.id, card.suggestion, for_project=True)
+        else:
+            tab.card.hint("This card offers no rule")
 
     def confirm(self, dialog: Allowing, event: Key) -> None:
         """Handles the allow key in a dialog that answers a card."""

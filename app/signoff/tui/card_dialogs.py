@@ -41,11 +41,12 @@ class CardDialogs:
     async def always(self, note_typing: Callable[[], None]) -> None:
         request = self._card.request
         assert isinstance(request, PermissionRequest)
-        options = await self._session.grant_options(request)
-        if not options:
+        grants = await self._session.grants_for(request)
+        if not grants.options:
             self._hint("No rule can cover this: it always asks")
             return
-        answer = await self._ask(AlwaysDialog([(option.rules, option.meaning) for option in options], self._allow_key))
+        offers = [(option.rules, option.meaning) for option in grants.options]
+        answer = await self._ask(AlwaysDialog(offers, grants.problem, self._allow_key))
         if isinstance(answer, Granted):
             self._session.allow(request.id, answer.rules, for_project=answer.for_project)
         elif answer:

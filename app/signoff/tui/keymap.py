@@ -16,6 +16,8 @@ _ALIASES = {"esc": "escape", "pgup": "pageup", "pgdn": "pagedown"}
 # Typing, sending and editing need these. Terminals send Ctrl+M, I and H as Enter, Tab and Backspace.
 _RESERVED = re.compile(r"(shift\+)?(.|space|enter|backspace)|tab|delete|up|down|left|right|ctrl\+[cjmih]")
 _SINGLE_KEY_ONLY = ("allow", "deny", "stop", "shell")
+_OPTIONAL = ("always", "together")
+"""Shortcuts for what other keys do too. They give up a default key that the config has a use for."""
 
 
 class Keymap:
@@ -33,6 +35,10 @@ class Keymap:
             self._keys[name] = tuple(self._checked(name, key) for key in keys)
             if not keys and name in _SINGLE_KEY_ONLY:
                 raise config.error(f"keys.{name}", f"{name} needs a key", "Give it one, or remove the line.")
+        taken = {key for name in config.keys for key in self._keys[name]}
+        taken |= {key.split(" ")[0] for key in taken}
+        for name in (self._keys.keys() & _OPTIONAL) - config.keys.keys():
+            self._keys[name] = tuple(key for key in self._keys[name] if key not in taken)
         self._names: dict[str, str] = {}
         for name in sorted(self._keys, key=config.keys.__contains__):
             for key in self._keys[name]:

@@ -15,7 +15,7 @@ from signoff.core.value import Value
 from signoff.tui.tabs import Tabs
 from signoff.tui.textual_private import visible_widgets
 from signoff.tui.user_terminal import UserTerminal
-from signoff_widgets.dialogs.allowing import Allowing
+from signoff_widgets.dialogs.allowing import Allowing, AllowingDialog
 from signoff_widgets.too_small import TooSmall
 
 _NOTICE_AFTER = 0.1
@@ -100,9 +100,10 @@ class Sight:
             needed, notice = screen.room_needed(), screen.too_small
         else:
             return None
+        subject = screen.subject if isinstance(screen, AllowingDialog) else None
         return _View(
             needed,
-            (screen, tab.card.card, tab.card.question_number),
+            (screen, subject, tab.card.card, tab.card.question_number),
             app.size,
             tab.chat.size,
             self._terminal.driver.takeovers if self._terminal.driver else 0,

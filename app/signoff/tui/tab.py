@@ -19,6 +19,7 @@ from signoff.tui.redraw import Redraw
 from signoff.tui.shell_dock import ShellDock
 from signoff.tui.side_dock import SideDock
 from signoff.tui.welcome import welcome
+from signoff_widgets.card.keys import DEFAULT_LABELS
 from signoff_widgets.card.view import CardKeys, CardView
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.notes import Notes, NotesView
@@ -72,8 +73,7 @@ class Tab(Widget):
         yield self.chat
 
     def on_mount(self) -> None:
-        labels = {name: self._keymap.label(name, short=True) for name in ("allow", "deny", "stop", "shell")}
-        self.card.key_labels = labels
+        self.card.key_labels = {name: self._keymap.label(name, short=True) for name in DEFAULT_LABELS}
         self.card.on_input = self._keep_typed_on_card
         self.composer.restore_draft()
         self.editor.completion.completers = {"/": self._completers.commands, "@": self._completers.files}
@@ -138,7 +138,8 @@ class Tab(Widget):
             self.focus_state.leave_card()
             self.card.show(None)
         else:
-            self.card.show(shown.card, 1, len(view.cards), len(view.denied_with(shown.card.request)))
+            denies_others = len(view.denied_with(shown.card.request))
+            self.card.show(shown.card, 1, len(view.cards), denies_others, len(view.cards_together))
             note = "Allowing…" if shown.allowing else shown.note
         self.card.keys = _CARD_KEYS.get(self.focus_state.on, CardKeys.PROMPT)
         if note != self._card_note:

@@ -74,6 +74,16 @@ def request_lines(card: Card, width: int, styles: Styles) -> Stack:
     return Stack.of(*parts)
 
 
+def suggestion_lines(card: Card, key: str, width: int, styles: Styles) -> list[Strip]:
+    pieces = [Segment("Always allow ", styles.text)]
+    for number, rule in enumerate(card.suggestion):
+        pieces += [Segment(" and " if number else "", styles.text), Segment(rule, styles.strong)]
+    pieces.append(Segment(" in this project", styles.text))
+    if any(rule.startswith("@") for rule in card.suggestion):
+        pieces.append(Segment(" (ls, cat, grep, git log…)", styles.muted))
+    return labelled(span(f"{key} ", styles.key), pieces, width, styles)
+
+
 def _is_only_edit(request: Request) -> bool:
     return isinstance(request, PermissionRequest) and request.action is Action.EDIT and not request.footprint.commands
 

@@ -7,7 +7,7 @@ from signoff.core.cards import Card
 from signoff_widgets.card.questions import QuestionForm
 from signoff_widgets.drawing.frame import Hint
 
-DEFAULT_LABELS = {"allow": "^Y", "deny": "^N", "stop": "Esc", "shell": "^T"}
+DEFAULT_LABELS = {"allow": "^Y", "deny": "^N", "stop": "Esc", "shell": "^T", "always": "F4", "together": "^X b"}
 BACK = ("Tab", "Back")
 
 
@@ -19,11 +19,14 @@ class CardKeys(Enum):
     SHELL = auto()
 
 
-def permission_hints(card: Card, keys: CardKeys, labels: Mapping[str, str]) -> list[Hint]:
+def permission_hints(card: Card, keys: CardKeys, labels: Mapping[str, str], together: int) -> list[Hint]:
+    """`together` is how many requests can be read and allowed as one."""
+    batch = [(labels["together"], f"Read all {together}")] if together > 1 and labels["together"] else []
     if keys is not CardKeys.FOCUSED:
-        return _from_outside([(labels["allow"], "Allow"), (labels["deny"], "Deny")], "More", keys, labels)
-    hints = [("y", "Allow"), ("n", "Deny"), ("r", "Reason"), ("a", "Always"), ("d", "Diff" if card.diffs else "View")]
-    return [*hints, *[("h", "Hunks")] * card.divisible, BACK, (labels["stop"], "Stop")]
+        return _from_outside([(labels["allow"], "Allow"), (labels["deny"], "Deny"), *batch], "More", keys, labels)
+    hints = [("y", "Allow"), ("n", "Deny"), ("r", "Reason"), *[("a", "Always")] * (not card.always_asks)]
+    hints += [("d", "Diff" if card.diffs else "View"), *[("h", "Hunks")] * card.divisible]
+    return [*hints, *batch, BACK, (labels["stop"], "Stop")]
 
 
 def question_hints(form: QuestionForm, keys: CardKeys, labels: Mapping[str, str]) -> list[Hint]:

@@ -12,7 +12,7 @@ from textual.widget import Widget
 from signoff.core.cards import Card
 from signoff.core.requests import QuestionRequest
 from signoff.core.text import count, one_line
-from signoff_widgets.card.content import card_lines, card_title, request_lines
+from signoff_widgets.card.content import card_lines, card_title, request_lines, suggestion_lines
 from signoff_widgets.card.keys import BACK, DEFAULT_LABELS, CardKeys, permission_hints, question_hints
 from signoff_widgets.card.questions import QuestionForm
 from signoff_widgets.dialogs.dialog import Scrolled
@@ -60,7 +60,7 @@ class CardView(Scrolled):
     max_rows = var(14, init=False)
     """With its frame. The keys and one line of content are shown even where that takes more."""
     key_labels: var[dict[str, str]] = var(dict, init=False)
-    """For the rebound ones of "allow", "deny", "stop" and "shell"."""
+    """For the rebound ones of "allow", "deny", "stop", "shell", "always" and "together"."""
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
@@ -69,6 +69,7 @@ class CardView(Scrolled):
         self._recent: dict[str, _Progress] = {}
         self._position = ""
         self._denies_others = 0
+        self._together = 0
         self._hint = ""
         self._hint_timer: Timer | None = None
         self._width = 80
@@ -87,12 +88,14 @@ class CardView(Scrolled):
     def room_needed(self) -> Mapping[Widget, Size]:
         return {self: Size(max(_NARROWEST, self._width), len(self._rows))}
 
-    def show(self, card: Card | None, position: int = 1, total: int = 1, denies_others: int = 0) -> None:
-        """`position` counts from 1."""
+    def show(
+        self, card: Card | None, position: int = 1, total: int = 1, denies_others: int = 0, together: int = 0
+    ) -> None:
+        """`position` counts from 1. `together` of the waiting requests can be allowed as one."""
         label = f"{position} of {total}" if total > 1 else ""
-        if (card, label, denies_others) == (self.card, self._position, self._denies_others):
+        if (card, label, denies_others, together) == (self.card, self._position, self._denies_others, self._together):
             return
-        self._position, self._denies_others = label, denies_others
+        self._position, self._denies_others, self._together = label, denies_others, together
         if card != self.card:
             progress = self._progress_of(card) if card else None
             self._hint = self._hint if progress is self._shown else ""
@@ -289,7 +292,11 @@ class CardView(Scrolled):
 
     def _foot(self, shown: _Progress, frame: Frame) -> list[Strip]:
         """What stays in view however the content is scrolled."""
-        width, styles, rows = frame.width - MARGIN, frame.styles, []
+        width, styles = frame.width - MARGIN, frame.styles
+        rows: list[Strip] = []
+        labels = DEFAULT_LABELS | self.key_labels
+        if shown.card.suggestion and labels["always"]:
+            rows += map(frame.row, suggestion_lines(shown.card, labels["always"], width, styles))
         if self._denies_others:
             text = f"Deny also denies {count(self._denies_others, 'other request')}."
             rows += [frame.row(line) for line in prose(text, width, styles.warning)]
@@ -300,11 +307,10 @@ class CardView(Scrolled):
             rows += [frame.rule(), frame.row(Strip.join([label, field]))]
             if focused:
                 return rows + frame.bottom([("Enter", "Deny with this reason"), ("Esc", "Back")])
-        labels = DEFAULT_LABELS | self.key_labels
         if shown.form:
             hints = question_hints(shown.form, self.keys, labels)
         else:
-            hints = permission_hints(shown.card, self.keys, labels)
+            hints = permission_hints(shown.card, self.keys, labels, self._together)
         # The way back is not worth a row of its own.
         return rows + min(frame.bottom(hints), frame.bottom([hint for hint in hints if hint != BACK]), key=len)
 

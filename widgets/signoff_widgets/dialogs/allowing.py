@@ -47,6 +47,11 @@ class AllowingDialog(Dialog[Result]):
         yield from super().compose()
         yield self.too_small
 
+    @property
+    def subject(self) -> object:
+        """What the allow key would allow, if that can change. Each change restarts the guard."""
+        return None
+
     def room_needed(self) -> Mapping[Widget, Size]:
         return {self._canvas: Size(max(NARROWEST, self._canvas.needed.width), self._canvas.needed.height)}
 

@@ -5,16 +5,19 @@ the state machine, which refuses it unless the request is still open.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
 
+from signoff.core.cards import Card
 from signoff.core.commands import AllowRequest, AnswerQuestion, DenyRequest
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.requests import NO_SCREEN, USER, Decision, Outcome, PermissionRequest, Request
 from signoff.core.text import one_line
 from signoff.core.turns import Input
-from signoff.policy.rules import Effect
+from signoff.policy.rules import Effect, parse_rule
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.cards import Cards
 from signoff.session.internal.decision_log import DecisionLog, unrecorded
@@ -23,6 +26,9 @@ from signoff.session.internal.notices import Notices
 from signoff.session.internal.rulebook import Rulebook
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.turn_runner import TurnRunner
+
+if TYPE_CHECKING:
+    from signoff.policy.judge import Verdict
 
 _NOBODY_TO_ASK = "This needs the user's approval, and nobody is there to give it. Go on without it if you can."
 
@@ -60,10 +66,19 @@ class Approvals:
             if not await self._clear(request, Decision(Outcome.ALLOWED, USER)):
                 return False
             self.apply(AllowRequest(request.id, USER))
-            await self._rules.grant(grant, for_project=for_project)
+            if grant:
+                await self._rules.grant(grant, for_project=for_project)
+                await self._allow_covered(grant)
             return True
 
         self._answer_card(request_id, allow, in_part=False)
+
+    def allow_together(self, cards: Iterable[Card]) -> None:
+        """Allows each of these that still waits just as it was shown."""
+        waiting = self._cards.together
+        for card in cards:
+            if card in waiting:
+                self.allow(card.request.id)
 
     def allow_part(
         self, request_id: str, picked: frozenset[tuple[int, int]], edited: Mapping[int, str]
@@ -130,8 +145,33 @@ class Approvals:
     async def _ask(self, request: Request, warnings: tuple[str, ...]) -> None:
         if self._unattended:
             self._deny_automatically(request, NO_SCREEN, _NOBODY_TO_ASK)
+        elif isinstance(request, PermissionRequest):
+            grants = await self._rules.grants_for(request)
+            await self._cards.show(
+                Card(request, warnings=warnings, always_asks=not grants.options, suggestion=grants.suggestion)
+            )
         else:
-            await self._cards.show(request, warnings)
+            await self._cards.show(Card(request))
+
+    async def _allow_covered(self, grant: tuple[str, ...]) -> None:
+        """New rules also answer the cards that wait already. A change of mode alone never does."""
+
+        async def allow(verdict: "Verdict", request: PermissionRequest) -> bool:
+            if cleared := await self._clear(request, Decision(Outcome.ALLOWED, verdict.by)):
+                self.apply(AllowRequest(request.id, verdict.by))
+                self._rules.count_use(verdict)
+            return cleared
+
+        granted = {str(parse_rule(text, Effect.ALLOW, "")) for text in grant}
+        async with self._in_order:
+            await self._rules.load_grants()
+            for card in self._cards.together:
+                assert isinstance(card.request, PermissionRequest)
+                mode = self._stored.mode
+                verdict = await self._rules.judge(card.request, mode)
+                is_covered = verdict.effect is Effect.ALLOW and not granted.isdisjoint(map(str, verdict.rules))
+                if is_covered and mode is self._stored.mode and card in self._cards.together:
+                    self._answer_card(card.request.id, partial(allow, verdict), in_part=False)
 
     def _deny_automatically(self, request: Request, by: str, reason: str) -> None:
         if self._runner.is_open(request):

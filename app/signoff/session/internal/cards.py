@@ -26,7 +26,8 @@ _CONFIRM = "The file has changed: allow again to confirm"
 class _DiskCheck:
     """What is known of a card's files, beyond what the card shows."""
 
-    policy_warnings: tuple[str, ...]
+    by_policy: Card
+    """The card before its files are looked at."""
     inspection: "Inspection | None" = None
     changed_files: tuple[str, ...] = ()
     needs_confirming: bool = False
@@ -46,9 +47,17 @@ class Cards:
     _checks: dict[str, _DiskCheck] = field(default_factory=dict)
     _watching: asyncio.Task[object] | None = None
 
-    async def show(self, request: Request, warnings: tuple[str, ...] = ()) -> None:
-        check = _DiskCheck(warnings)
-        card = await self._inspect(request, check) if isinstance(request, PermissionRequest) else Card(request)
+    @property
+    def together(self) -> tuple[Card, ...]:
+        """Those that a plain allow answers, and that are not being allowed already."""
+        cards = (shown.card for shown in self.waiting.values() if not shown.allowing)
+        return tuple(card for card in cards if isinstance(card.request, PermissionRequest))
+
+    async def show(self, card: Card) -> None:
+        """Adds what the disk says to `card`."""
+        request, check = card.request, _DiskCheck(card)
+        if isinstance(request, PermissionRequest):
+            card = await self._inspect(request, check)
         if self._is_open(request):
             self.waiting[request.id] = WaitingCard(card)
             self._checks[request.id] = check
@@ -127,6 +136,7 @@ class Cards:
         found = check.inspection = await asyncio.to_thread(inspect, request, self._folder)
         self._writer.note_diffs(request, found.diffs)
         changed = (f"{path} has changed since the agent proposed this edit" for path in check.changed_files)
-        warnings = tuple(dict.fromkeys((*changed, *check.policy_warnings, *found.warnings)))
+        warnings = tuple(dict.fromkeys((*changed, *check.by_policy.warnings, *found.warnings)))
         directory = under_home(str(request.footprint.directory or self._folder), str(self._home))
-        return Card(request, found.diffs, warnings, directory, divisible=found.divisible and not check.changed_files)
+        divisible = found.divisible and not check.changed_files
+        return replace(check.by_policy, diffs=found.diffs, warnings=warnings, directory=directory, divisible=divisible)

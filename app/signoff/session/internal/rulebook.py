@@ -1,19 +1,20 @@
-"""The rules that bind one session: those of the config, and the grants that "always" has made."""
+"""The rules that bind one session: those of the config and the command line, and the grants that "always" has made."""
 
 import asyncio
 import time
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from signoff.core.modes import Mode
 from signoff.core.requests import PermissionRequest
-from signoff.policy.rules import Effect, Rule, parse_rule
+from signoff.policy.rules import COMMAND_LINE, Effect, Rule, parse_rule
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.services import Services
 from signoff.session.values import ListedRule, Workspace
 from signoff.store.records import Grant
 
 if TYPE_CHECKING:
-    from signoff.policy.grants import GrantOption
+    from signoff.policy.grants import Grants
     from signoff.policy.judge import Policy, Verdict
 
 _THIS_PROJECT = "this project"
@@ -28,6 +29,7 @@ class Rulebook:
         self._working = workspace.working
         self._stored = stored
         self._grants: list[Grant] = []
+        self._unstored_uses: Counter[str] = Counter()
 
     async def load_grants(self) -> None:
         """Called for each request, since another session or process may have granted or revoked one."""
@@ -37,13 +39,18 @@ class Rulebook:
         self._grants = []
 
     async def judge(self, request: PermissionRequest, mode: Mode) -> "Verdict":
-        rules = [*self._services.rules, *map(_rule_of, self._grants)]
+        rules = self._in_force
         return await asyncio.to_thread(lambda: self._policy.judge(request, mode, rules))
 
-    async def grant_options(self, request: PermissionRequest) -> "tuple[GrantOption, ...]":
-        from signoff.policy.grants import offers
+    async def only_reads(self, request: PermissionRequest) -> bool:
+        """Whether it only reads inside the project, and no rule holds it back."""
+        return await asyncio.to_thread(lambda: self._policy.only_reads(request, self._services.rules))
 
-        return await asyncio.to_thread(lambda: offers(self._policy, request, self._services.rules))
+    async def grants_for(self, request: PermissionRequest) -> "Grants":
+        from signoff.policy.grants import Grants
+
+        rules = self._in_force
+        return await asyncio.to_thread(lambda: Grants(self._policy, request, rules))
 
     async def grant(self, rules: tuple[str, ...], *, for_project: bool) -> None:
         for rule in rules:
@@ -55,11 +62,14 @@ class Rulebook:
 
     def count_use(self, verdict: "Verdict") -> None:
         for rule in verdict.rules:
-            self._store.count_use(self._use_key(rule))
+            if rule.source == COMMAND_LINE:
+                self._unstored_uses[self._use_key(rule)] += 1
+            else:
+                self._store.count_use(self._use_key(rule))
 
     async def listed(self) -> list[ListedRule]:
         await self.load_grants()
-        uses = await self._store.rule_uses()
+        uses = {**await self._store.rule_uses(), **self._unstored_uses}
         rules: list[tuple[Rule, Grant | None]] = [(rule, None) for rule in self._services.rules]
         rules += [(_rule_of(grant), grant) for grant in self._grants]
         return [ListedRule(rule, uses.get(self._use_key(rule), 0), grant) for rule, grant in rules]
@@ -67,6 +77,10 @@ class Rulebook:
     def _use_key(self, rule: Rule) -> str:
         scope = {_THIS_PROJECT: self._project, _THIS_SESSION: self._stored.record.id}.get(rule.source, rule.source)
         return f"{rule.effect.value} {rule} in {scope}"
+
+    @property
+    def _in_force(self) -> list[Rule]:
+        return [*self._services.rules, *map(_rule_of, self._grants)]
 
     @property
     def _policy(self) -> "Policy":

@@ -6,7 +6,9 @@ from signoff.session.session import Session
 from signoff.tui.answering import Answering
 from signoff.tui.command import Group, command
 from signoff.tui.flash import Flash
+from signoff.tui.flows import Flows
 from signoff.tui.focus import Focus
+from signoff.tui.keymap import Keymap
 from signoff.tui.tabs import Tabs
 
 
@@ -18,6 +20,23 @@ def allow(answering: Answering, key: Key) -> None:
 @command("deny", Group.CARDS, "Deny the card in view", "ctrl+n", in_palette=False)
 def deny(answering: Answering, key: Key) -> None:
     answering.answer("deny", key)
+
+
+@command("always", Group.CARDS, "Allow, and save the rules that the card offers", "f4", in_palette=False)
+def always(answering: Answering, key: Key) -> None:
+    answering.take_suggestion(key)
+
+
+@command("together", Group.CARDS, "Read the waiting requests as one card", "ctrl+x b", short="all cards")
+async def together(session: Session, flows: Flows, flash: Flash, keymap: Keymap) -> None:
+    from signoff_widgets.together import TogetherDialog
+
+    if len(cards := session.view.cards_together) < 2:
+        flash("Only one request is waiting" if cards else "No request is waiting")
+        return
+    dialog = TogetherDialog(cards, keymap.keys("allow")[0])
+    shown = await flows.ask(dialog, following=(session, lambda: dialog.follow(session.view.cards_together)))
+    session.allow_together(shown or ())
 
 
 @command("stop", Group.CARDS, "Stop the turn and withdraw its cards", "escape", in_palette=False)

@@ -81,7 +81,7 @@ def _rows(listed: list[ListedRule]) -> list[Row]:
             str(index),
             f"{each.rule.effect.value} {reveal(str(each.rule))}",
             f"used {count(each.uses, 'time')}",
-            f"Granted for {each.rule.source}" if each.grant else "From the config",
+            f"Granted for {each.rule.source}" if each.grant else f"From the {each.rule.source}",
         )
         for index, each in enumerate(listed)
     ]

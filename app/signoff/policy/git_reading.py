@@ -1,0 +1,71 @@
+"""What a reading command of git would do in one repository, beyond its arguments. It asks git itself."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from signoff.core.value import Value
+from signoff.policy.contents import listed_by_git
+
+_SUBMODULE = "160000 "
+_MOST_REPOSITORIES = 20
+_FINDS_CONFIG = re.compile(r"HOME|XDG_CONFIG_HOME|GIT_CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM)")
+# Each is matched against a key, a line end and the value.
+_RUNS_A_PROGRAM = re.compile(
+    r"(?:core\.pager|pager\.[^\n]+|core\.fsmonitor|log\.showsignature)(?:\n(?!(?:cat|false|no|off|0|)\Z)|\Z)"
+    r"|(?:diff\.external|diff\.[^\n]+\.(?:command|textconv)|filter\.[^\n]+\.(?:clean|smudge|process)|hook\.[^\n]+)\n"
+    r"|(?:format\.pretty|pretty\.[^\n]+)\n.*%[-+ ]?G|(?:branch|tag)\.sort\n.*signature|log\.diffmerges\nr"
+    r"|extensions\.partialclone|remote\.[^\n]+\.promisor",  # a partial clone fetches what it lacks
+    re.DOTALL,
+)
+
+
+class Repository(Value):
+    top: str
+    tracked: tuple[str, ...]
+    """Absolute, with those of its submodules."""
+
+
+def quiet_repository(folder: str, environment: Mapping[str, str]) -> Repository | None:
+    """The one that git finds from `folder`. None if there is none, or if reading it would run a program that it names.
+
+    The user's own config does not count: a pager or git-lfs that they have set up is a part of their git.
+    """
+    variables = {name: value for name, value in environment.items() if _FINDS_CONFIG.fullmatch(name)}
+    start = Path(os.path.realpath(folder))
+    top = next(filter(_may_be_repository, map(str, (start, *start.parents))), None)
+    if top is None:
+        return None
+    tracked: list[str] = []
+    waiting = [top]
+    for _ in range(_MOST_REPOSITORIES):
+        current = waiting.pop()
+        if not _is_quiet(current, variables):
+            return None
+        if (entries := listed_by_git(["ls-files", "-z", "--stage"], current, variables)) is None:
+            return None
+        for entry in entries:
+            tracked.append(path := os.path.join(current, entry.partition("\t")[2]))
+            if entry.startswith(_SUBMODULE) and os.path.lexists(os.path.join(path, ".git")):
+                waiting.append(path)
+        if not waiting:
+            return Repository(top, tuple(tracked))
+    return None
+
+
+def _may_be_repository(folder: str) -> bool:
+    """A bare one is made of ordinary files, which an edit can write."""
+    return os.path.lexists(os.path.join(folder, ".git")) or os.path.isfile(os.path.join(folder, "HEAD"))
+
+
+def _is_quiet(top: str, variables: Mapping[str, str]) -> bool:
+    words = listed_by_git(["config", "--list", "-z", "--show-scope"], top, variables)
+    # `git status` and `git diff` refresh the times in the index, and that runs this hook.
+    asked = ["rev-parse", "--show-toplevel", "--git-path", "hooks/post-index-change"]
+    places = listed_by_git(asked, top, variables, separator="\n")
+    if words is None or places is None or len(places) != 2 or not os.path.lexists(os.path.join(top, ".git")):
+        return False
+    own = [setting for scope, setting in zip(words[::2], words[1::2], strict=False) if scope in ("local", "worktree")]
+    has_hook = os.path.lexists(os.path.join(top, places[1]))
+    return os.path.realpath(places[0]) == top and not has_hook and not any(map(_RUNS_A_PROGRAM.match, own))
