@@ -17,6 +17,7 @@ STYLES = styles_of(DARK)
 FRAGMENTS = [
     *("\n", "\n", "\n\n", "\r\n", " ", "  ", "    ", "\t", "word", "two words ", "你好", "**", "*", "`", "~~", "\\"),
     *("# ", "- ", "1. ", "> ", "[ ] ", "---", "[a](b)", "<b>", "&amp;", '"""', "|", "\x1b"),
+    *("[a]", "[c][a]", "\n[a]: http://x.y/z\n", "\n===\n", "_", "/"),
     *("\n```\n", "\n```py\n", "\n  ```\n", "```", "\n~~~\n", "\n| a | b |\n|---|--:|\n", "| word | **word** |\n"),
 ]
 markdown = st.lists(st.sampled_from(FRAGMENTS), min_size=20, max_size=120).map("".join)
@@ -117,7 +118,7 @@ def test_emphasis_and_code_are_styles_not_characters():
     assert style_of(text, "code").color.name == DARK.function
 
 
-def test_a_link_shows_its_target_once_and_is_no_terminal_link():
+def test_a_link_shows_its_target_once_and_its_words_lead_nowhere():
     assert drawn("[docs](http://a.b/c) <http://d.e> ![cat](c.png)") == [
         "docs (http://a.b/c) http://d.e image: cat (c.png)"
     ]

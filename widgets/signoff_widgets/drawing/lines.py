@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from rich.segment import Segment
 from rich.style import Style
 
+from signoff_widgets.drawing.links import linked
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.wrapping import Breaks, cut, row_spans, text_of, width_of
 
@@ -61,16 +62,17 @@ def rows_of(lines: Iterable[Line], width: int) -> list[WrappedRow]:
     rows = []
     for line in lines:
         text = text_of(line.pieces)
+        whole = linked(line.pieces) if "://" in text else line.pieces
         gutter, hanging = line.gutter, line.hanging
         indent = width_of(text_of(gutter))
         if indent > (deepest := max(0, width - NARROWEST)):
             gutter, hanging, indent = Segment.adjust_line_length(list(gutter), deepest), None, deepest
         spans = row_spans(text, width - indent, Breaks.ANYWHERE if line.code else Breaks.WORDS)
         if spans == [(0, len(text))]:
-            rows.append(WrappedRow(line, text, 0, len(text), len(text), gutter, list(line.pieces)))
+            rows.append(WrappedRow(line, text, 0, len(text), len(text), gutter, list(whole)))
             continue
         untils = [start for start, _ in spans[1:]] + [len(text)]
-        for (start, end), until, pieces in zip(spans, untils, cut(line.pieces, spans), strict=True):
+        for (start, end), until, pieces in zip(spans, untils, cut(whole, spans), strict=True):
             rows.append(WrappedRow(line, text, start, end, until, gutter, pieces))
             gutter = [Segment(" " * indent)] if hanging is None else hanging
     return rows

@@ -2,6 +2,7 @@
 
 A page depends only on the `WINDOW` characters from its start and on the page before it. So a reply has the same pages
 however it was streamed, a page with a whole window behind it is final, and only the pages in view are ever parsed.
+Only a table's widths and the targets of reference links come from later pages.
 """
 
 import re
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from signoff.core.value import replace
 from signoff_widgets.markdown.code import CodePage
 from signoff_widgets.markdown.prose import ProsePage
+from signoff_widgets.markdown.references import Links, definitions_in, labels_in
 from signoff_widgets.markdown.table import TablePage, measure, split_cells
 
 Page = ProsePage | CodePage | TablePage
@@ -51,12 +53,21 @@ class _Place(NamedTuple):
     """A list item may be open, so indentation does not mean code."""
 
 
+class _References(NamedTuple):
+    page: int
+    defined: Links
+    used: tuple[str, ...]
+
+
 class Document:
     def __init__(self, quiet: bool = False) -> None:
         self.pages: list[Page] = []
         self._quiet = quiet
         self._final = 0
         self._place = _Place()
+        self._references: list[_References] = []
+        """Of the pages that have any."""
+        self._links: dict[str, str] = {}
 
     def update(self, text: str) -> None:
         """`text` is all of it so far, and starts with what was given before."""
@@ -70,6 +81,7 @@ class Document:
             if final:
                 self._final, self._place = len(self.pages), place
         self._align_tables(kept)
+        self._resolve_references(kept)
 
     def _next(self, text: str, place: _Place, limit: int) -> tuple[Page | None, _Place]:
         if isinstance(place.within, _Fence):
@@ -98,6 +110,29 @@ class Document:
         source = text[start:end]
         in_item = bool(indent or _NEXT_ITEM.search("\n" + source))
         return ProsePage(_dedent(source, indent), indent, spaced, self._quiet), _Place(end, None, in_item)
+
+    def _resolve_references(self, kept: int) -> None:
+        """Give each page the targets of its links. Those before `kept` are left alone while no target changes."""
+        references = self._references
+        while references and references[-1].page >= kept:
+            references.pop()
+        earlier = len(references)
+        for index, page in enumerate(self.pages[kept:], kept):
+            if isinstance(page, ProsePage) and "[" in page.text:
+                references.append(_References(index, definitions_in(page.text), labels_in(page.text)))
+            elif isinstance(page, TablePage) and (used := labels_in(f"{page.header}\n{page.text}")):
+                references.append(_References(index, (), used))
+        targets = dict(link for each in reversed(references) for link in reversed(each.defined))
+        links = {label: targets[label] for each in references if targets for label in each.used if label in targets}
+        for index, defined, used in references[earlier if links == self._links else 0 :]:
+            page = self.pages[index]
+            own = tuple((label, links[label]) for label in used if label in links)
+            if isinstance(page, ProsePage):
+                shown = tuple((label, target) for label, target in defined if links.get(label) == target)
+                self.pages[index] = replace(page, links=own, shown_elsewhere=shown)
+            elif isinstance(page, TablePage):
+                self.pages[index] = replace(page, links=own)
+        self._links = links
 
     def _align_tables(self, kept: int) -> None:
         """Give every page of a table the widths that its last page needs."""

@@ -1,4 +1,4 @@
-"""Emphasis, code and links inside a paragraph. A link is text that shows its target, never a terminal sequence."""
+"""Emphasis, code and links inside a paragraph. A link shows its target: its words alone lead nowhere."""
 
 import re
 from functools import cache
@@ -9,6 +9,7 @@ from rich.style import Style
 
 from signoff.core.text import printable, reveal
 from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.markdown.references import Links
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -25,6 +26,8 @@ _EMPHASIS = {"strong_open": Style(bold=True), "em_open": Style(italic=True), "s_
 def parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
+    from signoff_widgets.markdown.rules import keep_code_whole
+
     class MarkdownParser(MarkdownIt):
         def normalizeLink(self, url: str) -> str:
             return url
@@ -35,20 +38,22 @@ def parser() -> "MarkdownIt":
         def validateLink(self, url: str) -> bool:
             return True
 
-    # With HTML on, `Vec<String>` would vanish. A reference or an underlined heading would change text already shown.
+    # With HTML on, `Vec<String>` would vanish. Definitions are found by `references`, across pages.
     markdown = MarkdownParser("commonmark", {"html": False, "maxNesting": DEEPEST})
-    markdown.enable("strikethrough").disable(["reference", "lheading", "html_block", "html_inline"])
+    markdown.enable("strikethrough").disable(["reference", "html_block", "html_inline"])
     markdown.core.ruler.enableOnly(["block"])
+    keep_code_whole(markdown)
     return markdown
 
 
-def inline_lines(source: str, base: Style, styles: Styles) -> list[list[Segment]]:
+def inline_lines(source: str, base: Style, styles: Styles, links: Links = ()) -> list[list[Segment]]:
     """The pieces of each line. `source` has been through `printable`. Its line breaks are kept."""
     if not 0 < len(_MARKUP.findall(source)) <= _MOST_MARKUP or source.count("[") > _MOST_BRACKETS:
         return [[Segment(line.strip(" \t"), base)] for line in source.split("\n")]
     markdown = parser()
     lines: list[list[Segment]] = [[]]
-    _add(markdown.inline.parse(source, markdown, {}, []), lines, base, styles)
+    references = {label: {"href": target, "title": ""} for label, target in links}
+    _add(markdown.inline.parse(source, markdown, {"references": references}, []), lines, base, styles)
     return lines
 
 

@@ -18,6 +18,7 @@ from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.wrapping import text_of
 from signoff_widgets.markdown.code import code_lines
 from signoff_widgets.markdown.inline import DEEPEST, inline_lines, parser
+from signoff_widgets.markdown.references import Links, without_definitions
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -34,9 +35,15 @@ class ProsePage(Value):
     spaced: bool = False
     quiet: bool = False
     """Reasoning, which stands back from the reply."""
+    links: Links = ()
+    """The reference links that it uses."""
+    shown_elsewhere: Links = ()
+    """Its definitions that a link uses. The link shows the target, so they are left out."""
 
     def lines(self, styles: Styles, width: int) -> Iterable[Line]:
-        source = printable(self.text)
+        source = printable(without_definitions(self.text, self.shown_elsewhere))
+        if self.shown_elsewhere and not source.strip():
+            return []
         writer = _Writer(self, source.split("\n"), styles, width)
         tokens = parser().parse(source)
         if any(token.level >= DEEPEST - 1 for token in tokens):  # markdown-it drops what is nested deeper
@@ -64,6 +71,7 @@ class _Writer:
         self._style = self._base
         self._containers: list[_Container] = []
         self._spaced_at = 0
+        self._links = page.links
 
     def take(self, token: "Token") -> None:
         styles = self._theme_styles
@@ -83,7 +91,7 @@ class _Writer:
                     self._add([])
                 self._containers.pop()
             case "inline":
-                for pieces in inline_lines(self._after_checkbox(token.content), self._style, styles):
+                for pieces in inline_lines(self._after_checkbox(token.content), self._style, styles, self._links):
                     self._add(pieces)
             case "hr":
                 self._add([Segment("─" * (self._width - len(text_of(self._hanging()))), styles.border)])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from rich.segment import Segment
 from rich.style import Style
@@ -11,15 +11,17 @@ from rich.style import Style
 from signoff.core.text import printable
 from signoff.core.value import Value
 from signoff_widgets.drawing.lines import Line, margin
+from signoff_widgets.drawing.links import linked
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.wrapping import text_of, width_of, wrap_words
 from signoff_widgets.markdown.inline import inline_lines
+from signoff_widgets.markdown.references import CODE_SPAN, Links
 
 _DIVIDER = " │ "
 _NARROWEST_COLUMN = 6
 _PIPE = re.compile(r"(?<!\\)\|")
-_WRAPPED = re.compile(r"`([^`\n|]+)`|\*\*([^*\n|]+)\*\*")
-_BREAK = re.compile(r"<br ?/?>")
+_WRAPPED = re.compile(r"`([^`\n|]+)`|(?<![^\s|])\*\*([^*\n|/][^*\n|]*)(?<! )\*\*(?![^\s|])")
+_BREAK = re.compile(rf"{CODE_SPAN.pattern}|<br ?/?>")
 
 
 class TablePage(Value):
@@ -34,6 +36,8 @@ class TablePage(Value):
     indent: int = 0
     first: bool = True
     spaced: bool = False
+    links: Links = ()
+    """The reference links that it uses."""
 
     def lines(self, styles: Styles, width: int) -> Iterator[Line]:
         if self.spaced:
@@ -54,7 +58,7 @@ class TablePage(Value):
 
     def _row(self, source: str, widths: list[int], style: Style, styles: Styles) -> Iterator[Line]:
         columns = [
-            [row for pieces in inline_lines(_BREAK.sub("\n", cell), style, styles) for row in wrap_words(pieces, cells)]
+            [row for pieces in self._cell(cell, style, styles) for row in wrap_words(linked(pieces), cells)]
             for cell, cells in zip(split_cells(source, len(widths)), widths, strict=True)
         ]
         alignments = split_cells(self.rule, len(widths))
@@ -66,13 +70,17 @@ class TablePage(Value):
                 pieces += (*margin(left), *(cell or ()), *margin(spare - left), Segment(_DIVIDER, styles.border))
             yield Line(pieces[:-1], margin(self.indent), code=True)
 
+    def _cell(self, source: str, style: Style, styles: Styles) -> list[list[Segment]]:
+        return inline_lines(_BREAK.sub(lambda found: found[0] if found[1] else "\n", source), style, styles, self.links)
+
     def _stacked(self, rows: list[str], styles: Styles) -> Iterator[Line]:
         names = split_cells(printable(self.header))
         for number, row in enumerate(rows or [""]):
             if number or not self.first:
                 yield Line()
             for name, cell in zip(names, split_cells(row, len(names)), strict=True):
-                label, value = inline_lines(name, styles.strong, styles)[0], inline_lines(cell, styles.text, styles)[0]
+                label = inline_lines(name, styles.strong, styles, self.links)[0]
+                value = inline_lines(cell, styles.text, styles, self.links)[0]
                 yield Line([*label, Segment(": ", styles.muted), *value], margin(self.indent))
 
 
@@ -81,8 +89,19 @@ def split_cells(row: str, columns: int | None = None) -> list[str]:
     row = row.strip().removeprefix("|")
     if row.endswith("|") and not row.endswith("\\|"):
         row = row[:-1]
-    found = [row] if columns == 1 else _PIPE.split(row, (columns or 1) - 1)
+    found = _PIPE.split(row)
+    if "`" in row and len(found) != columns:  # a pipe in code is code, unless the row needs it to have enough cells
+        outside_code = _split_outside_code(row)
+        found = outside_code if len(outside_code) >= (columns or 0) else found
+    if columns and len(found) > columns:
+        found[columns - 1 :] = ["|".join(found[columns - 1 :])]
     return [cell.strip().replace("\\|", "|") for cell in found] + [""] * ((columns or 0) - len(found))
+
+
+def _split_outside_code(row: str) -> list[str]:
+    masked = CODE_SPAN.sub(lambda code: "`" * len(code[0]), row)
+    pipes = [-1, *(pipe.start() for pipe in _PIPE.finditer(masked)), len(row)]
+    return [row[start + 1 : end] for start, end in pairwise(pipes)]
 
 
 @lru_cache(maxsize=16)
