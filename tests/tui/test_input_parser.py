@@ -167,3 +167,22 @@ def test_any_chunking_gives_the_same_events(data, size):
 @given(st.lists(st.none() | st.binary(min_size=1, max_size=5) | st.sampled_from([*PIECES, b"\x1b[M", b"\x1b["])))
 def test_no_input_stops_the_next_key(reads):
     assert heard(*reads, SILENCE, SILENCE, b"z")[-1] == "z"
+
+
+@pytest.mark.parametrize(
+    ("plain", "encodings"),
+    [
+        (b" ", [b"[32;2u", b"[27;2;32~", b"[32:32;2u", b"[32;2;32u", b"[32;2:2u", b"[32;66u", b"[32;130u", b"[32u"]),
+        ("\u00a0".encode(), [b"[27;2;160~", b"[32:160;2u", b"[160;2u"]),
+        (b"\x7f", [b"[127;2u", b"[27;2;127~", b"[27;2;8~"]),
+        (b"\x1b", [b"[27;2u", b"[27;2;27~"]),
+        (b"*", [b"[57411;2u", b"Oj", b"[27;2;42~", b"[56:42;2u"]),
+        (b"5", [b"[57404;130u", b"Ou"]),
+        (b"\r", [b"[57414u", b"OM"]),
+    ],
+)
+def test_shift_and_the_keypad_change_no_key_that_other_terminals_send_plain(plain, encodings):
+    def meaning(data):
+        return [(event.key, typed_text(event)) for event in parse(data, SILENCE)]
+
+    assert [meaning(b"\x1b" + each) for each in encodings] == [meaning(plain)] * len(encodings)

@@ -30,7 +30,7 @@ _TOKEN = re.compile(
         (?: \x1b (?: \[M.{0,2} | \[\[ | \[(?!\d{1,2}\$)[ -?]{0,1024} | O )?
           | \x1b? (?: [\xc2-\xdf] | [\xe0-\xef][\x80-\xbf]? | [\xf0-\xf4][\x80-\xbf]{0,2} )
         ) \Z )
-    | (?P<sequence> \x1b\[\[[A-E] | \x1b\[\d{1,2}\$ | \x1b\[[ -?]{0,1024}[@-~] | \x1bO[A-DFHP-S] )
+    | (?P<sequence> \x1b\[\[[A-E] | \x1b\[\d{1,2}\$ | \x1b\[[ -?]{0,1024}[@-~] | \x1bO[A-DFHMP-SXj-y] )
     | (?P<reply> \x1b (?: \]\d+; | P[\d>!] ) [^\x00-\x1f]{0,1024} (?: \x07 | \x1b\\ ) )
     | \x1b (?P<alt> [ -\x7f\x08\r] | %b )
     | (?P<character> [\x00-\x7f] | %b )

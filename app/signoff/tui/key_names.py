@@ -14,9 +14,12 @@ _RELEASE = "3"
 _KEYPAD = {str(digit): str(digit) for digit in range(10)} | dict(
     zip(("decimal", "divide", "multiply", "subtract", "add", "equal", "separator"), "./*-+=,", strict=True)
 )
+_APPLICATION_KEYPAD = dict(zip("jklmnopqrstuvwxyXM", "*+,-./0123456789=\r", strict=True))
+"""What follows ESC O when a program has left the keypad in that mode."""
 _SILENT = MODIFIER_FUNCTIONAL_KEYS | {"caps_lock", "num_lock", "scroll_lock"}
 _CONTROLS = {"enter": "\r", "tab": "\t", "escape": "\x1b", "backspace": "\x7f"}
-# Other terminals cannot tell these from Enter, Tab, Esc and Backspace, and a key should mean the same in all.
+# Other terminals cannot tell these from the plain keys, and a key should mean the same in all.
+_SAME_WITH_SHIFT = ("escape", "backspace")
 _CTRL_TWINS = {"m": "\r", "i": "\t", "[": "\x1b", "h": "\x08"}
 
 
@@ -36,6 +39,8 @@ def alt_key(character: str, raw: bytes) -> TerminalKey:
 def sequence_keys(raw: bytes) -> list[TerminalKey]:
     """The keys of one whole escape sequence: none if it is unknown, several if it carries composed text."""
     sequence = raw.decode("ascii")
+    if sequence.startswith("\x1bO") and (character := _APPLICATION_KEYPAD.get(sequence[2:])):
+        return [character_key(character, raw)]
     if match := _EXTENDED.fullmatch(sequence):
         try:
             if (keys := _extended_keys(match, raw)) is not None:
@@ -57,6 +62,8 @@ def _extended_keys(match: re.Match[str], raw: bytes) -> list[TerminalKey] | None
         return []
     if text and not modifiers & _CTRL and name not in _CONTROLS:
         return [character_key(character, character.encode()) for character in map(_character, text.split(":"))]
+    if modifiers == _SHIFT and (name in _SAME_WITH_SHIFT or name in _KEYPAD):
+        modifiers = 0
     if name in _KEYPAD:
         return [character_key(_KEYPAD[name], raw, modifiers)]
     if name:
@@ -68,6 +75,8 @@ def _extended_keys(match: re.Match[str], raw: bytes) -> list[TerminalKey] | None
         character = _character(unlocalised)  # Ctrl+C on a Cyrillic layout
     elif modifiers & _SHIFT and character > " ":
         character, modifiers = _character(shifted) if shifted else character.upper()[0], modifiers & ~_SHIFT
+    elif modifiers == _SHIFT and character in " \x08":
+        character, modifiers = _character(shifted or code), 0
     return [character_key(character, raw, modifiers)]
 
 

@@ -14,7 +14,7 @@ _LONGEST_WORD = 4096
 _WORD = re.compile(rf"[^\w{MARK}]*(?:{MARK}|\w*)")
 _SPACED_WORD = re.compile(rf"\s*(?:{MARK}|[^\s{MARK}]*)")
 # A key that deletes, and the key that would move over the same text.
-_DELETES = {"backspace": "left", "shift+backspace": "left", "delete": "right", "ctrl+d": "right"}
+_DELETES = {"backspace": "left", "delete": "right", "ctrl+d": "right"}
 _CUTS = {
     "alt+backspace": "alt+b",
     "ctrl+backspace": "alt+b",
