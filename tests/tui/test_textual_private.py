@@ -56,7 +56,9 @@ async def test_each_private_name_that_we_use_exists_in_textual(plain):
     ]:
         assert private_names(thing) - set(dir(plain[kind])) == set()
         checked |= private_names(thing)
-    assert checked == private_names(textual_private)
+    of_rich = private_names(textual_private.use_256_colours)
+    assert of_rich <= set(dir(plain[App].console))
+    assert checked | of_rich == private_names(textual_private)
 
 
 async def test_no_other_subclass_of_textuals_uses_or_shadows_a_private_name(plain):

@@ -16,7 +16,8 @@ from signoff.tui.focus import Focus
 from signoff.tui.keymap import Keymap
 from signoff.tui.main_screen import MainScreen
 from signoff.tui.start import Start
-from signoff.tui.textual_private import BaseApp
+from signoff.tui.terminal_limits import is_gnu_screen
+from signoff.tui.textual_private import BaseApp, use_256_colours
 from signoff.tui.user_terminal import UserTerminal
 from signoff_widgets.dialogs.allowing import Allowing
 from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong
@@ -44,6 +45,8 @@ class SignoffApp(BaseApp):
     def __init__(self, sessions: OpenSessions, keymap: Keymap, start: Start) -> None:
         environment = sessions.services.environment
         super().__init__(InputDriver, no_color=bool(environment.get("NO_COLOR")))
+        if is_gnu_screen(environment):
+            use_256_colours(self.console)
         install_themes(self, start.theme)
         self.animation_level = "none"
         self._signoff_keymap = keymap

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import locale
 import os
 import select
 import signal
@@ -15,6 +16,7 @@ from textual import constants
 from textual.app import App
 
 from signoff.tui.input_parser import InputParser
+from signoff.tui.terminal_limits import InputRecoder, Limits, limits_of
 from signoff.tui.textual_private import BaseDriver
 
 # Textual asks kitty's protocol to encode every key. We ask only for those that are ambiguous, so that text from input
@@ -33,8 +35,9 @@ class _Mark(str):
 class _Output:
     """Drops what is written after a hang-up. Otherwise Textual's writer dies, and its full queue blocks the app."""
 
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
+    def __init__(self, file: TextIO, limits: Limits) -> None:
+        self._file = file.buffer
+        self._limits = limits
         self.fileno = file.fileno
 
     def write(self, text: str) -> None:
@@ -43,7 +46,7 @@ class _Output:
                 self._file.flush()
                 text.reached()
             else:
-                self._file.write(text)
+                self._file.write(self._limits.fitted(text).encode(self._limits.encoding, "replace"))
 
     def flush(self) -> None:
         with contextlib.suppress(OSError):
@@ -56,7 +59,8 @@ class InputDriver(BaseDriver):
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         assert sys.__stderr__
-        self.write_to(_Output(sys.__stderr__))
+        self._limits = limits_of(os.environ, locale.getencoding())
+        self.write_to(_Output(sys.__stderr__, self._limits))
         self._receiver = app
         self._stop_requested, self._request_stop = os.pipe()
         self.takeovers = 0
@@ -86,7 +90,7 @@ class InputDriver(BaseDriver):
         os.read(self._stop_requested, 1)
 
     def run_input_thread(self) -> None:
-        parser = InputParser()
+        parser, recoder = InputParser(), InputRecoder(self._limits.encoding)
         while True:
             # Leave a flood in the terminal's own buffer until the app has caught up.
             behind = self._receiver.message_queue_size > _MOST_WAITING_EVENTS
@@ -100,7 +104,7 @@ class InputDriver(BaseDriver):
             if data == b"":
                 os.kill(os.getpid(), signal.SIGHUP)
                 return
-            for message in parser.feed(data) if data else parser.expire():
+            for message in parser.feed(recoder.recode(data)) if data else parser.expire():
                 self.process_message(message)
 
     def _read(self) -> bytes | None:

@@ -3,32 +3,67 @@
 import asyncio
 import shlex
 import shutil
+import sys
 import tempfile
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
 from signoff.core.failure import SignoffError
+from signoff.core.text import one_line
 from signoff.tui.user_terminal import UserTerminal
 
-_TAKE_PATH_AND_LINE = ("subl", "zed", "hx", "helix")
-_TAKE_GOTO = ("code", "code-insiders", "codium", "cursor")
+_LIKE_CODE = ("code", "code-insiders", "code-oss", "codium", "vscodium", "cursor", "windsurf", "positron")
+_JETBRAINS = ("idea", "pycharm", "charm", "webstorm", "phpstorm", "goland", "clion", "rubymine", "rider", "rustrover")
+_TAKE_PATH_AND_LINE = ("subl", "sublime_text", "zed", "zeditor", "hx", "helix", "atom", "pulsar")
+_WAIT_OPTIONS = {
+    **dict.fromkeys((*_LIKE_CODE, *_JETBRAINS), ("--wait", "-w")),
+    **dict.fromkeys(("subl", "sublime_text", "zed", "zeditor", "atom", "pulsar"), ("--wait", "-w")),
+    **dict.fromkeys(("mate", "bbedit", "gedit"), ("--wait", "-w")),
+    **dict.fromkeys(("gvim", "mvim"), ("-f", "--nofork")),
+    "kate": ("--block", "-b"),
+    "open": ("-W", "--wait-apps"),
+}
+"""Editors that open a window and return at once, unless they get one of these options."""
+_IN_THE_TERMINAL = ("vi", "vim", "nvim", "nano", "pico", "emacs", "micro", "hx", "helix", "kak", "joe", "ed", "editor")
+_AT_ONCE = 2.0
+"""Seconds. A launcher takes about one to hand a file to its window."""
 
 
 async def edit_text(terminal: UserTerminal, text: str, name: str) -> str:
+    command = _editor(terminal.environment)
+    program, options = _program(command), _WAIT_OPTIONS.get(_program(command), ())
+    if options and not set(options) & set(command):
+        command.append(options[0])
     try:
         with tempfile.TemporaryDirectory(prefix="signoff-") as folder:
             file = Path(folder, name)
             file.write_bytes(text.encode(errors="surrogateescape"))
-            await edit_file(terminal, file)
-            return file.read_bytes().decode(errors="surrogateescape")
+            written, started = file.stat().st_mtime_ns, time.monotonic()
+            await _lend(terminal, command, [str(file)], f"Waiting for {program} to close the file." if options else "")
+            is_untouched = file.stat().st_mtime_ns == written and time.monotonic() - started < _AT_ONCE
+            edited = file.read_bytes().decode(errors="surrogateescape")
     except (OSError, UnicodeError) as error:
         raise SignoffError("The text could not be passed to the editor", str(error)) from error
+    if is_untouched and edited == text and program not in _IN_THE_TERMINAL:
+        raise SignoffError(
+            f"The editor {shlex.join(command)} returned at once",
+            "What you save in its window now will not arrive.",
+            'Add its option for waiting, as in EDITOR="code --wait", and start signoff again.',
+        )
+    return edited
 
 
 async def edit_file(terminal: UserTerminal, path: Path, line: int | None = None) -> None:
-    environment = terminal.environment
+    """An editor with a window of its own is not waited for: the file stays where it is."""
+    command = _editor(terminal.environment)
+    await _lend(terminal, command, _place(_program(command), path, line))
+
+
+def _editor(environment: Mapping[str, str]) -> list[str]:
     setting = environment.get("VISUAL") or environment.get("EDITOR") or "vi"
     try:
         command = shlex.split(setting)
@@ -36,19 +71,32 @@ async def edit_file(terminal: UserTerminal, path: Path, line: int | None = None)
         raise SignoffError(f"The editor {setting} cannot be read", f"{error}.", "Check $EDITOR.") from error
     if not command or not shutil.which(command[0], path=environment.get("PATH")):
         raise SignoffError(f"The editor {setting} was not found", remedy="Set $EDITOR, and start signoff again.")
+    return command
+
+
+def _program(command: list[str]) -> str:
+    name = Path(command[0]).stem.lower()
+    # On Linux, `open` is xdg-open, which cannot wait.
+    return "xdg-open" if name == "open" and sys.platform != "darwin" else name
+
+
+async def _lend(terminal: UserTerminal, command: list[str], arguments: list[str], note: str = "") -> None:
     try:
         with terminal.lent():
-            trouble = await _run([*command, *_place(Path(command[0]).name, path, line)], environment)
+            if note:
+                with suppress(OSError):
+                    print(one_line(note), "Ctrl+C gives up.", file=sys.__stderr__, flush=True)
+            trouble = await _run([*command, *arguments], terminal.environment)
     except SuspendNotSupported:
         trouble = "This terminal cannot be handed over."
     if trouble:
-        raise SignoffError(f"The editor {setting} failed", trouble)
+        raise SignoffError(f"The editor {shlex.join(command)} failed", trouble)
 
 
 def _place(editor: str, path: Path, line: int | None) -> list[str]:
     if line is None:
         return [str(path)]
-    if editor in _TAKE_GOTO:
+    if editor in _LIKE_CODE:
         return ["--goto", f"{path}:{line}"]
     return [f"{path}:{line}"] if editor in _TAKE_PATH_AND_LINE else [f"+{line}", str(path)]
 

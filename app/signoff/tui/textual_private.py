@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
-from rich.console import RenderableType
+from rich.color import ColorSystem
+from rich.console import Console, RenderableType
+from textual import constants
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._compositor import LayoutUpdate
 from textual._keyboard_protocol import FUNCTIONAL_KEYS, MODIFIER_FUNCTIONAL_KEYS
@@ -75,6 +77,12 @@ class BaseDriver(LinuxDriver):
                 self.suspend_application_mode()
             self._must_signal_resume = True
         super()._sigcont_application()
+
+
+def use_256_colours(console: Console) -> None:
+    """Unless the user has set TEXTUAL_COLOR_SYSTEM."""
+    if constants.COLOR_SYSTEM == "auto":
+        console._color_system = ColorSystem.EIGHT_BIT
 
 
 def visible_widgets(screen: Screen[Any]) -> Mapping[Widget, tuple[Region, Region]]:
