@@ -73,3 +73,10 @@ async def test_a_file_in_another_encoding_arrives_as_utf8_and_only_that_encoding
     await session.submit("@old.txt @new.txt")
     assert [file.data.decode() for file in (await agents.prompted()).prompts[0].attachments] == [words, words]
     assert "old.txt is not UTF-8, and was read as cp1251" in notices(session) and "new.txt" not in notices(session)
+
+
+@pytest.mark.parametrize("spelled", ["key.pem:1", "to-key#L1", "file://{}/key%2Epem", "'key'.pem:1", "cle\u0301.pem"])
+async def test_a_deny_rule_binds_lines_and_every_spelling(bench, session, spelled):
+    (bench.project / "clé.pem").write_text("secret")
+    with pytest.raises(SignoffError, match=r"rule read\(\*\.pem\) denies"):
+        await session.submit("@" + spelled.format(bench.project))

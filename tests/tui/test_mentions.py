@@ -130,3 +130,17 @@ async def test_the_next_signoff_knows_which_mentions_were_typed(bench, agents, m
             assert [file.name for file in agents.made[-1].prompts[0].attachments] == ["a.py"]
     finally:
         await sessions.close_all()
+
+
+@pytest.mark.parametrize("keys", ["@a.py:1", "@a.p\t:1", "@a.p:1\t", "@a.p:\t1", "@a.p#L1\t", "@a.p:1\x02\x02\t\x05"])
+async def test_lines_can_be_typed_before_or_after_a_name_is_completed(user, agents, keys):
+    for key in keys:
+        if key == "\t":
+            await until(lambda: user.tab.editor.completion.selected)
+        await user.type(key)
+    assert await sent(user, agents) == ["a.py:1"]
+
+
+async def test_a_pasted_mention_with_lines_or_as_a_url_attaches_nothing(user, agents, bench):
+    await write_draft(user, f"@b.py:1 @file://{bench.project}/c.py @'.env' ")
+    assert await sent(user, agents) == ["a.py"]

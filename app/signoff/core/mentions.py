@@ -18,7 +18,7 @@ class Source(StrEnum):
 Sources = tuple[Source, ...]
 """One for each `@` of a text, in order. Any `@` beyond the last is pasted, so appended text needs none."""
 
-_NAME = re.compile(r"""@["']?([\w./~+-]*)""")
+_NAME = re.compile(r"""@["'“‘]?(?:file:)?([\w./~+%-]*)""")
 _DIFF_OR_LOG = re.compile(
     r"(?:diff --(?:git|cc) |^--- .*\n\+\+\+ |@@+ -\d+(?:,\d+)? [-+]\d|\bcommit [0-9a-f]{40})", re.MULTILINE
 )

@@ -12,6 +12,8 @@ class Attachment(Value):
     data: bytes
     read_as: str = ""
     """How a text that is not UTF-8 on disk was read. `data` is always UTF-8."""
+    lines: tuple[int, int] | None = None
+    """The first and the last, if it is only a part of the file. `data` then starts by saying so."""
 
 
 class Prompt(Value):

@@ -5,18 +5,21 @@ Code is full of `@`, so a word counts as a mention only if it names a file, or c
 
 import os
 import re
-import shlex
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources, each_source
 from signoff.core.prompts import Attachment
+from signoff.core.text import count
 from signoff.core.value import Value
 from signoff.workspace import disk
-from signoff.workspace.encoding import read_text
+from signoff.workspace.encoding import TextFile, read_text
+from signoff.workspace.file_finder import FileFinder
+from signoff.workspace.spellings import LONGEST, Lines, Spelling, lines_in, spellings
 
 ATTACHMENT_LIMIT = 20 * disk.MEGABYTE
 TOTAL_LIMIT = 40 * disk.MEGABYTE
@@ -24,11 +27,8 @@ TOTAL_LIMIT = 40 * disk.MEGABYTE
 
 _FENCE = re.compile(r"[ \t]*(`{3,}(?=[^`]*$)|~{3,})")
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).+?(?<!`)\1(?!`)")
-_MENTION = re.compile(r'(?<![^\s(\[（，。：、])@(?:"([^"]{1,4096})"|([^\s"]{1,4096}))')
-_SHELL_WORD = re.compile(r"""(?:'[^']*'|\\.|[^\s'"\\])+""")
+_SIGN = re.compile(r"""(?:(?<![^\s(\[（，。：、])|(?P<amid>(?<=[,;:"'“‘*{<—\u2e80-\ud7ff\uff00-\uffef])))@(?=\S)""")
 _LOOKED_AT = 100
-_CLOSERS = ".,;:!?)]}'，。：；！？、）"
-_LINES = re.compile(r"(?::\d+(?:[-:]\d+)?|#L\d+(?:-L?\d+)?)$")
 _PLAIN_PATH = re.compile(r"[\w.~/+-]+")
 _CODE_BEFORE = re.compile(r"[=(,]\s*$")
 # Not those that also end a decorator or an attribute, such as `.get`, `.log` or `.env`.
@@ -43,49 +43,58 @@ _IMAGES = {
     "image/webp": re.compile(rb"RIFF.{4}WEBP", re.DOTALL),
 }
 REMEDY = "Correct or remove the mention. In `backticks` it is sent as plain text."
+_RANGES = "Write @file:10, @file:10-20, or @file:10- for all from line 10 on."
 
 
 class Mention(Value):
     name: str
     named: Path
-    """Absolute, with its links not followed."""
+    """Absolute, spelled as on disk, with its links not followed."""
     real: Path
     source: Source
+    lines: Lines | None = None
 
 
 def mentions_in(text: str, sources: Sources, directory: Path) -> list[Mention]:
     """Those that were not pasted, each once. A folder is none: the agent reads its name in the text."""
     signs = zip(re.finditer("@", text), sources, strict=False)
     own = {sign.start(): source for sign, source in signs if source is not Source.PASTED}
-    found: dict[str, Mention] = {}
-    for offset, name in _names(text, own, directory):
-        if name not in found or own[offset] is Source.TYPED:
-            named = _path(name, directory)
-            found[name] = Mention(name, named, disk.followed(named), own[offset])
-    return [mention for mention in found.values() if not os.path.isdir(mention.real)]
+    files = FileFinder(directory)
+    found: dict[tuple[str, Lines | None], Mention] = {}
+    for offset, spelling in _names(text, own, files):
+        name, named = spelling.name, files.path(spelling.name)
+        if not os.path.isdir(named):
+            lines = _lines(spelling)
+            if (name, lines) not in found or own[offset] is Source.TYPED:
+                found[name, lines] = Mention(name, named, disk.followed(named), own[offset], lines)
+    return list(found.values())
 
 
 def first_pasted_mention(text: str, sources: Sources, directory: Path) -> str | None:
     """A file that the user may think attached. Only the first few `@` are looked at."""
     signs = islice(zip(re.finditer("@", text), each_source(sources), strict=False), _LOOKED_AT)
     pasted = {sign.start() for sign, source in signs if source is Source.PASTED}
-    return next((name for _, name in _names(text, pasted, directory) if os.path.isfile(_path(name, directory))), None)
+    files = FileFinder(directory)
+    return next((each.name for _, each in _names(text, pasted, files) if os.path.isfile(files.path(each.name))), None)
 
 
 def attachments_of(mentions: Iterable[Mention], takes_images: bool) -> tuple[Attachment, ...]:
-    found: dict[Path, Attachment] = {}
+    found: dict[tuple[Path, Lines | None], Attachment] = {}
     total = 0
     for mention in mentions:
-        if mention.real not in found:
-            found[mention.real] = _attach(mention.name, mention.real, takes_images)
-            if (total := total + len(found[mention.real].data)) > TOTAL_LIMIT:
+        if (key := (mention.real, mention.lines)) not in found:
+            found[key] = _attach(mention, takes_images)
+            if (total := total + len(found[key].data)) > TOTAL_LIMIT:
                 why = f"With it, the attachments exceed {disk.size_text(TOTAL_LIMIT)}."
                 raise SignoffError(f"Cannot attach {mention.name}", why, "Send them in several prompts.")
     return tuple(found.values())
 
 
-def _path(name: str, directory: Path) -> Path:
-    return directory / (os.path.expanduser(name) if name.startswith("~/") else name)
+def _lines(spelling: Spelling) -> Lines | None:
+    try:
+        return lines_in(spelling.rest)
+    except ValueError as error:
+        raise SignoffError(f"Cannot attach {spelling.name}{error}", "That is no range of lines.", _RANGES) from error
 
 
 def _prose_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -102,39 +111,30 @@ def _prose_lines(text: str) -> Iterator[tuple[int, str]]:
         offset += len(line) + 1
 
 
-def _names(text: str, signs: Collection[int], directory: Path) -> Iterator[tuple[int, str]]:
+def _names(text: str, signs: Collection[int], files: FileFinder) -> Iterator[tuple[int, Spelling]]:
     """What the `@` at each of these offsets mentions."""
 
     @lru_cache(1024)
-    def name_of(word: str) -> str | None:
-        bare = _LINES.sub("", word.rstrip(_CLOSERS))
-        readings = [word, word.rstrip(_CLOSERS), bare, bare.removesuffix("'s")]
-        if name := next((name for name in readings if name and os.path.lexists(_path(name, directory))), None):
-            return name
-        return bare if _is_surely_a_path(bare, directory) else None
+    def read(following: str, may_be_code: bool) -> Spelling | None:
+        readings = list(spellings(following))
+        if found := next((each for each in readings if files.has(each.name)), None):
+            return found
+        if may_be_code:
+            return None
+        missing = [each for each in readings if each.is_quoted and not each.rest.startswith((";", "]"))]
+        missing += [each for each in readings if _is_surely_a_path(each.name, files.directory)][-1:]
+        return missing[0] if missing else None
 
     for offset, line in _prose_lines(text) if signs else ():
-        for match in _MENTION.finditer(line):
-            if (sign := offset + match.start()) not in signs:
-                continue
-            quoted, word = match.groups()
-            if quoted:
+        for match in _SIGN.finditer(line):
+            if (sign := offset + match.start()) in signs:
+                following = line[match.end() : match.end() + LONGEST]
                 # C# and Objective-C write strings so.
-                before = line[max(0, match.start() - 20) : match.start()]
-                is_code = _CODE_BEFORE.search(before) or line.startswith((";", "]"), match.end())
-                if not is_code or os.path.lexists(_path(quoted, directory)):
-                    yield sign, quoted
-            elif name := _dropped(line, match.start() + 1, directory) or name_of(word):
-                yield sign, name
-
-
-def _dropped(line: str, start: int, directory: Path) -> str | None:
-    """A terminal quotes the path of a dropped file as for a shell."""
-    found = _SHELL_WORD.match(line, start, start + 4096)
-    if not found or not {"'", "\\"} & set(found[0]):
-        return None
-    (name,) = shlex.split(found[0])
-    return name if name and os.path.lexists(_path(name, directory)) else None
+                is_string = following[0] == '"' and _CODE_BEFORE.search(
+                    line[max(0, match.start() - 20) : match.start()]
+                )
+                if found := read(following, bool(is_string) or match["amid"] is not None):
+                    yield sign, found
 
 
 def _is_surely_a_path(word: str, directory: Path) -> bool:
@@ -147,7 +147,8 @@ def _is_surely_a_path(word: str, directory: Path) -> bool:
     return first in (".", "..", "~") or os.path.isdir(directory / first if first else "/".join(word.split("/")[:2]))
 
 
-def _attach(name: str, path: Path, takes_images: bool) -> Attachment:
+def _attach(mention: Mention, takes_images: bool) -> Attachment:
+    name, path = mention.name, mention.real
     what = f"Cannot attach {name}"
     try:
         content = disk.read(path, ATTACHMENT_LIMIT)
@@ -158,7 +159,27 @@ def _attach(name: str, path: Path, takes_images: bool) -> Attachment:
     if mime := next((mime for mime, start in _IMAGES.items() if start.match(content.data)), None):
         if not takes_images:
             raise SignoffError(what, "This agent does not take images.", REMEDY)
+        if mention.lines:
+            raise SignoffError(what, "It is an image, which has no lines.", REMEDY)
         return Attachment(name, str(path), mime, content.data)
     if (file := read_text(content.data)) is None:
         raise SignoffError(what, "It is a binary file, and no PNG, JPEG, GIF or WebP image.", REMEDY)
+    if mention.lines:
+        return _excerpt(mention, mention.lines, file)
     return Attachment(name, str(path), "text/plain", file.readable.encode(), file.read_as)
+
+
+def _excerpt(mention: Mention, wanted: Lines, file: TextFile) -> Attachment:
+    # Lines are counted as grep and editors count them: a form feed or a lone CR ends none, unless there is no LF.
+    lines = StringIO(file.readable, newline="\n" if "\n" in file.text else "").readlines()
+    first, last = wanted.first, max(wanted.first, len(lines)) if wanted.last is None else wanted.last
+    numbers = str(first) if first == last else f"{first}-{last}"
+    name, size = f"{mention.name}:{numbers}", count(len(lines), "line")
+    if not 1 <= first <= last:
+        raise SignoffError(f"Cannot attach {name}", "Lines count from 1, and the lower number comes first.", _RANGES)
+    if last > len(lines):
+        raise SignoffError(f"Cannot attach {name}", f"The file has only {size}.", _RANGES)
+    # In the text itself, because not every agent tells the model an attachment's name.
+    heading = f"[Only line{'s' * (first < last)} {numbers} of {mention.name}, which has {size}]\n"
+    data = (heading + "".join(lines[first - 1 : last])).encode()
+    return Attachment(name, str(mention.real), "text/plain", data, file.read_as, (first, last))

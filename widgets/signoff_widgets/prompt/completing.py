@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from signoff.core.failure import SignoffError
 from signoff_widgets.prompt.buffer import Buffer
-from signoff_widgets.prompt.completion import CompletedWord, Completer, Completion, word_at
+from signoff_widgets.prompt.completion import LINES, CompletedWord, Completer, Completion, word_at
 from signoff_widgets.prompt.draft import Draft
 from signoff_widgets.prompt.menu import CompletionMenu
 
@@ -25,11 +25,27 @@ class Completing:
     _menu_is_for: CompletedWord | None = None
     _accept_when_ready: bool = False
     _dismissed_at: int | None = None
+    _just_completed: tuple[Draft, int] | None = None
+    """The draft and the cursor right after a file was completed."""
 
     @property
     def selected(self) -> Completion | None:
         """None while the rows in view are still those of an earlier query."""
         return self._menu.selected if self._menu_is_for == self.word else None
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether Enter should complete the word. A mention with lines is taken as it stands."""
+        chosen, text = self.selected, self._buffer.draft.text
+        if chosen is None or (self.word and self.word.lines):
+            return False
+        return not text.endswith((f"@{chosen.text}", f'@"{chosen.text}"'))
+
+    def make_way_for_lines(self) -> None:
+        """Before a colon is typed: takes back the space that completing a file has just added."""
+        buffer = self._buffer
+        if self._just_completed == (buffer.draft, buffer.cursor):
+            buffer.replace(buffer.cursor - 1, buffer.cursor, Draft())
 
     def follow(self, *, may_open: bool, may_stay: bool) -> None:
         """Called after each edit and each move of the cursor."""
@@ -49,10 +65,14 @@ class Completing:
             return False
         text = word.completed(self.selected)
         end = self._buffer.cursor
+        if LINES.match(self._buffer.draft.text, end):
+            text = text.removesuffix(" ")
         if text.endswith(" ") and self._buffer.draft.text.startswith(" ", end):
             end += 1
         sources = self._buffer.draft.part(word.start, word.start + 1).sources
         self._buffer.replace(word.start, end, Draft.of(text, sources))
+        if word.trigger == "@" and text.endswith(" "):
+            self._just_completed = (self._buffer.draft, self._buffer.cursor)
         return True
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """Which word at the cursor can be completed, and what a choice turns it into."""
 
 import re
+import shlex
 from collections.abc import Awaitable, Callable, Sequence
 
 from signoff.core.value import Value
@@ -8,6 +9,8 @@ from signoff_widgets.prompt.draft import MARK
 
 _LONGEST_QUERY = 1024
 _WORD = re.compile(rf'\A/(?P<command>[^\s{MARK}]*)\Z|(?<!\S)@(?:"(?P<quoted>[^"\n{MARK}]*)|(?P<path>[^\s"{MARK}]*))\Z')
+LINES = re.compile(r"(?::L?|#L)\d[\dLC:.-]*|:\Z|#L\Z")
+"""Lines of a file, maybe half typed."""
 
 
 class Completion(Value):
@@ -25,6 +28,8 @@ class CompletedWord(Value):
     trigger: str
     query: str
     start: int
+    lines: str = ""
+    """What follows the query to choose lines, such as ":10-20"."""
 
     def completed(self, completion: Completion) -> str:
         """With a space after it, except for a folder, in which the search goes on."""
@@ -32,9 +37,18 @@ class CompletedWord(Value):
         if self.trigger == "/":
             return f"/{text.removeprefix('/')} "
         quote = '"' if re.search(r"\s", text) else ""
-        return f"@{quote}{text}" if text.endswith("/") else f"@{quote}{text}{quote} "
+        if text.endswith("/"):
+            return f"@{quote}{text}"
+        name = shlex.quote(text) if '"' in text else quote + text + quote
+        lines = "" if self.lines in text else self.lines  # the file's own name may have a colon
+        return f"@{name}{lines}" if lines in (":", "#L") else f"@{name}{lines} "
 
 
 def word_at(text: str, cursor: int) -> CompletedWord | None:
     match = _WORD.search(text, max(0, cursor - _LONGEST_QUERY), cursor)
-    return CompletedWord(match[0][0], match[match.lastgroup], match.start()) if match and match.lastgroup else None
+    if not (match and match.lastgroup):
+        return None
+    query = match[match.lastgroup]
+    found = re.search(rf"(?<=.)(?:{LINES.pattern})\Z", query) if match.lastgroup == "path" else None
+    lines = found[0] if found else ""
+    return CompletedWord(match[0][0], query.removesuffix(lines), match.start(), lines)

@@ -117,6 +117,8 @@ class PromptEditor(Widget):
             if step and passing and self._walk(-step):
                 return True
             with self._editing(completing=True):
+                if event.character == ":":
+                    self.completion.make_way_for_lines()
                 taken = self._box.press(event)
             if not taken:
                 return bool(step) and self._walk(-step)

@@ -32,6 +32,8 @@ def text_block(words: str) -> Json:
 
 def attachment_block(attachment: Attachment, capabilities: Json) -> Json:
     uri = "file://" + quote(attachment.path, errors="surrogateescape")
+    if attachment.lines:
+        uri += "#L{}:{}".format(*attachment.lines)
     if attachment.mime == "text/plain":
         words = attachment.data.decode(errors="replace")
         if capabilities.get("embeddedContext"):
