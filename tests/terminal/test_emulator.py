@@ -220,3 +220,31 @@ def test_without_marks_the_last_output_is_what_came_since_enter():
     assert emulator.last_output.text(at_prompt=False) == "one\ntwo"
     emulator.feed(b"\r\n$ ")
     assert emulator.last_output.text(at_prompt=True) == "one\ntwo"
+
+
+@pytest.mark.parametrize(("mode", "drawn"), [(1049, ""), (1049, "\x1b[Hother\x1b7\x1b8"), (1047, ""), (47, "")])
+def test_a_full_row_still_wraps_after_a_visit_to_the_alternate_screen(mode, drawn):
+    emulator = fed("x" * 20 + f"\x1b[?{mode}h{drawn}\x1b[?{mode}ly")
+    assert emulator.lines()[:2] == ["x" * 20, "y"]
+
+
+def test_line_drawing_follows_decs_table():
+    emulator = fed("\x1b(0`abcdefghi+0\r\njklmnopqrs\r\ntuvwxyz{|}~_A")
+    assert emulator.lines()[:3] == ["◆▒␉␌␍␊°±␤␋+0", "┘┐┌└┼⎺⎻─⎼⎽", "├┤┴┬│≤≥π≠£· A"]
+
+
+@pytest.mark.parametrize("rows", [1, 500])
+def test_the_last_command_lies_between_the_marks_of_its_prompt_and_its_output(rows):
+    prompt = "\x1b]133;A\a$ \x1b]133;B\a"
+    output = "\x1b]133;C\a" + "out\r\n" * rows + "\x1b]133;D\a"
+    emulator = fed(f"{prompt}older\r\n{output}{prompt}for name in one two three\r\n  done\r\n{output}{prompt}")
+    assert emulator.last_output.command() == "$ for name in one two three\n  done"
+
+
+def test_a_prompt_that_looks_like_a_continuation_brings_no_earlier_command():
+    emulator = fed("")
+    for line in ("> export KEY=1", "> ls"):
+        emulator.feed(line.encode())
+        emulator.last_output.entered()
+        emulator.feed(b"\r\n")
+    assert emulator.last_output.command() == "> ls"

@@ -1,5 +1,6 @@
 import asyncio
 import hashlib
+import shutil
 import signal
 
 import psutil
@@ -106,6 +107,52 @@ async def test_commands_wait_for_a_slow_start_and_for_each_other(tmp_path, progr
     await asyncio.gather(shell.run_command("echo one"), shell.run_command("echo two"))
     await showing(shell, "ready$ echo one\none\nready$ echo two\ntwo\n")
     await shell.close()
+
+
+@pytest.mark.parametrize(
+    ("program", "file", "question", "keys"),
+    [
+        ("bash", ".bashrc", "read -n 1 -p 'Update: ' answer", "y"),
+        ("bash", ".bashrc", "read -s -n 1 -p 'Update: ' answer", "y"),
+        ("bash", ".bashrc", "read -p 'Update: ' answer", "y\r"),
+        ("bash", ".bashrc", "read -e -p 'Update? [Y/n] ' answer", "y\r"),
+        ("sh", ".bashrc", "printf 'Update? '; read answer", "y\r"),
+        ("zsh", ".zshrc", "printf 'Update: '; read -r -k 1 answer", "y"),
+        ("zsh", ".zshrc", "read -s -q 'answer?Update: '", "y"),
+        ("fish", ".config/fish/config.fish", "read -n 1 -P 'Update? ' answer", "y"),
+        ("fish", ".config/fish/config.fish", "read -P 'Update the plugins: ' answer", "y\r"),
+        ("tcsh", ".tcshrc", "printf 'Update: '; set answer = $<", "y\r"),
+    ],
+)
+async def test_a_command_does_not_answer_a_question_of_a_start_up_file(tmp_path, program, file, question, keys):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}")
+    environment = bash_environment(tmp_path) | {"SHELL": program, "ENV": str(tmp_path / ".bashrc")}
+    (tmp_path / ".local/share/fish/generated_completions").mkdir(parents=True)  # or fish reads every manual page
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / file).write_text(f"{question}\necho $answer > answered\n")
+    shell = Shell(tmp_path, environment, 100, lambda: None)
+    command = asyncio.create_task(shell.run_command("touch ran"))
+    try:
+        await showing(shell, "Update")
+        assert not (await asyncio.wait([command], timeout=0.3))[0] and shell.is_starting
+        type_keys(shell, keys)
+        await until((tmp_path / "ran").exists, explain=shell.emulator.text)
+        assert (tmp_path / "answered").read_text() == "y\n"
+    finally:
+        command.cancel()
+        await shell.close()
+
+
+@pytest.mark.parametrize("lines", [["echo " + "long " * 30 + "| wc -w"], ["for n in 30", "do echo $n", "done"]])
+async def test_the_last_command_is_known_with_its_output(shell, lines):
+    await output_of(shell, "echo older")
+    for line in lines:
+        await until(lambda: shell.emulator.text().rstrip().endswith(("$", ">")))
+        type_keys(shell, line + "\r")
+        await showing(shell, line[-7:] + "\n")
+    await prompt(shell)
+    assert (shell.last_command(), shell.last_output()) == ("ready$ " + "\n> ".join(lines), "30")
 
 
 async def test_a_half_typed_line_is_there_once_after_each_resize(shell):

@@ -115,7 +115,7 @@ async def test_a_typed_bang_runs_in_the_shell_and_its_output_can_be_attached(use
     await user.type(ctrl("x") + "a")
     await user.sees("[shell output")
     await user.type(ENTER)
-    assert "42" in (await agents.prompted()).prompts[0].text and len(prompts(user.session)) == 1
+    assert "echo $((6 * 7))\n42\n" in (await agents.prompted()).prompts[0].text and len(prompts(user.session)) == 1
 
 
 async def test_a_bang_names_what_runs_in_the_shell_and_keeps_the_draft(user):

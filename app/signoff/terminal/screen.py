@@ -1,6 +1,5 @@
 """The terminal's state beyond its cells: the cursor's rules, modes, character sets, the two screens, and resizing."""
 
-from pyte.charsets import VT100_MAP
 from pyte.screens import Margins
 
 from signoff.core.value import Value, replace
@@ -13,8 +12,8 @@ MIN_COLUMNS = 2
 """A wide character must fit."""
 TAB_WIDTH = 8
 
-# pyte's table also has the Linux console's arrows in place of + , - . and 0, which xterm leaves alone.
-_LINE_DRAWING = "".join(map(chr, range(ord("_")))) + VT100_MAP[ord("_") : ord("~") + 1]
+# DEC Special Graphics, from "_" on. pyte's table is the Linux console's, which differs.
+_LINE_DRAWING = "".join(map(chr, range(ord("_")))) + " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·"
 
 
 class _SavedCursor(Value):
@@ -162,6 +161,8 @@ class Screen(Grid):
                 self.erase_in_display(2)
             else:
                 self.restore_cursor()
+                # Unlike after DECRC, a full row still wraps: its program knows nothing of the visit.
+                self.cursor.x = min(self._saved.x, self.columns)
 
     def _swap_screens(self) -> None:
         self.alternate = not self.alternate

@@ -15,8 +15,10 @@ from signoff.core.text import one_line, printable
 from signoff.core.value import Value
 from signoff.processes.pty_child import PtyChild
 from signoff.processes.tasks import Tasks
+from signoff.terminal import modes
 from signoff.terminal.emulator import Emulator
 from signoff.terminal.encoding import encode_key, encode_paste
+from signoff.terminal.prompts import is_line_editor, is_question
 from signoff.terminal.reader import PacedReader
 from signoff.terminal.writer import INTERRUPT, BoundedWriter
 
@@ -25,9 +27,11 @@ _OF_THE_OUTER_TERMINAL = frozenset(
     {"COLUMNS", "LINES", "TERM_PROGRAM_VERSION", "LC_TERMINAL", "LC_TERMINAL_VERSION", "VTE_VERSION", "KITTY_WINDOW_ID"}
 )
 _WITH_LINE_EDITOR = frozenset({"bash", "zsh", "fish", "nu", "tcsh", "elvish", "xonsh"})
-_STARTING_TIME = 15.0
+_STARTING_TIME = 120.0
+"""Enough to answer a question of a start-up file, and for the update that it then installs."""
 _SETTLING_TIME = 0.5
 _QUIET = 0.05
+_INTERRUPTS = 3
 
 
 class _Link(Value):
@@ -105,6 +109,7 @@ class Shell:
 
     def key(self, legacy: bytes) -> None:
         """`legacy` is what an xterm sends for the key with every mode off."""
+        self._has_prompted = self._has_prompted or self._at_prompt()
         if legacy == b"\r" and self.running is None:
             self.emulator.last_output.entered()
         self._typed = True
@@ -124,14 +129,22 @@ class Shell:
     def last_output(self) -> str:
         return self.emulator.last_output.text(at_prompt=self.link is not None and self.running is None)
 
+    def last_command(self) -> str:
+        return self.emulator.last_output.command()
+
+    @property
+    def is_starting(self) -> bool:
+        """It has not yet reached its first prompt."""
+        return self.alive and not self._has_prompted and not self._at_prompt()
+
     async def run_command(self, command: str) -> None:
         """Type a command at an empty prompt, and Enter."""
         async with self._commands:
             self.start()
             await self._reach_prompt()
-            screen = self.emulator.screen
+            self._has_prompted = True
             # Most shells ask for the rest of an unfinished command with this.
-            continued = screen.rows[screen.cursor.y].plain(0, screen.cursor.x).endswith("> ")
+            continued = self._before_cursor().endswith("> ")
             if self._half_typed or (self._typed and continued):
                 await self._abandon_line()
             self.paste(command)
@@ -141,15 +154,22 @@ class Shell:
 
     async def _abandon_line(self) -> None:
         """Unlike Ctrl+U, Ctrl+C works in every editing mode and on several lines, and leaves the text in view."""
-        self.write(INTERRUPT)
-        await self._next_change(_SETTLING_TIME)
+        await self._settle()
+        # bash puts off a signal that comes just before it reads, and would then swallow the command's first letter.
+        for _ in range(_INTERRUPTS):
+            self.write(INTERRUPT)
+            if await self._next_change(_SETTLING_TIME):
+                break
         await self._settle()
         await self._reach_prompt()
 
     async def _reach_prompt(self) -> None:
         # Start-up files may run programs; later, only a moment is allowed, for a command that is about to end.
         deadline = time.monotonic() + (_SETTLING_TIME if self._has_prompted else _STARTING_TIME)
-        while self.alive and not self._at_prompt() and time.monotonic() < deadline:
+        while self.alive and time.monotonic() < deadline:
+            # A line editor starts before it draws, and what it draws first may be a question.
+            if self._at_prompt() and (self._has_prompted or await self._stays_at_prompt()):
+                break
             await self._next_change(_QUIET)
         if self.failure:
             raise self.failure
@@ -159,18 +179,30 @@ class Shell:
             busy = f"{one_line(name)} is running in the shell." if (name := self.running) else "The shell is busy."
             raise SignoffError("The command was not run.", busy, "Let it finish, or press Ctrl+T and end it.")
 
+    async def _stays_at_prompt(self) -> bool:
+        await self._settle()
+        return self._at_prompt()
+
     def _at_prompt(self) -> bool:
         if not self.link or not self._has_written:
             return False
         try:
             if os.tcgetpgrp(self.link.child.fd) != self.link.child.pid:
                 return False
-            editing = not termios.tcgetattr(self.link.child.fd)[3] & termios.ICANON
+            editing = is_line_editor(
+                self.link.child.fd, takes_pastes=modes.BRACKETED_PASTE in self.emulator.screen.mode
+            )
         except (OSError, termios.error):
             return False  # it has just ended
+        if not self._has_prompted and is_question(self._before_cursor()):
+            return False
         # A builtin such as `read` leaves the shell in the foreground, but with its line editor off.
         # Without an editor, only the missing newline tells a first prompt from the output of a start-up file.
         return editing or (not self._has_editor and (self._typed or self.emulator.screen.cursor.x > 0))
+
+    def _before_cursor(self) -> str:
+        screen = self.emulator.screen
+        return screen.rows[screen.cursor.y].plain(0, screen.cursor.x)
 
     async def _settle(self) -> None:
         """Wait for a pause in the output, but not for long."""
@@ -220,7 +252,7 @@ class Shell:
 
     def _on_output(self) -> None:
         self._has_written = True
-        self._has_prompted = self._has_prompted or self._at_prompt()
+        self._has_prompted = self._has_prompted or (self.emulator.screen.cursor.x > 0 and self._at_prompt())
         self._notify()
 
     def _notify(self) -> None:

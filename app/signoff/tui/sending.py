@@ -19,6 +19,7 @@ from signoff.tui.tab import Tab
 # A path such as /etc/hosts is no command.
 _SLASH = re.compile(r"(/[\w:.-]+)(?:\s+(.*))?", re.DOTALL)
 _AS_TEXT = "To send this as text, start with a space."
+_SLOW_START = 1.5
 
 
 @dataclass(eq=False)
@@ -33,8 +34,7 @@ class Sending:
             tab.flash("The new session is not open yet: what you type moves there")
             return
         editor = tab.editor
-        chosen = editor.completion.selected
-        if chosen and not editor.draft.endswith((f"@{chosen.text}", f'@"{chosen.text}"')):
+        if editor.completion.is_unfinished:
             editor.accept_completion()
             if editor.draft.strip() not in self._keymap.slash_commands:
                 return
@@ -44,7 +44,7 @@ class Sending:
             tab.session.release_queue()
             tab.transcript.follow()
         elif tab.composer.is_shell_command:
-            self._flows.start(partial(_run_in_shell, tab, text))
+            self._flows.start(partial(_run_in_shell, tab, text, self._keymap))
             await self._flows.settle()
         elif slash and slash[1] in self._keymap.slash_commands:
             command = self._keymap.slash_commands[slash[1]]
@@ -82,16 +82,26 @@ async def _explain_pasted_mention(tab: Tab, text: str, sources: Sources) -> None
         tab.flash(f"{name} was not attached: its @ was pasted, and only a typed one attaches")
 
 
-async def _run_in_shell(tab: Tab, text: str) -> None:
+async def _run_in_shell(tab: Tab, text: str, keymap: Keymap) -> None:
     pane = await tab.shell.open()
     # Taken at once, so that what is typed next is not glued to it while the shell starts.
     _take(tab, text)
+
+    def explain_wait() -> None:
+        if pane.shell.is_starting:
+            tab.flash(
+                f"The command waits for the shell's prompt. If it asks something, answer after {keymap.label('shell')}"
+            )
+
+    hint = asyncio.get_running_loop().call_later(_SLOW_START, explain_wait)
     try:
         await pane.run_command(text[1:].strip())
     except SignoffError:
         if tab.editor.is_empty:
             tab.editor.draft = text
         raise
+    finally:
+        hint.cancel()
 
 
 def _take(tab: Tab, text: str, sources: Sources = ()) -> None:

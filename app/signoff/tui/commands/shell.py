@@ -49,7 +49,7 @@ async def shrink(shell: ShellDock) -> None:
 @command(
     "attach_shell",
     Group.SHELL,
-    "Attach the shell's selection or last output",
+    "Attach the shell's selection, or its last command and output",
     "ctrl+x a",
     slash="/attach",
     short="attach",
@@ -63,7 +63,9 @@ def attach(shell: ShellDock, composer: Composer, focus: TabFocus, flash: Flash) 
     lines = text.split("\n")
     focus.move(Focus.PROMPT)
     name = f"shell {'selection' if selected else 'output'}, {count(len(lines), 'line')}"
-    composer.editor.attach(name, f"\n{fenced(text)}\n")
+    command_line = pane.shell.last_command() if pane and not selected else ""
+    attached = f"{command_line}\n{text}" if command_line else text
+    composer.editor.attach(name, f"\n{fenced(attached)}\n")
     last = next(line for line in reversed(lines) if line.strip())
     flash(f"Attached; Alt+O shows it. It ends: {last[:200]}")
 
