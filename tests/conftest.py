@@ -20,6 +20,7 @@ SLOW = (
     *(
         "processes/test_watchdog.py",
         "session/test_any_order.py",
+        "session/test_steering.py",
         "terminal/test_properties.py",
         "terminal/test_shell.py",
     ),

@@ -23,6 +23,7 @@ class FakeAgents:
 
     takes_reasons: bool = True
     takes_images: bool = True
+    takes_steers: bool = False
     confirms_stop: bool = True
     start_errors: list = field(default_factory=list)
     gate: asyncio.Event | None = None
@@ -42,6 +43,8 @@ class FakeAgent(Agent):
     def __init__(self, kind):
         self.kind = kind
         self.wire, self.prompts, self.answers = [], [], []
+        self.unread, self.steered = [], []
+        """The steers that it holds, and those that its model has got."""
         self.launch = self.emit = self.turn_id = None
         self.closed = False
         self.saved = {}
@@ -59,7 +62,7 @@ class FakeAgent(Agent):
         if self.kind.start_errors:
             raise self.kind.start_errors.pop(0)
         session_id = launch.resume or f"session-{len(self.kind.made)}"
-        abilities = {"takes_reasons": self.kind.takes_reasons, "takes_images": self.kind.takes_images}
+        abilities = {name: value for name, value in vars(self.kind).items() if name.startswith("takes_")}
         return AgentInfo("Fake", "1.0", session_id, "/logs/fake.log", None, ModelChoice("lab/a"), **abilities)
 
     def prompt(self, prompt, *, retry=False):
@@ -67,6 +70,10 @@ class FakeAgent(Agent):
         self.prompts.append(prompt)
         self.wire.append(("retry" if retry else "prompt", prompt.text))
         asyncio.get_running_loop().call_soon(self.emit, events.PreambleSent(prompt.id))
+
+    def steer(self, prompt):
+        self.unread.append(prompt)
+        self.wire.append(("steer", prompt.text))
 
     def answer(self, request_id, answer):
         self.answers.append((request_id, answer))
@@ -104,7 +111,15 @@ class FakeAgent(Agent):
     def say(self, text, part="part"):
         self.emit(events.TextAdded(f"{id(self)} {self.turn_id} {part}", text))
 
+    def read_steer(self):
+        self.steered.append(self.unread.pop(0))
+        self.emit(events.SteerDelivered(self.steered[-1].id))
+
+    def refuse_steer(self, why=""):
+        self.emit(events.SteerRefused(self.unread.pop(0).id, why))
+
     def end(self, ending=events.Ending.DONE, failure=None):
+        self.unread.clear()
         self.emit(events.TurnEnded(self.turn_id, ending, failure))
 
     def die(self, status=1, stderr=""):

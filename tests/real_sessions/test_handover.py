@@ -21,7 +21,7 @@ async def test_a_conversation_goes_from_opencode_to_codex_and_back_across_a_rest
             model.script(Step(reply))
             screen.say(prompt)
             await screen.wait_for(reply)
-            await screen.wait_until_gone("Queue a prompt")
+            await screen.wait_until_gone("Steer this turn")
             return model.requests[-1]
 
         async def move_to(name, title):

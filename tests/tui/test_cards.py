@@ -37,6 +37,8 @@ def queued(user):
 @pytest.mark.parametrize(("key", "answer", "line"), [(ALLOW, Allow(), "○ edit"), (DENY, Deny(), "denied by you")])
 async def test_a_card_is_answered_from_the_prompt_and_leaves_a_line(user, agent, card, key, answer, line):
     await user.type("half a thought")
+    if key == DENY:
+        await user.press(key)  # the first only offers the draft as the reason
     await user.press(key)
     await user.sees(line)
     assert await until(lambda: agent.answers) == [("r", answer)] and user.draft == "half a thought"

@@ -28,6 +28,8 @@ class Notes(Value):
     search: tuple[Field, str] | None = None
     """The search field, and what it has found."""
     rule: bool = True
+    sending: Sequence[Hint] = ()
+    """What the keys that send will do. They go into the rule where they fit, so that they take no row."""
 
 
 class NotesView(Widget):
@@ -80,4 +82,10 @@ class NotesView(Widget):
             rows.append(spread(typed, span(found, styles.muted), inner))
         rows += hint_lines(notes.hints, inner, styles)
         rule = [span("─" * width, styles.border)] if notes.rule else []
+        sending = hint_lines(notes.sending, inner, styles)
+        if rule and len(sending) == 1:
+            line = span("─" * (width - sending[0].cell_length - 3) + " ", styles.border)
+            rule = [Strip.join([line, sending[0], span(" ─", styles.border)])]
+        else:
+            rows += sending
         self._rows = [*rule, *(Strip.join([span(" " * _MARGIN), row]) for row in rows)]

@@ -1,8 +1,8 @@
 """The one interface between a session and any agent.
 
-`prompt`, `answer`, `stop` and the two setters never wait and never raise, so that the session can decide and act in
-one step. They take effect in the order of the calls, and their failures come back as events. The coroutines raise
-`SignoffError` and nothing else. Events are emitted on the event loop, and never from inside one of these calls.
+`prompt`, `steer`, `answer`, `stop` and the two setters never wait and never raise, so that the session can decide and
+act in one step. They take effect in the order of the calls, and their failures come back as events. The coroutines
+raise `SignoffError` and nothing else. Events are emitted on the event loop, and never from inside one of these calls.
 """
 
 from abc import ABC, abstractmethod
@@ -35,6 +35,8 @@ class AgentInfo(Value):
     takes_images: bool = False
     takes_keys: bool = False
     """`key_providers` and `connect_key` work."""
+    takes_steers: bool = False
+    """`steer` works."""
 
 
 class Agent(ABC):
@@ -52,6 +54,14 @@ class Agent(ABC):
         process died with this prompt: the turn is run again without the model getting the message twice. The adapter
         keeps no preamble for later: `PreambleSent` says that it went, and without that the session sends it again.
         """
+
+    def steer(self, prompt: Prompt) -> None:
+        """Add a prompt to the running turn, for the model's next call. It never answers a request or starts a turn.
+
+        Prompts arrive in the order of the calls. One for which no `SteerDelivered` has come by the turn's end is gone
+        from the agent, so the session can send it again.
+        """
+        raise NotImplementedError("called only if `AgentInfo.takes_steers`")
 
     @abstractmethod
     def answer(self, request_id: str, answer: Answer) -> None:

@@ -74,7 +74,7 @@ async def _converse(
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
             signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the loop still hears of it
-    queued_earlier = session.view.queue
+    queued_earlier = {item.prompt.id for item in session.view.queue}
     tasks = Tasks(session.fail)
     ends = [tasks.spawn(_one_turn(session, prompt, sources, model)), tasks.spawn(stop_requested.wait())]
     try:
@@ -85,8 +85,8 @@ async def _converse(
     with suppress(TimeoutError):
         await asyncio.wait_for(session.between_turns(), _STOP_TIMEOUT)
     # The script still has a prompt that was never sent. Kept here, it would pile up with each new try.
-    for item in session.view.queue[len(queued_earlier) :]:
-        session.remove_queued(item.prompt.id)
+    for prompt_id in {item.prompt.id for item in session.view.queue} - queued_earlier:
+        session.remove_queued(prompt_id)
     return caught
 
 

@@ -48,6 +48,20 @@ class PreambleLost(Value):
     turn_id: str
 
 
+class SteerDelivered(Value):
+    """The model has this prompt in its context from here on. It comes before the turn's end, or never."""
+
+    prompt_id: str
+
+
+class SteerRefused(Value):
+    """The agent has not taken this prompt into the turn, and has not kept it."""
+
+    prompt_id: str
+    why: str = ""
+    """Empty if the turn was over."""
+
+
 class TextAdded(Value):
     part_id: str
     """Names one run of text. Never reused, not even by a restarted agent."""
@@ -161,6 +175,8 @@ AgentEvent = (
     | TurnEnded
     | PreambleSent
     | PreambleLost
+    | SteerDelivered
+    | SteerRefused
     | TextAdded
     | TextSettled
     | ToolUpdated

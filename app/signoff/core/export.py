@@ -20,7 +20,8 @@ def as_markdown(title: str, facts: str, blocks: Sequence[Block]) -> str:
 def _in_full(block: Block) -> Iterator[str]:
     match block:
         case UserMessage(text, attachments):
-            yield from ("## You", text, f"Attached: {', '.join(attachments)}" if attachments else "", "## Agent")
+            yield "## You, during the turn" if block.steered else "## You"
+            yield from (text, f"Attached: {', '.join(attachments)}" if attachments else "", "## Agent")
         case AgentText():
             yield _quoted(f"Reasoning: {block.text}") if block.reasoning else block.text
         case ToolUse(call):

@@ -41,7 +41,7 @@ def handover(blocks: Sequence[Block], budget: int = HANDOVER_BUDGET) -> Handover
 def _briefly(block: Block) -> str:
     match block:
         case UserMessage(text):
-            return f"User: {text}"
+            return f"User, during the turn: {text}" if block.steered else f"User: {text}"
         case AgentText() if not block.reasoning:
             return f"Agent: {block.text}" if block.text.strip() else ""
         case ToolUse(call):

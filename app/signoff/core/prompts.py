@@ -1,6 +1,12 @@
 """What the user sends."""
 
+import re
+from enum import Enum, auto
+
 from signoff.core.value import Value
+
+# A path such as /etc/hosts is no command.
+SLASH_COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+(.*))?", re.DOTALL)
 
 
 class Attachment(Value):
@@ -25,10 +31,33 @@ class Prompt(Value):
     """Words of ours for the model, sent ahead of the text: what was undone, or a carried-over conversation."""
 
 
+class When(Enum):
+    """When a prompt that is sent during a turn should reach the model."""
+
+    AFTER_TURN = auto()
+    NEXT_CALL = auto()
+    """It steers the turn. Where that cannot be done, it waits for the turn's end."""
+    AFTER_STOP = auto()
+    """The turn is stopped for it."""
+
+
+class Steer(Enum):
+    WAITING = auto()
+    """For the agent to get the turn's own prompt."""
+    SENT = auto()
+    """The agent has it, and the model does not yet. Only the turn's end takes it back."""
+
+
 class Queued(Value):
     prompt: Prompt
     held: bool = False
     """Not sent until the user says so."""
+    steer: Steer | None = None
+    """Set while it is meant for the running turn."""
+
+    @property
+    def state(self) -> str:
+        return "steer" if self.steer else "held" if self.held else "queued"
 
 
 class SlashCommand(Value):

@@ -67,11 +67,19 @@ class Turn(Value):
     """Only the first attempt is repeated without asking the user."""
     stopped_at: float | None = None
     provider_retry: RetryScheduled | None = None
+    last_steer: Prompt | None = None
+    """The latest prompt that joined it."""
+    makes_way: bool = False
+    """It was stopped for a prompt, which its end must not hold."""
 
     @property
     def is_waiting(self) -> bool:
         """The prompt is still to be given to the current agent."""
         return self.state in (TurnState.UNSENT, TurnState.LOST)
+
+    @property
+    def can_be_steered(self) -> bool:
+        return self.prompt is not None and self.stopped_at is None
 
     def after(self, event: TurnEvent) -> "Turn":
         return replace(self, state=TRANSITIONS[self.state][event])

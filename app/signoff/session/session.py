@@ -30,6 +30,7 @@ class Session:
         self.release_queue = parts.scheduler.release_queue
         self.remove_queued = parts.queue.remove
         self.stop = parts.runner.stop
+        self.stop_for_queue = parts.scheduler.stop_for_queue
         self.resend = parts.scheduler.resend
         self.compact = parts.scheduler.compact
 

@@ -60,6 +60,11 @@ class SessionView:
         return self._parts.runner.turn
 
     @property
+    def can_steer(self) -> bool:
+        """A prompt that is no slash command can join the running turn."""
+        return self._parts.steering.is_possible
+
+    @property
     def last_heard(self) -> float:
         """When the turn last showed a sign of life, on the monotonic clock."""
         return self._parts.runner.last_heard

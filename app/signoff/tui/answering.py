@@ -9,6 +9,7 @@ from textual.events import Key
 
 from signoff.core.cards import Card
 from signoff.core.guard import TYPING_PAUSE, AnswerGuard, Ignored
+from signoff.core.mentions import Source
 from signoff.core.requests import QuestionRequest
 from signoff.tui.flows import Flows
 from signoff.tui.focus import Focus
@@ -21,7 +22,7 @@ from signoff_widgets.dialogs.allowing import Allowing
 from signoff_widgets.keys import TerminalKey, typed_text
 
 _LETTERS = ("y", "n", "r", "a", "d", "h")
-_NEVER_ALLOW = ("deny", "n", "r", "d")
+_NEVER_ALLOW = ("deny", "n", "r", "d", "enter")
 """These work on a card that the window cuts off."""
 
 
@@ -59,7 +60,10 @@ class Answering:
         if not self._passes(command, event, tab.card.hint) or not card:
             return
         request = card.request
-        if command == "deny":
+        if command == "deny" and _has_reason_to_offer(tab, card):
+            tab.focus_state.move(Focus.PROMPT)
+            tab.composer.offer_as_reason(request)
+        elif command == "deny":
             self._deny(tab, card)
         elif not isinstance(request, QuestionRequest):
             tab.session.allow(request.id)
@@ -77,6 +81,16 @@ class Answering:
             tab.session.allow(card.request.id, card.suggestion, for_project=True)
         else:
             tab.card.hint("This card offers no rule")
+
+    def deny_with_draft(self, event: Key) -> None:
+        """Handles Enter while the draft is on offer as the reason."""
+        tab = self._tabs.current
+        if self._passes("enter", event, tab.card.hint) and tab.card.card:
+            draft, sources = tab.editor.draft, tab.editor.sources
+            tab.session.deny(tab.card.card.request.id, draft.strip())
+            tab.composer.take(draft, sources)
+            if Source.TYPED in sources:
+                tab.flash("The reason went as text: a reason attaches no file")
 
     def confirm(self, dialog: Allowing, event: Key) -> None:
         """Handles the allow key in a dialog that answers a card."""
@@ -155,3 +169,11 @@ class Answering:
         if ignored and ignored is not Ignored.TOO_SMALL and is_asked:
             complain(ignored)
         return ignored is None
+
+
+def _has_reason_to_offer(tab: Tab, card: Card) -> bool:
+    """A dismissed question carries no reason, and a command is none."""
+    composer = tab.composer
+    if composer.is_offered_as_reason or tab.card.reason_open or isinstance(card.request, QuestionRequest):
+        return False
+    return bool(tab.editor.draft.strip()) and not (composer.is_shell_command or composer.shown_slash)

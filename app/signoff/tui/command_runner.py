@@ -14,6 +14,7 @@ from signoff.tui.command import Command
 from signoff.tui.flows import Flows
 from signoff.tui.keymap import Keymap
 from signoff.tui.redraw import Redraw
+from signoff.tui.submitting import Submitting
 from signoff.tui.tab import Tab
 from signoff.tui.tabs import Tabs
 from signoff.tui.user_terminal import UserTerminal
@@ -25,6 +26,7 @@ class CommandRunner:
     _tabs: Tabs
     _flows: Flows
     _answering: Answering
+    _submitting: Submitting
     _keymap: Keymap
     _terminal: UserTerminal
     _redraw: Redraw
@@ -51,6 +53,7 @@ class CommandRunner:
             "services": self._sessions.services,  # Services: the config, the store and the agents
             "keymap": self._keymap,  # Keymap
             "answering": self._answering,  # Answering: answers a card under its guard
+            "submitting": self._submitting,  # Submitting: sends a tab's draft
             "terminal": self._terminal,  # UserTerminal
             "app": tab.app,  # App
         }

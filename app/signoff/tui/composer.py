@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Sources, filled
+from signoff.core.prompts import SLASH_COMMAND
+from signoff.core.requests import Request
 from signoff.session.opening import draft_left_behind
 from signoff.session.services import Services
 from signoff.session.session import Session
@@ -36,10 +38,29 @@ class Composer:
         self._comments = ""
         self.shows_shell_command = False
         """`is_shell_command` as of the last edit, for the hints, which must not expand a large draft each time."""
+        self.shown_slash = ""
+        """Likewise, the slash command that the draft names."""
+        self._reason_for: Request | None = None
 
     @property
     def is_shell_command(self) -> bool:
         return self.editor.draft.startswith("!") and not self.editor.draft.startswith("![") and not self.pasted_first
+
+    @property
+    def is_offered_as_reason(self) -> bool:
+        """The draft is on offer as the reason to deny the card in view. An edit or another card ends that."""
+        shown = self._session.view.first_card
+        return shown is not None and shown.card.request is self._reason_for
+
+    def offer_as_reason(self, request: Request | None) -> None:
+        self._reason_for = request
+        self._redraw.soon()
+
+    def take(self, text: str, sources: Sources = ()) -> None:
+        """Moves a draft that was used into the history."""
+        self.add_history(text, sources)
+        if self.editor.draft == text:
+            self.editor.take()
 
     def restore_draft(self) -> None:
         self.offer_text(self._stored_draft)
@@ -106,9 +127,11 @@ class Composer:
         was_empty = not view.draft
         draft = self._store_draft()
         self.pasted_first &= not self.editor.is_empty
-        is_shell_command = self.is_shell_command
-        if is_shell_command != self.shows_shell_command or view.queue or view.cards:
-            self.shows_shell_command = is_shell_command
+        self._reason_for = None
+        slash = SLASH_COMMAND.fullmatch(draft)
+        kind = self.is_shell_command, slash[1] if slash else ""
+        if kind != (self.shows_shell_command, self.shown_slash) or view.queue or view.cards:
+            self.shows_shell_command, self.shown_slash = kind
             self._redraw.soon()
         # A session that was opened to be read gets its agent once the user writes to it.
         is_writing = was_empty and draft[:1] not in ("", "/", "!") and not view.recovery

@@ -110,6 +110,8 @@ class Keyboard:
     def _close_something(self, tab: Tab) -> bool:
         if tab.editor.menu_open:
             tab.editor.completion.close()
+        elif tab.composer.is_offered_as_reason:
+            tab.composer.offer_as_reason(None)
         elif tab.card.field:
             tab.card.close_reason()
         elif tab.focus_state.on in (Focus.BROWSE, Focus.SEARCH):
@@ -149,7 +151,10 @@ class Keyboard:
             await self._split_escape(tab, event)
         elif event.key == "enter":
             self._answering.note_typing(event.time)
-            await self._sending.send(tab)
+            if tab.composer.is_offered_as_reason:
+                self._answering.deny_with_draft(event)
+            else:
+                await self._sending.send(tab)
             self._spent_enter_at = event.time if tab.editor.is_empty else None
         else:
             if tab.focus_state.on is not Focus.PROMPT:

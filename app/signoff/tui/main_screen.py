@@ -25,6 +25,7 @@ from signoff.tui.mention_sources import MentionSources
 from signoff.tui.redraw import Redraw
 from signoff.tui.sending import Sending
 from signoff.tui.sight import Sight
+from signoff.tui.submitting import Submitting
 from signoff.tui.tab import Tab
 from signoff.tui.tabs import Tabs
 from signoff.tui.textual_private import paint_now_if_changed
@@ -66,8 +67,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.sight = Sight(self, self.tabs, terminal, self._too_small, guard)
         self.flows = Flows(self, self.tabs, self.sight, self.redraw)
         self.answering = Answering(guard, self.sight, self.tabs, self.flows, keymap, terminal)
-        self.commands = CommandRunner(sessions, self.tabs, self.flows, self.answering, keymap, terminal, self.redraw)
-        sending = Sending(self.commands, self.flows, keymap, services)
+        submitting = Submitting(self.flows, keymap, services)
+        self.commands = CommandRunner(
+            sessions, self.tabs, self.flows, self.answering, submitting, keymap, terminal, self.redraw
+        )
+        sending = Sending(self.commands, submitting, self.flows, keymap)
         self.keyboard = Keyboard(self, self.tabs, keymap, self.answering, self.commands, sending, self.redraw)
         sessions.tell = lambda text: self.tabs.current.flash(text)
 

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
+from signoff.core.prompts import Steer
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.completers import Completers
@@ -16,6 +17,7 @@ from signoff.tui.focus import Focus, TabFocus
 from signoff.tui.keymap import Keymap
 from signoff.tui.mention_sources import MentionSources
 from signoff.tui.redraw import Redraw
+from signoff.tui.sending_hints import placeholder, sending_hints
 from signoff.tui.shell_dock import ShellDock
 from signoff.tui.side_dock import SideDock
 from signoff.tui.welcome import welcome
@@ -116,11 +118,12 @@ class Tab(Widget):
         self._draw_card()
         self._keep_typed_on_card()
         self.editor.active = self.focus_state.on is Focus.PROMPT
-        self.editor.placeholder = "Queue a prompt for after this turn" if view.turn else f"Message {view.agent.title}"
+        self.editor.placeholder = placeholder(view)
         self.shell.arrange()
-        queue = [("held" if item.held else "queued", item.prompt.text) for item in view.queue]
+        queue = [(item.state, item.prompt.text) for item in view.queue]
         search = (self.focus_state.search, self._found()) if self.focus_state.on is Focus.SEARCH else None
-        self._notes.show(Notes(queue, self.flash.message, self._hints(leader), search, rule=self.card.card is None))
+        sending = sending_hints(view, self.composer, self._keymap) if self.editor.active and not leader else []
+        self._notes.show(Notes(queue, self.flash.message, self._hints(leader), search, self.card.card is None, sending))
         rows = self.shell.rows_for_chat()
         self.side.draw(self.shell.columns_for_chat(), rows)
         self.card.max_rows = rows - rows // _TRANSCRIPT_SHARE - self._notes.row_count - self.editor.row_count
@@ -170,6 +173,6 @@ class Tab(Widget):
             hints.append(("Enter", "Run in the shell"))
         elif any(item.held for item in view.queue) and self.editor.is_empty:
             hints.append(("Enter", "Send the held prompts" if len(view.queue) > 1 else "Send it"))
-        if view.queue:
+        if any(item.steer is not Steer.SENT for item in view.queue):
             hints.append((self._keymap.label("queue", short=True), "Edit or drop"))
         return hints

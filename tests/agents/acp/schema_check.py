@@ -31,6 +31,8 @@ def assert_valid(message):
             assert {key: type(value) for key, value in params.items()} == {"sessionId": str, "modelId": str}
         case {"method": "_trust/status" | "_trust/decision", "id": int()}:
             pass  # Vibe's own extension, which the tests with Vibe check
+        case {"method": "_session/steering", "id": int(), "params": params}:  # an extension with a prompt's parameters
+            assert_fits(params, "PromptRequest")
         case {"method": method, "params": params}:
             assert ("id" in message) == PARAMS[method].endswith("Request")
             assert_fits(params, PARAMS[method])

@@ -95,7 +95,7 @@ def _message(message: UserMessage, unfolded: bool) -> list[Part]:
             lines = count(message.text.rstrip("\n").count("\n") + 1, "line")
             hint = f"▸ {lines}, {count(len(message.text), 'character')} in all"
     return [
-        *text_pages(text or " ", TextRole.MESSAGE, "text", "› ", "accent"),
+        *text_pages(text or " ", TextRole.MESSAGE, "text", "↳ " if message.steered else "› ", "accent"),
         *([Label(((hint, "muted"),), folds=True, in_message=True)] if hint else []),
         *(Label(((f"+ {one_line(name)}", "muted"),), in_message=True, text=name) for name in message.attachments),
     ]

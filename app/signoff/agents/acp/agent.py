@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from signoff.agents.acp import claude, handshake, jobs, opencode, vibe
+from signoff.agents.acp.claude_steering import ClaudeSteers
+from signoff.agents.acp.codex_steering import CodexSteers
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
 from signoff.agents.acp.conversation import Conversation
 from signoff.agents.acp.failures import Explainer
@@ -18,6 +20,7 @@ from signoff.agents.acp.prompts import as_written, attachment_block, text_block
 from signoff.agents.acp.quirks import quirks_of
 from signoff.agents.acp.requests import CANCELLED, ELICITATION
 from signoff.agents.acp.settings import Settings
+from signoff.agents.acp.steering import Steer, Steers
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.updates import UpdateTranslator
 from signoff.agents.acp.wire import Json, fields, text
@@ -52,6 +55,7 @@ class AcpAgent(Agent):
         self._closed = False
         self._directory = Path()
         self._greeting: Json = {}
+        self._session_params: Json = {}
         self._known: AgentSpec | None = None
         self._early = handshake.EarlyUpdates()
 
@@ -85,6 +89,7 @@ class AcpAgent(Agent):
             conversation.connection.child.pid,
             conversation.settings.options.choice,
             takes_images=bool(self._prompt_capabilities.get("image")),
+            takes_steers=type(conversation.steers) is not Steers,
         )
 
     def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
@@ -94,16 +99,14 @@ class AcpAgent(Agent):
                 NoticeRaised(Level.INFO, "Sent “continue”, because the restored session already has your message")
             )
             prompt = Prompt(prompt.id, "continue")
-        blocks = [text_block(prompt.text)] if prompt.text or not prompt.attachments else []
-        takes = self._prompt_capabilities | (
-            {"embeddedContext": False} if self._live.quirks.embedding_drops_images else {}
-        )
-        blocks += [attachment_block(attachment, takes) for attachment in prompt.attachments]
         preamble = [text_block(prompt.preamble + "\n\n")] if prompt.preamble else []
         is_command = prompt.text.startswith("/") and prompt.text.split()[0][1:] in self._command_names
-        self._live.prompt(prompt.id, blocks, preamble, is_command=is_command)
+        self._live.prompt(prompt.id, self._blocks(prompt), preamble, is_command=is_command)
         if self._marks:
             self._marks.clear_soon()
+
+    def steer(self, prompt: Prompt) -> None:
+        self._live.steers.add(Steer(prompt.id, self._blocks(as_written(prompt, self._live.quirks, self._directory))))
 
     def answer(self, request_id: str, answer: Answer) -> None:
         self._live.answer(request_id, answer)
@@ -169,6 +172,8 @@ class AcpAgent(Agent):
         if conversation is None:
             if method == "session/update":
                 self._early.take(params)
+        elif conversation.steers.hear(method, params):
+            pass
         elif method == "session/update" and text(params, "sessionId") in ("", conversation.session_id):
             conversation.on_update(update)
             if text(update, "sessionUpdate").startswith("tool_call"):
@@ -205,6 +210,13 @@ class AcpAgent(Agent):
     def _command_names(self) -> set[str]:
         return {command.name for command in self._live.translator.commands} | self._live.quirks.unlisted_commands
 
+    def _blocks(self, prompt: Prompt) -> list[Json]:
+        blocks = [text_block(prompt.text)] if prompt.text or not prompt.attachments else []
+        takes = self._prompt_capabilities | (
+            {"embeddedContext": False} if self._live.quirks.embedding_drops_images else {}
+        )
+        return blocks + [attachment_block(attachment, takes) for attachment in prompt.attachments]
+
     async def _connect(self, launch: Launch) -> None:
         title = self._spec.title
         child = await launch.start_process(self._spec.command, line_limit=READ_AHEAD)
@@ -219,7 +231,7 @@ class AcpAgent(Agent):
     async def _open_session(self, launch: Launch, more: Json) -> tuple[str, Json]:
         title = self._spec.title
         own = claude.session_params(launch.restricted) if self._known is CATALOGUE["claude"] else {}
-        params = {"cwd": str(launch.directory), "mcpServers": [], **own, **more}
+        params = self._session_params = {"cwd": str(launch.directory), "mcpServers": [], **own, **more}
         ask = partial(self._ask, on_reply=self._early.note_opened)
         if launch.resume:
             method, what = handshake.restoring_method(title, self._greeting), f"{title} could not restore the session"
@@ -249,9 +261,24 @@ class AcpAgent(Agent):
         if self._early.mode_in_doubt:
             settings.doubt_mode()
         translator = UpdateTranslator(tools, ids, self._emit)
+        steers = self._make_steers(session_id, tools)
         return Conversation(
-            session_id, self._connection, translator, settings, self._explainer, ids, self._emit, quirks
+            session_id, self._connection, translator, settings, self._explainer, ids, self._emit, quirks, steers
         )
+
+    def _make_steers(self, session_id: str, tools: ToolCalls) -> Steers:
+        assert self._connection is not None
+
+        async def load() -> None:
+            params = self._session_params | {"sessionId": session_id}
+            self._live.settings.options.absorb(await self._ask("Its history could not be read", "session/load", params))
+
+        known = self._known if fields(self._greeting, "_meta", "steering").get("supported") else None
+        if known is CATALOGUE["claude"]:
+            return ClaudeSteers(self._connection, session_id, self._emit)
+        if known is CATALOGUE["codex"]:
+            return CodexSteers(self._connection, session_id, self._emit, load, tools.is_job)
+        return Steers(self._connection, session_id, self._emit)
 
     async def _ask(
         self,

@@ -15,7 +15,8 @@ def session_params(restricted: Iterable[tuple[Action, str]]) -> Json:
     asking = [*_ALWAYS, *filter(None, (_rule(action, pattern) for action, pattern in restricted))]
     # With `useAutoModeDuringPlan`, a classifier decides on commands while it plans, and no request is sent.
     settings = {"useAutoModeDuringPlan": False, "permissions": {"ask": list(dict.fromkeys(asking))}}
-    return {"_meta": {"claudeCode": {"options": {"settings": settings}}}}
+    queue_events = [{"type": "command_lifecycle"}]  # for `claude_steering.py`
+    return {"_meta": {"claudeCode": {"options": {"settings": settings}, "emitRawSDKMessages": queue_events}}}
 
 
 def _rule(action: Action, pattern: str) -> str | None:

@@ -11,6 +11,7 @@ from signoff.agents.acp.jobs import drop_dead_jobs
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.requests import CANCELLED, AcpRequests
 from signoff.agents.acp.settings import Settings
+from signoff.agents.acp.steering import Steers
 from signoff.agents.acp.updates import UpdateTranslator
 from signoff.agents.acp.wire import Json, text
 from signoff.agents.port import Emit
@@ -61,6 +62,7 @@ class Conversation:
     ids: Iterator[str]
     emit: Emit
     quirks: Quirks
+    steers: Steers
 
     def __post_init__(self) -> None:
         self._tools = self.translator.tools
@@ -70,9 +72,11 @@ class Conversation:
         """From Stop until the next prompt is sent."""
         self._mode_resets = 0
         self._tasks = Tasks()
+        self.steers.on_delivery = self.translator.end_text
 
     def prompt(self, turn_id: str, blocks: list[Json], preamble: list[Json], *, is_command: bool) -> None:
         self._turn = _Exchange(turn_id, expects_reply=not is_command)
+        self.steers.begin_turn([] if is_command else blocks)
         # A command must come first to be recognised, so the session keeps its preamble for the next prompt.
         self._tasks.spawn(self._send(self._turn, blocks, [] if is_command else preamble))
 
@@ -81,10 +85,12 @@ class Conversation:
         if turn and isinstance(answer, Deny):
             turn.denied, self.translator.progressed = True, False
         self._requests.answer(request_id, answer)
+        self.steers.note_asking(bool(self._requests))
         self._end_if_unprompted_and_done()
 
     def stop(self) -> None:
         self._stopped = True
+        self.steers.close()
         if self._turn is None or self._turn.sent or not self._turn.prompted:
             self.connection.notify("session/cancel", {"sessionId": self.session_id})
         self._requests.withdraw_all()
@@ -128,6 +134,7 @@ class Conversation:
             self.emit(TurnStarted(self._turn.id))
         from_ours = text(params, "sessionId") in ("", self.session_id)
         self._requests.open(rpc_id, method, params, None if from_ours else "subagent")
+        self.steers.note_asking(True)
 
     def on_cancel_request(self, params: Json) -> None:
         if request_id := self._requests.id_of(rpc_id_of(params, "requestId")):
@@ -166,6 +173,17 @@ class Conversation:
         self.connection.request("session/prompt", params, lambda reply: self._on_reply(turn, reply))
 
     def _on_reply(self, turn: _Exchange, reply: Json | RpcError) -> None:
+        self.steers.close()
+        if self.steers.are_settled:
+            self._conclude(turn, reply)
+        else:
+            self._tasks.spawn(self._conclude_when_settled(turn, reply))
+
+    async def _conclude_when_settled(self, turn: _Exchange, reply: Json | RpcError) -> None:
+        await self.steers.settle()
+        self._conclude(turn, reply)
+
+    def _conclude(self, turn: _Exchange, reply: Json | RpcError) -> None:
         is_cut_off = self._stopped or isinstance(reply, RpcError) or self.translator.failing
         was_answered = self.translator.has_replied or self.quirks.keeps_unanswered_prompts
         if text(reply, "stopReason") == "refusal" or (is_cut_off and not was_answered):
@@ -199,6 +217,7 @@ class Conversation:
     def _end(self, ending: Ending, failure: Failure | None = None) -> None:
         turn, self._turn = self._turn, None
         assert turn is not None
+        self.steers.end_turn()
         self._requests.withdraw_all()
         self._requests.allowed.clear()
         if turn.sent or (ending is Ending.STOPPED and not turn.prompted):

@@ -49,6 +49,9 @@ class ToolCalls:
     def jobs(self) -> list[MergedCall]:
         return list(self._jobs.values())
 
+    def is_job(self, wire_id: str) -> bool:
+        return wire_id in self._jobs
+
     def drop_job(self, job: MergedCall) -> None:
         if not job.status.is_over:
             job.verdict, job.stopped = ToolStatus.INTERRUPTED, True

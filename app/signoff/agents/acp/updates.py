@@ -48,6 +48,11 @@ class UpdateTranslator:
     def begin_turn(self) -> None:
         self.progressed, self.has_replied, self.failing, self._run = False, False, False, None
 
+    def end_text(self) -> None:
+        """Text from here on is a new part."""
+        self.release()
+        self._run = None
+
     def take_held(self) -> str:
         """Chat that was kept back because it looks like the reason of a failure, which must be shown only once."""
         held, self._held = self._held, ""

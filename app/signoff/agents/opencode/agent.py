@@ -100,6 +100,7 @@ class OpenCodeAgent(Agent):
             self._reported,
             takes_reasons=True,
             takes_images=True,
+            takes_steers=isinstance(calls, V2Calls),
             # OpenCode 1 must reload for a new key, which would end the turns of the server's other clients.
             takes_keys=connection.server is not None,
         )
@@ -115,6 +116,9 @@ class OpenCodeAgent(Agent):
         if self._is_unused:
             self._tasks.spawn(self._calls.rename(prompt.text))
         self._turns.begin(prompt.id, send, was_kept if prompt.preamble else None)
+
+    def steer(self, prompt: Prompt) -> None:
+        self._turns.steer(prompt)
 
     def compact(self, turn_id: str) -> None:
         self._turns.begin(turn_id, lambda: self._calls.compact(self._calls.model or self._reported))

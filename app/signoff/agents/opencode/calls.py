@@ -155,6 +155,12 @@ class Calls(ABC):
     async def discard_unread(self) -> None:  # noqa: B027
         """Take back a prompt that was stopped before the model got it."""
 
+    async def steer(self, prompt: Prompt) -> None:
+        raise SignoffError("OpenCode 1 cannot be steered")
+
+    async def discard_steers(self) -> None:  # noqa: B027
+        """Take back the steers that the model has not got, an earlier signoff's too."""
+
     @property
     def _path(self) -> str:
         return f"{self.SESSIONS}/{self.translator.session_id}"
@@ -172,6 +178,11 @@ class Calls(ABC):
 def fingerprint(prompt: Prompt) -> str:
     """The part of a message's id by which a later process knows the prompt again."""
     return hashlib.sha256(prompt.id.encode()).hexdigest()[:14]
+
+
+def message_id(prompt: Prompt) -> str:
+    """In OpenCode 2."""
+    return f"msg_{fingerprint(prompt)}"
 
 
 def data_url(attachment: Attachment) -> str:

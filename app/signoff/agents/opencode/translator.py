@@ -20,6 +20,7 @@ from signoff.core.events import (
 )
 from signoff.core.failure import Failure, FailureKind
 from signoff.core.models import ModelChoice, Usage
+from signoff.core.prompts import Prompt
 from signoff.core.redaction import redact
 from signoff.core.requests import Request
 from signoff.core.tools import BackgroundJob, ToolStatus
@@ -93,6 +94,8 @@ class Translator(ABC):
         """The turn ended before the model was done, with no error."""
         self.held: dict[str, Ask] = {}
         self.jobs: dict[str, BackgroundJob] = {}
+        self.steers: dict[str, Prompt] = {}
+        """Those that the server may have and the model has not, by their messages' ids."""
         self.moved: set[str] = set()
         """The sessions to move back before the next prompt."""
         self.tools: dict[str, Tool] = {}
@@ -130,6 +133,7 @@ class Translator(ABC):
         self.since, self.failure, self.cut_short = self._latest, None, False
         self.involved = [self.session_id, *(job for job in self.jobs if job in self.family)]
         self.held.clear()
+        self.steers.clear()
         if not self.jobs:
             self.tools.clear()
 

@@ -13,11 +13,13 @@ from dataclasses import dataclass, field
 from signoff.agents.opencode.calls import Calls
 from signoff.agents.opencode.client import Unreachable, understood
 from signoff.agents.opencode.requests import OpenCodeRequests
+from signoff.agents.opencode.steering import Steers
 from signoff.agents.opencode.sync import SessionSync
 from signoff.agents.opencode.tasks import RETRY_PAUSE, AdapterTasks
 from signoff.agents.port import Emit
-from signoff.core.events import Ending, PreambleLost, PreambleSent, StopNeeded, TurnEnded, TurnStarted
+from signoff.core.events import Ending, PreambleLost, PreambleSent, SteerRefused, StopNeeded, TurnEnded, TurnStarted
 from signoff.core.failure import Failure, SignoffError
+from signoff.core.prompts import Prompt
 
 # How long the event stream may lag behind the server before the turn's end is read from its history.
 _LAG_SECONDS = 2.0
@@ -46,6 +48,7 @@ class TurnTracker:
         self._calls, self._tasks, self._emit = calls, tasks, emit
         self.requests = OpenCodeRequests(calls, tasks, emit)
         self.sync = SessionSync(calls, self.requests, tasks, emit, self._on_busy, self._halt)
+        self._steers = Steers(calls, tasks, emit)
         self.has_run = False
         self._turn: _Run | None = None
         self._next: _Run | None = None
@@ -73,7 +76,14 @@ class TurnTracker:
             turn.starts = 1
         self._tasks.spawn(self._run(turn))
 
+    def steer(self, prompt: Prompt) -> None:
+        if self._next:  # its own prompt waits, and the turn that runs is another
+            asyncio.get_running_loop().call_soon(self._emit, SteerRefused(prompt.id))
+        elif self._turn:
+            self._steers.add(prompt)
+
     def stop(self) -> None:
+        self._steers.close()
         self.requests.recall_consents()
         if self._next:
             self._next.stopped = True
@@ -83,6 +93,7 @@ class TurnTracker:
 
     async def abandon(self) -> None:
         if self._turn or self._calls.translator.jobs:
+            await self._calls.discard_steers()
             await self._calls.interrupt()
             await self.requests.reject_listed(await self.sync.list_requests())
 
@@ -136,6 +147,7 @@ class TurnTracker:
                     if sent := not turn.stopped:
                         self._emit(PreambleSent(turn.id))
                         await turn.send()
+                        self._steers.open()
         except SignoffError as error:
             turn.error = error
         while sent or isinstance(turn.error, Unreachable):
@@ -151,6 +163,7 @@ class TurnTracker:
         ended = TurnEnded(turn.id, *self._outcome(turn))
         if sent and ended.ending is not Ending.DONE and not await self._was_kept(turn):
             self._emit(PreambleLost(turn.id))
+        self._steers.close()
         self._calls.translator.end_turn()
         self._turn, following, self._next = None, self._next, None
         if following:
@@ -183,6 +196,7 @@ class TurnTracker:
         if turn.stopped or not (is_plain or translator.jobs):
             await self._tasks.clear_lane()
             await self.requests.reject_listed(waiting)
+        await self._steers.settle()
         if turn.stopped:
             await self._calls.discard_unread()
         await self.sync.count_costs()

@@ -15,7 +15,7 @@ from signoff.agents.opencode.calls import (
     Calls,
     Invocation,
     data_url,
-    fingerprint,
+    message_id,
     split_model,
     verdict,
 )
@@ -43,6 +43,7 @@ from signoff.core.requests import Answer, PermissionRequest, Reply
 _LIVE_OUTPUT = 64 * 1024
 _STARTING_TRIES = 6
 _MOVING_TRIES = 300
+_STEER = {"signoff": "steer"}
 _MOVING = ("opencode_session_move",)
 # Code Mode's own tools that consult no rule, other than one that turns them off.
 _NEVER_ASKING = ("opencode_session_*", "opencode_worktree_*", "opencode_artifact_*", "opencode_schedule_*", "browser")
@@ -103,6 +104,8 @@ class V2Calls(Calls):
         newest = await self._data(f"/api/session/{resume}/message", limit=1) if resume else []
         self.translator = V2Translator(info["id"], self.base, newest[0]["time"]["created"] if newest else 0)
         self._selected = info.get("agent")
+        if resume:
+            await self.discard_steers()  # they are in the session's held queue
         self.notices += await self.return_home()
         self._project_id = (await self.session(info["id"]))["projectID"]
         await self.apply_choices()
@@ -127,14 +130,13 @@ class V2Calls(Calls):
                 self._applied_model = choice
 
     async def send(self, prompt: Prompt, command: Invocation | None, retry: bool) -> None:
-        files = [{"uri": data_url(attachment), "name": attachment.name} for attachment in prompt.attachments]
-        message_id = f"msg_{fingerprint(prompt)}"
-        if retry and await self._was_read(None if command else message_id):
+        files, key = _files(prompt), message_id(prompt)
+        if retry and await self._was_read(None if command else key):
             # Sending it again would do nothing, since the server knows its id.
             await self.client.send("POST", f"{self._path}/synthetic", {"text": "You were interrupted. Continue."})
         elif command is None:
             text = "\n\n".join(filter(None, [prompt.preamble, prompt.text]))
-            await self.client.send("POST", f"{self._path}/prompt", {"id": message_id, "text": text, "files": files})
+            await self.client.send("POST", f"{self._path}/prompt", {"id": key, "text": text, "files": files})
         else:
             if prompt.preamble:
                 await self.client.send("POST", f"{self._path}/synthetic", {"text": prompt.preamble, "resume": False})
@@ -143,7 +145,17 @@ class V2Calls(Calls):
             await self.client.send("POST", f"{self._path}/command", body, timeout=None)
 
     async def has_message(self, prompt: Prompt) -> bool:
-        return await self._was_read(f"msg_{fingerprint(prompt)}")
+        return await self._was_read(message_id(prompt))
+
+    async def steer(self, prompt: Prompt) -> None:
+        message = {"id": message_id(prompt), "text": prompt.text, "files": _files(prompt), "metadata": _STEER}
+        # With `resume` it would start a turn if ours has just ended.
+        await self.client.send("POST", f"{self._path}/prompt", message | {"delivery": "steer", "resume": False})
+
+    async def discard_steers(self) -> None:
+        for item in await self._data(f"{self._path}/inbox"):
+            if item["type"] == "user" and item["payload"].get("metadata") == _STEER:
+                await self.client.send("DELETE", f"{self._path}/inbox/{item['id']}")
 
     async def compact(self, model: ModelChoice | None) -> None:
         await self.client.send("POST", f"{self._path}/compact")
@@ -310,10 +322,10 @@ class V2Calls(Calls):
                     size, pause = now, 0.2
                     yield (await self._data(path, cursor=max(0, size - _LIVE_OUTPUT), limit=_LIVE_OUTPUT))["output"]
 
-    async def _was_read(self, message_id: str | None) -> bool:
+    async def _was_read(self, key: str | None) -> bool:
         """A command's message has no id of ours, so for one it is enough that the last turn never ended."""
-        if message_id:
-            return any(entry["id"] == message_id for entry in await self._data(f"{self._path}/message", type="user"))
+        if key:
+            return any(entry["id"] == key for entry in await self._data(f"{self._path}/message", type="user"))
         return any(
             entry["type"] in ("user", "assistant") for entry in await self._data(f"{self._path}/message", limit=1)
         )
@@ -331,6 +343,10 @@ class V2Calls(Calls):
                     raise
             await asyncio.sleep(0.5)
         return await self._data(path)
+
+
+def _files(prompt: Prompt) -> list[Json]:
+    return [{"uri": data_url(attachment), "name": attachment.name} for attachment in prompt.attachments]
 
 
 def _value(field: Json, said: Sequence[str]) -> object:

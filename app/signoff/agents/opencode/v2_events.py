@@ -24,6 +24,7 @@ from signoff.core.events import (
     ModelsChanged,
     NoticeRaised,
     RetryScheduled,
+    SteerDelivered,
     TextAdded,
 )
 from signoff.core.failure import Failure
@@ -51,6 +52,8 @@ class V2Translator(Translator):
             self._saw(message["time"]["created"])
             if message["type"] == "assistant":
                 yield from self._replay_reply(session_id, message)
+            elif steer := self.steers.pop(message["id"], None):
+                yield SteerDelivered(steer.id)
             elif message["type"] == "idle" and session_id == self.session_id:
                 self._conclude(message["outcome"], message.get("error"))
 
@@ -124,6 +127,8 @@ class V2Translator(Translator):
                     self._open_text(part_id, part == "reasoning")
                 elif stage == "ended":
                     yield from self._settle_text(part_id, data["text"], part == "reasoning")
+            case ["inbox", "delivered"] if steer := self.steers.pop(data["inboxID"], None):
+                yield SteerDelivered(steer.id)
             case ["execution", "started"]:
                 yield from self.set_busy(True)
             case ["execution", outcome] if kind in _ENDS:

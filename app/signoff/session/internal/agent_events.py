@@ -15,6 +15,7 @@ from signoff.session.internal.modes import Modes
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.preamble import Preamble
 from signoff.session.internal.scheduler import Scheduler
+from signoff.session.internal.steering import Steering
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.values import AgentState
@@ -25,6 +26,7 @@ class AgentEvents:
     _process: AgentProcess
     _approvals: Approvals
     _scheduler: Scheduler
+    _steering: Steering
     _runner: TurnRunner
     _writer: TranscriptWriter
     _checkpoints: LazyCheckpoints
@@ -77,6 +79,9 @@ class AgentEvents:
                 self._runner.note_retry(event)
             case events.PreambleSent(turn_id):
                 self._preamble.sent(turn_id)
+                self._steering.send_waiting()
+            case events.SteerDelivered() | events.SteerRefused():
+                self._steering.follow(event)
             case events.PreambleLost(turn_id):
                 self._preamble.lost(turn_id)
             case events.UsageUpdated(report, subagent):

@@ -25,6 +25,7 @@ from signoff.session.internal.queue import PromptQueue
 from signoff.session.internal.restarts import Restarts
 from signoff.session.internal.rulebook import Rulebook
 from signoff.session.internal.scheduler import Scheduler
+from signoff.session.internal.steering import Steering
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.trust import Trust
 from signoff.session.internal.turn_records import TurnRecords
@@ -72,7 +73,8 @@ class Parts:
             runner, rules, cards, log, checkpoints, stored, notices, tasks, unattended
         )
         attacher = Attacher(workspace.working, rules, log, stored, notices)
-        scheduler = self.scheduler = Scheduler(runner, queue, process, attacher, stored, notices)
+        steering = self.steering = Steering(runner, queue, process, notices)
+        scheduler = self.scheduler = Scheduler(runner, queue, steering, process, attacher, stored, notices)
         modes = self.modes = Modes(process, runner, stored, notices, watchers, tasks, timeouts.loosening)
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
         self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices)
@@ -80,7 +82,8 @@ class Parts:
         # The only two ways back up. Each is called in a step of its own, never from inside a command.
         runner.on_idle = scheduler.advance
         process.listener = AgentEvents(
-            process, approvals, scheduler, runner, writer, checkpoints, preamble, models, modes, stored, notices
+            *(process, approvals, scheduler, steering, runner, writer),
+            *(checkpoints, preamble, models, modes, stored, notices),
         )
 
         self._settle_what_was_open(saved.decided)

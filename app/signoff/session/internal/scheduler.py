@@ -9,13 +9,14 @@ from signoff.core.commands import Stop
 from signoff.core.events import Ending, TurnEnded
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources
-from signoff.core.prompts import Prompt
+from signoff.core.prompts import Prompt, When
 from signoff.core.turn_state import TurnState
 from signoff.core.value import replace
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.attaching import Attacher
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.queue import PromptQueue
+from signoff.session.internal.steering import Steering
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.missing_folder import require_folder
@@ -25,6 +26,7 @@ from signoff.session.missing_folder import require_folder
 class Scheduler:
     _runner: TurnRunner
     _queue: PromptQueue
+    _steering: Steering
     _process: AgentProcess
     _attacher: Attacher
     _stored: StoredSession
@@ -37,7 +39,7 @@ class Scheduler:
         """No turn may begin, because files are being restored or the session is closed."""
         return self._pauses > 0
 
-    async def submit(self, text: str, sources: Sources | None = None) -> None:
+    async def submit(self, text: str, sources: Sources | None = None, when: When = When.AFTER_TURN) -> None:
         """Sends a prompt, or queues it. Raises, with nothing sent, if a file that it mentions cannot be attached.
 
         `sources` says which of its `@` may attach a file. Without it, the user typed them all.
@@ -47,7 +49,21 @@ class Scheduler:
             info = self._process.status.info
             sources = (Source.TYPED,) * text.count("@") if sources is None else sources
             prompt = await self._attacher.attach(prompt, sources, takes_images=info is None or info.takes_images)
-        self._queue.add(prompt)
+        if when is When.NEXT_CALL and self._steering.takes(prompt):
+            self._steering.add(prompt)
+        elif when is When.AFTER_STOP:
+            self._queue.require_room()
+            self._runner.make_way()
+            self._queue.add_first(prompt)
+        else:
+            self._queue.add(prompt)
+        self.advance()
+
+    def stop_for_queue(self) -> None:
+        """Stops the turn, and goes on with the prompts that were waiting."""
+        waiting = {item.prompt.id for item in self._queue.items if not item.held}
+        self._runner.make_way()
+        self._queue.release(waiting)
         self.advance()
 
     def release_queue(self) -> None:

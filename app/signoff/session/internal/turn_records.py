@@ -35,10 +35,12 @@ class TurnRecords:
         return self._stored.record.usage.cost or 0
 
     def add_prompt(self, prompt: Prompt) -> None:
-        names = tuple(file.name for file in prompt.attachments)
-        self._stored.transcript.add(UserMessage(prompt.text, names, prompt.id))
+        self._stored.transcript.add(UserMessage(prompt.text, _file_names(prompt), prompt.id))
         if not self._stored.has_begun:
             self._stored.set_title(one_line(prompt.text.lstrip()[:1000])[:_TITLE_LENGTH])
+
+    def add_steer(self, prompt: Prompt, turn: Turn) -> None:
+        self._stored.transcript.add(UserMessage(prompt.text, _file_names(prompt), turn.id, steered=True))
 
     def begin(self, turn: Turn) -> None:
         self._log.begin_turn(turn.id)
@@ -67,3 +69,7 @@ class TurnRecords:
         finally:
             self.counting -= 1
             self._watchers.changed()
+
+
+def _file_names(prompt: Prompt) -> tuple[str, ...]:
+    return tuple(file.name for file in prompt.attachments)

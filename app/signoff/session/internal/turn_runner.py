@@ -87,6 +87,7 @@ class TurnRunner:
         """Goes on with a turn that an agent died with."""
         self._machine.handle(BeginTurn(lost.id))
         self._begin(lost.id, lost.prompt, lost.state, lost.attempt + 1)
+        self._set_turn(replace(self._current, last_steer=lost.last_steer))
         self.deliver()
 
     def compact(self) -> None:
@@ -134,6 +135,12 @@ class TurnRunner:
         self.apply(Stop())
         self._queue.hold()
 
+    def make_way(self) -> None:
+        """Stops the turn. What is released in the queue from here on is sent when it has ended."""
+        self.stop()
+        if self.turn:
+            self._set_turn(replace(self.turn, makes_way=True))
+
     def end_agent(self) -> None:
         """Ends an agent that does not confirm a Stop."""
         self._process.drop(0)
@@ -152,6 +159,10 @@ class TurnRunner:
         self._unasked.note(call)
         if self.turn and is_action(call):
             self._step(TurnEvent.ACT)
+
+    def note_steered(self, prompt: Prompt) -> None:
+        self._records.add_steer(prompt, self._current)
+        self._set_turn(replace(self._current, last_steer=prompt))
 
     def note_retry(self, retry: RetryScheduled) -> None:
         if self.turn:
@@ -211,7 +222,9 @@ class TurnRunner:
             self._step(TurnEvent.SEND)
             self.last_heard = time.monotonic()
             preamble = joined(self._preamble.offer(turn.id, is_repeat=is_repeat), turn.prompt.preamble)
-            self._process.agent.prompt(replace(turn.prompt, preamble=preamble), retry=is_repeat)
+            # An agent tells a repeat by the last message that it has.
+            prompt = replace(turn.last_steer or turn.prompt, id=turn.id, preamble=preamble)
+            self._process.agent.prompt(prompt, retry=is_repeat)
 
     def _follow_decision(self, settled: Settled) -> None:
         self.last_heard = time.monotonic()
@@ -269,6 +282,7 @@ class TurnRunner:
         self._stop_waiting()
         for call in self._writer.interrupt_tools():
             self.note_unasked(call)
+        self._queue.end_steers(hold=isinstance(cause, AgentExited))
         if isinstance(cause, AgentExited):
             self._process.drop(0)
             self._preamble.agent_died(self._current.id)
@@ -315,9 +329,11 @@ class TurnRunner:
             self.failed = turn if ending is Ending.FAILED else None
         self._set_turn(None)
         self._notices.suggest(recovery if self.failed else None)
-        if ending is not Ending.DONE and turn.state is not TurnState.DENYING:
+        if ending is not Ending.DONE and turn.state is not TurnState.DENYING and not turn.makes_way:
             self._queue.hold()
         if ending is Ending.STOPPED and turn.state in (TurnState.CANCELLED, TurnState.UNSENT):
-            self._notices.notify(Level.INFO, "Stopped before the prompt was sent")
+            assert turn.prompt
+            self._queue.add_first(replace(turn.prompt, id=uuid.uuid4().hex), held=True)
+            self._notices.notify(Level.INFO, "Stopped before the prompt was sent, so it is held in the queue")
         self._records.end(turn, ending)
         asyncio.get_running_loop().call_soon(self.on_idle)

@@ -1,6 +1,7 @@
-"""The draft in `$EDITOR`, and the queue."""
+"""The draft in `$EDITOR`, the other ways to send it, and the queue."""
 
 from signoff.core.mentions import Source, after_edit
+from signoff.core.prompts import Steer, When
 from signoff.core.text import one_line
 from signoff.session.session import Session
 from signoff.tui.command import Group, command
@@ -9,6 +10,9 @@ from signoff.tui.external_editor import edit_text
 from signoff.tui.flash import Flash
 from signoff.tui.flows import Flows
 from signoff.tui.focus import Focus, TabFocus
+from signoff.tui.keymap import Keymap
+from signoff.tui.submitting import Submitting
+from signoff.tui.tabs import Tabs
 from signoff.tui.user_terminal import UserTerminal
 from signoff_widgets.dialogs.picker import Picker, Row
 
@@ -23,18 +27,47 @@ async def edit_draft(composer: Composer, focus: TabFocus, terminal: UserTerminal
     composer.editor.set_draft(edited, after_edit(before, sources, edited, new=Source.UNSURE))
 
 
-@command("queue", Group.PROMPT, "Edit or drop queued prompts", "ctrl+x q", slash="/queue")
-async def edit_queue(session: Session, composer: Composer, flows: Flows, flash: Flash) -> None:
-    empty = "Nothing is queued. Enter during a turn queues a prompt."
-    if not session.view.queue:
-        flash(empty)
-        return
+@command(
+    "send_later", Group.PROMPT, "Queue the draft for after this turn", "ctrl+x enter", short="queue", holds_keys=True
+)
+async def send_later(tabs: Tabs, submitting: Submitting, composer: Composer, flash: Flash) -> None:
+    if composer.editor.draft.strip():
+        await submitting.submit(tabs.current, When.AFTER_TURN)
+    else:
+        flash("Type a prompt first")
+
+
+@command(
+    "stop_and_send",
+    Group.PROMPT,
+    "Stop the turn, and send the draft or else the queue",
+    "ctrl+x s",
+    short="stop and send",
+    holds_keys=True,
+)
+async def stop_and_send(tabs: Tabs, submitting: Submitting, session: Session, composer: Composer, flash: Flash) -> None:
+    if composer.editor.draft.strip():
+        await submitting.submit(tabs.current, When.AFTER_STOP)
+    elif session.view.has_prompt_to_send:
+        session.stop_for_queue()
+    else:
+        flash("Type a prompt first")
+
+
+@command("queue", Group.PROMPT, "Edit or drop queued prompts", "ctrl+x q", slash="/queue", short="edit queue")
+async def edit_queue(session: Session, composer: Composer, flows: Flows, flash: Flash, keymap: Keymap) -> None:
+    empty = f"Nothing is queued. {keymap.label('send_later')} during a turn queues a prompt."
 
     def rows() -> list[Row]:
         return [
-            Row(item.prompt.id, one_line(item.prompt.text[:300]), "held" if item.held else "queued")
+            Row(item.prompt.id, one_line(item.prompt.text[:300]), item.state)
             for item in session.view.queue
+            if item.steer is not Steer.SENT
         ]
+
+    if not rows():
+        flash("The agent has that message already: Stop takes it back" if session.view.queue else empty)
+        return
 
     def drop(key: str, row: Row | None) -> None:
         if row:

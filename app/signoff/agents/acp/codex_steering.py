@@ -1,0 +1,102 @@
+"""Works out when a steer reached Codex's model, which Codex does not say in version 1 of the protocol.
+
+It reads its steers between two model calls, and reports its usage after each call and its tools. So output that follows
+such a report comes from a model that has them. A turn that ends before that output leaves it open, and the history
+decides.
+"""
+
+from collections.abc import Awaitable, Callable
+
+from signoff.agents.acp.connection import Connection
+from signoff.agents.acp.steering import Steer, Steers
+from signoff.agents.acp.wire import Json, content_text, fields, text
+from signoff.agents.port import Emit
+from signoff.core.events import Level, NoticeRaised
+from signoff.core.failure import SignoffError
+
+_OUTPUT = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
+_HISTORY = ("user_", "agent_", "tool_call", "plan")
+
+
+class CodexSteers(Steers):
+    def __init__(
+        self,
+        connection: Connection,
+        session_id: str,
+        emit: Emit,
+        load: Callable[[], Awaitable[None]],
+        is_job: Callable[[str], bool],
+    ) -> None:
+        """`load` has the agent replay its history. `is_job` knows the calls that may report meanwhile."""
+        super().__init__(connection, session_id, emit)
+        self._load = load
+        self._is_job = is_job
+        self._reports_due: dict[Steer, int] = {}
+        """For each that Codex took, how many reports of usage come before the call that has it."""
+        self._has_output = False
+        """Since the last report. Without any, a steer makes Codex begin the call anew, and report nothing."""
+        self._is_failing = False
+        self._said: list[str] = []
+        """The texts of the turn's prompt and of its delivered steers."""
+        self._replayed: list[str] | None = None
+
+    def begin_turn(self, prompt: list[Json]) -> None:
+        super().begin_turn(prompt)
+        self._reports_due, self._has_output, self._is_failing = {}, False, False
+        self._said = [text(block, "text") for block in prompt[:1]]
+
+    def hear(self, method: str, params: Json) -> bool:
+        if method != "session/update" or text(params, "sessionId") not in ("", self._session_id):
+            return False
+        update = fields(params, "update")
+        kind = text(update, "sessionUpdate")
+        if self._replayed is not None:
+            if kind == "user_message_chunk":
+                self._replayed.append(content_text(update.get("content")))
+            is_live = kind == "tool_call_update" and self._is_job(text(update, "toolCallId"))
+            return kind.startswith(_HISTORY) and not is_live
+        if status := text(update, "_meta", "codex", "threadStatus", "type"):
+            self._is_failing = status == "systemError"
+            if status == "active":
+                self._note_begun()
+        elif kind == "usage_update":
+            self._has_output = False
+            self._reports_due = {steer: max(0, due - 1) for steer, due in self._reports_due.items()}
+        elif kind == "tool_call" and text(update, "kind") == "think":
+            self._reports_due = dict.fromkeys(self._reports_due, 1)  # a compaction, which is no call of the turn
+            self._has_output = True
+        elif kind in _OUTPUT and not self._is_failing:
+            self._has_output = True
+            for steer in [steer for steer, due in self._reports_due.items() if not due]:
+                self._deliver(steer)
+        return False
+
+    def _note_taken(self, steer: Steer) -> None:
+        self._reports_due[steer] = int(self._has_output)
+
+    def _deliver(self, steer: Steer) -> None:
+        self._reports_due.pop(steer, None)
+        self._said.append(_words(steer))
+        super()._deliver(steer)
+
+    async def _find_out(self) -> None:
+        replayed = self._replayed = []
+        try:
+            await self._load()
+        except SignoffError as error:
+            what = "Codex could not say whether the model got your last message"
+            self._emit(NoticeRaised(Level.WARNING, what, str(error.failure), "It is treated as not sent."))
+            return
+        finally:
+            self._replayed = None
+        unsure = list(self._with_agent)
+        expected = [*self._said, *map(_words, unsure)]
+        history = [words for words in replayed if words in expected]
+        while unsure and history[-len(expected) :] != expected:
+            del unsure[-1], expected[-1]
+        for steer in unsure:
+            self._deliver(steer)
+
+
+def _words(steer: Steer) -> str:
+    return text(steer.blocks[0], "text")

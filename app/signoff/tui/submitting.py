@@ -1,0 +1,58 @@
+"""Gives a tab's draft to its session as a prompt."""
+
+import asyncio
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import partial
+
+from signoff.core.failure import SignoffError
+from signoff.core.mentions import Source, Sources
+from signoff.core.prompts import SLASH_COMMAND, When
+from signoff.session.opening import remember_agent
+from signoff.session.services import Services
+from signoff.tui.completers import slash_commands
+from signoff.tui.flows import Flows
+from signoff.tui.keymap import Keymap
+from signoff.tui.tab import Tab
+
+AS_TEXT = "To send this as text, start with a space."
+NOT_OPEN_YET = "The new session is not open yet: what you type moves there"
+
+
+@dataclass(eq=False)
+class Submitting:
+    _flows: Flows
+    _keymap: Keymap
+    _services: Services
+
+    async def submit(self, tab: Tab, when: When) -> None:
+        text, sources = tab.editor.draft, tab.editor.sources
+        slash = SLASH_COMMAND.fullmatch(text)
+        if tab.composer.is_opening_another:
+            raise SignoffError(NOT_OPEN_YET)
+        if tab.composer.is_shell_command or (slash and slash[1] in self._keymap.slash_commands):
+            raise SignoffError("This is a command, which Enter runs", remedy=AS_TEXT)
+        if slash and not tab.composer.pasted_first:
+            self._require_known(tab, slash[1])
+        await tab.session.submit(text, sources, when)
+        tab.composer.take(text, sources)
+        if Source.PASTED in sources:
+            self._flows.start(partial(_explain_pasted_mention, tab, text, sources))
+        tab.transcript.follow()
+        remember_agent(self._services, tab.session.view.record.agent)
+
+    def _require_known(self, tab: Tab, name: str) -> None:
+        known = slash_commands(tab.session, self._keymap)
+        synonym = self._keymap.synonyms.get(name)
+        near = [synonym] if synonym else get_close_matches(name, known, 1, 0.7)
+        # Until the agent is ready its own commands are unknown, so only a near miss of ours is held back.
+        if name not in known and (near or tab.session.view.agent.is_ready):
+            why = f"Did you mean {near[0]}?" if near else "Type / to see them all."
+            raise SignoffError(f"There is no command {name}", why, AS_TEXT)
+
+
+async def _explain_pasted_mention(tab: Tab, text: str, sources: Sources) -> None:
+    from signoff.workspace.attachments import first_pasted_mention
+
+    if name := await asyncio.to_thread(first_pasted_mention, text, sources, tab.session.view.workspace.working):
+        tab.flash(f"{name} was not attached: its @ was pasted, and only a typed one attaches")
