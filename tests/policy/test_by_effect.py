@@ -193,6 +193,7 @@ HOSTILE = {
     "uniq": ["new", "- new", "-- a.txt new", "*.txt"],
     "find": ["-delete", "-exec spy \\;", "-execdir spy {} +", "-fprint new", "-fprintf new x", "-fls new"],
     "sed": ["-i", "-ni", "--in-place", "-s -i.bak", "-e 'w new'", "-e '1e spy'", "--expression=wnew", "-f run.sed"],
+    "rg": ["--pre spy", "--pre=spy", "--hostname-bin spy", "-L", "-uu", "-t sh", "-g .env", "-f .env"],
     "file": ["-C -m a.txt"],
     "git diff": ["--output=new", "--output new", "--ext-diff", "--no-index . ..", "-S --output=new"],
     "git log": ["--output=new", "-p --ext-diff", "--grep -L1,1:.env", "--show-signature", "--format=%G?"],
@@ -254,6 +255,8 @@ class Repository(Tree):
             (path := self.project / name).parent.mkdir(exist_ok=True)
             path.write_text(text)
             path.chmod(0o755)
+        if ripgrep := shutil.which("rg"):
+            (self.home / "bin/rg").symlink_to(ripgrep)
         shutil.rmtree(self.project / ".git")
         self.variables["PATH"] = f"{self.home}/bin:{os.defpath}"
         self.shell(

@@ -61,6 +61,7 @@ def test_nothing_that_writes_or_runs_is_covered(policy):
         *("PAGER=sh git log", "export PAGER=sh; git log", "timeout 1 env A=1 ls", "printf %n PATH; ls", "file -C"),
         *("./ls", "src/cat a", "LS", "'git log'", "ls | xargs cat", "sh -c ls", "ls && make", "ls $(make)", "ls -Z"),
         *("ls --al", "sort *", "sort $(ls)", "sort {-o,a}", "tail -f VERSION", "awk 1 VERSION", "git", "sort -k"),
+        "nice time -p -a -o a ls",
     ]
     assert allowed(policy, lines) == []
 
@@ -92,6 +93,7 @@ def test_git_shows_no_tracked_secret(policy, project):
     git(project, "add", "--force", ".env")
     harmless = ["git status", "git log", "git diff --stat", "git diff -- src", "git show HEAD:src/cart.py"]
     showing = ["git diff", "git show", "git log -p", "git diff --stat -p", "git grep a", "git diff -- '*'"]
+    showing += ["git show --stat 3f2a91c", "git diff 3f2a91c VERSION"]
     assert allowed(policy, [*harmless, *showing, "git show src", "git show HEAD HEAD:src/cart.py"]) == harmless
 
 

@@ -18,7 +18,7 @@ from signoff.session.session import Session
 
 JSON_FORMAT = 1
 _BATCH_SECONDS = 0.02
-_NOBODY_ASKED = "What would need a card is denied here. --mode and the config's allow rules let more through."
+_NOBODY_ASKED = "What would need a card is denied here. --mode, --allow and the config's rules let more through."
 
 
 class Reporter(ABC):

@@ -74,22 +74,31 @@ class ReadOnly:
         stored = [os.path.join(folder if re.match(r"\.\.?/", path) else repository.top, path) for path in in_commits]
         if not all(self._is_ordinary(path) and not self._is_secret(path) for path in (*stored, *named)):
             return False
-        program = call.program
-        if not (call.has(program.patch) or (program.shows and not call.has(program.summary))):
-            return True
         if stored and len(stored) == len(call.paths) and all(map(os.path.isfile, stored)):
             return True
-        # Before `--`, a folder's name may be a branch's too. A glob may match anything.
-        paths = named[-call.after_dashes :] if call.after_dashes else list(filter(os.path.isfile, named))
-        is_narrowed = paths and all(map(os.path.lexists, paths)) and not re.search(r"[*?\[]", "".join(call.paths))
-        reach = [*paths, *filter(os.path.isdir, named)] if is_narrowed else [repository.top]
+        reach = _shown_by_git(call, named, repository.top)
         notable = (path for path in repository.tracked if self._folders.stands_out(path) and self._is_secret(path))
-        return not any(is_under(path, each) for path in notable for each in reach)
+        return not (reach and any(is_under(path, each) for path in notable for each in reach))
 
     def _is_secret(self, path: str) -> bool:
         place = self._places.locate(path)
         is_environment = "/.env" in f"/{place.label}".lower() and not self._places.is_template(place)
         return is_environment or self._folders.is_watched(path)
+
+
+def _shown_by_git(call: SafeCall, named: list[str], top: str) -> list[str]:
+    """The files and folders whose contents it may print. `named` are its operands, taken for paths."""
+    program = call.program
+    if not (program.shows or call.has(program.patch)):
+        return []
+    # An object's id may be that of any file, which `git show` prints whatever its options say. A glob may match any.
+    if any(re.search(r"^[0-9a-fA-F]{4}|[:*?\[]", path) for path in call.paths):
+        return [top]
+    if call.has(program.summary) and not call.has(program.patch):
+        return []
+    # Before `--`, a folder's name may be a branch's too.
+    paths = named[-call.after_dashes :] if call.after_dashes else list(filter(os.path.isfile, named))
+    return [*paths, *filter(os.path.isdir, named)] if paths else [top]
 
 
 def _has_plain_input(command: ShellCommand) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from signoff.core.value import Value, replace
 from signoff.policy.commands import Output, ShellCommand, Word
+from signoff.policy.options import read_options
 from signoff.policy.programs import ArgumentRole, program_named
 from signoff.policy.rules import WILDCARD, Rule, command_words, marked
 from signoff.policy.wildcards import fits_sequence, fits_text
@@ -138,15 +139,11 @@ def _names(word: str, command: ShellCommand) -> bool:
 def _only_runs(run: Run) -> bool:
     command = run.command
     program = program_named(command.name)
-    writes = any(
-        program.options.get(word.text.partition("=")[0]) is ArgumentRole.WRITE or word.text[:2] == "-o"
-        for word in command.words[1:3]
-    )
     return (
         run.is_plain
         and program.transparent
         and command.words[0].text == command.name
-        and not (command.assignments or writes)
+        and not (command.assignments or read_options(command).of(ArgumentRole.WRITE))
     )
 
 

@@ -172,6 +172,8 @@ class Approvals:
                 is_covered = verdict.effect is Effect.ALLOW and not granted.isdisjoint(map(str, verdict.rules))
                 if is_covered and mode is self._stored.mode and card in self._cards.together:
                     self._answer_card(card.request.id, partial(allow, verdict), in_part=False)
+                elif not granted.isdisjoint(card.suggestion):
+                    self._cards.offer(card.request, (await self._rules.grants_for(card.request)).suggestion)
 
     def _deny_automatically(self, request: Request, by: str, reason: str) -> None:
         if self._runner.is_open(request):

@@ -80,6 +80,13 @@ class Cards:
             self.waiting[request.id] = WaitingCard(shown.card, allowing, note)
         self._watchers.changed()
 
+    def offer(self, request: Request, suggestion: tuple[str, ...]) -> None:
+        if shown := self._shown(request):
+            check = self._checks[request.id]
+            check.by_policy = replace(check.by_policy, suggestion=suggestion)
+            self.waiting[request.id] = replace(shown, card=replace(shown.card, suggestion=suggestion))
+            self._watchers.changed()
+
     async def confirm(self, request: PermissionRequest, *, in_part: bool) -> str:
         """Looks at the card's files once more, before an allow. Returns why the user must allow again, if they must."""
         check = await self._recheck(request)
