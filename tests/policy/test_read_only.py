@@ -43,6 +43,7 @@ def test_the_commands_with_which_models_look_around_are_covered(policy, project)
         ),
         *("cd src && ls", f"cat {project}/README.md", "cat ~/shop/VERSION", 'ls; echo "exit $?"', "timeout 5 ls"),
         *("printf '%s\\n' ---; ls || true", "git rev-parse --abbrev-ref HEAD", "git ls-files | wc -l"),
+        "test -f README.md && echo there",
     ]
     assert allowed(policy, lines) == lines
     assert allowed(policy, lines, []) == []
