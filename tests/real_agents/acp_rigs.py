@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 
 from signoff.agents.adapters import make_agent
 from signoff.agents.catalogue import CATALOGUE, custom_spec
-from tests.fakes.scripted_model import tool
+from tests.fakes.scripted_model import Step, tool
 from tests.real_agents.install import NEWER_NODE, PINS
 from tests.real_agents.opencode_rigs import OpenCode1, OpenCode2
 from tests.real_agents.rig import Rig
@@ -20,6 +21,12 @@ class AcpRig(Rig):
 
     def make_agent(self):
         return make_agent(self.spec, self.environment, self.data)
+
+    def told_of(self, ending):
+        """The path in the home folder that the model was last told of, by a pattern for its end."""
+        return re.findall(rf"{re.escape(str(self.home))}/[\w./-]*/{ending}", json.dumps(self.model.requests[-1].body))[
+            -1
+        ]
 
     def write_config(self, name, content):
         (self.home / name).parent.mkdir(exist_ok=True)
@@ -81,6 +88,10 @@ class Codex(AcpRig):
         escalated = {"sandbox_permissions": "require_escalated", "justification": "The job needs it"}
         return tool("exec_command", {"cmd": command} | escalated | options)
 
+    def propose(self, plan):
+        """The steps with which the model ends its planning. The model must have been called in the planning mode."""
+        return [Step(f"<proposed_plan>\n{plan}\n</proposed_plan>\n")]
+
 
 class Claude(AcpRig):
     name = pin = "claude"
@@ -111,6 +122,9 @@ class Claude(AcpRig):
     def shell(self, command, **options):
         return tool("Bash", {"command": command, "description": "A part of the job"} | options)
 
+    def propose(self, plan):
+        return [self.write(self.told_of(r"plans/[\w-]+\.md"), plan), tool("ExitPlanMode", {})]
+
 
 class Gemini(AcpRig):
     name = pin = "gemini"
@@ -140,6 +154,9 @@ class Gemini(AcpRig):
 
     def shell(self, command, **options):
         return tool("run_shell_command", {"command": command} | options)
+
+    def propose(self, plan):
+        return [self.write(self.told_of("plans") + "/p.md", plan), tool("exit_plan_mode", {"plan_filename": "p.md"})]
 
 
 class Vibe(AcpRig):

@@ -21,6 +21,8 @@ class PermissionRequest(Value):
     """The agent takes a deny of one request as a deny of every open one in the same group."""
     obstacle: str = ""
     """Why no allow of ours can be sent, if none can."""
+    plan: str | None = None
+    """In Markdown, if the agent asks to stop planning and carry this out. Only the user answers such a request."""
 
 
 class Choice(Value):
@@ -43,6 +45,10 @@ class QuestionRequest(Value):
 
 
 Request = PermissionRequest | QuestionRequest
+
+
+def is_plan(request: Request) -> bool:
+    return isinstance(request, PermissionRequest) and request.plan is not None
 
 
 class Allow(Value):

@@ -151,6 +151,8 @@ class TranscriptWriter:
         elif call.id not in self._tools:
             call = replace(call, status=ToolStatus.DONE)
         self._write(index, ToolUse(call, decision=decision, warning=self._line(index).warning))
+        if isinstance(request, PermissionRequest) and request.plan:
+            self._keep_plan(request.plan.strip())
 
     def note_stop(self) -> None:
         self._stopped |= self._unfinished
@@ -172,6 +174,12 @@ class TranscriptWriter:
     def forget_tools(self) -> None:
         """A new agent process may use the same tool ids again."""
         self._tools.clear()
+
+    def _keep_plan(self, plan: str) -> None:
+        """A plan outlasts its card as a reply, unless the agent has just sent it as one."""
+        recent = self._transcript.blocks[-_PLAN_REACH:]
+        if not any(isinstance(block, AgentText) and not block.reasoning and plan in block.text for block in recent):
+            self._transcript.add(AgentText(plan))
 
     def _goes_beyond_allow(self, index: int, call: ToolCall) -> bool:
         """The agent was allowed one thing, and now reports another under the same call."""

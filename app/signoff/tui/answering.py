@@ -10,7 +10,8 @@ from textual.events import Key
 from signoff.core.cards import Card
 from signoff.core.guard import TYPING_PAUSE, AnswerGuard, Ignored
 from signoff.core.mentions import Source
-from signoff.core.requests import QuestionRequest
+from signoff.core.modes import Mode
+from signoff.core.requests import QuestionRequest, is_plan
 from signoff.tui.flows import Flows
 from signoff.tui.focus import Focus
 from signoff.tui.keymap import Keymap
@@ -22,6 +23,7 @@ from signoff_widgets.dialogs.allowing import Allowing
 from signoff_widgets.keys import TerminalKey, typed_text
 
 _LETTERS = ("y", "n", "r", "a", "d", "h")
+_PLAN_LETTERS = ("y", "e", "n", "r", "d")
 _NEVER_ALLOW = ("deny", "n", "r", "d", "enter")
 """These work on a card that the window cuts off."""
 
@@ -114,6 +116,7 @@ class Answering:
         text = typed_text(event)
         card = tab.card.card
         assert card
+        letters = _PLAN_LETTERS if is_plan(card.request) else _LETTERS
         if event.key == "tab":
             tab.focus_state.move(Focus.PROMPT)
         elif event.key == "enter" and tab.card.reason_open:
@@ -122,7 +125,7 @@ class Answering:
             pass
         elif event.key == "enter":
             tab.card.hint(f"Enter never answers: {self._keymap.label('allow')} does")
-        elif text and text in _LETTERS and not isinstance(card.request, QuestionRequest):
+        elif text and text in letters and not isinstance(card.request, QuestionRequest):
             await self._letter(tab, card, text, event)
         else:
             return False
@@ -134,6 +137,8 @@ class Answering:
             self._swallowed = letter, event.time
         elif letter == "y":
             tab.session.allow(card.request.id)
+        elif letter == "e" and is_plan(card.request):
+            tab.session.allow(card.request.id, go_on_in=Mode.EDITS)
         elif letter == "n":
             self._deny(tab, card)
         elif letter == "r":

@@ -8,8 +8,9 @@ from textual.strip import Strip
 
 from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, as_described
-from signoff.core.requests import PermissionRequest, QuestionRequest, Request
+from signoff.core.requests import PermissionRequest, QuestionRequest, Request, is_plan
 from signoff.core.tools import Action, ChangeKind
+from signoff_widgets.card.plan import formatted_plan
 from signoff_widgets.diff.headings import file_heading, file_name, line_counts
 from signoff_widgets.diff.lines import diff_lines
 from signoff_widgets.drawing.exact import CONTINUED, PAGE, exact_height, exact_rows, labelled, revealed, sentences
@@ -46,6 +47,8 @@ def card_diffs(card: Card) -> Sequence[FileDiff]:
 def card_title(card: Card, styles: Styles) -> Strip:
     if isinstance(card.request, QuestionRequest):
         return span("Question", styles.strong)
+    if is_plan(card.request):
+        return span("Go on with this plan?", styles.strong)
     diffs = card_diffs(card)
     if not diffs or not _is_only_edit(card.request):
         return span(_TITLES[card.request.action], styles.strong)
@@ -68,7 +71,7 @@ def request_lines(card: Card, width: int, styles: Styles) -> Stack:
     if request.subagent:
         parts.append(_fact("Asked by subagent", request.subagent, width, styles))
     if isinstance(request, PermissionRequest):
-        parts += _subject(request, card, width, styles)
+        parts += _plan(request, width, styles) if is_plan(request) else _subject(request, card, width, styles)
     if len(diffs) > 1:
         parts += [*(file_heading(diff, width, styles, listed=True) for diff in diffs), [span("")]]
     return Stack.of(*parts)
@@ -109,6 +112,14 @@ def _subject(request: PermissionRequest, card: Card, width: int, styles: Styles)
         language = "json" if request.detail.startswith(("{", "[")) else None
         parts.append(_verbatim(request.detail, language, "", width, styles))
     return parts
+
+
+def _plan(request: PermissionRequest, width: int, styles: Styles) -> list[Sequence[Strip]]:
+    parts: list[Sequence[Strip]] = [sentences(request.detail, styles.warning, width, styles)] if request.detail else []
+    if not (request.plan and request.plan.strip()):
+        return parts or [sentences("The agent sent no text with it.", styles.warning, width, styles)]
+    formatted = formatted_plan(request.plan, width, styles)
+    return [*parts, formatted or _verbatim(request.plan, "markdown", "", width, styles)]
 
 
 def _fact(label: str, value: str, width: int, styles: Styles) -> list[Strip]:

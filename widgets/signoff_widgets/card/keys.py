@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 
 from signoff.core.cards import Card
+from signoff.core.requests import is_plan
 from signoff_widgets.card.questions import QuestionForm
 from signoff_widgets.drawing.frame import Hint
 
@@ -21,6 +22,8 @@ class CardKeys(Enum):
 
 def permission_hints(card: Card, keys: CardKeys, labels: Mapping[str, str], together: int) -> list[Hint]:
     """`together` is how many requests can be read and allowed as one."""
+    if is_plan(card.request):
+        return _plan_hints(keys, labels)
     batch = [(labels["together"], f"Read all {together}")] if together > 1 and labels["together"] else []
     if keys is not CardKeys.FOCUSED:
         return _from_outside([(labels["allow"], "Allow"), (labels["deny"], "Deny"), *batch], "More", keys, labels)
@@ -37,6 +40,14 @@ def question_hints(form: QuestionForm, keys: CardKeys, labels: Mapping[str, str]
         return [*answers, ("Enter", "Done typing")]
     moves = [("↑↓", "Move"), ("Space", "Tick"), *[("←→", "Question")] * form.has_several]
     return [*answers, *moves, BACK, (labels["stop"], "Stop")]
+
+
+def _plan_hints(keys: CardKeys, labels: Mapping[str, str]) -> list[Hint]:
+    if keys is not CardKeys.FOCUSED:
+        answers = [(labels["allow"], "Go on in ask"), (labels["deny"], "Keep planning")]
+        return _from_outside(answers, "In edits, more", keys, labels)
+    answers = [("y", "Go on in ask"), ("e", "Go on in edits"), ("n", "Keep planning"), ("r", "Say what to change")]
+    return [*answers, ("d", "View"), BACK, (labels["stop"], "Stop")]
 
 
 def _from_outside(answers: list[Hint], more: str, keys: CardKeys, labels: Mapping[str, str]) -> list[Hint]:

@@ -10,7 +10,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from signoff.core.cards import Card
-from signoff.core.requests import QuestionRequest
+from signoff.core.requests import QuestionRequest, is_plan
 from signoff.core.text import count, one_line
 from signoff_widgets.card.content import card_lines, card_title, request_lines, suggestion_lines
 from signoff_widgets.card.keys import BACK, DEFAULT_LABELS, CardKeys, permission_hints, question_hints
@@ -306,7 +306,8 @@ class CardView(Scrolled):
             field = shown.reason.draw(width - label.cell_length, styles, active=focused)
             rows += [frame.rule(), frame.row(Strip.join([label, field]))]
             if focused:
-                return rows + frame.bottom([("Enter", "Deny with this reason"), ("Esc", "Back")])
+                verb = "Keep planning" if is_plan(shown.card.request) else "Deny"
+                return rows + frame.bottom([("Enter", f"{verb} with this reason"), ("Esc", "Back")])
         if shown.form:
             hints = question_hints(shown.form, self.keys, labels)
         else:

@@ -22,11 +22,15 @@ class Quirks(Value):
     expands_arguments: bool = False
     """It does so in the arguments of a slash command."""
     unlisted_commands: frozenset[str] = frozenset()
+    plan_files: str = ""
+    """Where in the home folder it drafts its plans, unasked, as a regular expression."""
 
 
 _BY_NAME = {
-    "claude": Quirks(folder_arguments=(), expands_mentions=True),
-    "gemini": Quirks(title_is_command=True, embedding_drops_images=True),
+    "claude": Quirks(folder_arguments=(), expands_mentions=True, plan_files=r"\.claude/plans/[^/]+\.md"),
+    "gemini": Quirks(
+        title_is_command=True, embedding_drops_images=True, plan_files=r"\.gemini/tmp/[^/]+(/[^/]+)?/plans/[^/]+\.md"
+    ),
     "vibe": Quirks(expands_mentions=True),
     "codex": Quirks(commands_survive_stop=True),
     "opencode": Quirks(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct, field
 
+from signoff.agents.acp import plans
 from signoff.agents.acp.changes import described_changes, replaces_every_match
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json, at, content_text, fields, first_text, integer, items, shown, text
@@ -75,6 +76,8 @@ class MergedCall(Struct):
     has_raw_input: bool = False
     is_mcp: bool = False
     was_asked: bool = False
+    has_proposed: bool = False
+    """It asked to go on with a plan."""
     locations: list[str] = field(default_factory=list)
     diffs: list[object] = field(default_factory=list)
     content: str = ""
@@ -156,6 +159,10 @@ class MergedCall(Struct):
     def as_tool_call(self) -> ToolCall:
         action, reading = self._account()
         footprint = reading.footprint
+        title = plans.TITLE if self.has_proposed else self._subject(action, footprint)
+        if self._drafts_plan(action, footprint):
+            action, title = Action.OTHER, "Draft the plan"
+            footprint = Footprint(paths=footprint.changed_paths, tool=footprint.tool, inert=True)
         status = self.verdict or (ToolStatus.PENDING if self.asking else self.status)
         if status is ToolStatus.FAILED and self.exit_code and not self.verdict:
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
@@ -165,7 +172,7 @@ class MergedCall(Struct):
         call = ToolCall(
             self.id,
             action,
-            self._subject(action, footprint),
+            title,
             status,
             head_and_tail(detail, OUTPUT_LIMIT),
             output,
@@ -182,6 +189,7 @@ class MergedCall(Struct):
         is_aside = text(asked, "kind") == "other" and self.kind not in ("", "other")
         self.merge(asked | {"status": None} | ({"kind": None} if is_aside else {}))
         self.was_asked = True
+        self.has_proposed = self._proposes_plan()
         if (unquoted := _only_word(text(self.arguments, "command"))) and unquoted in told:
             # Codex may leave on the quotes that it gave `bash -c`.
             self.asked_arguments = self.asked_arguments | {"command": unquoted}
@@ -196,7 +204,30 @@ class MergedCall(Struct):
             action, footprint = Action.OTHER, replace(footprint, changes=(), reads=(), paths=paths)
         detail = "\n".join(filter(None, self._details(action, replace(reading, footprint=footprint), grant)))
         subject = self._subject(action, footprint)
-        return PermissionRequest(request_id, action, subject, self.id, self.subagent, footprint, detail)
+        request = PermissionRequest(request_id, action, subject, self.id, self.subagent, footprint, detail)
+        if not self._proposes_plan():
+            return request
+        return plans.as_request(request, text(self.arguments, "plan") or self.content, self.arguments, self._plan_file)
+
+    @property
+    def _plan_file(self) -> str:
+        file = plans.named_file(self.title) if self.kind != "execute" else ""
+        return file if plans.is_plan_file(file, self.base.home, self.quirks.plan_files) else ""
+
+    def _proposes_plan(self) -> bool:
+        """A call that would also run, change or fetch something is judged as that."""
+        action, reading = self._account()
+        footprint = reading.footprint
+        if action is not Action.OTHER or self.is_mcp or footprint.commands or footprint.changes or footprint.urls:
+            return False
+        return bool(self._plan_file) or plans.proposes(self.name, self.kind, self.arguments, self.content)
+
+    def _drafts_plan(self, action: Action, footprint: Footprint) -> bool:
+        """A write to the agent's own plan file is a part of planning, and no edit that `plan` failed to stop."""
+        paths = footprint.changed_paths
+        if action is not Action.EDIT or self.was_asked or footprint.commands or not paths:
+            return False
+        return all(plans.is_plan_file(path, self.base.home, self.quirks.plan_files) for path in paths)
 
     def _account(self) -> tuple[Action, Reading]:
         """What the call is, by its arguments first and by its kind second."""

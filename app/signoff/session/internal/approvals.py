@@ -14,7 +14,8 @@ from signoff.core.cards import Card
 from signoff.core.commands import AllowRequest, AnswerQuestion, DenyRequest
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.requests import NO_SCREEN, USER, Decision, Outcome, PermissionRequest, Request
+from signoff.core.modes import Mode
+from signoff.core.requests import NO_SCREEN, USER, Decision, Outcome, PermissionRequest, Request, is_plan
 from signoff.core.text import one_line
 from signoff.core.turns import Input
 from signoff.policy.rules import Effect, parse_rule
@@ -22,6 +23,7 @@ from signoff.processes.tasks import Tasks
 from signoff.session.internal.cards import Cards
 from signoff.session.internal.decision_log import DecisionLog, unrecorded
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
+from signoff.session.internal.modes import Modes
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.rulebook import Rulebook
 from signoff.session.internal.stored_session import StoredSession
@@ -40,6 +42,7 @@ class Approvals:
     _cards: Cards
     _log: DecisionLog
     _checkpoints: LazyCheckpoints
+    _modes: Modes
     _stored: StoredSession
     _notices: Notices
     _tasks: Tasks
@@ -59,13 +62,17 @@ class Approvals:
                 self._tasks.spawn(self._decide(request))
         self._send_denials()
 
-    def allow(self, request_id: str, grant: tuple[str, ...] = (), *, for_project: bool = False) -> None:
-        """Allows a card's request, and saves the rules in `grant`."""
+    def allow(
+        self, request_id: str, grant: tuple[str, ...] = (), *, for_project: bool = False, go_on_in: Mode = Mode.ASK
+    ) -> None:
+        """Allows a card's request, and saves the rules in `grant`. After a plan, the mode becomes `go_on_in`."""
 
         async def allow(request: PermissionRequest) -> bool:
             if not await self._clear(request, Decision(Outcome.ALLOWED, USER)):
                 return False
             self.apply(AllowRequest(request.id, USER))
+            if is_plan(request):
+                self._modes.go_on(go_on_in)
             if grant:
                 await self._rules.grant(grant, for_project=for_project)
                 await self._allow_covered(grant)
@@ -110,7 +117,7 @@ class Approvals:
     async def _decide(self, request: Request) -> None:
         while self._runner.is_open(request):
             async with self._in_order:
-                if not isinstance(request, PermissionRequest):
+                if not isinstance(request, PermissionRequest) or is_plan(request):
                     await self._ask(request, ())
                     return
                 try:

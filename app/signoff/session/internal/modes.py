@@ -57,6 +57,11 @@ class Modes:
         self._announced = mode
         self._watchers.changed()
 
+    def go_on(self, mode: Mode) -> None:
+        """Called as a plan is allowed. The agent then leaves its planning mode within the turn, whichever it is."""
+        self.set(mode)
+        self._replanned_in = None
+
     def connect(self) -> None:
         """Called when the agent has become ready, in its asking mode."""
         if self._process.agent and self._stored.mode is Mode.PLAN:

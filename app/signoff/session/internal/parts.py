@@ -69,13 +69,13 @@ class Parts:
             *(machine, process, answers, records, log, unasked, writer, queue, preamble, models),
             *(stored, notices, watchers, tasks, timeouts.stop),
         )
+        modes = self.modes = Modes(process, runner, stored, notices, watchers, tasks, timeouts.loosening)
         approvals = self.approvals = Approvals(
-            runner, rules, cards, log, checkpoints, stored, notices, tasks, unattended
+            runner, rules, cards, log, checkpoints, modes, stored, notices, tasks, unattended
         )
         attacher = Attacher(workspace.working, rules, log, stored, notices)
         steering = self.steering = Steering(runner, queue, process, notices)
         scheduler = self.scheduler = Scheduler(runner, queue, steering, process, attacher, stored, notices)
-        modes = self.modes = Modes(process, runner, stored, notices, watchers, tasks, timeouts.loosening)
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
         self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices)
 

@@ -1,0 +1,48 @@
+"""How agents draft a plan, and ask to go on with it."""
+
+import os
+import re
+
+from signoff.agents.acp.wire import Json, shown, text
+from signoff.core.requests import PermissionRequest
+from signoff.core.tools import OUTPUT_LIMIT, Action, Footprint
+
+TITLE = "Proposed plan"
+_GEMINI_ASKS = "Requesting plan approval for: "
+_OWN_ARGUMENTS = ("plan", "planFilePath")
+
+
+def is_plan_file(path: str, home: str, pattern: str) -> bool:
+    """`pattern` is that of the agent's quirks."""
+    return bool(pattern and re.fullmatch(f"{re.escape(home.rstrip('/'))}/{pattern}", os.path.normpath(path)))
+
+
+def named_file(title: str) -> str:
+    """Gemini's request holds only the name of the plan's file."""
+    return title.removeprefix(_GEMINI_ASKS) if title.startswith(_GEMINI_ASKS) else ""
+
+
+def proposes(name: str, kind: str, arguments: Json, content: str) -> bool:
+    """Claude and Codex pass the plan as an argument. The protocol's own example has it as the call's content."""
+    has_plan = name == "ExitPlanMode" or bool(text(arguments, "plan") or content)
+    return kind == "switch_mode" and name != "EnterPlanMode" and has_plan
+
+
+def as_request(asked: PermissionRequest, plan: str, arguments: Json, file: str) -> PermissionRequest:
+    """`file` holds the plan, if the request does not."""
+    detail = shown({key: value for key, value in arguments.items() if key not in _OWN_ARGUMENTS})
+    if file:
+        plan, detail = _read(file)
+    footprint = Footprint(tool=asked.footprint.tool, inert=True)
+    return PermissionRequest(asked.id, Action.OTHER, TITLE, asked.tool_id, asked.subagent, footprint, detail, plan=plan)
+
+
+def _read(file: str) -> tuple[str, str]:
+    """The plan, and what keeps it from being shown whole."""
+    try:
+        with open(os.open(file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as opened:
+            data = opened.read(OUTPUT_LIMIT + 1) or b""
+    except (OSError, ValueError) as error:
+        return "", f"The plan could not be read: {error}"
+    rest = f"The plan is too long to show. The rest is in {file}" if len(data) > OUTPUT_LIMIT else ""
+    return data[:OUTPUT_LIMIT].decode(errors="replace"), rest

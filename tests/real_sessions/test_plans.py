@@ -1,0 +1,63 @@
+"""From a plan to the work, on the real agents that ask to go on."""
+
+import pytest
+
+from signoff.core.events import Level
+from signoff.core.modes import Mode
+from signoff.core.transcript import Notice
+from tests.fakes.scripted_model import ScriptedModel, Step
+from tests.real_agents.registry import RIGS, each
+from tests.real_agents.talk import Talk, talking
+from tests.session.harness import blocks, decisions, said
+
+ASKING = {"claude": {"default"}, "gemini": {"default"}, "codex": {"read-only", "default"}}
+
+
+def own_modes(talk):
+    options = talk.session._parts.process.agent._live.settings.options
+    return {options.current("mode"), options.current("collaboration")} - {None}
+
+
+@pytest.mark.parametrize("name", each([name for name in ASKING if name in RIGS]))
+async def test_a_plan_is_kept_stopped_and_then_carried_out_in_ask_and_in_edits(name, tmp_path):
+    with ScriptedModel() as model:
+        rig = RIGS[name](tmp_path, model)
+        async with talking(rig, mode=Mode.PLAN) as whole:
+            session = whole.session
+            await whole.turn(Step("Looking."))
+
+            async def propose(title, *then):
+                talk = Talk(rig, whole.bench, session)
+                model.reset()
+                session.set_mode(Mode.PLAN)
+                await talk.turn(Step("Looking."))
+                await talk.send(*rig.propose(f"# {title}\n\n1. Do **it**"), *then)
+                request = (await talk.card()).request
+                assert request.plan.strip() == f"# {title}\n\n1. Do **it**"
+                return talk, request.id
+
+            for mode in (Mode.ASK, Mode.EDITS):
+                path = whole.new_path()
+                talk, plan = await propose(f"In {mode}", rig.write(path, "x\n"), Step("Written."))
+                session.allow(plan, go_on_in=mode)
+                await talk.until(lambda plan=plan: plan not in session.view.open_requests)
+                assert (session.view.mode, session.view.agent_mode_lags) == (mode, False)
+                if mode is Mode.ASK:
+                    assert (await talk.allow()).footprint.changed_paths == (str(path),)
+                await talk.idle()
+                by = "you" if mode is Mode.ASK else "mode edits"
+                assert (path.read_text(), decisions(talk)) == ("x\n", ["allowed by you", f"allowed by {by}"])
+                assert (own_modes(talk), said(talk).count(f"# In {mode}")) == (ASKING[name], 1)
+
+            talk, plan = await propose("Too long")
+            session.deny(plan, "Make it shorter")
+            await talk.until(lambda: "Make it shorter" in model.requests[-1].conversation)
+            await talk.idle()
+            assert session.view.mode is Mode.PLAN and "plan" in own_modes(talk)
+
+            talk, plan = await propose("Stopped", rig.write(path := whole.new_path(), "x\n"))
+            session.allow(plan, go_on_in=Mode.EDITS)
+            session.stop()
+            await talk.idle()
+            assert session.view.mode is Mode.PLAN and "plan" in own_modes(talk) and not path.exists()
+            assert [notice for notice in blocks(whole, Notice) if notice.level is not Level.INFO] == []
