@@ -110,7 +110,7 @@ async def test_a_file_that_stops_being_ignored_is_never_deleted(session, project
     await paths_after(session, {".gitignore": "", ".env": "mine, and changed\n", "made.txt": "x"})
     result = await session.undo()
     assert set(everything(project)) == {".gitignore", ".env", "build/out"}
-    assert result.conflicts[0] == ".env: ignored or elsewhere before; by `make`"
+    assert result.conflicts[0] == ".env: by `make`; ignored or elsewhere before"
 
 
 async def test_files_moved_in_from_elsewhere_are_never_deleted(session, project, tmp_path):

@@ -102,3 +102,25 @@ def test_a_change_on_both_sides_is_never_made_twice(top, new_top, bottom, new_bo
     except Conflict:
         return
     assert merged == new_top + _fence + new_bottom
+
+
+async def test_what_was_undone_is_no_later_change_to_the_same_lines(session, project):
+    async def whole_session():
+        review = await session.history.review(True)
+        assert [file.label for file in review.files] == [""]
+        return changed_lines(review)["a.txt"]
+
+    put(project, {"a.txt": "0\n"})
+    for text in "123":
+        async with session.turn():
+            await session.write("a.txt", f"{text}\n")
+    await session.undo()
+    await session.undo()
+    assert await whole_session() == ["-0", "+1"]
+    await session.redo()
+    assert await whole_session() == ["-0", "+2"]
+    async with session.turn():
+        await session.write("a.txt", "4\n")
+    assert await whole_session() == ["-0", "+4"]
+    await session.history.revert(await session.history.review(True), 0, None)
+    assert (project / "a.txt").read_text() == "0\n"

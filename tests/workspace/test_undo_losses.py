@@ -46,7 +46,7 @@ async def test_the_packed_form_of_a_large_file_stays(open_session, project, remo
         await session.history.close()
         (project / "dump.sql").unlink()
         session = open_session()
-    assert "dump.sql.gz: may be all that is left of dump.sql; by `gzip`" in (await session.undo()).conflicts
+    assert "dump.sql.gz: by `gzip`; may be all that is left of dump.sql" in (await session.undo()).conflicts
     assert set(everything(project)) == {"dump.sql.gz"}
 
 

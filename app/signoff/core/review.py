@@ -1,6 +1,6 @@
 """What review and undo show."""
 
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 
 from signoff.core.diffs import FileDiff
 from signoff.core.tools import ChangeKind
@@ -80,12 +80,26 @@ class UndoPlan(Value):
         return frozenset(file.key for file in self.files if file.group.is_ticked and not file.problem)
 
 
+class Scope(StrEnum):
+    TURN = "last turn"
+    SESSION = "whole session"
+    UNCOMMITTED = "uncommitted"
+    BRANCH = "against branch"
+
+    @property
+    def is_from_git(self) -> bool:
+        """Such a review holds everyone's changes, of which the checkpoints know nothing, so it reverts none."""
+        return self in (Scope.UNCOMMITTED, Scope.BRANCH)
+
+
 class Review(Value):
     """Each diff leads to the file as it is, so its new line numbers are those on disk."""
 
-    whole_session: bool
+    scope: Scope
     files: tuple[ChangedFile, ...] = ()
     entries: tuple[int, ...] = ()
+    ref: str = ""
+    """What `Scope.BRANCH` compares with."""
 
 
 class UndoResult(Value):

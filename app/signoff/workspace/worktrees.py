@@ -13,6 +13,7 @@ from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.workspace import disk
 from signoff.workspace.git import Git, nul_split
 from signoff.workspace.repository import git_folder, root_of, shared_git_folder, small_text
+from signoff.workspace.users_git import without_filters
 
 _BRANCHES = "refs/heads/"
 # Ignored folders that a tool makes again. Any other ignored file, such as an `.env`, may be work.
@@ -73,13 +74,6 @@ async def reconnect(project: Path, directory: Path) -> None:
     await in_thread(repair)
 
 
-def _without_filters(git: Git) -> Git:
-    keys = nul_split(git.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", accept=(0, 1)))
-    if odd := [key for key in keys if "=" in key]:
-        raise SignoffError("git was not run", f"The repository's setting {odd[0]} cannot be switched off.")
-    return git.setting({key: "false" if key.endswith(".required") else "" for key in keys})
-
-
 def _create(processes: ProcessGroup, project: Path, data: Path, name: str) -> Worktree:
     if (root := root_of(project)) is None:
         raise SignoffError("", f"{project} is not in a git repository.", "Run `git init` and commit, or do without.")
@@ -96,7 +90,7 @@ def _create(processes: ProcessGroup, project: Path, data: Path, name: str) -> Wo
         if _BRANCHES + prefix + slug not in taken and _claim(home / slug):
             break
     try:
-        _without_filters(git).run("worktree", "add", "--quiet", "-b", prefix + slug, str(home / slug), "HEAD")
+        without_filters(git).run("worktree", "add", "--quiet", "-b", prefix + slug, str(home / slug), "HEAD")
     except SignoffError:
         disk.remove_empty_folders(home / slug, home)
         raise
@@ -117,7 +111,7 @@ def _remove(processes: ProcessGroup, project: Path, directory: Path, branch: str
     root = root_of(directory) if directory.is_dir() else None
     if root is None or not (root / ".git").is_file():
         return f"{directory} is no longer a worktree"
-    inside = _without_filters(Git(processes, root))
+    inside = without_filters(Git(processes, root))
     # Looking into a submodule would run its own filters. git refuses to remove a worktree that has one.
     listing = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
     entries = nul_split(inside.run("status", *listing, "--ignore-submodules=dirty"))

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from signoff.core.failure import SignoffError
-from signoff.core.review import Review
+from signoff.core.review import Review, Scope
 from signoff_widgets.review.screen import ReviewScreen
 from tests.widgets.review.samples import changed, confirm
 from tests.widgets.stage import stage
@@ -18,9 +18,9 @@ class FakeHistory:
         self.may_answer = asyncio.Event()
         self.may_answer.set()
 
-    async def load(self, whole_session):
+    async def load(self, scope, ref):
         await self.may_answer.wait()
-        return Review(whole_session, self.files + (changed("earlier.py"),) * whole_session)
+        return Review(scope, self.files + (changed("earlier.py"),) * (scope is Scope.SESSION), ref=ref)
 
     async def revert(self, review, file, hunk):
         await self.may_answer.wait()
@@ -130,3 +130,19 @@ async def test_a_review_that_cannot_be_loaded_says_why():
         app.open(ReviewScreen(refuse, refuse, refuse))
         app.send("r", "e", "c", "n")
         assert "git was not found." in await app.look()
+
+
+async def test_keys_reach_what_is_uncommitted_and_a_branch_where_comments_work_and_reverts_do_not():
+    history = FakeHistory()
+    async with stage() as app:
+        await history.open(app)
+        assert "Review  uncommitted" in await confirm(app, "u")
+        assert "Only the changes of this session can be reverted" in await confirm(app, "R")
+        await confirm(app, "b")
+        await confirm(app, "b")
+        app.send(*"dev", "enter")
+        assert "Review  against dev" in await app.look()
+        await write_comment(app, "why")
+        assert "Review  last turn" in await confirm(app, "w")
+        await confirm(app, "ctrl+s")
+        assert (history.calls, app.results) == ([], ["Comments on your changes:\n\ncart.py\nwhy"])

@@ -13,7 +13,7 @@ from signoff_widgets.drawing.strips import fit, span, spread
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.window import Window
 
-_LETTERS = {ChangeKind.CREATE: "A ", ChangeKind.DELETE: "D "}
+_LETTERS = {ChangeKind.CREATE: "A ", ChangeKind.DELETE: "D ", ChangeKind.RENAME: "R "}
 _HEADINGS = {
     Group.COMMAND: "While a command ran",
     Group.HELD: "Perhaps the only copy",

@@ -1,4 +1,4 @@
-"""The review of a turn or a session: read the diffs, revert what is wrong, comment on the rest."""
+"""The review of a turn, a session or a branch: read the diffs, revert what is wrong, comment on the rest."""
 
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -7,8 +7,8 @@ from textual.events import Key
 from textual.strip import Strip
 
 from signoff.core.failure import SignoffError
-from signoff.core.review import ChangedFile, Group, Review
-from signoff.core.text import count, reveal
+from signoff.core.review import ChangedFile, Group, Review, Scope
+from signoff.core.text import count, one_line, reveal
 from signoff.core.tools import ChangeKind
 from signoff_widgets.dialogs.ask_text import AskText
 from signoff_widgets.dialogs.confirm import Confirm
@@ -22,6 +22,12 @@ from signoff_widgets.review.comments import Comments, commented_spot
 
 _FILE_STEPS = {"right_square_bracket": 1, "tab": 1, "right": 1, "left_square_bracket": -1, "shift+tab": -1, "left": -1}
 _KEYS_HELD = 1000
+_NO_CHANGES = {
+    Scope.TURN: "The last turn has no changes.",
+    Scope.SESSION: "This session has no changes.",
+    Scope.UNCOMMITTED: "Everything is committed.",
+    Scope.BRANCH: "Nothing has changed since the last commit in common.",
+}
 
 
 class ReviewScreen(ChangesScreen[str]):
@@ -29,14 +35,17 @@ class ReviewScreen(ChangesScreen[str]):
 
     def __init__(
         self,
-        load: Callable[[bool], Awaitable[Review]],
+        load: Callable[[Scope, str], Awaitable[Review]],
         revert: Callable[[Review, int, int | None], Awaitable[object]],
         edit: Callable[[str, int], Awaitable[object]],
+        scope: Scope = Scope.TURN,
+        ref: str = "",
     ) -> None:
         """`edit` gets a path relative to the project, and a line counted from 1."""
         super().__init__(line_cursor=True)
         self._load, self._revert, self._edit = load, revert, edit
-        self._review = Review(whole_session=False)
+        self._review = Review(scope, ref=ref)
+        self._ref = ref
         self._comments = Comments()
         self.on_comments: Callable[[str], None] = lambda prompt: None
         """Gets the comments so far, a half-typed one included."""
@@ -47,7 +56,7 @@ class ReviewScreen(ChangesScreen[str]):
         self.empty_text = "Reading the changes…"
 
     def on_mount(self) -> None:
-        self._refresh_after(None, whole_session=False)
+        self._refresh_after(None)
 
     def press(self, event: Key) -> None:
         """Keys wait for the diff that they are meant for. Esc waits only for a change to a file."""
@@ -58,9 +67,15 @@ class ReviewScreen(ChangesScreen[str]):
 
     def take_key(self, event: Key) -> None:
         self.message = ""
-        file = self.list.current
+        file, scope = self.list.current, self._review.scope
         if event.key == "w":
-            self._refresh_after(None, not self._review.whole_session)
+            self._switch(Scope.SESSION if scope is Scope.TURN else Scope.TURN)
+        elif event.key == "u":
+            self._switch(Scope.UNCOMMITTED)
+        elif event.key == "b" and scope is Scope.BRANCH:
+            self._ask_for_branch()
+        elif event.key == "b":
+            self._switch(Scope.BRANCH)
         elif event.key == "q":
             self.cancel()
         elif event.key == "ctrl+s" and self._comments:
@@ -97,6 +112,19 @@ class ReviewScreen(ChangesScreen[str]):
         self.view.set_comments(self._comments.on(self.list.current.diff) if self.list.current else {})
         super().show_diff(from_top=from_top)
 
+    def _switch(self, scope: Scope) -> None:
+        self._review = Review(scope, ref=self._ref if scope is Scope.BRANCH else "")
+        self._refresh_after(None)
+
+    def _ask_for_branch(self) -> None:
+        def answered(name: str | None) -> None:
+            if name is not None:
+                self._ref = name.strip()
+                self._switch(Scope.BRANCH)
+
+        text = "A branch, tag or commit. Leave it empty for the main branch."
+        self.app.push_screen(AskText("Compare with", text), answered)
+
     def _step_hunk(self, direction: int) -> None:
         before, files = self.view.hunk, self.list.files
         self.view.step_hunk(direction)
@@ -106,6 +134,9 @@ class ReviewScreen(ChangesScreen[str]):
                 self.view.go_to(DiffAnchor(0, len(files[index].diff.hunks) - 1))
 
     def _ask_to_revert(self, file: ChangedFile, hunk: int | None) -> None:
+        if self._review.scope.is_from_git:
+            self.message = "Only the changes of this session can be reverted: w shows them."
+            return
         if file.problem:
             self.message = f"This file cannot be reverted: {file.problem}."
             return
@@ -123,7 +154,7 @@ class ReviewScreen(ChangesScreen[str]):
 
         def answered(choice: str | None) -> None:
             if choice:
-                self._refresh_after(lambda: self._revert(review, index, hunk), review.whole_session)
+                self._refresh_after(lambda: self._revert(review, index, hunk))
 
         self.app.push_screen(Confirm("Revert", f"{question}{doubt}\n/redo brings it back.", {"y": "Revert"}), answered)
 
@@ -132,7 +163,7 @@ class ReviewScreen(ChangesScreen[str]):
             self.message = "This file was deleted."
         else:
             line = max(1, self.view.place.number if self.view.place else 1)
-            self._refresh_after(lambda: self._edit(file.diff.path, line), self._review.whole_session)
+            self._refresh_after(lambda: self._edit(file.diff.path, line))
 
     def _comment(self, file: ChangedFile) -> None:
         if self.view.place is None:
@@ -153,22 +184,23 @@ class ReviewScreen(ChangesScreen[str]):
         dialog.on_change = lambda text: self.on_comments(preview(text))
         self.app.push_screen(dialog, answered)
 
-    def _refresh_after(self, change: Callable[[], Awaitable[object]] | None, whole_session: bool) -> None:
+    def _refresh_after(self, change: Callable[[], Awaitable[object]] | None) -> None:
         self._is_busy, self._is_changing = True, change is not None
-        self.run_worker(self._work(change, whole_session))
+        self.run_worker(self._work(change))
 
-    async def _work(self, change: Callable[[], Awaitable[object]] | None, whole_session: bool) -> None:
+    async def _work(self, change: Callable[[], Awaitable[object]] | None) -> None:
         try:
             if change:
                 await change()
         except SignoffError as error:
             self.message = str(error.failure)
         self._is_changing = False
+        scope, ref = self._review.scope, self._review.ref
         try:
-            self._review = await self._load(whole_session)
-            self.empty_text = "This session has no changes." if whole_session else "The last turn has no changes."
+            self._review = await self._load(scope, ref)
+            self.empty_text = _NO_CHANGES[scope]
         except SignoffError as error:
-            self._review, self.empty_text = Review(whole_session), str(error.failure)
+            self._review, self.empty_text = Review(scope, ref=ref), str(error.failure)
         self._totals = Strip(line_counts([file.diff for file in self._review.files if file.ours], self.theme_styles))
         self._is_busy = False
         self.show_files(self._review.files)
@@ -181,7 +213,7 @@ class ReviewScreen(ChangesScreen[str]):
 
     def heading(self) -> tuple[Strip, Strip]:
         styles, files = self.theme_styles, self.list.files
-        scope = "  whole session" if self._review.whole_session else "  last turn"
+        scope = "  " + (f"against {one_line(self._review.ref)}" if self._review.ref else self._review.scope)
         parts = [count(len(self._comments), "comment")] * bool(self._comments)
         parts += [f"file {self.list.index + 1:,} of {len(files):,}"] * bool(files)
         corner = "working…" if self._is_busy else " · ".join(parts)
@@ -191,7 +223,11 @@ class ReviewScreen(ChangesScreen[str]):
 
     def hints(self) -> list[Hint]:
         hints = [("^S", f"Send {count(len(self._comments), 'comment')}")] * bool(self._comments)
+        scope = self._review.scope
         if self.list.files:
-            hints += [("c", "Comment"), ("r/R", "Revert hunk/file"), ("e", "Edit"), ("n/p", "Hunk"), ("←→", "File")]
+            reverts = [("r/R", "Revert hunk/file")] * (not scope.is_from_git)
+            hints += [("c", "Comment"), *reverts, ("e", "Edit"), ("n/p", "Hunk"), ("←→", "File")]
             hints.append(("s", "Unified" if self.view.side_by_side else "Split"))
-        return [*hints, ("w", "Last turn" if self._review.whole_session else "Whole session"), ("Esc", "Close")]
+        hints.append(("w", "Whole session" if scope is Scope.TURN else "Last turn"))
+        hints += [("u", "Uncommitted")] * (scope is not Scope.UNCOMMITTED)
+        return [*hints, ("b", "Other branch" if scope is Scope.BRANCH else "Branch"), ("Esc", "Close")]

@@ -77,7 +77,7 @@ class Parts:
         steering = self.steering = Steering(runner, queue, process, notices)
         scheduler = self.scheduler = Scheduler(runner, queue, steering, process, attacher, stored, notices)
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
-        self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices)
+        self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices, services.environment)
 
         # The only two ways back up. Each is called in a step of its own, never from inside a command.
         runner.on_idle = scheduler.advance

@@ -1,11 +1,12 @@
 """Undo, redo and reverts from the review. They change files only while the agent does not, and the agent is told."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.review import Review, SessionTotals, UndoPlan, UndoResult
+from signoff.core.review import Review, Scope, SessionTotals, UndoPlan, UndoResult
 from signoff.core.tools import ChangeKind
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
@@ -26,6 +27,7 @@ class Undo:
     _preamble: Preamble
     _stored: StoredSession
     _notices: Notices
+    _environment: Mapping[str, str]
 
     async def plan(self, *, redo: bool = False) -> UndoPlan:
         self._require_idle()
@@ -39,8 +41,12 @@ class Undo:
     async def apply(self, plan: UndoPlan, ticked: frozenset[str]) -> UndoResult:
         return await self._restore(lambda: self._checkpoints.get().apply(plan, ticked))
 
-    async def review(self, whole_session: bool) -> Review:
-        return await self._checkpoints.get().review(whole_session)
+    async def review(self, scope: Scope, ref: str = "") -> Review:
+        from signoff.workspace.git_review import git_review
+
+        if scope.is_from_git:
+            return await git_review(Path(self._stored.record.directory), self._environment, scope, ref)
+        return await self._checkpoints.get().review(scope is Scope.SESSION)
 
     async def totals(self) -> SessionTotals:
         return await self._checkpoints.get().totals()

@@ -1,6 +1,6 @@
 """`/diff`, `/undo` and `/redo`."""
 
-from signoff.core.review import UndoPlan, UndoResult
+from signoff.core.review import Scope, UndoPlan, UndoResult
 from signoff.session.session import Session
 from signoff.tui.command import Group, command
 from signoff.tui.composer import Composer
@@ -10,15 +10,26 @@ from signoff.tui.flows import Flows
 from signoff.tui.user_terminal import UserTerminal
 from signoff_widgets.transcript.view import TranscriptView
 
+_SCOPES = {"": Scope.TURN, "session": Scope.SESSION, "uncommitted": Scope.UNCOMMITTED}
 
-@command("diff", Group.READING, "Review what the last turn or the session changed", "ctrl+x d", slash="/diff")
-async def diff(session: Session, composer: Composer, terminal: UserTerminal, flows: Flows, flash: Flash) -> None:
+
+@command(
+    "diff",
+    Group.READING,
+    "Review the last turn, the session, what is uncommitted, or a branch",
+    "ctrl+x d",
+    slash="/diff [BRANCH]",
+)
+async def diff(
+    argument: str, session: Session, composer: Composer, terminal: UserTerminal, flows: Flows, flash: Flash
+) -> None:
     from signoff_widgets.review.screen import ReviewScreen
 
     async def edit(path: str, line: int | None) -> None:
         await edit_file(terminal, session.view.workspace.working / path, line)
 
-    screen = ReviewScreen(session.review, session.revert, edit)
+    scope = _SCOPES.get(argument, Scope.BRANCH)
+    screen = ReviewScreen(session.review, session.revert, edit, scope, argument if scope is Scope.BRANCH else "")
     screen.on_comments = composer.keep_comments
     comments = await flows.ask(screen)
     composer.keep_comments("")

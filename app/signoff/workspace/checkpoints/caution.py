@@ -58,4 +58,4 @@ def _removes(row: ChangedFile) -> bool:
 
 
 def _held(row: ChangedFile, why: str) -> ChangedFile:
-    return replace(row, group=Group.HELD, label="; ".join(filter(None, (why, row.label))))
+    return replace(row, group=Group.HELD, label="; ".join(filter(None, (row.label, why))))

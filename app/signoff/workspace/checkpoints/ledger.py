@@ -105,6 +105,11 @@ class Ledger:
         self._db.execute("UPDATE entries SET undone = 1 WHERE id = ?", (entry,))
         self._db.execute("UPDATE entries SET undone = 0 WHERE id = (SELECT target FROM entries WHERE id = ?)", (entry,))
 
+    def undos_of(self, turn: int) -> list[int]:
+        """Those that were not redone."""
+        rows = self._db.execute("SELECT id FROM entries WHERE target = ? AND NOT undone", (turn,))
+        return [number for (number,) in rows]
+
     def entries(self, session: str, store: str, kind: Kind) -> list[Entry]:
         """Oldest first."""
         query = "SELECT id, prompt, undone, turn FROM entries WHERE session = ? AND store = ? AND kind = ? ORDER BY id"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from signoff.core.diffs import Hunk, split_lines
 from signoff.core.failure import SignoffError
-from signoff.core.review import ChangedFile, Group, Review, TurnChanges, UndoResult
+from signoff.core.review import ChangedFile, Group, Review, Scope, TurnChanges, UndoResult
 from signoff.core.text import head_and_tail, one_line
 from signoff.core.tools import ChangeKind
 from signoff.core.value import replace
@@ -37,13 +37,23 @@ def turn_changes(journal: Journal, entry: int) -> TurnChanges:
 def review(journal: Journal, whole_session: bool) -> Review:
     turns = journal.entries(Kind.TURN)
     entries = [turn.id for turn in turns] if whole_session else [turn.id for turn in turns if not turn.is_undone][-1:]
-    steps = journal.steps(entries)
+    steps = _steps_in_force(journal, entries)
     # A second row would repeat each of the agent's files that the user went on to edit.
     shown = (one for one in selections(steps) if one.group is not Group.LATER or one.key == one.path)
     rewinds = (_rewound(journal, selection) for selection in shown)
     files = described(rewinds, lambda one: (one.result, one.current))
     cautioned = with_cautions(journal, entries, steps, map(_opposite, files))
-    return Review(whole_session, tuple(map(_opposite, cautioned)), tuple(entries))
+    scope = Scope.SESSION if whole_session else Scope.TURN
+    return Review(scope, tuple(map(_opposite, cautioned)), tuple(entries))
+
+
+def _steps_in_force(journal: Journal, entries: Sequence[int]) -> list[Step]:
+    """Without those that an undo took back, whose absence would pass for someone's later change to the same lines."""
+    steps = []
+    for entry in entries:
+        undone = {step.path for step in journal.ledger.steps(journal.ledger.undos_of(entry))}
+        steps += [step for step in journal.steps([entry]) if step.path not in undone]
+    return steps
 
 
 def _opposite(file: ChangedFile) -> ChangedFile:
@@ -67,7 +77,7 @@ def revert(journal: Journal, shown: Review, file_index: int, hunk_index: int | N
     what = f"Could not revert {path}"
     if file.problem:
         raise SignoffError(what, f"{file.problem[0].upper()}{file.problem[1:]}.")
-    selection = next((one for one in selections(journal.steps(shown.entries)) if one.key == file.key), None)
+    selection = next((one for one in selections(_steps_in_force(journal, shown.entries)) if one.key == file.key), None)
     one = _rewound(journal, selection) if selection else None
     if one is None or one.problem or one.seen != file.seen:
         raise SignoffError(what, "It changed after this diff was made.", "Look at the new diff, then try again.")

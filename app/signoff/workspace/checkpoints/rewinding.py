@@ -73,7 +73,7 @@ def _group(ours: Sequence[Step]) -> Group:
 def _label(steps: Sequence[Step]) -> str:
     labels = list(dict.fromkeys(step.label for step in steps if step.label))
     label = ", ".join(labels[:_LABELS_SHOWN]) + (", …" if len(labels) > _LABELS_SHOWN else "")
-    return "; ".join(filter(None, (_ARRIVED, label))) if any(step.has_arrived for step in steps) else label
+    return "; ".join(filter(None, (label, _ARRIVED))) if any(step.has_arrived for step in steps) else label
 
 
 def joined(steps: Sequence[Step]) -> tuple[Step, ...]:

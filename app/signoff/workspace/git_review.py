@@ -1,0 +1,242 @@
+"""The difference between a commit of the user's repository and the project's files as they are.
+
+The changed files are added to a throw-away index and object folder. So git converts their line endings and finds their
+renames as a commit would, and nothing in the repository changes.
+"""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from signoff.core.diffs import FileDiff
+from signoff.core.failure import SignoffError
+from signoff.core.review import ChangedFile, Review, Scope
+from signoff.core.tools import ChangeKind
+from signoff.core.value import Value, replace
+from signoff.processes.process_group import ProcessGroup, in_thread
+from signoff.workspace import disk
+from signoff.workspace.checkpoints.rewinding import diff_of
+from signoff.workspace.disk import Content
+from signoff.workspace.git import Git, nul_joined, nul_split
+from signoff.workspace.users_git import users_git
+
+MOST_FILES = 2000
+MOST_BYTES = 24 * disk.MEGABYTE
+"""Files beyond either limit are listed without their lines."""
+_TOO_MANY = "too many changes to show them all"
+_MAIN_BRANCHES = ("main", "master", "origin/HEAD", "origin/main", "origin/master")
+_SUBMODULE = 0o160000
+_UNTRACKED = "??"
+
+
+class _Side(Value):
+    path: str
+    mode: int
+    """Zero where there is no file."""
+    blob: str
+
+    @property
+    def has_blob(self) -> bool:
+        return self.mode not in (0, _SUBMODULE)
+
+
+async def git_review(directory: Path, environment: Mapping[str, str], scope: Scope, ref: str = "") -> Review:
+    """Without `ref`, `Scope.BRANCH` takes the main branch. Only files under `directory` count."""
+    try:
+        return await in_thread(lambda processes: _review(processes, disk.followed(directory), environment, scope, ref))
+    except OSError as error:
+        raise SignoffError("The changes could not be read", str(error), "Check that $TMPDIR has room.") from error
+
+
+def _review(processes: ProcessGroup, directory: Path, environment: Mapping[str, str], scope: Scope, ref: str) -> Review:
+    git = users_git(processes, directory, environment)
+    folder = str(directory.relative_to(git.directory))
+    head = _commit(git, "HEAD")
+    if scope is Scope.BRANCH:
+        ref = ref or _main_branch(git)
+        base = _merge_base(git, ref, head)
+    else:
+        base = head or git.line("hash-object", "-t", "tree", "--stdin")
+    states = _states(git, folder)
+    with tempfile.TemporaryDirectory(prefix="signoff-diff-") as scratch:
+        git = _with_own_index(git, Path(scratch))
+        left_out = _add(git, states)
+        pairs = [pair for pair in _changed(git, base, folder) if pair[1].path not in left_out]
+        diffs = {**dict(_diffs(git, pairs, folder)), **left_out}
+        filters = _filters(git, list(states))
+    if scope is Scope.UNCOMMITTED:
+        shown = {*diffs, *(old.path for old, _ in pairs)}
+        note = "the staged version differs, but the file is as in the last commit"
+        staged = (path for path, state in states.items() if state[0] not in " ?" and path not in shown)
+        diffs |= {path: FileDiff(path, ChangeKind.EDIT, note=note) for path in staged}
+    files = []
+    for path, diff in sorted(diffs.items()):
+        label = "; ".join(filter(None, (_label(states.get(path)), filters.get(path))))
+        name = _within(folder, path)
+        files.append(ChangedFile(name, replace(diff, path=name), label=label))
+    return Review(scope, tuple(files), ref=ref if scope is Scope.BRANCH else "")
+
+
+def _within(folder: str, path: str) -> str:
+    return path.removeprefix(f"{folder}/")
+
+
+def _commit(git: Git, ref: str) -> str:
+    """Empty if `ref` names no single commit."""
+    if ref.startswith("-") or not disk.is_possible(ref):
+        return ""
+    found = git.line("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}", accept=(0, 1, 128))
+    return found if found.isalnum() else ""
+
+
+def _main_branch(git: Git) -> str:
+    if found := next((name for name in _MAIN_BRANCHES if _commit(git, name)), None):
+        return found
+    raise SignoffError("The repository has no branch main or master", remedy="Name the branch to compare with.")
+
+
+def _merge_base(git: Git, ref: str, head: str) -> str:
+    if not head:
+        raise SignoffError(f"Cannot compare with {ref}", "The current branch has no commit yet.")
+    if not (commit := _commit(git, ref)):
+        raise SignoffError(f"There is no branch, tag or commit {ref}", remedy="`git branch --all` lists the branches.")
+    if not (base := git.line("merge-base", commit, head, accept=(0, 1))):
+        raise SignoffError(f"Cannot compare with {ref}", "It shares no commit with the current branch.")
+    return base
+
+
+def _states(git: Git, folder: str) -> dict[str, str]:
+    """The two letters of `git status` for each file, the tracked ones first."""
+    # Looking into a submodule would run its own filters.
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
+    states: dict[str, str] = {}
+    for entry in nul_split(git.run("status", *options, "--", folder)):
+        state, path = entry[:2], entry[3:].removesuffix("/")
+        states[path] = "DA" if path in states else state  # removed from the index, and still on disk
+    return states
+
+
+def _label(state: str | None) -> str:
+    if state is None:
+        return "committed"
+    if state == _UNTRACKED:
+        return "untracked"
+    if "U" in state or state in ("AA", "DD"):
+        return "in conflict"
+    return "not staged" if state[0] == " " else "staged" if state[1] == " " else "staged, and changed since"
+
+
+def _with_own_index(git: Git, scratch: Path) -> Git:
+    index, objects = (git.line("rev-parse", "--git-path", name) for name in ("index", "objects"))
+    with suppress(FileNotFoundError):  # nothing was ever added
+        shutil.copy2(git.directory / index, scratch / "index")
+    (scratch / "objects" / "info").mkdir(parents=True)
+    (scratch / "objects" / "info" / "alternates").write_bytes(os.fsencode(git.directory / objects))
+    settings = {"core.splitIndex": "false", "core.safecrlf": "false", "core.compression": "0", "core.fsync": "none"}
+    return git.having(GIT_INDEX_FILE=scratch / "index", GIT_OBJECT_DIRECTORY=scratch / "objects").setting(settings)
+
+
+def _add(git: Git, states: Mapping[str, str]) -> dict[str, FileDiff]:
+    """Makes the index match the files. Returns a row for each file that it leaves out."""
+    gone: list[str] = []
+    added: list[str] = []
+    left_out: dict[str, FileDiff] = {}
+    room = MOST_BYTES
+    for path, state in states.items():
+        if state[1] == " ":
+            continue
+        status = disk.status_of(git.directory / path)
+        if status is None or state[1] == "D":
+            gone.append(path)
+        elif why := _obstacle(git.directory / path, status, state, room if len(added) < MOST_FILES else -1):
+            is_new = state == _UNTRACKED or state[0] == "A"
+            left_out[path] = FileDiff(path, ChangeKind.CREATE if is_new else ChangeKind.EDIT, note=why)
+        else:
+            added.append(path)
+            room -= status.st_size
+    git.run("update-index", "-z", "--force-remove", "--stdin", feed=nul_joined(gone))
+    git.run("update-index", "-z", "--add", "--remove", "--replace", "--stdin", feed=nul_joined(added))
+    return left_out
+
+
+def _obstacle(path: Path, status: os.stat_result, state: str, room: int) -> str:
+    if stat.S_ISDIR(status.st_mode):
+        return "" if state[1] == "M" else "another repository"
+    if not (stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK))):
+        return "it cannot be read"
+    if status.st_size > disk.FILE_LIMIT:
+        return f"too large to compare, {disk.size_text(status.st_size)}"
+    return _TOO_MANY if status.st_size > room else ""
+
+
+def _changed(git: Git, base: str, folder: str) -> Iterator[tuple[_Side, _Side]]:
+    options = ("--cached", "--raw", "-z", "--find-renames", "--no-ext-diff", "--no-textconv")
+    words = iter(nul_split(git.run("diff-index", *options, "--ignore-submodules=dirty", base, "--", folder)))
+    for head in words:
+        old_mode, new_mode, old_blob, new_blob, letter = head.removeprefix(":").split()
+        old_path = next(words)
+        new_path = next(words) if letter.startswith("R") else old_path
+        yield _Side(old_path, int(old_mode, 8), old_blob), _Side(new_path, int(new_mode, 8), new_blob)
+
+
+def _diffs(git: Git, pairs: Sequence[tuple[_Side, _Side]], folder: str) -> Iterator[tuple[str, FileDiff]]:
+    sizes = _sizes(git, [side.blob for pair in pairs for side in pair if side.has_blob])
+    notes: dict[str, str] = {}
+    wanted: list[str] = []
+    room = MOST_BYTES
+    for number, (old, new) in enumerate(pairs):
+        blobs = [side.blob for side in (old, new) if side.has_blob]
+        if _SUBMODULE in (old.mode, new.mode):
+            notes[new.path] = "a submodule at " + ", then at ".join(side.blob[:10] for side in (old, new) if side.mode)
+        elif any(blob not in sizes for blob in blobs):
+            notes[new.path] = "the repository lacks its content"
+        elif (largest := max((sizes[blob] for blob in blobs), default=0)) > disk.FILE_LIMIT:
+            notes[new.path] = f"too large to compare, {disk.size_text(largest)}"
+        elif (size := sum(sizes[blob] for blob in blobs)) > room or number >= MOST_FILES:
+            notes[new.path] = _TOO_MANY
+        else:
+            wanted += blobs
+            room -= size
+    data = _contents(git, wanted, sizes)
+    for old, new in pairs:
+        if new.path in notes:
+            kind = ChangeKind.EDIT if old.mode and new.mode else ChangeKind.CREATE if new.mode else ChangeKind.DELETE
+            diff = FileDiff(new.path, kind, note=notes[new.path])
+        else:
+            before, after = (Content(data[side.blob], side.mode) if side.mode else None for side in (old, new))
+            diff = diff_of(new.path, before, after)
+        if old.path != new.path:
+            note = "; ".join(filter(None, (f"renamed from {_within(folder, old.path)}", diff.note)))
+            diff = replace(diff, kind=ChangeKind.RENAME, note=note)
+        yield new.path, diff
+
+
+def _sizes(git: Git, blobs: Sequence[str]) -> dict[str, int]:
+    """A partial clone may lack some of them."""
+    listed = git.line("cat-file", "--batch-check=%(objectname) %(objectsize)", feed=_lines(blobs))
+    return {blob: int(size) for blob, size in map(str.split, listed.splitlines()) if size.isdigit()}
+
+
+def _contents(git: Git, blobs: Sequence[str], sizes: Mapping[str, int]) -> dict[str, bytes]:
+    output = git.run("cat-file", "--batch", feed=_lines(blobs))
+    contents, position = {}, 0
+    for blob in blobs:
+        start = output.index(b"\n", position) + 1
+        contents[blob] = output[start : start + sizes[blob]]
+        position = start + sizes[blob] + 1
+    return contents
+
+
+def _lines(blobs: Sequence[str]) -> bytes:
+    return "".join(f"{blob}\n" for blob in blobs).encode()
+
+
+def _filters(git: Git, paths: Sequence[str]) -> dict[str, str]:
+    """For each file that a commit would pass through a program, such as LFS, a warning that we did not."""
+    words = nul_split(git.run("check-attr", "-z", "--stdin", "filter", feed=nul_joined(paths)))
+    named = zip(words[::3], words[2::3], strict=True)
+    return {path: f"shown without its filter {name}" for path, name in named if name not in ("unspecified", "unset")}
