@@ -82,3 +82,11 @@ def test_any_text_is_a_valid_query_and_finds_a_title_equal_to_it(data):
 
     check()
     database.close()
+
+
+async def test_titles_rank_first_and_within_the_limit(store):
+    begin(store, "whole", UserMessage("hello"), title="Fix the rounding", updated=1.0)
+    begin(store, "part", AgentText("a fix"), title="Rounding", updated=2.0)
+    begin(store, "stray", AgentText("fix rounding"), title="Other", updated=3.0)
+    hits = await store.sessions("rounding fix", limit=2)
+    assert [(hit.record.id, hit.in_title) for hit in hits] == [("whole", True), ("part", False)]

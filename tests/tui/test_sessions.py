@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from signoff.core.events import BackgroundChanged
-from signoff.core.failure import SignoffError
+from signoff.core.events import BackgroundChanged, Ending
+from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
 from signoff.core.tools import BackgroundJob
 from signoff.tui.start import Start
@@ -77,11 +77,12 @@ async def test_auto_is_not_inherited(user):
     assert [tab.session.view.mode for tab in user.app.main.tabs.all] == [Mode.AUTO, Mode.ASK]
 
 
-async def test_closing_and_quitting_list_what_they_would_end(user, agent, second):
+async def test_closing_and_quitting_list_what_they_would_end(user, agent, second, monkeypatch):
+    monkeypatch.setattr("signoff_widgets.dialogs.confirm.monotonic", user.clock)
     second.emit(BackgroundChanged((BackgroundJob("j", "npm run dev"),)))
     await user.type(LEADER + "w")
     await user.sees("npm run dev", "the turn of “other”")
-    await user.press("y")
+    await user.press(ENTER)
     await until(lambda: second.closed)
     await user.type(ctrl("q"))
     await user.sees("the turn of “first”")
@@ -151,7 +152,7 @@ async def test_undo_previews_then_restores_the_file_and_the_prompt(user, agent, 
     agent.tool("tool-r")
     agent.end()
     await user.sees("1 file")
-    monkeypatch.setattr("signoff_widgets.review.undo.monotonic", user.clock)
+    monkeypatch.setattr("signoff_widgets.dialogs.confirm.monotonic", user.clock)
     await user.type("/undo" + ENTER)
     await until(lambda: user.app.screen is not user.app.main)
     await user.sees("a.txt")
@@ -230,3 +231,29 @@ async def test_a_hand_over_that_waited_does_not_open_under_the_users_typing(user
     await user.drawn()
     await user.type("en" + ctrl("e"))
     assert user.draft == "and then" and user.session.view.record.agent == "opencode"
+
+
+async def test_the_greeting_is_true_of_the_mode_and_names_the_other_installed_agents(bench, monkeypatch, tmp_path):
+    (tmp_path / "codex-acp").touch(0o755)
+    bench.services.environment["PATH"] = str(tmp_path)
+    async with running(bench.services, bench.project, monkeypatch) as user:
+        await user.sees("In ask mode", "/agent", "also installed: Codex")
+        for mode in Mode:
+            user.session.set_mode(mode)
+            await user.sees(f"In {mode} mode")
+
+
+async def test_tabs_name_their_agent(user, second):
+    await user.sees("1 OpenCode: first ●", "2 OpenCode: other ●")
+
+
+async def test_the_status_is_no_longer_failed_after_a_restart(user, agent, agents):
+    def status():
+        return user.text().split("\n")[-1]
+
+    agent.end(Ending.FAILED, Failure("It broke"))
+    await until(lambda: "failed" in status())
+    await user.type("/restart" + ENTER)
+    await until(lambda: len(agents.made) == 2 and user.session.view.agent.is_ready)
+    await user.drawn()
+    assert "failed" not in status() and user.session.view.can_resend

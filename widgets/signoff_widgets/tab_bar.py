@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rich.cells import cell_len
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
@@ -10,12 +11,27 @@ from textual.widget import Widget
 
 from signoff.core.status import Activity
 from signoff.core.text import one_line
+from signoff.core.value import Value
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import Styles, styles_in
 
 MARKS = {Activity.WORKING: "●", Activity.WAITING: "!", Activity.FAILED: "✗", Activity.DONE: "✓"}
-_WIDEST, _NARROWEST = 40, 8
+_WIDEST, _NARROWEST = 52, 8
+_SHORTEST_TITLE = 8
 _NEW = " + "
+
+
+class TabLabel(Value):
+    title: str
+    activity: Activity
+    agent: str
+    in_worktree: bool
+
+    def aside(self, room: int) -> str:
+        """The agent and the worktree, in the longest form that fits."""
+        agent = one_line(self.agent)
+        forms = [f"{agent} worktree", f"{agent} wt", "wt"] if self.in_worktree else [agent]
+        return next((f"{form}: " for form in forms if cell_len(form) + 2 <= room), "")
 
 
 class TabBar(Widget):
@@ -27,11 +43,11 @@ class TabBar(Widget):
         index: int | None
         """None asks for a new session."""
 
-    _tabs: Sequence[tuple[str, Activity]] = ()
+    _tabs: Sequence[TabLabel] = ()
     _current = 0
     _ends: Sequence[tuple[int, int | None]] = ()
 
-    def show(self, tabs: Sequence[tuple[str, Activity]], current: int) -> None:
+    def show(self, tabs: Sequence[TabLabel], current: int) -> None:
         if (tabs, current) != (self._tabs, self._current):
             self._tabs, self._current = tabs, current
             self.refresh()
@@ -49,7 +65,7 @@ class TabBar(Widget):
         return fit(line, self.size.width).apply_style(self.rich_style)
 
     def _tab(self, index: int, width: int, styles: Styles) -> Strip:
-        (title, activity), current = self._tabs[index], index == self._current
+        tab, current = self._tabs[index], index == self._current
         by_activity = {
             Activity.WAITING: styles.warning + styles.bold,
             Activity.FAILED: styles.bad,
@@ -57,10 +73,13 @@ class TabBar(Widget):
         }
         number = f"{index + 1} " if len(self._tabs) > 1 else ""
         lead = Strip.join([span("▎" if current else " ", styles.accent), span(number or " ", styles.muted)])
-        mark = span(f" {MARKS.get(activity, ' ')} ", by_activity.get(activity, styles.accent))
-        name = span(one_line(title), styles.strong if current else styles.muted)
+        mark = span(f" {MARKS.get(tab.activity, ' ')} ", by_activity.get(tab.activity, styles.accent))
+        name = span(one_line(tab.title), styles.strong if current else styles.muted)
         room = max(1, width - lead.cell_length - mark.cell_length)
-        return Strip.join([lead, fit(name, min(room, name.cell_length)), mark])
+        # The status bar names the agent of a tab that is alone.
+        is_told = len(self._tabs) > 1 or tab.in_worktree
+        aside = span(tab.aside(room - min(name.cell_length, _SHORTEST_TITLE)) * is_told, styles.muted)
+        return Strip.join([lead, aside, fit(name, min(room - aside.cell_length, name.cell_length)), mark])
 
     def on_click(self, event: events.Click) -> None:
         for end, index in self._ends:

@@ -143,7 +143,11 @@ def _add_session_options(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{effect}", action="append", default=[], metavar="RULE", help=about)
     earlier = parser.add_mutually_exclusive_group()
     earlier.add_argument(
-        "-c", "--continue", dest="continue_last", action="store_true", help="resume the last session here"
+        "-c",
+        "--continue",
+        dest="continue_last",
+        action="store_true",
+        help="resume the last tabs here; with run, the last session",
     )
     earlier.add_argument("--resume", metavar="ID", help="resume that session; in DIR, if its folder was renamed")
     parser.add_argument("--worktree", action="store_true", help="work in a new git worktree, on a new branch")

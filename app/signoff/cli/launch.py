@@ -39,6 +39,8 @@ async def first_session(sessions: OpenSessions, options: Namespace, *, unattende
     )
     if options.demo:
         return await sessions.tour(wanted)
+    if options.continue_last and not unattended:
+        return await sessions.reopen_tabs(wanted)
     if options.continue_last:
         return await sessions.resume(await latest_session(sessions.services, wanted.directory), wanted)
     if options.resume is not None:

@@ -40,6 +40,7 @@ async def main(options: Namespace) -> int:
             signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the app still hears of it
         with bugs_go_to(app.fail):
             await app.run_async()
+        sessions.store_tabs()
         resumable = [each for each in sessions.all if not (sessions.is_tour(each) or each.view.is_unused)]
     with suppress(OSError):  # the terminal may have hung up
         for each in resumable:

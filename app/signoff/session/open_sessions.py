@@ -1,19 +1,24 @@
 """Owns the sessions of one signoff process, from their opening to the end of their last process."""
 
 import asyncio
+import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
+from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session import opening
+from signoff.session.last_tabs import last_tabs
 from signoff.session.opening import SessionOptions
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
+from signoff.store.records import TabPlace
 
 # With the watchdog's own time after it, this ends every agent within 3 s of our end.
 _QUITTING_GRACE = 0.8
@@ -29,7 +34,41 @@ class OpenSessions:
         self._closing = Tasks(lambda failure: self.tell(str(failure)))
         self._leaving: dict[str, asyncio.Task[object]] = {}
         self._tours: list[Path] = []
+        self._window = secrets.token_hex(6)
+        self._in_view: Session | None = None
         services.store.on_failure = self._store_failed
+
+    @property
+    def in_view(self) -> Session:
+        return self._in_view if self._in_view and self._in_view in self.all else self.all[0]
+
+    def show(self, session: Session) -> None:
+        self._in_view = session
+        self.store_tabs()
+
+    def store_tabs(self) -> None:
+        """Called by the screen after each change of its tabs, and as it ends."""
+        now = time.time()
+        for position, session in enumerate(self.all):
+            session.place_tab(TabPlace(self._window, position, session is self.in_view, now))
+
+    def close_tab(self, session: Session) -> None:
+        """Unlike the tabs that are open at the end, it is not brought back."""
+        session.place_tab(TabPlace(at=time.time()))
+        self.close(session)
+        self.store_tabs()
+
+    async def reopen_tabs(self, options: SessionOptions) -> Session:
+        """Returns the one that was in view. The options that choose an agent, a model or a mode are for it alone."""
+        tabs = await last_tabs(self.services, options.directory)
+        shown = self._in_view = await self.resume(tabs.in_view, options)
+        for session_id in (each for each in tabs.ids if each != shown.id):
+            try:
+                await self.resume(session_id, SessionOptions(options.directory))
+            except SignoffError as error:
+                shown.notify(Level.WARNING, f"The tab of the session {session_id} was not reopened", str(error))
+        self.all.sort(key=lambda session: tabs.ids.index(session.id))
+        return shown
 
     def find(self, session_id: str) -> Session | None:
         return next((session for session in self.all if session.id == session_id), None)

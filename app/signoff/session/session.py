@@ -78,6 +78,7 @@ class Session:
 
         # The session itself
         self.rename = parts.stored.set_title
+        self.place_tab = parts.stored.set_tab
         self.notify = parts.notices.notify
         self.fail = parts.notices.fail
         self.suggest = parts.notices.suggest

@@ -9,6 +9,16 @@ from signoff.core.transcript import Block
 from signoff.core.value import Value, field
 
 
+class TabPlace(Value):
+    """Where a session last stood on the screen. It is stored at each change, so that it outlasts a kill."""
+
+    window: str = ""
+    """Names one run of the screen. Empty for a session that was closed, or never had a tab."""
+    position: int = 0
+    in_view: bool = False
+    at: float = 0.0
+
+
 class SessionRecord(Value):
     id: str
     directory: str
@@ -26,6 +36,7 @@ class SessionRecord(Value):
     branch: str | None = None
     preamble: str = ""
     """What the model must be told with the next prompt."""
+    tab: TabPlace = TabPlace()
 
     @property
     def project(self) -> str:
@@ -47,6 +58,8 @@ class SavedSession(Value):
 
 class SessionHit(Value):
     record: SessionRecord
+    in_title: bool = False
+    """The title has every term of the query."""
     snippet: str = ""
     """The text around a match, on one line. Empty if only the title matched."""
     block: int | None = None

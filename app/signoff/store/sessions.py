@@ -73,15 +73,17 @@ def search(db: Database, query: str, directory: str | None, limit: int) -> list[
         )
     )
     shown: dict[int, str] = {}
-    for term in sorted(words.terms(query), key=len, reverse=True):  # The longest makes the most telling snippet.
+    terms = sorted(words.terms(query), key=len, reverse=True)  # The longest makes the most telling snippet.
+    for term in terms:
         holding, plain = blocks.sessions_with(db, term) if titles else set(), words.folded(term)
         titles = {n: title for n, title in titles.items() if n in holding or plain in words.folded(title)}
         shown = dict.fromkeys(holding, term) | shown
-    numbers = list(titles)[:limit]
+    in_title = {n: sum(words.folded(term) in words.folded(title) for term in terms) for n, title in titles.items()}
+    numbers = sorted(titles, key=lambda number: -in_title[number])[:limit]
     places: dict[int, tuple[str, int]] = {}
     for term in set(shown.values()):
         places |= blocks.first_matches(db, term, [number for number in numbers if shown.get(number) == term])
-    return [SessionHit(_record(db, number), *places.get(number, ("", None))) for number in numbers]
+    return [SessionHit(_record(db, n), 0 < in_title[n] == len(terms), *places.get(n, ("", None))) for n in numbers]
 
 
 def rename(db: Database, session_id: str, title: str) -> None:

@@ -127,16 +127,19 @@ class Store:
 
     async def abandoned_draft(self, session_id: str) -> str:
         """Empty while the session is live."""
-        if (lock := try_lock(self._lock_path(session_id))) is None:
-            return ""
-        lock.release()
-        return await self._read(lambda db: sessions.draft(db, session_id))
+        return "" if self.is_live(session_id) else await self._read(lambda db: sessions.draft(db, session_id))
+
+    def is_live(self, session_id: str) -> bool:
+        """In any signoff, this one included."""
+        if lock := try_lock(self._lock_path(session_id)):
+            lock.release()
+        return lock is None
 
     async def find(self, id_or_prefix: str) -> SessionRecord:
         return await self._read(lambda db: sessions.find(db, id_or_prefix))
 
     async def sessions(self, query: str = "", directory: str | None = None, limit: int = 200) -> list[SessionHit]:
-        """Newest first. A directory's sessions include those in its worktrees."""
+        """Matches in titles first, then the newest. A directory's sessions include those in its worktrees."""
         return await self._read(lambda db: sessions.search(db, query, directory, limit))
 
     async def rename(self, session_id: str, title: str) -> None:

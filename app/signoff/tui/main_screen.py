@@ -87,7 +87,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def begin(self, *, is_first_run: bool) -> None:
         """Does what can wait until the first frame is up."""
-        self.tabs.current.begin()
+        for tab in self.tabs.all:
+            tab.begin()
         self.set_timer(_PRELOAD_AFTER, self._preload)
         if is_first_run:
             self.commands.start(first_run)
@@ -104,7 +105,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         tab.draw(self.keyboard.leader)
         status = status_of(tab.session.view)
         activities = {each: activity_of(each.session.view) for each in self.tabs.all}
-        self._tab_bar.show([(each.name_shown, activities[each]) for each in self.tabs.all], self.tabs.all.index(tab))
+        self._tab_bar.show([each.label(activities[each]) for each in self.tabs.all], self.tabs.all.index(tab))
         elsewhere = any(activity is Activity.WAITING for other, activity in activities.items() if other is not tab)
         self._status_bar.show(status, tab.branch, self._hint(status.activity, elsewhere))
         self._attention.follow(activities, tab, window_has_focus=self.app.app_focus)

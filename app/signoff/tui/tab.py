@@ -8,6 +8,7 @@ from textual.containers import Vertical
 from textual.widget import Widget
 
 from signoff.core.prompts import Steer
+from signoff.core.status import Activity
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.completers import Completers
@@ -20,11 +21,12 @@ from signoff.tui.redraw import Redraw
 from signoff.tui.sending_hints import placeholder, sending_hints
 from signoff.tui.shell_dock import ShellDock
 from signoff.tui.side_dock import SideDock
-from signoff.tui.welcome import welcome
+from signoff.tui.welcome import Welcome
 from signoff_widgets.card.keys import DEFAULT_LABELS
 from signoff_widgets.card.view import CardKeys, CardView
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.notes import Notes, NotesView
+from signoff_widgets.tab_bar import TabLabel
 from signoff_widgets.transcript.view import TranscriptView
 
 _TRANSCRIPT_SHARE = 4
@@ -56,7 +58,7 @@ class Tab(Widget):
         self.chat = Vertical(conversation, self.card, self._notes, self.composer.menu, self.editor)
         self.shell = ShellDock(self, self.chat, self.card, self.focus_state, services, session.view.workspace.working)
         self.branch = ""
-        self._services = services
+        self._welcome = Welcome(session, services, keymap, self.transcript)
         self._keymap = keymap
         self._redraw = redraw
         self._completers = Completers(session, keymap)
@@ -71,6 +73,10 @@ class Tab(Widget):
     def is_unused(self) -> bool:
         return self.session.view.is_unused and self.shell.pane is None
 
+    def label(self, activity: Activity) -> TabLabel:
+        view = self.session.view
+        return TabLabel(self.name_shown, activity, view.agent.title, view.workspace.is_copy)
+
     def compose(self) -> ComposeResult:
         yield self.chat
 
@@ -79,7 +85,7 @@ class Tab(Widget):
         self.card.on_input = self._keep_typed_on_card
         self.composer.restore_draft()
         self.editor.completion.completers = {"/": self._completers.commands, "@": self._completers.files}
-        self.transcript.welcome = welcome(self.session, self._services, self._keymap)
+        self._welcome.follow()
 
     def begin(self) -> None:
         """Does what can wait until the tab is on the screen."""
@@ -115,6 +121,7 @@ class Tab(Widget):
     def draw(self, leader: str | None) -> None:
         """`leader` is the first of two keys, while the second is awaited."""
         view = self.session.view
+        self._welcome.follow()
         self._draw_card()
         self._keep_typed_on_card()
         self.editor.active = self.focus_state.on is Focus.PROMPT

@@ -20,7 +20,9 @@ class Tabs:
         self._make = make
         self._redraw = redraw
         self.all = [make(session) for session in sessions.all]
-        self.current = self.all[0]
+        self.current = self.all[sessions.all.index(sessions.in_view)]
+        for tab in self.all:
+            tab.display = tab is self.current
 
     def find(self, session_id: str) -> Tab | None:
         return next((tab for tab in self.all if tab.session.id == session_id), None)
@@ -45,7 +47,7 @@ class Tabs:
         self.all.remove(tab)
         if tab is self.current:
             self.show(self.all[min(index, len(self.all) - 1)])
-        self._sessions.close(tab.session)
+        self._sessions.close_tab(tab.session)
         self._redraw.soon()
         await tab.remove()
 
@@ -53,6 +55,7 @@ class Tabs:
         self.current.display = False
         self.current = tab
         tab.display = True
+        self._sessions.show(tab.session)
         tab.focus_state.leave_card()
         tab.look_up_branch()
         self._redraw.now()

@@ -1,14 +1,41 @@
 """What an empty transcript says."""
 
+from dataclasses import dataclass
+
 from rich.text import Text
 
+from signoff.core.modes import Mode
 from signoff.core.text import one_line
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
 from signoff.tui.keymap import Keymap
+from signoff_widgets.transcript.view import TranscriptView
+
+_OPENINGS = {
+    Mode.ASK: "Ask for a change. In ask mode, whatever the agent asks to do waits for you.",
+    Mode.EDITS: "Ask for a change. In edits mode, project edits go ahead and commands wait.",
+    Mode.PLAN: "Ask for a plan. In plan mode, edits are denied and commands wait for you.",
+    Mode.AUTO: "Ask for a change. In auto mode, project edits and commands go ahead.",
+}
 
 
-def welcome(session: Session, services: Services, keymap: Keymap) -> list[Text]:
+@dataclass(eq=False)
+class Welcome:
+    _session: Session
+    _services: Services
+    _keymap: Keymap
+    _transcript: TranscriptView
+    _written_for: tuple[Mode, str] | None = None
+
+    def follow(self) -> None:
+        """Keeps it true of the mode and the agent."""
+        view = self._session.view
+        if (view.mode, view.record.agent) != self._written_for and not self._session.transcript.blocks:
+            self._written_for = view.mode, view.record.agent
+            self._transcript.welcome = _lines(self._session, self._services, self._keymap)
+
+
+def _lines(session: Session, services: Services, keymap: Keymap) -> list[Text]:
     place = one_line(services.short(session.view.workspace.working))
     if session.view.record.agent == TOUR:
         opening = [
@@ -16,13 +43,14 @@ def welcome(session: Session, services: Services, keymap: Keymap) -> list[Text]:
             "Type anything and press Enter.",
         ]
     else:
-        opening = ["Ask for a change. In ask mode, whatever the agent asks to do waits for you."]
+        opening = [_OPENINGS[session.view.mode]]
     keys = [
         (f"{keymap.label('allow')}  {keymap.label('deny')}", "allow or deny a card"),
         (keymap.label("stop"), "stop the turn"),
         (keymap.label("model"), "pick the model"),
         (keymap.label("cycle_mode"), "change the mode"),
         (keymap.label("shell"), "open the shell"),
+        ("/agent", _other_agents(session.view.record.agent, services)),
         ("@  /  !", "files, commands, shell"),
     ]
     width = max(len(key) for key, _ in keys) + 3
@@ -33,3 +61,8 @@ def welcome(session: Session, services: Services, keymap: Keymap) -> list[Text]:
         Text(),
         *(Text.assemble((key.ljust(width), "bold"), (what, "dim")) for key, what in keys),
     ]
+
+
+def _other_agents(current: str, services: Services) -> str:
+    titles = [spec.title for key, spec in services.agents.items() if key != current and services.locate(spec)]
+    return one_line(f"also installed: {', '.join(titles)}") if titles else "install another agent"

@@ -116,3 +116,11 @@ def test_models_are_grouped_by_the_agents_groups_or_opencodes_prefix():
         Model("lab/m", "Model", "Lab"),
         Model("y", "Fast/cheap", "Agent"),
     }
+
+
+def test_claudes_default_model_has_its_real_name():
+    listed = [{"value": "default", "name": "Default (recommended)", "description": "Sonnet"}]
+    listed.append({"value": "sonnet", "name": "Sonnet 5.5", "description": "Efficient for routine tasks"})
+    options = Options()
+    options.absorb({"configOptions": [{"id": "model", "currentValue": "default", "options": listed}]})
+    assert [model.name for model in options.models("Claude")] == ["Sonnet 5.5 (default)", "Sonnet 5.5"]

@@ -75,12 +75,35 @@ async def test_a_click_chooses_its_row():
         assert await until(lambda: app.results) == [ROWS[3]]
 
 
-async def test_a_confirmation_ignores_early_keys_and_an_unlisted_enter():
-    def pressed_at(name, time):
-        event = key(name)
-        event.time = time
-        return event
+def pressed_at(name, time):
+    event = key(name)
+    event.time = time
+    return event
 
+
+@pytest.mark.parametrize("by_enter", [True, False])
+async def test_enter_confirms_unless_it_was_typed_ahead_is_held_or_ends_a_line_of_text(by_enter):
+    async with stage() as app:
+        now = monotonic()
+        dialog = app.open(Confirm("Delete?", "For good.", {"y": "Delete", "o": "Only one"}, by_enter=by_enter))
+        assert "Enter Delete · o Only one" in await app.look()
+        for wait, name in [
+            (0, "enter"),
+            (0.6, "enter"),
+            *[(0.03, "enter")] * 3000,
+            (5, "h"),
+            (0.2, "i"),
+            (0.5, "enter"),
+        ]:
+            dialog.take_key(pressed_at(name, now := now + wait))
+        dialog.redraw()
+        assert "Too soon" in await app.look()
+        dialog.press(pressed_at("down", now + 1))
+        dialog.press(pressed_at("enter", now + 1.1))
+        assert await until(lambda: app.results) == ["y"]
+
+
+async def test_a_confirmation_ignores_early_keys():
     async with stage() as app:
         opened = monotonic()
         dialog = app.open(Confirm("Quit?", "A turn is running.", {"y": "Quit"}))
@@ -88,7 +111,6 @@ async def test_a_confirmation_ignores_early_keys_and_an_unlisted_enter():
         await app.look()
         dialog.press(pressed_at("y", opened + GUARD_SECONDS - 0.01))
         assert "Too soon" in await app.look()
-        dialog.press(pressed_at("enter", monotonic() + GUARD_SECONDS))
         dialog.press(pressed_at("y", monotonic() + GUARD_SECONDS))
         assert await until(lambda: app.results) == ["y"]
 
@@ -143,7 +165,7 @@ async def test_every_dialog_shows_text_as_text_even_without_colour(theme, monkey
     monkeypatch.setenv("NO_COLOR", "1")
     dialogs = [
         (Picker(HOSTILE, [Row("k", HOSTILE, group=HOSTILE, note=HOSTILE), Row("d", "", HOSTILE)], footer=HOSTILE), 6),
-        (Confirm(HOSTILE, HOSTILE), 2),
+        (Confirm(HOSTILE, HOSTILE, {"y": "Yes"}), 2),
         (AskText(HOSTILE, HOSTILE, HOSTILE), 3),
         (Page(HOSTILE, Text(HOSTILE.replace("\x07", "\\x07"), "bold")), 2),
     ]

@@ -106,7 +106,7 @@ class ReviewScreen(ChangesScreen[str]):
 
         text = f"You wrote {count(len(self._comments), 'comment')}."
         choices = {"y": "Use as the next prompt", "d": "Discard"}
-        self.app.push_screen(Confirm("Leave the review", text, choices), answered)
+        self.app.push_screen(Confirm("Leave the review", text, choices, by_enter=False), answered)
 
     def show_diff(self, *, from_top: bool) -> None:
         self.view.set_comments(self._comments.on(self.list.current.diff) if self.list.current else {})
@@ -156,7 +156,8 @@ class ReviewScreen(ChangesScreen[str]):
             if choice:
                 self._refresh_after(lambda: self._revert(review, index, hunk))
 
-        self.app.push_screen(Confirm("Revert", f"{question}{doubt}\n/redo brings it back.", {"y": "Revert"}), answered)
+        text = f"{question}{doubt}\n/redo brings it back."
+        self.app.push_screen(Confirm("Revert", text, {"y": "Revert"}, by_enter=False), answered)
 
     def _open_in_editor(self, file: ChangedFile) -> None:
         if file.diff.kind is ChangeKind.DELETE:

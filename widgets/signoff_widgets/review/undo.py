@@ -1,14 +1,11 @@
 """Shows what an undo or a redo will change, before it does."""
 
-import math
-from time import monotonic
-
 from textual.events import Key
 from textual.strip import Strip
 
-from signoff.core.guard import RELEASE
 from signoff.core.review import Group, UndoPlan
 from signoff.core.text import count, one_line
+from signoff_widgets.dialogs.confirm import EnterGuard
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.strips import span
 from signoff_widgets.review.changes import ChangesScreen
@@ -20,11 +17,11 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
     """Dismissed with the keys of the ticked files, which may be none."""
 
     ticked: frozenset[str]
-    _enter_counts_from = math.inf
 
     def __init__(self, plan: UndoPlan) -> None:
         super().__init__(line_cursor=False)
         self._plan = plan
+        self._enter = EnterGuard()
         self._verb = "Redo" if plan.is_redo else "Undo"
         self.ticked = plan.ticked
         self._by_commands = self._tickable(Group.COMMAND)
@@ -32,13 +29,11 @@ class UndoPreview(ChangesScreen[frozenset[str]]):
         self.show_files(plan.files)
 
     def on_mount(self) -> None:
-        # The Enter that sent /undo may still be held, and terminals report no release.
-        self._enter_counts_from = monotonic() + RELEASE
+        self._enter.show()
 
     def take_key(self, event: Key) -> None:
         self.message = ""
-        if event.key == "enter" and event.time < self._enter_counts_from:
-            self._enter_counts_from = max(self._enter_counts_from, event.time + RELEASE)
+        if event.key == "enter" and not self._enter.counts(event):
             self.message = "Too soon: look it over, then press Enter again."
         elif event.key == "enter":
             self.dismiss(self.ticked)

@@ -13,6 +13,7 @@ _ROLES = {
     "mode": "mode",
     "collaboration_mode": "collaboration",  # where Codex keeps its planning mode
 }
+_LONGEST_NAME = 40
 MODE_ROLES = ("mode", "collaboration")
 
 
@@ -91,4 +92,13 @@ def _selector(option: object) -> tuple[str, Selector] | None:
 
 
 def _values(listed: list[object], key: str, group: str = "") -> dict[str, OptionValue]:
-    return {value: OptionValue(text(entry, "name") or value, group) for entry in listed if (value := text(entry, key))}
+    return {value: OptionValue(_name(entry, listed) or value, group) for entry in listed if (value := text(entry, key))}
+
+
+def _name(entry: object, listed: list[object]) -> str:
+    """Claude says only in the description which model its default stands for."""
+    name, meant = text(entry, "name"), text(entry, "description")
+    if name != "Default (recommended)" or not 0 < len(meant) <= _LONGEST_NAME:
+        return name
+    in_full = next((text(other, "name") for other in listed if text(other, "value") == meant.lower()), "")
+    return f"{in_full or meant} (default)"

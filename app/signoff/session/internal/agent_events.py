@@ -40,6 +40,7 @@ class AgentEvents:
         self._stored.set_usage(self._stored.record.usage.in_new_process())
         if not self._runner.failed:
             self._notices.suggest(None)
+            self._runner.clear_failure()  # of an earlier start
         self._models.connect()
         self._modes.connect()
         self._runner.deliver()

@@ -49,6 +49,7 @@ class Restarts:
         else:
             self._move_to(agent, handover)
         self._notices.suggest(None)
+        self._runner.clear_failure()
         self._process.start()
 
     def _move_to(self, agent: str, handover: str) -> None:

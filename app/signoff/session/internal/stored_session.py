@@ -12,7 +12,7 @@ from signoff.core.transcript import Transcript
 from signoff.core.value import replace
 from signoff.processes.locks import Lock
 from signoff.session.internal.watchers import Watchers
-from signoff.store.records import SavedSession, SessionRecord
+from signoff.store.records import SavedSession, SessionRecord, TabPlace
 from signoff.store.store import Store
 
 
@@ -71,6 +71,9 @@ class StoredSession:
         model = self.record.model if agent == self.record.agent else None
         usage = self.record.usage.in_new_session()
         self._save(replace(self.record, agent=agent, agent_session=None, model=model, usage=usage))
+
+    def set_tab(self, tab: TabPlace) -> None:
+        self._save(replace(self.record, tab=tab))
 
     def touch(self) -> None:
         self._save(replace(self.record, updated=time.time()))

@@ -100,6 +100,11 @@ class TurnRunner:
     def forget_failed(self) -> None:
         self.failed = None
 
+    def clear_failure(self) -> None:
+        """The session no longer counts as failed. A failed prompt can still be sent again."""
+        if self.last_ending is Ending.FAILED:
+            self.last_ending = None
+
     def deliver(self) -> None:
         """Gives the agent a prompt that waits. Called again when the agent has started."""
         if not (self.turn and self.turn.is_waiting):

@@ -17,7 +17,7 @@ from signoff.tui.focus import Focus
 from signoff.tui.keymap import Keymap
 from signoff.tui.secrets import secrets_in
 from signoff.tui.tabs import Tabs
-from signoff_widgets.dialogs.page import Page
+from signoff_widgets.dialogs.confirm import Preview
 from signoff_widgets.dialogs.picker import Picker, Row
 from signoff_widgets.dialogs.progress import Progress
 
@@ -122,7 +122,7 @@ async def _preview(agent: str, session: Session, flows: Flows, allow_key: str) -
     size = f"{agent} gets this with your next prompt: {len(told.text):,} of at most {HANDOVER_BUDGET:,} characters"
     heading = "\n\n".join(filter(None, (f"{size}{cut}.", await secrets_in(told.text), "─" * 40)))
     choices = {allow_key: "Carry over", "ctrl+e": "Start empty"}
-    choice = await flows.ask(Page(f"Carry over to {agent}", f"{heading}\n{told.text}", choices))
+    choice = await flows.ask(Preview(f"Carry over to {agent}", f"{heading}\n{told.text}", choices))
     if choice is None:
         return None
     return told.text if choice == allow_key else ""

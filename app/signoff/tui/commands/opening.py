@@ -72,7 +72,7 @@ async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Fl
         blank = {other.id for other in sessions.all if other.view.is_unused}
         found = [hit for hit in await sessions.services.store.sessions(query) if hit.record.id not in blank]
         hits.update((hit.record.id, hit) for hit in found)
-        found.sort(key=lambda hit: hit.record.project != str(project))
+        found.sort(key=lambda hit: (not hit.in_title, hit.record.project != str(project)))
         return [_row(hit, sessions, is_here=hit.record.project == str(project)) for hit in found]
 
     async def change(key: str, record: SessionRecord) -> None:
@@ -117,7 +117,7 @@ def _row(hit: SessionHit, sessions: OpenSessions, *, is_here: bool) -> Row:
     place = "" if is_here else sessions.services.short(record.project)
     agent = record.agent.partition(":")[0]
     detail = " · ".join(filter(None, (place, record.branch, agent, ago(time.time() - record.updated))))
-    group = "This project" if is_here else "Other projects"
+    group = "In the title" if hit.in_title else "This project" if is_here else "Other projects"
     return Row(record.id, record.shown_title, detail, group, hit.snippet, marked=sessions.find(record.id) is not None)
 
 
@@ -125,7 +125,7 @@ async def _delete(record: SessionRecord, services: Services, tabs: Tabs, flows: 
     if tabs.find(record.id):
         raise SignoffError("This session is open in a tab", remedy="Close it first, with /close.")
     text = f"“{record.shown_title}”, its prompts and its checkpoints go for good. Its decisions stay in signoff log."
-    if await flows.ask(Confirm("Delete the session?", text, {"y": "Delete"})):
+    if await flows.ask(Confirm("Delete the session?", text, {"y": "Delete"}, by_enter=False)):
         flash(await delete_session(services, record) or "Deleted")
         for tab in list(tabs.all):
             await tab.composer.reload_history()
