@@ -52,6 +52,15 @@ async def test_neither_auto_nor_a_grant_answers_it_and_stop_overtakes_an_allow(o
     assert (session.view.mode, other.answers, said(session)) == (Mode.AUTO, [{"outcome": "cancelled"}], PLAN)
 
 
+async def test_it_offers_no_rule_and_is_not_allowed_together_with_other_cards(other):  # noqa: F811
+    session = other.session
+    session.set_mode(Mode.PLAN)
+    await other.play({"together": [PROPOSE, {"run": "true"}]})
+    await until(lambda: len(session.view.cards) == 2)
+    cards = {shown.card.request.plan: shown.card for shown in session.view.cards.values()}
+    assert (session.view.cards_together, cards[PLAN].suggestion) == ((cards[None],), ())
+
+
 async def test_without_a_screen_it_is_told_and_denied(other):  # noqa: F811
     other.session = await other.bench.new("other", mode=Mode.AUTO, unattended=True)
     assert await other.outcome(PROPOSE) == f"denied by {NO_SCREEN}"

@@ -152,7 +152,7 @@ class Approvals:
     async def _ask(self, request: Request, warnings: tuple[str, ...]) -> None:
         if self._unattended:
             self._deny_automatically(request, NO_SCREEN, _NOBODY_TO_ASK)
-        elif isinstance(request, PermissionRequest):
+        elif isinstance(request, PermissionRequest) and not is_plan(request):
             grants = await self._rules.grants_for(request)
             await self._cards.show(
                 Card(request, warnings=warnings, always_asks=not grants.options, suggestion=grants.suggestion)

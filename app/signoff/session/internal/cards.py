@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from signoff.core.cards import Card, WaitingCard
 from signoff.core.failure import SignoffError
-from signoff.core.requests import PermissionRequest, Request
+from signoff.core.requests import PermissionRequest, Request, is_plan
 from signoff.core.text import under_home
 from signoff.core.transcript_writer import TranscriptWriter
 from signoff.core.value import replace
@@ -51,7 +51,9 @@ class Cards:
     def together(self) -> tuple[Card, ...]:
         """Those that a plain allow answers, and that are not being allowed already."""
         cards = (shown.card for shown in self.waiting.values() if not shown.allowing)
-        return tuple(card for card in cards if isinstance(card.request, PermissionRequest))
+        return tuple(
+            card for card in cards if isinstance(card.request, PermissionRequest) and not is_plan(card.request)
+        )
 
     async def show(self, card: Card) -> None:
         """Adds what the disk says to `card`."""
