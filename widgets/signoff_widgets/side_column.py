@@ -66,7 +66,8 @@ class SideColumn(Widget):
             else:
                 self._rows = [line(self._work, width - 4, styles)]
         edge = span("│ " if self._columns else "  ", styles.border)
-        return fit(Strip.join([edge, *self._rows[y : y + 1]]), width).apply_style(styles.page)
+        ground = styles.page if self._columns else styles.page + styles.surface
+        return fit(Strip.join([edge, *self._rows[y : y + 1]]), width).apply_style(ground)
 
 
 def column(work: Work, width: int, height: int, styles: Styles) -> list[Strip]:

@@ -20,8 +20,6 @@ from signoff.core.tools import (
 from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
 from signoff.core.value import replace
 
-# A plan this near the end is still in view, so it is updated in place.
-_PLAN_REACH = 6
 _STATUS_AFTER = {
     Outcome.PARTLY_ALLOWED: ToolStatus.DONE,
     Outcome.DENIED: ToolStatus.FAILED,
@@ -34,6 +32,7 @@ class TranscriptWriter:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         self._parts: dict[str, int] = {}
+        self._plan: tuple[PlanStep, ...] = ()
         self._tools: dict[str, int] = {}
         self._requests: dict[str, int] = {}
         self._asked: dict[int, list[Footprint]] = {}
@@ -68,13 +67,13 @@ class TranscriptWriter:
             self._transcript.append_text(index, rest)
 
     def update_plan(self, steps: tuple[PlanStep, ...]) -> None:
+        """Each change stands where it happened. Of those with nothing between them, the last one is kept."""
         blocks = self._transcript.blocks
-        for index in reversed(range(max(0, len(blocks) - _PLAN_REACH), len(blocks))):
-            if isinstance(blocks[index], Plan):
-                self._transcript.replace(index, Plan(steps))
-                return
-        if steps:
+        if blocks and isinstance(blocks[-1], Plan):
+            self._transcript.replace(len(blocks) - 1, Plan(steps))
+        elif steps != self._plan:
             self._transcript.add(Plan(steps))
+        self._plan = steps
 
     def update_tool(self, call: ToolCall) -> bool:
         """True when this shows, for the first time, that the call ran with no request."""

@@ -47,7 +47,7 @@ def drawn(*blocks, **options):
         (replace(tool("ls", decision=Decision(Outcome.UNASKED)), only_reads=True), "✓ run ls"),
         (tool("round", Action.SEARCH, matches=3, output="a\nb\nc"), "✓ search round 3 matches"),
         (tool(decision=Decision(Outcome.DENIED, "you"), output="The user said no"), "✗ run pytest -q denied by you"),
-        (Plan((PlanStep("a", StepStatus.DONE), PlanStep("b", StepStatus.ACTIVE))), "▸ Plan 1 of 2 done · b"),
+        (Plan((PlanStep("a", StepStatus.DONE), PlanStep("b", StepStatus.ACTIVE))), "▸ plan 1 of 2 done · b"),
         (tool(status=ToolStatus.PENDING, waiting=True, card=True), "? run pytest -q waiting for you"),
         (tool(status=ToolStatus.PENDING, waiting=True), "○ run pytest -q waiting"),
         (tool(decision=Decision(Outcome.UNASKED)), "✓ run pytest -q ! ran without asking"),
@@ -157,7 +157,7 @@ def test_a_notice_shows_its_whole_cause_and_the_remedy():
 
 def test_the_plan_marks_each_step_by_more_than_colour():
     plan = Plan(tuple(PlanStep(str(status), status) for status in StepStatus))
-    assert drawn(plan, unfolded=True) == ["▾ Plan 1 of 4 done", "○ pending", "● active", "✓ done", "✗ cancelled"]
+    assert drawn(plan, unfolded=True) == ["▾ plan 1 of 4 done", "○ pending", "● active", "✓ done", "✗ cancelled"]
 
 
 def test_an_edit_is_copied_as_its_patch():

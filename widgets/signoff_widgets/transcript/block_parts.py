@@ -62,9 +62,7 @@ def parts_of(block: Block, document: Document, unfolded: bool, newest: bool = Fa
 def can_fold(block: Block) -> bool:
     if isinstance(block, UserMessage):
         return len(block.text) > _LONG_MESSAGE_CHARACTERS or block.text.count("\n") >= _LONG_MESSAGE_LINES
-    if isinstance(block, Plan):
-        return _steps_done(block) > 0
-    return isinstance(block, ToolUse) or (isinstance(block, AgentText) and block.reasoning)
+    return isinstance(block, ToolUse | Plan) or (isinstance(block, AgentText) and block.reasoning)
 
 
 def source_of(block: Block) -> str:
@@ -111,17 +109,16 @@ def _reasoning(text: str, unfolded: bool, newest: bool) -> Label:
     return Label(((title, "muted"), ("  " + one_line(glimpse[:300]).replace("**", ""), "aside")), folds=True)
 
 
-def _steps_done(plan: Plan) -> int:
-    return sum(step.status is StepStatus.DONE for step in plan.steps)
-
-
 def _plan(plan: Plan, unfolded: bool) -> list[Part]:
-    """A new plan is shown whole. Its updates would only repeat the side column, so each is one line."""
-    title: Words = (("Plan", "strong"), (f"  {_steps_done(plan)} of {len(plan.steps)} done", "muted"))
-    if can_fold(plan) and not unfolded:
+    """The side column has the present plan. Here each update is one line, which names the step that begins."""
+    if not plan.steps:
+        return []
+    done = sum(step.status is StepStatus.DONE for step in plan.steps)
+    title: Words = (("plan", "text"), (f"   {done} of {len(plan.steps)} done", "muted"))
+    if not unfolded:
         now = next((f" · {one_line(step.text[:300])}" for step in plan.steps if step.status is StepStatus.ACTIVE), "")
         return [Label((("▸ ", "muted"), *title, (now, "muted")), folds=True)]
-    parts: list[Part] = [Label((("▾ ", "muted"), *title), folds=True) if can_fold(plan) else Label(title)]
+    parts: list[Part] = [Label((("▾ ", "muted"), *title), folds=True)]
     for step in plan.steps:
         sign, sign_style, style_name = STEP_SIGNS[step.status]
         parts += text_pages(step.text, TextRole.PROSE, style_name, sign, sign_style)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from signoff.core.transcript import AgentText, Block, ToolUse, Transcript
+from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
 from signoff_widgets.drawing.lines import Part, WrappedRow, rows_of
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.markdown.code import CodePage
@@ -136,7 +136,7 @@ class Layout:
         return self.folds.is_open(Handle(index)) and can_fold(self.blocks[index])
 
     def _stands_apart(self, index: int) -> bool:
-        """Tool calls, runs and folded thoughts stack without a gap. An unfolded call ends with a gap of its own."""
+        """Calls, runs, and folded thoughts and plans stack with no gap. An unfolded call ends with one of its own."""
         before = next((other for other in self.folds.walk(index - 1, -1) if not is_blank(self.blocks[other])), None)
         if before is None or self.folds.headed_by(Handle(index, RANGE_HEADING)):
             return True
@@ -148,4 +148,4 @@ class Layout:
 
 
 def _is_step(block: Block) -> bool:
-    return isinstance(block, ToolUse) or (isinstance(block, AgentText) and block.reasoning)
+    return isinstance(block, ToolUse | Plan) or (isinstance(block, AgentText) and block.reasoning)

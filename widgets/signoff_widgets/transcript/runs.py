@@ -107,7 +107,8 @@ def _summary(calls: Sequence[ToolCall], command: str) -> str:
 
 
 def _glimpse(calls: Sequence[ToolCall]) -> str:
-    """What runs now or, once all are over, the first of them."""
+    """What runs now or, once all are over, the first of them, with the searches last."""
+    calls = sorted(calls, key=lambda call: call.action is Action.SEARCH)
     running = [call for call in calls if not call.status.is_over]
     titles = dict.fromkeys(reveal(call.title[:_GLIMPSED_CHARACTERS]) for call in (running or calls)[:_GLIMPSED_CALLS])
     more = ", …" if len(running or calls) > _GLIMPSED_CALLS else ""
