@@ -46,8 +46,10 @@ def write_project(project):
         (project / name).write_text(text)
 
 
-def add_programs(folder):
+def add_programs(rig):
     """pytest with its colours, and the ripgrep that OpenCode's searches need. Codex ships one."""
+    (folder := rig.root / "bin").mkdir(exist_ok=True)
+    rig.environment["PATH"] = f"{folder}:{rig.environment['PATH']}"
     pytest = f"{shlex.quote(sys.executable)} -B -m pytest --color=yes --tb=short"
     (folder / "pytest").write_text(f'#!/bin/sh\nCOLUMNS=72 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 exec {pytest} "$@"\n')
     (folder / "pytest").chmod(0o755)
@@ -68,10 +70,12 @@ def steps(rig):
     return [
         plan(0),
         *(tool("glob", {"pattern": "*.py"}), *searches[:2], *reads[:4], *searches[2:], *reads[4:]),
-        plan(1) + rig.shell("pytest -q"),
+        plan(1),
+        rig.shell("pytest -q"),
         replace(rig.edit(project / "cart.py", BUG, FIX), text=cause),
         rig.shell("pytest -q"),
-        plan(4) + rig.edit(project / "CHANGES.md", "- Discount codes.", note),
+        plan(4),
+        rig.edit(project / "CHANGES.md", "- Discount codes.", note),
         plan(5),
         Step("Fixed: `total()` now rounds once, and both tests pass."),
     ]

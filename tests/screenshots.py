@@ -9,12 +9,12 @@ import re
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import resvg_py
 
+from tests import sample_turn
 from tests.fakes.scripted_model import Gate, ScriptedModel, Step
 from tests.real_agents.opencode_rigs import OpenCode2
 from tests.session.harness import bench_for, idle
@@ -22,40 +22,13 @@ from tests.tui.driving import ENTER, ESC, TAB, ctrl, running
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
 FONTS = "'DejaVu Sans Mono', Menlo, Consolas, monospace"
-CART = '''"""A shopping cart. Prices are in cents."""
-
-TAX_RATE = 0.19
-
-
-def subtotal(items):
-    return sum(price * quantity for price, quantity in items)
-
-
-def total(items, discount=0.0):
-    net = subtotal(items) * (1 - discount)
-    tax = net * TAX_RATE
-    return round(net) + round(tax)
-'''
-TEST = """import unittest
-
-from cart import subtotal, total
-
-
-class Totals(unittest.TestCase):
-    def test_subtotal(self):
-        self.assertEqual(subtotal([(250, 2)]), 500)
-
-    def test_discount(self):
-        self.assertEqual(total([(1035, 1)], 0.1), 1108)
-"""
-RUN_TESTS = "python3 -m unittest 2>&1 | tail -n 4"
 
 
 def prepare(rig):
     rig.project = rig.home / "shop"
     rig.project.mkdir()
-    for name, text in (("cart.py", CART), ("test_cart.py", TEST), (".gitignore", "__pycache__/\n")):
-        (rig.project / name).write_text(text)
+    sample_turn.write_project(rig.project)
+    sample_turn.add_programs(rig)
     (rig.home / ".bashrc").write_text("PS1='$ '\n")
     subprocess.run(["git", "init", "-q", "-b", "main"], cwd=rig.project, env=rig.environment, check=True)
     config = json.loads(rig.environment["OPENCODE_CONFIG_CONTENT"])
@@ -83,17 +56,8 @@ async def shoot(user, name, *wanted):
 
 
 async def the_main_job(user, rig):
-    cart = rig.project / "cart.py"
-    old, new = "    tax = net * TAX_RATE\n    return round(net) + round(tax)", "    return round(net * (1 + TAX_RATE))"
-    cause = "The net price and the tax are **each rounded**, so two half cents can add up to a whole one.\n\n"
-    rig.model.script(
-        replace(rig.read(cart), text="I will read the cart, then run its tests."),
-        rig.shell(RUN_TESTS),
-        replace(rig.edit(cart, old, new), text=f"{cause}`total()` should round once, at the end."),
-        rig.write(rig.project / "CHANGES.md", "# Changes\n\n- Totals are rounded once, after tax.\n"),
-        Step("Fixed: `total()` now rounds once, and the changelog says so."),
-    )
-    await user.type("The totals are off by a cent. Find it and fix it." + ENTER)
+    rig.model.script(*sample_turn.steps(rig))
+    await user.type(sample_turn.PROMPT + ENTER)
     await user.pilot.resize_terminal(90, 22)
     await shoot(user, "command-card", "Run a command")
     await user.press(ctrl("y"))
@@ -107,13 +71,16 @@ async def the_main_job(user, rig):
     await user.type(ESC)
     await user.type(TAB)
     await user.pilot.resize_terminal(120, 28)
-    await user.type(f"!python3 -m unittest 2>&1 | grep -E 'FAIL|Error'{ENTER}")
-    await user.sees("FAILED")
+    await user.type(f"!pytest -q --tb=no{ENTER}")
+    await user.sees("[100%]")
     await user.type("and add a test for it")
-    await shoot(user, "chat", "Edit cart.py")
+    await shoot(user, "shell", "Edit cart.py")
     await user.type(ctrl("u") + ctrl("x") + "h")
     await user.press(ctrl("y"))
-    await user.sees("CHANGES.md", "Allow")
+    await user.sees("Run a command")
+    await user.press(ctrl("y"))
+    await user.pilot.resize_terminal(130, 42)
+    await shoot(user, "chat", "Edit CHANGES.md", "Changed")
     await user.press(ctrl("y"))
     await idle(user.session)
 

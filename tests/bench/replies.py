@@ -44,10 +44,11 @@ def turn(number):
     def call(action, title, **facts):
         return ToolUse(ToolCall(f"{number} {title}", action, title, ToolStatus.DONE, **facts))
 
+    names = [f"file_{number + each}.py" for each in range(4)]
     edit = Footprint(changes=(FileChange("/project/cart.py", patch=patch(number)),))
     return [
         UserMessage(f"Question {number}"),
-        *(call(Action.READ, f"file_{number + each}.py", output="text") for each in range(4)),
+        *(call(Action.READ, name, output="text", footprint=Footprint(reads=(name,))) for name in names),
         *(call(Action.SEARCH, f"total_{number + each}", matches=3) for each in range(2)),
         call(Action.RUN, "pytest -v", output=coloured_output(number), exit_code=1),
         call(Action.EDIT, "cart.py", footprint=edit),

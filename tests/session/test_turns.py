@@ -6,6 +6,7 @@ from signoff.core.events import (
     BackgroundChanged,
     Ending,
     ModelReported,
+    PlanUpdated,
     RetryScheduled,
     TextSettled,
     TurnStarted,
@@ -16,8 +17,8 @@ from signoff.core.handover import handover
 from signoff.core.models import ModelChoice, Usage
 from signoff.core.modes import Mode
 from signoff.core.status import Activity, Recovery
-from signoff.core.tools import BackgroundJob
-from signoff.core.transcript import TurnSummary
+from signoff.core.tools import BackgroundJob, PlanStep, StepStatus
+from signoff.core.transcript import Plan, TurnSummary
 from signoff.session.status import status_of
 from tests.session.harness import blocks, card, decisions, endings, idle, notices, prompts, ready, said
 from tests.waiting import until
@@ -371,3 +372,12 @@ async def test_a_hand_over_goes_with_a_continued_turn_and_not_with_the_next_too(
     await session.submit("next")
     await agents.prompted(2, process=2)
     assert [prompt.preamble for prompt in agent.prompts] == ["The story so far.", ""]
+
+
+async def test_each_change_of_the_plan_stands_where_it_happened(session, agent):
+    pending, active, done = ((PlanStep("Fix", status),) for status in list(StepStatus)[:3])
+    for number, updates in enumerate([(pending, active), (active,), (done,), ((),)]):
+        for steps in updates:
+            agent.emit(PlanUpdated(steps))
+        agent.say("Then", part=str(number))
+    assert [plan.steps for plan in blocks(session, Plan)] == [active, done, ()]

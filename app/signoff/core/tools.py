@@ -124,6 +124,8 @@ class ToolCall(Value):
     """Who calls, if not the main agent: "explore › general" for a subagent's subagent."""
     refused: bool = False
     """It failed before it did anything: the agent itself turned it down."""
+    may_have_failed: bool = False
+    """It is a command, and its agent does not tell how those end."""
     matches: int | None = None
     """How many lines or files a search found, where that can be told."""
 

@@ -57,7 +57,7 @@ class ToolUse(Value):
     judging: bool = False
     """It ran with no request, and is still being held against the rules."""
     only_reads: bool = False
-    """It ran with no request, and is known to have done no more than read inside the project."""
+    """It ran with no request, but only read, and nothing that it names is outside the project or held back."""
 
 
 class Plan(Value):

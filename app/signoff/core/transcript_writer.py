@@ -20,6 +20,8 @@ from signoff.core.tools import (
 from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
 from signoff.core.value import replace
 
+# A reply this near the end is still in view.
+_PLAN_REACH = 6
 _STATUS_AFTER = {
     Outcome.PARTLY_ALLOWED: ToolStatus.DONE,
     Outcome.DENIED: ToolStatus.FAILED,
@@ -173,6 +175,7 @@ class TranscriptWriter:
     def forget_tools(self) -> None:
         """A new agent process may use the same tool ids again."""
         self._tools.clear()
+        self._plan = ()
 
     def _keep_plan(self, plan: str) -> None:
         """A plan outlasts its card as a reply, unless the agent has just sent it as one."""

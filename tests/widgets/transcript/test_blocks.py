@@ -42,6 +42,7 @@ def drawn(*blocks, **options):
     ("block", "line"),
     [
         (tool(exit_code=1, decision=Decision(Outcome.ALLOWED, "you")), "✗ run pytest -q exit 1"),
+        (tool(may_have_failed=True), "• run pytest -q"),
         (tool(status=ToolStatus.FAILED), "✗ run pytest -q failed"),
         (tool("a.py", Action.READ, decision=Decision(Outcome.ALLOWED, "mode ask")), "✓ read a.py"),
         (replace(tool("ls", decision=Decision(Outcome.UNASKED)), only_reads=True), "✓ run ls"),

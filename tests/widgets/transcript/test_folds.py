@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from signoff.core.requests import Decision, Outcome
-from signoff.core.tools import Action, ToolStatus
+from signoff.core.tools import Action, Footprint, ToolStatus
 from signoff.core.transcript import AgentText, Transcript, UserMessage
 from signoff.core.value import replace
 from signoff_widgets.drawing.styles import styles_of
@@ -30,7 +30,7 @@ NEEDS_ATTENTION = {
 
 
 def read(name, **rest):
-    return tool(name, Action.READ, decision=ALLOWED, **rest)
+    return tool(name, Action.READ, footprint=Footprint(reads=(name,)), decision=ALLOWED, **rest)
 
 
 def search(pattern, **rest):

@@ -84,22 +84,17 @@ def _subagent_headings(calls: Sequence[ToolCall]) -> tuple[Heading, ...]:
 
 
 def _summary(calls: Sequence[ToolCall], command: str) -> str:
-    actions = Counter(call.action for call in calls)
-
-    def files(action: Action) -> str:
-        paths = (
-            path
-            for call in calls
-            if call.action is action
-            for path in [change.path for change in call.footprint.changes] or call.footprint.reads or [call.title]
-        )
-        return count(len(set(paths)), "file")
-
+    # A read that names no file is a listing.
+    actions = Counter(
+        Action.SEARCH if call.action is Action.READ and not call.footprint.reads else call.action for call in calls
+    )
+    read = {path for call in calls if call.action is Action.READ for path in call.footprint.reads}
+    edited = {change.path for call in calls if call.action is Action.EDIT for change in call.footprint.changes}
     searches, runs = actions.pop(Action.SEARCH, 0), actions.pop(Action.RUN, 0)
     words = [
-        f"read {files(Action.READ)}" if actions.pop(Action.READ, 0) else "",
+        f"read {count(len(read), 'file')}" if actions.pop(Action.READ, 0) else "",
         f"{searches:,} {'search' if searches == 1 else 'searches'}" if searches else "",
-        f"edited {files(Action.EDIT)}" if actions.pop(Action.EDIT, 0) else "",
+        f"edited {count(len(edited), 'file')}" if edited and actions.pop(Action.EDIT) else "",
         count(runs, command) if runs else "",
         count(actions.total(), "other call") if actions else "",
     ]

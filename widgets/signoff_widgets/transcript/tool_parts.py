@@ -129,7 +129,13 @@ def _sign(use: ToolUse) -> tuple[str, StyleName]:
             return "✗", "bad"
         case Outcome.WITHDRAWN | Outcome.EXPIRED:
             return "■", "muted"
-    return _SIGNS[ToolStatus.FAILED if has_failed(use) and use.call.status is ToolStatus.DONE else use.call.status]
+    if use.call.status is ToolStatus.DONE and has_failed(use):
+        return _SIGNS[ToolStatus.FAILED]
+    return ("•", "muted") if _ended_somehow(use.call) else _SIGNS[use.call.status]
+
+
+def _ended_somehow(call: ToolCall) -> bool:
+    return call.status is ToolStatus.DONE and call.may_have_failed
 
 
 def _is_for_the_model(decision: Decision) -> bool:
@@ -151,6 +157,8 @@ def _facts(use: ToolUse, unfolded: bool) -> Words:
         facts.append(((count(lines, "line"), "muted"),))
     if call.exit_code:
         facts.append(((f"exit {call.exit_code}", "bad"),))
+    if unfolded and _ended_somehow(call):
+        facts.append((("no exit code given", "muted"),))
     if use.waiting:
         facts.append((("waiting for you", "warning") if use.has_card else ("waiting", "muted"),))
     elif decision and (unfolded or is_decision_news(use)):

@@ -15,6 +15,8 @@ class Quirks(Value):
     """A prompt that failed or was stopped before any reply still reaches the model with the next one."""
     embedding_drops_images: bool = False
     commands_survive_stop: bool = False
+    hides_exit_codes: bool = False
+    """It reports a command as completed, with no exit code, however it ended."""
     arguments_trail: bool = False
     """A request can overtake the update that has the file's content or the command's directory."""
     expands_mentions: bool = False
@@ -29,9 +31,12 @@ class Quirks(Value):
 _BY_NAME = {
     "claude": Quirks(folder_arguments=(), expands_mentions=True, plan_files=r"\.claude/plans/[^/]+\.md"),
     "gemini": Quirks(
-        title_is_command=True, embedding_drops_images=True, plan_files=r"\.gemini/tmp/[^/]+(/[^/]+)?/plans/[^/]+\.md"
+        title_is_command=True,
+        hides_exit_codes=True,
+        embedding_drops_images=True,
+        plan_files=r"\.gemini/tmp/[^/]+(/[^/]+)?/plans/[^/]+\.md",
     ),
-    "vibe": Quirks(expands_mentions=True),
+    "vibe": Quirks(hides_exit_codes=True, expands_mentions=True),
     "codex": Quirks(commands_survive_stop=True),
     "opencode": Quirks(
         folder_arguments=("workdir",),

@@ -81,6 +81,8 @@ class MergedCall(Struct):
     locations: list[str] = field(default_factory=list)
     diffs: list[object] = field(default_factory=list)
     content: str = ""
+    first_content: str | None = None
+    """Gemini begins a command with a note of its folder, which stays if the command prints nothing."""
     result: str = ""
     terminal: StreamedOutput = field(default_factory=StreamedOutput)
     exit_code: int | None = None
@@ -99,6 +101,8 @@ class MergedCall(Struct):
         meta = fields(update, "_meta")
         self.status = _STATUSES.get(text(update, "status"), self.status)
         self.merge_description(update)
+        if self.first_content is None:
+            self.first_content = "" if self.status.is_over else self.content
         stated = text(meta, "goose", "toolCall", "toolName") or text(meta, "claudeCode", "toolName")
         self.name = self.name or text(update, "name") or text(meta, "tool_name") or stated or self.title
         self.is_mcp |= meta.get("is_mcp_tool_call") is True or self.name.startswith("mcp__")
@@ -166,7 +170,8 @@ class MergedCall(Struct):
         status = self.verdict or (ToolStatus.PENDING if self.asking else self.status)
         if status is ToolStatus.FAILED and self.exit_code and not self.verdict:
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
-        output = str(self.terminal) or head_and_tail(self.content, OUTPUT_LIMIT) or self.result
+        is_label = self.quirks.title_is_command and self.kind == "execute" and self.content == self.first_content
+        output = str(self.terminal) or head_and_tail("" if is_label else self.content, OUTPUT_LIMIT) or self.result
         detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else shown(self.arguments)
         refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
         call = ToolCall(
@@ -180,6 +185,7 @@ class MergedCall(Struct):
             footprint,
             self.subagent,
             refused and status is ToolStatus.FAILED,
+            may_have_failed=action is Action.RUN and self.quirks.hides_exit_codes and self.exit_code is None,
         )
         return with_matches(call)
 

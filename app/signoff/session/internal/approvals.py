@@ -137,6 +137,7 @@ class Approvals:
                     else:
                         await self._ask(request, verdict.warnings)
                     return
+            await self._cards.note_diffs(request)
             try:
                 cleared = await self._clear(request, Decision(Outcome.ALLOWED, verdict.by))
             except SignoffError as error:

@@ -72,6 +72,15 @@ class Cards:
         """They stay on the call's line, also where a rule or the mode allows it with no card."""
         self._writer.note_risks(request, risks)
 
+    async def note_diffs(self, request: PermissionRequest) -> None:
+        """For an edit that needs no card. Only the file, as it still is, tells what the edit replaces, and where."""
+        from signoff.workspace.inspection import inspect
+
+        if len(request.footprint.changes) == 1 and request.footprint.changes[0].patch is None:
+            found = await asyncio.to_thread(inspect, request, self._folder)
+            if self._is_open(request):
+                self._writer.note_diffs(request, found.diffs)
+
     def remove(self, request_id: str) -> None:
         if self.waiting.pop(request_id, None):
             del self._checks[request_id]

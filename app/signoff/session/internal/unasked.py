@@ -46,6 +46,7 @@ class UnaskedCalls:
             request = PermissionRequest(call.id, call.action, call.title, footprint=call.footprint)
             verdict = await self._rules.judge(request, self._stored.mode)
             risks = verdict.risks
+            only_reads = not risks and (_names_nothing(call) or await self._rules.only_reads(request))
             if verdict.is_restricted and not is_action(call):
                 self._writer.mark_unasked(line)
                 self._log.note_call(call, Decision(Outcome.UNASKED))
@@ -56,3 +57,8 @@ class UnaskedCalls:
             self._writer.end_judging(line, risks, only_reads=only_reads)
             self.judging -= 1
             self._watchers.changed()
+
+
+def _names_nothing(call: ToolCall) -> bool:
+    """A read of which no more is known, such as Codex's `ls`. It is on record, but is no reason for a warning."""
+    return not (is_action(call) or call.footprint.subject or call.footprint.unplaced)
