@@ -25,6 +25,7 @@ class FakeAgents:
     takes_images: bool = True
     takes_steers: bool = False
     confirms_stop: bool = True
+    forks: bool = False
     start_errors: list = field(default_factory=list)
     gate: asyncio.Event | None = None
     lists: dict = field(default_factory=lambda: {"models": lab_models})
@@ -61,8 +62,8 @@ class FakeAgent(Agent):
             await self.kind.gate.wait()
         if self.kind.start_errors:
             raise self.kind.start_errors.pop(0)
-        session_id = launch.resume or f"session-{len(self.kind.made)}"
         abilities = {name: value for name, value in vars(self.kind).items() if name.startswith("takes_")}
+        session_id = (not launch.fork_at and launch.resume) or f"session-{len(self.kind.made)}"
         return AgentInfo("Fake", "1.0", session_id, "/logs/fake.log", None, ModelChoice("lab/a"), **abilities)
 
     def prompt(self, prompt, *, retry=False):
@@ -70,6 +71,8 @@ class FakeAgent(Agent):
         self.prompts.append(prompt)
         self.wire.append(("retry" if retry else "prompt", prompt.text))
         asyncio.get_running_loop().call_soon(self.emit, events.PreambleSent(prompt.id))
+        if self.kind.forks:
+            asyncio.get_running_loop().call_soon(self.emit, events.PromptBookmarked(prompt.id, f"before {prompt.text}"))
 
     def steer(self, prompt):
         self.unread.append(prompt)

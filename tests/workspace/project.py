@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from signoff.core.requests import PermissionRequest
+from signoff.core.review import TurnRef
 from signoff.core.tools import Action, FileChange, Footprint
 from signoff.workspace.checkpoints.service import Checkpoints
 from signoff.workspace.writing.transaction import Writer
@@ -90,13 +91,15 @@ class Player:
         self.notices = []
         self.progress = []
         self.changes = None
+        self.turns = []
         self.history = Checkpoints(
             directory, data, session, lambda _, text: self.notices.append(text), self.progress.append
         )
 
     @asynccontextmanager
     async def turn(self, prompt="do it"):
-        self.history.begin_turn(f"turn {next(_numbers)}", prompt)
+        self.turns.append(TurnRef(f"turn {next(_numbers)}", prompt))
+        self.history.begin_turn(self.turns[-1].id, prompt)
         await self.history.ready()
         yield
         self.changes = await self.history.end_turn()
@@ -124,6 +127,10 @@ class Player:
     async def undo(self):
         plan = await self.history.plan_undo()
         return await self.history.apply(plan, plan.ticked)
+
+    async def rewind(self, first):
+        plan = await self.history.plan_rewind(self.turns, first)
+        return await self.history.apply_rewind(plan, plan.plan.ticked, "a rewind")
 
     async def redo(self):
         plan = await self.history.plan_redo()

@@ -124,3 +124,16 @@ async def test_what_was_undone_is_no_later_change_to_the_same_lines(session, pro
     assert await whole_session() == ["-0", "+4"]
     await session.history.revert(await session.history.review(True), 0, None)
     assert (project / "a.txt").read_text() == "0\n"
+
+
+async def test_rewound_turns_do_not_pass_for_later_changes_to_the_same_lines(session, project):
+    put(project, {"a.txt": numbered()})
+    for text in ("first", "second", "third"):
+        async with session.turn():
+            await session.write("a.txt", numbered(l3=text))
+    await session.rewind(1)
+    (file,) = (await session.history.review(whole_session=True)).files
+    assert (file.label, [line for line in file.diff.hunks[0].lines if line[0] in "+-"]) == (
+        "",
+        ["-line 3\n", "+first\n"],
+    )

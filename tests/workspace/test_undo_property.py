@@ -1,4 +1,4 @@
-"""Random turns, undone with the default ticks, with a fault at each write.
+"""Random turns, undone or rewound with the default ticks, with a fault at each write.
 
 A "command" here is a Python function over fixed names under the test's folder. No shell runs, and no link leads out.
 """
@@ -18,7 +18,7 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk, file_times
-from signoff.workspace.checkpoints import undoing
+from signoff.workspace.checkpoints import going_back, undoing
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.writing import pending
 from tests.waiting import until
@@ -91,16 +91,21 @@ class World:
         self.act("agent", *rare, *[self.save, self.append, self.move] * 2)
 
 
-async def play(seed, session):
+async def play(seed, session, turns=1):
     world = World(seed, session.directory)
     put(world.outside, {name: world.text("user") for name in "xyz"})
     put(world.project, {name: world.text("user", name == "big") for name in NAMES})
     world.change_rules("user")
     start = file_times.now_ns()
     await until(lambda: file_times.now_ns() > start)
+    for number in range(turns):
+        await play_turn(world, session, "first" if number == 0 else f"first of turn {number}", 6 // turns + (turns > 1))
+
+
+async def play_turn(world, session, first_file, length):
     async with session.turn():
-        await session.write("first", world.text("agent"))
-        for _ in range(6):
+        await session.write(first_file, world.text("agent"))
+        for _ in range(length):
             if (choice := world.random.random()) < 0.3:
                 world.user()
             elif choice < 0.45:
@@ -150,26 +155,58 @@ async def test_the_default_undo_keeps_the_users_work_and_saves_all_that_it_takes
     assert everything(project) == before
 
 
-@pytest.mark.parametrize("seed", range(SEEDS // 5))
-async def test_after_a_fault_at_any_write_the_tree_is_wholly_before_or_wholly_after(seed, session, project, data):
-    await play(seed, session)
+@pytest.mark.parametrize("seed", range(SEEDS))
+async def test_the_default_rewind_keeps_the_users_work_and_saves_all_that_it_takes(seed, session, project, data):
+    await play(seed, session, turns=3)
+    if seed % 4 == 3:
+        await session.undo()
+    before, first = everything(project), seed % 2
+    await session.rewind(first)
+    after = everything(project)
+    assert [name for name in after if name.startswith("first")] == ["first"] * first
+    assert users_work(before) <= users_work(after)
+    assert {content for content, _ in before.values()} <= {content for content, _ in after.values()} | archived(data)
+    assert not (await session.history.plan_rewind(session.turns, first)).entries
+    await session.redo()
+    assert everything(project) == before
+    await session.rewind(first)
+    assert not any(name.startswith("first of") for name in everything(project))
+
+
+def going_back_to_the_start(journal, turns):
+    """The undo of one turn, or the rewind of several."""
+    if len(turns) == 1:
+        plan = undoing.plan(journal, is_redo=False)
+        return lambda: undoing.apply(journal, plan, plan.ticked)
+    rewind = going_back.plan(journal, turns, 0)
+    return lambda: going_back.apply(journal, rewind, rewind.plan.ticked, "a rewind")
+
+
+@pytest.mark.parametrize(
+    ("seed", "turns"), [*((seed, 1) for seed in range(SEEDS // 5)), *((seed, 2) for seed in range(SEEDS // 15))]
+)
+async def test_after_a_fault_at_any_write_the_tree_is_wholly_before_or_wholly_after(
+    seed, turns, session, project, data
+):
+    await play(seed, session, turns)
     before = everything(project)
-    await session.undo()
+    await (session.undo() if turns == 1 else session.rewind(0))
     after = everything(project)
     await session.redo()
     await session.history.close()
     processes, outcomes = ProcessGroup(), set()
     with closing(Journal(data / "checkpoints", project, "one", processes)) as journal, journal.store.held():
-        plan = undoing.plan(journal, is_redo=False)
+        go_back = going_back_to_the_start(journal, session.turns)
         for kind in KINDS:
             for at in itertools.count():
                 shutil.rmtree(data / "replaced", ignore_errors=True)
                 is_reported_done = False
                 with failing(kind, at) as writes, suppress(Killed, SignoffError, OSError, sqlite3.OperationalError):
-                    is_reported_done = bool(undoing.apply(journal, plan, plan.ticked))
+                    is_reported_done = bool(go_back())
                 list(writer(project).recover(journal.ledger.is_confirmed))
                 tree, where = everything(project), f"{kind} at {writes[: at + 1]}"
                 assert tree in (before, after), where
+                assert turns == 1 or going_back.is_in_force(journal, "a rewind") == (tree == after), where
                 assert not pending.records(data), where
                 assert kind == "kill" or is_reported_done == (tree == after), where
                 outcomes.add((kind, tree == after and len(writes) > at))

@@ -21,6 +21,9 @@ class Launch(Value):
     """The agent's id of an earlier session. Its history is not emitted again: we have our own."""
     restricted: tuple[tuple[Action, str], ...] = ()
     """The patterns of the user's deny and ask rules, for an agent that can be told what to ask about."""
+    fork_at: str = ""
+    """A bookmark from `PromptBookmarked`. The agent opens a copy of `resume` that ends there, and leaves both that
+    session and the files as they are. If it cannot, the start fails with `SESSION_GONE`."""
 
     @property
     def ask_for_subagents(self) -> bool:

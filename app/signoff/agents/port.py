@@ -37,6 +37,8 @@ class AgentInfo(Value):
     """`key_providers` and `connect_key` work."""
     takes_steers: bool = False
     """`steer` works."""
+    copied_cost: float = 0
+    """What the running total of a new fork begins at."""
 
 
 class Agent(ABC):

@@ -62,6 +62,13 @@ class SteerRefused(Value):
     """Empty if the turn was over."""
 
 
+class PromptBookmarked(Value):
+    """The agent can fork its session just ahead of this turn's prompt: see `Launch.fork_at`."""
+
+    turn_id: str
+    bookmark: str
+
+
 class TextAdded(Value):
     part_id: str
     """Names one run of text. Never reused, not even by a restarted agent."""
@@ -177,6 +184,7 @@ AgentEvent = (
     | PreambleLost
     | SteerDelivered
     | SteerRefused
+    | PromptBookmarked
     | TextAdded
     | TextSettled
     | ToolUpdated

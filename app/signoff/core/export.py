@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from signoff.core.abandoned import abandoned_ranges
 from signoff.core.diffs import as_described
 from signoff.core.events import Ending
 from signoff.core.handover import call_summary, checklist
@@ -12,7 +13,13 @@ from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, Tur
 
 def as_markdown(title: str, facts: str, blocks: Sequence[Block]) -> str:
     parts = [f"# {title or 'Untitled session'}", facts]
-    for block in blocks:
+    ranges = abandoned_ranges(blocks)
+    starts, ends = {each.start for each in ranges}, {each.stop for each in ranges}
+    for index, block in enumerate(blocks):
+        if index in starts:
+            parts += ("<details>", "<summary>Abandoned by a rewind. The agent no longer sees this.</summary>")
+        if index in ends:
+            parts.append("</details>")
         parts += _in_full(block)
     return "\n\n".join(filter(None, parts)) + "\n"
 

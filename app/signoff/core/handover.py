@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from signoff.core.abandoned import kept
 from signoff.core.text import count, head_and_tail
 from signoff.core.tools import StepStatus
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
@@ -9,6 +10,9 @@ from signoff.core.value import Value
 
 HANDOVER_BUDGET = 60_000
 """Characters: about 15,000 tokens."""
+# The two details of the notice that the session has moved to another agent. Stored transcripts are searched for them.
+CARRIED_OVER = "The conversation so far goes with your next prompt."
+NO_CONTEXT = "It starts with no context."
 _LONGEST_MESSAGE = 12_000
 _LONGEST_OUTPUT = 600
 _OPENING = (
@@ -26,8 +30,9 @@ class Handover(Value):
 
 
 def handover(blocks: Sequence[Block], budget: int = HANDOVER_BUDGET) -> Handover:
-    """Keeps the first entry, which sets the task, and as many of the latest as fit."""
-    entries = [head_and_tail(entry, min(_LONGEST_MESSAGE, budget // 4)) for entry in map(_briefly, blocks) if entry]
+    """Keeps the first entry, which sets the task, and as many of the latest as fit. Abandoned turns are left out."""
+    told = (_briefly(block) for _, block in kept(blocks))
+    entries = [head_and_tail(entry, min(_LONGEST_MESSAGE, budget // 4)) for entry in told if entry]
     if not entries:
         return Handover("", 0)
     room = budget - len(_OPENING + _CLOSING + entries[0] + _GAP) - 30
@@ -36,6 +41,25 @@ def handover(blocks: Sequence[Block], budget: int = HANDOVER_BUDGET) -> Handover
         start -= 1
     gap = [_GAP.format(count(start - 1, "earlier step"))] if start > 1 else []
     return Handover(_OPENING + "\n\n".join([entries[0], *gap, *entries[start:]]) + _CLOSING, start - 1)
+
+
+def retold(blocks: Sequence[Block], end: int) -> str:
+    """The blocks before `end`, for a new session of the present agent: without what the user kept from that one."""
+    moved = last_move(blocks)
+    notice = blocks[moved] if moved >= 0 else None
+    start = moved if isinstance(notice, Notice) and notice.detail == NO_CONTEXT else 0
+    known = blocks[start:end]
+    return handover(known).text if any(isinstance(block, UserMessage) for _, block in kept(known)) else ""
+
+
+def last_move(blocks: Sequence[Block]) -> int:
+    """The index of the notice of the latest move to another agent, even an abandoned one. -1 if there is none."""
+    moves = (
+        index
+        for index, block in enumerate(blocks)
+        if isinstance(block, Notice) and block.detail in (CARRIED_OVER, NO_CONTEXT)
+    )
+    return max(moves, default=-1)
 
 
 def _briefly(block: Block) -> str:

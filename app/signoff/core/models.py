@@ -95,6 +95,10 @@ class Usage(Value):
     def in_new_process(self) -> "Usage":
         return replace(self, counted=tuple(replace(total, is_current=False) for total in self.counted))
 
+    def in_fork(self, copied: float) -> "Usage":
+        """The agent's running total begins with what the copied turns had cost, which is not spent again."""
+        return replace(self, counted=(RunningTotal("", copied, copied),))
+
     def in_new_session(self) -> "Usage":
         """The agent's context and running totals start again; what was spent stays."""
         return Usage(cost=self.cost, counted=(RunningTotal(""),))

@@ -66,6 +66,16 @@ class ChangedFile(Value):
         return self.group <= Group.HELD
 
 
+class TurnRef(Value):
+    """A turn, as both the transcript and the ledger know it."""
+
+    id: str
+    """Empty for a turn from before turns had ids."""
+    prompt: str
+    files: int = 0
+    """How many it changed, by its summary."""
+
+
 class UndoPlan(Value):
     """Each diff leads from the file as it is to the file as it would be."""
 
@@ -74,6 +84,8 @@ class UndoPlan(Value):
     """Of the turn. Empty when a revert is redone."""
     files: tuple[ChangedFile, ...]
     is_redo: bool = False
+    is_of_rewind: bool = False
+    """It redoes the files of a rewind that took the conversation back too."""
 
     @property
     def ticked(self) -> frozenset[str]:
@@ -90,6 +102,45 @@ class Scope(StrEnum):
     def is_from_git(self) -> bool:
         """Such a review holds everyone's changes, of which the checkpoints know nothing, so it reverts none."""
         return self in (Scope.UNCOMMITTED, Scope.BRANCH)
+
+
+class FileRewind(Value):
+    """The undo of every turn from one on."""
+
+    plan: UndoPlan
+    entries: tuple[int, ...] = ()
+    """Those of the ledger that it undoes."""
+    unsaved: int = 0
+    """How many of the turns changed files, and have no entry."""
+    last_undo: int = 0
+
+
+class LatestUndo(Value):
+    entry: int
+    rewind_id: str
+    """Empty unless the conversation went back with it."""
+
+
+class RewindScope(StrEnum):
+    """What a rewind takes back."""
+
+    BOTH = "files and conversation"
+    CONVERSATION = "conversation only"
+    FILES = "files only"
+
+
+class RewindPlan(Value):
+    """Also for taking a rewind back, in which case the files' plan is a redo."""
+
+    index: int
+    """In the transcript: of the prompt, or else of the rewind's notice."""
+    length: int
+    """The transcript's, when this was made."""
+    files: FileRewind
+    effect: str
+    """What happens to the agent's memory."""
+    warning: str = ""
+    """Why some changes cannot be restored."""
 
 
 class Review(Value):
@@ -110,3 +161,7 @@ class UndoResult(Value):
     """What goes back into the editor."""
     conflicts: tuple[str, ...] = ()
     """For each file that was left untouched, its path and why."""
+    outcome: str = ""
+    """The part of `summary` that counts the files."""
+    turns: tuple[TurnRef, ...] = ()
+    """Those that `for_agent` tells of."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from signoff.core.events import Ending, Level
 from signoff.core.requests import Decision
+from signoff.core.rewinds import AgentMemory, Rewind
 from signoff.core.tools import PlanStep, ToolCall
 from signoff.core.value import Value
 
@@ -15,6 +16,8 @@ class UserMessage(Value):
     turn_id: str = ""
     steered: bool = False
     """It joined the turn while that ran, and did not begin it."""
+    memory: AgentMemory | None = None
+    """What the agent knew just before this prompt, if it can fork its session there."""
 
 
 class AgentText:
@@ -72,6 +75,7 @@ class Notice(Value):
     remedy: str = ""
     for_agent: str = ""
     """What the agent was told of it, which an agent that takes over must learn too."""
+    rewind: Rewind | None = None
 
 
 class TurnSummary(Value):

@@ -84,6 +84,11 @@ class OpenSessions:
             await asyncio.wait([leaving])
         return self._add(await opening.resume_session(self.services, session_id, options))
 
+    def fork(self, original: Session, index: int) -> Session:
+        from signoff.session.forking import fork_session
+
+        return self._add(fork_session(self.services, original, index))
+
     async def tour(self, options: SessionOptions) -> Session:
         """Opens the tour in a temporary project. That and the session are deleted when signoff ends."""
         from signoff.agents.tour.project import prepare

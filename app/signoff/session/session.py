@@ -76,6 +76,14 @@ class Session:
         self.plan_undo = parts.undo.plan
         self.apply_undo = parts.undo.apply
 
+        # Going back
+        self.require_idle = parts.rewinder.require_idle
+        self.rewind_points = parts.rewinder.points
+        self.plan_rewind = parts.rewinder.plan
+        self.rewind = parts.rewinder.apply
+        self.plan_return = parts.rewinder.plan_return
+        self.return_from_rewind = parts.rewinder.apply_return
+
         # The session itself
         self.rename = parts.stored.set_title
         self.place_tab = parts.stored.set_tab

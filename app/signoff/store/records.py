@@ -37,6 +37,8 @@ class SessionRecord(Value):
     preamble: str = ""
     """What the model must be told with the next prompt."""
     tab: TabPlace = TabPlace()
+    fork_at: str = ""
+    """After a rewind, until the next prompt: the agent goes on in a fork of `agent_session`, made at this bookmark."""
 
     @property
     def project(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from signoff.core.abandoned import kept
 from signoff.core.failure import SignoffError
 from signoff.core.review import SessionTotals
 from signoff.core.tools import may_write
@@ -28,9 +29,8 @@ class SideDock:
         self.close = session.transcript.watch(self._block_changed)
 
     def begin(self) -> None:
-        """Looks through a conversation that was resumed."""
-        latest_first = range(len(self._blocks) - 1, -1, -1)
-        self._plan = next((index for index in latest_first if isinstance(self._blocks[index], Plan)), None)
+        """Looks through a conversation that was resumed or rewound."""
+        self._plan = max((index for index, block in kept(self._blocks) if isinstance(block, Plan)), default=None)
         self._is_stale = self._may_have_changes = any(map(_may_have_written, reversed(self._blocks)))
         self._redraw.soon()
 
@@ -47,7 +47,9 @@ class SideDock:
 
     def _block_changed(self, index: int) -> None:
         block = self._blocks[index]
-        if isinstance(block, Plan):
+        if isinstance(block, Notice) and block.rewind:
+            self.begin()
+        elif isinstance(block, Plan):
             self._plan = max(index, self._plan or 0)
         elif _may_have_written(block) or (self._may_have_changes and isinstance(block, Notice | TurnSummary)):
             # Whatever changes files between turns, such as an undo, says so in a notice.

@@ -11,6 +11,7 @@ from signoff.core.prompts import Steer
 from signoff.core.status import Activity
 from signoff.session.services import Services
 from signoff.session.session import Session
+from signoff.tui.abandoned_folds import AbandonedFolds
 from signoff.tui.completers import Completers
 from signoff.tui.composer import Composer
 from signoff.tui.flash import Flash
@@ -47,6 +48,7 @@ class Tab(Widget):
         super().__init__()
         self.session = session
         self.transcript = TranscriptView(session.transcript)
+        self._abandoned = AbandonedFolds(session.transcript, self.transcript)
         self.card = CardView()
         self.flash = Flash(redraw)
         self.focus_state = TabFocus(self.transcript, self.card, redraw)
@@ -97,6 +99,7 @@ class Tab(Widget):
     async def on_unmount(self) -> None:
         self._unwatch()
         self.side.close()
+        self._abandoned.close()
         self.flash.clear()
         await self._completers.close()
         await self.shell.close()
@@ -122,6 +125,7 @@ class Tab(Widget):
         """`leader` is the first of two keys, while the second is awaited."""
         view = self.session.view
         self._welcome.follow()
+        self._abandoned.draw()
         self._draw_card()
         self._keep_typed_on_card()
         self.editor.active = self.focus_state.on is Focus.PROMPT

@@ -9,6 +9,7 @@ PARAMS = {
     "session/new": "NewSessionRequest",
     "session/load": "LoadSessionRequest",
     "session/resume": "ResumeSessionRequest",
+    "session/fork": "ForkSessionRequest",
     "session/prompt": "PromptRequest",
     "session/cancel": "CancelNotification",
     "session/set_mode": "SetSessionModeRequest",

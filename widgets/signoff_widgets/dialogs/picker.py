@@ -111,8 +111,9 @@ class Picker(ListDialog[Row]):
         search: Callable[[str], Awaitable[Sequence[Row]]] | None = None,
         footer: str = "",
         empty: str = "",
+        start: int = 0,
     ) -> None:
-        """`verb` says what Enter does; it is empty where Enter only closes."""
+        """`verb` says what Enter does; it is empty where Enter only closes. With no row marked, `start` is selected."""
         super().__init__(title, placeholder)
         self._verb = verb
         self._keys = keys or {}
@@ -126,7 +127,7 @@ class Picker(ListDialog[Row]):
         if search:
             self._list_height = _TALLEST
         self.set_rows(rows)
-        self._list.move(next((index for index, row in enumerate(rows) if row.marked), 0))
+        self._list.move(next((index for index, row in enumerate(rows) if row.marked), start))
 
     def set_rows(self, rows: Sequence[Row]) -> None:
         """Keeps what was typed, and the cursor on the row with the same key."""

@@ -50,6 +50,9 @@ class ChangesScreen(Modal[Result]):
         """For the two ends of the first line."""
         raise NotImplementedError
 
+    def subheading(self, width: int) -> list[Strip]:
+        return []
+
     def hints(self) -> list[Hint]:
         raise NotImplementedError
 
@@ -94,12 +97,14 @@ class ChangesScreen(Modal[Result]):
             return
         styles, width, margin = self.theme_styles, self.app.size.width, span("  ")
         rule = span("─" * width, styles.border)
-        self._top_bar.paint([Strip.join([margin, spread(*self.heading(), width - 4)]), rule])
+        top = [*hanging(margin, [spread(*self.heading(), width - 4), *self.subheading(width - 4)]), rule]
+        self._top_bar.styles.height = len(top)
+        self._top_bar.paint(top)
         message = prose(self.message, width - 4, styles.warning)[: _MESSAGE_LINES * bool(self.message)]
         bottom = [rule, *hanging(margin, [*message, *hint_lines(self.hints(), width - 4, styles)])]
         self._bottom_bar.styles.height = len(bottom)
         self._bottom_bar.paint(bottom)
-        self._draw_list(max(1, self.app.size.height - 2 - len(bottom)), rule)
+        self._draw_list(max(1, self.app.size.height - len(top) - len(bottom)), rule)
 
     def _draw_list(self, room: int, rule: Strip) -> None:
         styles, width = self.theme_styles, self.app.size.width

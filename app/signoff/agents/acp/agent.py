@@ -14,6 +14,7 @@ from signoff.agents.acp.codex_steering import CodexSteers
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
 from signoff.agents.acp.conversation import Conversation
 from signoff.agents.acp.failures import Explainer
+from signoff.agents.acp.forking import Bookmarks, fork_params
 from signoff.agents.acp.options import Options
 from signoff.agents.acp.outbox import Outbox
 from signoff.agents.acp.prompts import as_written, attachment_block, text_block
@@ -58,6 +59,7 @@ class AcpAgent(Agent):
         self._session_params: Json = {}
         self._known: AgentSpec | None = None
         self._early = handshake.EarlyUpdates()
+        self._bookmarks = Bookmarks(self._emit)
 
     async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
         spec = self._spec
@@ -101,6 +103,7 @@ class AcpAgent(Agent):
             prompt = Prompt(prompt.id, "continue")
         preamble = [text_block(prompt.preamble + "\n\n")] if prompt.preamble else []
         is_command = prompt.text.startswith("/") and prompt.text.split()[0][1:] in self._command_names
+        self._bookmarks.before_prompt(prompt.id, self._live.quirks, is_repeat=retry)
         self._live.prompt(prompt.id, self._blocks(prompt), preamble, is_command=is_command)
         if self._marks:
             self._marks.clear_soon()
@@ -172,9 +175,11 @@ class AcpAgent(Agent):
         if conversation is None:
             if method == "session/update":
                 self._early.take(params)
+                self._bookmarks.take(update)
         elif conversation.steers.hear(method, params):
             pass
         elif method == "session/update" and text(params, "sessionId") in ("", conversation.session_id):
+            self._bookmarks.take(update)
             conversation.on_update(update)
             if text(update, "sessionUpdate").startswith("tool_call"):
                 if self._marks:
@@ -233,15 +238,25 @@ class AcpAgent(Agent):
         own = claude.session_params(launch.restricted) if self._known is CATALOGUE["claude"] else {}
         params = self._session_params = {"cwd": str(launch.directory), "mcpServers": [], **own, **more}
         ask = partial(self._ask, on_reply=self._early.note_opened)
-        if launch.resume:
+        if resume := launch.resume:
+            if launch.fork_at:
+                resume = await self._fork(launch.fork_at, params | {"sessionId": resume})
             method, what = handshake.restoring_method(title, self._greeting), f"{title} could not restore the session"
             self._early.loading = method == "session/load"
-            restored = await ask(what, method, params | {"sessionId": launch.resume}, FailureKind.SESSION_GONE)
-            return launch.resume, restored
+            restored = await ask(what, method, params | {"sessionId": resume}, FailureKind.SESSION_GONE)
+            return resume, restored
         opened = await ask(what := f"{title} could not open a session", "session/new", params)
         if not (session_id := text(opened, "sessionId")):
             raise SignoffError(what, "Its answer has no session id.", f"The agent's log is {launch.log}")
         return session_id, opened
+
+    async def _fork(self, bookmark: str, params: Json) -> str:
+        """The fork is then loaded like any other session, which has the agent list its commands and history."""
+        what = f"{self._spec.title} could not fork the session"
+        forked = await self._ask(what, "session/fork", fork_params(bookmark, params), FailureKind.SESSION_GONE)
+        if not (session_id := text(forked, "sessionId")):
+            raise SignoffError(what, "Its answer has no session id.", kind=FailureKind.SESSION_GONE)
+        return session_id
 
     def _converse(self, launch: Launch, session_id: str, opened: Json) -> Conversation:
         assert self._connection is not None

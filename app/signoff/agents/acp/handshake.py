@@ -14,7 +14,7 @@ _EARLY_UPDATES = 1000
 CAPABILITIES: Json = {
     "auth": {"terminal": True},
     "elicitation": {"form": {}},
-    "session": {"notices": {}},
+    "session": {"notices": {}, "cursors": {}},
     "_meta": {"terminal_output": True, "terminal-auth": True},
 }
 
@@ -53,7 +53,7 @@ class Replay:
         if kind == "user_message_chunk":
             self.last_prompt = ("" if self._answered else self.last_prompt) + content_text(update.get("content"))
             self._answered = False
-        elif kind.startswith(("agent_", "tool_call", "plan", "session_info")):
+        elif kind.startswith(("agent_", "tool_call", "plan", "session_info", "cursor_")):
             self._answered = True
         else:
             return False

@@ -26,10 +26,15 @@ class Quirks(Value):
     unlisted_commands: frozenset[str] = frozenset()
     plan_files: str = ""
     """Where in the home folder it drafts its plans, unasked, as a regular expression."""
+    forks_at_messages: bool = False
+    forks_at_cursors: bool = False
+    """See `forking.py` for both. An agent that did not understand the place would fork the whole session."""
 
 
 _BY_NAME = {
-    "claude": Quirks(folder_arguments=(), expands_mentions=True, plan_files=r"\.claude/plans/[^/]+\.md"),
+    "claude": Quirks(
+        folder_arguments=(), expands_mentions=True, forks_at_messages=True, plan_files=r"\.claude/plans/[^/]+\.md"
+    ),
     "gemini": Quirks(
         title_is_command=True,
         hides_exit_codes=True,
@@ -37,7 +42,7 @@ _BY_NAME = {
         plan_files=r"\.gemini/tmp/[^/]+(/[^/]+)?/plans/[^/]+\.md",
     ),
     "vibe": Quirks(hides_exit_codes=True, expands_mentions=True),
-    "codex": Quirks(commands_survive_stop=True),
+    "codex": Quirks(commands_survive_stop=True, forks_at_cursors=True),
     "opencode": Quirks(
         folder_arguments=("workdir",),
         arguments_trail=True,

@@ -9,8 +9,8 @@ from typing import Self
 
 from signoff.agents.launch import Launch
 from signoff.agents.literal import literal
-from signoff.agents.opencode.calls import LIST_NAME, Calls, Invocation
-from signoff.agents.opencode.client import TIMEOUT, understood
+from signoff.agents.opencode.calls import LIST_NAME, Calls, Invocation, fingerprint, not_forked
+from signoff.agents.opencode.client import TIMEOUT, Refused, understood
 from signoff.agents.opencode.connection import ServerConnection
 from signoff.agents.opencode.database import database_path
 from signoff.agents.opencode.resuming import ResumeMarks
@@ -26,6 +26,7 @@ from signoff.core.events import (
     CommandsListed,
     ModelReported,
     ModelsChanged,
+    PromptBookmarked,
     TurnEnded,
     UsageUpdated,
 )
@@ -55,6 +56,7 @@ class OpenCodeAgent(Agent):
         self._marks: ResumeMarks | None = None
         self._has_session = False
         self._is_new = False
+        self._has_history = False
         self._reported: ModelChoice | None = None
         self._context_limits: dict[str, int | None] = {}
         self._commands: set[str] = set()
@@ -74,8 +76,10 @@ class OpenCodeAgent(Agent):
                 self._calls = calls = await connection.start(self._command, launch)
             else:
                 self._calls = calls = await connection.attach(self._url, launch)
-            self._reported = await calls.open(launch.resume)
-        self._has_session, self._is_new = True, launch.resume is None
+            resume, copied_cost = await self._fork(launch) if launch.fork_at else (launch.resume, 0.0)
+            self._reported = await calls.open(resume)
+        self._has_session, self._is_new = True, launch.resume is None or bool(launch.fork_at)
+        self._has_history = launch.resume is not None
         if connection.server and isinstance(calls, V2Calls):
             database, session_id = database_path(launch.environment), calls.translator.session_id
             self._marks = calls.marks = ResumeMarks(database, connection.version, session_id, self._report)
@@ -103,11 +107,16 @@ class OpenCodeAgent(Agent):
             takes_steers=isinstance(calls, V2Calls),
             # OpenCode 1 must reload for a new key, which would end the turns of the server's other clients.
             takes_keys=connection.server is not None,
+            copied_cost=copied_cost,
         )
 
     def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
         async def send() -> None:
-            await self._calls.send(prompt, await self._invocation(prompt.text), retry)
+            command = await self._invocation(prompt.text)
+            if self._has_history and not command:  # a command's messages have no id of ours, or not all of them
+                self._report(PromptBookmarked(prompt.id, fingerprint(prompt)))
+            self._has_history = True
+            await self._calls.send(prompt, command, retry)
 
         async def was_kept() -> bool:
             """Ahead of a command, the preamble is a message of its own, which nothing takes back."""
@@ -176,6 +185,15 @@ class OpenCodeAgent(Agent):
     @property
     def _is_unused(self) -> bool:
         return self._is_new and not self._turns.has_run
+
+    async def _fork(self, launch: Launch) -> tuple[str, float]:
+        """Returns the copy's id, and the cost that came along with its messages."""
+        assert launch.resume
+        try:
+            session_id = await self._calls.fork(launch.resume, launch.fork_at)
+        except Refused as error:
+            raise not_forked(error.failure.why) from error
+        return session_id, float((await self._calls.session(session_id)).get("cost") or 0)
 
     async def _leave(self) -> None:
         if not self._connection.server:  # our own takes them with it

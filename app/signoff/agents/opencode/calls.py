@@ -58,6 +58,10 @@ class Calls(ABC):
         """Make or find the session, set `translator`, and return the model that it would use."""
 
     @abstractmethod
+    async def fork(self, session_id: str, bookmark: str) -> str:
+        """Copy the session up to the message of the prompt with this fingerprint, and return the copy's id."""
+
+    @abstractmethod
     async def apply_choices(self) -> None:
         """Bring the server into line with `model` and `planning`, and have it ask."""
 
@@ -173,6 +177,10 @@ class Calls(ABC):
                 raise
             why = f"It does not know {session_id}: it was deleted, or another version of OpenCode made it."
             raise SignoffError("OpenCode no longer has this session", why, kind=FailureKind.SESSION_GONE) from error
+
+
+def not_forked(why: str) -> SignoffError:
+    return SignoffError("OpenCode could not fork the session", why, kind=FailureKind.SESSION_GONE)
 
 
 def fingerprint(prompt: Prompt) -> str:

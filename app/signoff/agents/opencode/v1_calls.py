@@ -18,6 +18,7 @@ from signoff.agents.opencode.calls import (
     Invocation,
     data_url,
     fingerprint,
+    not_forked,
     split_model,
     verdict,
 )
@@ -112,6 +113,14 @@ class V1Calls(Calls):
         config = await self.client.get("/config")
         named = config.get("agent", {}).get(choose(self.profiles, False).name, {}).get("model") or config.get("model")
         return ModelChoice(named) if named else None
+
+    async def fork(self, session_id: str, bookmark: str) -> str:
+        # Given an id that it does not know, the server would copy the whole session.
+        async for message in self._newest_first(session_id):
+            if (message_id := message["info"]["id"]).endswith(bookmark):
+                forked = await self.client.send("POST", f"{self.SESSIONS}/{session_id}/fork", {"messageID": message_id})
+                return str(forked["id"])
+        raise not_forked("It does not have that prompt.")
 
     async def apply_choices(self) -> None:
         if self._session_rules is None:

@@ -116,6 +116,10 @@ class V2Calls(Calls):
         model = info.get("model") or await self._once_ready("/api/model/default")
         return model_report(model["providerID"], model["id"], model.get("variant")).choice if model else None
 
+    async def fork(self, session_id: str, bookmark: str) -> str:
+        forked = await self.client.send("POST", f"{self.SESSIONS}/{session_id}/fork", {"before": f"msg_{bookmark}"})
+        return str(forked["data"]["id"])
+
     async def apply_choices(self) -> None:
         async with self._choosing:
             profile = choose(self.profiles, self.planning)

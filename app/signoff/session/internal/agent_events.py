@@ -10,6 +10,7 @@ from signoff.core.transcript_writer import TranscriptWriter
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.approvals import Approvals
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
+from signoff.session.internal.memory import Memory
 from signoff.session.internal.models import Models
 from signoff.session.internal.modes import Modes
 from signoff.session.internal.notices import Notices
@@ -31,13 +32,16 @@ class AgentEvents:
     _writer: TranscriptWriter
     _checkpoints: LazyCheckpoints
     _preamble: Preamble
+    _memory: Memory
     _models: Models
     _modes: Modes
     _stored: StoredSession
     _notices: Notices
 
     def on_ready(self) -> None:
-        self._stored.set_usage(self._stored.record.usage.in_new_process())
+        usage, info = self._stored.record.usage, self._process.status.info
+        is_fork = bool(self._stored.record.fork_at)
+        self._stored.set_usage(usage.in_fork(info.copied_cost) if info and is_fork else usage.in_new_process())
         if not self._runner.failed:
             self._notices.suggest(None)
             self._runner.clear_failure()  # of an earlier start
@@ -48,6 +52,9 @@ class AgentEvents:
 
     def on_failed_start(self, failure: Failure) -> None:
         self._runner.agent_failed_to_start(failure)
+
+    def on_failed_fork(self, failure: Failure) -> None:
+        self._memory.fork_failed(failure)
 
     def on_event(self, event: events.AgentEvent) -> None:
         self._runner.note_heard(is_reply=isinstance(event, events.TextAdded | events.ToolUpdated))
@@ -85,6 +92,8 @@ class AgentEvents:
                 self._steering.follow(event)
             case events.PreambleLost(turn_id):
                 self._preamble.lost(turn_id)
+            case events.PromptBookmarked(turn_id, bookmark):
+                self._memory.note_bookmark(turn_id, bookmark)
             case events.UsageUpdated(report, subagent):
                 self._stored.set_usage(self._stored.record.usage.after(report, subagent))
             case events.NoticeRaised(level, text, detail, remedy):

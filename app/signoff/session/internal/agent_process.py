@@ -32,6 +32,8 @@ class AgentListener(Protocol):
 
     def on_failed_start(self, failure: Failure) -> None: ...
 
+    def on_failed_fork(self, failure: Failure) -> None: ...
+
 
 @dataclass(eq=False)
 class AgentProcess:
@@ -142,8 +144,12 @@ class AgentProcess:
         try:
             return await self._launch(self._stored.record.agent_session)
         except SignoffError as error:
+            if error.failure.kind is not FailureKind.SESSION_GONE:
+                raise
+            if self._stored.record.fork_at:
+                self.listener.on_failed_fork(error.failure)
             # An agent may die before it has saved its first prompt, and such a session has nothing to lose.
-            if error.failure.kind is not FailureKind.SESSION_GONE or self._writer.has_replies():
+            elif self._writer.has_replies():
                 raise
         if self.adapter:
             await self.adapter.close(0)
@@ -164,7 +170,7 @@ class AgentProcess:
         restricted = tuple((rule.action, rule.pattern) for rule in services.rules if rule.effect is not Effect.ALLOW)
         environment = services.agent_environment
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
-        return await adapter.start(launch, emit)
+        return await adapter.start(replace(launch, fork_at=self._stored.record.fork_at), emit)
 
     def _show(self, status: AgentStatus) -> None:
         self.status = status

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.handover import handover
-from signoff.core.transcript import Block, Notice
+from signoff.core.handover import retold
+from signoff.core.transcript import Notice
 from signoff.core.value import replace
-from signoff.session.internal.preamble import NO_CONTEXT
 from signoff.session.services import Services
 from signoff.store.records import SavedSession, SessionRecord
 from signoff.workspace.checkpoints.service import follow_project
@@ -31,13 +30,8 @@ async def moved(services: Services, saved: SavedSession, new: Path) -> tuple[Ses
     notice = Notice(Level.INFO, what, detail, for_agent="" if record.origin else f"{what}. Use the new paths.")
     if not record.origin and (record.agent_session or record.preamble):
         # Agents file a session under its folder, and some would go on working in the old one.
-        record = replace(record, agent_session=None, preamble=handover([*_known(saved.blocks), notice]).text)
+        blocks = [*saved.blocks, notice]
+        record = replace(record, agent_session=None, fork_at="", preamble=retold(blocks, len(blocks)))
         notice = replace(notice, detail=f"{detail} The agent starts afresh, and is told the conversation so far.")
     await services.store.move_project(record, str(old))
     return record, notice
-
-
-def _known(blocks: list[Block]) -> list[Block]:
-    """Without what the user chose not to carry over to this agent."""
-    starts = [index for index, block in enumerate(blocks) if isinstance(block, Notice) and block.detail == NO_CONTEXT]
-    return blocks[max(starts, default=0) :]

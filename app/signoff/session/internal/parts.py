@@ -17,12 +17,14 @@ from signoff.session.internal.attaching import Attacher
 from signoff.session.internal.cards import Cards
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
+from signoff.session.internal.memory import Memory
 from signoff.session.internal.models import Models
 from signoff.session.internal.modes import Modes
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.preamble import Preamble
 from signoff.session.internal.queue import PromptQueue
 from signoff.session.internal.restarts import Restarts
+from signoff.session.internal.rewinder import Rewinder
 from signoff.session.internal.rulebook import Rulebook
 from signoff.session.internal.scheduler import Scheduler
 from signoff.session.internal.steering import Steering
@@ -78,17 +80,22 @@ class Parts:
         scheduler = self.scheduler = Scheduler(runner, queue, steering, process, attacher, stored, notices)
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
         self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices, services.environment)
+        memory = Memory(stored, preamble, notices)
+        self.rewinder = Rewinder(
+            checkpoints, self.undo, memory, scheduler, runner, queue, process, stored, notices, tasks
+        )
 
         # The only two ways back up. Each is called in a step of its own, never from inside a command.
         runner.on_idle = scheduler.advance
         process.listener = AgentEvents(
-            *(process, approvals, scheduler, steering, runner, writer),
-            *(checkpoints, preamble, models, modes, stored, notices),
+            *(process, approvals, scheduler, steering, runner, writer, checkpoints),
+            *(preamble, memory, models, modes, stored, notices),
         )
 
         self._settle_what_was_open(saved.decided)
         if pending.records(services.data):
             checkpoints.get().recover()
+        self.rewinder.finish_interrupted()
 
     async def close(self, grace: float | None = None) -> None:
         """Stops the turn, gives the agent `grace` seconds to leave, and ends everything that the session started."""

@@ -8,9 +8,6 @@ from enum import Enum, auto
 
 from signoff.session.internal.stored_session import StoredSession
 
-NO_CONTEXT = "It starts with no context."
-"""The notice's detail where the user kept the conversation from an agent. Stored transcripts are searched for it."""
-
 
 class _Delivery(Enum):
     OFFERED = auto()
@@ -41,6 +38,9 @@ class Preamble:
             self._offered = self._stored.record.preamble
             self._delivery = _Delivery.OFFERED
         return self._offered
+
+    def offered_to(self, turn_id: str) -> str:
+        return self._offered if turn_id == self._turn_id else ""
 
     def sent(self, turn_id: str) -> None:
         if turn_id == self._turn_id and self._delivery is _Delivery.OFFERED:

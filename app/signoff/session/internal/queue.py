@@ -60,6 +60,10 @@ class PromptQueue:
         """`only` has the ids of prompts."""
         self._set(replace(item, held=False) if only is None or item.prompt.id in only else item for item in self.items)
 
+    def drop_preambles(self) -> None:
+        """A deny's reason is queued with words about the request, which a rewind may have abandoned."""
+        self._set(replace(item, prompt=replace(item.prompt, preamble="")) for item in self.items)
+
     def _set(self, items: Iterable[Queued]) -> None:
         changed = tuple(items)
         if changed != self.items:

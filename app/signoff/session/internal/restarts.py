@@ -5,12 +5,13 @@ from functools import partial
 
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
+from signoff.core.handover import CARRIED_OVER, NO_CONTEXT
 from signoff.core.models import Provider
 from signoff.core.status import Recovery
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.models import Models
 from signoff.session.internal.notices import Notices
-from signoff.session.internal.preamble import NO_CONTEXT, Preamble
+from signoff.session.internal.preamble import Preamble
 from signoff.session.internal.scheduler import Scheduler
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.turn_runner import TurnRunner
@@ -59,5 +60,5 @@ class Restarts:
         self._models.forget()
         self._runner.forget_failed()
         if self._stored.has_begun:
-            how = "The conversation so far goes with your next prompt." if handover else NO_CONTEXT
+            how = CARRIED_OVER if handover else NO_CONTEXT
             self._notices.notify(Level.INFO, f"Now talking to {self._process.status.title}", how)

@@ -60,8 +60,8 @@ class StoredSession:
     def set_usage(self, usage: Usage) -> None:
         self._save(replace(self.record, usage=usage))
 
-    def set_agent_session(self, agent_session: str) -> None:
-        self._save(replace(self.record, agent_session=agent_session))
+    def set_agent_session(self, agent_session: str | None, fork_at: str = "") -> None:
+        self._save(replace(self.record, agent_session=agent_session, fork_at=fork_at))
 
     def set_preamble(self, preamble: str) -> None:
         self._save(replace(self.record, preamble=preamble))
@@ -70,7 +70,7 @@ class StoredSession:
         """Moves to a new session of that agent. The chosen model stays only if the agent does."""
         model = self.record.model if agent == self.record.agent else None
         usage = self.record.usage.in_new_session()
-        self._save(replace(self.record, agent=agent, agent_session=None, model=model, usage=usage))
+        self._save(replace(self.record, agent=agent, agent_session=None, fork_at="", model=model, usage=usage))
 
     def set_tab(self, tab: TabPlace) -> None:
         self._save(replace(self.record, tab=tab))

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from signoff.core.abandoned import any_abandoned
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.review import Review, Scope, SessionTotals, UndoPlan, UndoResult
@@ -16,6 +17,9 @@ from signoff.session.internal.scheduler import Scheduler
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.missing_folder import require_folder
+
+FILES_DIFFER = "Files may have changed since you last saw them. Read a file again before you edit it."
+"""Stands for any news that would tell of an abandoned turn."""
 
 
 @dataclass(eq=False)
@@ -30,7 +34,7 @@ class Undo:
     _environment: Mapping[str, str]
 
     async def plan(self, *, redo: bool = False) -> UndoPlan:
-        self._require_idle()
+        self.require_idle()
         checkpoints = self._checkpoints.get()
         plan = await (checkpoints.plan_redo() if redo else checkpoints.plan_undo())
         # In a missing folder, only a turn that deleted files has true rows. The others would all seem deleted since.
@@ -39,7 +43,7 @@ class Undo:
         return plan
 
     async def apply(self, plan: UndoPlan, ticked: frozenset[str]) -> UndoResult:
-        return await self._restore(lambda: self._checkpoints.get().apply(plan, ticked))
+        return await self.restore(lambda: self._checkpoints.get().apply(plan, ticked))
 
     async def review(self, scope: Scope, ref: str = "") -> Review:
         from signoff.workspace.git_review import git_review
@@ -52,18 +56,21 @@ class Undo:
         return await self._checkpoints.get().totals()
 
     async def revert(self, review: Review, file_index: int, hunk_index: int | None) -> None:
-        await self._restore(lambda: self._checkpoints.get().revert(review, file_index, hunk_index))
+        await self.restore(lambda: self._checkpoints.get().revert(review, file_index, hunk_index))
 
-    async def _restore(self, change: Callable[[], Awaitable[UndoResult]]) -> UndoResult:
-        self._require_idle()
+    async def restore(self, change: Callable[[], Awaitable[UndoResult]]) -> UndoResult:
+        self.require_idle()
         with self._scheduler.paused():
             result = await change()
             level = Level.WARNING if result.conflicts else Level.INFO
-            self._notices.notify(level, result.summary, "\n".join(result.conflicts), for_agent=result.for_agent)
-            self._preamble.add(result.for_agent)
+            news = result.for_agent
+            if news and any_abandoned(self._stored.transcript.blocks, result.turns):
+                news = FILES_DIFFER
+            self._notices.notify(level, result.summary, "\n".join(result.conflicts), for_agent=news)
+            self._preamble.add(news)
             return result
 
-    def _require_idle(self) -> None:
+    def require_idle(self) -> None:
         if self._runner.turn:
             raise SignoffError("Nothing can be undone while a turn runs", remedy="Wait for it to end, or stop it.")
         if jobs := self._process.status.jobs:

@@ -3,6 +3,7 @@
 from signoff.core.review import Scope, UndoPlan, UndoResult
 from signoff.session.session import Session
 from signoff.tui.command import Group, command
+from signoff.tui.commands.going_back import take_back
 from signoff.tui.composer import Composer
 from signoff.tui.external_editor import edit_file
 from signoff.tui.flash import Flash
@@ -38,24 +39,21 @@ async def diff(
         flash("Enter sends your comments")
 
 
-@command(
-    "undo",
-    Group.READING,
-    "Undo the last turn's changes, after a preview",
-    "ctrl+x u",
-    slash="/undo",
-    synonyms=("/rewind",),
-)
+@command("undo", Group.READING, "Undo the last turn's changes, after a preview", "ctrl+x u", slash="/undo")
 async def undo(session: Session, composer: Composer, transcript: TranscriptView, flows: Flows) -> None:
     if result := await _preview_and_apply(await session.plan_undo(), session, flows):
         composer.offer_again(result.prompt)
         transcript.follow()
 
 
-@command("redo", Group.READING, "Take back an undo", "ctrl+x r", slash="/redo")
+@command("redo", Group.READING, "Take back an undo or a rewind", "ctrl+x r", slash="/redo")
 async def redo(session: Session, composer: Composer, transcript: TranscriptView, flows: Flows) -> None:
-    plan = await session.plan_undo(redo=True)
-    if await _preview_and_apply(plan, session, flows):
+    if rewound := await session.plan_return():
+        plan, is_done = rewound.files.plan, await take_back(rewound, session, flows)
+    else:
+        plan = await session.plan_undo(redo=True)
+        is_done = bool(await _preview_and_apply(plan, session, flows))
+    if is_done:
         if composer.editor.draft == plan.prompt:
             composer.editor.take()
         transcript.follow()

@@ -30,6 +30,8 @@ class Entry(Value):
     is_undone: bool
     turn_id: str | None
     """None for an undo, and for a turn from before the ledger kept it."""
+    rewind_id: str | None = None
+    """For a rewind that took the conversation back too, its id in the transcript."""
 
 
 def owner_lock(home: Path, owner: str) -> Path:
@@ -104,17 +106,31 @@ class Ledger:
         """Undoing an undo puts its turn back in force."""
         self._db.execute("UPDATE entries SET undone = 1 WHERE id = ?", (entry,))
         self._db.execute("UPDATE entries SET undone = 0 WHERE id = (SELECT target FROM entries WHERE id = ?)", (entry,))
+        self._db.execute("UPDATE entries SET undone = 0, rewound_by = NULL WHERE rewound_by = ?", (entry,))
+
+    def mark_rewound(self, undo: int, turns: Iterable[int], rewind_id: str | None) -> None:
+        self._db.execute("UPDATE entries SET rewind = ? WHERE id = ?", (rewind_id, undo))
+        query = "UPDATE entries SET undone = 1, rewound_by = ? WHERE id = ?"
+        self._db.executemany(query, ((undo, turn) for turn in turns))
+
+    def undone_by(self, undo: int) -> set[int]:
+        """The turns that this undo or rewind took back."""
+        query = "SELECT id FROM entries WHERE rewound_by = ? OR id = (SELECT target FROM entries WHERE id = ?)"
+        return {turn for (turn,) in self._db.execute(query, (undo, undo))}
 
     def undos_of(self, turn: int) -> list[int]:
-        """Those that were not redone."""
-        rows = self._db.execute("SELECT id FROM entries WHERE target = ? AND NOT undone", (turn,))
+        """The undos and rewinds that were not redone."""
+        query = """SELECT id FROM entries
+            WHERE (target = ? OR id = (SELECT rewound_by FROM entries WHERE id = ?)) AND NOT undone"""
+        rows = self._db.execute(query, (turn, turn))
         return [number for (number,) in rows]
 
     def entries(self, session: str, store: str, kind: Kind) -> list[Entry]:
         """Oldest first."""
-        query = "SELECT id, prompt, undone, turn FROM entries WHERE session = ? AND store = ? AND kind = ? ORDER BY id"
+        query = """SELECT id, prompt, undone, turn, rewind FROM entries
+            WHERE session = ? AND store = ? AND kind = ? ORDER BY id"""
         rows = self._db.execute(query, (session, store, kind))
-        return [Entry(number, json.loads(prompt), bool(undone), turn) for number, prompt, undone, turn in rows]
+        return [Entry(number, json.loads(prompt), bool(undone), *ids) for number, prompt, undone, *ids in rows]
 
     def steps(self, entries: Sequence[int]) -> list[Step]:
         query = "SELECT step FROM file_steps WHERE entry = ? ORDER BY rowid"

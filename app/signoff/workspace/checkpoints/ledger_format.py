@@ -44,8 +44,14 @@ def _turn_ids(db: sqlite3.Connection) -> None:
     db.execute("ALTER TABLE entries ADD COLUMN turn TEXT")
 
 
+def _rewinds(db: sqlite3.Connection) -> None:
+    """A rewind is one undo of several turns, each of which names it."""
+    db.execute("ALTER TABLE entries ADD COLUMN rewound_by INTEGER")
+    db.execute("ALTER TABLE entries ADD COLUMN rewind TEXT")
+
+
 # Never change one that was released: add another.
-_MIGRATIONS = (_first_tables, _steps_by_name, _turn_ids)
+_MIGRATIONS = (_first_tables, _steps_by_name, _turn_ids, _rewinds)
 FORMAT = len(_MIGRATIONS)
 
 

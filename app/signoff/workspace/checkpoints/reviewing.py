@@ -13,7 +13,7 @@ from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind
 from signoff.workspace.checkpoints.rewinding import ChosenSteps, Rewind, described, diff_of, joined, rewind, selections
 from signoff.workspace.checkpoints.steps import Origin, Step
-from signoff.workspace.checkpoints.undoing import READ_AGAIN, saved_change
+from signoff.workspace.checkpoints.undoing import READ_AGAIN, references, saved_change, turns_that_changed
 from signoff.workspace.disk import Content
 from signoff.workspace.encoding import TextFile, decode
 
@@ -89,7 +89,8 @@ def revert(journal: Journal, shown: Review, file_index: int, hunk_index: int | N
         told = f"The user reverted this change to {one_line(path)}:\n{_quoted(hunk.lines)}"
     step, change = saved_change(journal, one)
     journal.write("revert", [change], lambda: journal.ledger.add_steps(journal.add_entry(Kind.UNDO, ""), [step]))
-    return UndoResult(f"{summary}. /redo takes this back.", f"{told}\n{READ_AGAIN}")
+    turns = references(turns_that_changed(journal, {path}))
+    return UndoResult(f"{summary}. /redo takes this back.", f"{told}\n{READ_AGAIN}", turns=turns)
 
 
 def _without(hunk: Hunk, current: Content, earlier: Content, what: str) -> Content:

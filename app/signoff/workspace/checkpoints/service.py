@@ -7,15 +7,25 @@ notice, and the turn runs without undo. A bug of ours is no such trouble: it end
 import asyncio
 import json
 import sqlite3
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from signoff.core.events import Level
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.requests import PermissionRequest
-from signoff.core.review import Review, SessionTotals, TurnChanges, UndoPlan, UndoResult
+from signoff.core.review import (
+    FileRewind,
+    LatestUndo,
+    Review,
+    SessionTotals,
+    TurnChanges,
+    TurnRef,
+    UndoPlan,
+    UndoResult,
+)
 from signoff.core.text import count
 from signoff.core.tools import ToolCall, may_write
 from signoff.processes.identity import Identity, identity_of
@@ -23,7 +33,7 @@ from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.processes.sqlite_errors import is_damage, is_faulty_statement
 from signoff.processes.worker import Worker
 from signoff.workspace import disk
-from signoff.workspace.checkpoints import objects, pruning, reviewing, undoing, upkeep
+from signoff.workspace.checkpoints import going_back, objects, pruning, reviewing, undoing, upkeep
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.recorder import Recorder
 from signoff.workspace.checkpoints.scanner import ProjectTooLarge
@@ -182,6 +192,21 @@ class Checkpoints:
         """`ticked` holds keys of the plan's files. Once begun it is finished, even if the caller is cancelled."""
         progress = "redoing" if plan.is_redo else "undoing"
         return await self._ask(lambda journal: undoing.apply(journal, plan, ticked), writes=True, progress=progress)
+
+    async def plan_rewind(self, turns: Sequence[TurnRef], first: int) -> FileRewind:
+        return await self._ask(lambda journal: going_back.plan(journal, turns, first), needs_last_turn=True)
+
+    async def apply_rewind(self, plan: FileRewind, ticked: frozenset[str], rewind_id: str | None) -> UndoResult:
+        """As `apply`. A redo takes all of it back."""
+        work = partial(going_back.apply, previewed=plan, ticked=ticked, rewind_id=rewind_id)
+        return await self._ask(work, writes=True, progress="rewinding")
+
+    async def latest_undo(self) -> LatestUndo | None:
+        return await self._ask(going_back.latest_undo)
+
+    async def is_rewound(self, rewind_id: str) -> bool:
+        """Whether that rewind's files went back, and were not redone."""
+        return await self._ask(lambda journal: going_back.is_in_force(journal, rewind_id))
 
     async def review(self, whole_session: bool) -> Review:
         return await self._ask(lambda journal: reviewing.review(journal, whole_session), needs_last_turn=True)

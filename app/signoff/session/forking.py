@@ -1,0 +1,64 @@
+"""Opens a new session that goes on from just before one prompt of another, which stays as it is."""
+
+import secrets
+import time
+
+from signoff.core.abandoned import kept
+from signoff.core.events import Level
+from signoff.core.handover import last_move
+from signoff.core.models import Usage
+from signoff.core.modes import Mode
+from signoff.core.transcript import AgentText, Block, Notice
+from signoff.core.value import replace
+from signoff.session.internal.memory import memory_before
+from signoff.session.internal.preamble import joined
+from signoff.session.internal.undo import FILES_DIFFER
+from signoff.session.missing_folder import require_folder
+from signoff.session.services import Services
+from signoff.session.session import Session
+from signoff.store.records import SavedSession, TabPlace
+
+SHARED_FILES = (
+    "Both sessions work in the same folder, and each sees the other's changes. "
+    "No file is restored: they stay as the later turns left them."
+)
+
+
+def fork_session(services: Services, original: Session, index: int) -> Session:
+    """`index` is one of its `rewind_points`. Its grants and checkpoints stay with the original."""
+    record, blocks, now = original.view.record, original.transcript.blocks, time.time()
+    require_folder(record, "The session was not forked")
+    memory = memory_before(record, blocks, index)
+    news = FILES_DIFFER if memory.session or memory.preamble else ""
+    forked = replace(
+        record,
+        id=secrets.token_hex(6),
+        agent_session=memory.session,
+        fork_at=memory.fork_at,
+        preamble=joined(memory.preamble, news),
+        mode=Mode.ASK.value if original.view.mode is Mode.AUTO else record.mode,
+        created=now,
+        updated=now,
+        usage=Usage(),
+        tab=TabPlace(),
+        branch=None,  # a worktree stays the original's, so deleting the fork never removes it
+    )
+    notice = Notice(Level.INFO, f"Forked from the session {record.id}", SHARED_FILES, for_agent=news)
+    saved = SavedSession(forked, [*map(_copied, _inherited(blocks, index)), notice], "", ())
+    session = Session(services, saved, services.store.claim(forked.id), is_new=True, unattended=False)
+    session.rename(f"Fork: {record.title.removeprefix('Fork: ')}")
+    return session
+
+
+def _inherited(blocks: list[Block], index: int) -> list[Block]:
+    """With the latest move to another agent, wherever it was: it says what the user keeps from that agent."""
+    chosen = {position for position, _ in kept(blocks) if position < index} | {last_move(blocks)}
+    return [block for position, block in enumerate(blocks) if position in chosen]
+
+
+def _copied(block: Block) -> Block:
+    if isinstance(block, AgentText):
+        return AgentText(block.text, block.reasoning)
+    if isinstance(block, Notice) and block.rewind:  # its turns did not come along, and it cannot be taken back here
+        return Notice(Level.INFO, "Went back to here.", for_agent=block.for_agent)
+    return block
