@@ -35,6 +35,14 @@ def test_the_prompt_comes_from_an_argument_or_stdin_and_only_the_reply_goes_to_s
     assert user.prompts_received() == [script(*steps), "你好\n"]
 
 
+def test_a_plan_is_printed_and_denied_even_in_auto(user):
+    call = {"toolCallId": "c", "kind": "switch_mode", "rawInput": {"plan": "# The plan"}}
+    options = [{"optionId": kind, "kind": kind, "name": kind} for kind in ("allow_once", "reject_once")]
+    step = {"ask": "session/request_permission", "params": {"toolCall": call, "options": options}}
+    done = user.run("run", "--mode", "auto", script(step))
+    assert (done.returncode, done.stdout, user.answers_received()) == (3, "# The plan\n", ["reject_once"])
+
+
 def test_dir_is_where_the_agent_works_and_c_continues_the_last_session_there(user):
     (other := user.project / "other").mkdir()
     assert user.run("run", other, "--mode", "edits", "-", given=script({"write": "a.txt"})).returncode == 0

@@ -45,7 +45,7 @@ def question_hints(form: QuestionForm, keys: CardKeys, labels: Mapping[str, str]
 def _plan_hints(keys: CardKeys, labels: Mapping[str, str]) -> list[Hint]:
     if keys is not CardKeys.FOCUSED:
         answers = [(labels["allow"], "Go on in ask"), (labels["deny"], "Keep planning")]
-        return _from_outside(answers, "In edits, more", keys, labels)
+        return _from_outside(answers, "then e: in edits", keys, labels)
     answers = [("y", "Go on in ask"), ("e", "Go on in edits"), ("n", "Keep planning"), ("r", "Say what to change")]
     return [*answers, ("d", "View"), BACK, (labels["stop"], "Stop")]
 
