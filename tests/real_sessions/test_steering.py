@@ -97,9 +97,10 @@ async def test_a_steer_during_the_last_reply_is_answered_in_the_same_turn(talk):
     await talk.send(Step("All done.", gate=(gate := Gate())), Step("Not quite."))
     await talk.until(lambda: blocks(talk, AgentText))
     words = await steer(talk)
-    await until_the_agent_has_them(talk) if talk.rig.name == "opencode2" else await talk.until(
-        lambda: heard(talk, words)[-1]
-    )
+    if talk.rig.name == "opencode2":
+        await until_the_agent_has_them(talk)
+    else:  # it cuts the reply short
+        await talk.until(lambda: heard(talk, words)[-1])
     gate.release()
     await talk.idle()
     assert heard(talk, words) == [0, 1] and story(talk) == ["All done.", words, "Not quite."]
@@ -111,11 +112,26 @@ async def test_a_steer_under_a_card_answers_nothing_and_reaches_the_call_after_t
     await talk.send(talk.rig.write(path, "x\n"), talk.rig.write(talk.new_path(), "y\n"))
     request = (await talk.card()).request
     words = await steer(talk)
+    if talk.rig.name == "opencode2":
+        await until_the_agent_has_them(talk)
     assert (await talk.allow()) is request
     await talk.allow()
     await talk.idle()
     assert path.read_text() == "x\n" and heard(talk, words) == [0, 1, 1]
     assert story(talk) == ["tool", words, "tool", "Done."]
+
+
+async def test_after_a_deny_a_steer_goes_on_with_the_turn_or_is_held_with_its_end(talk):
+    await talk.send(talk.rig.write(path := talk.new_path(), "x\n"))
+    await talk.card()
+    words = await steer(talk)
+    if talk.rig.name == "opencode2":
+        await until_the_agent_has_them(talk)
+    await talk.deny()
+    await talk.idle()
+    await talk.turn()
+    assert (held(talk), heard(talk, words)[-1]) == (([words], 0) if talk.rig.deny_ends_turn else ([], 1))
+    assert not path.exists()
 
 
 async def test_a_steer_attaches_what_a_prompt_would_and_no_more(talk):
@@ -162,12 +178,13 @@ async def test_a_steer_that_the_model_got_is_not_taken_back_by_a_failure(talk):
 
 async def test_however_a_steer_races_the_turns_start_its_end_or_stop_the_model_gets_it_once(talk):
     chance, sent = random.Random(0), []
-    for number in range(int(os.environ.get("ROUNDS", 9))):
+    for number in range(9):
         gate = Gate()
         await talk.send(Step("Working.", gate=gate))
         if number % 3:
             await talk.until(lambda: gate.reached)  # noqa: B023
-        gate.release()
+        if number % 3 != 2:
+            gate.release()
         await asyncio.sleep(chance.uniform(0, 0.02))
         sent.append(await steer(talk))
         if number % 3 == 2:

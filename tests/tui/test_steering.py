@@ -2,7 +2,7 @@
 
 import pytest
 
-from signoff.core.events import CommandsListed
+from signoff.core.events import CommandsListed, SteerLost
 from signoff.core.prompts import SlashCommand
 from signoff.core.requests import Allow, Deny
 from tests.fakes.fake_agent import FakeAgents
@@ -42,6 +42,17 @@ async def test_enter_steers_ctrl_x_enter_queues_and_stop_takes_both_back(user, a
     await user.type(ESC)
     await user.sees("held   two", "held   later", "Message OpenCode")
     assert len(agent.prompts) == 1 and "Enter steer" not in user.text()
+
+
+async def test_a_steer_that_the_agent_dropped_after_all_leaves_the_transcript_and_is_held(user, agent, bench):
+    await user.type("no new module" + ENTER)
+    agent.read_steer()
+    await user.sees("↳ no new module")
+    await bench.services.store.flush()
+    agent.emit(SteerLost(agent.steered[0].id))
+    await user.sees("held   no new module", "before the model got your message")
+    assert "↳" not in user.text()
+    assert (await bench.services.store.load(user.session.id)).blocks == user.session.transcript.blocks
 
 
 @pytest.mark.parametrize("takes_steers", [False])

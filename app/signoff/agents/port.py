@@ -60,8 +60,8 @@ class Agent(ABC):
     def steer(self, prompt: Prompt) -> None:
         """Add a prompt to the running turn, for the model's next call. It never answers a request or starts a turn.
 
-        Prompts arrive in the order of the calls. One for which no `SteerDelivered` has come by the turn's end is gone
-        from the agent, so the session can send it again.
+        Prompts arrive in the order of the calls. By the turn's end, each has had a `SteerDelivered` with no
+        `SteerLost` after it, or else is gone from the agent, so that the session can send it again.
         """
         raise NotImplementedError("called only if `AgentInfo.takes_steers`")
 

@@ -54,6 +54,12 @@ class SteerDelivered(Value):
     prompt_id: str
 
 
+class SteerLost(Value):
+    """The agent has dropped a prompt that seemed to be delivered. It comes before the turn's end."""
+
+    prompt_id: str
+
+
 class SteerRefused(Value):
     """The agent has not taken this prompt into the turn, and has not kept it."""
 
@@ -183,6 +189,7 @@ AgentEvent = (
     | PreambleSent
     | PreambleLost
     | SteerDelivered
+    | SteerLost
     | SteerRefused
     | PromptBookmarked
     | TextAdded

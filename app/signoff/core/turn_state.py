@@ -67,8 +67,8 @@ class Turn(Value):
     """Only the first attempt is repeated without asking the user."""
     stopped_at: float | None = None
     provider_retry: RetryScheduled | None = None
-    last_steer: Prompt | None = None
-    """The latest prompt that joined it."""
+    steers: tuple[Prompt, ...] = ()
+    """The prompts that have joined it."""
     makes_way: bool = False
     """It was stopped for a prompt, which its end must not hold."""
 

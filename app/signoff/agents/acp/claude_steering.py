@@ -38,5 +38,6 @@ class ClaudeSteers(Steers):
         return True
 
     async def _find_out(self) -> None:
-        self._cancel()  # what is left in its queue would start a turn
-        await self._until(lambda: self.are_settled)
+        if self._with_agent:
+            self._cancel()  # what is left in its queue would start a turn
+            await self._until(lambda: not self._with_agent)

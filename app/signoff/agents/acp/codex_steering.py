@@ -1,8 +1,8 @@
 """Works out when a steer reached Codex's model, which Codex does not say in version 1 of the protocol.
 
 It reads its steers between two model calls, and reports its usage after each call and its tools. So output that follows
-such a report comes from a model that has them. A turn that ends before that output leaves it open, and the history
-decides.
+such a report comes from a model that has them. That can be one call early, if output was on its way as the steer went.
+So where a turn is cut off within a call of that point, the history decides.
 """
 
 from collections.abc import Awaitable, Callable
@@ -11,7 +11,7 @@ from signoff.agents.acp.connection import Connection
 from signoff.agents.acp.steering import Steer, Steers
 from signoff.agents.acp.wire import Json, content_text, fields, text
 from signoff.agents.port import Emit
-from signoff.core.events import Level, NoticeRaised
+from signoff.core.events import Level, NoticeRaised, SteerLost
 from signoff.core.failure import SignoffError
 
 _OUTPUT = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
@@ -32,18 +32,24 @@ class CodexSteers(Steers):
         self._load = load
         self._is_job = is_job
         self._reports_due: dict[Steer, int] = {}
-        """For each that Codex took, how many reports of usage come before the call that has it."""
+        """For each that Codex took, how many reports of usage come before the call that has it.
+
+        One stays here for a call after its delivery.
+        """
         self._has_output = False
         """Since the last report. Without any, a steer makes Codex begin the call anew, and report nothing."""
         self._is_failing = False
         self._said: list[str] = []
-        """The texts of the turn's prompt and of its delivered steers."""
+        """The texts of the turn's prompt and of the steers that the model surely has."""
         self._replayed: list[str] | None = None
 
     def begin_turn(self, prompt: list[Json]) -> None:
         super().begin_turn(prompt)
         self._reports_due, self._has_output, self._is_failing = {}, False, False
         self._said = [text(block, "text") for block in prompt[:1]]
+
+    def are_settled(self, *, is_cut_off: bool) -> bool:
+        return not (self._with_agent or (is_cut_off and self._reports_due))
 
     def hear(self, method: str, params: Json) -> bool:
         if method != "session/update" or text(params, "sessionId") not in ("", self._session_id):
@@ -61,41 +67,55 @@ class CodexSteers(Steers):
                 self._note_begun()
         elif kind == "usage_update":
             self._has_output = False
-            self._reports_due = {steer: max(0, due - 1) for steer, due in self._reports_due.items()}
+            self._reports_due = {steer: due - 1 for steer, due in self._reports_due.items()}
         elif kind == "tool_call" and text(update, "kind") == "think":
             self._reports_due = dict.fromkeys(self._reports_due, 1)  # a compaction, which is no call of the turn
             self._has_output = True
         elif kind in _OUTPUT and not self._is_failing:
             self._has_output = True
-            for steer in [steer for steer, due in self._reports_due.items() if not due]:
-                self._deliver(steer)
+            self._follow_output()
         return False
+
+    def _follow_output(self) -> None:
+        for steer, due in list(self._reports_due.items()):
+            if due <= 0 and steer in self._with_agent:
+                self._deliver(steer)
+            if due < 0:
+                del self._reports_due[steer]
+                self._said.append(_words(steer))
 
     def _note_taken(self, steer: Steer) -> None:
         self._reports_due[steer] = int(self._has_output)
 
-    def _deliver(self, steer: Steer) -> None:
-        self._reports_due.pop(steer, None)
-        self._said.append(_words(steer))
-        super()._deliver(steer)
-
     async def _find_out(self) -> None:
+        unsure = list(dict.fromkeys([*self._reports_due, *self._with_agent]))
+        if not unsure:
+            return
         replayed = self._replayed = []
         try:
             await self._load()
         except SignoffError as error:
             what = "Codex could not say whether the model got your last message"
-            self._emit(NoticeRaised(Level.WARNING, what, str(error.failure), "It is treated as not sent."))
+            self._emit(
+                NoticeRaised(
+                    Level.WARNING,
+                    what,
+                    str(error.failure),
+                    "If it is back in the queue, the model may have it already.",
+                )
+            )
             return
         finally:
             self._replayed = None
-        unsure = list(self._with_agent)
         expected = [*self._said, *map(_words, unsure)]
         history = [words for words in replayed if words in expected]
         while unsure and history[-len(expected) :] != expected:
-            del unsure[-1], expected[-1]
+            expected.pop()
+            if (dropped := unsure.pop()) not in self._with_agent:
+                self._emit(SteerLost(dropped.id))
         for steer in unsure:
-            self._deliver(steer)
+            if steer in self._with_agent:
+                self._deliver(steer)
 
 
 def _words(steer: Steer) -> str:

@@ -174,7 +174,7 @@ class Conversation:
 
     def _on_reply(self, turn: _Exchange, reply: Json | RpcError) -> None:
         self.steers.close()
-        if self.steers.are_settled:
+        if self.steers.are_settled(is_cut_off=text(reply, "stopReason") != "end_turn" or self.translator.failing):
             self._conclude(turn, reply)
         else:
             self._tasks.spawn(self._conclude_when_settled(turn, reply))

@@ -50,8 +50,8 @@ class Steers:
         self._is_asking = False
         self._news = asyncio.Event()
 
-    @property
-    def are_settled(self) -> bool:
+    def are_settled(self, *, is_cut_off: bool) -> bool:
+        """Whether it is known what became of each, now that the turn has had its last reply."""
         return not self._with_agent
 
     def begin_turn(self, prompt: list[Json]) -> None:
@@ -74,10 +74,8 @@ class Steers:
         self._unsent.clear()
 
     async def settle(self) -> None:
-        """After the turn's last reply: finds out what became of those that the agent took."""
         await self._until(lambda: self._unanswered is None)
-        if self._with_agent:
-            await self._find_out()
+        await self._find_out()
 
     def end_turn(self) -> None:
         self.close()

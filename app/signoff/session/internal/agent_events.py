@@ -90,6 +90,8 @@ class AgentEvents:
                 self._steering.send_waiting()
             case events.SteerDelivered() | events.SteerRefused():
                 self._steering.follow(event)
+            case events.SteerLost():
+                self._steering.take_back(event)
             case events.PreambleLost(turn_id):
                 self._preamble.lost(turn_id)
             case events.PromptBookmarked(turn_id, bookmark):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from signoff.core.events import Level, SteerDelivered, SteerRefused
+from signoff.core.events import Level, SteerDelivered, SteerLost, SteerRefused
 from signoff.core.prompts import SLASH_COMMAND, Prompt, Steer
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.notices import Notices
@@ -50,3 +50,9 @@ class Steering:
                 self._notices.notify(Level.WARNING, what, event.why)
         elif prompt := self._queue.remove(event.prompt_id):
             self._runner.note_steered(prompt)
+
+    def take_back(self, lost: SteerLost) -> None:
+        turn = self._runner.turn
+        if turn and (prompt := next((one for one in turn.steers if one.id == lost.prompt_id), None)):
+            self._runner.note_steer_lost(prompt)
+            self._queue.add_first(prompt, held=True)

@@ -4,11 +4,11 @@ import time
 from collections.abc import Awaitable
 from dataclasses import dataclass
 
-from signoff.core.events import Ending
+from signoff.core.events import Ending, Level
 from signoff.core.prompts import Prompt
 from signoff.core.review import TurnChanges
 from signoff.core.text import one_line
-from signoff.core.transcript import TurnSummary, UserMessage
+from signoff.core.transcript import Notice, TurnSummary, UserMessage
 from signoff.core.turn_state import Turn
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
@@ -41,6 +41,14 @@ class TurnRecords:
 
     def add_steer(self, prompt: Prompt, turn: Turn) -> None:
         self._stored.transcript.add(UserMessage(prompt.text, _file_names(prompt), turn.id, steered=True))
+
+    def take_back_steer(self, prompt: Prompt) -> None:
+        blocks = self._stored.transcript.blocks
+        for index in reversed(range(len(blocks))):
+            if isinstance(block := blocks[index], UserMessage) and block.steered and block.text == prompt.text:
+                notice = Notice(Level.INFO, "The turn ended before the model got your message, so it is held")
+                self._stored.transcript.replace(index, notice)
+                return
 
     def begin(self, turn: Turn) -> None:
         self._log.begin_turn(turn.id)

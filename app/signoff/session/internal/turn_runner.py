@@ -87,7 +87,7 @@ class TurnRunner:
         """Goes on with a turn that an agent died with."""
         self._machine.handle(BeginTurn(lost.id))
         self._begin(lost.id, lost.prompt, lost.state, lost.attempt + 1)
-        self._set_turn(replace(self._current, last_steer=lost.last_steer))
+        self._set_turn(replace(self._current, steers=lost.steers))
         self.deliver()
 
     def compact(self) -> None:
@@ -167,7 +167,11 @@ class TurnRunner:
 
     def note_steered(self, prompt: Prompt) -> None:
         self._records.add_steer(prompt, self._current)
-        self._set_turn(replace(self._current, last_steer=prompt))
+        self._set_turn(replace(self._current, steers=(*self._current.steers, prompt)))
+
+    def note_steer_lost(self, prompt: Prompt) -> None:
+        self._records.take_back_steer(prompt)
+        self._set_turn(replace(self._current, steers=tuple(one for one in self._current.steers if one is not prompt)))
 
     def note_retry(self, retry: RetryScheduled) -> None:
         if self.turn:
@@ -228,7 +232,7 @@ class TurnRunner:
             self.last_heard = time.monotonic()
             preamble = joined(self._preamble.offer(turn.id, is_repeat=is_repeat), turn.prompt.preamble)
             # An agent tells a repeat by the last message that it has.
-            prompt = replace(turn.last_steer or turn.prompt, id=turn.id, preamble=preamble)
+            prompt = replace(turn.steers[-1] if turn.steers else turn.prompt, id=turn.id, preamble=preamble)
             self._process.agent.prompt(prompt, retry=is_repeat)
 
     def _follow_decision(self, settled: Settled) -> None:
