@@ -381,3 +381,13 @@ async def test_each_change_of_the_plan_stands_where_it_happened(session, agent):
             agent.emit(PlanUpdated(steps))
         agent.say("Then", part=str(number))
     assert [plan.steps for plan in blocks(session, Plan)] == [active, done, ()]
+
+
+async def test_a_process_that_was_started_before_the_login_does_not_get_the_retry(session, agent, agents):
+    agent.end(Ending.FAILED, Failure("Not logged in", kind=FailureKind.LOGIN))
+    agent.die()
+    session.start()
+    await until(lambda: session.view.agent.is_ready)
+    session.resend()
+    await agents.prompted(process=2)
+    assert not agents.made[1].prompts

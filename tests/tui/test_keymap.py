@@ -67,5 +67,7 @@ def test_no_two_commands_share_a_name_or_a_slash_name():
 def test_the_manual_has_every_command_with_its_keys():
     manual = (Path(__file__).parents[2] / "docs" / "keys.md").read_text()
     for command in all_commands():
-        (row,) = re.findall(rf"^.*\| `{command.name}` \|$", manual, re.MULTILINE)
+        rows = re.findall(rf"^.*\| `{command.name}` \|$", manual, re.MULTILINE)
+        assert len(rows) == 1, f"docs/keys.md needs one row that ends in | `{command.name}` |"
+        row = rows[0]
         assert all(way in row for way in (*(key_label(key, short=False) for key in command.keys), command.slash))

@@ -1,6 +1,7 @@
 """The agents that signoff knows, as data. To add one, see docs/contributing.md."""
 
 import os
+import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 
@@ -188,5 +189,5 @@ def tour_spec() -> AgentSpec:
 def recognise(name: str, modes: Collection[str] = ()) -> AgentSpec | None:
     """The known agent behind a custom command, by the name that it gives itself or by its modes."""
     by_mode = (spec for spec in CATALOGUE.values() if spec.telltale_mode in modes)
-    by_name = (spec for spec in CATALOGUE.values() if spec.name in name.lower())
+    by_name = (spec for spec in CATALOGUE.values() if spec.name in re.split(r"[^a-z0-9]+", name.lower()))
     return next(by_name, None) or next(by_mode, None)

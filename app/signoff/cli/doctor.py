@@ -111,6 +111,8 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str, empty
     if not (program := sessions.services.locate(spec)):
         if spec.package:
             report.absent(name, f"not installed; to get it: signoff install {name}")
+        elif name not in sessions.services.config.agents:
+            report.absent(name, f"not installed: no {spec.command[0]} is on PATH")
         else:
             report.bad(name, f"{spec.command[0]} was not found\nCorrect its command in the config.")
         return False

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from signoff.core.events import Level
-from signoff.core.failure import SignoffError
 from signoff.core.mentions import Sources, filled
 from signoff.core.prompts import SLASH_COMMAND
 from signoff.core.requests import Request
@@ -104,12 +102,8 @@ class Composer:
         await self._mentions.synchronise()
         if self.editor.draft == self._stored_draft:
             self.editor.set_draft(self._stored_draft, self._mentions.of(self._stored_draft))
-        try:
-            history = await self._services.store.history()
-            left_behind = await draft_left_behind(self._services, self._session)
-        except SignoffError as error:
-            self._flash(str(error), Level.ERROR)
-            return
+        history = await self._services.store.history()
+        left_behind = await draft_left_behind(self._services, self._session)
         self.editor.set_history([*history, left_behind] if left_behind else history, self._mentions.of)
         if left_behind:
             self._flash("Your last session here has an unsent draft: ↑ brings it back")

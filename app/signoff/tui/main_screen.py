@@ -73,6 +73,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         )
         sending = Sending(self.commands, submitting, self.flows, keymap)
         self.keyboard = Keyboard(self, self.tabs, keymap, self.answering, self.commands, sending, self.redraw)
+        self.tabs.on_open = self._begin_tab
         sessions.tell = lambda text: self.tabs.current.flash(text)
 
     def compose(self) -> ComposeResult:
@@ -87,13 +88,21 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def begin(self, *, is_first_run: bool) -> None:
         """Does what can wait until the first frame is up."""
+<<<<<<< HEAD
         for tab in self.tabs.all:
             tab.begin()
+=======
+        self._begin_tab(self.tabs.current)
+>>>>>>> 4731473 (Make typed-ahead keys wait for a new tab's history again)
         self.set_timer(_PRELOAD_AFTER, self._preload)
         if is_first_run:
             self.commands.start(first_run)
         else:
             self.tabs.current.session.start()
+
+    def _begin_tab(self, tab: Tab) -> None:
+        tab.look_up_branch(first=True)
+        self.flows.start(tab.composer.load_history)  # as a flow, so that keys typed ahead wait for it
 
     def _preload(self) -> None:
         self.run_worker(load_parsers, description="load the parsers", thread=True)

@@ -38,6 +38,8 @@ class _View(Value):
 
 @dataclass(eq=False)
 class Sight:
+    """Tells the guard whether a card is really on the terminal, so that only a drawn card can be allowed."""
+
     _screen: Screen[Any]
     """The main screen."""
     _tabs: Tabs

@@ -1,7 +1,5 @@
 """One session on the screen: its transcript, card, prompt and shell."""
 
-from collections.abc import Awaitable, Callable
-
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -89,6 +87,7 @@ class Tab(Widget):
         self.editor.completion.completers = {"/": self._completers.commands, "@": self._completers.files}
         self._welcome.follow()
 
+<<<<<<< HEAD
     def begin(self) -> None:
         """Does what can wait until the tab is on the screen."""
         self.look_up_branch(first=True)
@@ -96,6 +95,8 @@ class Tab(Widget):
         load: Callable[[], Awaitable[None]] = self.composer.load_history
         self.run_worker(load, description="load the history")
 
+=======
+>>>>>>> 4731473 (Make typed-ahead keys wait for a new tab's history again)
     async def on_unmount(self) -> None:
         self._unwatch()
         self.side.close()

@@ -20,9 +20,14 @@ class Tabs:
         self._make = make
         self._redraw = redraw
         self.all = [make(session) for session in sessions.all]
+<<<<<<< HEAD
         self.current = self.all[sessions.all.index(sessions.in_view)]
         for tab in self.all:
             tab.display = tab is self.current
+=======
+        self.current = self.all[0]
+        self.on_open: Callable[[Tab], None] = lambda tab: None
+>>>>>>> 4731473 (Make typed-ahead keys wait for a new tab's history again)
 
     def find(self, session_id: str) -> Tab | None:
         return next((tab for tab in self.all if tab.session.id == session_id), None)
@@ -38,7 +43,7 @@ class Tabs:
         await self._screen.mount(tab, after=self.all[-1])
         self.all.append(tab)
         self.show(tab)
-        tab.begin()
+        self.on_open(tab)
         return tab
 
     async def close(self, tab: Tab) -> None:

@@ -31,7 +31,9 @@ class Quirks(Value):
     """See `forking.py` for both. An agent that did not understand the place would fork the whole session."""
 
 
+_USUAL = Quirks(asks_before_edits=True, keeps_unanswered_prompts=True)
 _BY_NAME = {
+<<<<<<< HEAD
     "claude": Quirks(
         folder_arguments=(), expands_mentions=True, forks_at_messages=True, plan_files=r"\.claude/plans/[^/]+\.md"
     ),
@@ -44,6 +46,14 @@ _BY_NAME = {
     "vibe": Quirks(hides_exit_codes=True, expands_mentions=True),
     "codex": Quirks(commands_survive_stop=True, forks_at_cursors=True),
     "opencode": Quirks(
+=======
+    "claude": replace(_USUAL, folder_arguments=(), expands_mentions=True),
+    "gemini": replace(_USUAL, title_is_command=True, embedding_drops_images=True, keeps_unanswered_prompts=False),
+    "vibe": replace(_USUAL, expands_mentions=True),
+    "codex": replace(_USUAL, commands_survive_stop=True),
+    "opencode": replace(
+        _USUAL,
+>>>>>>> 4731473 (Make typed-ahead keys wait for a new tab's history again)
         folder_arguments=("workdir",),
         arguments_trail=True,
         expands_arguments=True,
@@ -53,7 +63,4 @@ _BY_NAME = {
 
 
 def quirks_of(known: AgentSpec | None) -> Quirks:
-    if known is None:
-        return Quirks()
-    keeps_prompts = known.name != "gemini"
-    return replace(_BY_NAME.get(known.name, Quirks()), asks_before_edits=True, keeps_unanswered_prompts=keeps_prompts)
+    return _BY_NAME.get(known.name, Quirks()) if known else Quirks()

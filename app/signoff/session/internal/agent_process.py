@@ -50,7 +50,7 @@ class AgentProcess:
     listener: AgentListener = field(init=False)
     adapter: Agent | None = None
     """Set from the start on, since an agent may ask something before it is ready."""
-    needs_restart: bool = False
+    _is_broken: bool = False
     """Some agents stay broken after a failed login."""
     _starting: asyncio.Task[object] | None = None
     _is_closed: bool = False
@@ -73,12 +73,22 @@ class AgentProcess:
         if self.adapter:
             self._leaving.spawn(_close(self.adapter, self._starting, grace))
         self.adapter = self._starting = None
-        self.needs_restart = False
         self._writer.forget_tools()
         self._show(replace(self.status, state=AgentState.OFF, jobs=(), connected=True))
 
-    def switch(self, agent: str) -> None:
+    def discard(self) -> None:
+        """Ends the process, and forgets that it failed to log in."""
+        self._is_broken = False
         self.drop()
+
+    def discard_if_broken(self) -> None:
+        if self._is_broken and self.agent:
+            self.require_no_jobs()
+            self.drop()
+        self._is_broken = False
+
+    def switch(self, agent: str) -> None:
+        self.discard()
         self._show(AgentStatus(self._services.agent(agent), self.status.log))
 
     def close(self, grace: float) -> None:
@@ -99,7 +109,7 @@ class AgentProcess:
                 self._show(replace(self.status, connected=connected))
 
     def note_failure(self, failure: Failure) -> None:
-        self.needs_restart = failure.kind is FailureKind.LOGIN
+        self._is_broken = failure.kind is FailureKind.LOGIN
         self._show(replace(self.status, login=failure.login))
 
     def require_no_jobs(self) -> None:
@@ -132,7 +142,7 @@ class AgentProcess:
             info = await self._launch_or_begin_anew()
         except SignoffError as error:
             self._starting = None
-            self.note_failure(error.failure)
+            self._show(replace(self.status, login=error.failure.login))
             self.drop(0)
             self.listener.on_failed_start(error.failure)
             return

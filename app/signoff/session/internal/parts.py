@@ -85,7 +85,7 @@ class Parts:
             checkpoints, self.undo, memory, scheduler, runner, queue, process, stored, notices, tasks
         )
 
-        # The only two ways back up. Each is called in a step of its own, never from inside a command.
+        # The only two ways back up. Each is called from the event loop, never from inside a command.
         runner.on_idle = scheduler.advance
         process.listener = AgentEvents(
             *(process, approvals, scheduler, steering, runner, writer, checkpoints),

@@ -46,7 +46,7 @@ class Restarts:
     def _restart(self, agent: str | None, handover: str) -> None:
         self._process.require_no_jobs()
         if agent is None:
-            self._process.drop()
+            self._process.discard()
         else:
             self._move_to(agent, handover)
         self._notices.suggest(None)

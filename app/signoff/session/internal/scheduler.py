@@ -127,9 +127,7 @@ class Scheduler:
 
     def _send_when_ready(self, prompt: Prompt) -> None:
         require_folder(self._stored.record, "The prompt was not sent, and is held in the queue")
-        if self._process.needs_restart and self._process.agent:
-            self._process.require_no_jobs()
-            self._process.drop()
+        self._process.discard_if_broken()
         agent = self._process.status
         if not (agent.is_ready and agent.info):
             self._process.start()

@@ -272,11 +272,11 @@ class TurnRunner:
         if agent:  # also before our prompt has gone, since the agent may have begun a turn of its own
             agent.stop()
         if agent and not turn.is_waiting:
-            self._waiting = self._tasks.spawn(self._doubt_stop())
+            self._waiting = self._tasks.spawn(self._suggest_ending_agent())
         else:
             asyncio.get_running_loop().call_soon(self.apply, TurnEnded(turn.id, Ending.STOPPED))
 
-    async def _doubt_stop(self) -> None:
+    async def _suggest_ending_agent(self) -> None:
         await asyncio.sleep(self._stop_timeout)
         self._notices.suggest(Recovery.END_AGENT)
 
