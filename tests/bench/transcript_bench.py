@@ -29,7 +29,7 @@ async def conversation(messages):
     start = time.process_time()
     async with staged(*blocks, size=SIZE) as app:
         view, costs = app.view, {"open": (time.process_time() - start) * 1000}
-        costs["scroll"] = median(frame(view, view.page, -1) for _ in range(15))
+        costs["scroll"] = median(frame(view, view.page, -1) for _ in range(6))  # the short one has seven pages
         start = time.process_time()
         for width in (100, 110, 90, 120):
             await app.pilot.resize_terminal(width, 40)
