@@ -50,6 +50,7 @@ def _lines(session: Session, services: Services, keymap: Keymap) -> list[Text]:
         (keymap.label("model"), "pick the model"),
         (keymap.label("cycle_mode"), "change the mode"),
         (keymap.label("shell"), "open the shell"),
+        (keymap.label("unfold"), "unfold every step"),
         ("/agent", _other_agents(session.view.record.agent, services)),
         ("@  /  !", "files, commands, shell"),
     ]

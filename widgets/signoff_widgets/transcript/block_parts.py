@@ -114,7 +114,7 @@ def _plan(plan: Plan, unfolded: bool) -> list[Part]:
     if not plan.steps:
         return []
     done = sum(step.status is StepStatus.DONE for step in plan.steps)
-    title: Words = (("plan", "text"), (f"   {done} of {len(plan.steps)} done", "muted"))
+    title: Words = ((f"plan   {done} of {len(plan.steps)} done", "muted"),)
     if not unfolded:
         now = next((f" · {one_line(step.text[:300])}" for step in plan.steps if step.status is StepStatus.ACTIVE), "")
         return [Label((("▸ ", "muted"), *title, (now, "muted")), folds=True)]
