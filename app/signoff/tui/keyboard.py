@@ -151,18 +151,13 @@ class Keyboard:
             await self._split_escape(tab, event)
         elif event.key == "enter":
             self._answering.note_typing(event.time)
-<<<<<<< HEAD
-            if tab.composer.is_offered_as_reason:
-                self._answering.deny_with_draft(event)
-            else:
-                await self._sending.send(tab)
-            self._spent_enter_at = event.time if tab.editor.is_empty else None
-=======
             try:
-                await self._sending.send(tab)
+                if tab.composer.is_offered_as_reason:
+                    self._answering.deny_with_draft(event)
+                else:
+                    await self._sending.send(tab)
             finally:
                 self._spent_enter_at = event.time if tab.editor.is_empty else None
->>>>>>> 4731473 (Make typed-ahead keys wait for a new tab's history again)
         else:
             if tab.focus_state.on is not Focus.PROMPT:
                 tab.focus_state.move(Focus.PROMPT)

@@ -88,12 +88,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def begin(self, *, is_first_run: bool) -> None:
         """Does what can wait until the first frame is up."""
-<<<<<<< HEAD
         for tab in self.tabs.all:
-            tab.begin()
-=======
-        self._begin_tab(self.tabs.current)
->>>>>>> 4731473 (Make typed-ahead keys wait for a new tab's history again)
+            self._begin_tab(tab)
         self.set_timer(_PRELOAD_AFTER, self._preload)
         if is_first_run:
             self.commands.start(first_run)
@@ -102,6 +98,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def _begin_tab(self, tab: Tab) -> None:
         tab.look_up_branch(first=True)
+        tab.side.begin()
         self.flows.start(tab.composer.load_history)  # as a flow, so that keys typed ahead wait for it
 
     def _preload(self) -> None:

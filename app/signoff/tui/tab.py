@@ -87,16 +87,6 @@ class Tab(Widget):
         self.editor.completion.completers = {"/": self._completers.commands, "@": self._completers.files}
         self._welcome.follow()
 
-<<<<<<< HEAD
-    def begin(self) -> None:
-        """Does what can wait until the tab is on the screen."""
-        self.look_up_branch(first=True)
-        self.side.begin()
-        load: Callable[[], Awaitable[None]] = self.composer.load_history
-        self.run_worker(load, description="load the history")
-
-=======
->>>>>>> 4731473 (Make typed-ahead keys wait for a new tab's history again)
     async def on_unmount(self) -> None:
         self._unwatch()
         self.side.close()

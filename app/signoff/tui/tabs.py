@@ -20,14 +20,10 @@ class Tabs:
         self._make = make
         self._redraw = redraw
         self.all = [make(session) for session in sessions.all]
-<<<<<<< HEAD
         self.current = self.all[sessions.all.index(sessions.in_view)]
         for tab in self.all:
             tab.display = tab is self.current
-=======
-        self.current = self.all[0]
         self.on_open: Callable[[Tab], None] = lambda tab: None
->>>>>>> 4731473 (Make typed-ahead keys wait for a new tab's history again)
 
     def find(self, session_id: str) -> Tab | None:
         return next((tab for tab in self.all if tab.session.id == session_id), None)

@@ -33,27 +33,25 @@ class Quirks(Value):
 
 _USUAL = Quirks(asks_before_edits=True, keeps_unanswered_prompts=True)
 _BY_NAME = {
-<<<<<<< HEAD
-    "claude": Quirks(
-        folder_arguments=(), expands_mentions=True, forks_at_messages=True, plan_files=r"\.claude/plans/[^/]+\.md"
+    "claude": replace(
+        _USUAL,
+        folder_arguments=(),
+        expands_mentions=True,
+        forks_at_messages=True,
+        plan_files=r"\.claude/plans/[^/]+\.md",
     ),
-    "gemini": Quirks(
+    "gemini": replace(
+        _USUAL,
         title_is_command=True,
         hides_exit_codes=True,
         embedding_drops_images=True,
+        keeps_unanswered_prompts=False,
         plan_files=r"\.gemini/tmp/[^/]+(/[^/]+)?/plans/[^/]+\.md",
     ),
-    "vibe": Quirks(hides_exit_codes=True, expands_mentions=True),
-    "codex": Quirks(commands_survive_stop=True, forks_at_cursors=True),
-    "opencode": Quirks(
-=======
-    "claude": replace(_USUAL, folder_arguments=(), expands_mentions=True),
-    "gemini": replace(_USUAL, title_is_command=True, embedding_drops_images=True, keeps_unanswered_prompts=False),
-    "vibe": replace(_USUAL, expands_mentions=True),
-    "codex": replace(_USUAL, commands_survive_stop=True),
+    "vibe": replace(_USUAL, hides_exit_codes=True, expands_mentions=True),
+    "codex": replace(_USUAL, commands_survive_stop=True, forks_at_cursors=True),
     "opencode": replace(
         _USUAL,
->>>>>>> 4731473 (Make typed-ahead keys wait for a new tab's history again)
         folder_arguments=("workdir",),
         arguments_trail=True,
         expands_arguments=True,
