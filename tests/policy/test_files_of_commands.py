@@ -213,3 +213,13 @@ def test_too_many_files_to_look_at_is_an_unknown(policy, monkeypatch):
 )
 def test_a_tool_is_judged_by_what_its_arguments_name(policy, footprint, effect):
     assert policy.judge(tool("x", **footprint), Mode.AUTO, rules(allow=["tool(*)"]) + DENIED).effect is effect
+
+
+@pytest.mark.parametrize("file", [".ignore", ".rgignore", ".gitignore", "../.ignore", ".git/info/exclude"])
+@pytest.mark.parametrize("line", ["!.env", "!.e*", "!**/.env\r", "!.{env,x}"])
+def test_a_search_covers_a_hidden_file_that_an_ignore_file_brings_back(policy, project, file, line):
+    search = "rg DATABASE_URL"
+    (project / file).write_text("!.env.example\n.env\n")
+    assert effects(policy, [search], DENIED) == {search: ALLOW}
+    (project / file).write_text(f".env\n{line}\n")
+    assert effects(policy, [search], DENIED) == {search: DENY}

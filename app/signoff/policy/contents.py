@@ -9,6 +9,7 @@ from pathlib import Path
 from signoff.core.value import Value
 from signoff.policy.folders import Entry, Folders, is_folder, name_matches
 
+_IGNORE_FILES = (".gitignore", ".ignore", ".rgignore", ".git/info/exclude")
 _TIMEOUT = 5
 _MOST_SEARCHED = 500
 _LARGEST_CONFIG = 1_000_000
@@ -29,7 +30,7 @@ class Sweep(Value):
     """It leaves out what git ignores."""
 
     def enters(self, entry: Entry) -> bool:
-        return self._sees(entry.name) and not _is_among(entry.name, self.skipped_folders)
+        return self._sees(entry) and not _is_among(entry.name, self.skipped_folders)
 
     def takes(self, entry: Entry) -> bool:
         if entry.is_symlink() and self.search and not self.follows:
@@ -38,10 +39,27 @@ class Sweep(Value):
             return self.enters(entry) and (entry.is_symlink() or not (self.search or self.only))
         if self.only and (_is_among(entry.name, self.only) or any("/" in glob or "{" in glob for glob in self.only)):
             return True
-        return not self.only and self._sees(entry.name) and not _is_among(entry.name, self.skipped_files)
+        return not self.only and self._sees(entry) and not _is_among(entry.name, self.skipped_files)
 
-    def _sees(self, name: str) -> bool:
-        return self.hidden or bool(self.only) or name[0] != "."
+    def _sees(self, entry: Entry) -> bool:
+        return self.hidden or bool(self.only) or entry.name[0] != "." or (self.ignores and _is_excepted(entry.path))
+
+
+def _is_excepted(path: str) -> bool:
+    """Whether a `!` line of an ignore file above it may name it. ripgrep then searches it, hidden or ignored."""
+    for folder in Path(path).parents:
+        for name in _IGNORE_FILES:
+            if not os.path.isfile(folder / name):
+                continue
+            try:
+                with (folder / name).open(encoding="utf-8-sig", errors="replace") as file:
+                    lines = file.read(_LARGEST_CONFIG).splitlines()
+            except OSError:
+                return True
+            names = [line[1:].strip().rstrip("/").rpartition("/")[2] for line in lines if line.startswith("!")]
+            if any("{" in glob or name_matches(glob, os.path.basename(path)) for glob in names):
+                return True
+    return False
 
 
 def _is_among(name: str, globs: Sequence[str]) -> bool:
@@ -70,8 +88,12 @@ def notable_in(folder: str, sweep: Sweep, folders: Folders) -> list[str]:
             found.append(named)
     if sweep.ignores and not sweep.only:
         ignored = _ignored(found, folders.places.project)
-        found = [path for path in found if path not in ignored]
+        found = [path for path in found if path not in ignored or any(map(_is_excepted, _steps_to(path, place.named)))]
     return _shown(found, sweep, folders) if sweep.search else found
+
+
+def _steps_to(path: str, folder: str) -> list[str]:
+    return [path, *(str(above) for above in Path(path).parents if above.is_relative_to(folder))]
 
 
 def _shown(paths: list[str], sweep: Sweep, folders: Folders) -> list[str]:
