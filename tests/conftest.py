@@ -27,6 +27,7 @@ SLOW = (
     *("tui/test_drawn.py", "widgets/review/test_screen.py", "workspace/test_transactions.py", "workspace/test_undo.py"),
     *("workspace/test_undo_losses.py", "workspace/test_undo_property.py", "workspace/test_healing.py"),
     *("agents/acp/test_failures.py", "core/test_turns.py", "session/test_other_agents.py", "widgets/shell"),
+    *("session/test_rewind.py", "tui/test_rewind.py"),
     *("store/test_healing.py", "tui/test_mentions.py", "tui/test_sessions.py", "widgets/card/test_view.py"),
 )
 

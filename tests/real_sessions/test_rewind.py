@@ -6,10 +6,11 @@ import re
 import pytest
 
 from signoff.core.modes import Mode
+from signoff.core.prompts import Steer, When
 from signoff.core.review import RewindScope
 from signoff.core.transcript import TurnSummary
 from signoff.session.forking import fork_session
-from tests.fakes.scripted_model import ScriptedModel, Step
+from tests.fakes.scripted_model import Gate, ScriptedModel, Step
 from tests.real_agents.registry import RIGS, each
 from tests.real_agents.talk import Talk, talking
 from tests.session.harness import blocks, notices
@@ -107,3 +108,34 @@ async def test_a_fork_from_before_a_compaction_has_the_turns_whole_and_leaves_th
             assert (await say(talk, "six"))[-3:] == history("three", "six")
             assert not was_handed_over(talk), notices(talk)
             assert was_compacted(talk)
+
+
+@pytest.mark.parametrize("name", each(("opencode2", "claude", "codex") if WITH_ALL else ("opencode2",)))
+async def test_turns_that_were_stopped_or_steered_are_kept_or_forgotten_whole(name, tmp_path):
+    async def held(word):
+        await talk.send(Step(f"reply-{word}", gate=(gate := Gate())), Step("reply-late"), text=f"prompt-{word}")
+        await talk.until(lambda: gate.reached)
+        return gate
+
+    with ScriptedModel() as model:
+        rig = RIGS[name](tmp_path, model)
+        async with talking(rig) as talk:
+            await say(talk, "one")
+            await talk.send(rig.write(talk.new_path(), "new\n"), text="prompt-two")
+            await talk.card()
+            talk.session.stop()
+            await talk.idle()
+            gate = await held("three")
+            await talk.session.submit("prompt-steering", when=When.NEXT_CALL)
+            await talk.until(lambda: all(item.steer is Steer.SENT for item in talk.session.view.queue))
+            gate.release()
+            await talk.idle()
+            await say(talk, "four")
+            assert len(talk.session.rewind_points()) == 4
+
+            await rewind(talk, "four")
+            assert (await say(talk, "five"))[-3:] == ["prompt-steering", "reply-late", "prompt-five"]
+            assert not was_handed_over(talk), notices(talk)
+            await rewind(talk, "three")
+            assert await say(talk, "six") == ["prompt-one", "reply-one", "prompt-two", "prompt-six"]
+            assert was_handed_over(talk) == (name == "claude"), notices(talk)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from signoff.core.review import RewindScope
 from signoff.workspace.checkpoints.objects import store_name
 from tests.fakes.fake_agent import FakeAgents
 from tests.session.harness import bench_for, decisions, notices, prompts, said
@@ -64,3 +65,14 @@ async def test_its_turns_can_be_undone(bench):
         assert (await session.apply_undo(plan, plan.ticked)).prompt == prompt
         files = {path.name: path.read_text() for path in bench.project.iterdir()}
         assert files == {"cart.py": f"total = {total}\n", "old.txt": "to be deleted\n"}
+
+
+@pytest.mark.parametrize(("number", "total", "told"), [(0, 1, False), (1, 2, True)])
+async def test_it_can_go_back_to_any_of_its_prompts(bench, number, total, told):
+    session = await resumed(bench, "café")
+    plan = await session.plan_rewind(list(session.rewind_points())[number])
+    await session.rewind(plan, RewindScope.BOTH, plan.files.plan.ticked)
+    files = {path.name: path.read_text() for path in bench.project.iterdir()}
+    assert (files, plan.warning) == ({"cart.py": f"total = {total}\n", "old.txt": "to be deleted\n"}, "")
+    record = session.view.record
+    assert (record.agent_session, "Step 1" in record.preamble, "Step 2" in record.preamble) == (None, told, False)

@@ -277,3 +277,16 @@ async def test_deleting_a_session_deletes_what_its_undos_removed(session, data):
     assert list(data.glob("replaced/*/*.tar"))
     await forget(data, "one")
     assert not list(data.glob("replaced/*"))
+
+
+async def test_a_rewind_keeps_what_the_user_wrote_into_a_file_that_one_turn_made_and_a_later_one_moved(
+    session, project
+):
+    async with session.turn():
+        await session.write("draft.md", "the agent's\n")
+    (project / "draft.md").write_text("the user's\n")
+    async with session.turn(), session.command("mv draft.md final.md"):
+        (project / "draft.md").rename(project / "final.md")
+    result = await session.rewind(0)
+    assert (project / "final.md").read_text() == "the user's\n"
+    assert "may be all that is left of draft.md" in result.conflicts[0]

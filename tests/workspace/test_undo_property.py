@@ -155,7 +155,7 @@ async def test_the_default_undo_keeps_the_users_work_and_saves_all_that_it_takes
     assert everything(project) == before
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), 137}))
 async def test_the_default_rewind_keeps_the_users_work_and_saves_all_that_it_takes(seed, session, project, data):
     await play(seed, session, turns=3)
     if seed % 4 == 3:

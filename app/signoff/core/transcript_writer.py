@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Mapping, Sequence
 
+from signoff.core.abandoned import kept
 from signoff.core.diffs import FileDiff, patch_of
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
 from signoff.core.text import head_and_tail
@@ -179,7 +180,7 @@ class TranscriptWriter:
 
     def _keep_plan(self, plan: str) -> None:
         """A plan outlasts its card as a reply, unless the agent has just sent it as one."""
-        recent = self._transcript.blocks[-_PLAN_REACH:]
+        recent = [block for _, block in kept(self._transcript.blocks[-_PLAN_REACH:])]
         if not any(isinstance(block, AgentText) and not block.reasoning and plan in block.text for block in recent):
             self._transcript.add(AgentText(plan))
 

@@ -1,6 +1,6 @@
 """Finds the rows of an undo that may not be ticked from the start, or at all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
 from signoff.core.review import ChangedFile, Group
@@ -13,19 +13,23 @@ from signoff.workspace.writing.swaps import obstacle
 
 
 def with_cautions(
-    journal: Journal, entries: Sequence[int], steps: Sequence[Step], files: Iterable[ChangedFile]
+    journal: Journal,
+    entries: Sequence[int],
+    steps: Sequence[Step],
+    files: Iterable[ChangedFile],
+    in_conflict: Set[str] = frozenset(),
 ) -> list[ChangedFile]:
-    """Each diff must lead from the file as it is."""
+    """Each diff must lead from the file as it is. `in_conflict` may name files that have no row."""
     rows = _with_obstacles(journal.directory, list(files))
     last_copies = LastCopies(journal.directory, steps, journal.unsaved(entries))
-    left = _left_alone(rows)
+    left = _left_alone(rows) | in_conflict
     # A file that is held does not get its old content back, so whatever took that content is held next.
     while holders := last_copies.find(left):
         for index, row in enumerate(rows):
             if row.group.is_ticked and _takes_content(row) and (lost := holders.get(row.diff.path)):
                 rows[index] = _held(row, f"may be all that is left of {lost}")
         rows = _with_obstacles(journal.directory, rows)
-        earlier, left = left, _left_alone(rows)
+        earlier, left = left, _left_alone(rows) | in_conflict
         if left == earlier:
             break
     return sorted(rows, key=lambda row: row.group)

@@ -9,7 +9,7 @@ from signoff.core.value import replace
 from signoff.workspace.checkpoints.caution import with_cautions
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Entry, Kind
-from signoff.workspace.checkpoints.rewinding import Rewind, described, rewind, selections
+from signoff.workspace.checkpoints.rewinding import ChosenSteps, Rewind, described, rewind, selections
 from signoff.workspace.checkpoints.steps import Origin, Step
 from signoff.workspace.disk import Content
 from signoff.workspace.writing.transaction import Change
@@ -35,9 +35,17 @@ def plan(journal: Journal, is_redo: bool) -> UndoPlan:
 
 def preview(journal: Journal, entries: Sequence[int], prompt: str) -> UndoPlan:
     steps = journal.steps(entries)
-    rewinds = (rewind(journal, selection) for selection in selections(steps))
-    files = described(rewinds, lambda one: (one.current, one.result))
-    return UndoPlan(max(entries, default=0), prompt, tuple(with_cautions(journal, entries, steps, files)))
+    # A file in conflict has no row if it ends as it began, though what it held in between may have moved to another.
+    in_conflict: set[str] = set()
+
+    def rewound(selection: ChosenSteps) -> Rewind:
+        one = rewind(journal, selection)
+        if one.is_conflict and selection.group <= Group.HELD:
+            in_conflict.add(selection.path)
+        return one
+
+    files = described(map(rewound, selections(steps)), lambda one: (one.current, one.result))
+    return UndoPlan(max(entries, default=0), prompt, tuple(with_cautions(journal, entries, steps, files, in_conflict)))
 
 
 def apply(journal: Journal, previewed: UndoPlan, ticked: frozenset[str]) -> UndoResult:
