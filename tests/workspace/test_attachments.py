@@ -82,6 +82,14 @@ def test_a_dropped_file_is_named_as_for_a_shell(project, dropped):
     assert [one.data for one in attachments_of("@" + dropped.format(project), project, False)] == ["São Paulo".encode()]
 
 
+def test_data_full_of_signs_costs_few_looks_at_the_disk(project, monkeypatch):
+    looks, lexists = [], os.path.lexists
+    monkeypatch.setattr(os.path, "lexists", lambda path: looks.append(path) or lexists(path))
+    text = "".join(f'{{"@id":"{number}"}} @word {number}\n' for number in range(20_000))
+    assert [one.name for one in attachments_of(text + "@a.py", project, False)] == ["a.py"]
+    assert len(looks) < 2000
+
+
 def test_all_attachments_together_have_a_limit(project, monkeypatch):
     monkeypatch.setattr(attachments, "TOTAL_LIMIT", 10)
     with pytest.raises(SignoffError, match="Cannot attach shot"):

@@ -19,7 +19,7 @@ from signoff.core.value import Value
 from signoff.workspace import disk
 from signoff.workspace.encoding import TextFile, read_text
 from signoff.workspace.file_finder import FileFinder
-from signoff.workspace.spellings import LONGEST, Lines, Spelling, lines_in, spellings
+from signoff.workspace.spellings import Lines, Spelling, lines_in, reach_of_name, spellings
 
 ATTACHMENT_LIMIT = 20 * disk.MEGABYTE
 TOTAL_LIMIT = 40 * disk.MEGABYTE
@@ -125,16 +125,19 @@ def _names(text: str, signs: Collection[int], files: FileFinder) -> Iterator[tup
         missing += [each for each in readings if _is_surely_a_path(each.name, files.directory)][-1:]
         return missing[0] if missing else None
 
+    amid = 0
     for offset, line in _prose_lines(text) if signs else ():
         for match in _SIGN.finditer(line):
-            if (sign := offset + match.start()) in signs:
-                following = line[match.end() : match.end() + LONGEST]
-                # C# and Objective-C write strings so.
-                is_string = following[0] == '"' and _CODE_BEFORE.search(
-                    line[max(0, match.start() - 20) : match.start()]
-                )
-                if found := read(following, bool(is_string) or match["amid"] is not None):
-                    yield sign, found
+            is_amid = match["amid"] is not None
+            amid += is_amid
+            # Data such as JSON has many an `@` after punctuation, so only the first few of those are looked at.
+            if (sign := offset + match.start()) not in signs or (is_amid and amid > _LOOKED_AT):
+                continue
+            following = reach_of_name(line, match.end())
+            # C# and Objective-C write strings so.
+            is_string = following[0] == '"' and _CODE_BEFORE.search(line[max(0, match.start() - 20) : match.start()])
+            if found := read(following, is_amid or bool(is_string)):
+                yield sign, found
 
 
 def _is_surely_a_path(word: str, directory: Path) -> bool:

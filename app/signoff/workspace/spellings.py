@@ -8,11 +8,11 @@ from urllib.parse import unquote
 
 from signoff.core.value import Value
 
-LONGEST = 4096
+_LONGEST = 4096
 _MOST_ENDS = 12
 _CLOSERS = re.escape(""".,;:!?)]}>*_'"’”»…""")
 _WIDE = "\u2e80-\ud7ff\uff00-\uffef"
-_QUOTED = re.compile(rf'"([^"]{{1,{LONGEST}}})"|“([^”]{{1,{LONGEST}}})”|‘(.{{1,{LONGEST}}}?)’(?!\w)')
+_QUOTED = re.compile(rf'"([^"]{{1,{_LONGEST}}})"|“([^”]{{1,{_LONGEST}}})”|‘(.{{1,{_LONGEST}}}?)’(?!\w)')
 _WORD = re.compile(r"[^ \t\r]+")
 _SHELL_WORD = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^ \t\r'"\\])+""")
 _ENDING = re.compile(r"\.[A-Za-z]\w{0,7}(?![\w/])")
@@ -38,6 +38,14 @@ class Spelling(Value):
     """What follows the name, which may choose lines."""
     is_quoted: bool = False
     """Set off as a file's name, by quotes or as a URL."""
+
+
+def reach_of_name(line: str, start: int) -> str:
+    """As much of `line` from `start` as `spellings` needs: mostly one word, whose result can then be remembered."""
+    text = line[start : start + _LONGEST]
+    word = text.partition(" ")[0]
+    goes_on = re.search(r"""['"“‘\\]""", word) or _ENDING.search(text.partition("@")[0], len(word))
+    return text if goes_on else word
 
 
 def spellings(text: str) -> Iterator[Spelling]:
