@@ -31,8 +31,9 @@ async def test_gnu_screen_shows_the_frame_and_the_themes_colours(user, tmp_path,
     environment.pop("LC_ALL", None)
     async with Screen(["screen", "-c", "/dev/null", user.program], cwd=user.project, env=environment) as screen:
         await screen.ready()
-        screen.say(f"Open {URL} now")
+        screen.say(f"Open {URL} *now*")
         await screen.wait_for(done)
+        assert not re.search(rb"\x1b\[[37]m(\x1b\[[\d;]*m)*now", screen.raw)
         assert "".join(screen.text().split()).count(URL) == 2 and screen.text().count("/end") <= 2
         await screen.quit()
     assert b"48;5;23" in screen.raw and not re.search(rb"\x1b\[4[1-6]m", screen.raw)

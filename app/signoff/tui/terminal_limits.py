@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from signoff.core.value import Value
 
 _LINK = re.compile(r"\x1b\]8;[^;]*;([^\x1b]*)\x1b\\")
+_ITALIC = re.compile(r"(\x1b\[(?:[12];)*)3(?=[;m])")  # Textual puts the attributes first, in order
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _OLD_MOUSE_REPORT = re.compile(rb"(\x1b\[M...)", re.DOTALL)
 _STAND_INS = dict(zip("·…‹›–—−‘’“”•◦○☐☑✓✗␛↪↵▸▾", ".~<>---''\"\"*-ooxvx^><>v", strict=True))
@@ -32,12 +33,15 @@ class Limits(Value):
     encoding: str = "utf-8"
     has_symbols: bool = True
     """Otherwise frames and signs are drawn in ASCII."""
-    has_links: bool = True
+    is_screen: bool = False
+    """GNU screen draws italics in reverse video, and prints the rest of a link that is too long for it."""
 
     def fitted(self, output: str) -> str:
         """With every character in the cells that it had."""
-        if "\x1b]8;" in output:
-            output = _LINK.sub(_named_after_target if self.has_links else "", output)
+        if self.is_screen:
+            output = _ITALIC.sub(r"\g<1>23", _LINK.sub("", output))
+        elif "\x1b]8;" in output:
+            output = _LINK.sub(_named_after_target, output)
         if self.has_symbols:
             return output
         return _NOT_ASCII.sub(lambda found: _stand_in(found[0], self.encoding), output)
@@ -56,8 +60,7 @@ def limits_of(environment: Mapping[str, str], locale_encoding: str) -> Limits:
         encoding = "ascii"
     # LC_ALL=C says little about the terminal, so text is still sent as UTF-8.
     sent_as = "utf-8" if encoding == "ascii" and not in_screen else encoding
-    # screen prints the rest of a sequence that is too long for it.
-    return Limits(sent_as, has_symbols=encoding == "utf-8", has_links=not in_screen)
+    return Limits(sent_as, has_symbols=encoding == "utf-8", is_screen=in_screen)
 
 
 class InputRecoder:
