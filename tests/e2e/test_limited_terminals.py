@@ -86,3 +86,8 @@ async def test_an_editor_with_a_window_is_waited_for_or_the_remedy_is_given(user
         screen.type(ENTER)
         await screen.until(user.prompts_received)
     assert user.prompts_received() == [sent]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "latin-1", "cp1251"])
+def test_curly_quotes_are_never_drawn_as_the_quotes_of_a_shell(encoding):
+    assert not set(limits_of({}, encoding).fitted("echo “a; rm x” ‘b’")) & {'"', "'"}

@@ -15,7 +15,8 @@ _LINK = re.compile(r"\x1b\]8;[^;]*;([^\x1b]*)\x1b\\")
 _ITALIC = re.compile(r"(\x1b\[(?:[12];)*)3(?=[;m])")  # Textual puts the attributes first, in order
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _OLD_MOUSE_REPORT = re.compile(rb"(\x1b\[M...)", re.DOTALL)
-_STAND_INS = dict(zip("·…‹›–—−‘’“”•◦○☐☑✓✗␛↪↵▸▾", ".~<>---''\"\"*-ooxvx^><>v", strict=True))
+# Curly quotes have none: drawn straight on a card, they would seem to quote what the shell runs.
+_STAND_INS = dict(zip("·…‹›–—−•◦○☐☑✓✗␛↪↵▸▾", ".~<>---*-ooxvx^><>v", strict=True))
 # By the words of a symbol's Unicode name. The first that fits counts.
 _STAND_INS_BY_NAME = {
     r"BOX DRAWINGS (?!.* AND ).*HORIZONTAL": "-",
