@@ -41,8 +41,9 @@ async def test_no_sequence_from_the_agent_reaches_the_terminal_and_markup_stays_
         )
         await screen.answer(f"line {MARKUP}")
         await screen.answer(f"command {MARKUP}")
-        await screen.wait_for(f"error {MARKUP} \\e]52;")
-        assert all(f"{place} {MARKUP} \\e]52;" in screen.text() for place in ("reply", "code", "plan", "tool"))
+        await screen.wait_for(f"error {MARKUP}")
+        assert all(f"{place} {MARKUP} \\e]52;" in screen.text() for place in ("reply", "code", "tool"))
+        assert re.search(r"plan \[/\] \[a=1,b=2\].*\n.*\\e\]52;", screen.text())  # wrapped in the side column
         for keys, title in (
             (ctrl("l"), f"model {MARKUP}"),
             (ctrl("s"), "title [/]"),
