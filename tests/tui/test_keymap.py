@@ -71,3 +71,10 @@ def test_the_manual_has_every_command_with_its_keys():
         assert len(rows) == 1, f"docs/keys.md needs one row that ends in | `{command.name}` |"
         row = rows[0]
         assert all(way in row for way in (*(key_label(key, short=False) for key in command.keys), command.slash))
+
+
+def test_a_config_of_the_first_release_keeps_any_key_that_it_had_a_use_for(tmp_path):
+    added = {key for command in all_commands() if command.yields_keys for key in command.keys}
+    assert added >= {"f3", "f4", "ctrl+x b", "ctrl+x o", "ctrl+x s", "ctrl+x enter"}
+    for key in added:
+        assert keymap_of(tmp_path, f'model = "{key}"').command(key) == "model"

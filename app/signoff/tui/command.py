@@ -43,6 +43,8 @@ class Command(Value):
     in_palette: bool
     holds_keys: bool
     """Later keys wait until its coroutine has ended. Such a coroutine must show no dialog."""
+    yields_keys: bool
+    """It gives up a key that the config uses. Set it on a new command, so that no config stops loading."""
 
     @property
     def slash_name(self) -> str:
@@ -67,9 +69,12 @@ def command(
     short: str = "",
     in_palette: bool = True,
     holds_keys: bool = False,
+    yields_keys: bool = False,
 ) -> Callable[[Handler], Handler]:
     def declare(handler: Handler) -> Handler:
-        DECLARED.append(Command(name, group, help, handler, keys, slash, synonyms, short, in_palette, holds_keys))
+        DECLARED.append(
+            Command(name, group, help, handler, keys, slash, synonyms, short, in_palette, holds_keys, yields_keys)
+        )
         return handler
 
     return declare

@@ -16,8 +16,6 @@ _ALIASES = {"esc": "escape", "pgup": "pageup", "pgdn": "pagedown"}
 # Typing, sending and editing need these. Terminals send Ctrl+M, I and H as Enter, Tab and Backspace.
 _RESERVED = re.compile(r"(shift\+)?(.|space|enter|backspace)|tab|delete|up|down|left|right|ctrl\+[cjmih]")
 _SINGLE_KEY_ONLY = ("allow", "deny", "stop", "shell")
-_OPTIONAL = ("always", "together")
-"""Shortcuts for what other keys do too. They give up a default key that the config has a use for."""
 
 
 class Keymap:
@@ -35,10 +33,12 @@ class Keymap:
             self._keys[name] = tuple(self._checked(name, key) for key in keys)
             if not keys and name in _SINGLE_KEY_ONLY:
                 raise config.error(f"keys.{name}", f"{name} needs a key", "Give it one, or remove the line.")
-        taken = {key for name in config.keys for key in self._keys[name]}
-        taken |= {key.split(" ")[0] for key in taken}
-        for name in (self._keys.keys() & _OPTIONAL) - config.keys.keys():
-            self._keys[name] = tuple(key for key in self._keys[name] if key not in taken)
+        taken = [key for name in config.keys for key in self._keys[name]]
+        for command in commands:
+            if command.yields_keys and command.name not in config.keys:
+                self._keys[command.name] = tuple(
+                    key for key in command.keys if not any(_clash(key, other) for other in taken)
+                )
         self._names: dict[str, str] = {}
         for name in sorted(self._keys, key=config.keys.__contains__):
             for key in self._keys[name]:
@@ -68,7 +68,7 @@ class Keymap:
 
     def _bind(self, name: str, key: str) -> None:
         for taken, other in self._names.items():
-            if other != name and (taken == key or taken.startswith(f"{key} ") or key.startswith(f"{taken} ")):
+            if other != name and _clash(taken, key):
                 fix = f"Pick another key, or give {other} another."
                 raise self._config.error(f"keys.{name}", f"{key} is taken by {other} ({taken})", fix)
         self._names[key] = name
@@ -82,6 +82,10 @@ class Keymap:
             fix = "Use a key with Ctrl or Alt, or a function key."
             raise self._config.error(f"keys.{name}", f"{text} is needed for typing", fix, text)
         return " ".join(presses)
+
+
+def _clash(key: str, other: str) -> bool:
+    return key == other or key.startswith(f"{other} ") or other.startswith(f"{key} ")
 
 
 def _normal(press: str) -> str:

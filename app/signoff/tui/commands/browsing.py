@@ -29,7 +29,9 @@ def browse(transcript: TranscriptView, focus: TabFocus) -> None:
         transcript.begin_browsing()
 
 
-@command("unfold", Group.READING, "Unfold everything, or fold it again", "f3", "ctrl+x o", slash="/unfold")
+@command(
+    "unfold", Group.READING, "Unfold everything, or fold it again", "f3", "ctrl+x o", slash="/unfold", yields_keys=True
+)
 def unfold(transcript: TranscriptView) -> None:
     transcript.toggle_all()
 

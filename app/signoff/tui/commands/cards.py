@@ -22,12 +22,16 @@ def deny(answering: Answering, key: Key) -> None:
     answering.answer("deny", key)
 
 
-@command("always", Group.CARDS, "Allow, and save the rules that the card offers", "f4", in_palette=False)
+@command(
+    "always", Group.CARDS, "Allow, and save the rules that the card offers", "f4", in_palette=False, yields_keys=True
+)
 def always(answering: Answering, key: Key) -> None:
     answering.take_suggestion(key)
 
 
-@command("together", Group.CARDS, "Read the waiting requests as one card", "ctrl+x b", short="all cards")
+@command(
+    "together", Group.CARDS, "Read the waiting requests as one card", "ctrl+x b", short="all cards", yields_keys=True
+)
 async def together(session: Session, flows: Flows, flash: Flash, keymap: Keymap) -> None:
     from signoff_widgets.together import TogetherDialog
 

@@ -28,7 +28,13 @@ async def edit_draft(composer: Composer, focus: TabFocus, terminal: UserTerminal
 
 
 @command(
-    "send_later", Group.PROMPT, "Queue the draft for after this turn", "ctrl+x enter", short="queue", holds_keys=True
+    "send_later",
+    Group.PROMPT,
+    "Queue the draft for after this turn",
+    "ctrl+x enter",
+    short="queue",
+    holds_keys=True,
+    yields_keys=True,
 )
 async def send_later(tabs: Tabs, submitting: Submitting, composer: Composer, flash: Flash) -> None:
     if composer.editor.draft.strip():
@@ -44,6 +50,7 @@ async def send_later(tabs: Tabs, submitting: Submitting, composer: Composer, fla
     "ctrl+x s",
     short="stop and send",
     holds_keys=True,
+    yields_keys=True,
 )
 async def stop_and_send(tabs: Tabs, submitting: Submitting, session: Session, composer: Composer, flash: Flash) -> None:
     if composer.editor.draft.strip():
