@@ -365,3 +365,16 @@ async def test_in_any_order_the_model_knows_exactly_the_turns_that_stand(user, a
             assert words(" ".join(f"{told} prompt-{word}" for word, told in memory)) == standing
         prompts = [block.text for _, block in kept(user.session.transcript.blocks) if isinstance(block, UserMessage)]
         assert words(" ".join(prompts)) == user.files == standing
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "afterwards"), [(Mode.PLAN, Mode.EDITS, Mode.PLAN), (Mode.AUTO, Mode.ASK, Mode.ASK)]
+)
+async def test_going_back_restores_a_tighter_mode_and_never_a_looser_one(user, then, now, afterwards):
+    user.session.set_mode(then)
+    await user.say("a", writes=False)
+    user.session.set_mode(now)
+    fork = fork_session(user.bench.services, user.session, user.point("a"))
+    await fork.close()
+    await user.rewind("a")
+    assert (user.session.view.mode, fork.view.mode) == (afterwards, afterwards)

@@ -137,6 +137,15 @@ async def test_the_reason_field_only_edits_its_text(user, agent, focused):
     assert await until(lambda: agent.answers) == [("r", Deny("any tests?"))]
 
 
+@pytest.mark.parametrize("key", [ctrl("y"), "\x1bOS"], ids=["allow", "always"])
+async def test_no_key_allows_while_a_reason_to_deny_is_being_typed(user, agent, focused, key):
+    await user.press("r")
+    await user.type("no, keep it")
+    await user.press(key)
+    await user.sees("Nothing was allowed")
+    assert await nothing_was_answered(user, agent)
+
+
 async def test_esc_closes_the_reason_field_before_it_stops(user, agent, focused):
     await user.press("r")
     await user.type(ESC)

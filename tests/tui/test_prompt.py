@@ -221,3 +221,10 @@ async def test_a_picker_opens_on_the_choice_in_force(user):
     await user.type("/theme light" + ENTER)
     await user.type("/theme" + ENTER)
     await user.sees("› ● light")
+
+
+@pytest.mark.parametrize("name", ["rewind", "undo", "redo", "fork", "diff"])
+async def test_a_commands_name_finds_it_first_in_the_palette(user, name):
+    await user.type(ctrl("p") + name)
+    await until(lambda: user.app.screen is not user.app.main and user.app.screen.typed == name)
+    assert user.app.screen.current.key == name

@@ -4,7 +4,7 @@ import pytest
 
 from signoff.core.events import CommandsListed, SteerLost
 from signoff.core.prompts import SlashCommand
-from signoff.core.requests import Allow, Deny
+from signoff.core.requests import Deny
 from tests.fakes.fake_agent import FakeAgents
 from tests.tui.driving import ENTER, ESC, UP, ctrl
 from tests.tui.test_cards import ALLOW, DENY
@@ -93,14 +93,22 @@ async def test_deny_offers_the_draft_and_enter_sends_it_as_the_reason(asked, age
     assert asked.draft == "no new\nmodule"
 
 
-@pytest.mark.parametrize(("key", "answer"), [(DENY, Deny()), (ALLOW, Allow())])
-async def test_another_answer_leaves_the_offered_draft_in_the_prompt(asked, agent, key, answer):
+async def test_the_allow_key_allows_nothing_while_the_draft_is_on_offer(asked, agent):
+    await asked.press(DENY)
+    await asked.press(ALLOW)
+    await asked.sees("Nothing was allowed")
+    await asked.press(ENTER)
+    await until(lambda: agent.answers)
+    assert agent.answers == [("r1", Deny("no new\nmodule"))]
+
+
+async def test_a_second_deny_leaves_the_offered_draft_in_the_prompt(asked, agent):
     await asked.press(DENY)
     await asked.type(DENY)  # held
     await asked.sees("Let go of the key")
-    await asked.press(key)
+    await asked.press(DENY)
     await until(lambda: agent.answers)
-    assert agent.answers == [("r1", answer)] and asked.draft == "no new\nmodule"
+    assert agent.answers == [("r1", Deny())] and asked.draft == "no new\nmodule"
 
 
 @pytest.mark.parametrize("key", [ESC, "s"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from signoff.core.modes import Mode
 from signoff.core.review import TurnRef
 from signoff.core.transcript import Block, Notice, TurnSummary, UserMessage
 from signoff.core.value import replace
@@ -65,3 +66,10 @@ def any_abandoned(blocks: Sequence[Block], asked: Sequence[TurnRef]) -> bool:
 def _is_same(one: TurnRef, other: TurnRef) -> bool:
     """A turn from before turns had ids is known only by its prompt."""
     return one.id == other.id if one.id and other.id else one.prompt == other.prompt
+
+
+def tighter_mode_at(prompt: Block, present: Mode) -> Mode | None:
+    """The mode in which that prompt was sent, if it is tighter. Going back never loosens the mode."""
+    if isinstance(prompt, UserMessage) and prompt.mode and present.is_looser_than(prompt.mode):
+        return prompt.mode
+    return None

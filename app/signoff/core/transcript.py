@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from signoff.core.events import Ending, Level
+from signoff.core.modes import Mode
 from signoff.core.requests import Decision
 from signoff.core.rewinds import AgentMemory, Rewind
 from signoff.core.tools import PlanStep, ToolCall
@@ -18,6 +19,8 @@ class UserMessage(Value):
     """It joined the turn while that ran, and did not begin it."""
     memory: AgentMemory | None = None
     """What the agent knew just before this prompt, if it can fork its session there."""
+    mode: Mode | None = None
+    """That of the session as it was sent."""
 
 
 class AgentText:

@@ -3,11 +3,12 @@
 import secrets
 import time
 
-from signoff.core.abandoned import kept
+from signoff.core.abandoned import kept, tighter_mode_at
 from signoff.core.events import Level
 from signoff.core.handover import last_move
 from signoff.core.models import Usage
 from signoff.core.modes import Mode
+from signoff.core.rewinds import RewindState
 from signoff.core.transcript import AgentText, Block, Notice
 from signoff.core.value import replace
 from signoff.session.internal.memory import memory_before
@@ -46,6 +47,8 @@ def fork_session(services: Services, original: Session, index: int) -> Session:
     notice = Notice(Level.INFO, f"Forked from the session {record.id}", SHARED_FILES, for_agent=news)
     saved = SavedSession(forked, [*map(_copied, _inherited(blocks, index)), notice], "", ())
     session = Session(services, saved, services.store.claim(forked.id), is_new=True, unattended=False)
+    if mode := tighter_mode_at(blocks[index], session.view.mode):
+        session.set_mode(mode)
     session.rename(f"Fork: {record.title.removeprefix('Fork: ')}")
     return session
 
@@ -60,5 +63,6 @@ def _copied(block: Block) -> Block:
     if isinstance(block, AgentText):
         return AgentText(block.text, block.reasoning)
     if isinstance(block, Notice) and block.rewind:  # its turns did not come along, and it cannot be taken back here
-        return Notice(Level.INFO, "Went back to here.", for_agent=block.for_agent)
+        text = "Went back, for a while." if block.rewind.state is RewindState.TAKEN_BACK else "Went back to here."
+        return Notice(Level.INFO, text, for_agent=block.for_agent)
     return block

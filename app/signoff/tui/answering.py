@@ -24,6 +24,7 @@ from signoff_widgets.keys import TerminalKey, typed_text
 
 _LETTERS = ("y", "n", "r", "a", "d", "h")
 _PLAN_LETTERS = ("y", "e", "n", "r", "d")
+_DENYING = "Nothing was allowed: Enter denies with your reason, Esc goes back"
 _NEVER_ALLOW = ("deny", "n", "r", "d", "enter")
 """These work on a card that the window cuts off."""
 
@@ -67,6 +68,8 @@ class Answering:
             tab.composer.offer_as_reason(request)
         elif command == "deny":
             self._deny(tab, card)
+        elif _is_denying(tab):
+            tab.card.hint(_DENYING)
         elif not isinstance(request, QuestionRequest):
             tab.session.allow(request.id)
         elif tab.focus_state.on is not Focus.CARD:
@@ -79,7 +82,9 @@ class Answering:
         card = tab.card.card
         if not self._passes("always", event, tab.card.hint) or not card:
             return
-        if card.suggestion:
+        if _is_denying(tab):
+            tab.card.hint(_DENYING)
+        elif card.suggestion:
             tab.session.allow(card.request.id, card.suggestion, for_project=True)
         else:
             tab.card.hint("This card offers no rule")
@@ -174,6 +179,11 @@ class Answering:
         if ignored and ignored is not Ignored.TOO_SMALL and is_asked:
             complain(ignored)
         return ignored is None
+
+
+def _is_denying(tab: Tab) -> bool:
+    """The user is giving a reason to deny, and may take the allow key for the one that confirms it."""
+    return tab.card.reason_open or tab.composer.is_offered_as_reason
 
 
 def _has_reason_to_offer(tab: Tab, card: Card) -> bool:

@@ -82,7 +82,7 @@ class Parts:
         self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices, services.environment)
         memory = Memory(stored, preamble, notices)
         self.rewinder = Rewinder(
-            checkpoints, self.undo, memory, scheduler, runner, queue, process, stored, notices, tasks
+            checkpoints, self.undo, memory, modes, scheduler, runner, queue, process, stored, notices, tasks
         )
 
         # The only two ways back up. Each is called from the event loop, never from inside a command.

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from signoff.core.abandoned import abandoned_by, begins_turn, kept, rewind_points, turns_in
+from signoff.core.abandoned import abandoned_by, begins_turn, kept, rewind_points, tighter_mode_at, turns_in
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.review import FileRewind, RewindPlan, RewindScope, TurnRef, UndoPlan, UndoResult
@@ -20,6 +20,7 @@ from signoff.processes.tasks import Tasks
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.memory import Memory, afresh, is_usable, memory_before
+from signoff.session.internal.modes import Modes
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.preamble import joined
 from signoff.session.internal.queue import PromptQueue
@@ -39,6 +40,7 @@ class Rewinder:
     _checkpoints: LazyCheckpoints
     _undo: Undo
     _memory: Memory
+    _modes: Modes
     _scheduler: Scheduler
     _runner: TurnRunner
     _queue: PromptQueue
@@ -201,6 +203,8 @@ class Rewinder:
         self._stored.transcript.replace(index, notice)
         self._stored.set_usage(self._stored.record.usage.in_new_session())
         self._continue_from(replace(memory, preamble=joined(memory.preamble, news)))
+        if mode := tighter_mode_at(self._blocks[start], self._stored.mode):
+            self._modes.set(mode)
 
     def _return(self, index: int, files: UndoResult | None, differs: bool) -> None:
         rewind, record, turns = self._rewind_at(index), self._stored.record, count(self._turns_abandoned(index), "turn")

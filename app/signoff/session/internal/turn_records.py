@@ -35,7 +35,7 @@ class TurnRecords:
         return self._stored.record.usage.cost or 0
 
     def add_prompt(self, prompt: Prompt) -> None:
-        self._stored.transcript.add(UserMessage(prompt.text, _file_names(prompt), prompt.id))
+        self._stored.transcript.add(UserMessage(prompt.text, _file_names(prompt), prompt.id, mode=self._stored.mode))
         if not self._stored.has_begun:
             self._stored.set_title(one_line(prompt.text.lstrip()[:1000])[:_TITLE_LENGTH])
 

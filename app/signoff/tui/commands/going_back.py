@@ -16,7 +16,7 @@ from signoff_widgets.transcript.view import TranscriptView
 _PROMPT_SHOWN = 300
 
 
-@command("rewind", Group.READING, "Go back to an earlier prompt: files, conversation or both", slash="/rewind")
+@command("rewind", Group.READING, "Rewind to an earlier prompt: files, conversation or both", slash="/rewind")
 async def rewind(session: Session, composer: Composer, transcript: TranscriptView, flows: Flows) -> None:
     from signoff_widgets.review.rewind import RewindPreview
 

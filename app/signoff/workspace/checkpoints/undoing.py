@@ -28,7 +28,7 @@ def latest(journal: Journal, is_redo: bool) -> Entry | None:
 def plan(journal: Journal, is_redo: bool) -> UndoPlan:
     if (entry := latest(journal, is_redo)) is None:
         if is_redo:
-            raise SignoffError("Nothing to redo", "Nothing was undone or reverted in this session.")
+            raise SignoffError("Nothing to redo", "No undo or revert of this session is left to take back.")
         raise SignoffError("Nothing to undo", "No turn of this session that changed a file is left.")
     return replace(preview(journal, [entry.id], entry.prompt), is_redo=is_redo, is_of_rewind=bool(entry.rewind_id))
 
