@@ -1,5 +1,6 @@
 """A session on a real agent, as a test sees it. Several tests can share one, each seeing only its own part."""
 
+import asyncio
 import itertools
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
@@ -85,3 +86,15 @@ class Talk:
 async def talking(rig, make_agent=None, trust=True, **options):
     async with harness.bench_for(rig.environment, rig.project, make_agent or rig.make_agent, rig.data) as bench:
         yield Talk(rig, bench, await bench.new(trust=trust, **options))
+
+
+async def until_the_agent_has_them(talk):
+    """The steers that were sent."""
+    adapter, count = talk.session._parts.process.agent, len(talk.session.view.queue)
+    if talk.rig.name == "opencode2":
+        while len(await adapter._calls._data(f"{adapter._calls._path}/inbox")) < count:
+            await asyncio.sleep(0.01)
+    else:
+        steers = adapter._live.steers
+        await talk.until(lambda: not (steers._unsent or steers._unanswered))
+        await talk.until(lambda: talk.rig.name != "claude" or len(steers._by_uuid) == count)

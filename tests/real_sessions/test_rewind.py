@@ -6,13 +6,13 @@ import re
 import pytest
 
 from signoff.core.modes import Mode
-from signoff.core.prompts import Steer, When
+from signoff.core.prompts import When
 from signoff.core.review import RewindScope
 from signoff.core.transcript import TurnSummary
 from signoff.session.forking import fork_session
 from tests.fakes.scripted_model import Gate, ScriptedModel, Step
 from tests.real_agents.registry import RIGS, each
-from tests.real_agents.talk import Talk, talking
+from tests.real_agents.talk import Talk, talking, until_the_agent_has_them
 from tests.session.harness import blocks, notices
 
 FORKING = ("opencode2", "opencode1", "claude", "codex")
@@ -127,7 +127,10 @@ async def test_turns_that_were_stopped_or_steered_are_kept_or_forgotten_whole(na
             await talk.idle()
             gate = await held("three")
             await talk.session.submit("prompt-steering", when=When.NEXT_CALL)
-            await talk.until(lambda: all(item.steer is Steer.SENT for item in talk.session.view.queue))
+            if name == "opencode2":
+                await until_the_agent_has_them(talk)
+            else:  # it cuts the reply short
+                await talk.until(lambda: "prompt-steering" in model.requests[-1].conversation)
             gate.release()
             await talk.idle()
             await say(talk, "four")

@@ -15,7 +15,7 @@ from signoff.core.prompts import When
 from signoff.core.transcript import AgentText, ToolUse, UserMessage
 from tests.fakes.scripted_model import Gate, ScriptedModel, Step
 from tests.real_agents.registry import RIGS, each
-from tests.real_agents.talk import talking
+from tests.real_agents.talk import talking, until_the_agent_has_them
 from tests.session.harness import blocks, endings, notices
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -53,17 +53,6 @@ async def slow_command(talk, *later):
     await talk.allow()
     await talk.until(began.exists)
     return go
-
-
-async def until_the_agent_has_them(talk):
-    adapter, count = talk.session._parts.process.agent, len(talk.session.view.queue)
-    if talk.rig.name == "opencode2":
-        while len(await adapter._calls._data(f"{adapter._calls._path}/inbox")) < count:
-            await asyncio.sleep(0.01)
-    else:
-        steers = adapter._live.steers
-        await talk.until(lambda: not (steers._unsent or steers._unanswered))
-        await talk.until(lambda: talk.rig.name != "claude" or len(steers._by_uuid) == count)
 
 
 def heard(talk, words):
