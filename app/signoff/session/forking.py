@@ -1,6 +1,6 @@
 """Opens a new session that goes on from just before one prompt of another, which stays as it is."""
 
-import secrets
+import os
 import time
 
 from signoff.core.abandoned import kept, tighter_mode_at
@@ -33,7 +33,7 @@ def fork_session(services: Services, original: Session, index: int) -> Session:
     news = FILES_DIFFER if memory.session or memory.preamble else ""
     forked = replace(
         record,
-        id=secrets.token_hex(6),
+        id=os.urandom(6).hex(),
         agent_session=memory.session,
         fork_at=memory.fork_at,
         preamble=joined(memory.preamble, news),

@@ -1,7 +1,7 @@
 """Owns the sessions of one signoff process, from their opening to the end of their last process."""
 
 import asyncio
-import secrets
+import os
 import shutil
 import tempfile
 import time
@@ -34,7 +34,7 @@ class OpenSessions:
         self._closing = Tasks(lambda failure: self.tell(str(failure)))
         self._leaving: dict[str, asyncio.Task[object]] = {}
         self._tours: list[Path] = []
-        self._window = secrets.token_hex(6)
+        self._window = os.urandom(6).hex()
         self._in_view: Session | None = None
         services.store.on_failure = self._store_failed
 

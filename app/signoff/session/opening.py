@@ -1,7 +1,6 @@
 """How sessions begin and end: new, in a worktree, or back from the store."""
 
 import os
-import secrets
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -60,7 +59,7 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
     services.agent(agent)
     now = time.time()
     record = SessionRecord(
-        secrets.token_hex(6),
+        os.urandom(6).hex(),
         str(options.directory),
         agent,
         model=options.model or await _default_model(services, agent),

@@ -29,7 +29,7 @@ _NEVER_ALLOW = ("deny", "n", "r", "d", "enter")
 """These work on a card that the window cuts off."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Answering:
     _guard: AnswerGuard
     _sight: Sight

@@ -15,7 +15,7 @@ RESTORE_TITLE = "\x1b[23;2t"
 _CALLS = (Activity.WAITING, Activity.FAILED, Activity.DONE)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Attention:
     _terminal: UserTerminal
     _notify: Notify

@@ -24,7 +24,7 @@ from signoff_widgets.dialogs.dialog import Modal
 Result = TypeVar("Result")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CardDialogs:
     _card: Card
     _session: Session

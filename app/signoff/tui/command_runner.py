@@ -20,7 +20,7 @@ from signoff.tui.tabs import Tabs
 from signoff.tui.user_terminal import UserTerminal
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CommandRunner:
     _sessions: OpenSessions
     _tabs: Tabs

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 _TIMEOUT = 0.3
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Flows:
     _screen: Screen[Any]
     """The main screen, whose workers the flows are."""

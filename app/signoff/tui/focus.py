@@ -17,7 +17,7 @@ class Focus(Enum):
     SEARCH = auto()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TabFocus:
     _transcript: TranscriptView
     _card: CardView

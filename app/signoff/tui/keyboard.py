@@ -23,7 +23,7 @@ from signoff_widgets.keys import TerminalKey, typed_text
 _QUIT_WITHIN = 2.0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Keyboard:
     _screen: Screen[Any]
     _tabs: Tabs

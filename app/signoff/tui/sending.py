@@ -15,7 +15,7 @@ from signoff.tui.tab import Tab
 _SLOW_START = 1.5
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Sending:
     _commands: CommandRunner
     _submitting: Submitting

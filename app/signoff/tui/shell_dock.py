@@ -33,7 +33,7 @@ class _Divider(Widget):
         return ""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ShellDock:
     _container: Widget
     _chat: Widget

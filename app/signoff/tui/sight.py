@@ -36,7 +36,7 @@ class _View(Value):
     """By the notice."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Sight:
     """Tells the guard whether a card is really on the terminal, so that only a drawn card can be allowed."""
 

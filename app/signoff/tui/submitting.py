@@ -19,7 +19,7 @@ AS_TEXT = "To send this as text, start with a space."
 NOT_OPEN_YET = "The new session is not open yet: what you type moves there"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Submitting:
     _flows: Flows
     _keymap: Keymap

@@ -8,7 +8,7 @@ from signoff.tui.driver import InputDriver
 from signoff.tui.textual_private import BaseApp
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class UserTerminal:
     _app: BaseApp
     environment: Mapping[str, str]

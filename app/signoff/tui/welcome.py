@@ -19,7 +19,7 @@ _OPENINGS = {
 }
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Welcome:
     _session: Session
     _services: Services

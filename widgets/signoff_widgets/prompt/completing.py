@@ -13,7 +13,7 @@ from signoff_widgets.prompt.draft import Draft
 from signoff_widgets.prompt.menu import CompletionMenu
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Completing:
     _owner: Widget
     """It runs the searches, and ends them."""

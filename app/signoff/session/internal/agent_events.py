@@ -22,7 +22,7 @@ from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.values import AgentState
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class AgentEvents:
     _process: AgentProcess
     _approvals: Approvals

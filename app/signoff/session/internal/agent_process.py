@@ -35,7 +35,7 @@ class AgentListener(Protocol):
     def on_failed_fork(self, failure: Failure) -> None: ...
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class AgentProcess:
     _services: Services
     _workspace: Workspace

@@ -11,7 +11,7 @@ from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Answers:
     _process: AgentProcess
     _log: DecisionLog

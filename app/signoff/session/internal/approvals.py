@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 _NOBODY_TO_ASK = "This needs the user's approval, and nobody is there to give it. Go on without it if you can."
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Approvals:
     _runner: TurnRunner
     _rules: Rulebook

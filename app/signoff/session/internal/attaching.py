@@ -23,7 +23,7 @@ _NOT_TYPED = "a mention that was not typed"
 _TYPE_IT = "To attach it, type its mention in the prompt, or in the argument of signoff run."
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Attacher:
     _folder: Path
     _rules: Rulebook

@@ -34,7 +34,7 @@ class _DiskCheck:
     """A file changed under the card, so the next allow only acknowledges that."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Cards:
     _folder: Path
     _home: Path

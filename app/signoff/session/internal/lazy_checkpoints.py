@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from signoff.workspace.checkpoints.service import Checkpoints
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class LazyCheckpoints:
     _folder: Path
     _data: Path

@@ -16,7 +16,7 @@ from signoff.session.internal.stored_session import StoredSession
 from signoff.store.records import SessionRecord
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Memory:
     _stored: StoredSession
     _preamble: Preamble

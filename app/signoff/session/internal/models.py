@@ -27,7 +27,7 @@ _LISTING_TIMEOUT = 5
 _Fetch = Callable[[], Awaitable[ModelList]]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Models:
     _process: AgentProcess
     _store: Store

@@ -13,7 +13,7 @@ from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.internal.watchers import Watchers
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Modes:
     _process: AgentProcess
     _runner: TurnRunner

@@ -10,7 +10,7 @@ from signoff.core.transcript import Notice, Transcript
 from signoff.session.internal.watchers import Watchers
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Notices:
     _transcript: Transcript
     _watchers: Watchers

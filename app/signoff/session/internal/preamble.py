@@ -15,7 +15,7 @@ class _Delivery(Enum):
     ANSWERED = auto()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Preamble:
     _stored: StoredSession
     _turn_id: str = ""

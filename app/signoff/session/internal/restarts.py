@@ -17,7 +17,7 @@ from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.turn_runner import TurnRunner
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Restarts:
     _process: AgentProcess
     _scheduler: Scheduler

@@ -35,7 +35,7 @@ _FILES_STAY = "The files stay as they are"
 _FINISHED = UndoResult("", outcome="The files had been restored when signoff ended")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Rewinder:
     _checkpoints: LazyCheckpoints
     _undo: Undo

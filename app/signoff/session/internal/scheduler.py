@@ -22,7 +22,7 @@ from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.missing_folder import require_folder
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Scheduler:
     _runner: TurnRunner
     _queue: PromptQueue

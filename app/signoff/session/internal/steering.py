@@ -10,7 +10,7 @@ from signoff.session.internal.queue import PromptQueue
 from signoff.session.internal.turn_runner import TurnRunner
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Steering:
     _runner: TurnRunner
     _queue: PromptQueue

@@ -17,7 +17,7 @@ from signoff.session.values import TrustQuestion, Workspace
 _FILES_NAMED = 8
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Trust:
     _services: Services
     _workspace: Workspace

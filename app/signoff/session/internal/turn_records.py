@@ -20,7 +20,7 @@ from signoff.session.internal.watchers import Watchers
 _TITLE_LENGTH = 80
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TurnRecords:
     _stored: StoredSession
     _log: DecisionLog

@@ -40,7 +40,7 @@ _SAVE_TIMEOUT = 1.0
 _NEXT_PROMPT_STARTS_IT = "It starts again with your next prompt."
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TurnRunner:
     _machine: Turns
     _process: AgentProcess

@@ -17,7 +17,7 @@ from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.watchers import Watchers
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class UnaskedCalls:
     _rules: Rulebook
     _log: DecisionLog

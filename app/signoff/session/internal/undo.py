@@ -22,7 +22,7 @@ FILES_DIFFER = "Files may have changed since you last saw them. Read a file agai
 """Stands for any news that would tell of an abandoned turn."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Undo:
     _checkpoints: LazyCheckpoints
     _scheduler: Scheduler
