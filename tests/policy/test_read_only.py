@@ -98,6 +98,19 @@ def test_git_shows_no_tracked_secret(policy, project):
     assert allowed(policy, [*harmless, *showing, "git show src", "git show HEAD HEAD:src/cart.py"]) == harmless
 
 
+@pytest.mark.parametrize("secret", [".env", "keys/site.pem"])
+def test_git_shows_no_secret_that_was_just_untracked(policy, project, secret):
+    given, lines = SET + rules(deny=["read(*.pem)"]), ["git diff --cached", "git diff HEAD", "git show"]
+    git(project, "add", "--force", secret)
+    git(project, "commit", "-qm", "Add")
+    git(project, "rm", "-q", "--cached", secret)
+    assert allowed(policy, [*lines, "git diff --stat"], given) == ["git diff --stat"]
+    git(project, "commit", "-qm", "Remove")
+    assert allowed(policy, ["git show"], given) == []
+    git(project, "commit", "-qm", "Go on", "--allow-empty")
+    assert allowed(policy, lines, given) == lines
+
+
 @pytest.mark.parametrize(
     "setting",
     [

@@ -1,9 +1,11 @@
 """What counts along with a folder that is read or changed whole. It asks grep and git where they know best."""
 
+import codecs
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from signoff.core.value import Value
@@ -12,6 +14,7 @@ from signoff.policy.folders import Entry, Folders, is_folder, name_matches
 _IGNORE_FILES = (".gitignore", ".ignore", ".rgignore", ".git/info/exclude")
 _TIMEOUT = 5
 _MOST_SEARCHED = 500
+_MOST_REPOSITORIES = 20
 _LARGEST_CONFIG = 1_000_000
 _CREDENTIAL = re.compile(rb"://[^/\s]+@|token|secret|password|api_?key|extraheader", re.IGNORECASE)
 
@@ -87,13 +90,15 @@ def notable_in(folder: str, sweep: Sweep, folders: Folders) -> list[str]:
         if is_link or folders.stands_out(entry.path) or (named != entry.path and folders.stands_out(named)):
             found.append(named)
     if sweep.ignores and not sweep.only:
-        ignored = _ignored(found, folders.places.project)
-        found = [path for path in found if path not in ignored or any(map(_is_excepted, _steps_to(path, place.named)))]
+        steps = {path: _steps_to(place.real + path[len(place.named) :], place.real) for path in found}
+        ignored = _ignored({step for each in steps.values() for step in each}, place.real)
+        found = [path for path in found if ignored.isdisjoint(steps[path]) or any(map(_is_excepted, steps[path]))]
     return _shown(found, sweep, folders) if sweep.search else found
 
 
 def _steps_to(path: str, folder: str) -> list[str]:
-    return [path, *(str(above) for above in Path(path).parents if above.is_relative_to(folder))]
+    """The file, and the folders between it and `folder`."""
+    return [path, *(str(above) for above in Path(path).parents if above.parent.is_relative_to(folder))]
 
 
 def _shown(paths: list[str], sweep: Sweep, folders: Folders) -> list[str]:
@@ -123,8 +128,22 @@ def matching_files(paths: list[str], sweep: Sweep) -> list[str]:
     """All of them, if grep cannot tell."""
     if not 0 < len(paths) <= _MOST_SEARCHED:
         return paths
-    found = _listed_by(["grep", "-l", "--null", "-i", *sweep.search, "--", *paths], "/")
-    return paths if found is None else found
+    found = set(filter(_has_byte_order_mark, paths))
+    for case in ([], ["-i"]):  # either may find more: -i narrows [^a-z]
+        listed = _listed_by(["grep", "-a", "-l", "--null", *case, *sweep.search, "--", *paths], "/")
+        found.update(paths if listed is None else listed)
+    return [path for path in paths if path in found]
+
+
+def _has_byte_order_mark(path: str) -> bool:
+    """ripgrep decodes such a file, and grep does not."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return file.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    except OSError:
+        return True
 
 
 def matching_lines(lines: list[str], options: Sequence[str]) -> list[str]:
@@ -140,9 +159,27 @@ def listed_by_git(
     return _listed_by(command, folder, variables=variables, separator=separator)
 
 
-def _ignored(paths: list[str], project: str) -> set[str]:
-    command = ["git", "-c", "core.fsmonitor=", "check-ignore", "-z", "--stdin"]
-    return set((paths and _listed_by(command, project, os.fsencode("\0".join(paths)))) or ())
+def _ignored(paths: Iterable[str], start: str) -> set[str]:
+    """Those that ripgrep leaves out on its way down from `start`. Only the nearest repository's rules bind each."""
+    by_repository: dict[Path, list[str]] = {}
+    for path in paths:
+        if top := next((above for above in Path(path).parents if os.path.lexists(above / ".git")), None):
+            by_repository.setdefault(top, []).append(path)
+    command = ["git", "-c", "core.fsmonitor=", "-c", "core.excludesFile=", "check-ignore", "-v", "-z", "--stdin"]
+    ignored = set()
+    for top, asked in islice(by_repository.items(), _MOST_REPOSITORIES):
+        fields = _listed_by(command, str(top), os.fsencode("\0".join(asked))) or []
+        for source, line, path in zip(fields[::4], fields[2::4], fields[3::4], strict=False):
+            base = (top / source).parent if source.endswith(".gitignore") else top
+            if not line.startswith("!") and (base.is_relative_to(start) or _names_itself(line, path)):
+                ignored.add(path)
+    return ignored
+
+
+def _names_itself(line: str, path: str) -> bool:
+    """A line from above the start may be about the start, which ripgrep searches even if it is ignored."""
+    glob = line.removeprefix("**/")
+    return name_matches(glob.rstrip("/") if os.path.isdir(path) else glob, os.path.basename(path))
 
 
 def _listed_by(

@@ -24,7 +24,7 @@ _RUNS_A_PROGRAM = re.compile(
 class Repository(Value):
     top: str
     tracked: tuple[str, ...]
-    """Absolute, with those of its submodules."""
+    """In the index or the last two commits, so with those just removed. Absolute, with those of its submodules."""
 
 
 def quiet_repository(folder: str, environment: Mapping[str, str]) -> Repository | None:
@@ -45,13 +45,25 @@ def quiet_repository(folder: str, environment: Mapping[str, str]) -> Repository 
             return None
         if (entries := listed_by_git(["ls-files", "-z", "--stage"], current, variables)) is None:
             return None
+        if (committed := _committed(current, variables)) is None:
+            return None
+        tracked += [os.path.join(current, name) for name in committed]
         for entry in entries:
             tracked.append(path := os.path.join(current, entry.partition("\t")[2]))
             if entry.startswith(_SUBMODULE) and os.path.lexists(os.path.join(path, ".git")):
                 waiting.append(path)
         if not waiting:
-            return Repository(top, tuple(tracked))
+            return Repository(top, tuple(dict.fromkeys(tracked)))
     return None
+
+
+def _committed(top: str, variables: Mapping[str, str]) -> list[str] | None:
+    """The files of HEAD, which `git diff --cached` compares, and of its parent, which `git show` does."""
+    asked = ["rev-list", "-2", "--first-parent", "--ignore-missing", "HEAD", "--"]
+    if (commits := listed_by_git(asked, top, variables, separator="\n")) is None:
+        return None
+    trees = [listed_by_git(["ls-tree", "-r", "-z", "--name-only", commit], top, variables) for commit in commits]
+    return None if None in trees else [name for tree in trees for name in tree or ()]
 
 
 def _may_be_repository(folder: str) -> bool:

@@ -25,6 +25,16 @@ LISTS = ("lines", "names", "files", "found", "tracked", "changed")
 """These may print nothing at all."""
 _PLAIN_DIFF = re.compile(r"--(?:name-only|cached|staged|relative|merge-base|diff-filter=\w+)?|-z")
 _LARGEST_LIST = 256 * 1024
+_ANY_LINE = ("-e", "")
+# What means the same to ripgrep and to grep.
+_SHARED_SYNTAX = re.compile(
+    r"""(?: [^\\\[(){}*+?\n] | \\[wWdDsSt] | \\[bB](?!\{) | \\[^\w<>`'\n]
+          | \[\^?+ (?: (?!&&|--|~~)[^\\\[\]\n] | \\[wWdDsSt] | \\[^\w\n] )++ \]
+          | \( (?: \?(?: i\) | i?: | <?[=!] ) | (?![?*]) ) | \)
+          | (?: [*+?] | \{\d+(?:,\d*)?\} ) (?!\+)
+        )*+""",
+    re.VERBOSE,
+)
 
 
 class Printing(Value):
@@ -62,7 +72,7 @@ def sweep_of(arguments: Arguments) -> Sweep | None:
     has_files = False
     for role, word in arguments.values:
         has_files |= role in (ArgumentRole.READ, ArgumentRole.MOVE)
-        is_negated = role is ArgumentRole.ONLY and program.ignores and word.text.startswith("!")
+        is_negated = role is ArgumentRole.ONLY and program.negates and word.text.startswith("!")
         # After a file, tar ignores an exclusion. After an exclusion, grep takes all that no glob names.
         if (role is ArgumentRole.SKIP and not has_files) or is_negated:
             globs[ArgumentRole.SKIP_FILES].append(word.text[is_negated:])
@@ -71,6 +81,8 @@ def sweep_of(arguments: Arguments) -> Sweep | None:
             globs[role].append("*")
         elif role in globs:
             globs[role].append(word.text)
+        if role is ArgumentRole.ONLY and program.negates and not is_negated:
+            globs[ArgumentRole.SKIP_FOLDERS].clear()  # the later glob wins, and may name such a folder
     follows, hidden = arguments.has(program.follows), arguments.has(program.hidden)
     only, files, folders = map(tuple, globs.values())
     return Sweep(follows, hidden, only, files, folders, _search_of(arguments), program.ignores)
@@ -81,23 +93,34 @@ def _search_of(arguments: Arguments) -> tuple[str, ...]:
     shows_more = arguments.has("-v -f -z -U -L --invert-match --file --null-data --multiline --passthru")
     if not patterns or shows_more or any(word.doubt for word in patterns):
         return ()
+    texts = [word.text for word in patterns]
+    if arguments.has("--crlf --encoding --no-unicode --no-fixed-strings"):
+        return _ANY_LINE
     if arguments.has("-F --fixed-strings") or arguments.name == "fgrep":
-        return _search("-F", [word.text for word in patterns])
-    if arguments.has("-E --extended-regexp") or arguments.name == "egrep":
-        return _search("-E", [word.text for word in patterns])
-    is_basic = arguments.name.endswith("grep") and not arguments.has("-P --perl-regexp")
-    return _search("-G" if is_basic else None, [word.text for word in patterns])
+        return _search("-F", texts)
+    if not arguments.name.endswith("grep"):
+        return _ANY_LINE if arguments.has("-E") else _ripgrep_search(texts)
+    if arguments.has("-P --perl-regexp"):
+        return _search("-P", texts)
+    return _search("-E" if arguments.has("-E --extended-regexp") or arguments.name == "egrep" else "-G", texts)
 
 
-def _search(dialect: str | None, patterns: Sequence[str]) -> tuple[str, ...]:
-    dialect = dialect or ("-P" if any(re.search(r"\\\w|\(\?", pattern) for pattern in patterns) else "-E")
+def _search(dialect: str, patterns: Sequence[str]) -> tuple[str, ...]:
     return (dialect, *(part for pattern in patterns for part in ("-e", pattern)))
+
+
+def _ripgrep_search(patterns: Sequence[str]) -> tuple[str, ...]:
+    if not all(map(_SHARED_SYNTAX.fullmatch, patterns)):
+        return _ANY_LINE
+    if not any(re.search(r"\\\w|\(\?|\[.*\\.*\]", pattern) for pattern in patterns):
+        return _search("-E", patterns)  # the grep of macOS has no -P
+    return _search("-P", ["(*UCP)" + "|".join(f"(?:{pattern})" for pattern in patterns)])
 
 
 def tool_sweep(pattern: str, include: str) -> Sweep:
     """An agent's own search, which is ripgrep's: dot files too, but not what git ignores."""
     only = (include,) if include and not include.startswith("!") else ()
-    return Sweep(only=only, skipped_folders=(".git",), search=_search(None, [pattern]), ignores=True)
+    return Sweep(only=only, skipped_folders=(".git",), search=_ripgrep_search([pattern]), ignores=True)
 
 
 def found_by(find: Find, names: Sequence[str], folder: str) -> list[str]:

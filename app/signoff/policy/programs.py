@@ -85,6 +85,7 @@ class Program(Value):
     follows: bool | str = False
     hidden: bool | str = True
     ignores: bool = False
+    negates: bool = False
     prints: str = ""
     same: tuple[str, ...] = ()
     implies: Mapping[str, str] = field(default_factory=dict)
