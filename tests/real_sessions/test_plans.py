@@ -4,8 +4,9 @@ import pytest
 
 from signoff.core.events import Level
 from signoff.core.modes import Mode
-from signoff.core.transcript import Notice
-from tests.fakes.scripted_model import ScriptedModel, Step
+from signoff.core.prompts import When
+from signoff.core.transcript import Notice, UserMessage
+from tests.fakes.scripted_model import Gate, ScriptedModel, Step
 from tests.real_agents.registry import RIGS, each
 from tests.real_agents.talk import Talk, talking
 from tests.session.harness import blocks, decisions, said
@@ -48,6 +49,19 @@ async def test_a_plan_is_kept_stopped_and_then_carried_out_in_ask_and_in_edits(n
                 by = "you" if mode is Mode.ASK else "mode edits"
                 assert (path.read_text(), decisions(talk)) == ("x\n", ["allowed by you", f"allowed by {by}"])
                 assert (own_modes(talk), said(talk).count(f"# In {mode}")) == (ASKING[name], 1)
+
+            if name == "codex":  # its work on a plan is a second turn of its own
+                talk, plan = await propose("Steered", Step("Working.", gate=(gate := Gate())))
+                steers = ["Leave that alone!", "And this too!"]
+                for words in steers:
+                    await session.submit(words, when=When.NEXT_CALL)
+                session.allow(plan, go_on_in=Mode.EDITS)
+                await talk.until(lambda: steers[0] in model.requests[-1].conversation)
+                gate.release()
+                await talk.idle()
+                assert [model.requests[-1].conversation.count(words) for words in steers] == [1, 1]
+                prompt, *later = blocks(talk, UserMessage)[1:]
+                assert [(block.text, block.turn_id) for block in later] == [(words, prompt.turn_id) for words in steers]
 
             talk, plan = await propose("Too long")
             session.deny(plan, "Make it shorter")

@@ -17,7 +17,10 @@ class Codex:
         connection = SimpleNamespace(request=lambda method, params, on_reply: self.replies.append(on_reply))
         self.steers = CodexSteers(connection, "s", self.events.append, self.load, lambda _: False)
         self.steers.begin_turn([text_block("go")])
-        self.update("session_info_update", _meta={"codex": {"threadStatus": {"type": "active"}}})
+        self.status("active")
+
+    def status(self, status):
+        self.update("session_info_update", _meta={"codex": {"threadStatus": {"type": status}}})
 
     def update(self, kind, **fields):
         return self.steers.hear("session/update", {"update": {"sessionUpdate": kind, **fields}})
@@ -60,3 +63,24 @@ async def test_a_refused_steer_is_not_overtaken():
         codex.steers.add(Steer(words, [text_block(words)]))
     codex.replies.pop()(RpcError(-32600, "No images"))
     assert codex.events == [SteerRefused("one", "No images"), SteerRefused("two")] and codex.replies == []
+
+
+@pytest.mark.parametrize("work_crosses_the_reply", [True, False])
+async def test_steers_that_find_no_turn_go_again_in_order_at_the_next_sign_of_work(work_crosses_the_reply):
+    codex = Codex()
+    codex.status("idle")
+    for words in ("one", "two"):
+        codex.steers.add(Steer(words, [text_block(words)]))
+    assert codex.replies == []
+    codex.status("active")
+    if work_crosses_the_reply:
+        codex.update("tool_call")
+    codex.replies.pop()({"outcome": "promptRequired"})
+    if not work_crosses_the_reply:
+        assert codex.replies == []
+        codex.update("tool_call")
+    for _ in range(2):
+        codex.replies.pop()({"outcome": "injected"})
+    for kind in ("usage_update", "tool_call"):
+        codex.update(kind)
+    assert codex.events == [SteerDelivered("one"), SteerDelivered("two")] and codex.replies == []

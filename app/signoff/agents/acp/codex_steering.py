@@ -3,6 +3,8 @@
 It reads its steers between two model calls, and reports its usage after each call and its tools. So output that follows
 such a report comes from a model that has them. That can be one call early, if output was on its way as the steer went.
 So where a turn is cut off within a call of that point, the history decides.
+
+One turn of ours can be two of Codex's: a plan, and the work on it. Between the two it takes no steer.
 """
 
 from collections.abc import Awaitable, Callable
@@ -39,6 +41,7 @@ class CodexSteers(Steers):
         self._has_output = False
         """Since the last report. Without any, a steer makes Codex begin the call anew, and report nothing."""
         self._is_failing = False
+        self._is_active = False
         self._said: list[str] = []
         """The texts of the turn's prompt and of the steers that the model surely has."""
         self._replayed: list[str] | None = None
@@ -46,6 +49,7 @@ class CodexSteers(Steers):
     def begin_turn(self, prompt: list[Json]) -> None:
         super().begin_turn(prompt)
         self._reports_due, self._has_output, self._is_failing = {}, False, False
+        self._is_active = False
         self._said = [text(block, "text") for block in prompt[:1]]
 
     def are_settled(self, *, is_cut_off: bool) -> bool:
@@ -62,9 +66,7 @@ class CodexSteers(Steers):
             is_live = kind == "tool_call_update" and self._is_job(text(update, "toolCallId"))
             return kind.startswith(_HISTORY) and not is_live
         if status := text(update, "_meta", "codex", "threadStatus", "type"):
-            self._is_failing = status == "systemError"
-            if status == "active":
-                self._note_begun()
+            self._follow_status(status)
         elif kind == "usage_update":
             self._has_output = False
             self._reports_due = {steer: due - 1 for steer, due in self._reports_due.items()}
@@ -74,7 +76,18 @@ class CodexSteers(Steers):
         elif kind in _OUTPUT and not self._is_failing:
             self._has_output = True
             self._follow_output()
+            if self._is_active:
+                self._note_begun()
         return False
+
+    def _follow_status(self, status: str) -> None:
+        was_active, self._is_active = self._is_active, status == "active"
+        self._is_failing = status == "systemError"
+        if self._is_active:
+            self._has_output = self._has_output and was_active
+            self._note_begun()
+        else:
+            self._has_begun = False
 
     def _follow_output(self) -> None:
         for steer, due in list(self._reports_due.items()):
@@ -83,6 +96,9 @@ class CodexSteers(Steers):
             if due < 0:
                 del self._reports_due[steer]
                 self._said.append(_words(steer))
+
+    def _may_resume(self) -> bool:
+        return bool(self._said)  # not in a command: `/review` and `/compact` refuse to their end
 
     def _note_taken(self, steer: Steer) -> None:
         self._reports_due[steer] = int(self._has_output)

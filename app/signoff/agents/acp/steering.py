@@ -46,6 +46,7 @@ class Steers:
         """Sent, and not known to be delivered or dropped."""
         self._has_begun = False
         """The agent works on the turn's own prompt."""
+        self._has_worked_since_sending = False
         self._is_open = False
         self._is_asking = False
         self._news = asyncio.Event()
@@ -91,14 +92,19 @@ class Steers:
     def _note_taken(self, steer: Steer) -> None:
         """The agent has replied that it took this one."""
 
+    def _may_resume(self) -> bool:
+        """Whether an agent that says it has no turn to steer may yet go on with ours."""
+        return False
+
     def _note_begun(self) -> None:
-        self._has_begun = True
+        self._has_begun = self._has_worked_since_sending = True
         self._send_next()
 
     def _send_next(self) -> None:
         if self._unsent and self._has_begun and not (self._unanswered or self._is_asking):
             steer = self._unanswered = self._unsent.popleft()
             self._with_agent.append(steer)
+            self._has_worked_since_sending = False
             params = {"sessionId": self._session_id, "prompt": steer.blocks, "_meta": _NEVER_A_TURN}
             self._connection.request(METHOD, params, partial(self._on_reply, steer))
 
@@ -115,6 +121,11 @@ class Steers:
         elif outcome == "startedNewTurn":  # a release that does not know `idleBehavior`
             self._cancel()
             self._deliver(steer)
+        elif outcome == "promptRequired" and self._is_open and self._may_resume():
+            # The agent kept nothing of it, so it goes again, first, at the next sign of work.
+            self._drop(steer)
+            self._unsent.appendleft(steer)
+            self._has_begun = self._has_begun and self._has_worked_since_sending
         else:
             why = reply.message if isinstance(reply, RpcError) else "" if outcome == "promptRequired" else outcome
             self._drop(steer)
