@@ -14,7 +14,7 @@ C:\app\.cache C:\Users\me\_build\ \\server\share\$x .\_out ..\.git %APPDATA%\_x 
 src/*.ts lib/*.ts *.py *.test.* **/*.ts **/node_modules/** src/** src/**/test_*.py *_test.go *.{js,ts} */5 a/*/b/*
 2*3*4 2**3**4 x**2 a*b (a+b)*(c+d)*e n*(n-1) f(*args,**kwargs) COUNT(*) "*" '*' /*x*/ a*=2 ~/a~ a~~b
 \d+\.\d+ ^\[a\]\s*$ .*foo.* a\|b \"x\" \(x\) handlers[name](event) grid[0][1] app/[id]/page.tsx vec![a](b)
-**kwargs int** foo_* .* Vec<std::string::String> <me@example.org> http://a.b/_x_/*y*/__z__?a=1&copy=2
+*~ .#* **kwargs int** foo_* .* Vec<std::string::String> <me@example.org> http://a.b/_x_/*y*/__z__?a=1&copy=2
 """.split()  # noqa: SIM905 (a raw string spares the backslashes)
 code = st.lists(st.sampled_from([*CODE, "and", "or"]), min_size=1, max_size=6)
 
@@ -35,6 +35,30 @@ def test_any_code_keeps_every_character_in_any_block(words, block):
 def test_code_keeps_every_character_in_a_table(words):
     cell = " ".join(words).replace("\\|", "")
     assert drawn(f"| a | b |\n|-|-|\n| {cell} | x |", 400)[2:] == [f"{cell} │ x"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rename _id to id_ here",
+        "_id becomes plain id_",
+        "Files _app.tsx and _document.tsx and class_ or type_",
+        "the _private and from_ fields, _a/b_ or _x, y_",
+        "char *p, int* q",
+        "f(Node *left, Node* right) and char **argv, char** envp",
+        "int *count and size_t* n",
+        "*~ and .#*",
+        "*$py.class and foo*",
+    ],
+)
+def test_the_marks_of_two_names_do_not_pair(text):
+    assert drawn(text, 200) == [text]
+
+
+@pytest.mark.parametrize("path", [r"C:\a\_b.py", r"src\__init__.py", r"..\.git\#x", r"\\server\share"])
+@pytest.mark.parametrize("link", ["[w]({})", "[w](<{}>)", '[w]({} "Title")'])
+def test_a_links_path_keeps_its_backslashes(link, path):
+    assert drawn(link.format(path)) == [f"w ({path})"]
 
 
 def test_a_pipe_or_a_tag_in_a_cells_code_is_code():
@@ -58,6 +82,9 @@ def test_a_pipe_or_a_tag_in_a_cells_code_is_code():
         ('*"A sentence."* **`code`**: x', '"A sentence." code: x', "code", "bold"),
         ("这是**重点**内容，*斜体*。", "这是重点内容，斜体。", "重点", "bold"),
         ("[**docs**](a.md) **[b](c.md)** _[d](e.md)_", "docs (a.md) b (c.md) d (e.md)", "docs", "bold"),
+        ("_A line of its own_", "A line of its own", "line", "italic"),
+        ("So _it is done._ See _a.py_", "So it is done. See a.py", "done", "italic"),
+        ("*well, not so* *C#* *~5 s* **an int**", "well, not so C# ~5 s an int", "not", "italic"),
         ("~~old~~, 2*3*4", "old, 2*3*4", "old", "strike"),
     ],
 )
@@ -87,8 +114,12 @@ def test_a_reference_link_finds_its_target_on_any_page(use, between):
         assert [row for row in drawn(text) if row not in ("", "More.")] == ["See docs (http://a.b/c).", "End"]
 
 
-def test_a_reference_link_works_in_a_table():
-    assert "docs (a.md)" in drawn("| the first column |\n|-|\n| [docs][1] |\n\n[1]: a.md")
+@pytest.mark.parametrize("others", [0, 1500])
+def test_a_reference_link_in_a_table_gets_the_width_that_it_is_drawn_in(others):
+    plain = "| x | y |\n" * others
+    table = f"| a | b |\n|-|-|\n{plain}| [docs][1] | y |\n{plain}\n[1]: https://a.example/docs"
+    shown = [row for row in drawn(table) if "│" in row]
+    assert "docs (https://a.example/docs) │ y" in shown and len({row.index("│") for row in shown}) == 1
 
 
 @pytest.mark.parametrize("text", ["[1]: http://a.b", "[error] it\n[error]: failed", "grid[0][1]\n[1]: http://a.b"])

@@ -80,8 +80,11 @@ class Document:
                 self.pages.append(page)
             if final:
                 self._final, self._place = len(self.pages), place
-        self._align_tables(kept)
+        links = self._links
         self._resolve_references(kept)
+        unchanged = kept if links == self._links else 0
+        self._measure_links(unchanged)
+        self._align_tables(unchanged)
 
     def _next(self, text: str, place: _Place, limit: int) -> tuple[Page | None, _Place]:
         if isinstance(place.within, _Fence):
@@ -134,12 +137,20 @@ class Document:
                 self.pages[index] = replace(page, links=own)
         self._links = links
 
+    def _measure_links(self, kept: int) -> None:
+        for index, page in enumerate(self.pages[kept:], kept):
+            if isinstance(page, TablePage):
+                before = None if page.first else self.pages[index - 1]
+                needs = page.measure_links(before.link_needs if isinstance(before, TablePage) else ())
+                if needs != page.link_needs:
+                    self.pages[index] = replace(page, link_needs=needs)
+
     def _align_tables(self, kept: int) -> None:
         """Give every page of a table the widths that its last page needs."""
         widths: tuple[int, ...] = ()
         for index in range(len(self.pages) - 1, -1, -1):
             page = self.pages[index]
-            if isinstance(page, TablePage) and page.widths != (widths := widths or page.needs):
+            if isinstance(page, TablePage) and page.widths != (widths := widths or _widest(page)):
                 self.pages[index] = replace(page, widths=widths)
             elif index < kept:
                 return
@@ -191,6 +202,10 @@ def _table(text: str, start: int, body: int, limit: int, like: TablePage) -> tup
     needs = measure(text[body:end], like.needs)
     page = replace(like, text=text[start:end], needs=needs, widths=needs)
     return page, _Place(end, page, page.indent > 0)
+
+
+def _widest(page: TablePage) -> tuple[int, ...]:
+    return tuple(map(max, page.needs, page.link_needs or page.needs))
 
 
 def _columns(header: str, rule: str) -> int:

@@ -36,6 +36,17 @@ def labels_in(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(label_of(label or words) for words, label in _USE.findall(prose)))
 
 
+def spelled_out(text: str, links: Links) -> str:
+    """With each use of one of `links` as wide as it is drawn: its words and its target."""
+    targets = dict(links)
+
+    def shown(use: re.Match[str]) -> str:
+        target = targets.get(label_of(use[2] or use[1]))
+        return f"{use[1]} ({target.replace('|', '/')})" if target else use[0]  # a pipe would start another cell
+
+    return _USE.sub(shown, text)
+
+
 def without_definitions(text: str, links: Collection[tuple[str, str]]) -> str:
     if not links:
         return text

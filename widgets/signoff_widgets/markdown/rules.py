@@ -4,10 +4,12 @@ A mark counts only where prose would put it. In doubt it is shown: a stray star 
 """
 
 import re
+from types import SimpleNamespace
 
-from markdown_it import MarkdownIt, rules_block, rules_inline
+from markdown_it import MarkdownIt, helpers, rules_block, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline, emphasis, strikethrough
+from markdown_it.rules_inline.state_inline import Delimiter
 from rich.cells import cell_len
 
 from signoff_widgets.markdown.references import AFTER_CODE
@@ -21,9 +23,16 @@ _PYTHON_NAME = re.compile(r"__(?![A-Z][a-z]+__)[A-Za-z0-9]\w*?__(?![^\W_])|\*\*k
 _STARTS_WORD = re.compile(r"""(?:^|[—–…]|\*[/,]|\w-)[*_~(\["'“‘„«¿¡]*\Z""")
 _ENDS_WORD = re.compile(r"""[*_~)\]"'”’“».,;:!?]*(?:\Z|[—–…]|['’]\w|-[^\W\d]|\]\(|\]\[|\[\^?\d)""")
 _STARTS_NO_PHRASE = re.compile(r"[,;)\]}]|=(?!=)|[/.]\*")
-_STARTS_GLOB = re.compile(r"[/\\?]|\.[\w{\[]|[-_]\w")
-_ENDS_GLOB = re.compile(r"(?:[/\\=_-]|^\.|^\*?\.\S*\.)\Z")
+_STARTS_GLOB = re.compile(r"[/\\?]|\.[\w{\[]|[-_]\w|[~#](?![\w~])|\$[a-z]")
+_ENDS_GLOB = re.compile(r"(?:[/\\=_-]|^\.|^\.?[#~]|^\*?\.\S*\.)\Z")
 _ENDS_OPERAND = re.compile(r"[\w)\]}/\\.*^=]\Z")
+
+# Each of these is matched against all that stands between two marks that would pair.
+_TWO_NAMES = re.compile(r"[A-Za-z0-9][\w.'-]*+.+\w", re.ASCII | re.DOTALL)
+_FEW_WORDS = re.compile(r"[^\W_][\w'’-]*(?: [\w'’-]+)?")
+_C_TYPE = r"\b(?:char|int|void|bool|float|double|long|short|unsigned|const|FILE|\w+_t)"
+_POINTER_THEN_TYPE = re.compile(rf"[a-z_]\w*(?:[,;)\[]| =).*(?:{_C_TYPE}|\b[A-Z]\w+)", re.DOTALL)
+_ENDS_WITH_TYPE = re.compile(rf"{_C_TYPE} ?\Z")
 
 _ESCAPE = re.compile(r"\\(?:[*_`~\[\]<>]|\$\d)")
 _ESCAPE_IN_MARKER = re.compile(r"(?:\\[-+#=|]|\d+\\[.)])")
@@ -41,8 +50,11 @@ def keep_code_whole(markdown: MarkdownIt) -> None:
     inline.at("link", _link)
     inline.at("image", _image)
     inline.at("autolink", _autolink)
-    markdown.inline.ruler2.after("balance_pairs", "globs", _unpair_globs)
+    markdown.inline.ruler2.after("balance_pairs", "code", _unpair_code)
     markdown.block.ruler.at("lheading", _underlined_heading)
+    markdown.helpers = SimpleNamespace(  # type: ignore[assignment]
+        parseLinkLabel=helpers.parseLinkLabel, parseLinkTitle=helpers.parseLinkTitle, parseLinkDestination=_link_target
+    )
 
 
 def _word_around(state: StateInline, start: int, end: int) -> tuple[str, str]:
@@ -104,7 +116,7 @@ def _is_unspaced(character: str) -> bool:
     return cell_len(character) == 2 or "\u0e00" <= character <= "\u0eff"
 
 
-def _unpair_globs(state: StateInline) -> None:
+def _unpair_code(state: StateInline) -> None:
     """`**/build/**` is a glob, though `**/build**` and `**build/**` are bold. Nor does `*p` end at `char**`."""
     for delimiters in (state.delimiters, *(meta["delimiters"] for meta in state.tokens_meta if meta)):
         for opening in delimiters:
@@ -112,8 +124,24 @@ def _unpair_globs(state: StateInline) -> None:
                 inside = state.tokens[opening.token + 1 : delimiters[opening.end].token]
                 text = "".join(token.content or token.markup for token in inside).strip("*")
                 is_uneven = {opening.length, delimiters[opening.end].length} == {1, 2}
-                if is_uneven or (text.startswith("/") and text.endswith("/")):
+                is_glob = text.startswith("/") and text.endswith("/")
+                if is_uneven or is_glob or _joins_two_names(state, opening, delimiters[opening.end], text):
                     opening.end = -1
+
+
+def _joins_two_names(state: StateInline, opening: Delimiter, closing: Delimiter, text: str) -> bool:
+    """Whether each mark may belong to a name of its own, as in `_id to id_` and `char *p, int* q`."""
+    tokens = state.tokens
+    if opening.marker == ord("*"):
+        if _POINTER_THEN_TYPE.fullmatch(text):
+            return opening.length == 1 or bool(_ENDS_WITH_TYPE.search(text))
+        before = tokens[opening.token - 1].content[-_REACH:] if opening.token else ""
+        return " " in text and bool(_ENDS_WITH_TYPE.search(before) and _ENDS_WITH_TYPE.search(text))
+    if opening.length != 1 or tokens[opening.token + 1].type != "text" or tokens[closing.token - 1].type != "text":
+        return False
+    neighbours = tokens[max(0, opening.token - 1) : opening.token] + tokens[closing.token + 1 : closing.token + 2]
+    is_sentence = text[:1].isupper() and not any(token.content for token in neighbours)
+    return bool(_TWO_NAMES.fullmatch(text)) and not (is_sentence or _FEW_WORDS.fullmatch(text))
 
 
 def _escape(state: StateInline, silent: bool) -> bool:
@@ -134,6 +162,16 @@ def _link(state: StateInline, silent: bool) -> bool:
 
 def _image(state: StateInline, silent: bool) -> bool:
     return state.src[state.pos] == "!" and _may_link(state) and rules_inline.image(state, silent)
+
+
+def _link_target(source: str, start: int, end: int) -> object:
+    """A backslash is an escape only in a URL. In any other target it is a part of a path."""
+    target = helpers.parseLinkDestination(source, start, end)
+    if target.ok:
+        written = source[start + 1 : target.pos - 1] if source[start] == "<" else source[start : target.pos]
+        if "\\" in written and "://" not in written:
+            target.str = written
+    return target
 
 
 def _may_link(state: StateInline) -> bool:

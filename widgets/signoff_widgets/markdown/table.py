@@ -15,7 +15,7 @@ from signoff_widgets.drawing.links import linked
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.wrapping import text_of, width_of, wrap_words
 from signoff_widgets.markdown.inline import inline_lines
-from signoff_widgets.markdown.references import CODE_SPAN, Links
+from signoff_widgets.markdown.references import CODE_SPAN, Links, spelled_out
 
 _DIVIDER = " │ "
 _NARROWEST_COLUMN = 6
@@ -38,6 +38,15 @@ class TablePage(Value):
     spaced: bool = False
     links: Links = ()
     """The reference links that it uses."""
+    link_needs: tuple[int, ...] = ()
+    """Like `needs`, with the targets of reference links, which are known only later. Empty before the first link."""
+
+    def measure_links(self, earlier: tuple[int, ...]) -> tuple[int, ...]:
+        """Its `link_needs`, given those of the page before."""
+        if not self.links:
+            return earlier
+        rows = [self.header, *self.text.removesuffix("\n").split("\n")[2 * self.first :]]
+        return measure(spelled_out("\n".join(rows), self.links), earlier or (1,) * len(self.needs))
 
     def lines(self, styles: Styles, width: int) -> Iterator[Line]:
         if self.spaced:
