@@ -125,7 +125,7 @@ class ToolCall(Value):
     refused: bool = False
     """It failed before it did anything: the agent itself turned it down."""
     may_have_failed: bool = False
-    """It is a command, and its agent does not tell how those end."""
+    """It is a command, and its agent has not told how it ended."""
     matches: int | None = None
     """How many lines or files a search found, where that can be told."""
 

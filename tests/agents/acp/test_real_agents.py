@@ -6,7 +6,9 @@ import pytest
 
 from signoff.core.diffs import apply_hunks
 from signoff.core.events import Ending
-from signoff.core.tools import Action, ChangeKind
+from signoff.core.prompts import When
+from signoff.core.tools import Action, ChangeKind, ToolStatus
+from signoff.core.transcript import ToolUse
 from tests.fakes.scripted_model import ScriptedModel, Step, tool
 from tests.real_agents.registry import RIGS, each
 from tests.real_agents.talk import talking
@@ -87,6 +89,35 @@ async def test_commands_that_outlive_their_turn_are_listed_and_can_be_ended_one_
             await talk.session.end_job(talk.session.view.agent.jobs[0].id)
             await talk.until(lambda left=left: len(talk.session.view.agent.jobs) == len(left))
             assert sleeps() == left
+
+
+@pytest.mark.skipif("claude" not in RIGS, reason="runs in `make test-agents`")
+@pytest.mark.parametrize("name", ["claude"])
+async def test_a_command_is_a_job_however_it_got_to_the_background_and_its_row_tells_how_it_ended(name, tmp_path):
+    async with talking_to(name, tmp_path) as talk:
+
+        def row():
+            call = [block.call for block in talk.transcript.blocks if isinstance(block, ToolUse)][-1]
+            return call.status, call.may_have_failed
+
+        for arguments, code in (({}, 1), ({"timeout": 1000}, 1), ({"run_in_background": True}, 0)):
+            started, end = talk.new_path(), talk.new_path()
+            command = f"touch {started.name}; until [ -e {end.name} ]; do sleep 0.1; done; exit {code}"
+            await talk.send(talk.rig.shell(command, **arguments))
+            await talk.allow()
+            await talk.until(started.exists)
+            if not arguments:
+                await talk.session.submit("One more thing.", when=When.NEXT_CALL)
+            await talk.idle()
+            assert [job.title for job in talk.session.view.agent.jobs] == [command]
+            assert row() == (ToolStatus.DONE, True)
+            asked = len(talk.model.requests)
+            end.touch()
+            await talk.until(lambda: not talk.session.view.agent.jobs)
+            assert row() == (ToolStatus.FAILED if code else ToolStatus.DONE, False)
+            # Claude tells its model of the end, and that request must not take the next script.
+            await talk.until(lambda asked=asked: len(talk.model.requests) > asked)
+            await talk.idle()
 
 
 @on("codex", "claude", "gemini", "vibe")

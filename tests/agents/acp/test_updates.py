@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from signoff.agents.acp import claude_tasks
 from signoff.agents.acp.connection import RpcError
 from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.options import Options
@@ -195,8 +196,65 @@ def test_claudes_background_command_is_a_job_until_its_exit():
         more(status="completed"),
         more(_meta={"terminal_exit": {"exit_code": None}}),
     )
-    jobs = [[job.title for job in event.jobs] for event in feed.events if isinstance(event, BackgroundChanged)]
-    assert jobs == [["serve"], []]
+    assert listed_jobs(feed) == [["serve"], []]
+
+
+def task(subtype, **fields):
+    return {"type": "system", "subtype": subtype, "task_id": "b"} | fields
+
+
+def task_started(*, is_backgrounded, task_type="local_bash"):
+    return task("task_started", tool_use_id="c", task_type=task_type, is_backgrounded=is_backgrounded)
+
+
+MOVED_BY_A_STEER = [task_started(is_backgrounded=False), task("task_updated", patch={"is_backgrounded": True})]
+
+
+def listed_jobs(feed):
+    return [[job.title for job in event.jobs] for event in feed.events if isinstance(event, BackgroundChanged)]
+
+
+@pytest.mark.parametrize("moved", [MOVED_BY_A_STEER, [task_started(is_backgrounded=True)]])
+@pytest.mark.parametrize(
+    ("said", "status", "may_have_failed"),
+    [
+        ("completed", ToolStatus.DONE, False),
+        ("failed", ToolStatus.FAILED, False),
+        ("killed", ToolStatus.INTERRUPTED, False),
+        (None, ToolStatus.DONE, True),
+    ],
+)
+def test_claudes_background_command_has_succeeded_only_once_claude_says_so(moved, said, status, may_have_failed):
+    feed = Feed(call(kind="execute", rawInput={"command": "serve"}))
+    for message in moved:
+        claude_tasks.follow(feed.tools, message)
+    feed.translator.translate(more(_meta={"terminal_output": {"data": "Command was moved to the background"}}))
+    feed.translator.translate(more(status="completed"))
+    for _ in range(3):
+        feed.tools.end_turn(commands_go_on=False)
+    assert (listed_jobs(feed), feed.call.may_have_failed) == ([["serve"]], True)
+    claude_tasks.follow(feed.tools, task("task_updated", patch={"status": said}))
+    feed.translator.translate(more(_meta={"terminal_exit": {"exit_code": None, "signal": None}}))
+    assert listed_jobs(feed) == [["serve"], []]
+    assert (feed.call.title, feed.call.status, feed.call.may_have_failed) == ("serve", status, may_have_failed)
+
+
+@pytest.mark.parametrize(
+    "started", [task_started(is_backgrounded=False), task_started(is_backgrounded=True, task_type="local_agent")]
+)
+def test_a_task_of_claudes_that_is_no_background_command_is_no_job(started):
+    feed = Feed(call(kind="execute", rawInput={"command": "make"}))
+    claude_tasks.follow(feed.tools, started)
+    feed.translator.translate(more(status="completed"))
+    assert (listed_jobs(feed), feed.call.may_have_failed) == ([], False)
+
+
+def test_late_word_that_a_command_went_to_the_background_does_not_list_it_again():
+    feed = Feed(call(kind="execute", rawInput={"command": "true"}))
+    claude_tasks.follow(feed.tools, task_started(is_backgrounded=True))
+    feed.translator.translate(more(status="completed", _meta={"terminal_exit": {"exit_code": None}}))
+    feed.translator.translate(more(_meta={"claudeCode": {"toolResponse": {"backgroundTaskId": "b"}}}))
+    assert listed_jobs(feed) == [["true"], []]
 
 
 def test_an_id_that_the_agent_uses_again_is_a_new_call():

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from signoff.agents.acp import claude, handshake, jobs, opencode, vibe
+from signoff.agents.acp import claude, claude_tasks, handshake, jobs, opencode, vibe
 from signoff.agents.acp.claude_steering import ClaudeSteers
 from signoff.agents.acp.codex_steering import CodexSteers
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
@@ -185,6 +185,8 @@ class AcpAgent(Agent):
                 if self._marks:
                     self._marks.clear_soon()
                 self._outbox.deliver()  # it may have changed a request, which the session must know before it allows
+        elif method == "_claude/sdkMessage":
+            claude_tasks.follow(conversation.translator.tools, fields(params, "message"))
         elif method == "$/cancel_request":
             conversation.on_cancel_request(params)
         elif method == "_session/retrying":  # Vibe

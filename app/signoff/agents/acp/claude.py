@@ -16,7 +16,9 @@ def session_params(restricted: Iterable[tuple[Action, str]]) -> Json:
     # With `useAutoModeDuringPlan`, a classifier decides on commands while it plans, and no request is sent.
     settings = {"useAutoModeDuringPlan": False, "permissions": {"ask": list(dict.fromkeys(asking))}}
     queue_events = [{"type": "command_lifecycle"}]  # for `claude_steering.py`
-    return {"_meta": {"claudeCode": {"options": {"settings": settings}, "emitRawSDKMessages": queue_events}}}
+    task_events = [{"type": "system", "subtype": kind} for kind in ("task_started", "task_updated")]
+    events = queue_events + task_events  # the latter for `claude_tasks.py`
+    return {"_meta": {"claudeCode": {"options": {"settings": settings}, "emitRawSDKMessages": events}}}
 
 
 def _rule(action: Action, pattern: str) -> str | None:

@@ -89,6 +89,11 @@ class MergedCall(Struct):
     subagent: str | None = None
     detached: bool = False
     """Claude completes a call whose command it put in the background, and reports the exit later."""
+    was_detached: bool = False
+    task_id: str = ""
+    """Claude's name for the command in its task events."""
+    outcome: ToolStatus | None = None
+    """How the command ended in the background. `status` only says that it got there."""
     began: float = field(default_factory=time.time)
     stopped: bool = False
     """Its turn was stopped before it ended."""
@@ -112,7 +117,12 @@ class MergedCall(Struct):
         if "terminal_exit" in meta:
             self.exit_code, self.detached = integer(meta, "terminal_exit", "exit_code"), False
         elif at(meta, "claudeCode", "toolResponse", "backgroundTaskId"):
-            self.detached = True
+            self.detach()
+
+    def detach(self) -> None:
+        """Claude may say so more than once, and for a quick command even after its exit."""
+        if not self.was_detached:
+            self.detached = self.was_detached = True
 
     def merge_description(self, update: Json) -> None:
         self.title = text(update, "title") or self.title
@@ -167,13 +177,14 @@ class MergedCall(Struct):
         if self._drafts_plan(action, footprint):
             action, title = Action.OTHER, "Draft the plan"
             footprint = Footprint(paths=footprint.changed_paths, tool=footprint.tool, inert=True)
-        status = self.verdict or (ToolStatus.PENDING if self.asking else self.status)
+        status = self.verdict or (ToolStatus.PENDING if self.asking else self.outcome or self.status)
         if status is ToolStatus.FAILED and self.exit_code and not self.verdict:
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
         is_label = self.quirks.title_is_command and self.kind == "execute" and self.content == self.first_content
         output = str(self.terminal) or head_and_tail("" if is_label else self.content, OUTPUT_LIMIT) or self.result
         detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else shown(self.arguments)
         refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
+        is_end_untold = self.quirks.hides_exit_codes or (self.was_detached and self.outcome is None)
         call = ToolCall(
             self.id,
             action,
@@ -185,7 +196,7 @@ class MergedCall(Struct):
             footprint,
             self.subagent,
             refused and status is ToolStatus.FAILED,
-            may_have_failed=action is Action.RUN and self.quirks.hides_exit_codes and self.exit_code is None,
+            may_have_failed=action is Action.RUN and is_end_untold and self.exit_code is None,
         )
         return with_matches(call)
 

@@ -36,6 +36,9 @@ class ToolCalls:
                 call.verdict = call.verdict or ToolStatus.INTERRUPTED
             elif wire_id not in self._calls and call.verdict is ToolStatus.INTERRUPTED:
                 call.verdict = None  # background work, which only seemed to end with its turn
+        self.report_with_job(wire_id, call)
+
+    def report_with_job(self, wire_id: str, call: MergedCall) -> None:
         self.report(call)
         if call.detached:
             self._set_jobs(self._jobs | {wire_id: call})
@@ -44,6 +47,10 @@ class ToolCalls:
 
     def find(self, wire_id: str) -> MergedCall | None:
         return self._calls.get(wire_id) or self._jobs.get(wire_id) or self._earlier.get(wire_id)
+
+    def find_task(self, task_id: str) -> tuple[str, MergedCall] | None:
+        known = self._earlier | self._jobs | self._calls
+        return next(((wire_id, call) for wire_id, call in known.items() if call.task_id == task_id), None)
 
     @property
     def jobs(self) -> list[MergedCall]:
