@@ -26,7 +26,8 @@ def test_always_on_a_chain_grants_no_other_rm(policy):
         (run("ls *.py"), [["run(ls \\*.py)"], ["run(ls *)"], ["@read-only"]]),
         (run("uv run pytest -q"), [["run(uv run pytest -q)"], ["run(uv run pytest *)"]]),
         (run("python3 -m pytest a"), [["run(python3 -m pytest a)"], ["run(python3 -m pytest *)"]]),
-        (run("timeout 60 make a"), [["run(make a)"], ["run(make *)"]]),
+        (run("timeout 60 make a"), [["run(make a)"]]),
+        (run("git remote show a"), [["run(git remote show a)"], ["run(git remote show *)"]]),
         (run("cd . && git -C . add a"), [["run(git add a)"], ["run(git add *)"]]),
         (read(".env.example"), [["read(.env.example)"]]),
         (edit(".env.example"), [["edit(.env.example)"]]),
@@ -58,6 +59,7 @@ def test_the_exact_offer_comes_first_and_wider_ones_follow(policy, request_, exp
             "git -c a=b log",
         ),
         *("git config a.b c", "rm -f", "git", "git reset --hard", "git push origin a", "git checkout -b a"),
+        *("git remote -v", "git remote", "git reflog", "git tag -n", "make test", "./gradlew test", "mvn -q test"),
     ],
 )
 def test_no_wildcard_is_offered_on_what_can_run_or_destroy_anything(policy, line):
@@ -92,6 +94,12 @@ def test_nothing_is_offered_against_an_ask_rule(policy):
         ("uv run python -m unittest", ["run(uv run python -m unittest *)"]),
         ("npm test", ["run(npm test *)"]),
         ("npm run lint", ["run(npm run lint *)"]),
+        ("make test | tail", ["run(make test)", "@read-only"]),
+        ("./gradlew test", ["run(./gradlew test)"]),
+        ("uv run tox -e lint", ["run(uv run tox -e lint)"]),
+        ("pytest tests/test_deploy.py", ["run(pytest *)"]),
+        *((line, []) for line in ("make deploy", "make test install", "./gradlew publishToMavenLocal", "mvn deploy")),
+        *((line, []) for line in ("npm run deploy", "yarn run release:beta", "uv run nox -s publish")),
         ("npx jest a", ["run(npx jest *)"]),
         *(
             (line, [])
@@ -101,6 +109,17 @@ def test_nothing_is_offered_against_an_ask_rule(policy):
 )
 def test_one_key_is_offered_only_for_reading_and_routine_commands(policy, shop, line, suggested):
     assert list(Grants(policy, run(line)).suggestion) == suggested
+
+
+@pytest.mark.parametrize("program", ["make", "./gradlew", "mvn", "just"])
+def test_a_grant_for_one_target_covers_no_other(policy, program):
+    granted = rules(allow=Grants(policy, run(f"{program} test")).suggestion)
+    effects = [policy.judge(run(f"{program} {each}"), Mode.ASK, granted) for each in ("test", "deploy", "test deploy")]
+    assert [verdict.effect for verdict in effects] == [ALLOW, ASK, ASK]
+
+
+def test_an_edited_rule_for_a_chain_gets_advice_on_allowing(policy):
+    assert "to be allowed" in Grants(policy, run("pytest | tail")).problem(["run(pytest * | tail)"])
 
 
 def test_what_is_allowed_already_is_not_offered_again(policy):

@@ -43,7 +43,10 @@ def test_the_commands_with_which_models_look_around_are_covered(policy, project)
         ),
         *("cd src && ls", f"cat {project}/README.md", "cat ~/shop/VERSION", 'ls; echo "exit $?"', "timeout 5 ls"),
         *("printf '%s\\n' ---; ls || true", "git rev-parse --abbrev-ref HEAD", "git ls-files | wc -l"),
-        "test -f README.md && echo there",
+        *("test -f README.md && echo there", "dirname src/cart.py"),
+        *("basename src/cart.py .py", "git branch --merged", "git branch -a --contains HEAD", "git tag -l 'v*'"),
+        *("git branch --list 'fix*'", "git worktree list", "git check-ignore -v build", "grep -3 total src/cart.py"),
+        *("rg --max-columns 200 total", "rg --count-matches total", "git branch --sort=-committerdate"),
     ]
     assert allowed(policy, lines) == lines
     assert allowed(policy, lines, []) == []
@@ -62,7 +65,8 @@ def test_nothing_that_writes_or_runs_is_covered(policy):
         *("PAGER=sh git log", "export PAGER=sh; git log", "timeout 1 env A=1 ls", "printf %n PATH; ls", "file -C"),
         *("./ls", "src/cat a", "LS", "'git log'", "ls | xargs cat", "sh -c ls", "ls && make", "ls $(make)", "ls -Z"),
         *("ls --al", "sort *", "sort $(ls)", "sort {-o,a}", "tail -f VERSION", "awk 1 VERSION", "git", "sort -k"),
-        "nice time -p -a -o a ls",
+        *("nice time -p -a -o a ls", "git branch --sort --list a", "git branch --merged main -d a", "git branch -v a"),
+        *("git tag -l -d a", "git worktree add a", "git worktree prune", "[ -v 'a[$(make)]' ]", "[ -f a ] > b"),
     ]
     assert allowed(policy, lines) == []
 
@@ -75,6 +79,7 @@ def test_nothing_outside_the_project_or_protected_is_read(policy, project):
         *("git show HEAD:.env.gone", "git diff /etc/hosts VERSION", "git log -p :/", "echo $HOME", "echo ~/.ssh/*"),
         *("cat <<< $HOME", "(cat) <<E\n$HOME\nE", "jq -n env", "grep -f /etc/hosts a", "cat .env.example", "ls /tmp"),
         *("wc --files0-from=VERSION", "rg -t sh --no-ignore hunter2", "grep -R a .", "cat $(mktemp)"),
+        *("[ -f ~/.ssh/id_rsa ]", "basename $HOME", "grep -3 -r hunter2", "rg -uu --max-columns 200 hunter2"),
     ]
     assert allowed(policy, lines) == []
 

@@ -32,10 +32,10 @@ async def test_a_saved_rule_answers_the_waiting_cards_that_it_covers(session, ag
 
 async def test_a_waiting_card_no_longer_offers_what_was_just_saved(session, agent):
     _, second = await waiting(session, agent, "ls", "make | tail")
-    assert second.suggestion == ("run(make *)", "@read-only")
+    assert second.suggestion == ("run(make)", "@read-only")
     session.allow("ls", ("@read-only",))
     await settled(session)
-    assert session.view.first_card.card.suggestion == ("run(make *)",)
+    assert session.view.first_card.card.suggestion == ("run(make)",)
 
 
 async def test_a_saved_rule_does_not_let_a_new_mode_answer_a_card(session, agent):

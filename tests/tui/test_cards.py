@@ -186,17 +186,17 @@ async def test_a_long_command_scrolls_and_its_choices_stay_in_view(user, agent):
 
 
 async def test_always_shows_its_rule_and_saves_it_only_by_the_allow_key(user, agent):
-    agent.ask_to_run("1", "make test")
+    agent.ask_to_run("1", "pytest -q")
     await user.sees("Allow")
     await user.press(TAB)
     await user.press("a")
-    await user.sees("run(make test)", "this session")
+    await user.sees("run(pytest -q)", "this session")
     await user.press(ENTER + DOWN + RIGHT)
     assert await nothing_was_answered(user, agent)
     await user.press(ALLOW)
     await user.sees("○ run")
     await user.session._parts.tasks.finish()
-    agent.ask_to_run("2", "make test -j2")
+    agent.ask_to_run("2", "pytest -x")
     await user.type("/unfold" + ENTER)
     await user.sees("allowed by you", "allowed by rule")
     await user.press("/rules" + ENTER)

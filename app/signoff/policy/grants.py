@@ -13,7 +13,7 @@ from signoff.core.value import Value
 from signoff.policy.commands import ShellCommand
 from signoff.policy.impact import Impact
 from signoff.policy.judge import Policy, destruction
-from signoff.policy.options import read_options
+from signoff.policy.options import Arguments, read_options
 from signoff.policy.places import is_under
 from signoff.policy.programs import known_program, program_named
 from signoff.policy.rules import READ_ONLY, Effect, Rule, exactly, parse_rule, rule_text
@@ -22,6 +22,7 @@ from signoff.policy.runs import Run, Runs, needing_no_rule, rule_for, simplest_f
 _MOST_RULES = 12
 _LONGEST_RULE = 1000
 _MOST_WORDS = 100
+_SHIPS = re.compile(r"deploy|install|publish|release|upload|push|ship|migrate|destroy", re.IGNORECASE)
 
 
 class GrantOption(Value):
@@ -85,11 +86,12 @@ class Grants:
     def _suggestion(self) -> tuple[str, ...]:
         """Only for reading and for routine commands. Any other rule deserves the dialog."""
         commands = self._commands()
-        if not all(run in self._readers or _is_routine(command) for run, command in commands.items()):
+        others = [command for run, command in commands.items() if run not in self._readers]
+        if not all(_is_routine(command) and not _ships(command) for command in others):
             return ()
         rules = self._with_the_set(commands)
-        is_wide = all(rule == READ_ONLY or rule.endswith(" *)") for rule in rules)
-        return rules if is_wide and any(option.rules == rules for option in self.options) else ()
+        will_recur = all(_widened(command).endswith(" *") or _names_targets(command) for command in others)
+        return rules if will_recur and any(option.rules == rules for option in self.options) else ()
 
     def _with_the_set(self, commands: Mapping[Run, ShellCommand]) -> tuple[str, ...]:
         others = [rule_text(Action.RUN, _widened(each)) for run, each in commands.items() if run not in self._readers]
@@ -163,7 +165,7 @@ def _fixed_words(command: ShellCommand) -> int:
         return length and len(command.words) - len(inner.words) + length
     name, words = command.name, [word.text for word in command.words]
     program, length, due = program_named(name), 1, 0
-    while not (program.exact_only or program.runs_commands or destruction(command)):
+    while not (program.exact_only or program.takes_targets or program.runs_commands or destruction(command)):
         due = max(due, program.subcommands)
         if not due:
             return length
@@ -180,10 +182,26 @@ def _tool_behind(command: ShellCommand) -> ShellCommand | None:
     return ShellCommand(arguments.rest[0][1]) if is_clear else None
 
 
-def _is_routine(command: ShellCommand) -> bool:
+def _tool_of(command: ShellCommand) -> Arguments:
     while inner := _tool_behind(command):
         command = inner
-    return read_options(command).program.routine
+    return read_options(command)
+
+
+def _is_routine(command: ShellCommand) -> bool:
+    return _tool_of(command).program.routine
+
+
+def _names_targets(command: ShellCommand) -> bool:
+    is_plain = not command.assignments and all(word.literal for word in command.words)
+    return is_plain and _tool_of(command).program.takes_targets
+
+
+def _ships(command: ShellCommand) -> bool:
+    """By its name, a target or a script has effects beyond the project, as `make deploy` and `npm run release` do."""
+    tool = _tool_of(command)
+    names_jobs = tool.program.takes_targets or tool.program.subcommands
+    return bool(names_jobs) and any(_SHIPS.search(word.text) for word in tool.after_subcommands)
 
 
 def _path_pattern(path: Path) -> str:

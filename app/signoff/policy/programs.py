@@ -94,6 +94,7 @@ class Program(Value):
     transparent: bool = False
     runs_input: bool = False
     routine: bool = False
+    takes_targets: bool = False
     runs_tools: bool = False
     exact_only: bool = False
 

@@ -128,10 +128,10 @@ def _fault(rule: Rule) -> tuple[str, str] | None:
         if hidden := next(filter(is_hidden, re.sub(r"'[^']*'|\"[^\"]*\"", "", pattern)), None):
             return f"It holds the invisible character {escape(hidden)}.", "Use a plain space, or put it in quotes."
         if words is None and (rule.effect is not Effect.ALLOW or WILDCARD in marked(pattern)):
-            return (
-                "A rule covers one command, without ; & | < > or parentheses.",
-                "Write a rule for each command that is to be held back. A pipe into a shell always gets a card.",
-            )
+            why = "A rule covers one command, without ; & | < > or parentheses."
+            if rule.effect is Effect.ALLOW:
+                return why, "Write a rule for each command that is to be allowed, or give the whole line without a *."
+            return why, "Write a rule for each command that is to be held back. A pipe into a shell always gets a card."
         is_claudes = re.fullmatch(r"[^\s:]+( [^\s:]+)?:\*", pattern) and not pattern.startswith(
             ("yarn ", "pnpm ", "rake ")
         )

@@ -12,7 +12,7 @@ from typing import Any
 from signoff.core.value import Value
 from signoff.policy.snippets import only_prints_sed
 
-_LISTS = ("flags", "values", "attached", "instead", "summary", "patch")
+_LISTS = ("flags", "values", "attached", "instead", "listing", "summary", "patch")
 
 
 class SafeProgram(Value):
@@ -22,6 +22,7 @@ class SafeProgram(Value):
     values: frozenset[str] = frozenset()
     attached: frozenset[str] = frozenset()
     instead: frozenset[str] = frozenset()
+    listing: frozenset[str] = frozenset()
     summary: frozenset[str] = frozenset()
     patch: frozenset[str] = frozenset()
     numbers: bool = False
@@ -97,7 +98,7 @@ def safe_call(words: Sequence[str]) -> SafeCall | None:
         scripts, operands = operands[:1], operands[1:]
     if program.first == "sed" and not all(map(only_prints_sed, scripts)):
         return None
-    is_too_many = program.most is not None and len(operands) > program.most
+    is_too_many = program.most is not None and len(operands) > program.most and not call.has(program.listing)
     # Some of git's commands drop a `--` and hand the rest to another, which reads options again.
     if is_too_many or any(operand.startswith("-") and operand != "-" for operand in operands):
         return None
