@@ -10,6 +10,7 @@ from signoff.core.events import Ending
 from signoff.core.export import as_markdown
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.handover import handover
+from signoff.core.modes import Mode
 from signoff.core.prompts import When
 from signoff.core.transcript import AgentText, TurnSummary, UserMessage
 from signoff.session.internal import queue as prompt_queue
@@ -47,7 +48,12 @@ async def test_a_steer_is_pending_until_the_model_has_it_and_then_stands_there_i
     await bench.close(session)
     stored = (await bench.resume(session.id)).transcript.blocks
     joined = [UserMessage(text, (), agent.turn_id, steered=True) for text in ("one", "two")]
-    assert stored[:5] == [UserMessage("first", (), agent.turn_id), AgentText("before"), *joined, AgentText("after")]
+    assert stored[:5] == [
+        UserMessage("first", (), agent.turn_id, mode=Mode.ASK),
+        AgentText("before"),
+        *joined,
+        AgentText("after"),
+    ]
     assert "Agent: before\n\nUser, during the turn: one" in handover(stored).text
     assert "before\n\n## You, during the turn\n\none" in as_markdown("", "", stored)
 
