@@ -73,9 +73,14 @@ def _check_session_options(parser: ArgumentParser, options: Namespace) -> None:
             parser.error(f"{'DIR' if name == 'directory' else '--' + name} is empty")
     options.rules = _rules(parser, options) if options.allow or options.deny else ()
     resuming = options.resume is not None or options.continue_last
-    if options.worktree and (resuming or options.attach):
-        parser.error("--worktree is for a new session with an agent of its own")
-    if options.demo and (resuming or options.worktree or options.directory):
+    copy = "--worktree" if options.worktree else "--sandbox" if options.sandbox else None
+    if copy and (resuming or options.attach):
+        parser.error(f"{copy} is for a new session with an agent of its own")
+    if options.sandbox is False and resuming:
+        parser.error("--no-sandbox is for a new session: one that began in the sandbox stays there")
+    if options.from_ref is not None and not (copy and options.from_ref.strip()):
+        parser.error("--from is empty" if copy else "--from needs --worktree or --sandbox")
+    if options.demo and (resuming or copy or options.directory):
         parser.error("--demo always starts a new session, in a temporary project")
 
 
@@ -150,5 +155,12 @@ def _add_session_options(parser: ArgumentParser) -> None:
         help="resume the last tabs here; with run, the last session",
     )
     earlier.add_argument("--resume", metavar="ID", help="resume that session; in DIR, if its folder was renamed")
-    parser.add_argument("--worktree", action="store_true", help="work in a new git worktree, on a new branch")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--worktree", action="store_true", help="work in a private copy, and apply the result")
+    about = "the same, with the agent confined, and no cards but those for new hosts"
+    place.add_argument("--sandbox", action="store_const", const=True, help=about)
+    about = "work in place, although the config makes the sandbox the default"
+    place.add_argument("--no-sandbox", dest="sandbox", action="store_const", const=False, help=about)
+    about = "start the private copy from this commit (default: your files as they are)"
+    parser.add_argument("--from", dest="from_ref", metavar="REF", help=about)
     parser.add_argument("--trust", action="store_true", help="let agents run this folder's hooks, plugins and the like")

@@ -37,6 +37,7 @@ async def first_session(sessions: OpenSessions, options: Namespace, *, unattende
     wanted = SessionOptions(
         directory, agent_key(options), options.model, mode, options.worktree, unattended, options.trust
     )
+    wanted = replace(wanted, sandbox=options.sandbox, from_ref=options.from_ref)
     if options.demo:
         return await sessions.tour(wanted)
     if options.continue_last and not unattended:

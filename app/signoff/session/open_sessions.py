@@ -11,7 +11,6 @@ from pathlib import Path
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
-from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session import opening
 from signoff.session.last_tabs import last_tabs
@@ -101,7 +100,9 @@ class OpenSessions:
         except OSError as error:
             raise SignoffError("The tour's project could not be made", str(error), "Check $TMPDIR.") from error
         mode = options.mode or Mode.ASK
-        return await self.new(replace(options, directory=project, agent=TOUR, mode=mode, worktree=False, trust=False))
+        return await self.new(
+            SessionOptions(project, TOUR, options.model, mode, unattended=options.unattended, sandbox=False)
+        )
 
     def close(self, session: Session, grace: float | None = None) -> None:
         """Stops the session's turn. Its agent leaves in the background."""

@@ -14,6 +14,7 @@ from signoff.session.internal.models import recent_models
 from signoff.session.missing_folder import missing_folder, remedy_for_missing
 from signoff.session.services import ATTACH_PREFIX, TOUR, Services
 from signoff.session.session import Session
+from signoff.store.config import Config
 from signoff.store.records import SavedSession, SessionRecord
 
 LAST_AGENT = "last agent"
@@ -32,6 +33,12 @@ class SessionOptions(Value):
     """The folder's config may run, from now on."""
     names_directory: bool = False
     """`directory` was given, not assumed. A resumed session whose project is gone goes on there."""
+    sandbox: bool | None = None
+    from_ref: str | None = None
+    """The commit that a private copy starts from, in place of the present state."""
+
+    def is_sandboxed(self, config: Config) -> bool:
+        return config.sandbox.default and not self.worktree if self.sandbox is None else self.sandbox
 
 
 async def default_agent(services: Services) -> str | None:
@@ -66,6 +73,7 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
         mode=(options.mode or services.config.mode).value,
         created=now,
         updated=now,
+        sandboxed=options.is_sandboxed(services.config),
     )
     if options.worktree:
         from signoff.workspace.worktrees import create_worktree

@@ -12,6 +12,7 @@ from signoff.core.text import under_home
 from signoff.core.value import Value, replace
 from signoff.policy.rules import Effect, Rule, parse_rule
 from signoff.store.config import Config, load_config
+from signoff.store.config_copies import ProjectSettings, settings_for
 from signoff.store.paths import config_path, data_path
 from signoff.store.store import Store
 
@@ -65,6 +66,9 @@ class Services(Value):
             return self.environment  # outside a hook, config in variables is the user's own
         dropped = (*_GIT_REPOSITORY_VARIABLES, *_GIT_CONFIG_VARIABLES)
         return {name: value for name, value in self.environment.items() if name not in dropped}
+
+    def project_settings(self, project: Path) -> ProjectSettings:
+        return settings_for(project, self.config.projects, self.home)
 
     def log_of(self, session_id: str) -> Path:
         return self.data / "logs" / f"{session_id}.log"

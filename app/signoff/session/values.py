@@ -13,12 +13,14 @@ from signoff.store.records import Grant
 
 
 class Workspace(Value):
-    """Which folder is the project, and which one the agent works in. They differ in a worktree."""
+    """Which folder is the project, and which one the agent works in. They differ in a private copy."""
 
     project: Path
     """The user's own folder. Grants, trust and new sessions belong to it."""
     working: Path
     """Where the agent and the shell run, and where cards and checkpoints look."""
+    is_sandboxed: bool = False
+    """Inside the sandbox, `working` is at the path of `project`."""
 
     @property
     def is_copy(self) -> bool:

@@ -1,15 +1,15 @@
 """The user's config: every key, its type and its default. Anything else in the file is an error, never skipped."""
 
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.text import has_hidden, reveal
 from signoff.core.value import Value, field
+from signoff.store.config_copies import ProjectEntry, SandboxConfig, read_projects, read_sandbox
 from signoff.store.config_file import ConfigFile
+from signoff.store.config_table import Table, key_names, suggest
 
 MOST_SCROLLBACK = 1_000_000
 
@@ -51,6 +51,8 @@ class Config(Value):
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     notify: Notify = Notify()
     shell: ShellConfig = ShellConfig()
+    projects: dict[str, ProjectEntry] = field(default_factory=dict)
+    sandbox: SandboxConfig = SandboxConfig()
     file: ConfigFile = ConfigFile(Path("config.toml"))
 
     def error(self, key: str, problem: str, fix: str, value: str | None = None) -> SignoffError:
@@ -58,23 +60,21 @@ class Config(Value):
         return self.file.error(key, problem, fix, value)
 
 
-def _names(section: type[Value]) -> list[str]:
-    return [name for name in section.__struct_fields__ if name != "file"]
-
-
 _HOMES = {
-    "at the top of the file, before the first [table]": _names(Config),
-    "under [permissions]": _names(Permissions),
-    "under [notify]": _names(Notify),
-    "under [shell]": _names(ShellConfig),
-    "under [agents.NAME]": _names(AgentConfig),
+    "at the top of the file, before the first [table]": key_names(Config),
+    "under [permissions]": key_names(Permissions),
+    "under [notify]": key_names(Notify),
+    "under [shell]": key_names(ShellConfig),
+    "under [sandbox]": key_names(SandboxConfig),
+    'under [projects."FOLDER"]': key_names(ProjectEntry),
+    "under [agents.NAME]": key_names(AgentConfig),
 }
 
 
 def load_config(path: Path) -> Config:
     """A missing file gives the defaults."""
     file = ConfigFile.read(path)
-    top = _Table(file, "", file.parse()).only(Config)
+    top = Table(file, "", file.parse(), _HOMES).only(Config)
     if isinstance(top.values.get("agent"), dict):
         raise top.error("agent", "this key takes an agent's name, not a table.", "Did you mean [agents.NAME]?")
     permissions = top.table("permissions").only(Permissions)
@@ -90,61 +90,13 @@ def load_config(path: Path) -> Config:
         keys={name: (value,) if isinstance(value, str) else keys.texts(name) for name, value in keys.values.items()},
         notify=Notify(**{name: notify.get(name, bool, "true or false, without quotes") for name in notify.values}),
         shell=_shell(top.table("shell").only(ShellConfig)),
+        projects=read_projects(top.table("projects")),
+        sandbox=read_sandbox(top.table("sandbox")),
         file=file,
     )
 
 
-class _Table(Value):
-    file: ConfigFile
-    prefix: str
-    values: dict[str, Any]
-
-    def error(self, name: str, problem: str, fix: str) -> SignoffError:
-        return self.file.error(self.prefix + name, problem, fix)
-
-    def only(self, section: type[Value]) -> "_Table":
-        known = _names(section)
-        for name in self.values:
-            if name not in known:
-                home = next((home for home, names in _HOMES.items() if name in names), None)
-                raise self.error(name, "unknown key.", f"Move it: it belongs {home}." if home else suggest(name, known))
-        return self
-
-    def get(self, name: str, kind: type, expected: str) -> Any:
-        value = self.values.get(name)
-        if value is not None and type(value) is not kind:
-            found = {str: "text", bool: "true or false", int: "a number", float: "a fraction", list: "a list"}
-            problem = f"the value is {found.get(type(value), 'a table' if isinstance(value, dict) else 'a date')}."
-            raise self.error(name, problem, f"Give {expected}.")
-        return value
-
-    def table(self, name: str) -> "_Table":
-        values = self.get(name, dict, f"a table: [{self.prefix}{name}] on a line of its own, then its keys")
-        return _Table(self.file, f"{self.prefix}{name}.", values or {})
-
-    def text(self, name: str) -> str | None:
-        value: str | None = self.get(name, str, f'text in quotes: {name} = "…"')
-        if value is not None and not value.strip():
-            raise self.error(name, "the value is empty.", "Give a value, or remove the line.")
-        return value
-
-    def texts(self, name: str) -> tuple[str, ...]:
-        values = self.get(name, list, f'a list: {name} = ["…", "…"]') or []
-        for number, value in enumerate(values, 1):
-            if not isinstance(value, str):
-                raise self.error(name, f"item {number} is not text.", "Put each item in quotes.")
-        return tuple(values)
-
-
-def suggest(name: str, known: Sequence[str]) -> str:
-    """The likely fix for a name that is none of `known`."""
-    from difflib import get_close_matches
-
-    close = get_close_matches(name.lower(), known, 1)
-    return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(known)}."
-
-
-def _mode(top: _Table) -> Mode:
+def _mode(top: Table) -> Mode:
     name = top.text("mode") or Mode.ASK.value
     if name == Mode.AUTO:
         raise top.error("mode", "auto cannot be the default.", "Ask for it each time, with --mode auto or /mode auto.")
@@ -154,7 +106,7 @@ def _mode(top: _Table) -> Mode:
     return Mode(name)
 
 
-def _agent(table: _Table) -> AgentConfig:
+def _agent(table: Table) -> AgentConfig:
     env = table.table("env")
     variables = {name: env.get(name, str, f'text in quotes: {name} = "…"') for name in env.values}
     for name, value in variables.items():
@@ -165,7 +117,7 @@ def _agent(table: _Table) -> AgentConfig:
     return AgentConfig(_command(table), variables, *modes, login, _protected(table))
 
 
-def _protected(table: _Table) -> tuple[str, ...]:
+def _protected(table: Table) -> tuple[str, ...]:
     paths = table.texts("protected")
     for path in paths:
         # Each of these would load, and protect nothing.
@@ -176,7 +128,7 @@ def _protected(table: _Table) -> tuple[str, ...]:
     return paths
 
 
-def _command(table: _Table) -> tuple[str, ...]:
+def _command(table: Table) -> tuple[str, ...]:
     if (value := table.values.get("command")) is None:
         return ()
     if isinstance(value, str) and has_hidden(value):
@@ -190,7 +142,7 @@ def _command(table: _Table) -> tuple[str, ...]:
     return words
 
 
-def _shell(table: _Table) -> ShellConfig:
+def _shell(table: Table) -> ShellConfig:
     lines = table.get("scrollback", int, "a whole number of lines, without quotes")
     if lines is None:
         return ShellConfig()

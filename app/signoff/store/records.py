@@ -39,6 +39,7 @@ class SessionRecord(Value):
     tab: TabPlace = TabPlace()
     fork_at: str = ""
     """After a rewind, until the next prompt: the agent goes on in a fork of `agent_session`, made at this bookmark."""
+    sandboxed: bool = False
 
     @property
     def project(self) -> str:

@@ -45,7 +45,7 @@ class Parts:
     def __init__(self, services: Services, saved: SavedSession, claim: Lock, *, is_new: bool, unattended: bool) -> None:
         record = saved.record
         timeouts = self._timeouts = services.timeouts
-        workspace = self.workspace = Workspace(Path(record.project), Path(record.directory))
+        workspace = self.workspace = Workspace(Path(record.project), Path(record.directory), record.sandboxed)
         watchers = self.watchers = Watchers()
         stored = self.stored = StoredSession(services.store, watchers, saved, claim, is_new=is_new)
         notices = self.notices = Notices(stored.transcript, watchers)
