@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -51,18 +52,23 @@ class Sweep(Value):
 def _is_excepted(path: str) -> bool:
     """Whether a `!` line of an ignore file above it may name it. ripgrep then searches it, hidden or ignored."""
     for folder in Path(path).parents:
-        for name in _IGNORE_FILES:
-            if not os.path.isfile(folder / name):
-                continue
+        for file in (folder / name for name in _IGNORE_FILES if os.path.isfile(folder / name)):
             try:
-                with (folder / name).open(encoding="utf-8-sig", errors="replace") as file:
-                    lines = file.read(_LARGEST_CONFIG).splitlines()
+                status = file.stat()
+                names = _excepted_names(file, (status.st_ino, status.st_size, status.st_ctime_ns))
             except OSError:
                 return True
-            names = [line[1:].strip().rstrip("/").rpartition("/")[2] for line in lines if line.startswith("!")]
             if any("{" in glob or name_matches(glob, os.path.basename(path)) for glob in names):
                 return True
     return False
+
+
+@lru_cache(maxsize=64)
+def _excepted_names(ignore_file: Path, version: tuple[int, ...]) -> tuple[str, ...]:
+    """A walk asks about many entries. `version` keeps a changed file from being answered from the cache."""
+    with ignore_file.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = file.read(_LARGEST_CONFIG).splitlines()
+    return tuple(line[1:].strip().rstrip("/").rpartition("/")[2] for line in lines if line.startswith("!"))
 
 
 def _is_among(name: str, globs: Sequence[str]) -> bool:
