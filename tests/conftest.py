@@ -48,6 +48,7 @@ SLOW = (
     "workspace/test_checkpoints.py",
     "workspace/test_encoding.py",
     "workspace/test_healing.py",
+    "workspace/test_history.py",
     "workspace/test_transactions.py",
     "workspace/test_undo.py",
     "workspace/test_undo_losses.py",

@@ -20,7 +20,7 @@ def users_git(processes: ProcessGroup, directory: Path, environment: Mapping[str
         raise SignoffError(f"{directory} is not in a git repository", "So there is no commit to compare it with.")
     git = Git(processes, root).having(GIT_DIR=git_folder(root), GIT_WORK_TREE=root, GIT_LITERAL_PATHSPECS="1")
     git = git.having(**_NO_FETCH)
-    return without_filters(git).setting(_conversions_and_ignores(git, environment))
+    return without_filters(git).setting(conversions_and_ignores(git, environment))
 
 
 def without_filters(git: Git) -> Git:
@@ -30,7 +30,7 @@ def without_filters(git: Git) -> Git:
     return git.setting({key: "false" if key.endswith(".required") else "" for key in keys})
 
 
-def _conversions_and_ignores(git: Git, environment: Mapping[str, str]) -> dict[str, str]:
+def conversions_and_ignores(git: Git, environment: Mapping[str, str]) -> dict[str, str]:
     """The few settings that decide which files differ, from whichever level of the user's config sets them."""
     places = {"GIT_CONFIG_NOSYSTEM": "0"} | {name: environment[name] for name in _CONFIG_PLACES if name in environment}
     home = environment.get("HOME") or os.path.expanduser("~")

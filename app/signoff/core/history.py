@@ -1,0 +1,62 @@
+"""The ways in which the result of a private copy can enter the user's git history."""
+
+import re
+import textwrap
+from enum import StrEnum
+
+from signoff.core.value import Value
+
+_SUBJECT = 72
+
+
+class Publishing(StrEnum):
+    """What follows once a branch is made."""
+
+    KEEP = "keep it here"
+    PUSH = "push it"
+    PULL_REQUEST = "push it and open a pull request"
+
+
+class LeftOut(Value):
+    path: str
+    why: str
+
+
+class CommitPreview(Value):
+    """What a commit of the result would hold."""
+
+    onto: str
+    """The user's branch. Empty where HEAD is detached."""
+    files: int
+    shared: tuple[str, ...] = ()
+    """Files in which the result cannot be told from the user's uncommitted work, so that the commit holds both."""
+    left_out: tuple[LeftOut, ...] = ()
+
+
+class BranchPreview(Value):
+    commit: CommitPreview
+    name: str
+    """A suggestion."""
+    remote: str = ""
+    unpushed: int = 0
+    """How many of the user's commits, which the remote is not known to have, a push would take along."""
+    cannot_push: str = ""
+    cannot_request: str = ""
+
+    def obstacle(self, publishing: Publishing) -> str:
+        if publishing is Publishing.KEEP:
+            return ""
+        return self.cannot_push or (self.cannot_request if publishing is Publishing.PULL_REQUEST else "")
+
+
+class BranchRequest(Value):
+    name: str
+    message: str
+    publishing: Publishing = Publishing.KEEP
+
+
+def suggested_message(task: str) -> str:
+    """The task's first sentence, as the subject of a commit."""
+    first = re.split(r"(?<=[.!?])\s|\n", task.strip()[:1000], maxsplit=1)[0].rstrip(".")
+    subject = next(iter(textwrap.wrap(first, _SUBJECT)), "")
+    return subject[:1].upper() + subject[1:]
