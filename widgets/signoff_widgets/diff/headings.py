@@ -20,7 +20,10 @@ def file_name(diff: FileDiff) -> str:
 
 
 def line_counts(diffs: Sequence[FileDiff], styles: Styles) -> list[Segment]:
-    added, removed = sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs)
+    return signed_counts(sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs), styles)
+
+
+def signed_counts(added: int, removed: int, styles: Styles) -> list[Segment]:
     counts = [Segment(f" +{added:,}", styles.good)] * bool(added) + [Segment(f" −{removed:,}", styles.bad)] * bool(
         removed
     )

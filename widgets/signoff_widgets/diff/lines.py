@@ -1,5 +1,6 @@
 """Diffs as lines for the screen. All of them are measured at once; only those that are looked at get drawn."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
@@ -60,7 +61,6 @@ class DiffLines(Stack):
         headings: bool = True,
         hunk_headings: bool = False,
         side_by_side: bool = False,
-        ticks: Set[HunkId] | None = None,
         comments: Mapping[DiffAnchor, str] | None = None,
     ) -> None:
         self._diffs = diffs
@@ -69,7 +69,7 @@ class DiffLines(Stack):
         self._headings = headings
         self._hunk_headings = hunk_headings
         self._side_by_side = side_by_side
-        self._ticks = ticks
+        self._ticks: Set[HunkId] | None = None
         self._comments = comments or {}
         self._code: dict[tuple[int, int | None], HunkCode] = {}
         self._beside: dict[DiffAnchor, tuple[int | None, int | None]] = {}
@@ -79,10 +79,25 @@ class DiffLines(Stack):
 
     def block_of(self, spot: DiffAnchor) -> int | None:
         """Side by side, a removed line shares its block with the line that replaces it."""
-        for shown, (left, _) in self._beside.items():
-            if left == spot.line and shown[:2] == spot[:2] and left is not None:
-                return self.spots.index(shown)
-        return self.spots.index(spot) if spot in self.spots else None
+        for block in self.blocks_of(spot.file, spot.hunk):
+            shown = self.spots[block]
+            if shown == spot or (spot.line is not None and spot.line in self._beside.get(shown, ())):
+                return block
+        return None
+
+    def blocks_of(self, file: int, hunk: int | None) -> range:
+        """Those of a hunk, with its heading, or else the file's heading."""
+
+        def order(spot: DiffAnchor) -> tuple[int, int]:
+            return spot.file, -1 if spot.hunk is None else spot.hunk
+
+        _, index = order(DiffAnchor(file, hunk))
+        return range(*(bisect_left(self.spots, (file, each), key=order) for each in (index, index + 1)))
+
+    def set_ticks(self, ticks: Set[HunkId] | None) -> None:
+        """No height depends on them, so nothing is measured again."""
+        self._ticks = ticks
+        self.forget_drawn()
 
     def place(self, spot: DiffAnchor) -> DiffPosition:
         diff = self._diffs[spot.file]

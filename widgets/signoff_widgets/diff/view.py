@@ -9,6 +9,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from signoff.core.diffs import FileDiff
+from signoff.core.value import Value
 from signoff_widgets.dialogs.dialog import Scrolled
 from signoff_widgets.dialogs.page import pager_key
 from signoff_widgets.diff.lines import DiffAnchor, DiffLines, DiffPosition, HunkId
@@ -16,11 +17,31 @@ from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import Styles, styles_in, styles_of
 from signoff_widgets.drawing.window import Window
-from signoff_widgets.palette import DARK
+from signoff_widgets.palette import DARK, Palette
 
 _CHROME = 4
 """The cursor's margin and the scroll bar."""
 _NARROWEST_SIDE_BY_SIDE = 60
+
+
+class Layout(Value):
+    """All that decides which row a line is in."""
+
+    diffs: Sequence[FileDiff]
+    width: int
+    palette: Palette
+    side_by_side: bool
+    comments: Mapping[DiffAnchor, str]
+
+    def lines(self) -> DiffLines:
+        return DiffLines(
+            self.diffs,
+            self.width,
+            self.palette,
+            hunk_headings=True,
+            side_by_side=self.side_by_side,
+            comments=self.comments,
+        )
 
 
 class DiffView(Scrolled):
@@ -65,7 +86,8 @@ class DiffView(Scrolled):
     def set_ticks(self, ticks: Set[HunkId] | None) -> None:
         """A box before each hunk, ticked for these. None draws no boxes."""
         self._ticks = None if ticks is None else frozenset(ticks)
-        self._lay_out()
+        self._lines.set_ticks(self._ticks)
+        self._changed()
 
     def set_comments(self, comments: Mapping[DiffAnchor, str]) -> None:
         """Each is drawn under its line."""
@@ -188,8 +210,8 @@ class DiffView(Scrolled):
         return self._lines.block_at(max(0, min(row - len(self._preface), len(self._lines) - 1)))
 
     def _hunk_rows(self) -> range:
-        spots, hunk = self._lines.spots, self.hunk
-        blocks = [block for block, spot in enumerate(spots) if spot[:2] == hunk]
+        assert self.hunk
+        blocks = self._lines.blocks_of(*self.hunk)
         return range(self._rows_of(blocks[0]).start, self._rows_of(blocks[-1]).stop)
 
     def _ready(self) -> DiffLines:
@@ -207,15 +229,9 @@ class DiffView(Scrolled):
         self._theme_styles = styles_in(self.app) if self.is_attached else self._theme_styles
         width = max(12, (self._laid_out_at or 80) - _CHROME)
         self._preface = self._draw_preface(width, self._theme_styles)
-        self._lines = DiffLines(
-            self.diffs,
-            width,
-            self._theme_styles.palette,
-            hunk_headings=True,
-            side_by_side=self.side_by_side and width >= _NARROWEST_SIDE_BY_SIDE,
-            ticks=self._ticks,
-            comments=self._comments,
-        )
+        side_by_side = self.side_by_side and width >= _NARROWEST_SIDE_BY_SIDE
+        self._lines = self._measure(Layout(self.diffs, width, self._theme_styles.palette, side_by_side, self._comments))
+        self._lines.set_ticks(self._ticks)
         block = self._lines.block_of(cursor) if cursor else None
         self._block = max(0, min(self._block, len(self._lines.spots) - 1)) if block is None else block
         if top and (block := self._lines.block_of(top)) is not None:
@@ -226,6 +242,9 @@ class DiffView(Scrolled):
             rows = self._rows_of(self._block)
             window.reveal(rows.start, rows.stop - 1)
         self._changed()
+
+    def _measure(self, layout: Layout) -> DiffLines:
+        return layout.lines()
 
     def _changed(self) -> None:
         if self.is_attached:

@@ -20,6 +20,9 @@ class Stack(Sequence[Strip]):
     def of(*parts: Sequence[Strip]) -> "Stack":
         return Stack(map(len, parts), parts.__getitem__)
 
+    def forget_drawn(self) -> None:
+        self._draw_block.cache_clear()
+
     def block_at(self, row: int) -> int:
         return bisect_right(self._starts, row) - 1
 

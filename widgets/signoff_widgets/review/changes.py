@@ -13,7 +13,7 @@ from signoff_widgets.diff.lines import DiffAnchor
 from signoff_widgets.diff.view import DiffView
 from signoff_widgets.drawing.frame import Hint, hint_lines
 from signoff_widgets.drawing.prose import hanging, prose
-from signoff_widgets.drawing.strips import span, spread
+from signoff_widgets.drawing.strips import alert, span, spread
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.review.file_list import FileList
 
@@ -32,12 +32,14 @@ class ChangesScreen(Modal[Result]):
     }
     """
 
-    def __init__(self, *, line_cursor: bool) -> None:
+    def __init__(self, *, line_cursor: bool, files: FileList | None = None, view: type[DiffView] = DiffView) -> None:
         super().__init__()
-        self.list = FileList()
-        self.view = DiffView(line_cursor=line_cursor, preface=self._preface)
+        self.list = files or FileList()
+        self.view = view(line_cursor=line_cursor, preface=self._preface)
         self.message = ""
         """Shown above the keys."""
+        self._complaint = ""
+        """Why a key did nothing. It lies on the rule above the keys, so that it changes no size."""
         self.empty_text = ""
         self.ticked: Set[str] | None = None
         self._top_bar, self._files, self._bottom_bar = Canvas(), Canvas(), Canvas()
@@ -55,6 +57,13 @@ class ChangesScreen(Modal[Result]):
 
     def hints(self) -> list[Hint]:
         raise NotImplementedError
+
+    def columns_for_list(self, width: int) -> int:
+        """0 puts the list above the diff. Boxes come with labels, which need the whole width."""
+        return min(44, width // 4 + 2) if self.ticked is None and width >= _LIST_BESIDE_FROM else 0
+
+    def rows_for_list(self, room: int) -> int:
+        return room // 4 if self.ticked is None else room // 2
 
     def show_files(self, files: Sequence[ChangedFile]) -> None:
         before = self.list.current
@@ -101,24 +110,22 @@ class ChangesScreen(Modal[Result]):
         self._top_bar.styles.height = len(top)
         self._top_bar.paint(top)
         message = prose(self.message, width - 4, styles.warning)[: _MESSAGE_LINES * bool(self.message)]
-        bottom = [rule, *hanging(margin, [*message, *hint_lines(self.hints(), width - 4, styles)])]
+        edge = Strip.join([rule.crop(0, 1), alert(f" {self._complaint} ", styles), rule]) if self._complaint else rule
+        bottom = [edge.crop(0, width), *hanging(margin, [*message, *hint_lines(self.hints(), width - 4, styles)])]
         self._bottom_bar.styles.height = len(bottom)
         self._bottom_bar.paint(bottom)
         self._draw_list(max(1, self.app.size.height - len(top) - len(bottom)), rule)
 
     def _draw_list(self, room: int, rule: Strip) -> None:
         styles, width = self.theme_styles, self.app.size.width
-        # Boxes come with labels, which need the whole width.
-        beside = self.ticked is None and width >= _LIST_BESIDE_FROM
-        if beside:
-            width = min(44, width // 4 + 2)
-            rows = self.list.draw(width - 1, room, styles)
+        if beside := self.columns_for_list(width):
+            width = beside
+            rows = self.list.draw(width - 1, room, styles, self.ticked)
             rows += [span(" " * (width - 1))] * (room - len(rows))
             lines = [Strip.join([row, span("│", styles.border)]) for row in rows]
         else:
-            share = room // 4 if self.ticked is None else room // 2
-            lines = [*self.list.draw(width - 1, max(1, share), styles, self.ticked), rule]
-        self._body.set_class(beside, "beside")
+            lines = [*self.list.draw(width - 1, max(1, self.rows_for_list(room)), styles, self.ticked), rule]
+        self._body.set_class(bool(beside), "beside")
         self._files.display = bool(self.list.files)
         self._files.styles.width, self._files.styles.height = width, len(lines)
         self._files.paint(lines)

@@ -1,8 +1,10 @@
 """Changed files to move through: the edits, then each other group under a heading. Only the rows in view are drawn."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
+from typing import ClassVar
 
 from rich.cells import cell_len
+from rich.segment import Segment
 from textual.strip import Strip
 
 from signoff.core.review import ChangedFile, Group
@@ -23,6 +25,8 @@ _HEADINGS = {
 
 
 class FileList:
+    HEADINGS: ClassVar[Mapping[Group, str]] = _HEADINGS
+
     def __init__(self) -> None:
         self.files: Sequence[ChangedFile] = ()
         self.index = 0
@@ -45,8 +49,8 @@ class FileList:
         self.files, self.index = files, next((index for index, file in enumerate(files) if file.key == key), nearby)
         self._rows, group = [], Group.EDIT
         for index, file in enumerate(files):
-            if file.group is not group and file.group in _HEADINGS:
-                self._rows.append(_HEADINGS[file.group])
+            if file.group is not group and file.group in self.HEADINGS:
+                self._rows.append(self.HEADINGS[file.group])
             self._rows.append(index)
             group = file.group
 
@@ -68,17 +72,26 @@ class FileList:
             for row in self._window.rows
         ]
 
+    def box(self, file: ChangedFile, ticked: Set[str], styles: Styles) -> Strip:
+        return span("[x] " if file.key in ticked else "[ ] ", styles.text)
+
+    def counts(self, file: ChangedFile, styles: Styles) -> list[Segment]:
+        return line_counts([file.diff], styles)
+
+    def warns_of(self, file: ChangedFile) -> bool:
+        return bool(file.problem)
+
     def _row(self, file: ChangedFile, is_current: bool, width: int, styles: Styles, ticked: Set[str] | None) -> Strip:
         start = [span("› " if is_current else "  ", styles.key)]
         if ticked is not None:
-            start.append(span("    " if file.problem else "[x] " if file.key in ticked else "[ ] ", styles.text))
+            start.append(span("    ") if file.problem else self.box(file, ticked, styles))
         style = {ChangeKind.CREATE: styles.good, ChangeKind.DELETE: styles.bad}.get(file.diff.kind, styles.accent)
         start.append(span("! ", styles.warning) if file.problem else span(_LETTERS.get(file.diff.kind, "M "), style))
-        counts = Strip([] if file.problem else line_counts([file.diff], styles))
+        counts = Strip([] if file.problem else self.counts(file, styles))
         room = width - 1 - counts.cell_length - sum(part.cell_length for part in start)
         aside = one_line(file.problem or file.label) if ticked is not None else ""
         name = _ending_of(file.diff.path, room - min(cell_len(aside) + 2, room // 2) * bool(aside))
-        quiet = styles.warning if file.problem else styles.text if is_current else styles.muted
+        quiet = styles.warning if self.warns_of(file) else styles.text if is_current else styles.muted
         left = Strip.join([*start, span(name, styles.text), span(f"  {aside}" * bool(aside), quiet)])
         line = fit(spread(left, counts.crop(2), width - 1), width)
         return line.apply_style(styles.selected) if is_current else line

@@ -1,0 +1,56 @@
+"""What is ticked of a private copy's changes. It outlives the screen, so that going back loses no tick."""
+
+from signoff.core.applying import ApplyFile, ApplyPlan
+from signoff.core.diffs import FileDiff
+from signoff.core.review import ChangedFile, Group
+from signoff.core.tools import ChangeKind
+
+FLAGGED, SKIPPED = Group.HELD, Group.OTHER
+
+
+class Choices:
+    def __init__(self, plan: ApplyPlan) -> None:
+        """It counts every line: make it in a thread."""
+        self.plan = plan
+        self.files = {file.path: file for file in plan.files}
+        self._unflagged = plan.ticked
+        self.ticks = dict(self._unflagged)
+        self.counts = {file.path: (file.diff.added, file.diff.removed) for file in plan.files}
+        self.added = sum(added for added, _ in self.counts.values())
+        self.removed = sum(removed for _, removed in self.counts.values())
+        rows = [_row(file) for file in plan.files]
+        # No path holds a NUL, so these keys are no file's.
+        rows += [
+            ChangedFile(f"\0{each.path}", FileDiff(each.path, ChangeKind.EDIT), SKIPPED, problem=each.why)
+            for each in plan.skipped
+        ]
+        self.rows = sorted(rows, key=lambda row: row.group)
+        self.flagged = {file.path for file in plan.files if file.flag}
+        self._partly: set[str] = set()
+
+    def is_partly(self, path: str) -> bool:
+        return path in self._partly
+
+    def toggle_file(self, file: ApplyFile) -> None:
+        if file.path in self.ticks and file.path not in self._partly:
+            del self.ticks[file.path]
+        else:
+            self.ticks[file.path] = file.all_hunks
+        self._partly.discard(file.path)
+
+    def toggle_hunk(self, file: ApplyFile, hunk: int) -> None:
+        hunks = self.ticks.pop(file.path, frozenset()) ^ {hunk}
+        self._partly.discard(file.path)
+        if hunks:
+            self.ticks[file.path] = hunks
+        if 0 < len(hunks) < len(file.diff.hunks):
+            self._partly.add(file.path)
+
+    def toggle_all(self) -> None:
+        """A flagged file is only ever ticked by itself."""
+        self.ticks = {} if self.ticks else dict(self._unflagged)
+        self._partly.clear()
+
+
+def _row(file: ApplyFile) -> ChangedFile:
+    return ChangedFile(file.path, file.diff, FLAGGED if file.flag else Group.EDIT, file.flag)
