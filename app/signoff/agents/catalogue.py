@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 
+from signoff.agents import sandbox_needs
 from signoff.agents.spec import AgentSpec, Package, ProjectConfig
 from signoff.core.failure import SignoffError
 from signoff.core.value import replace
@@ -46,6 +47,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
                 "$OPENCODE_CONFIG",
                 "$OPENCODE_CONFIG_DIR",
             ),
+            sandbox=sandbox_needs.OPENCODE,
         ),
         AgentSpec(
             "claude",
@@ -62,6 +64,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
                 ProjectConfig(".mcp.json", "disk"),
             ),
             user_config=("~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR"),
+            sandbox=sandbox_needs.CLAUDE,
             telltale_mode="acceptEdits",
             changes_mode_at_once=True,
         ),
@@ -77,6 +80,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             login=("codex-acp", "login"),
             project_config=(ProjectConfig(".codex", "repository"),),
             user_config=("~/.codex", "$CODEX_HOME"),
+            sandbox=sandbox_needs.CODEX,
             telltale_mode="agent-full-access",
         ),
         AgentSpec(
@@ -105,6 +109,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
                 "$GEMINI_CLI_TRUSTED_FOLDERS_PATH",
             ),
             trusting=_GEMINI_TRUSTS,
+            sandbox=sandbox_needs.GEMINI,
             telltale_mode="autoEdit",
             changes_mode_at_once=True,
         ),
@@ -118,6 +123,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             login=("vibe-acp", "--setup"),
             project_config=(ProjectConfig(".vibe", "disk"),),
             user_config=("~/.vibe", "$VIBE_HOME"),
+            sandbox=sandbox_needs.VIBE,
             telltale_mode="accept-edits",
             changes_mode_at_once=True,
         ),
@@ -169,6 +175,7 @@ def custom_spec(
         project_config=known.project_config if known else ANY_PROJECT_CONFIG,
         user_config=known.user_config if known else ANY_USER_CONFIG,
         trusting=known.trusting if known else _GEMINI_TRUSTS,
+        sandbox=sandbox_needs.of_command(command),
     )
 
 
@@ -183,7 +190,7 @@ def attached_spec(url: str) -> AgentSpec:
 def tour_spec() -> AgentSpec:
     # -P: a file in the project must not stand in for a module of ours.
     command = (sys.executable, "-P", "-m", "signoff.agents.tour.agent")
-    return AgentSpec("tour", "Scripted tour", "acp", command)
+    return AgentSpec("tour", "Scripted tour", "acp", command, sandbox=sandbox_needs.of_tour())
 
 
 def recognise(name: str, modes: Collection[str] = ()) -> AgentSpec | None:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from signoff.core.tools import Action
-from signoff.core.value import Value
+from signoff.core.value import Value, field
 from signoff.processes.child import LINE_LIMIT, Child
+from signoff.processes.starter import Starter
 
 
 class Launch(Value):
@@ -24,6 +25,10 @@ class Launch(Value):
     fork_at: str = ""
     """A bookmark from `PromptBookmarked`. The agent opens a copy of `resume` that ends there, and leaves both that
     session and the files as they are. If it cannot, the start fails with `SESSION_GONE`."""
+    starter: Starter = field(default_factory=Starter)
+    """In a sandbox it withholds most of `environment`, and passes what an adapter has added or changed."""
+    own_files: tuple[Path, ...] = ()
+    """Files and folders of ours that the agent must be able to read, such as a plugin."""
 
     @property
     def ask_for_subagents(self) -> bool:
@@ -38,6 +43,12 @@ class Launch(Value):
         self, command: Sequence[str], secrets: Iterable[str] = (), line_limit: int = LINE_LIMIT
     ) -> Child:
         """Starts `command` in the agent's folder, with its environment. `secrets` are kept out of the log."""
-        return await Child.start(  # noqa: TID251
-            command, cwd=self.directory, env=self.environment, log=self.log, secrets=secrets, line_limit=line_limit
+        return await self.starter.start(
+            command,
+            cwd=self.directory,
+            env=self.environment,
+            log=self.log,
+            secrets=secrets,
+            line_limit=line_limit,
+            own_files=self.own_files,
         )

@@ -8,6 +8,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from signoff.core.value import Value, field
+from signoff.sandbox.needs import Needs
 
 
 class Package(Value):
@@ -72,6 +73,7 @@ class AgentSpec(Value):
     """Otherwise a change to or from its planning mode may count only from its next turn."""
     url: str | None = None
     """Of a server that the user runs."""
+    sandbox: Needs = Needs()
 
 
 def is_server_url(url: str) -> bool:

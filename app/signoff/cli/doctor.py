@@ -21,8 +21,10 @@ from signoff.core.transcript import Notice
 from signoff.core.value import replace
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions
+from signoff.session.sandboxing import require_sandbox
 from signoff.session.services import Services
 from signoff.store.config import Config
+from signoff.store.config_copies import SandboxConfig
 from signoff.store.paths import config_path, data_path
 from signoff.store.records import SessionRecord
 from signoff.store.store import Store
@@ -55,6 +57,7 @@ async def main(options: Namespace) -> int:
         report.good("git", git)
     else:
         report.bad("git", "not found, so undo, review and worktrees are unavailable\nInstall git.")
+    await _check_sandbox(report, services)
     await _check_data(report, services)
     with tempfile.TemporaryDirectory(prefix="signoff-doctor-") as spare:
         # A store of its own, so that the agents are checked even if the real one is the problem.
@@ -82,6 +85,17 @@ def _check_config(report: _Report) -> Services:
     else:
         report.absent("config", f"{path} does not exist, so the defaults apply")
     return services
+
+
+async def _check_sandbox(report: _Report, services: Services) -> None:
+    """That it cannot work is a problem only where the config asks for it."""
+    try:
+        bubblewrap = await require_sandbox(services, None)
+    except SignoffError as error:
+        (report.bad if services.config.sandbox != SandboxConfig() else report.absent)("sandbox", str(error))
+        return
+    nesting = "" if bubblewrap.can_nest else "\nSandboxes cannot nest here, so an agent's own one fails inside ours."
+    report.good("sandbox", f"bubblewrap {bubblewrap.version}, {bubblewrap.program}; a launch works{nesting}")
 
 
 async def _check_data(report: _Report, services: Services) -> None:
@@ -116,7 +130,7 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str, empty
         else:
             report.bad(name, f"{spec.command[0]} was not found\nCorrect its command in the config.")
         return False
-    session = await sessions.new(SessionOptions(empty, name, unattended=True))
+    session = await sessions.new(SessionOptions(empty, name, unattended=True, sandbox=False))
     await start_and_list_models(session)
     info = session.view.agent.info
     models = session.view.models

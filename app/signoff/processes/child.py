@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 from signoff.core.failure import SignoffError
+from signoff.processes.enclosure import Enclosure, pid_outside
 from signoff.processes.starting import WATCHDOG, cannot_start, resolve_command
 from signoff.processes.stderr_log import StderrLog
 from signoff.processes.tasks import Tasks
@@ -38,6 +39,7 @@ class Child:
 
     def __init__(self, watchdog: subprocess.Popen[bytes], sockets: _Sockets, log: StderrLog) -> None:
         self.pid = 0
+        self._is_enclosed = False
         self._watchdog = watchdog
         self._control, self._input, self._output = sockets
         self._log = log
@@ -58,12 +60,14 @@ class Child:
         log: Path,
         secrets: Iterable[str] = (),
         line_limit: int = LINE_LIMIT,
+        enclosure: Enclosure | None = None,
     ) -> Self:
         command = resolve_command(argv, cwd, env)
         try:
-            child = cls(*_start_watchdog(cwd), StderrLog(log, secrets))
+            child = cls(*_start_watchdog(cwd, enclosure), StderrLog(log, secrets))
         except OSError as error:
             raise SignoffError(f"Could not start {argv[0]}.", f"{error}.", "Put that right, then try again.") from error
+        child._is_enclosed = enclosure is not None
         # The environment goes over the socket, so that the watchdog's Python neither reads nor adds to it.
         order = marshal.dumps((command, dict(env)))
         child._supervisor = child._tasks.spawn(child._supervise(order, line_limit))
@@ -77,8 +81,10 @@ class Child:
                 return child
             case [b"failed", code]:
                 await child.close(0)
-                raise cannot_start(command[0], int(code))
+                raise cannot_start(command[0], int(code), is_enclosed=child._is_enclosed)
         await child.close(0)
+        if enclosure:
+            raise enclosure.explain(child.stderr_tail())
         raise SignoffError(f"Could not start {argv[0]}.", f"Its watchdog ended.\n{child.stderr_tail()}", "Try again.")
 
     @property
@@ -91,6 +97,10 @@ class Child:
         Its descendants are ended next, so that `stdout` reaches its end.
         """
         return await asyncio.shield(self._status)
+
+    async def until_gone(self) -> None:
+        """Until its descendants have ended too."""
+        await asyncio.wait([self._supervisor])
 
     def stderr_tail(self) -> str:
         return self._log.tail()
@@ -106,7 +116,7 @@ class Child:
             await asyncio.wait([self._status], timeout=grace)
         finally:
             self._release()
-        await asyncio.wait([self._supervisor])
+        await self.until_gone()
         for output in self._outputs:
             output.close()
 
@@ -152,7 +162,10 @@ class Child:
                     await asyncio.wait([stderr], timeout=_LAST_WORDS_SECONDS)
                     self._status.set_result(int(number))
                 else:
-                    self.pid = int(number) if kind == b"started" else 0
+                    pid = int(number) if kind == b"started" else 0
+                    if pid and self._is_enclosed:
+                        pid = await asyncio.to_thread(pid_outside, self._watchdog.pid, pid)
+                    self.pid = pid
                     self._first_report.set_result([kind, number])
 
     def _settle(self) -> None:
@@ -177,7 +190,7 @@ class Child:
             self._log.finish()
 
 
-def _start_watchdog(cwd: Path) -> tuple[subprocess.Popen[bytes], _Sockets]:
+def _start_watchdog(cwd: Path, enclosure: Enclosure | None) -> tuple[subprocess.Popen[bytes], _Sockets]:
     """Not an asyncio subprocess, whose transport would kill the watchdog when the loop closes."""
     with contextlib.ExitStack() as on_failure, contextlib.ExitStack() as always:
         pairs = []
@@ -185,16 +198,20 @@ def _start_watchdog(cwd: Path) -> tuple[subprocess.Popen[bytes], _Sockets]:
             near, far = socket.socketpair()
             pairs.append((on_failure.enter_context(near), always.enter_context(far)))
         ours, theirs = (_Sockets(*ends) for ends in zip(*pairs, strict=True))
-        watchdog = subprocess.Popen(
-            [*WATCHDOG, "parent", str(theirs.control.fileno())],
-            cwd=cwd,
-            stdin=theirs.stdin.fileno(),
-            stdout=theirs.stdout.fileno(),
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            pass_fds=[theirs.control.fileno()],
-            start_new_session=True,
-        )
+        control, stdin, stdout = (end.fileno() for end in theirs)
+        if enclosure:
+            watchdog = enclosure.start("enclosed", control, stdin, stdout, subprocess.PIPE)
+        else:
+            watchdog = subprocess.Popen(
+                [*WATCHDOG, "parent", str(control)],
+                cwd=cwd,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=subprocess.PIPE,
+                bufsize=0,
+                pass_fds=[control],
+                start_new_session=True,
+            )
         on_failure.pop_all()
     ours.control.setblocking(False)
     return watchdog, ours

@@ -5,7 +5,9 @@ import contextlib
 import errno
 import os
 import subprocess
+import termios
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
@@ -20,46 +22,22 @@ from signoff.processes.watchdog import restore_signals
 _AFTER_END_OF_INPUT = ("/bin/sh", "-c", 'read -r _; exec "$@"', "signoff-watchdog")
 
 
-class PtyChild:
-    def __init__(self, command: list[str], cwd: Path, env: Mapping[str, str], columns: int, rows: int) -> None:
-        """Blocks while it forks: use `start`."""
-        self._process = PtyProcess.spawn(
-            command, cwd=cwd, env=dict(env), dimensions=_dimensions(columns, rows), preexec_fn=restore_signals
-        )
-        self.pid: int = self._process.pid
-        self.fd: int = self._process.fd
+class OnTerminal(ABC):
+    def __init__(self, pid: int, fd: int) -> None:
+        self.pid = pid
+        self.fd = fd
         """The non-blocking master. It stays open until `close`, so the last output can be read after `wait`."""
-        os.set_inheritable(self.fd, False)
-        os.set_blocking(self.fd, False)
-        self._watchdog = subprocess.Popen(
-            [*_AFTER_END_OF_INPUT, *WATCHDOG, "session", str(self.pid)],
-            cwd="/",
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        os.set_inheritable(fd, False)
+        os.set_blocking(fd, False)
+        self._is_closed = False
         self._status: Future[int] = Future()
         self._swept: Future[int] = Future()
         for future in (self._status, self._swept):
             future.set_running_or_notify_cancel()  # so that a cancelled waiter does not cancel it for the others
-        threading.Thread(target=self._follow, name=f"pty-{self.pid}", daemon=True).start()
-
-    @classmethod
-    async def start(cls, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], columns: int, rows: int) -> Self:
-        command = resolve_command(argv, cwd, env)
-        starting = asyncio.get_running_loop().run_in_executor(None, cls, command, cwd, env, columns, rows)
-        try:
-            return await asyncio.shield(starting)
-        except OSError as error:
-            raise cannot_start(command[0], error.errno or errno.EACCES) from error
-        except asyncio.CancelledError:
-            starting.add_done_callback(lambda done: done.exception() or done.result()._hang_up())
-            raise
 
     def resize(self, columns: int, rows: int) -> None:
-        if not self._process.closed:
-            self._process.setwinsize(*_dimensions(columns, rows))
+        if not self._is_closed:
+            termios.tcsetwinsize(self.fd, _dimensions(columns, rows))
 
     async def wait(self) -> int:
         """The exit status, negative for a signal."""
@@ -69,7 +47,7 @@ class PtyChild:
         """The name of the job that has the terminal; None if the program itself has it, or has ended."""
         import psutil
 
-        if self._process.closed or self._status.done():
+        if self._is_closed or self._status.done():
             return None
         try:
             group = os.tcgetpgrp(self.fd)
@@ -89,9 +67,46 @@ class PtyChild:
         self._hang_up()
         await asyncio.wait([asyncio.wrap_future(self._swept)], timeout=5)
 
+    async def until_gone(self) -> None:
+        """Until all that it started has ended too."""
+        await asyncio.wrap_future(self._swept)
+
+    @abstractmethod
+    def _hang_up(self) -> None: ...
+
+
+class PtyChild(OnTerminal):
+    def __init__(self, command: list[str], cwd: Path, env: Mapping[str, str], columns: int, rows: int) -> None:
+        """Blocks while it forks: use `start`."""
+        self._process = PtyProcess.spawn(
+            command, cwd=cwd, env=dict(env), dimensions=_dimensions(columns, rows), preexec_fn=restore_signals
+        )
+        super().__init__(self._process.pid, self._process.fd)
+        self._watchdog = subprocess.Popen(
+            [*_AFTER_END_OF_INPUT, *WATCHDOG, "session", str(self.pid)],
+            cwd="/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        threading.Thread(target=self._follow, name=f"pty-{self.pid}", daemon=True).start()
+
+    @classmethod
+    async def start(cls, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], columns: int, rows: int) -> Self:
+        command = resolve_command(argv, cwd, env)
+        starting = asyncio.get_running_loop().run_in_executor(None, cls, command, cwd, env, columns, rows)
+        try:
+            return await asyncio.shield(starting)
+        except OSError as error:
+            raise cannot_start(command[0], error.errno or errno.EACCES) from error
+        except asyncio.CancelledError:
+            starting.add_done_callback(lambda done: done.exception() or done.result()._hang_up())
+            raise
+
     def _hang_up(self) -> None:
         # ptyprocess's own close() sleeps, and races with `_follow` for the exit status.
-        self._process.closed = True
+        self._is_closed = self._process.closed = True
         self._process.fileobj.close()
         self._release()
 

@@ -31,10 +31,13 @@ def resolve_command(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> l
     raise SignoffError(what, "It is not on PATH.", "Install it, or give its full path.", FailureKind.NOT_INSTALLED)
 
 
-def cannot_start(program: str, code: int | None) -> SignoffError:
+def cannot_start(program: str, code: int | None, *, is_enclosed: bool = False) -> SignoffError:
     what = f"Could not start {program}."
     if not os.path.exists(program):
         return SignoffError(what, "There is no such file.", "Install it, or fix its path.", FailureKind.NOT_INSTALLED)
+    if code == errno.ENOENT and is_enclosed:
+        why = "The sandbox does not see it, or the interpreter that it names."
+        return SignoffError(what, why, "Add its folder to `read` under [sandbox] in the config.")
     if code == errno.ENOENT:
         return SignoffError(what, "The interpreter that it names is missing.", "Install the program again.")
     if code in (errno.EACCES, errno.ENOEXEC):

@@ -4,6 +4,9 @@
 can get away. macOS has no subreaper: there it finds the program's session, whatever still descends from that when the
 ending begins, and their sessions. A daemon that detached earlier escapes. The macOS path has not been run on macOS.
 
+`watchdog.py enclosed FD` does the same as the first process of a sandbox, with which all the others end. Nothing in
+there can signal it to death or trace it. `watchdog.py terminal FD` also gives the program its stdin as its terminal.
+
 `watchdog.py session ID` ends the members of a terminal session at once. A program that left the session is spared.
 
 It runs with `-I -S` in a session of its own, and imports little, because one stays in memory for each agent.
@@ -23,7 +26,10 @@ _TERM_SECONDS = 1.5
 _HANG_UP_SECONDS = 0.7
 _GIVE_UP_SECONDS = 5.0
 _PR_SET_PDEATHSIG = 1
+_PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
+_KEYCTL = {"x86_64": 250, "aarch64": 219, "riscv64": 219, "ppc64le": 271, "s390x": 280}
+_KEYCTL_JOIN_SESSION_KEYRING = 1
 
 Table = dict[int, tuple[int, int]]
 """The parent and the session of each living process."""
@@ -97,11 +103,23 @@ def _prctl(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
 
 
+def enclose(control: int) -> None:
+    """Lets go of what came in from outside: descriptors, each a way out, and the user's session keyring."""
+    import ctypes
+
+    os.closerange(3, control)
+    os.closerange(control + 1, max(map(int, os.listdir("/proc/self/fd"))) + 1)
+    _prctl(_PR_SET_DUMPABLE, 0)
+    if keyctl := _KEYCTL.get(os.uname().machine):
+        ctypes.CDLL(None).syscall(*map(ctypes.c_long, (keyctl, _KEYCTL_JOIN_SESSION_KEYRING, 0)))
+
+
 class Parent:
     """Reports `started PID` or `failed ERRNO`, and later `exited STATUS`, a line each."""
 
-    def __init__(self, control: int) -> None:
+    def __init__(self, control: int, *, on_terminal: bool = False) -> None:
         self._control = control
+        self._on_terminal = on_terminal
         self._program = 0
         self._running = False
         self._sessions: set[int] = set()
@@ -133,7 +151,10 @@ class Parent:
         self._program = os.fork()
         if self._program == 0:
             try:
-                os.setsid()
+                if self._on_terminal:
+                    os.login_tty(0)
+                else:
+                    os.setsid()
                 restore_signals()
                 _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
                 os.execve(argv[0], argv, environment)
@@ -197,7 +218,10 @@ class Parent:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "session":
-        end_session(int(sys.argv[2]))
+    role, number = sys.argv[1], int(sys.argv[2])
+    if role == "session":
+        end_session(number)
     else:
-        Parent(int(sys.argv[2])).run()
+        if role != "parent":
+            enclose(number)
+        Parent(number, on_terminal=role == "terminal").run()

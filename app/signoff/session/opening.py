@@ -64,6 +64,8 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
     """With no agent to be found it is a session of OpenCode, whose start says how to install that."""
     agent = options.agent or await default_agent(services) or "opencode"
     services.agent(agent)
+    if options.is_sandboxed(services.config):
+        await _require_sandbox(services, options.directory, agent)
     now = time.time()
     record = SessionRecord(
         os.urandom(6).hex(),
@@ -90,6 +92,8 @@ async def resume_session(services: Services, session_id: str, options: SessionOp
     if options.agent and options.agent != record.agent:
         why = f"It is a session of {record.agent}."
         raise SignoffError(f"{record.id} cannot be resumed with {options.agent}", why, "Resume it, then use /agent.")
+    if record.sandboxed:
+        await _require_sandbox(services, Path(record.project), record.agent)
     claim = services.store.claim(record.id)
     notice = None
     try:
@@ -119,6 +123,13 @@ async def resume_session(services: Services, session_id: str, options: SessionOp
         detail = "The session can be read, but not go on." if folder == record.directory else ""
         session.notify(Level.WARNING, f"{folder} no longer exists", detail, remedy_for_missing(record, folder))
     return session
+
+
+async def _require_sandbox(services: Services, project: Path, agent: str) -> None:
+    from signoff.session.sandboxing import require_own_process, require_sandbox
+
+    require_own_process(services.agent(agent))
+    await require_sandbox(services, project)
 
 
 def _session(services: Services, saved: SavedSession, claim: Lock, options: SessionOptions, *, is_new: bool) -> Session:

@@ -63,6 +63,10 @@ class Session:
         self.saved_approvals = parts.process.saved_approvals
         self.remove_saved_approval = parts.process.remove_saved_approval
 
+        # The sandbox
+        self.starter = parts.confinement.starter
+        self.look_at_sandbox = parts.confinement.look
+
         # Trust in the project's config
         self.answer_trust = parts.trust.answer
         self.require_trust = parts.trust.require

@@ -10,6 +10,7 @@ from signoff.core.prompts import Queued
 from signoff.core.requests import Request
 from signoff.core.status import Recovery
 from signoff.core.turn_state import Turn
+from signoff.sandbox.status import SandboxStatus
 from signoff.session.internal.parts import Parts
 from signoff.session.values import AgentStatus, TrustQuestion, Workspace
 from signoff.store.records import SessionRecord
@@ -26,6 +27,11 @@ class SessionView:
     @property
     def workspace(self) -> Workspace:
         return self._parts.workspace
+
+    @property
+    def sandbox(self) -> SandboxStatus | None:
+        """None unless the session is sandboxed. `look_at_sandbox` brings its `vanishing` up to date."""
+        return self._parts.confinement.status
 
     @property
     def agent(self) -> AgentStatus:

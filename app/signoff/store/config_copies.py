@@ -44,6 +44,8 @@ class SandboxConfig(Value):
     hosts: tuple[str, ...] = ()
     """Each a name, `*.name` or an address, perhaps with `:PORT`."""
     ports: tuple[int, ...] = ()
+    variables: tuple[str, ...] = ()
+    """Names or patterns of those that go in although they may be secret."""
 
 
 def in_home(path: str, home: Path) -> Path:
@@ -78,7 +80,8 @@ def read_projects(projects: Table) -> dict[str, ProjectEntry]:
 def read_sandbox(table: Table) -> SandboxConfig:
     table.only(SandboxConfig)
     default = table.get("default", bool, "true or false, without quotes") or False
-    return SandboxConfig(default, _folders(table, "read"), _folders(table, "write"), _hosts(table), _ports(table))
+    read, write = _folders(table, "read"), _folders(table, "write")
+    return SandboxConfig(default, read, write, _hosts(table), _ports(table), _variables(table))
 
 
 def _is_folder(path: str) -> bool:
@@ -119,6 +122,15 @@ def _hosts(table: Table) -> tuple[str, ...]:
             fix = 'Give a name with no scheme or path: "example.org", "*.example.org" or "example.org:8443".'
             raise table.error("hosts", f"“{reveal(host)}” is not a host.", fix)
     return hosts
+
+
+def _variables(table: Table) -> tuple[str, ...]:
+    names = table.texts("variables")
+    for name in names:
+        if not re.fullmatch(r"\w+\*?", name):
+            fix = 'Give a name, or its start and a star: "DATABASE_URL" or "AWS_*".'
+            raise table.error("variables", f"“{reveal(name)}” is not the name of a variable.", fix)
+    return names
 
 
 def _ports(table: Table) -> tuple[int, ...]:

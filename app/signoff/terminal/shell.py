@@ -13,7 +13,8 @@ import psutil
 from signoff.core.failure import SignoffError
 from signoff.core.text import one_line, printable
 from signoff.core.value import Value
-from signoff.processes.pty_child import PtyChild
+from signoff.processes.pty_child import OnTerminal
+from signoff.processes.starter import Starter
 from signoff.processes.tasks import Tasks
 from signoff.terminal import modes
 from signoff.terminal.emulator import Emulator
@@ -35,7 +36,7 @@ _INTERRUPTS = 3
 
 
 class _Link(Value):
-    child: PtyChild
+    child: OnTerminal
     reader: PacedReader
     writer: BoundedWriter
 
@@ -47,7 +48,9 @@ class Shell:
         environment: Mapping[str, str],
         scrollback: int,
         on_change: Callable[[], None] = lambda: None,
+        starter: Starter | None = None,
     ) -> None:
+        self._starter = starter or Starter()
         self.emulator = Emulator(80, 24, scrollback, self._reply)
         self.exit_status: int | None = None
         """Negative for a signal."""
@@ -222,7 +225,7 @@ class Shell:
         if previous:
             await previous
         try:
-            child = await PtyChild.start(
+            child = await self._starter.start_on_terminal(
                 [self._program], cwd=self._directory, env=self._environment, columns=screen.columns, rows=screen.lines
             )
         except SignoffError as error:

@@ -56,7 +56,7 @@ class Tab(Widget):
         self.side = SideDock(session, redraw)
         conversation = Vertical(self.transcript, self.side.column)
         self.chat = Vertical(conversation, self.card, self._notes, self.composer.menu, self.editor)
-        self.shell = ShellDock(self, self.chat, self.card, self.focus_state, services, session.view.workspace.working)
+        self.shell = ShellDock(self, self.chat, self.card, self.focus_state, services, session)
         self.branch = ""
         self._welcome = Welcome(session, services, keymap, self.transcript)
         self._keymap = keymap

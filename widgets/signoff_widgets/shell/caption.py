@@ -20,10 +20,12 @@ class Caption(Value):
     back: int = 0
     trouble: str = ""
     """An exit, or input that was refused."""
+    side: str = ""
 
     def strip(self, painter: Painter, width: int) -> Strip:
         palette = painter.palette
         rule, name = ("━", "● shell") if self.active else ("─", "shell")
+        name = f"{name} {self.side}".rstrip()
         line = painter.chrome(palette.accent if self.active else palette.border)
         quiet = painter.chrome(palette.muted)
         head = [

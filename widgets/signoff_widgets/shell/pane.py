@@ -46,15 +46,15 @@ class ShellPane(Widget):
     class Copy(Message):
         text: str
 
-    def __init__(self, shell: Shell, home: str | None) -> None:
-        """Whoever made `shell` closes it."""
+    def __init__(self, shell: Shell, home: str | None, side: str = "") -> None:
+        """Whoever made `shell` closes it. `side` follows the word "shell" in the caption."""
         super().__init__()
         self.shell = shell
         shell.on_change = self._shell_changed
         self._terminal = self.shell.emulator.screen
         self._viewport = ScrollbackView(self.shell.emulator)
         self._pointer = Pointer(self.shell, self._viewport)
-        self._home = home
+        self._home, self._side = home, side
         self._place = under_home(str(shell.directory), self._home)
         self._job: str | None = None
         self._refusal = ""
@@ -247,7 +247,7 @@ class ShellPane(Widget):
             trouble = "did not start · Enter tries again"
         elif shell.exit_status is not None:
             trouble = f"{exit_text(shell.exit_status)} · Enter restarts"
-        return Caption(self._place, self._job, self._active, self._viewport.back, trouble)
+        return Caption(self._place, self._job, self._active, self._viewport.back, trouble, self._side)
 
     def _current_lines(self) -> list[Caption | ShellLine]:
         terminal, viewport = self._terminal, self._viewport

@@ -74,7 +74,7 @@ class AcpAgent(Agent):
             self._emit(opencode.NOT_MADE_TO_ASK)
         trust = await vibe.pass_trust_on(launch, self._ask, self._emit) if self._known is CATALOGUE["vibe"] else {}
         session_id, opened = await self._open_session(launch, trust)
-        if version and not version.startswith("1."):
+        if version and not version.startswith("1.") and not launch.starter.is_confined:
             self._marks = ResumeMarks(database_path(launch.environment), version, session_id, self._emit)
         conversation = self._conversation = self._converse(launch, session_id, opened)
         while self._early.kept:

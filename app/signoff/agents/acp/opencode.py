@@ -58,4 +58,4 @@ async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> tup
         if calls.lacks_plugin:
             emit(calls.lacks_plugin)
         config |= asking_config(calls.profiles, calls.exceptions)
-    return replace(launch, environment=with_config(launch.environment, config)), version
+    return await server.for_acp(replace(launch, environment=with_config(launch.environment, config))), version

@@ -80,7 +80,7 @@ class OpenCodeAgent(Agent):
             self._reported = await calls.open(resume)
         self._has_session, self._is_new = True, launch.resume is None or bool(launch.fork_at)
         self._has_history = launch.resume is not None
-        if connection.server and isinstance(calls, V2Calls):
+        if connection.server and isinstance(calls, V2Calls) and not launch.starter.is_confined:
             database, session_id = database_path(launch.environment), calls.translator.session_id
             self._marks = calls.marks = ResumeMarks(database, connection.version, session_id, self._report)
         self._turns = TurnTracker(calls, self._tasks, self._report)
@@ -106,7 +106,8 @@ class OpenCodeAgent(Agent):
             takes_images=True,
             takes_steers=isinstance(calls, V2Calls),
             # OpenCode 1 must reload for a new key, which would end the turns of the server's other clients.
-            takes_keys=connection.server is not None,
+            # In a sandbox, the key would reach only its private copy of the logins.
+            takes_keys=connection.server is not None and not launch.starter.is_confined,
             copied_cost=copied_cost,
         )
 

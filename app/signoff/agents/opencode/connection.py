@@ -19,6 +19,7 @@ from signoff.agents.opencode.rules import asking_config, asks
 from signoff.agents.opencode.server import Server, major_of
 from signoff.agents.opencode.v1_calls import V1Calls
 from signoff.agents.opencode.v2_calls import V2Calls
+from signoff.agents.sandbox_needs import OPENCODE_DATA
 from signoff.agents.spec import is_server_url
 from signoff.core.events import Level, NoticeRaised
 from signoff.core.failure import SignoffError
@@ -42,7 +43,8 @@ class ServerConnection:
     async def start(self, command: Sequence[str], launch: Launch) -> Calls:
         self.server = server = Server(command, launch)
         self.version = await server.version()
-        self.log = str(data_folder(launch.environment) / "log" / "opencode.log")
+        folder = launch.starter.kept_at(OPENCODE_DATA) or data_folder(launch.environment)
+        self.log = str(folder / "log" / "opencode.log")
         if major_of(self.version) == 1:
             return await self._start_v1(server, launch)
         self._client = await server.start(plugin.v2_config(launch.ask_for_subagents))

@@ -2,6 +2,7 @@
 
 OpenCode marks running work in its database, and its API has no way to take the marks off. A database of our own would
 do too, but the user's logins are in that one, and OAuth tokens cannot be copied.
+A sandbox has a database of its own, which that service never sees and which we must not open.
 """
 
 import asyncio

@@ -6,12 +6,14 @@ import re
 import secrets
 import socket
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from signoff.agents.launch import Launch
 from signoff.agents.opencode.client import TIMEOUT, Client
 from signoff.agents.opencode.database import database_path, is_for_v2_only
 from signoff.agents.opencode.shell import PASSWORD_VARIABLES, shell_without_password
+from signoff.agents.sandbox_needs import OPENCODE_DATA
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.core.value import replace
@@ -23,6 +25,8 @@ from signoff.processes.tasks import Tasks
 _OLDEST = (1, 18, 3)
 _INSTALL = "`signoff install opencode` installs a tested version."
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
+# A database that the sandbox can write is never opened outside, so we cannot ask which version made the usual one.
+_V1_DATABASE_IN_SANDBOX = "sandbox-v1.db"
 _STRING = r'("(?:[^"\\]|\\.)*")'
 _URL = re.compile(rb"http://127\.0\.0\.1:\d+")
 
@@ -80,11 +84,14 @@ class Server:
         environment = with_config(self._launch.environment, config) if config else dict(self._launch.environment)
         environment |= dict.fromkeys(PASSWORD_VARIABLES, self._password)
         environment |= {"OPENCODE_SERVER_USERNAME": "opencode", "PWD": str(self._launch.directory)}
-        if self._major == 1:  # OpenCode 2 takes the password out of its environment by itself
+        is_confined = self._launch.starter.is_confined
+        if self._major == 1 or is_confined:  # OpenCode 2 takes the password out of its environment by itself
             environment["SHELL"] = await self.stand_in_for(environment.get("SHELL", ""))
         # Servers that create or migrate the database at the same moment fail.
         async with locked(self._launch.data / "opencode" / "start.lock", timeout=3 * TIMEOUT):
-            if self._major == 1 and await asyncio.to_thread(is_for_v2_only, database_path(environment)):
+            if self._major == 1 and is_confined:
+                environment["OPENCODE_DB"] = _V1_DATABASE_IN_SANDBOX
+            elif self._major == 1 and await asyncio.to_thread(is_for_v2_only, database_path(environment)):
                 environment["OPENCODE_DB"] = "opencode-v1.db"
             # Given port 0, OpenCode 1 takes 4096, which the user's own server expects to be free.
             options = ["--stdio", "--port", "0"] if self._major == 2 else ["--port", str(_free_port())]
@@ -94,7 +101,20 @@ class Server:
         return Client(url, "opencode", self._password)
 
     async def stand_in_for(self, shell: str) -> str:
-        return await asyncio.to_thread(shell_without_password, shell, self._launch.environment, self._launch.data)
+        """Later starts can read the script."""
+        launch = self._launch
+        prefix = launch.starter.apart_from(OPENCODE_DATA)
+        script = await asyncio.to_thread(shell_without_password, shell, launch.environment, launch.data, prefix)
+        self._launch = replace(launch, own_files=(*launch.own_files, Path(script).parent))
+        return script
+
+    async def for_acp(self, launch: Launch) -> Launch:
+        """`launch`, with what `opencode acp` needs in a sandbox, as this server did."""
+        if not launch.starter.is_confined:
+            return launch
+        ours = {"SHELL": await self.stand_in_for(launch.environment.get("SHELL", ""))}
+        ours |= {"OPENCODE_DB": _V1_DATABASE_IN_SANDBOX} if self._major == 1 else {}
+        return replace(launch, environment={**launch.environment, **ours}, own_files=self._launch.own_files)
 
     async def close(self, grace: float) -> None:
         self._logging.cancel_now()

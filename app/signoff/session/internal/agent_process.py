@@ -15,6 +15,7 @@ from signoff.core.transcript_writer import TranscriptWriter
 from signoff.core.value import replace
 from signoff.policy.rules import Effect
 from signoff.processes.tasks import Tasks
+from signoff.session.internal.confinement import Confinement
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.trust import Trust
 from signoff.session.internal.watchers import Watchers
@@ -42,6 +43,7 @@ class AgentProcess:
     _stored: StoredSession
     _writer: TranscriptWriter
     _trust: Trust
+    _confinement: Confinement
     _watchers: Watchers
     _tasks: Tasks
     _leaving: Tasks
@@ -171,6 +173,7 @@ class AgentProcess:
         # In a thread, because the adapter's first import takes long enough to delay typing.
         adapter = await asyncio.to_thread(services.make_agent, spec, services.environment, services.data)
         await self._trust.require(spec)
+        starter = await self._confinement.agent_starter(spec)
         self.adapter = adapter
 
         def emit(event: AgentEvent) -> None:
@@ -180,7 +183,7 @@ class AgentProcess:
         restricted = tuple((rule.action, rule.pattern) for rule in services.rules if rule.effect is not Effect.ALLOW)
         environment = services.agent_environment
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
-        return await adapter.start(replace(launch, fork_at=self._stored.record.fork_at), emit)
+        return await adapter.start(replace(launch, fork_at=self._stored.record.fork_at, starter=starter), emit)
 
     def _show(self, status: AgentStatus) -> None:
         self.status = status

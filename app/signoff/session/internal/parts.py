@@ -15,6 +15,7 @@ from signoff.session.internal.answers import Answers
 from signoff.session.internal.approvals import Approvals
 from signoff.session.internal.attaching import Attacher
 from signoff.session.internal.cards import Cards
+from signoff.session.internal.confinement import Confinement
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.memory import Memory
@@ -59,9 +60,10 @@ class Parts:
         rules = self.rules = Rulebook(services, workspace, stored)
         cards = self.cards = Cards(workspace.working, services.home, writer, watchers, tasks, machine.is_open)
         trust = self.trust = Trust(services, workspace, stored, watchers, tasks, unattended)
+        confinement = self.confinement = Confinement(services, workspace, notices, watchers)
         status = AgentStatus(services.agent(record.agent), services.log_of(record.id))
         process = self.process = AgentProcess(
-            services, workspace, stored, writer, trust, watchers, tasks, Tasks(notices.fail), status
+            services, workspace, stored, writer, trust, confinement, watchers, tasks, Tasks(notices.fail), status
         )
         models = self.models = Models(process, services.store, stored, notices, watchers, tasks, timeouts.model_list)
         unasked = self.unasked = UnaskedCalls(rules, log, writer, checkpoints, stored, notices, watchers, tasks)
@@ -105,6 +107,7 @@ class Parts:
             await self.tasks.cancel()
             await self._log.close()
             await self.process.until_gone()
+            await self.confinement.close()
         finally:
             await self.checkpoints.close()
             await self.stored.close()

@@ -65,7 +65,10 @@ async def login(
     session: Session, services: Services, shell: ShellDock, focus: TabFocus, flows: Flows, run: Run
 ) -> None:
     agent = session.view.agent
-    words = agent.login or login_command(agent.spec, services.environment, services.data)
+    is_sandboxed = session.view.workspace.is_sandboxed
+    # A login runs outside the sandbox, so there the agent has no say in the command.
+    named = () if is_sandboxed else agent.login
+    words = named or login_command(agent.spec, services.environment, services.data)
     takes_keys = agent.is_ready and agent.info and agent.info.takes_keys
     if takes_keys and await _connect_key(session, flows, run, has_own_login=bool(words)):
         return
@@ -78,9 +81,10 @@ async def login(
     variables = configured.env if configured else {}
     also = f", with {', '.join(variables)} from your config" if variables else ""
     afterwards = "Afterwards, /restart starts the agent with the login."
-    text = f"This runs in the shell{also}:\n\n  {shlex.join(words)}\n\n{afterwards}"
+    where = "a shell outside the sandbox" if is_sandboxed else "the shell"
+    text = f"This runs in {where}{also}:\n\n  {shlex.join(words)}\n\n{afterwards}"
     if await flows.ask(Confirm(f"Log in to {agent.title}", text, {"enter": "Run it"})):
-        pane = await shell.open()
+        pane = await shell.open(outside=is_sandboxed)
         with with_variables(words, variables, services.data) as line:
             await pane.run_command(line)
         session.suggest(Recovery.RESTART)

@@ -5,6 +5,7 @@ from textual.events import Key
 from signoff.core.export import fenced
 from signoff.core.failure import SignoffError
 from signoff.core.text import count
+from signoff.session.session import Session
 from signoff.tui.command import Group, command
 from signoff.tui.composer import Composer
 from signoff.tui.flash import Flash
@@ -20,6 +21,22 @@ async def toggle(shell: ShellDock, focus: TabFocus) -> None:
     else:
         await shell.open()
         focus.move(Focus.SHELL)
+
+
+@command(
+    "shell_outside",
+    Group.SHELL,
+    "Go to a shell in your own project, outside the sandbox or the copy, and back",
+    "ctrl+x t",
+    slash="/outside",
+    short="outside",
+    holds_keys=True,
+)
+async def switch_sides(shell: ShellDock, focus: TabFocus, session: Session) -> None:
+    if not session.view.workspace.is_copy:
+        raise SignoffError("This session works in your own project, so its shell is there already")
+    await shell.open(outside=not (shell.visible and shell.is_outside))
+    focus.move(Focus.SHELL)
 
 
 @command("zoom_shell", Group.SHELL, "Zoom the shell", "ctrl+x z", short="zoom shell")

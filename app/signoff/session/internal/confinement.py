@@ -1,0 +1,88 @@
+"""How a session starts its processes: as they are, or in its sandbox, which is made when the first one needs it."""
+
+import asyncio
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from signoff.agents.spec import AgentSpec
+from signoff.core.failure import SignoffError
+from signoff.core.value import replace
+from signoff.processes.starter import Starter
+from signoff.sandbox.needs import Needs
+from signoff.sandbox.status import SandboxStatus
+from signoff.session.internal.notices import Notices
+from signoff.session.internal.watchers import Watchers
+from signoff.session.services import Services
+from signoff.session.values import Workspace
+
+if TYPE_CHECKING:
+    from signoff.sandbox.sandbox import Sandbox
+
+
+@dataclass(eq=False, repr=False)
+class Confinement:
+    _services: Services
+    _workspace: Workspace
+    _notices: Notices
+    _watchers: Watchers
+    _sandbox: "Sandbox | None" = None
+    _opening: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _is_closed: bool = False
+
+    @property
+    def status(self) -> SandboxStatus | None:
+        if not self._workspace.is_sandboxed:
+            return None
+        return self._sandbox.status if self._sandbox else SandboxStatus()
+
+    def starter(self, origin: str, root: Path | None = None) -> Starter:
+        """`origin` is what the user is told asks for a host: "the shell", "the check".
+
+        `root` is the top of a second copy, which a sandbox then shows in place of the session's own, with the
+        session's dependency folders. Nothing else may be running in it. A working folder is given as we see it.
+        """
+        return self._starter(origin, None, root)
+
+    async def agent_starter(self, spec: AgentSpec) -> Starter:
+        if self._workspace.is_sandboxed:
+            from signoff.session.sandboxing import require_own_process
+
+            require_own_process(spec)
+        if (self._services.data / "sandbox").exists():
+            from signoff.sandbox.scratch import sweep
+
+            try:
+                await asyncio.to_thread(sweep, self._services.data)  # a killed sandbox may hold this agent's login
+            except SignoffError as error:
+                self._notices.fail(error.failure)
+        needs = replace(spec.sandbox, variables=(*spec.sandbox.variables, *spec.environment))
+        return self._starter("the agent", needs, None)
+
+    async def look(self) -> None:
+        """Brings the list of what was written to the private homes up to date."""
+        if self._sandbox:
+            await self._sandbox.look()
+            self._watchers.changed()
+
+    async def close(self) -> None:
+        self._is_closed = True
+        async with self._opening:
+            if self._sandbox:
+                await self._sandbox.close()
+
+    def _starter(self, origin: str, needs: Needs | None, root: Path | None) -> Starter:
+        if not self._workspace.is_sandboxed:
+            return Starter()
+        from signoff.sandbox.sandbox import ConfinedStarter
+
+        return ConfinedStarter(self._open, origin, needs, root)
+
+    async def _open(self) -> "Sandbox":
+        from signoff.session.sandboxing import open_sandbox
+
+        async with self._opening:
+            if self._is_closed:
+                raise SignoffError("Nothing was started", "The session is closed.")
+            self._sandbox = self._sandbox or await open_sandbox(self._services, self._workspace, self._notices.fail)
+            return self._sandbox

@@ -1,0 +1,117 @@
+"""Describes a session's sandbox, from the config and the project, and refuses one that cannot work."""
+
+import asyncio
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from signoff.agents.catalogue import ANY_USER_CONFIG
+from signoff.agents.spec import AgentSpec, user_config_paths
+from signoff.core.failure import Failure, SignoffError
+from signoff.processes.process_group import ProcessGroup, in_thread
+from signoff.sandbox.bubblewrap import Bubblewrap, explain_set_up, probe
+from signoff.sandbox.dependencies import Dependencies
+from signoff.sandbox.layout import Layout
+from signoff.sandbox.sandbox import Sandbox
+from signoff.session.services import Services
+from signoff.session.values import Workspace
+from signoff.store.paths import config_path
+from signoff.workspace.git import Git, nul_joined, nul_split
+from signoff.workspace.repository import root_of
+from signoff.workspace.users_git import users_git
+
+_GIT_CONFIG_PLACES = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+# Nothing that signs, or that holds or fetches a credential.
+_GIT_SETTINGS = r"^((user|author|committer)\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|filter\.lfs\..*)$"
+
+
+async def require_sandbox(services: Services, project: Path | None) -> Bubblewrap:
+    """Before a sandboxed session is made or resumed. With no `project`, only the system and the config are checked."""
+    return await asyncio.to_thread(_checked, _layout(services, project or services.data, services.data))
+
+
+def require_own_process(spec: AgentSpec) -> None:
+    if spec.url:
+        why = "signoff did not start that server, so it cannot confine it."
+        remedy = "Use an agent that signoff starts. To attach in spite of the config's default, pass --no-sandbox."
+        raise SignoffError("An attached server cannot work in the sandbox", why, remedy)
+
+
+async def open_sandbox(services: Services, workspace: Workspace, on_failure: Callable[[Failure], None]) -> Sandbox:
+    def gather(processes: ProcessGroup) -> tuple[Layout, Bubblewrap, Mapping[str, str], Dependencies]:
+        layout = _layout(services, workspace.project, _top_of_copy(workspace))
+        bubblewrap = _checked(layout)
+        try:
+            dependencies = Dependencies(layout, partial(_ignored, processes, layout))
+        except OSError as error:
+            raise explain_set_up(str(error)) from error
+        return layout, bubblewrap, _git_settings(processes, layout), dependencies
+
+    return Sandbox(*await in_thread(gather), on_failure)
+
+
+def _checked(layout: Layout) -> Bubblewrap:
+    layout.check()
+    return probe(layout.environment, (*layout.changeable, layout.data))
+
+
+def _top_of_copy(workspace: Workspace) -> Path:
+    """Counted from the project, since the sandbox can put a `.git` anywhere in the copy."""
+    project = _real(workspace.project)
+    depth = len(project.relative_to(root_of(project) or project).parts)
+    top = workspace.working.parents[depth - 1] if depth else workspace.working
+    if not workspace.is_copy or not top.is_dir():
+        raise SignoffError("Nothing was started", "This sandboxed session has no copy to work in.", "Start a new one.")
+    return top
+
+
+def _layout(services: Services, project: Path, copy: Path) -> Layout:
+    config, home, environment = services.config.sandbox, services.home, services.environment
+    root, data = root_of(_real(project)) or _real(project), _real(services.data)
+    return Layout(
+        project=root,
+        copy=copy,
+        state=data / "sandbox" / hashlib.sha256(os.fsencode(copy)).hexdigest()[:16],
+        data=data,
+        config=_real(config_path(environment).parent),
+        home=home,
+        environment=environment,
+        objects={},
+        read=tuple(home / _below_home(path) for path in config.read),
+        write=tuple(home / _below_home(path) for path in config.write),
+        variables=config.variables,
+        agents_config=tuple(user_config_paths(ANY_USER_CONFIG, environment, home)),
+    )
+
+
+def _below_home(path: str) -> str:
+    return path[1:].lstrip("/") if path.startswith("~") else path
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _git_settings(processes: ProcessGroup, layout: Layout) -> dict[str, str]:
+    """As they are in the user's own repository, where a condition may choose the name and address."""
+    places = {name: layout.environment[name] for name in _GIT_CONFIG_PLACES if name in layout.environment}
+    git = Git(processes, layout.project).having(**{"GIT_CONFIG_NOSYSTEM": "0"} | places)
+    entries = nul_split(git.run("config", "-z", "--get-regexp", _GIT_SETTINGS, accept=(0, 1)))
+    return {key: value for key, _, value in (entry.partition("\n") for entry in entries)}
+
+
+def _ignored(processes: ProcessGroup, layout: Layout, folders: Sequence[str]) -> list[str]:
+    """Each is asked of its own repository, by a file in it: a virtual environment may ignore only its content."""
+    asked: dict[Path, dict[str, str]] = {}
+    for folder in folders:
+        path = layout.project / folder
+        root = root_of(path.parent) or layout.project
+        asked.setdefault(root, {})[f"./{path.relative_to(root)}{'' if path.is_symlink() else '/file'}"] = folder
+    found = []
+    for root, names in asked.items():
+        git = users_git(processes, root, layout.environment).having(GIT_LITERAL_PATHSPECS="0")
+        answer = git.run("check-ignore", "--no-index", "--stdin", "-z", feed=nul_joined(names), accept=(0, 1))
+        found += [names[name] for name in nul_split(answer)]
+    return found
