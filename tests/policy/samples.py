@@ -1,6 +1,6 @@
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, FileChange, Footprint
-from signoff.policy.judge import Policy
+from signoff.policy.judge import Policy, Surroundings
 from signoff.policy.places import Protected
 from signoff.policy.rules import Effect, parse_rule
 
@@ -38,4 +38,4 @@ def tool(title, action=Action.OTHER, **footprint):
 
 def policy_for(project, home, *protected, **environment):
     names = frozenset({".claude", ".mcp.json", ".opencode", "opencode.json"})
-    return Policy(project, lambda: Protected(names, protected), {"HOME": str(home)} | environment)
+    return Policy(project, lambda: Protected(names, protected), {"HOME": str(home)} | environment, Surroundings())

@@ -6,7 +6,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action, FileChange, Footprint
-from signoff.policy.judge import Policy
+from signoff.policy.judge import Policy, Surroundings
 from signoff.policy.rules import Effect
 from signoff.session.internal.protection import protected_paths
 from signoff.session.services import Services
@@ -24,7 +24,7 @@ class User:
 
     def asks(self, name, directory=None):
         services, directory = Services.load(self.environment), directory or self.project
-        policy = Policy(directory, lambda: protected_paths(services, directory), self.environment)
+        policy = Policy(directory, lambda: protected_paths(services, directory), self.environment, Surroundings())
 
         def needs_card(path):
             footprint = Footprint(changes=(FileChange(str(directory / path)),))

@@ -50,10 +50,12 @@ def _parts(status: Status, branch: str, styles: Styles) -> list[tuple[int, Strip
     mode_style = {Mode.AUTO: styles.bad, Mode.EDITS: styles.warning, Mode.PLAN: styles.accent}.get(
         status.mode, styles.text
     )
+    is_mode_news = not (status.sandboxed and status.mode is Mode.AUTO)
     context = status.context or 0
     full = context >= _FULL_CONTEXT
     parts = [
-        (9, f"{status.mode}{'…' * status.mode_pending}", mode_style + styles.bold),
+        (10, "sandbox" * status.sandboxed, styles.good + styles.bold),
+        (9, f"{status.mode}{'…' * status.mode_pending}" * is_mode_news, mode_style + styles.bold),
         (7, "agent's mode pending" * status.agent_mode_pending, styles.warning),
         (5, status.agent, styles.muted),
         (8, f"{status.model}{' (pending)' * status.model_pending}", styles.text),

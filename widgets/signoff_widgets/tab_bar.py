@@ -26,11 +26,14 @@ class TabLabel(Value):
     activity: Activity
     agent: str
     in_worktree: bool
+    sandboxed: bool = False
 
     def aside(self, room: int) -> str:
-        """The agent and the worktree, in the longest form that fits."""
+        """The agent and the kind of copy, in the longest form that fits."""
         agent = one_line(self.agent)
         forms = [f"{agent} worktree", f"{agent} wt", "wt"] if self.in_worktree else [agent]
+        if self.sandboxed:
+            forms = [f"{agent} sandbox", "sandbox", "sb"]
         return next((f"{form}: " for form in forms if cell_len(form) + 2 <= room), "")
 
 

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from signoff.boundary.views import FileView
 from signoff.core.patches import changes_in, is_patch
 from signoff.core.text import well_formed
 from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, Search
@@ -51,6 +52,7 @@ class PathBase(Value):
     """Empty for an agent that takes `~` as a plain name."""
     folder_arguments: tuple[str, ...] | None = None
     """The only ones that move a command, if we know the agent. A model may invent others, which the agent ignores."""
+    files: FileView = FileView()
 
     def absolute(self, path: str) -> str:
         if path.startswith("file://"):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from signoff.boundary.views import FileView
 from signoff.core.tools import Action
 from signoff.core.value import Value, field
 from signoff.processes.child import LINE_LIMIT, Child
@@ -29,6 +30,8 @@ class Launch(Value):
     """In a sandbox it withholds most of `environment`, and passes what an adapter has added or changed."""
     own_files: tuple[Path, ...] = ()
     """Files and folders of ours that the agent must be able to read, such as a plugin."""
+    files: FileView = FileView()
+    """An adapter looks at the agent's files only through this. In a sandbox, `directory` itself is the user's own."""
 
     @property
     def ask_for_subagents(self) -> bool:

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from signoff.boundary.views import FileView
+
 JOINER = "\u2060"
 _MOST_LOOKUPS = 20_000
 """After so many, every further `@` gets a joiner, so that a long log cannot stall the screen."""
@@ -21,7 +23,7 @@ _NAME_ENDS = re.compile(r"[^A-Za-z0-9_./-]|\Z")
 _QUOTED = re.compile(rf"""(["'])((?:\\\1|(?!\1).){{0,{_LONGEST}}})\1""", re.DOTALL)
 
 
-def literal(text: str, directory: Path, *, is_command: bool = False) -> str:
+def literal(text: str, directory: Path, files: FileView, *, is_command: bool = False) -> str:
     # OpenCode starts from the top of the repository, or else from the root.
     starts = [directory, *directory.parents] if is_command else [directory]
     lookups = 0
@@ -31,7 +33,7 @@ def literal(text: str, directory: Path, *, is_command: bool = False) -> str:
         nonlocal lookups
         for name in _readings(word, quoted):
             lookups += len(starts)
-            if lookups > _MOST_LOOKUPS or any(_exists(start, name) for start in starts):
+            if lookups > _MOST_LOOKUPS or any(_exists(start, name, files) for start in starts):
                 return True
         return False
 
@@ -56,8 +58,8 @@ def _readings(word: str, quoted: str) -> Iterator[str]:
         yield from dict.fromkeys((name, name.rstrip("./-"), name.partition("..")[0], name.rstrip(".")))
 
 
-def _exists(start: Path, name: str) -> bool:
+def _exists(start: Path, name: str, files: FileView) -> bool:
     if name.startswith("~"):
         return True  # whose home that is, is for the agent to say
     path = os.path.join(start, name)
-    return bool(name) and (os.path.lexists(path) or os.path.lexists(os.path.normpath(path)))
+    return bool(name) and (files.may_exist(path) or files.may_exist(os.path.normpath(path)))

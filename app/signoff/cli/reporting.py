@@ -10,10 +10,12 @@ from abc import ABC, abstractmethod
 from signoff.cli.advice import in_words, without_a_screen
 from signoff.cli.output import OutputError, complain, say_json, write
 from signoff.core.events import Ending, Level
+from signoff.core.modes import Mode
 from signoff.core.requests import NO_SCREEN, Decision, Outcome
 from signoff.core.text import printable, reveal
 from signoff.core.tools import ToolCall
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary
+from signoff.session import sandbox_offer
 from signoff.session.session import Session
 
 JSON_FORMAT = 1
@@ -35,6 +37,9 @@ class Reporter(ABC):
         self._tools: dict[int, ToolUse] = {}
         self._explained = False
         self._unwatch = session.transcript.watch(self._note)
+        is_unbounded = session.view.mode is Mode.AUTO and not session.view.workspace.is_sandboxed
+        if is_unbounded and sandbox_offer.IN_A_SCRIPT and os.isatty(2):  # a script's log needs no advice on each run
+            complain(sandbox_offer.IN_A_SCRIPT)
 
     @abstractmethod
     def text(self, index: int, text: str, *, reasoning: bool, replaces: bool) -> None: ...
@@ -46,7 +51,8 @@ class Reporter(ABC):
         return
 
     def decision(self, call: ToolCall, decision: Decision) -> None:
-        if decision.outcome in (Outcome.DENIED, Outcome.UNASKED):
+        is_unguarded = decision.outcome is Outcome.UNASKED and not self.session.view.workspace.is_sandboxed
+        if decision.outcome is Outcome.DENIED or is_unguarded:
             self.aside(f"{decision}: {call.action} " + reveal(call.title).replace("\n", "\\n"))
         if decision.by == NO_SCREEN and not self._explained:
             self._explained = True

@@ -1,6 +1,7 @@
 """A request as the user sees it."""
 
 from signoff.core.diffs import FileDiff
+from signoff.core.path_map import PathMap
 from signoff.core.requests import Request
 from signoff.core.value import Value
 
@@ -17,6 +18,8 @@ class Card(Value):
     """No rule can cover it."""
     suggestion: tuple[str, ...] = ()
     """The rules that one key saves for the project."""
+    sandbox: PathMap = PathMap()
+    """The request's paths are shown as the project's."""
 
 
 class WaitingCard(Value):

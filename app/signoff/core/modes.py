@@ -18,6 +18,9 @@ class Mode(StrEnum):
     def meaning(self) -> str:
         return _MEANINGS[self]
 
+    def meaning_in(self, *, sandbox: bool) -> str:
+        return "only a new host or one of your rules needs a card" if sandbox and self is Mode.AUTO else self.meaning
+
     def is_looser_than(self, other: "Mode") -> bool:
         return _STRICTEST_FIRST.index(self) > _STRICTEST_FIRST.index(other)
 

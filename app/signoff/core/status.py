@@ -44,3 +44,4 @@ class Status(Value):
     """The share of the model's context that is used."""
     cost: float | None
     jobs: int
+    sandboxed: bool = False

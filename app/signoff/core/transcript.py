@@ -64,6 +64,8 @@ class ToolUse(Value):
     """It ran with no request, and is still being held against the rules."""
     only_reads: bool = False
     """It ran with no request, but only read, and nothing that it names is outside the project or held back."""
+    is_confined: bool = False
+    """It ran in a sandbox, where acting without a request is no risk in itself."""
 
 
 class Plan(Value):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from signoff.core.abandoned import kept
 from signoff.core.diffs import FileDiff, patch_of
+from signoff.core.path_map import PathMap
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
 from signoff.core.text import head_and_tail
 from signoff.core.tools import (
@@ -32,8 +33,11 @@ _STATUS_AFTER = {
 
 
 class TranscriptWriter:
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, transcript: Transcript, sandbox: PathMap | None = None) -> None:
+        """The transcript is for the user and for later agents, so it names a sandbox's files by the project's paths."""
         self._transcript = transcript
+        self._is_confined = sandbox is not None
+        self._paths = sandbox or PathMap()
         self._parts: dict[str, int] = {}
         self._plan: tuple[PlanStep, ...] = ()
         self._tools: dict[str, int] = {}
@@ -86,7 +90,7 @@ class TranscriptWriter:
             self._write(index, replace(allowed, call=replace(allowed.call, status=ToolStatus.INTERRUPTED)))
             index = None
         if index is None:
-            index = self._tools[call.id] = self._transcript.add(ToolUse(call))
+            index = self._tools[call.id] = self._add(call)
         line = self._line(index)
         was_cut_off = call.status is ToolStatus.INTERRUPTED and _acts_unasked(line)
         unasked = _never_asked(line) and (_has_run(call) or was_cut_off) and index not in self._reported
@@ -166,7 +170,7 @@ class TranscriptWriter:
             line = self._line(index)
             if _acts_unasked(line):
                 line = replace(line, decision=Decision(Outcome.UNASKED))
-                unasked.append(line.call)
+                unasked.append(replace(line.call, footprint=self._paths.footprint_to_copy(line.call.footprint)))
             self._write(index, replace(line, call=replace(line.call, status=ToolStatus.INTERRUPTED)))
         return unasked
 
@@ -207,10 +211,10 @@ class TranscriptWriter:
                 call = _with_changes(line.call, line.call.footprint.changes or asked.footprint.changes)
                 self._write(index, replace(line, call=call if call.title else replace(call, title=asked.title)))
             elif index is None and request.tool_id:
-                index = self._transcript.add(ToolUse(call_of(request, request.tool_id)))
+                index = self._add(call_of(request, request.tool_id))
                 self._tools[request.tool_id] = index
             else:
-                index = self._transcript.add(ToolUse(call_of(request, request.id)))
+                index = self._add(call_of(request, request.id))
             self._requests[request.id] = index
         return self._requests[request.id]
 
@@ -219,7 +223,17 @@ class TranscriptWriter:
         assert isinstance(line, ToolUse)
         return line
 
+    def _add(self, call: ToolCall) -> int:
+        return self._transcript.add(self._as_shown(ToolUse(call)))
+
+    def _as_shown(self, line: ToolUse) -> ToolUse:
+        if not self._is_confined:
+            return line
+        call = replace(line.call, footprint=self._paths.footprint_to_project(line.call.footprint))
+        return replace(line, call=call, is_confined=True)
+
     def _write(self, index: int, line: ToolUse) -> None:
+        line = self._as_shown(line)
         (self._unfinished.discard if line.call.status.is_over else self._unfinished.add)(index)
         if line != self._transcript.blocks[index]:
             self._transcript.replace(index, line)

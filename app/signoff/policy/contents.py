@@ -3,14 +3,17 @@
 import codecs
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from signoff.boundary.programs import ConfinedRun
+from signoff.boundary.views import Entry, FileView, SandboxView
+from signoff.core.failure import SignoffError
 from signoff.core.value import Value
-from signoff.policy.folders import Entry, Folders, is_folder, name_matches
+from signoff.policy.folders import Folders, is_folder, name_matches
 
 _IGNORE_FILES = (".gitignore", ".ignore", ".rgignore", ".git/info/exclude")
 _TIMEOUT = 5
@@ -33,42 +36,41 @@ class Sweep(Value):
     ignores: bool = False
     """It leaves out what git ignores."""
 
-    def enters(self, entry: Entry) -> bool:
-        return self._sees(entry) and not _is_among(entry.name, self.skipped_folders)
+    def enters(self, entry: Entry, folders: Folders) -> bool:
+        return self._sees(entry, folders) and not _is_among(entry.name, self.skipped_folders)
 
-    def takes(self, entry: Entry) -> bool:
+    def takes(self, entry: Entry, folders: Folders) -> bool:
         if entry.is_symlink() and self.search and not self.follows:
             return False
         if is_folder(entry, self.follows):
-            return self.enters(entry) and (entry.is_symlink() or not (self.search or self.only))
+            return self.enters(entry, folders) and (entry.is_symlink() or not (self.search or self.only))
         if self.only and (_is_among(entry.name, self.only) or any("/" in glob or "{" in glob for glob in self.only)):
             return True
-        return not self.only and self._sees(entry) and not _is_among(entry.name, self.skipped_files)
+        return not self.only and self._sees(entry, folders) and not _is_among(entry.name, self.skipped_files)
 
-    def _sees(self, entry: Entry) -> bool:
-        return self.hidden or bool(self.only) or entry.name[0] != "." or (self.ignores and _is_excepted(entry.path))
+    def _sees(self, entry: Entry, folders: Folders) -> bool:
+        is_seen = self.hidden or bool(self.only) or entry.name[0] != "."
+        return is_seen or (self.ignores and _is_excepted(entry.path, folders))
 
 
-def _is_excepted(path: str) -> bool:
+def _is_excepted(path: str, folders: Folders) -> bool:
     """Whether a `!` line of an ignore file above it may name it. ripgrep then searches it, hidden or ignored."""
-    for folder in Path(path).parents:
-        for file in (folder / name for name in _IGNORE_FILES if os.path.isfile(folder / name)):
-            try:
-                status = file.stat()
-                names = _excepted_names(file, (status.st_ino, status.st_size, status.st_ctime_ns))
-            except OSError:
-                return True
-            if any("{" in glob or name_matches(glob, os.path.basename(path)) for glob in names):
-                return True
+    for folder in map(str, Path(path).parents):
+        if folder not in folders.excepted:
+            folders.excepted[folder] = _excepted_names(folder, folders.view)
+        if any("{" in glob or name_matches(glob, os.path.basename(path)) for glob in folders.excepted[folder]):
+            return True
     return False
 
 
-@lru_cache(maxsize=64)
-def _excepted_names(ignore_file: Path, version: tuple[int, ...]) -> tuple[str, ...]:
-    """A walk asks about many entries. `version` keeps a changed file from being answered from the cache."""
-    with ignore_file.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = file.read(_LARGEST_CONFIG).splitlines()
-    return tuple(line[1:].strip().rstrip("/").rpartition("/")[2] for line in lines if line.startswith("!"))
+def _excepted_names(folder: str, view: FileView) -> list[str]:
+    try:
+        files = filter(view.isfile, (os.path.join(folder, name) for name in _IGNORE_FILES))
+        texts = [view.read(file, _LARGEST_CONFIG).decode("utf-8-sig", errors="replace") for file in files]
+    except OSError:
+        return ["*"]
+    lines = (line for text in texts for line in text.splitlines() if line.startswith("!"))
+    return [line[1:].strip().rstrip("/").rpartition("/")[2] for line in lines]
 
 
 def _is_among(name: str, globs: Sequence[str]) -> bool:
@@ -79,9 +81,11 @@ def files_in(folder: str, sweep: Sweep, folders: Folders) -> Iterator[Entry]:
     """Of a search through `.git`, only its config counts: the rest is history, or compressed."""
 
     def enters(entry: Entry) -> bool:
-        return sweep.enters(entry) and not (sweep.search and os.path.basename(os.path.dirname(entry.path)) == ".git")
+        return sweep.enters(entry, folders) and not (
+            sweep.search and os.path.basename(os.path.dirname(entry.path)) == ".git"
+        )
 
-    return filter(sweep.takes, folders.walk(folder, enters, follows=sweep.follows))
+    return (entry for entry in folders.walk(folder, enters, follows=sweep.follows) if sweep.takes(entry, folders))
 
 
 def notable_in(folder: str, sweep: Sweep, folders: Folders) -> list[str]:
@@ -97,8 +101,12 @@ def notable_in(folder: str, sweep: Sweep, folders: Folders) -> list[str]:
             found.append(named)
     if sweep.ignores and not sweep.only:
         steps = {path: _steps_to(place.real + path[len(place.named) :], place.real) for path in found}
-        ignored = _ignored({step for each in steps.values() for step in each}, place.real)
-        found = [path for path in found if ignored.isdisjoint(steps[path]) or any(map(_is_excepted, steps[path]))]
+        ignored = _ignored({step for each in steps.values() for step in each}, place.real, folders.view)
+        found = [
+            path
+            for path in found
+            if ignored.isdisjoint(steps[path]) or any(_is_excepted(step, folders) for step in steps[path])
+        ]
     return _shown(found, sweep, folders) if sweep.search else found
 
 
@@ -114,83 +122,88 @@ def _shown(paths: list[str], sweep: Sweep, folders: Folders) -> list[str]:
         is_watched = folders.is_watched(path)
         if not folders.places.locate(path).inside:
             certain.append(path)
-        elif os.path.isfile(path) and (is_watched or _may_hold_secret(path)):
+        elif folders.view.isfile(path) and (is_watched or _may_hold_secret(path, folders.view)):
             searched.append(path)
-    return certain + matching_files(searched, sweep)
+    return certain + matching_files(searched, sweep, folders.view)
 
 
-def _may_hold_secret(path: str) -> bool:
-    if os.path.basename(os.path.realpath(path)).lower().startswith(".env") or "/.env" in path.lower():
+def _may_hold_secret(path: str, view: FileView) -> bool:
+    if os.path.basename(view.realpath(path)).lower().startswith(".env") or "/.env" in path.lower():
         return True
     if "/.git/" in path and not path.endswith("/config"):
         return False
     try:
-        return os.path.getsize(path) > _LARGEST_CONFIG or bool(_CREDENTIAL.search(Path(path).read_bytes()))
+        data = view.read(path, _LARGEST_CONFIG + 1)
+        return len(data) > _LARGEST_CONFIG or bool(_CREDENTIAL.search(data))
     except OSError:
         return True
 
 
-def matching_files(paths: list[str], sweep: Sweep) -> list[str]:
+def matching_files(paths: list[str], sweep: Sweep, view: FileView) -> list[str]:
     """All of them, if grep cannot tell."""
     if not 0 < len(paths) <= _MOST_SEARCHED:
         return paths
-    found = set(filter(_has_byte_order_mark, paths))
+    found = {path for path in paths if _has_byte_order_mark(path, view)}
     for case in ([], ["-i"]):  # either may find more: -i narrows [^a-z]
-        listed = _listed_by(["grep", "-a", "-l", "--null", *case, *sweep.search, "--", *paths], "/")
+        listed = _listed_by(["grep", "-a", "-l", "--null", *case, *sweep.search, "--", *paths], "/", view)
         found.update(paths if listed is None else listed)
     return [path for path in paths if path in found]
 
 
-def _has_byte_order_mark(path: str) -> bool:
+def _has_byte_order_mark(path: str, view: FileView) -> bool:
     """ripgrep decodes such a file, and grep does not."""
-    if not os.path.isfile(path):
+    if not view.isfile(path):
         return False
     try:
-        with open(path, "rb") as file:
-            return file.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return view.read(path, 3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     except OSError:
         return True
 
 
 def matching_lines(lines: list[str], options: Sequence[str]) -> list[str]:
     """All of them, if grep cannot tell."""
-    found = _listed_by(["grep", "-z", *options], "/", os.fsencode("".join(f"{line}\0" for line in lines)))
+    found = _listed_by(["grep", "-z", *options], "/", FileView(), os.fsencode("".join(f"{line}\0" for line in lines)))
     return lines if found is None else found
 
 
 def listed_by_git(
-    arguments: Sequence[str], folder: str, variables: Mapping[str, str] | None = None, separator: str = "\0"
+    arguments: Sequence[str],
+    folder: str,
+    view: FileView,
+    variables: Mapping[str, str] | None = None,
+    separator: str = "\0",
 ) -> list[str] | None:
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", *arguments]
-    return _listed_by(command, folder, variables=variables, separator=separator)
+    return _listed_by(command, folder, view, variables=variables, separator=separator)
 
 
-def _ignored(paths: Iterable[str], start: str) -> set[str]:
+def _ignored(paths: Iterable[str], start: str, view: FileView) -> set[str]:
     """Those that ripgrep leaves out on its way down from `start`. Only the nearest repository's rules bind each."""
     by_repository: dict[Path, list[str]] = {}
     for path in paths:
-        if top := next((above for above in Path(path).parents if os.path.lexists(above / ".git")), None):
+        if top := next((above for above in Path(path).parents if view.lexists(f"{above}/.git")), None):
             by_repository.setdefault(top, []).append(path)
     command = ["git", "-c", "core.fsmonitor=", "-c", "core.excludesFile=", "check-ignore", "-v", "-z", "--stdin"]
     ignored = set()
     for top, asked in islice(by_repository.items(), _MOST_REPOSITORIES):
-        fields = _listed_by(command, str(top), os.fsencode("\0".join(asked))) or []
+        fields = _listed_by(command, str(top), view, os.fsencode("\0".join(asked))) or []
         for source, line, path in zip(fields[::4], fields[2::4], fields[3::4], strict=False):
             base = (top / source).parent if source.endswith(".gitignore") else top
-            if not line.startswith("!") and (base.is_relative_to(start) or _names_itself(line, path)):
+            if not line.startswith("!") and (base.is_relative_to(start) or _names_itself(line, path, view)):
                 ignored.add(path)
     return ignored
 
 
-def _names_itself(line: str, path: str) -> bool:
+def _names_itself(line: str, path: str, view: FileView) -> bool:
     """A line from above the start may be about the start, which ripgrep searches even if it is ignored."""
     glob = line.removeprefix("**/")
-    return name_matches(glob.rstrip("/") if os.path.isdir(path) else glob, os.path.basename(path))
+    return name_matches(glob.rstrip("/") if view.isdir(path) else glob, os.path.basename(path))
 
 
 def _listed_by(
     command: list[str],
     folder: str,
+    view: FileView,
     given: bytes = b"",
     variables: Mapping[str, str] | None = None,
     separator: str = "\0",
@@ -198,7 +211,26 @@ def _listed_by(
     """None if it fails. Status 1 means that it found nothing."""
     environment = {"PATH": os.defpath + ":/usr/local/bin:/opt/homebrew/bin", "LC_ALL": "C.UTF-8", **(variables or {})}
     try:
+        if isinstance(view, SandboxView):
+            command, folder, environment = _confined(command, folder, environment, view)
         done = subprocess.run(command, cwd=folder, env=environment, input=given, capture_output=True, timeout=_TIMEOUT)
-    except (OSError, ValueError, subprocess.TimeoutExpired):
+    except (OSError, ValueError, subprocess.TimeoutExpired, SignoffError):
+        return None
+    if done.stderr.startswith(b"bwrap:"):  # its own failures have status 1 too
         return None
     return os.fsdecode(done.stdout).split(separator)[:-1] if done.returncode in (0, 1) else None
+
+
+def _confined(
+    command: list[str], folder: str, environment: dict[str, str], view: SandboxView
+) -> tuple[list[str], str, dict[str, str]]:
+    """With the copy where the agent has it, and for git without the copy's config."""
+    run = ConfinedRun(view.sandbox.copy, view.sandbox.project)
+    folder = view.realpath(folder)
+    if command[0] == "git":
+        tops = (str(top) for top in (Path(folder), *Path(folder).parents) if view.lexists(f"{top}/.git"))
+        top = next(tops, view.sandbox.project)
+        environment = environment | run.without_config(view.git_folder(top)) | {"GIT_WORK_TREE": top}
+    if (program := shutil.which(command[0], path=environment["PATH"])) is None:
+        raise FileNotFoundError(command[0])
+    return [*run.command(program, folder), *command[1:]], "/", environment

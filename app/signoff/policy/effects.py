@@ -102,7 +102,12 @@ def _add_copies(call: Call, files: Files) -> None:
         for source in sources:
             files.copy(call.path(source), path := call.path(target), sweep)
             if call.arguments.has("-s --symbolic --symbolic-link"):  # a link's text is read from the link's folder
-                files.use(ArgumentRole.MOVE, source, [path if os.path.isdir(path) else os.path.dirname(path)], sweep)
+                files.use(
+                    ArgumentRole.MOVE,
+                    source,
+                    [path if files.folders.view.isdir(path) else os.path.dirname(path)],
+                    sweep,
+                )
 
 
 def _add_from_code(call: Call, files: Files) -> None:

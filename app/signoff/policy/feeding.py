@@ -28,7 +28,7 @@ def find_commands(call: Call, files: Files) -> Iterator[tuple[list[Word], str]]:
     if acts:
         find.search(call.folder, files.folders)
     for action in acts:
-        for path in found_by(find, files.folders.sample(action.files, call.folder), call.folder):
+        for path in found_by(find, files.folders.sample(action.files, call.folder), call.folder, files.folders.view):
             if action.command:
                 folder, name = os.path.split(path) if action.name.endswith("dir") else ("", path)
                 yield _filled(action.command, ANY_FILE, Word(name, literal=False)), os.path.join(call.folder, folder)

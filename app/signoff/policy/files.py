@@ -41,8 +41,11 @@ class Files:
 
     def __init__(self, folders: Folders, home: str) -> None:
         self.folders, self._places, self._home = folders, folders.places, home
+        self._view = folders.view
         self.accesses: dict[Access, None] = {}
         self.unknowns: list[str] = []
+        self.unknown_files: set[str] = set()
+        """Those of the unknowns behind which no command can hide."""
         self._copied: set[tuple[str, Sweep]] = set()
         self._swept: set[tuple[Action, str, Sweep]] = set()
 
@@ -53,9 +56,9 @@ class Files:
         """`starts` are the folders from which a relative name may be read. With a `sweep`, contents count."""
         if word.doubt >= Doubt.UNKNOWN or (word.doubt and role in _ACTIONS):
             if role not in (ArgumentRole.LIST, ArgumentRole.LOOK):
-                self.unknowns.append(f"Cannot tell which file this is: {word.text[:200] or 'an unset variable'}")
+                self._doubt_file(f"Cannot tell which file this is: {word.text[:200] or 'an unset variable'}")
         elif role is ArgumentRole.LIST:
-            for path in filter(os.path.isdir, (os.path.join(start, word.text) for start in starts)):
+            for path in filter(self._view.isdir, (os.path.join(start, word.text) for start in starts)):
                 self.accesses[Access(Action.READ, self._places.locate(path), is_bounded=False, is_listing=True)] = None
         elif role in _ACTIONS:
             for start in starts if word.text and not _DEVICES.fullmatch(word.text) else ():
@@ -71,11 +74,11 @@ class Files:
         if (place := self._locate(path)) is None:
             return
         self.accesses[Access(action, place)] = None
-        if sweep is None or not os.path.isdir(place.real) or (action, path, sweep) in self._swept:
+        if sweep is None or not self._view.isdir(place.real) or (action, path, sweep) in self._swept:
             return
         self._swept.add((action, path, sweep))
         if action is Action.EDIT and place.real == self._places.project and not sweep.only:
-            self.unknowns.append("It may change or remove the whole project folder")
+            self._doubt_file("It may change or remove the whole project folder")
         for name in self.folders.sample(notable_in(path, sweep, self.folders), "/"):
             self.touch(action, name)
 
@@ -83,9 +86,9 @@ class Files:
         """Surely a file or a folder, of which we do not know whether it is read or changed."""
         if (place := self._locate(path)) is None:
             return
-        if not os.path.lexists("/".join(place.real.split("/")[:2])):
+        if not self._view.lexists("/".join(place.real.split("/")[:2])):
             return  # a URL's path
-        self.accesses[Access(Action.READ, place, os.path.lexists(place.real))] = None
+        self.accesses[Access(Action.READ, place, self._view.lexists(place.real))] = None
         self.guess(os.path.basename(place.named), os.path.dirname(place.named))
         inner = self.folders.sample(notable_in(path, Sweep(), self.folders), "/") if self._is_subfolder(place) else []
         for each in (place, *map(self._places.locate, inner)):
@@ -97,20 +100,24 @@ class Files:
         for name in (text, *self.folders.sample(matches, start)):
             self.use(ArgumentRole.NAME, Word(name), [start])
 
+    def _doubt_file(self, why: str) -> None:
+        self.unknowns.append(why)
+        self.unknown_files.add(why)
+
     def _is_subfolder(self, place: Location) -> bool:
-        return place.inside and place.real != self._places.project and os.path.isdir(place.real)
+        return place.inside and place.real != self._places.project and self._view.isdir(place.real)
 
     def copy(self, source: str, target: str, sweep: Sweep | None) -> None:
         """What arrives at the target. It may be a folder to copy into, or the new name."""
         inside = os.path.join(target, os.path.basename(source.rstrip("/")) if source[-3:] != "/.." else "")
         self.touch(Action.EDIT, target)
-        if os.path.isdir(target) or not os.path.lexists(target):
+        if self._view.isdir(target) or not self._view.lexists(target):
             self.touch(Action.EDIT, inside)
-        if sweep and os.path.isdir(source) and self._places.locate(source).inside:
+        if sweep and self._view.isdir(source) and self._places.locate(source).inside:
             self._copied.add((source, sweep))
             names = [entry.path[len(source) :].lstrip("/") for entry in files_in(source, sweep, self.folders)]
             for folder in (target, inside):
-                is_new = not os.path.lexists(folder)  # so no link is in the way, and a name tells all
+                is_new = not self._view.lexists(folder)  # so no link is in the way, and a name tells all
                 start = self._places.locate(folder).real
                 notable = [name for name in names if not is_new or self.folders.stands_out(f"{start}/{name}")]
                 for name in self.folders.sample(notable, folder):
@@ -136,7 +143,7 @@ class Files:
     def _mention(self, role: ArgumentRole, name: str, start: str) -> None:
         """A word that may be no path at all."""
         path = os.path.join(start, name)
-        exists = os.path.lexists(path)
+        exists = self._view.lexists(path)
         may_change = role in (ArgumentRole.NAME, ArgumentRole.ANY, ArgumentRole.CODE)
         could_be_made = may_change and " " not in name and ("." in name or "/" in name)
         if not (exists or could_be_made) or (place := self._locate(path)) is None:
@@ -154,14 +161,16 @@ class Files:
     def _is_private(self, name: str, place: Location) -> bool:
         """Not a program, a URL's path, a part of the system or a scratch file."""
         path = place.real
-        if os.path.isfile(path) and os.access(path, os.X_OK):
+        if self._view.isfile(path) and self._view.is_executable(path):
             return False
+        if self._places.worktree.to_copy(path) != path:  # the user's own project
+            return True
         if not name.startswith("/") or (self._home != "/" and is_under(path, self._home)):
             return True
         if scratch := _TEMPORARY.match(path):
             return is_under(self._home, scratch[0]) or is_under(self._places.project, scratch[0])
         top = "/".join(path.split("/")[:3])
-        return path.count("/") > 1 and os.path.lexists(top) and not _SYSTEM.match(path)
+        return path.count("/") > 1 and self._view.lexists(top) and not _SYSTEM.match(path)
 
     def _locate(self, path: str) -> Location | None:
         if len(self.accesses) > 100_000:
@@ -169,5 +178,5 @@ class Files:
         try:
             return self._places.locate(path)
         except (ValueError, OSError, RecursionError):
-            self.unknowns.append(f"Not a valid path: {path[:200]}")
+            self._doubt_file(f"Not a valid path: {path[:200]}")
             return None

@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from signoff.boundary.views import Entry
 from signoff.policy.commands import Doubt, Word
-from signoff.policy.folders import Entry, Folders, TooManyFiles, is_folder, name_matches
+from signoff.policy.folders import Folders, TooManyFiles, is_folder, name_matches
 
 _RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
 _WRITING = {"-fprint": 1, "-fprint0": 1, "-fls": 1, "-fprintf": 2}
@@ -79,7 +80,7 @@ class Find:
             return depth < self._depths["-maxdepth"] and not (file.is_pruned and self._may_prune)
 
         is_inside = folders.places.locate(start).inside
-        if goes_into(start, "d" if os.path.isdir(start) else "f") and is_inside:
+        if goes_into(start, "d" if folders.view.isdir(start) else "f") and is_inside:
             for entry in folders.walk(start, lambda entry: entry.path not in pruned, follows=self._follows):
                 if not goes_into(entry.path, self._kind(entry)):
                     pruned.add(entry.path)

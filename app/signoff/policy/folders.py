@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from wcmatch import fnmatch
 
+from signoff.boundary.views import Entry
 from signoff.policy.path_patterns import PathPattern
 from signoff.policy.places import Places, is_under
 
@@ -19,8 +20,6 @@ _DEPENDENCIES = frozenset({"node_modules", "site-packages", ".venv", "venv", ".t
 _WILD = re.compile(r"(?<!\\)(?:\\\\)*[*?\[]")
 _ODD = re.compile(r"[^\w./@+-]|/-")
 
-Entry = os.DirEntry[str]
-
 
 class TooManyFiles(Exception):
     """Its message ends the sentence "Cannot tell which files it touches: …"."""
@@ -29,19 +28,20 @@ class TooManyFiles(Exception):
 class Folders:
     def __init__(self, places: Places, watched: Sequence[PathPattern]) -> None:
         """`watched` are the patterns of the deny and ask rules."""
-        self.places = places
+        self.places, self.view = places, places.view
         self._watched = watched
         self._anchors = [*places.protected_paths, *(anchor for pattern in watched for anchor in pattern.anchors)]
         self._dependencies = {name for name in _DEPENDENCIES if not any(name in each.text for each in watched)}
         self._listed: dict[str, list[Entry]] = {}
         self._visits = 0
+        self.excepted: dict[str, list[str]] = {}
+        """For each folder that a search asked about, the names on the `!` lines of its ignore files."""
 
     def entries(self, folder: str) -> list[Entry]:
         """None of a folder that cannot be listed, which the command cannot list either."""
         if folder not in self._listed:
             try:
-                with os.scandir(folder) as listing:
-                    self._listed[folder] = sorted(listing, key=lambda entry: entry.name)
+                self._listed[folder] = sorted(self.view.entries(folder), key=lambda entry: entry.name)
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 self._listed[folder] = []
             except (OSError, ValueError) as error:
@@ -64,7 +64,7 @@ class Folders:
         names = [name for start in found for name in self._matches(last, folder, start)]
         if len(names) > MOST_MATCHES:
             raise TooManyFiles(f"{unescaped(pattern)} matches more than {MOST_MATCHES:,}")
-        return [name for name in names if os.path.lexists(os.path.join(folder, name))]
+        return [name for name in names if self.view.lexists(os.path.join(folder, name))]
 
     def _matches(self, part: str, folder: str, start: str) -> list[str]:
         root = os.path.join(folder, start)
@@ -82,7 +82,7 @@ class Folders:
         self, root: str, enters: Callable[[Entry], bool], *, follows: bool = False, everywhere: bool = False
     ) -> Iterator[Entry]:
         """Unless `everywhere`, it stays out of installed dependencies in which no rule names anything."""
-        waiting, seen = [root], {os.path.realpath(root)}
+        waiting, seen = [root], {self.view.realpath(root)}
         in_dependencies = not everywhere and self._is_skipped(os.path.normpath(root))
         while waiting and not in_dependencies:
             for entry in self.entries(waiting.pop()):
@@ -90,18 +90,18 @@ class Folders:
                 if not is_folder(entry, follows) or not enters(entry):
                     continue
                 if entry.is_symlink():
-                    if (real := os.path.realpath(entry.path)) in seen or not is_under(real, self.places.project):
+                    if (real := self.view.realpath(entry.path)) in seen or not is_under(real, self.places.project):
                         continue
                     seen.add(real)
                 if everywhere or not self._is_skipped(entry.path):
                     waiting.append(entry.path)
 
     def _is_skipped(self, folder: str) -> bool:
-        return os.path.basename(folder) in self._dependencies and not self.anchors_in(os.path.realpath(folder))
+        return os.path.basename(folder) in self._dependencies and not self.anchors_in(self.view.realpath(folder))
 
     def anchors_in(self, folder: str) -> list[str]:
         """What a rule or the list of protected paths names in there. It is found without a walk."""
-        return [path for path in self._anchors if is_under(path, folder) and os.path.lexists(path)]
+        return [path for path in self._anchors if is_under(path, folder) and self.view.lexists(path)]
 
     def stands_out(self, path: str) -> bool:
         """By its absolute name alone."""
@@ -124,13 +124,16 @@ class Folders:
                 *(one.covers(place) for one in self._watched),
             )
             kinds[kind] += 1
-            if kinds[kind] <= _SAMPLES or (not place.protected and os.path.isdir(place.real)):
+            if kinds[kind] <= _SAMPLES or (not place.protected and self.view.isdir(place.real)):
                 chosen.append(name)
         return chosen
 
 
 def is_folder(entry: Entry, follows: bool) -> bool:
-    return os.path.isdir(entry.path) if follows and entry.is_symlink() else entry.is_dir(follow_symlinks=False)
+    try:
+        return entry.is_dir(follow_symlinks=follows)
+    except OSError:  # a link that leads round in a circle, or into a closed folder
+        return False
 
 
 def unescaped(pattern: str) -> str:

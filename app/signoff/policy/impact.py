@@ -44,6 +44,8 @@ class Impact:
     command_urls: list[SplitResult] = field(default_factory=list)
     """Those that its commands fetch. One with no host is computed."""
     unknowns: list[str] = field(default_factory=list)
+    may_hide_commands: bool = False
+    """One of the unknowns is about more than which file is meant."""
 
     @property
     def project(self) -> str:
@@ -73,6 +75,7 @@ def survey(request: PermissionRequest, folders: Folders, environment: Mapping[st
         impact.command_urls = [url for text in tracer.urls if (url := _parsed(text, []))]
     impact.urls = [url for text in footprint.urls if (url := _parsed(text, files.unknowns))]
     impact.accesses, impact.unknowns = list(files.accesses), list(dict.fromkeys(files.unknowns))
+    impact.may_hide_commands = not files.unknown_files.issuperset(impact.unknowns)
     return impact
 
 
@@ -92,7 +95,7 @@ def _add_files(footprint: Footprint, files: Files, start: str) -> None:
         if change.moved_to:
             files.touch(Action.READ, change.path, Sweep())
             files.touch(Action.EDIT, change.moved_to)
-            if os.path.isdir(change.path):
+            if files.folders.view.isdir(change.path):
                 files.copy(change.path, change.moved_to, Sweep())
     search = footprint.search
     for path in footprint.reads:

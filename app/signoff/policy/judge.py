@@ -2,13 +2,18 @@
 
 The first of these that applies decides: deny rules; `plan`'s ban on edits; a protected path, a path outside the
 project or anything unknown; ask rules, and deny rules that may match; allow rules; the mode.
+
+In a sandbox the third step holds only for the real folders that it may write to, and for an unknown that could hide
+something from a rule. A request is judged there as the agent sees it, with the copy at the project's path.
 """
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from signoff.boundary.views import FileView
 from signoff.core.modes import Mode
+from signoff.core.path_map import PathMap
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action
 from signoff.core.value import Value, replace
@@ -19,7 +24,7 @@ from signoff.policy.folders import Folders
 from signoff.policy.impact import Impact, survey
 from signoff.policy.options import read_options
 from signoff.policy.path_patterns import PathPattern
-from signoff.policy.places import Places, Protected
+from signoff.policy.places import Places, Protected, is_under
 from signoff.policy.programs import harm_of
 from signoff.policy.rules import READ_ONLY, WILDCARD, Effect, Rule, command_words, marked, parse_rule
 from signoff.policy.runs import rules_covering
@@ -50,11 +55,28 @@ class Match(Value):
     file: str = ""
 
 
+class Surroundings(Value):
+    """How the folder that the agent works in stands to the user's project."""
+
+    view: FileView = FileView()
+    worktree: PathMap = PathMap()
+    """Rules that name the project's files also bind those of this copy."""
+    writable: tuple[str, ...] | None = None
+    """In a sandbox, the real folders that it may change. None where nothing confines the request."""
+
+
 class Policy:
     """Keeps no state, so any thread may use it. It looks at the disk, to follow links and to expand globs."""
 
-    def __init__(self, directory: Path, protected: Callable[[], Protected], environment: Mapping[str, str]) -> None:
-        """`environment` is the agent's."""
+    def __init__(
+        self,
+        directory: Path,
+        protected: Callable[[], Protected],
+        environment: Mapping[str, str],
+        surroundings: Surroundings,
+    ) -> None:
+        """`directory` and `environment` are as the agent has them."""
+        self._surroundings = surroundings
         self._directory = directory
         self._protected = protected
         self._home = environment.get("HOME") or str(Path.home())
@@ -62,14 +84,19 @@ class Policy:
 
     def survey(self, request: PermissionRequest, rules: Sequence[Rule]) -> tuple[Impact, list[Match]]:
         """With the deny and ask rules that match."""
-        places = Places(self._directory, self._protected())
+        view, worktree = self._surroundings.view, self._surroundings.worktree
+        if view.sandbox:
+            request = replace(request, footprint=view.sandbox.footprint_to_project(request.footprint))
+        places = Places(self._directory, self._protected(), view, worktree)
         restricting = [rule for rule in rules if rule.effect is not Effect.ALLOW]
         patterns = {
-            rule: PathPattern(rule.pattern, places.project, self._home)
+            rule: PathPattern(rule.pattern, places, self._home)
             for rule in restricting
             if rule.action in (Action.EDIT, Action.READ)
         }
         impact = survey(request, Folders(places, list(patterns.values())), self._environment)
+        if worktree.copy and any(rule.action is Action.RUN for rule in restricting):
+            impact.commands += _with_project_paths(impact.commands, worktree)
         return impact, [match for rule in restricting if (match := _match(rule, impact, patterns.get(rule)))]
 
     def judge(self, request: PermissionRequest, mode: Mode, rules: Sequence[Rule]) -> Verdict:
@@ -86,7 +113,12 @@ class Policy:
         """`rules` may have other allow rules than the survey was given."""
         request, allow_rules = impact.request, [rule for rule in rules if rule.effect is Effect.ALLOW]
         templates = self._named_templates(allow_rules, impact)
-        hazards = _hazards([access for access in impact.accesses if access not in templates], impact.unknowns)
+        accesses, unknowns = [access for access in impact.accesses if access not in templates], impact.unknowns
+        if (writable := self._surroundings.writable) is not None:
+            accesses = [one for one in accesses if _reaches_any(one, writable)]
+            if mode is Mode.AUTO and not writable and not _may_elude(rules, impact):
+                unknowns = []
+        hazards = _hazards(accesses, unknowns)
         warnings = _unique(
             *hazards,
             *map(_warning, matches),
@@ -122,7 +154,7 @@ class Policy:
                 is_named = any(os.path.basename(word) == os.path.basename(access.place.real) for word in words)
                 return is_named and bool(self._allowing([rule], impact))
             is_for_it = rule.action in (Action.EDIT, access.action) and not rule.pattern.endswith("/")
-            return is_for_it and matching.allows_place(rule, access.place, impact.project, self._home)
+            return is_for_it and matching.allows_place(rule, access.place, impact.folders.places, self._home)
 
         places = impact.folders.places
         accesses = [one for one in impact.accesses if one.place.protected and places.is_template(one.place)]
@@ -130,7 +162,7 @@ class Policy:
 
     def _allowing(self, rules: list[Rule], impact: Impact) -> list[Rule]:
         """The rules that between them cover every part of the request; none unless they do."""
-        request, footprint = impact.request, impact.request.footprint
+        request, footprint, places = impact.request, impact.request.footprint, impact.folders.places
 
         def of(action: Action) -> list[Rule]:
             return [rule for rule in rules if rule.action is action]
@@ -140,7 +172,7 @@ class Policy:
             covering = rules_covering(footprint.command, impact.runs, of(Action.RUN), impact.read_only.covers)
             parts += [[rule] for rule in covering] if covering else [[]]
         for place in impact.changed:
-            parts.append([r for r in of(Action.EDIT) if matching.allows_place(r, place, impact.project, self._home)])
+            parts.append([rule for rule in of(Action.EDIT) if matching.allows_place(rule, place, places, self._home)])
         if request.action in (Action.TASK, Action.OTHER):
             parts.append([rule for rule in of(request.action) if matching.matches_title(rule, request.title)])
         elif impact.urls:
@@ -196,6 +228,29 @@ def _hazards(accesses: list[Access], unknowns: list[str]) -> list[str]:
         "Protected path": _unique(*(one.place.label for one in accesses if one.place.protected and not one.is_listing)),
     }
     return [f"{kind}: {_listed(labels)}" for kind, labels in kinds.items() if labels] + unknowns[:_MOST_NAMED]
+
+
+def _with_project_paths(commands: list[ShellCommand], worktree: PathMap) -> list[ShellCommand]:
+    """Those that name the worktree, as they would read in the project."""
+    naming = [command for command in commands if any(worktree.copy in word.text for word in command.words)]
+    return [
+        replace(one, words=tuple(word.holding(worktree.text_to_project(word.text)) for word in one.words), source="")
+        for one in naming
+    ]
+
+
+def _reaches_any(access: Access, folders: Sequence[str]) -> bool:
+    """A folder that is changed whole takes those in it along."""
+    path, is_edit = access.place.real, access.action is Action.EDIT and access.is_sure
+    return any(is_under(path, folder) or (is_edit and is_under(folder, path)) for folder in folders)
+
+
+def _may_elude(rules: Sequence[Rule], impact: Impact) -> bool:
+    """Whether what is unknown could be something that a deny or ask rule is about. The proxy sees to hosts."""
+    actions = {Action.READ, Action.EDIT, *[Action.RUN] * impact.may_hide_commands}
+    if impact.urls:
+        actions.add(Action.FETCH)
+    return any(rule.effect is not Effect.ALLOW and rule.action in actions for rule in rules)
 
 
 def _mode_allows(mode: Mode, request: PermissionRequest) -> bool:

@@ -6,7 +6,7 @@ from urllib.parse import SplitResult, unquote
 
 import bracex
 
-from signoff.policy.places import Location
+from signoff.policy.places import Location, Places
 from signoff.policy.rules import WILDCARD, Effect, Rule, marked
 from signoff.policy.wildcards import fits_sequence, fits_text
 
@@ -40,15 +40,16 @@ def _tool_name(text: str) -> str:
     return re.sub(r"[\s_:./-]+", "_", re.sub(r"^mcp(?:__|[:.])(?=[^\0])", "", text.lower()))
 
 
-def allows_place(rule: Rule, place: Location, project: str, home: str) -> bool:
-    pattern = marked(rule.pattern)
+def allows_place(rule: Rule, place: Location, places: Places, home: str) -> bool:
+    pattern, project = marked(rule.pattern), places.project
     if "/" not in pattern.rstrip("/") and WILDCARD in pattern:
         whole = Path(project, _ANY_FOLDERS, pattern)
     else:
         whole = Path(home, pattern[2:]) if pattern.partition("/")[0] == "~" else Path(project, pattern)
     if pattern.endswith("/"):
         whole /= _ANY_FOLDERS
-    return fits_sequence(whole.parts, Path(place.real).parts, _ANY_FOLDERS, fits_text)
+    names = {place.real, places.worktree.to_project(place.real)}
+    return any(fits_sequence(whole.parts, Path(name).parts, _ANY_FOLDERS, fits_text) for name in names)
 
 
 def matches_url(rule: Rule, url: SplitResult) -> bool:

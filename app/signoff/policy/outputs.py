@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from signoff.boundary.views import FileView
 from signoff.core.value import Value
 from signoff.policy.commands import ShellCommand
 from signoff.policy.contents import Sweep, files_in, listed_by_git, matching_files, matching_lines
@@ -52,10 +53,10 @@ def printed_by(call: Printing) -> Lines:
     return printer(call) if printer and is_known else None
 
 
-def lines_of(path: str) -> Lines:
+def lines_of(path: str, view: FileView) -> Lines:
     try:
-        if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_LIST:
-            return re.split(r"[\n\0]", os.fsdecode(Path(path).read_bytes()).rstrip("\n\0"))
+        if view.isfile(path) and len(data := view.read(path, _LARGEST_LIST + 1)) <= _LARGEST_LIST:
+            return re.split(r"[\n\0]", os.fsdecode(data).rstrip("\n\0"))
     except (OSError, ValueError):
         return None
     return None
@@ -123,9 +124,9 @@ def tool_sweep(pattern: str, include: str) -> Sweep:
     return Sweep(only=only, skipped_folders=(".git",), search=_ripgrep_search([pattern]), ignores=True)
 
 
-def found_by(find: Find, names: Sequence[str], folder: str) -> list[str]:
+def found_by(find: Find, names: Sequence[str], folder: str, view: FileView) -> list[str]:
     """With a stand-in under each root, so that a root counts even if nothing is found now."""
-    roots = [root.text for root in find.roots if os.path.isdir(os.path.join(folder, root.text))]
+    roots = [root.text for root in find.roots if view.isdir(os.path.join(folder, root.text))]
     return [*names, *(os.path.join(root, ANY_FILE) for root in roots or ["."])]
 
 
@@ -182,14 +183,16 @@ def _files(call: Printing) -> Lines:
     sweep, names = sweep_of(call.arguments), []
     for root in [word.text for word in call.arguments.of(ArgumentRole.READ, ArgumentRole.LIST)] or [""]:
         start = os.path.join(call.folder, root)
-        if not (sweep and os.path.isdir(start) and call.folders.places.locate(start).inside):
+        if not (sweep and call.folders.view.isdir(start) and call.folders.places.locate(start).inside):
             names.append(root)
             continue
         paths = [entry.path for entry in files_in(start, sweep, call.folders)]
         if sweep.search:
             notable = {path for path in paths if call.folders.stands_out(os.path.normpath(path))}
-            paths = [path for path in paths if path not in notable] + matching_files(sorted(notable), sweep)
-        names += [root + path[len(start) :] for path in paths if os.path.isfile(path) or not sweep.search]
+            paths = [path for path in paths if path not in notable] + matching_files(
+                sorted(notable), sweep, call.folders.view
+            )
+        names += [root + path[len(start) :] for path in paths if call.folders.view.isfile(path) or not sweep.search]
     return names
 
 
@@ -198,7 +201,7 @@ def _found(call: Printing) -> Lines:
     if any(action.name not in ("-print", "-print0") for action in find.actions):
         return None
     find.search(call.folder, call.folders)
-    return found_by(find, [name for action in find.actions for name in action.files], call.folder)
+    return found_by(find, [name for action in find.actions for name in action.files], call.folder, call.folders.view)
 
 
 def _tracked(call: Printing) -> Lines:
@@ -206,7 +209,7 @@ def _tracked(call: Printing) -> Lines:
     return (
         None
         if call.arguments.of(ArgumentRole.FOLDER)
-        else listed_by_git(["ls-files", "-z", "--", *pathspecs], call.folder)
+        else listed_by_git(["ls-files", "-z", "--", *pathspecs], call.folder, call.folders.view)
     )
 
 
@@ -215,12 +218,12 @@ def _changed(call: Printing) -> Lines:
     is_plain = all(not word.startswith("-") or _PLAIN_DIFF.fullmatch(word) for word in words)
     if not is_plain or call.arguments.of(ArgumentRole.FOLDER, ArgumentRole.SETTING):
         return None
-    return listed_by_git(["diff", "-z", "--no-ext-diff", *words], call.folder)
+    return listed_by_git(["diff", "-z", "--no-ext-diff", *words], call.folder, call.folders.view)
 
 
 def _top(call: Printing) -> Lines:
     folder = Path(call.folder)
-    return next(([str(top)] for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), None)
+    return next(([str(top)] for top in (folder, *folder.parents) if call.folders.view.lexists(f"{top}/.git")), None)
 
 
 _PRINTERS: Mapping[str, Callable[[Printing], Lines]] = {

@@ -8,7 +8,8 @@ from unicodedata import normalize
 import bracex
 from wcmatch import glob
 
-from signoff.policy.places import Location
+from signoff.boundary.views import FileView
+from signoff.policy.places import Location, Places
 from signoff.policy.rules import WILDCARD, marked
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX
@@ -18,11 +19,12 @@ _WILD = re.compile(rf"[{WILDCARD}?\[]")
 
 
 class PathPattern:
-    def __init__(self, text: str, project: str, home: str) -> None:
+    def __init__(self, text: str, places: Places, home: str) -> None:
         self.text = text
+        self._view, self._worktree = places.view, places.worktree
         self.anchors: set[str] = set()
         """The files and folders that it names before its first wildcard."""
-        tops = _tops(project)
+        tops = _tops(places.project, places.view)
         globs: set[str] = set()
         for reading in {marked(text), *map(marked, bracex.expand(text, keep_escapes=True, limit=0))}:
             for base, rest in _starts(reading, tops, home):
@@ -35,6 +37,10 @@ class PathPattern:
         self._tops = tuple(top.rstrip("/") + "/" for top in tops)
 
     def matches(self, path: str) -> bool:
+        """A file of a worktree also counts under the path that it has in the project."""
+        in_project = self._worktree.to_project(path) if self._worktree.copy else path
+        if in_project != path and self._regex.match(normalize("NFC", in_project)):
+            return True
         path = path if path.isascii() else normalize("NFC", path)
         if self._name_regex and not f"{path}/".startswith(self._tops) and self._name_regex.match(path):
             return True
@@ -46,8 +52,9 @@ class PathPattern:
     def _globs(self, base: str, parts: list[str]) -> Iterator[str]:
         fixed = next((n for n, part in enumerate(parts) if _WILD.search(part)), len(parts))
         anchor = os.path.join(base, *parts[:fixed])
-        self.anchors.add(os.path.realpath(anchor))
-        for start in {anchor, os.path.realpath(anchor)}:
+        real = self._view.realpath(anchor)
+        self.anchors.update((real, self._worktree.to_copy(real)))
+        for start in {anchor, real}:
             for tail in _tails("/".join(parts[fixed:])):
                 yield glob.escape(start.rstrip("/"), unix=True) + (f"/{tail}" if tail else "") or "/"
 
@@ -58,12 +65,12 @@ def _parts(pattern: str) -> list[str]:
     return parts[:-1] if parts[-1:] == [WILDCARD * 2] else parts
 
 
-def _tops(project: str) -> list[str]:
+def _tops(project: str, view: FileView) -> list[str]:
     """The start folder, and the top of each repository that holds it."""
     tops, folder = [project], project
     while folder != "/":
         folder = os.path.dirname(folder)
-        if os.path.lexists(os.path.join(folder, ".git")):
+        if view.lexists(os.path.join(folder, ".git")):
             tops.append(folder)
     return tops
 

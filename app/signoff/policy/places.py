@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from signoff.boundary.views import FileView
+from signoff.core.path_map import PathMap
 from signoff.core.text import well_formed
 from signoff.core.value import Value
 
@@ -38,12 +40,13 @@ def is_under(path: str, folder: str) -> bool:
 class Places:
     """Made anew for each request, because links change."""
 
-    def __init__(self, directory: Path, protected: Protected) -> None:
+    def __init__(self, directory: Path, protected: Protected, view: FileView, worktree: PathMap) -> None:
+        self.view, self.worktree = view, worktree
         self.directory = str(directory)
-        self.project = os.path.realpath(directory)
+        self.project = view.realpath(self.directory)
         self._real_folders: dict[str, str] = {}
         links = [os.path.join(self.project, name) for name in {".git", *protected.names, *self._env_files()}]
-        paths = {*map(os.path.realpath, protected.paths), *map(os.path.realpath, filter(os.path.islink, links))}
+        paths = {view.realpath(str(path)) for path in (*protected.paths, *filter(view.islink, links))}
         # A session's worktree may lie in our data folder, which does not make all of its files protected.
         self.protected_paths = [path for path in paths if path == self.project or not is_under(self.project, path)]
         self._protected_prefixes = tuple(path.casefold().rstrip("/") + "/" for path in self.protected_paths)
@@ -73,7 +76,7 @@ class Places:
     def is_template(self, place: Location) -> bool:
         """Such as `.env.example`: it is protected for its name alone, and is no link to a file that holds secrets."""
         folder, name = os.path.split(place.real)
-        is_plain = place.inside and place.named == place.real and not os.path.isdir(place.real)
+        is_plain = place.inside and place.named == place.real and not self.view.isdir(place.real)
         is_listed = f"{place.real}/".casefold().startswith(self._protected_prefixes)
         return is_plain and bool(_TEMPLATE.fullmatch(name)) and not (is_listed or self.is_protected(folder))
 
@@ -82,14 +85,17 @@ class Places:
 
     def _resolved(self, path: str) -> str:
         folder, name = os.path.split(path)
-        if name in ("", ".", "..") or os.path.islink(path):
-            return os.path.realpath(path)
+        if name in ("", ".", "..") or self.view.islink(path):
+            return self.view.realpath(path)
         if folder not in self._real_folders:
-            self._real_folders[folder] = os.path.realpath(folder)
+            self._real_folders[folder] = self.view.realpath(folder)
         return os.path.join(self._real_folders[folder], name)
 
     def _short(self, path: str) -> str:
         return "." if path == self.project else path.removeprefix(self.project.rstrip("/") + "/")
 
     def _env_files(self) -> list[str]:
-        return [path.name for path in Path(self.project).glob(".env*")]
+        try:
+            return [entry.name for entry in self.view.entries(self.project) if entry.name.startswith(".env")]
+        except OSError:  # the folder is gone, or cannot be listed
+            return []

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+from signoff.boundary.views import FileView
 from signoff.policy.commands import Part, Redirect, ShellCommand, Variable, Word
 from signoff.policy.folders import Folders
 from signoff.policy.git_reading import Repository, quiet_repository
@@ -17,7 +18,7 @@ class ReadOnly:
 
     def __init__(self, folders: Folders, environment: Mapping[str, str]) -> None:
         self._folders = folders
-        self._places = folders.places
+        self._places, self._view = folders.places, folders.view
         self._environment = environment
         self._known: dict[Run, bool] = {}
         self._repositories: dict[str, Repository | None] = {}
@@ -49,8 +50,8 @@ class ReadOnly:
     def _is_the_projects(self, name: str, folder: str) -> bool:
         """The search path leads to a program of that name in the project, which an edit can change."""
         folders = (os.path.join(folder, entry) for entry in self._environment.get("PATH", os.defpath).split(":"))
-        found = (each for each in folders if os.path.lexists(os.path.join(each, name)))
-        return any(is_under(os.path.realpath(each), self._places.project) for each in found)
+        found = (each for each in folders if self._view.lexists(os.path.join(each, name)))
+        return any(is_under(self._view.realpath(each), self._places.project) for each in found)
 
     def _is_ordinary(self, path: str) -> bool:
         """A template passes here, and then needs the rule that names it."""
@@ -62,11 +63,11 @@ class ReadOnly:
 
     def _git_only_reads(self, call: SafeCall, folder: str) -> bool:
         if folder not in self._repositories:
-            self._repositories[folder] = quiet_repository(folder, self._environment)
+            self._repositories[folder] = quiet_repository(folder, self._environment, self._view)
         repository = self._repositories[folder]
         if repository is None or any(path.startswith(":") for path in call.paths):
             return False
-        named = [os.path.realpath(os.path.join(folder, path)) for path in call.paths]
+        named = [self._view.realpath(os.path.join(folder, path)) for path in call.paths]
         if not all(is_under(path, repository.top) for path in named):
             return False  # `git diff` then compares any two folders
         # In HEAD:src/a.py the path starts at the top, and in HEAD:./a.py at the folder.
@@ -74,9 +75,9 @@ class ReadOnly:
         stored = [os.path.join(folder if re.match(r"\.\.?/", path) else repository.top, path) for path in in_commits]
         if not all(self._is_ordinary(path) and not self._is_secret(path) for path in (*stored, *named)):
             return False
-        if stored and len(stored) == len(call.paths) and all(map(os.path.isfile, stored)):
+        if stored and len(stored) == len(call.paths) and all(map(self._view.isfile, stored)):
             return True
-        reach = _shown_by_git(call, named, repository.top)
+        reach = _shown_by_git(call, named, repository.top, self._view)
         notable = (path for path in repository.tracked if self._folders.stands_out(path) and self._is_secret(path))
         return not (reach and any(is_under(path, each) for path in notable for each in reach))
 
@@ -86,7 +87,7 @@ class ReadOnly:
         return is_environment or self._folders.is_watched(path)
 
 
-def _shown_by_git(call: SafeCall, named: list[str], top: str) -> list[str]:
+def _shown_by_git(call: SafeCall, named: list[str], top: str, view: FileView) -> list[str]:
     """The files and folders whose contents it may print. `named` are its operands, taken for paths."""
     program = call.program
     if not (program.shows or call.has(program.patch)):
@@ -97,8 +98,8 @@ def _shown_by_git(call: SafeCall, named: list[str], top: str) -> list[str]:
     if call.has(program.summary) and not call.has(program.patch):
         return []
     # Before `--`, a folder's name may be a branch's too.
-    paths = named[-call.after_dashes :] if call.after_dashes else list(filter(os.path.isfile, named))
-    return [*paths, *filter(os.path.isdir, named)] if paths else [top]
+    paths = named[-call.after_dashes :] if call.after_dashes else list(filter(view.isfile, named))
+    return [*paths, *filter(view.isdir, named)] if paths else [top]
 
 
 def _has_plain_input(command: ShellCommand) -> bool:

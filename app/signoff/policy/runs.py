@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 
+from signoff.boundary.views import FileView
 from signoff.core.value import Value, replace
 from signoff.policy.commands import Output, ShellCommand, Word
 from signoff.policy.options import read_options
@@ -29,6 +30,7 @@ class Expanded(Value):
     folder: str
     has_variables: bool
     """The line sets some for it."""
+    view: FileView
 
 
 Runs = Mapping[Run, Sequence[Expanded]]
@@ -96,7 +98,7 @@ def _stays(run: Run, expansions: Sequence[Expanded], *start: str) -> bool:
             return False
         target = os.path.join(each.folder, given[0].text)
         # `cd` drops `link/..` before it follows the link, and git does so after.
-        return {os.path.realpath(target), os.path.realpath(os.path.normpath(target))} == {os.path.realpath(each.folder)}
+        return set(map(each.view.realpath, (target, os.path.normpath(target)))) == {each.view.realpath(each.folder)}
 
     is_one_word = words[at].literal or re.fullmatch(r"~/[\w./-]+", words[at].text)
     return bool(is_one_word) and all(map(is_here, expansions))

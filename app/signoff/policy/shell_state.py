@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 
+from signoff.boundary.views import FileView
 from signoff.core.value import replace
 from signoff.policy.commands import (
     UNKNOWN_WORD,
@@ -95,7 +96,8 @@ class ShellState:
 
     def _can_enter(self, command: ShellCommand, targets: list[str]) -> bool:
         """It is surely there, and nothing before it in the line may have taken it away."""
-        is_usable = all(os.path.isdir(target) and os.access(target, os.X_OK) for target in targets)
+        view = self.folders.view
+        is_usable = all(view.isdir(target) and view.is_executable(target) for target in targets)
         is_plain = len(command.words) == 2 and command.name == "cd" and not _goes_back(command.words)
         goes_up = is_plain and not command.words[1].text.strip("./")
         return is_usable and is_plain and (goes_up or command.position <= self._first_removal)
@@ -104,7 +106,8 @@ class ShellState:
         if (key := (move.position, start)) not in self._entered:
             self._entered[key] = [start]  # in a loop, its own argument may ask again
             lists = self.expansions(move.words[1:], start)
-            self._entered[key] = [to for words in lists for to in entered_by(words, start, self.environment["HOME"])]
+            home, view = self.environment["HOME"], self.folders.view
+            self._entered[key] = [to for words in lists for to in entered_by(words, start, home, view)]
         return self._entered[key]
 
     def expansions(self, words: Sequence[Word], folder: str) -> Iterator[tuple[Word, ...]]:
@@ -141,8 +144,8 @@ class ShellState:
         return _joined([None if name.doubt else self.read(os.path.join(folder, name.text)) for name in names])
 
     def read(self, path: str) -> Lines:
-        self.consulted.add(os.path.realpath(path))
-        return lines_of(path)
+        self.consulted.add(self.folders.view.realpath(path))
+        return lines_of(path, self.folders.view)
 
     def exported(self) -> dict[str, Sequence[Word]]:
         """What a shell that this line starts may inherit."""
@@ -252,7 +255,7 @@ class ShellState:
         return [Word(text, literal=False) for line in lines for text in (line, *line.split())]
 
 
-def entered_by(arguments: Sequence[Word], start: str, home: str) -> list[str]:
+def entered_by(arguments: Sequence[Word], start: str, home: str, view: FileView) -> list[str]:
     """Where a `cd` leads, unless it goes back. Raises `TooManyFiles` if we cannot tell."""
     if any(word.doubt for word in arguments):
         raise TooManyFiles("it enters a computed folder")
@@ -260,7 +263,7 @@ def entered_by(arguments: Sequence[Word], start: str, home: str) -> list[str]:
         return []
     target = os.path.join(start, next((word.text for word in arguments if not word.text.startswith("-")), home))
     # Without -P, `..` goes back over a link.
-    return [os.path.normpath(target), *[os.path.realpath(target)] * (".." in target)]
+    return [os.path.normpath(target), *[view.realpath(target)] * (".." in target)]
 
 
 def _goes_back(words: Sequence[Word]) -> bool:

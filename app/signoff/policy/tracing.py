@@ -110,7 +110,7 @@ class Tracer:
         if self._calls > _MOST_CALLS:
             raise TooManyFiles(f"it may run more than {_MOST_CALLS:,} commands")
         self.commands[command] = None
-        variables = dict(context.variables)
+        variables, view = dict(context.variables), shell.folders.view
         for assignment in command.assignments:
             name, _, value = assignment.text.partition("=")
             variables[name] = [*variables.get(name, ()), assignment.holding(value)]
@@ -118,10 +118,10 @@ class Tracer:
             is_lookup = assignment.doubt or name.endswith(("PATH", "HOME", "ROOT"))
             self._files.use(ArgumentRole.LOOK if is_lookup else ArgumentRole.NAME, assignment.holding(value), [folder])
         if context.run:
-            self.runs[context.run].append(Expanded(command, folder, bool(variables or shell.inherited)))
+            self.runs[context.run].append(Expanded(command, folder, bool(variables or shell.inherited), view))
         context, arguments = replace(context, variables=variables), read_options(command)
         if command.name in ("cd", "pushd"):
-            for entered in entered_by(command.words[1:], folder, self._environment["HOME"]):
+            for entered in entered_by(command.words[1:], folder, self._environment["HOME"], view):
                 self._files.touch(Action.RUN, entered)
         elif arguments.program.style == "find":
             for words, start in feeding.find_commands(call := Call(command, arguments, folder, shell), self._files):

@@ -37,7 +37,7 @@ def fork_session(services: Services, original: Session, index: int) -> Session:
         agent_session=memory.session,
         fork_at=memory.fork_at,
         preamble=joined(memory.preamble, news),
-        mode=Mode.ASK.value if original.view.mode is Mode.AUTO else record.mode,
+        mode=Mode.ASK.value if original.view.mode is Mode.AUTO and not record.sandboxed else record.mode,
         created=now,
         updated=now,
         usage=Usage(),

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from signoff.boundary.copies import sandbox_of
 from signoff.core.events import Ending, Level
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
@@ -14,6 +15,7 @@ from signoff.session.internal.models import recent_models
 from signoff.session.missing_folder import missing_folder, remedy_for_missing
 from signoff.session.services import ATTACH_PREFIX, TOUR, Services
 from signoff.session.session import Session
+from signoff.session.view import SessionView
 from signoff.store.config import Config
 from signoff.store.records import SavedSession, SessionRecord
 
@@ -40,6 +42,22 @@ class SessionOptions(Value):
     def is_sandboxed(self, config: Config) -> bool:
         return config.sandbox.default and not self.worktree if self.sandbox is None else self.sandbox
 
+    def first_mode(self, config: Config) -> Mode:
+        """The config's `ask` and `edits` say how to guard the user's files, which a sandbox does instead."""
+        is_free = self.is_sandboxed(config) and config.mode is not Mode.PLAN
+        return self.mode or (Mode.AUTO if is_free else config.mode)
+
+
+def options_after(view: SessionView, config: Config, place: str = "") -> SessionOptions:
+    """For a new session that is opened from this one. `place` is "worktree" or "sandbox", if the user named one."""
+    record = view.record
+    stays_sandboxed = record.sandboxed and place != "worktree"
+    options = SessionOptions(view.workspace.project, record.agent, record.model, worktree=place == "worktree")
+    is_sandboxed = place == "sandbox" or stays_sandboxed or options.is_sandboxed(config)
+    # `auto` is never handed on to an unconfined session, nor the modes that guard real files to a sandbox.
+    keeps_mode = record.sandboxed or view.mode is Mode.PLAN if is_sandboxed else view.mode is not Mode.AUTO
+    return replace(options, mode=view.mode if keeps_mode else None, sandbox=is_sandboxed)
+
 
 async def default_agent(services: Services) -> str | None:
     """The config's, else the one used last, else the first one found."""
@@ -62,6 +80,10 @@ def remember_agent(services: Services, key: str) -> None:
 
 async def new_session(services: Services, options: SessionOptions) -> Session:
     """With no agent to be found it is a session of OpenCode, whose start says how to install that."""
+    if sandbox := sandbox_of(options.directory):
+        why = "It is a sandbox's copy, and whatever was planted there would run with no sandbox."
+        remedy = f"Resume its session, or start in {sandbox.project}."
+        raise SignoffError(f"No session can start in {options.directory}", why, remedy)
     agent = options.agent or await default_agent(services) or "opencode"
     services.agent(agent)
     if options.is_sandboxed(services.config):
@@ -72,7 +94,7 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
         str(options.directory),
         agent,
         model=options.model or await _default_model(services, agent),
-        mode=(options.mode or services.config.mode).value,
+        mode=options.first_mode(services.config).value,
         created=now,
         updated=now,
         sandboxed=options.is_sandboxed(services.config),
@@ -109,7 +131,7 @@ async def resume_session(services: Services, session_id: str, options: SessionOp
     except BaseException:
         claim.release()
         raise
-    was_auto = record.mode == Mode.AUTO
+    was_auto = record.mode == Mode.AUTO and not record.sandboxed
     mode = options.mode or (Mode.ASK if was_auto else Mode(record.mode))
     resumed = replace(record, mode=mode.value, model=options.model or record.model)
     if resumed != record:

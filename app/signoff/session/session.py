@@ -77,6 +77,7 @@ class Session:
         self.review = parts.undo.review
         self.totals = parts.undo.totals
         self.revert = parts.undo.revert
+        self.edit_file = parts.editing.edit
         self.plan_undo = parts.undo.plan
         self.apply_undo = parts.undo.apply
 

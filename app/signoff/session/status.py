@@ -47,6 +47,7 @@ def status_of(view: SessionView) -> Status:
         context=usage.context_tokens / limit if usage.context_tokens and limit else None,
         cost=usage.cost or None,
         jobs=len(view.agent.jobs),
+        sandboxed=view.workspace.is_sandboxed,
     )
 
 

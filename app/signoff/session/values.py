@@ -23,6 +23,11 @@ class Workspace(Value):
     """Inside the sandbox, `working` is at the path of `project`."""
 
     @property
+    def shown(self) -> Path:
+        """`working`, by the name that the agent and the user know."""
+        return self.project if self.is_sandboxed else self.working
+
+    @property
     def is_copy(self) -> bool:
         return self.working != self.project
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from signoff.core.blocked import Blocked
 from signoff.core.cards import Card, WaitingCard
 from signoff.core.events import Ending
 from signoff.core.model_selection import ModelSelection
@@ -108,6 +109,11 @@ class SessionView:
     @property
     def trust_question(self) -> TrustQuestion | None:
         return self._parts.trust.question
+
+    @property
+    def blocked_calls(self) -> tuple[Blocked, ...]:
+        """The writes and lookups that failed in the sandbox since the session was opened, the latest last."""
+        return self._parts.blocked_calls.latest
 
     @property
     def recovery(self) -> Recovery | None:

@@ -34,33 +34,43 @@ _AT_ONCE = 2.0
 
 
 async def edit_text(terminal: UserTerminal, text: str, name: str) -> str:
-    command = _editor(terminal.environment)
-    program, options = _program(command), _WAIT_OPTIONS.get(_program(command), ())
-    if options and not set(options) & set(command):
-        command.append(options[0])
     try:
         with tempfile.TemporaryDirectory(prefix="signoff-") as folder:
             file = Path(folder, name)
             file.write_bytes(text.encode(errors="surrogateescape"))
-            written, started = file.stat().st_mtime_ns, time.monotonic()
-            await _lend(terminal, command, [str(file)], f"Waiting for {program} to close the file." if options else "")
-            is_untouched = file.stat().st_mtime_ns == written and time.monotonic() - started < _AT_ONCE
-            edited = file.read_bytes().decode(errors="surrogateescape")
+            await _edit_and_wait(terminal, file, None)
+            return file.read_bytes().decode(errors="surrogateescape")
     except (OSError, UnicodeError) as error:
         raise SignoffError("The text could not be passed to the editor", str(error)) from error
-    if is_untouched and edited == text and program not in _IN_THE_TERMINAL:
+
+
+async def edit_file(terminal: UserTerminal, path: Path, line: int | None = None, *, waits: bool = False) -> None:
+    """Unless it `waits`, an editor with a window of its own is not waited for: the file stays where it is."""
+    if not waits:
+        command = _editor(terminal.environment)
+        await _lend(terminal, command, _place(_program(command), path, line))
+        return
+    try:
+        await _edit_and_wait(terminal, path, line)
+    except OSError as error:
+        raise SignoffError("The file could not be passed to the editor", str(error)) from error
+
+
+async def _edit_and_wait(terminal: UserTerminal, file: Path, line: int | None) -> None:
+    command = _editor(terminal.environment)
+    program, options = _program(command), _WAIT_OPTIONS.get(_program(command), ())
+    if options and not set(options) & set(command):
+        command.append(options[0])
+    before, started = (file.stat().st_mtime_ns, file.read_bytes()), time.monotonic()
+    note = f"Waiting for {program} to close the file." if options else ""
+    await _lend(terminal, command, _place(program, file, line), note)
+    is_untouched = (file.stat().st_mtime_ns, file.read_bytes()) == before and time.monotonic() - started < _AT_ONCE
+    if is_untouched and program not in _IN_THE_TERMINAL:
         raise SignoffError(
             f"The editor {shlex.join(command)} returned at once",
             "What you save in its window now will not arrive.",
             'Add its option for waiting, as in EDITOR="code --wait", and start signoff again.',
         )
-    return edited
-
-
-async def edit_file(terminal: UserTerminal, path: Path, line: int | None = None) -> None:
-    """An editor with a window of its own is not waited for: the file stays where it is."""
-    command = _editor(terminal.environment)
-    await _lend(terminal, command, _place(_program(command), path, line))
 
 
 def _editor(environment: Mapping[str, str]) -> list[str]:

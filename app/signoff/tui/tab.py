@@ -75,7 +75,9 @@ class Tab(Widget):
 
     def label(self, activity: Activity) -> TabLabel:
         view = self.session.view
-        return TabLabel(self.name_shown, activity, view.agent.title, view.workspace.is_copy)
+        return TabLabel(
+            self.name_shown, activity, view.agent.title, view.workspace.is_copy, view.workspace.is_sandboxed
+        )
 
     def compose(self) -> ComposeResult:
         yield self.chat

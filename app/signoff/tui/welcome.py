@@ -6,6 +6,7 @@ from rich.text import Text
 
 from signoff.core.modes import Mode
 from signoff.core.text import one_line
+from signoff.session import sandbox_offer
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
 from signoff.tui.keymap import Keymap
@@ -36,14 +37,18 @@ class Welcome:
 
 
 def _lines(session: Session, services: Services, keymap: Keymap) -> list[Text]:
-    place = one_line(services.short(session.view.workspace.working))
+    mode = session.view.mode
+    place = one_line(services.short(session.view.workspace.shown))
     if session.view.record.agent == TOUR:
         opening = [
             "A scripted tour in a temporary project: no model, account or network.",
             "Type anything and press Enter.",
         ]
+    elif session.view.workspace.is_sandboxed:
+        first = "Ask for a change. Only a new host waits for you." if mode is Mode.AUTO else _OPENINGS[mode]
+        opening = [first, "The agent works in a sandbox. Nothing of yours changes until /apply."]
     else:
-        opening = [_OPENINGS[session.view.mode]]
+        opening = [_OPENINGS[mode], *filter(None, [sandbox_offer.IN_THE_APP * (mode is Mode.AUTO)])]
     keys = [
         (f"{keymap.label('allow')}  {keymap.label('deny')}", "allow or deny a card"),
         (keymap.label("stop"), "stop the turn"),

@@ -1,4 +1,7 @@
-"""Reads any file, and writes one of our own. A read never waits on a pipe or a device; a write is atomic."""
+"""Reads any file, and writes one of our own. A read never waits on a pipe or a device; a write is atomic.
+
+In a sandbox's copy, a link leads where it does for the agent, and never to a file outside the copy.
+"""
 
 import errno
 import os
@@ -6,6 +9,10 @@ import secrets
 import stat
 from pathlib import Path
 
+from signoff.boundary.copies import sandbox_of, top_of
+from signoff.boundary.pinning import pinned, with_pinned
+from signoff.boundary.views import SandboxView
+from signoff.core.path_map import PathMap
 from signoff.core.value import Value
 
 MEGABYTE = 1_000_000
@@ -13,6 +20,9 @@ FILE_LIMIT = 10 * MEGABYTE
 """A larger file is neither compared nor saved."""
 GROWN_LIMIT = 100 * MEGABYTE
 """Up to this size a file is still saved in the turn in which it outgrew `FILE_LIMIT`, so that undo can replace it."""
+
+NOWHERE = Path(os.devnull)
+"""Stands before a path that leaves a sandbox's copy. No file can lie under it."""
 
 Stamp = tuple[int, ...]
 
@@ -65,19 +75,42 @@ def is_possible(path: Path | str) -> bool:
 
 def followed(path: Path) -> Path:
     """Where a write to `path` lands."""
-    return Path(os.path.realpath(path)) if is_possible(path) else path
+    if not is_possible(path):
+        return path
+    if (sandbox := sandbox_of(path)) is None:
+        return Path(os.path.realpath(path))
+    real = Path(SandboxView(sandbox).realpath(sandbox.project + str(path)[len(sandbox.copy) :]))
+    if real.is_relative_to(sandbox.project):
+        return os.path.realpath(sandbox.copy) / real.relative_to(sandbox.project)
+    return Path(f"{NOWHERE}{real}")
+
+
+def reached(directory: Path, name: str) -> Path:
+    """What an agent that works in `directory` means by `name`. From a sandbox, that is none of the user's files."""
+    path, top = directory / name, top_of(directory)
+    return path if top is None or path.is_relative_to(top) else Path(f"{NOWHERE}{path}")
+
+
+def shown(path: Path) -> str:
+    """Under the name that it has for the agent and the user."""
+    if NOWHERE in path.parents:
+        return str(path).removeprefix(str(NOWHERE))
+    return (sandbox_of(path) or PathMap()).to_project(str(path))
 
 
 def read(path: Path, limit: int = FILE_LIMIT) -> Content | None:
     """None if nothing is there. A link is read as a link."""
+    if str(path).startswith(f"{NOWHERE}/"):
+        raise Unreadable("outside the sandbox's copy")
     try:
-        status = path.lstat()
-        if stat.S_ISLNK(status.st_mode):
-            return Content(os.fsencode(os.readlink(path)), stat.S_IFLNK)
-        _require_plain(status, limit)  # before opening it, which alone can set a device going
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
-            _require_plain(status := os.fstat(file.fileno()), limit)
-            return Content(file.read(limit) or b"", status.st_mode)
+        with pinned(path) as name:
+            status = name.lstat()
+            if stat.S_ISLNK(status.st_mode):
+                return Content(os.fsencode(os.readlink(name)), stat.S_IFLNK)
+            _require_plain(status, limit)  # before opening it, which alone can set a device going
+            with open(os.open(name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+                _require_plain(status := os.fstat(file.fileno()), limit)
+                return Content(file.read(limit) or b"", status.st_mode)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError) as error:
@@ -123,7 +156,7 @@ def remove_empty_folders(start: Path, root: Path) -> None:
     """From `start` upwards, short of `root`."""
     while root in start.parents:
         try:
-            start.rmdir()
+            with_pinned(os.rmdir, start)
         except OSError as error:
             if error.errno != errno.ENOENT:
                 return

@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from unicodedata import normalize
 
+from signoff.boundary.copies import sandbox_of, top_of
+
 _LOOK_ALIKES = str.maketrans("\u00a0\u202f’", "  '")
 _MAY_DIFFER = re.compile(r"[^!-&(-~]")
 
@@ -16,6 +18,7 @@ _MAY_DIFFER = re.compile(r"[^!-&(-~]")
 class FileFinder:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
+        self._sandbox = sandbox_of(directory)
         self._listings: dict[str, dict[str, list[str]]] = {}
 
     def has(self, name: str) -> bool:
@@ -25,7 +28,10 @@ class FileFinder:
         return Path(self._spelled_as_on_disk(name))
 
     def _spelled_as_on_disk(self, name: str) -> str:
-        path = os.path.join(self.directory, os.path.expanduser(name) if name.startswith("~/") else name)
+        path = os.path.join(self.directory, _with_home(name))
+        if sandbox := self._sandbox:  # the user names the copy's files by the project's paths
+            path = os.path.join(sandbox.to_project(str(self.directory)), _with_home(name))
+            path = path if top_of(path) else sandbox.to_copy(path)
         if not _MAY_DIFFER.search(name) or os.path.lexists(path):
             return path
         found = "/"
@@ -45,6 +51,10 @@ class FileFinder:
                 for name in os.listdir(folder):
                     listing.setdefault(_folded(name), []).append(name)
         return self._listings[folder]
+
+
+def _with_home(name: str) -> str:
+    return os.path.expanduser(name) if name.startswith("~/") else name
 
 
 def _folded(name: str) -> str:

@@ -1,4 +1,7 @@
-"""Runs git with none of the user's variables, config or hooks. It ends when it is cancelled, and when we die."""
+"""Runs git with none of the user's variables, config or hooks. It ends when it is cancelled, and when we die.
+
+Whenever it is pointed at a sandbox's copy, it is confined.
+"""
 
 import os
 import select
@@ -11,10 +14,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from signoff.boundary.copies import top_of
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.core.value import Value, field, replace
 from signoff.processes.process_group import ProcessGroup
+from signoff.workspace.confined_git import GitStart, confined
 
 OUTPUT_LIMIT = 48 * 1024 * 1024
 _SETTINGS = {
@@ -83,14 +88,18 @@ class Git(Value):
     def process(
         self, arguments: Sequence[str], stdin: IO[bytes] | int, stderr: IO[bytes] | int
     ) -> Iterator[subprocess.Popen[bytes]]:
-        settings = (word for item in {**_SETTINGS, **self.settings}.items() for word in ("-c", "=".join(item)))
+        start = GitStart([_program()], self.directory, self.variables, self.settings)
+        places = (str(self.directory), self.variables.get("GIT_WORK_TREE", ""), self.variables.get("GIT_DIR", ""))
+        if top := next(filter(None, map(top_of, places)), None):
+            start = confined(start, top)
+        settings = (word for item in {**_SETTINGS, **start.settings}.items() for word in ("-c", "=".join(item)))
         # With no HOME, git finds no config of the user's.
-        environment = {"PATH": _search_path(), **_VARIABLES, **self.variables}
+        environment = {"PATH": _search_path(), **_VARIABLES, **start.variables}
         try:
             with self.processes.joined() as group_id:
                 process = subprocess.Popen(
-                    [_program(), *settings, *arguments],
-                    cwd=self.directory,
+                    [*start.command, *settings, *arguments],
+                    cwd=start.directory,
                     env=environment,
                     stdin=stdin,
                     stdout=subprocess.PIPE,

@@ -5,11 +5,9 @@ renames as a commit would, and nothing in the repository changes.
 """
 
 import os
-import shutil
 import stat
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from signoff.core.diffs import FileDiff
@@ -31,6 +29,7 @@ _TOO_MANY = "too many changes to show them all"
 _MAIN_BRANCHES = ("main", "master", "origin/HEAD", "origin/main", "origin/master")
 _SUBMODULE = 0o160000
 _UNTRACKED = "??"
+_LARGEST_INDEX = 500 * disk.MEGABYTE
 
 
 class _Side(Value):
@@ -132,12 +131,23 @@ def _label(state: str | None) -> str:
 
 def _with_own_index(git: Git, scratch: Path) -> Git:
     index, objects = (git.line("rev-parse", "--git-path", name) for name in ("index", "objects"))
-    with suppress(FileNotFoundError):  # nothing was ever added
-        shutil.copy2(git.directory / index, scratch / "index")
+    _copy_index(disk.followed(git.directory / index), scratch / "index")
     (scratch / "objects" / "info").mkdir(parents=True)
     (scratch / "objects" / "info" / "alternates").write_bytes(os.fsencode(git.directory / objects))
     settings = {"core.splitIndex": "false", "core.safecrlf": "false", "core.compression": "0", "core.fsync": "none"}
     return git.having(GIT_INDEX_FILE=scratch / "index", GIT_OBJECT_DIRECTORY=scratch / "objects").setting(settings)
+
+
+def _copy_index(source: Path, target: Path) -> None:
+    """With its time, by which git knows the files that may have changed in the same instant."""
+    status = disk.status_of(source)
+    try:
+        content = disk.read(source, _LARGEST_INDEX)
+    except disk.Unreadable as obstacle:
+        raise SignoffError("The changes could not be read", f"git's index is {obstacle}.") from obstacle
+    if content and status:  # or nothing was ever added
+        target.write_bytes(content.data)
+        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _add(git: Git, states: Mapping[str, str]) -> dict[str, FileDiff]:

@@ -88,17 +88,17 @@ def _name(path: str, directory: Path) -> str:
     """Relative to the project only if the path plainly lies in it."""
     whole = directory / path
     roots = () if ".." in whole.parts else (directory, disk.followed(directory))
-    return next((str(whole.relative_to(root)) for root in roots if root in whole.parents), str(whole))
+    return next((str(whole.relative_to(root)) for root in roots if root in whole.parents), disk.shown(whole))
 
 
 def _sight(path: str, directory: Path) -> Sighting:
-    target = disk.followed(directory / path)
-    return Sighting(_name(path, directory), directory / path, target, _look(target)[0])
+    target = disk.followed(reached := disk.reached(directory, path))
+    return Sighting(_name(path, directory), reached, target, _look(target)[0])
 
 
 def _inspect_file(changes: Sequence[FileChange], directory: Path) -> InspectedFile:
     last = changes[-1]
-    path, name = directory / last.path, _name(last.path, directory)
+    path, name = disk.reached(directory, last.path), _name(last.path, directory)
     target = disk.followed(path)
     look, found = _look(target)
     moved_to = next((_name(change.moved_to, directory) for change in changes if change.moved_to), None)

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from signoff.boundary.copies import sandbox_of, top_of
 from signoff.workspace import disk
 
 
@@ -16,14 +17,24 @@ def small_text(path: Path) -> str:
 
 
 def root_of(directory: Path) -> Path | None:
-    return next((folder for folder in (directory, *directory.parents) if os.path.exists(folder / ".git")), None)
+    """The search never leaves a sandbox's copy."""
+    top = top_of(directory)
+    folders = (folder for folder in (directory, *directory.parents) if top is None or folder.is_relative_to(top))
+    return next((folder for folder in folders if os.path.exists(folder / ".git")), None)
 
 
 def git_folder(root: Path) -> Path:
     """In a worktree or a submodule, `.git` is a file that points to it."""
-    return root / (small_text(root / ".git").removeprefix("gitdir:").strip() or ".git")
+    return _named(root, small_text(root / ".git").removeprefix("gitdir:").strip() or ".git")
 
 
 def shared_git_folder(root: Path) -> Path:
     own = git_folder(root)
-    return own / small_text(own / "commondir").strip()
+    return _named(own, small_text(own / "commondir").strip())
+
+
+def _named(folder: Path, name: str) -> Path:
+    """What a file in a sandbox's copy names can only be in that copy."""
+    if sandbox := sandbox_of(folder):
+        return disk.followed(disk.reached(folder, sandbox.to_copy(name)))
+    return folder / name

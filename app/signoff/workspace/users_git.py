@@ -4,8 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from signoff.boundary.copies import sandbox_of
 from signoff.core.failure import SignoffError
 from signoff.processes.process_group import ProcessGroup
+from signoff.workspace import disk
 from signoff.workspace.git import Git, nul_split
 from signoff.workspace.repository import git_folder, root_of
 
@@ -17,10 +19,18 @@ _NO_FETCH = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 def users_git(processes: ProcessGroup, directory: Path, environment: Mapping[str, str]) -> Git:
     """It runs at the top of the repository that holds `directory`, and takes paths literally."""
     if (root := root_of(directory)) is None:
-        raise SignoffError(f"{directory} is not in a git repository", "So there is no commit to compare it with.")
+        raise SignoffError(
+            f"{disk.shown(directory)} is not in a git repository", "So there is no commit to compare it with."
+        )
     git = Git(processes, root).having(GIT_DIR=git_folder(root), GIT_WORK_TREE=root, GIT_LITERAL_PATHSPECS="1")
     git = git.having(**_NO_FETCH)
+    if sandbox := sandbox_of(root):  # the copy's config is never read, so the project's stands for it
+        return git.setting(conversions_and_ignores(_in_project(processes, Path(sandbox.project)), environment))
     return without_filters(git).setting(conversions_and_ignores(git, environment))
+
+
+def _in_project(processes: ProcessGroup, project: Path) -> Git:
+    return Git(processes, Path("/")).having(GIT_DIR=git_folder(project))
 
 
 def without_filters(git: Git) -> Git:

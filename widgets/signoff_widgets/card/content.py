@@ -41,7 +41,10 @@ def card_diffs(card: Card) -> Sequence[FileDiff]:
     """Where nobody has compared the request with the disk, the agent's own description."""
     if card.diffs or isinstance(card.request, QuestionRequest):
         return card.diffs
-    return [as_described(change, change.path) for change in card.request.footprint.changes]
+    return [
+        as_described(change, change.path)
+        for change in card.sandbox.footprint_to_project(card.request.footprint).changes
+    ]
 
 
 def card_title(card: Card, styles: Styles) -> Strip:
@@ -93,7 +96,7 @@ def _is_only_edit(request: Request) -> bool:
 
 def _subject(request: PermissionRequest, card: Card, width: int, styles: Styles) -> list[Sequence[Strip]]:
     parts: list[Sequence[Strip]] = []
-    footprint = request.footprint
+    footprint = card.sandbox.footprint_to_project(request.footprint)
     edits, paths = bool(card.diffs or footprint.changes), (*footprint.reads, *footprint.paths)
     is_said = edits or footprint.commands or any(request.title in fact for fact in (*paths, *footprint.urls))
     if request.title and (request.action is Action.OTHER or not is_said):

@@ -14,9 +14,9 @@ def was_refused(use: ToolUse) -> bool:
 
 
 def is_risky(use: ToolUse) -> bool:
-    """The policy warned of it, or it ran with no request and may have done more than read the project."""
+    """The policy warned of it, or it ran with no request and no sandbox, and may have done more than read."""
     unasked = bool(use.decision and use.decision.outcome is Outcome.UNASKED)
-    return bool(use.warning) or (unasked and not (use.only_reads or use.judging))
+    return bool(use.warning) or (unasked and not (use.only_reads or use.judging or use.is_confined))
 
 
 def is_decision_news(use: ToolUse) -> bool:

@@ -32,6 +32,7 @@ from signoff.agents.opencode.database import database_path
 from signoff.agents.opencode.resuming import ResumeMarks
 from signoff.agents.port import Agent, AgentInfo, Emit
 from signoff.agents.spec import AgentSpec
+from signoff.boundary.views import FileView
 from signoff.core.events import AgentExited, Ending, Level, NoticeRaised, TurnEnded
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.models import ModelChoice, ModelList
@@ -54,7 +55,7 @@ class AcpAgent(Agent):
         self._marks: ResumeMarks | None = None
         self._ready = False
         self._closed = False
-        self._directory = Path()
+        self._directory, self._files = Path(), FileView()
         self._greeting: Json = {}
         self._session_params: Json = {}
         self._known: AgentSpec | None = None
@@ -63,7 +64,7 @@ class AcpAgent(Agent):
 
     async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
         spec = self._spec
-        self._outbox.emit, self._directory = emit, launch.directory
+        self._outbox.emit, self._directory, self._files = emit, launch.directory, launch.files
         self._explainer = Explainer(spec.title, str(launch.log), spec.login)
         launch = replace(launch, environment={**spec.trusting, **launch.environment, **spec.environment})
         version = ""
@@ -95,7 +96,7 @@ class AcpAgent(Agent):
         )
 
     def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
-        prompt = as_written(prompt, self._live.quirks, self._directory)
+        prompt = as_written(prompt, self._live.quirks, self._directory, self._files)
         if retry and self._early.replay.holds(prompt.text):
             self._emit(
                 NoticeRaised(Level.INFO, "Sent “continue”, because the restored session already has your message")
@@ -109,7 +110,8 @@ class AcpAgent(Agent):
             self._marks.clear_soon()
 
     def steer(self, prompt: Prompt) -> None:
-        self._live.steers.add(Steer(prompt.id, self._blocks(as_written(prompt, self._live.quirks, self._directory))))
+        prompt = as_written(prompt, self._live.quirks, self._directory, self._files)
+        self._live.steers.add(Steer(prompt.id, self._blocks(prompt)))
 
     def answer(self, request_id: str, answer: Answer) -> None:
         self._live.answer(request_id, answer)
@@ -267,7 +269,7 @@ class AcpAgent(Agent):
         self._known = self._known or recognise("", options.offered("mode"))
         quirks = quirks_of(self._known)
         ids = map(partial("{}-{}".format, secrets.token_hex(6)), itertools.count(1))
-        base = PathBase(str(launch.directory), launch.home, quirks.folder_arguments)
+        base = PathBase(str(launch.directory), launch.home, quirks.folder_arguments, launch.files)
         tools = ToolCalls(base, ids, self._emit, quirks)
 
         async def ask(what: str, method: str, params: Json) -> Json:

@@ -1,6 +1,5 @@
 """Makes `opencode acp` ask. It has no asking mode, so its rules are read from a short-lived server and tightened."""
 
-import os
 from collections.abc import Sequence
 
 from signoff.agents.arguments import PathBase
@@ -34,7 +33,7 @@ async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> tup
     from signoff.agents.opencode.v1_calls import V1Calls, turned_off
     from signoff.agents.opencode.v2_calls import V2Calls
 
-    server, base = Server(program, launch), PathBase(os.path.realpath(launch.directory), launch.home)
+    server, base = Server(program, launch), PathBase(launch.files.realpath(str(launch.directory)), launch.home)
     try:
         is_v1 = major_of(version := await server.version()) == 1
         config = {} if is_v1 else plugin.v2_config(launch.ask_for_subagents)

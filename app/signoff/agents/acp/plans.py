@@ -4,6 +4,7 @@ import os
 import re
 
 from signoff.agents.acp.wire import Json, shown, text
+from signoff.boundary.views import FileView
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import OUTPUT_LIMIT, Action, Footprint
 
@@ -28,20 +29,21 @@ def proposes(name: str, kind: str, arguments: Json, content: str) -> bool:
     return kind == "switch_mode" and name != "EnterPlanMode" and has_plan
 
 
-def as_request(asked: PermissionRequest, plan: str, arguments: Json, file: str) -> PermissionRequest:
+def as_request(asked: PermissionRequest, plan: str, arguments: Json, file: str, files: FileView) -> PermissionRequest:
     """`file` holds the plan, if the request does not."""
     detail = shown({key: value for key, value in arguments.items() if key not in _OWN_ARGUMENTS})
     if file:
-        plan, detail = _read(file)
+        plan, detail = _read(file, files)
     footprint = Footprint(tool=asked.footprint.tool, inert=True)
     return PermissionRequest(asked.id, Action.OTHER, TITLE, asked.tool_id, asked.subagent, footprint, detail, plan=plan)
 
 
-def _read(file: str) -> tuple[str, str]:
+def _read(file: str, files: FileView) -> tuple[str, str]:
     """The plan, and what keeps it from being shown whole."""
     try:
-        with open(os.open(file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as opened:
-            data = opened.read(OUTPUT_LIMIT + 1) or b""
+        if files.islink(file):
+            return "", f"The plan could not be read: {file} is a link"
+        data = files.read(file, OUTPUT_LIMIT + 1)
     except (OSError, ValueError) as error:
         return "", f"The plan could not be read: {error}"
     rest = f"The plan is too long to show. The rest is in {file}" if len(data) > OUTPUT_LIMIT else ""

@@ -8,16 +8,17 @@ from urllib.parse import quote
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json
 from signoff.agents.literal import literal
+from signoff.boundary.views import FileView
 from signoff.core.prompts import Attachment, Prompt
 from signoff.core.value import replace
 
 
-def as_written(prompt: Prompt, quirks: Quirks, directory: Path) -> Prompt:
+def as_written(prompt: Prompt, quirks: Quirks, directory: Path, view: FileView) -> Prompt:
     """The prompt in a form from which this agent attaches nothing by itself."""
     is_command = prompt.text.lstrip().startswith("/")
     if not (quirks.expands_mentions or (quirks.expands_arguments and is_command)):
         return prompt
-    defused = partial(literal, directory=directory, is_command=is_command)
+    defused = partial(literal, directory=directory, files=view, is_command=is_command)
     # Claude takes mentions from an attached file too, and OpenCode adds that file to a command's arguments.
     files = tuple(
         replace(file, data=defused(file.data.decode(errors="replace")).encode()) if file.mime == "text/plain" else file

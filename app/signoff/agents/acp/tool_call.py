@@ -224,7 +224,8 @@ class MergedCall(Struct):
         request = PermissionRequest(request_id, action, subject, self.id, self.subagent, footprint, detail)
         if not self._proposes_plan():
             return request
-        return plans.as_request(request, text(self.arguments, "plan") or self.content, self.arguments, self._plan_file)
+        plan = text(self.arguments, "plan") or self.content
+        return plans.as_request(request, plan, self.arguments, self._plan_file, self.base.files)
 
     @property
     def _plan_file(self) -> str:

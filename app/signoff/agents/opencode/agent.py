@@ -244,7 +244,8 @@ class OpenCodeAgent(Agent):
         name, *arguments = text.split(maxsplit=1)
         if name[1:] not in self._commands:
             return None
-        return Invocation(name[1:], literal("".join(arguments), Path(self._calls.base.directory), is_command=True))
+        base = self._calls.base
+        return Invocation(name[1:], literal("".join(arguments), Path(base.directory), base.files, is_command=True))
 
     async def _apply_choices(self) -> None:
         choice = self._calls.model

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable
 from typing import ClassVar
@@ -137,7 +136,7 @@ class Calls(ABC):
     def elsewhere(self, info: Json) -> str | None:
         """The session's directory, unless that is ours."""
         folder = str(info.get("location", info)["directory"])
-        return None if os.path.realpath(folder) == self.base.directory else folder
+        return None if self.base.files.realpath(folder) == self.base.directory else folder
 
     async def _move_home(self, session_id: str, folder: str) -> None:
         raise SignoffError(

@@ -58,7 +58,7 @@ class ServerConnection:
 
         async def start_with(config: dict[str, Any] | None) -> V1Calls:
             self._client = await server.start(config)
-            base = PathBase(os.path.realpath(launch.directory), "")
+            base = _base(launch, "")
             calls = V1Calls(self._client, base, launch.ask_for_subagents, server.child.stdin.write)
             await calls.load_profiles()
             return calls
@@ -101,14 +101,11 @@ class ServerConnection:
             await self.server.close(grace)
 
     async def _calls(self, client: Client, launch: Launch) -> Calls:
-        directory = os.path.realpath(launch.directory)
         calls: Calls
         if major_of(self.version) == 2:
-            calls = V2Calls(
-                client, PathBase(directory, launch.home), launch.ask_for_subagents, is_ours=bool(self.server)
-            )
+            calls = V2Calls(client, _base(launch, launch.home), launch.ask_for_subagents, is_ours=bool(self.server))
         else:
-            calls = V1Calls(client, PathBase(directory, ""), launch.ask_for_subagents)
+            calls = V1Calls(client, _base(launch, ""), launch.ask_for_subagents)
         await calls.load_profiles()
         return calls
 
@@ -133,6 +130,10 @@ async def _identify(client: Client) -> str:
     raise SignoffError(
         f"There is no OpenCode server at {client.url}", "Something else answers there.", "Check the URL."
     )
+
+
+def _base(launch: Launch, home: str) -> PathBase:
+    return PathBase(launch.files.realpath(str(launch.directory)), home, files=launch.files)
 
 
 def _recall(memo: Path) -> dict[str, Any] | None:

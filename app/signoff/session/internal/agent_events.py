@@ -9,6 +9,7 @@ from signoff.core.failure import Failure
 from signoff.core.transcript_writer import TranscriptWriter
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.approvals import Approvals
+from signoff.session.internal.blocked_calls import BlockedCalls
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.memory import Memory
 from signoff.session.internal.models import Models
@@ -37,6 +38,7 @@ class AgentEvents:
     _modes: Modes
     _stored: StoredSession
     _notices: Notices
+    _blocked: BlockedCalls
 
     def on_ready(self) -> None:
         usage, info = self._stored.record.usage, self._process.status.info
@@ -69,6 +71,7 @@ class AgentEvents:
                     self._runner.note_unasked(call)
                 if call.status.is_over:
                     self._checkpoints.get().tool_ended(call.id)
+                    self._blocked.note(call)
             case events.PlanUpdated(steps):
                 self._writer.update_plan(steps)
             case events.RequestOpened() | events.RequestChanged() | events.RequestExpired() | events.AllowedElsewhere():

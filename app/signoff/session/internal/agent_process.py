@@ -10,12 +10,14 @@ from signoff.agents.port import Agent, AgentInfo
 from signoff.core.events import AgentEvent, BackgroundChanged, CommandsListed, ConnectionChanged
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.models import Provider
+from signoff.core.path_map import PathMap
 from signoff.core.text import count
 from signoff.core.transcript_writer import TranscriptWriter
 from signoff.core.value import replace
 from signoff.policy.rules import Effect
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.confinement import Confinement
+from signoff.session.internal.sandbox_paths import view_of
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.trust import Trust
 from signoff.session.internal.watchers import Watchers
@@ -40,6 +42,7 @@ class AgentListener(Protocol):
 class AgentProcess:
     _services: Services
     _workspace: Workspace
+    _paths: PathMap
     _stored: StoredSession
     _writer: TranscriptWriter
     _trust: Trust
@@ -171,7 +174,7 @@ class AgentProcess:
         services = self._services
         spec = self.status.spec
         # In a thread, because the adapter's first import takes long enough to delay typing.
-        adapter = await asyncio.to_thread(services.make_agent, spec, services.environment, services.data)
+        adapter = await asyncio.to_thread(self._make_adapter)
         await self._trust.require(spec)
         starter = await self._confinement.agent_starter(spec)
         self.adapter = adapter
@@ -184,6 +187,15 @@ class AgentProcess:
         environment = services.agent_environment
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
         return await adapter.start(replace(launch, fork_at=self._stored.record.fork_at, starter=starter), emit)
+
+    def _make_adapter(self) -> Agent:
+        services = self._services
+        adapter = services.make_agent(self.status.spec, services.environment, services.data)
+        if not self._paths.copy:
+            return adapter
+        from signoff.agents.translated import TranslatedAgent
+
+        return TranslatedAgent(adapter, view_of(services, self._paths), self.status.spec.sandbox.state)
 
     def _show(self, status: AgentStatus) -> None:
         self.status = status

@@ -8,7 +8,6 @@ from pathlib import Path
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources
-from signoff.core.modes import Mode
 from signoff.core.prompts import Prompt
 from signoff.core.requests import USER, Decision, Outcome, PermissionRequest
 from signoff.core.tools import Action, Footprint
@@ -33,13 +32,14 @@ class Attacher:
 
     async def attach(self, prompt: Prompt, sources: Sources, *, takes_images: bool) -> Prompt:
         """Raises if a typed mention is denied. One that may not be the user's own stays text, with a warning."""
+        from signoff.workspace import disk
         from signoff.workspace.attachments import REMEDY, attachments_of, mentions_in
 
         wanted = []
         sensitive: list[tuple[PermissionRequest, Decision]] = []
         for mention in await asyncio.to_thread(mentions_in, prompt.text, sources, self._folder):
-            request = _reading(mention.named, mention.real)
-            verdict = await self._rules.judge(request, Mode.ASK)
+            request = _reading(str(mention.named), disk.shown(mention.real))
+            verdict = await self._rules.judge_own_read(request)
             denied = verdict.effect is Effect.DENY
             why = "; ".join(verdict.warnings)
             reason = f"an attachment. {why}" if why else "an attachment"
@@ -68,6 +68,6 @@ class Attacher:
         return replace(prompt, attachments=attachments)
 
 
-def _reading(named: Path, real: Path) -> PermissionRequest:
-    paths = tuple(dict.fromkeys((str(named), str(real))))
+def _reading(named: str, real: str) -> PermissionRequest:
+    paths = tuple(dict.fromkeys((named, real)))
     return PermissionRequest(uuid.uuid4().hex, Action.READ, paths[0], footprint=Footprint(reads=paths))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from signoff.core.cards import Card, WaitingCard
 from signoff.core.failure import SignoffError
+from signoff.core.path_map import PathMap
 from signoff.core.requests import PermissionRequest, Request, is_plan
 from signoff.core.text import under_home
 from signoff.core.transcript_writer import TranscriptWriter
@@ -37,6 +38,7 @@ class _DiskCheck:
 @dataclass(eq=False, repr=False)
 class Cards:
     _folder: Path
+    _sandbox: PathMap
     _home: Path
     _writer: TranscriptWriter
     _watchers: Watchers
@@ -57,6 +59,7 @@ class Cards:
 
     async def show(self, card: Card) -> None:
         """Adds what the disk says to `card`."""
+        card = replace(card, sandbox=self._sandbox)
         request, check = card.request, _DiskCheck(card)
         if isinstance(request, PermissionRequest):
             card = await self._inspect(request, check)
@@ -155,6 +158,8 @@ class Cards:
         self._writer.note_diffs(request, found.diffs)
         changed = (f"{path} has changed since the agent proposed this edit" for path in check.changed_files)
         warnings = tuple(dict.fromkeys((*changed, *check.by_policy.warnings, *found.warnings)))
-        directory = under_home(str(request.footprint.directory or self._folder), str(self._home))
+        directory = under_home(
+            self._sandbox.to_project(request.footprint.directory or str(self._folder)), str(self._home)
+        )
         divisible = found.divisible and not check.changed_files
         return replace(check.by_policy, diffs=found.diffs, warnings=warnings, directory=directory, divisible=divisible)

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable
 
 from signoff.core.failure import Failure
+from signoff.core.path_map import PathMap
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
 from signoff.core.tools import Action, Footprint, ToolCall
 from signoff.core.transcript_writer import call_of
@@ -19,7 +20,8 @@ _HOLDING_SECONDS = 1.0
 
 
 class DecisionLog:
-    def __init__(self, store: Store, stored: StoredSession, notices: Notices) -> None:
+    def __init__(self, store: Store, stored: StoredSession, notices: Notices, sandbox: PathMap) -> None:
+        self._sandbox = sandbox
         self._store = store
         self._stored = stored
         self._writing = Tasks(lambda failure: notices.fail(unrecorded(failure)))
@@ -34,7 +36,7 @@ class DecisionLog:
         """Returns once the decision is on disk. A later one for the same request replaces it."""
         if isinstance(request, PermissionRequest):
             action = request.action.value
-            subject = _subject(request.action, request.title, request.footprint)
+            subject = _subject(request.action, request.title, self._sandbox.footprint_to_project(request.footprint))
         else:
             action = "question"
             subject = call_of(request, "").title
@@ -72,7 +74,7 @@ class DecisionLog:
 
     def note_call(self, call: ToolCall, decision: Decision, turn_id: str | None = None) -> None:
         """Records a decision whose request is not known, or that had none."""
-        subject = _subject(call.action, call.title, call.footprint)
+        subject = _subject(call.action, call.title, self._sandbox.footprint_to_project(call.footprint))
         entry = self._entry(uuid.uuid4().hex, call.action.value, subject, decision, call.subagent, turn_id)
         self._writing.spawn(self._store.record(entry))
 

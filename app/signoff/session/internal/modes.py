@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from signoff.core.events import Level
 from signoff.core.modes import Mode
 from signoff.processes.tasks import Tasks
+from signoff.session import sandbox_offer
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.stored_session import StoredSession
@@ -53,7 +54,12 @@ class Modes:
         self._cancel_delay()
         self._apply(mode)
         if mode is not self._announced and self._stored.has_begun:
-            self._notices.notify(Level.WARNING if mode is Mode.AUTO else Level.INFO, f"Mode {mode}: {mode.meaning}")
+            is_sandboxed = self._stored.record.sandboxed
+            text = f"Mode {mode}: {mode.meaning_in(sandbox=is_sandboxed)}"
+            if mode is Mode.AUTO and not is_sandboxed:
+                self._notices.notify(Level.WARNING, text, remedy=sandbox_offer.IN_THE_APP)
+            else:
+                self._notices.notify(Level.INFO, text)
         self._announced = mode
         self._watchers.changed()
 

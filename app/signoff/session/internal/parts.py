@@ -14,9 +14,11 @@ from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.answers import Answers
 from signoff.session.internal.approvals import Approvals
 from signoff.session.internal.attaching import Attacher
+from signoff.session.internal.blocked_calls import BlockedCalls
 from signoff.session.internal.cards import Cards
 from signoff.session.internal.confinement import Confinement
 from signoff.session.internal.decision_log import DecisionLog
+from signoff.session.internal.editing import Editing
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.memory import Memory
 from signoff.session.internal.models import Models
@@ -27,6 +29,7 @@ from signoff.session.internal.queue import PromptQueue
 from signoff.session.internal.restarts import Restarts
 from signoff.session.internal.rewinder import Rewinder
 from signoff.session.internal.rulebook import Rulebook
+from signoff.session.internal.sandbox_paths import marked_paths
 from signoff.session.internal.scheduler import Scheduler
 from signoff.session.internal.steering import Steering
 from signoff.session.internal.stored_session import StoredSession
@@ -47,26 +50,30 @@ class Parts:
         record = saved.record
         timeouts = self._timeouts = services.timeouts
         workspace = self.workspace = Workspace(Path(record.project), Path(record.directory), record.sandboxed)
+        paths = marked_paths(workspace)
         watchers = self.watchers = Watchers()
         stored = self.stored = StoredSession(services.store, watchers, saved, claim, is_new=is_new)
         notices = self.notices = Notices(stored.transcript, watchers)
         tasks = self.tasks = Tasks(notices.fail)
-        writer = TranscriptWriter(stored.transcript)
+        writer = TranscriptWriter(stored.transcript, paths if workspace.is_sandboxed else None)
         machine = Turns()
         queue = self.queue = PromptQueue(saved.queue, stored.save_queue)
         preamble = self.preamble = Preamble(stored)
         checkpoints = self.checkpoints = LazyCheckpoints(workspace.working, services.data, record.id, notices)
-        log = self._log = DecisionLog(services.store, stored, notices)
-        rules = self.rules = Rulebook(services, workspace, stored)
-        cards = self.cards = Cards(workspace.working, services.home, writer, watchers, tasks, machine.is_open)
+        log = self._log = DecisionLog(services.store, stored, notices, paths)
+        rules = self.rules = Rulebook(services, workspace, paths, stored)
+        cards = self.cards = Cards(workspace.working, paths, services.home, writer, watchers, tasks, machine.is_open)
         trust = self.trust = Trust(services, workspace, stored, watchers, tasks, unattended)
         confinement = self.confinement = Confinement(services, workspace, notices, watchers)
         status = AgentStatus(services.agent(record.agent), services.log_of(record.id))
         process = self.process = AgentProcess(
-            services, workspace, stored, writer, trust, confinement, watchers, tasks, Tasks(notices.fail), status
+            *(services, workspace, paths, stored, writer, trust, confinement),
+            *(watchers, tasks, Tasks(notices.fail), status),
         )
         models = self.models = Models(process, services.store, stored, notices, watchers, tasks, timeouts.model_list)
-        unasked = self.unasked = UnaskedCalls(rules, log, writer, checkpoints, stored, notices, watchers, tasks)
+        unasked = self.unasked = UnaskedCalls(
+            rules, log, writer, checkpoints, stored, notices, watchers, tasks, unattended
+        )
         records = self.records = TurnRecords(stored, log, checkpoints, watchers, tasks)
         answers = Answers(process, log, writer, cards, checkpoints)
         runner = self.runner = TurnRunner(
@@ -82,6 +89,8 @@ class Parts:
         scheduler = self.scheduler = Scheduler(runner, queue, steering, process, attacher, stored, notices)
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
         self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices, services.environment)
+        self.editing = Editing(workspace, checkpoints)
+        blocked = self.blocked_calls = BlockedCalls(workspace.is_sandboxed, notices, watchers)
         memory = Memory(stored, preamble, notices)
         self.rewinder = Rewinder(
             checkpoints, self.undo, memory, modes, scheduler, runner, queue, process, stored, notices, tasks
@@ -91,7 +100,7 @@ class Parts:
         runner.on_idle = scheduler.advance
         process.listener = AgentEvents(
             *(process, approvals, scheduler, steering, runner, writer, checkpoints),
-            *(preamble, memory, models, modes, stored, notices),
+            *(preamble, memory, models, modes, stored, notices, blocked),
         )
 
         self._settle_what_was_open(saved.decided)

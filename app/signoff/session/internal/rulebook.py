@@ -6,8 +6,10 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from signoff.core.modes import Mode
+from signoff.core.path_map import PathMap
 from signoff.core.requests import PermissionRequest
 from signoff.policy.rules import COMMAND_LINE, Effect, Rule, parse_rule
+from signoff.session.internal.sandbox_paths import real_folders, view_of, worktree_paths
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.services import Services
 from signoff.session.values import ListedRule, Workspace
@@ -22,11 +24,12 @@ _THIS_SESSION = "this session"
 
 
 class Rulebook:
-    def __init__(self, services: Services, workspace: Workspace, stored: StoredSession) -> None:
+    def __init__(self, services: Services, workspace: Workspace, sandbox: PathMap, stored: StoredSession) -> None:
         self._services = services
         self._store = services.store
         self._project = str(workspace.project)
-        self._working = workspace.working
+        self._workspace = workspace
+        self._sandbox = sandbox
         self._stored = stored
         self._grants: list[Grant] = []
         self._unstored_uses: Counter[str] = Counter()
@@ -40,17 +43,22 @@ class Rulebook:
 
     async def judge(self, request: PermissionRequest, mode: Mode) -> "Verdict":
         rules = self._in_force
-        return await asyncio.to_thread(lambda: self._policy.judge(request, mode, rules))
+        return await asyncio.to_thread(lambda: self._policy().judge(request, mode, rules))
+
+    async def judge_own_read(self, request: PermissionRequest) -> "Verdict":
+        """For a file that we read ourselves, where no sandbox stands between it and the agent."""
+        rules = self._in_force
+        return await asyncio.to_thread(lambda: self._policy(is_confined=False).judge(request, Mode.ASK, rules))
 
     async def only_reads(self, request: PermissionRequest) -> bool:
         """Whether it only reads inside the project, and no rule holds it back."""
-        return await asyncio.to_thread(lambda: self._policy.only_reads(request, self._services.rules))
+        return await asyncio.to_thread(lambda: self._policy().only_reads(request, self._services.rules))
 
     async def grants_for(self, request: PermissionRequest) -> "Grants":
         from signoff.policy.grants import Grants
 
         rules = self._in_force
-        return await asyncio.to_thread(lambda: Grants(self._policy, request, rules))
+        return await asyncio.to_thread(lambda: Grants(self._policy(), request, rules))
 
     async def grant(self, rules: tuple[str, ...], *, for_project: bool) -> None:
         for rule in rules:
@@ -82,14 +90,20 @@ class Rulebook:
     def _in_force(self) -> list[Rule]:
         return [*self._services.rules, *map(_rule_of, self._grants)]
 
-    @property
-    def _policy(self) -> "Policy":
-        from signoff.policy.judge import Policy
+    def _policy(self, *, is_confined: bool = True) -> "Policy":
+        from signoff.policy.judge import Policy, Surroundings
         from signoff.session.internal.protection import protected_paths
 
         services = self._services
         environment = {**services.environment, **services.agent(self._stored.record.agent).environment}
-        return Policy(self._working, lambda: protected_paths(services, self._working), environment)
+        if self._sandbox.copy:
+            writable = real_folders(services, services.config.sandbox.write) if is_confined else None
+            surroundings = Surroundings(view_of(services, self._sandbox), writable=writable)
+        else:
+            surroundings = Surroundings(worktree=worktree_paths(self._workspace))
+        # In a sandbox this is the project, so no config in the copy is read to find what is protected.
+        directory = self._workspace.shown
+        return Policy(directory, lambda: protected_paths(services, directory), environment, surroundings)
 
 
 def _rule_of(grant: Grant) -> Rule:

@@ -56,7 +56,8 @@ class Trust:
         async with self._asking:
             found = await asyncio.to_thread(self._find, spec)
             if not found:
-                self._granting = self._granting or self._tasks.spawn(self._grant_once_used())
+                if not self._workspace.is_sandboxed:  # or config that is planted there, and applied, would run unasked
+                    self._granting = self._granting or self._tasks.spawn(self._grant_once_used())
                 return
             trusted = await self._services.store.trusted_among({str(self._workspace.project), *found.values()})
             untrusted = {file: folder for file, folder in found.items() if folder not in trusted}
@@ -85,8 +86,9 @@ class Trust:
         from signoff.workspace.repository import root_of
 
         project = self._workspace.project
-        working = self._workspace.working
-        checkout = root_of(working) if self._workspace.is_copy else None
+        # What a sandbox's copy holds is never offered for trust, which would count outside too.
+        working = self._workspace.shown
+        checkout = root_of(working) if working != project else None
 
         def in_project(path: Path) -> Path:
             if checkout and path.is_relative_to(checkout):

@@ -9,6 +9,7 @@ from signoff.core.tools import ToolCall
 from signoff.core.transcript_writer import TranscriptWriter, is_action
 from signoff.policy.rules import Effect
 from signoff.processes.tasks import Tasks
+from signoff.session import sandbox_offer
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.notices import Notices
@@ -27,7 +28,9 @@ class UnaskedCalls:
     _notices: Notices
     _watchers: Watchers
     _tasks: Tasks
+    _unattended: bool
     judging: int = 0
+    _has_offered_sandbox: bool = False
 
     def note(self, call: ToolCall) -> None:
         """An action is marked already. A read is marked only if a check or a rule would have held it back."""
@@ -53,10 +56,18 @@ class UnaskedCalls:
             if verdict.effect is Effect.DENY:
                 what = f"The agent did not ask, so your {verdict.by} could not stop this"
                 self._notices.notify(Level.WARNING, what, f"{call.action} {one_line(call.title[:500])}")
+            if (call.footprint.changes or call.footprint.commands) and not only_reads:
+                self._offer_sandbox()
         finally:
             self._writer.end_judging(line, risks, only_reads=only_reads)
             self.judging -= 1
             self._watchers.changed()
+
+    def _offer_sandbox(self) -> None:
+        offer = sandbox_offer.IN_A_SCRIPT if self._unattended else sandbox_offer.IN_THE_APP
+        if offer and not (self._has_offered_sandbox or self._stored.record.sandboxed):
+            self._has_offered_sandbox = True
+            self._notices.notify(Level.INFO, "This agent acts without asking, which no card can stop", remedy=offer)
 
 
 def _names_nothing(call: ToolCall) -> bool:

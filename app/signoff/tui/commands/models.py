@@ -14,6 +14,9 @@ from signoff.tui.flows import Flows
 from signoff.tui.keymap import Keymap
 from signoff_widgets.dialogs.picker import Picker, Row
 
+_IN_EVERY_MODE = "In every mode, deny rules hold, and protected paths and paths outside the project need a card."
+_IN_A_SANDBOX = "In every mode, deny rules hold, and nothing of yours changes until you apply it."
+
 
 @command("model", Group.AGENT, "Pick the model", "ctrl+l", slash="/model [ID]", synonyms=("/models",))
 async def pick_model(argument: str, session: Session, flows: Flows, keymap: Keymap, run: Run) -> bool:
@@ -58,12 +61,11 @@ def cycle_mode(session: Session, flash: Flash) -> None:
 
 @command("mode", Group.AGENT, "Set the mode: ask, edits, plan or auto", slash="/mode [MODE]")
 async def pick_mode(argument: str, session: Session, flows: Flows, flash: Flash) -> None:
-    name = argument
+    name, sandboxed = argument, session.view.workspace.is_sandboxed
     if not name:
         shown = session.view.pending_mode or session.view.mode
-        rows = [Row(mode.value, mode.value, mode.meaning, marked=mode is shown) for mode in Mode]
-        footer = "In every mode, deny rules hold, and protected paths and paths outside the project need a card."
-        row = await flows.ask(Picker("Mode", rows, footer=footer))
+        rows = [Row(mode.value, mode.value, mode.meaning_in(sandbox=sandboxed), marked=mode is shown) for mode in Mode]
+        row = await flows.ask(Picker("Mode", rows, footer=_IN_A_SANDBOX if sandboxed else _IN_EVERY_MODE))
         if not row:
             return
         name = row.key
@@ -72,7 +74,8 @@ async def pick_mode(argument: str, session: Session, flows: Flows, flash: Flash)
     mode = Mode(name)
     session.set_mode(mode)
     if not session.view.has_begun:
-        flash(f"{mode}: {mode.meaning}", Level.WARNING if mode is Mode.AUTO else Level.INFO)
+        is_unguarded = mode is Mode.AUTO and not sandboxed
+        flash(f"{mode}: {mode.meaning_in(sandbox=sandboxed)}", Level.WARNING if is_unguarded else Level.INFO)
 
 
 @command("compact", Group.AGENT, "Have the agent summarise its context", slash="/compact")

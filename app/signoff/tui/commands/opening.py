@@ -4,10 +4,9 @@ import time
 from functools import partial
 
 from signoff.core.failure import SignoffError
-from signoff.core.modes import Mode
 from signoff.core.text import ago
 from signoff.session.open_sessions import OpenSessions
-from signoff.session.opening import SessionOptions, delete_session
+from signoff.session.opening import SessionOptions, delete_session, options_after
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
 from signoff.store.records import SessionHit, SessionRecord
@@ -23,21 +22,25 @@ from signoff_widgets.dialogs.picker import Picker, Row
 
 
 @command(
-    "new", Group.SESSIONS, "Open a new session in a tab", "ctrl+x n", slash="/new [worktree]", synonyms=("/clear",)
+    "new",
+    Group.SESSIONS,
+    "Open a new session; PLACE is worktree or sandbox",
+    "ctrl+x n",
+    slash="/new [PLACE]",
+    synonyms=("/clear",),
 )
 async def new(
     argument: str, session: Session, composer: Composer, sessions: OpenSessions, tabs: Tabs, flash: Flash
 ) -> None:
-    if argument not in ("", "worktree"):
-        raise SignoffError(f"/new does not know {argument}", remedy="/new worktree gives the session its own worktree.")
-    view = session.view
-    mode = None if view.mode is Mode.AUTO else view.mode
-    options = SessionOptions(view.workspace.project, view.record.agent, view.record.model, mode, bool(argument))
+    if argument not in ("", "worktree", "sandbox"):
+        remedy = "/new worktree gives the session its own worktree, and /new sandbox confines it as well."
+        raise SignoffError(f"/new does not know {argument}", remedy=remedy)
+    options = options_after(session.view, sessions.services.config, argument)
     editor = composer.editor
     draft = editor.draft
     composer.is_opening_another = True
-    if options.worktree:
-        flash("Making a worktree…")
+    if options.worktree or options.sandbox:
+        flash("Making a worktree…" if options.worktree else "Making a sandbox…")
     try:
         opened = await tabs.open(await (sessions.tour(options) if options.agent == TOUR else sessions.new(options)))
     finally:

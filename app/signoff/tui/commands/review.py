@@ -27,7 +27,7 @@ async def diff(
     from signoff_widgets.review.screen import ReviewScreen
 
     async def edit(path: str, line: int | None) -> None:
-        await edit_file(terminal, session.view.workspace.working / path, line)
+        await session.edit_file(path, lambda file, waits: edit_file(terminal, file, line, waits=waits))
 
     scope = _SCOPES.get(argument, Scope.BRANCH)
     screen = ReviewScreen(session.review, session.revert, edit, scope, argument if scope is Scope.BRANCH else "")

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from signoff.boundary.pinning import pinned
 from signoff.workspace import disk
 from signoff.workspace.disk import Content
 
@@ -44,10 +45,20 @@ class Archive:
         with open(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as output:
             with tarfile.open(fileobj=output, mode="w") as tar:
                 for file in files:
-                    tar.add(file, self._name(file), recursive=False)
+                    self._add(tar, file)
             output.flush()
             os.fsync(output.fileno())
         disk.sync_folder(self.path.parent)
+
+    def _add(self, tar: tarfile.TarFile, file: Path) -> None:
+        """As `tar.add`, which would follow a link that takes the file's place between its look and its read."""
+        with pinned(file) as name:
+            member = tar.gettarinfo(name, self._name(file))
+            if member and member.isreg():
+                with open(os.open(name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as content:
+                    tar.addfile(member, content)
+            elif member:  # tar has no form for a socket
+                tar.addfile(member)
 
     def load(self, file: Path) -> Content:
         member = self._members[self._name(file)]

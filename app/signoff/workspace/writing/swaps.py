@@ -1,7 +1,8 @@
 """One file's part in a transaction. Each step can be repeated, and what is on disk tells how far it got.
 
 The new version waits in a draft and the old one is moved aside, both near the file. So going back takes no room on
-the disk, and returns the very same file.
+the disk, and returns the very same file. In a sandbox's copy the agent may be at work meanwhile, so each call that
+opens or changes a file there gets a pinned path.
 """
 
 import errno
@@ -13,6 +14,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from signoff.boundary.copies import top_of
+from signoff.boundary.pinning import make_folders, pinned, with_pinned
 from signoff.workspace import disk
 from signoff.workspace.disk import Content
 
@@ -34,7 +37,7 @@ def fingerprint_at(path: Path) -> str:
         return fingerprint(disk.read(path))
     if not stat.S_ISREG(status.st_mode):
         return "special"
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+    with pinned(path) as name, open(os.open(name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
         return f"{hashlib.file_digest(file, 'sha256').hexdigest()} {status.st_mode:o}"
 
 
@@ -81,16 +84,18 @@ class Swap:
         return self.stem.with_suffix(".old")
 
     def prepare(self, content: Content, *, is_masked: bool, keeps_links: bool) -> None:
-        self.stem.parent.mkdir(parents=True, exist_ok=True)
+        make_folders(self.stem.parent)
         status = disk.status_of(self.path) if self.before else None
         if content.is_link:
-            os.symlink(content.data, self.draft)
+            with pinned(self.draft) as draft:
+                os.symlink(content.data, draft)
         else:
             flags, mode = os.O_WRONLY | os.O_CREAT | os.O_EXCL, stat.S_IMODE(content.mode)
-            with open(os.open(self.draft, flags, mode if is_masked else 0o600), "wb") as file:
+            with pinned(self.draft) as draft, open(os.open(draft, flags, mode if is_masked else 0o600), "wb") as file:
                 file.write(content.data)
                 file.flush()
-                if status and stat.S_ISREG(status.st_mode):
+                # Attributes and overwrites follow links, and a sandbox's copy needs neither.
+                if status and stat.S_ISREG(status.st_mode) and not top_of(self.path):
                     is_alike = _copy_attributes(self.path, status, file.fileno())
                     self.is_in_place = keeps_links if status.st_nlink > 1 else not is_alike
                 if not is_masked:
@@ -107,18 +112,18 @@ class Swap:
             return
         if self.before and self.after:
             try:
-                os.link(self.path, self.old, follow_symlinks=False)  # so the file is never missing
+                with_pinned(os.link, self.path, self.old, follow_symlinks=False)  # so the file is never missing
             except OSError:  # not every file system has hard links
-                os.rename(self.path, self.old)
+                with_pinned(os.rename, self.path, self.old)
         elif self.before:
-            os.rename(self.path, self.old)
+            with_pinned(os.rename, self.path, self.old)
         elif _is_folder(self.path):
             if why := obstacle(self.path, frozenset()):
                 raise OSError(errno.ENOTEMPTY, why)
-            os.rename(self.path, self.old)
+            with_pinned(os.rename, self.path, self.old)
         if self.after:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            os.replace(self.draft, self.path)
+            make_folders(self.path.parent)
+            with_pinned(os.replace, self.draft, self.path)
         if self.before and fingerprint_at(self.old) != self.before:
             raise OSError(errno.EBUSY, "it changed just now")
 
@@ -138,14 +143,14 @@ class Swap:
         if not (now == self.after or is_between_renames) or obstacle(self.path, frozenset()):
             return False
         _remove_folders(self.path)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        make_folders(self.path.parent)
         if not os.path.lexists(self.old):  # as after `git clean`
-            self.draft.unlink(missing_ok=True)
+            with_pinned(Path.unlink, self.draft, missing_ok=True)
             original = saved(self.path)
             Swap(self.path, self.stem, now).prepare(original, is_masked=False, keeps_links=False)
-            os.replace(self.draft, self.path)
+            with_pinned(os.replace, self.draft, self.path)
         else:
-            os.replace(self.old, self.path)
+            with_pinned(os.replace, self.old, self.path)
         return True
 
     def clear(self) -> None:
@@ -154,15 +159,15 @@ class Swap:
             if _is_folder(leftover):
                 _remove_folders(leftover)
             elif os.path.lexists(leftover):
-                leftover.unlink()
+                with_pinned(os.unlink, leftover)
 
     def _take_back_creation(self, now: str) -> bool:
         if now not in (ABSENT, self.after):
             return False
         if now:
-            self.path.unlink()
+            with_pinned(os.unlink, self.path)
         if _is_folder(self.old) and not os.path.lexists(self.path):
-            os.rename(self.old, self.path)
+            with_pinned(os.rename, self.old, self.path)
         if not _is_behind_link(self.path):
             disk.remove_empty_folders(self.path.parent, self.stem.parent)
         return True
@@ -191,7 +196,7 @@ def _remove_folders(path: Path) -> None:
     """If `path` is a folder. Fails rather than remove a file."""
     if _is_folder(path):
         for folder, _, _ in os.walk(path, topdown=False):
-            os.rmdir(folder)
+            with_pinned(os.rmdir, Path(folder))
 
 
 def _copy_attributes(source: Path, status: os.stat_result, draft: int) -> bool:
