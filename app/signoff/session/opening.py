@@ -2,12 +2,13 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from signoff.boundary.copies import sandbox_of
 from signoff.core.events import Ending, Level
-from signoff.core.failure import SignoffError
+from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
 from signoff.core.value import Value, replace
 from signoff.processes.locks import Lock
@@ -38,6 +39,8 @@ class SessionOptions(Value):
     sandbox: bool | None = None
     from_ref: str | None = None
     """The commit that a private copy starts from, in place of the present state."""
+    on_progress: Callable[[str], None] | None = None
+    """Hears how far a private copy has got."""
 
     def is_sandboxed(self, config: Config) -> bool:
         return config.sandbox.default and not self.worktree if self.sandbox is None else self.sandbox
@@ -99,12 +102,20 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
         updated=now,
         sandboxed=options.is_sandboxed(services.config),
     )
-    if options.worktree:
-        from signoff.workspace.worktrees import create_worktree
+    claim = services.store.claim(record.id)
+    lacks: tuple[Failure, ...] = ()
+    if options.worktree or record.sandboxed:
+        from signoff.session import copies
 
-        made = await create_worktree(options.directory, services.data, record.id)
-        record = replace(record, directory=str(made.directory), origin=record.directory, branch=made.branch)
-    return _session(services, SavedSession(record, [], "", ()), services.store.claim(record.id), options, is_new=True)
+        try:
+            record, lacks = await copies.make(services, record, options.from_ref, options.on_progress)
+        except BaseException:
+            claim.release()
+            raise
+    session = _session(services, SavedSession(record, [], "", ()), claim, options, is_new=True)
+    for lack in lacks:
+        session.fail(lack, Level.WARNING)
+    return session
 
 
 async def resume_session(services: Services, session_id: str, options: SessionOptions) -> Session:

@@ -126,7 +126,7 @@ def _require_plain(status: os.stat_result, limit: int) -> None:
         raise Unreadable(f"too large ({size_text(status.st_size)}; the limit is {size_text(limit)})")
 
 
-def write(path: Path, data: bytes, mode: int | None) -> None:
+def write(path: Path, data: bytes, mode: int | None, *, is_synced: bool = False) -> None:
     """Not for the user's files: see `writing.transaction`. With no `mode`, the file gets that of any new file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".signoff-{secrets.token_hex(6)}")
@@ -134,6 +134,9 @@ def write(path: Path, data: bytes, mode: int | None) -> None:
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as file:
             file.write(data)
+            if is_synced:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(draft, path)
     except OSError:
         draft.unlink(missing_ok=True)

@@ -1,0 +1,106 @@
+"""Where a private copy lies in our data folder, and the small record that is kept of it. No git is run."""
+
+import json
+import os
+import zlib
+from pathlib import Path
+
+from msgspec import ValidationError, convert, to_builtins
+
+from signoff.core.failure import SignoffError
+from signoff.core.value import Value
+from signoff.workspace import disk
+
+_FILE = "record.json"
+
+
+class CopyRecord(Value):
+    root: str
+    """The top of the copy, from the data folder down."""
+    subfolder: str
+    """From the top of the repository down to the project."""
+    is_sandbox: bool = False
+    branch: str = ""
+    """A worktree's."""
+    start: str = ""
+    """The commit that the copy was made at."""
+    head: str = ""
+    """The commit that a worktree was at when it was removed."""
+    base: str = ""
+    """Empty until the copy is ready."""
+    latest: str = ""
+    """The last snapshot of the copy."""
+    brought: tuple[str, ...] = ()
+    """The files and folders that came by the config's `copy`."""
+    project_root: str = ""
+    """As it was when the copy was made. Only for clearing away one that no session came to own."""
+    is_adopted: bool = False
+    """The first release made it, so it holds work even while it has no base."""
+
+    @property
+    def has_unapplied(self) -> bool:
+        return self.latest != self.base
+
+
+def homes(data: Path) -> Path:
+    return data.absolute() / "copies"
+
+
+def new_root(data: Path, project_root: Path, name: str) -> Path:
+    return data.absolute() / "worktrees" / f"{project_root.name}-{zlib.crc32(os.fsencode(project_root)):08x}" / name
+
+
+def root_in(data: Path, working: Path) -> Path | None:
+    """The top of the copy that holds `working`."""
+    worktrees = disk.followed(data / "worktrees")
+    for folder in (working, *working.parents)[::-1]:
+        if folder.parent.parent.name == "worktrees" and disk.followed(folder.parent.parent) == worktrees:
+            return folder
+    return None
+
+
+def home_of(data: Path, working: Path) -> Path | None:
+    """Found by the folder and not by the session, because a fork works in the copy of its original."""
+    root = root_in(data, working)
+    return root and homes(data) / root.name
+
+
+def lock_of(home: Path) -> Path:
+    return home / "lock"
+
+
+def aside_of(home: Path) -> Path:
+    return home / "aside"
+
+
+def removed_of(home: Path) -> Path:
+    """Once the copy is removed: those of its files that no snapshot holds."""
+    return home / "removed"
+
+
+def read_record(home: Path) -> CopyRecord | None:
+    try:
+        return convert(json.loads((home / _FILE).read_bytes()), CopyRecord)
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, ValidationError) as error:
+        raise SignoffError("The record of a private copy cannot be read", f"{home / _FILE}: {error}") from error
+
+
+def write_record(home: Path, record: CopyRecord) -> None:
+    disk.write(home / _FILE, json.dumps(to_builtins(record)).encode(), None, is_synced=True)
+
+
+def record_of(data: Path, working: Path) -> CopyRecord | None:
+    """For a list of sessions, where a damaged record is none: whatever uses the copy reports that."""
+    try:
+        home = home_of(data, working)
+        return read_record(home) if home else None
+    except SignoffError:
+        return None
+
+
+def has_unapplied(data: Path, working: Path) -> bool:
+    """As of the last snapshot, which is taken after each turn and as the session closes."""
+    record = record_of(data, working)
+    return record is not None and record.has_unapplied

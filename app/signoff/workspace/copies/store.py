@@ -1,0 +1,178 @@
+"""A private copy's store: a git folder in our data, which no agent can reach. All snapshots and merges run there."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.value import replace
+from signoff.processes.locks import holder_of, try_lock
+from signoff.processes.process_group import ProcessGroup
+from signoff.workspace import disk
+from signoff.workspace.copies import adopting
+from signoff.workspace.copies.left_out import LeftOut, left_out
+from signoff.workspace.copies.record import (
+    CopyRecord,
+    home_of,
+    lock_of,
+    read_record,
+    removed_of,
+    root_in,
+    write_record,
+)
+from signoff.workspace.copies.snapshots import Snapshots
+from signoff.workspace.copies.users_repository import SECONDS, outer_rules
+from signoff.workspace.git import Git
+
+LOCK_SECONDS = 120
+# Overrides every `.gitattributes`, so that bytes are kept exactly, and compared and merged by what they are.
+_ATTRIBUTES = b"* -text -crlf -eol -filter -ident -working-tree-encoding !diff !merge !conflict-marker-size\n"
+_SETTINGS = {
+    "core.protectNTFS": "false",
+    "core.protectHFS": "false",
+    "core.compression": "1",
+    "core.logAllRefUpdates": "false",
+}
+
+
+class CopyStore:
+    """Blocking, and for one thread. Every tree is named by its id."""
+
+    def __init__(
+        self, processes: ProcessGroup, data: Path, project_root: Path, copy_root: Path, environment: Mapping[str, str]
+    ) -> None:
+        home = home_of(data, copy_root)
+        assert home
+        self.data = data
+        self.environment = environment
+        self.home = home
+        """This copy's folder in our data. It outlives the copy's files."""
+        self.project_root = project_root
+        self.copy_root = copy_root
+        swapped = str(project_root).swapcase()
+        settings = {**_SETTINGS, "core.ignoreCase": str(swapped != str(project_root) and os.path.exists(swapped))}
+        self.git = Git(processes, home / "git", {"GIT_DIR": str(home / "git")}, settings, SECONDS)
+        """It has no work tree."""
+        self._is_held = False
+
+    @classmethod
+    def open(
+        cls,
+        processes: ProcessGroup,
+        data: Path,
+        session_id: str,
+        project: Path,
+        working: Path,
+        environment: Mapping[str, str],
+    ) -> "CopyStore":
+        """A worktree of the first release gets its store now."""
+        if (copy_root := root_in(data, working)) is None:
+            raise SignoffError(f"The session {session_id} has no private copy", f"It works in {working}.")
+        depth = len(working.relative_to(copy_root).parts)
+        store = cls(
+            processes, data, (project, *project.parents)[min(depth, len(project.parents))], copy_root, environment
+        )
+        if not (record := read_record(store.home)) or not record.base:
+            with store.held():
+                store._adopt(working)
+        return store
+
+    @contextmanager
+    def held(self, seconds: float = LOCK_SECONDS) -> Iterator[None]:
+        """One user at a time, across processes. It can be nested. Trouble with the disk leaves it as a failure."""
+        if self._is_held:
+            yield
+            return
+        deadline = time.monotonic() + seconds
+        while (lock := try_lock(lock_of(self.home))) is None:
+            if self.git.processes.is_cancelled or time.monotonic() >= deadline:
+                why = f"It is in use by {holder_of(lock_of(self.home))}."
+                raise SignoffError("The private copy is busy", why, "Try again when that is done.", FailureKind.TIMEOUT)
+            time.sleep(0.02)
+        self._is_held = True
+        try:
+            yield
+        except OSError as error:
+            remedy = f"Check that {self.data} can be written, and that its disk has room."
+            raise SignoffError("The private copy could not be used", str(error), remedy) from error
+        finally:
+            self._is_held = False
+            lock.release()
+
+    @property
+    def record(self) -> CopyRecord:
+        if record := read_record(self.home):
+            return record
+        raise SignoffError("The private copy is gone", f"{self.home} was deleted.")
+
+    @property
+    def is_removed(self) -> bool:
+        return not self.copy_root.is_dir()
+
+    def base(self) -> str:
+        return self.record.base
+
+    def set_base(self, tree: str) -> None:
+        with self.held():
+            write_record(self.home, replace(self.record, base=tree))
+
+    def snapshot_copy(self) -> str:
+        """Once the copy is removed, the snapshot that was kept."""
+        with self.held():
+            record = self.record
+            if self.is_removed:
+                return record.latest
+            tree = self.of_copy().take(record.base)
+            if tree != record.latest:
+                write_record(self.home, replace(record, latest=tree))
+            return tree
+
+    def snapshot_project(self) -> str:
+        with self.held():
+            return self.of_project().take(self.base())
+
+    def left_out(self) -> list[LeftOut]:
+        """What the copy has and its last snapshot does not, but for caches and the files that came by `copy`."""
+        with self.held():
+            root = removed_of(self.home) if self.is_removed else self.copy_root
+            return left_out(root, self.of_copy().notes(), self.record.brought)
+
+    def keep(self, name: str, tree: str) -> None:
+        """Gives the tree a ref. Nothing in the store is ever pruned, but a ref says what it is."""
+        with self.held():
+            disk.write(self.git.directory / "refs" / "kept" / name, f"{tree}\n".encode(), None)
+
+    def create(self, record: CopyRecord) -> None:
+        folder = self.git.directory
+        for name in ("objects/pack", "refs"):
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        disk.write(folder / "info" / "attributes", _ATTRIBUTES, None)
+        disk.write(folder / "HEAD", b"ref: refs/heads/main\n", None)
+        write_record(self.home, record)
+
+    def of_project(self) -> Snapshots:
+        data = disk.followed(self.data)
+        ours = [str(data.relative_to(self.project_root))] if data.is_relative_to(self.project_root) else []
+        return Snapshots(self.git, "project", self.project_root, self._outer_rules, ours, is_trusted=True)
+
+    def of_copy(self, name: str = "copy", root: Path | None = None) -> Snapshots:
+        record = self.record
+        root = root or self.copy_root
+        return Snapshots(self.git, name, root, self._outer_rules, record.brought, is_trusted=not record.is_sandbox)
+
+    @cached_property
+    def _outer_rules(self) -> str:
+        return outer_rules(self.git.processes, self.project_root, self.environment)
+
+    def _adopt(self, working: Path) -> None:
+        if (record := read_record(self.home)) and record.base:
+            return
+        branch, start = adopting.starting_point(self.git, self.project_root, self.copy_root, self.environment)
+        place, subfolder = "/".join(self.copy_root.parts[-3:]), str(working.relative_to(self.copy_root))
+        record = CopyRecord(place, subfolder, branch=branch, start=start, is_adopted=True)
+        self.create(record)
+        base = adopting.tree_as_checked_out(self.git, self.copy_root, start, self.environment)
+        write_record(self.home, replace(record, base=base, latest=self.of_copy().take(base)))
