@@ -37,6 +37,7 @@ SLOW = (
     "terminal/test_properties.py",
     "terminal/test_shell.py",
     "tui/test_drawn.py",
+    "workspace/copies/test_making.py",
     "tui/test_fewer_cards.py",
     "tui/test_mentions.py",
     "tui/test_rewind.py",

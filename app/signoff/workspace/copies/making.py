@@ -58,7 +58,7 @@ def make_copy(
         root.mkdir()
         if users and branch:
             worktree.add(users, root, branch, commit)
-        repositories = users and Repositories(users, store.home, root, environment, is_worktree=bool(branch))
+        repositories = Repositories(users, store.home, root, environment, is_worktree=bool(branch)) if users else None
         lacks = repositories.lacks if repositories else []
         if repositories and wanted.from_ref:
             on_progress(f"Checking out {wanted.from_ref}")

@@ -52,8 +52,8 @@ class Repositories:
             "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", "--force-write-index", accept=(0, 1)
         )
         self._finish(name, git)
-        for path, _ in self._submodules(name, git):
-            self.attach_nested(path)
+        for submodule, _ in self._submodules(name, git):
+            self.attach_nested(submodule)
 
     def attach_nested(self, name: str) -> None:
         folder = self._root / name

@@ -131,7 +131,7 @@ class Walk:
 
     def _set_ignored_apart(self, fresh: Folders, earlier: Folders) -> None:
         """`earlier` has those of the folders whose rules are as they were, so that only new names need asking."""
-        asked, ignored = [], set(self._held_out)
+        asked, ignored = list[str](), set(self._held_out)
         for path, folder in fresh.items():
             old = earlier.get(path, Folder())
             if (folder.files, folder.folders) == (old.files, old.folders):
