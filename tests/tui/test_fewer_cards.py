@@ -55,7 +55,7 @@ async def test_an_edited_rule_is_saved_only_while_it_covers_the_request(user, ag
     await user.sees("Allow")
     await user.press(TAB)
     await user.press("a")
-    await user.sees("run(uv run pytest *)")
+    await user.sees("this command with any arguments")
     await user.press(DOWN + "e")
     await user.sees("✓ Covers this request")
     await user.press(BACKSPACE + "'yes" + ENTER)
