@@ -1,7 +1,5 @@
 """Undo and partial allows on real agents, judged by the files on disk and by what the model received."""
 
-import os
-
 import pytest
 
 from signoff.core.transcript import TurnSummary
@@ -10,10 +8,9 @@ from tests.real_agents.registry import RIGS, each
 from tests.session.harness import blocks, decisions
 from tests.workspace.project import numbered
 
-AGENTS = RIGS if os.environ.get("SIGNOFF_ALL_AGENTS") == "1" else ("opencode2", "opencode1", "codex")
 pytestmark = [
     pytest.mark.asyncio(loop_scope="module"),
-    pytest.mark.parametrize("conversation", each(AGENTS), indirect=True),
+    pytest.mark.parametrize("conversation", each(["opencode2", "codex"], with_all=RIGS), indirect=True),
 ]
 
 

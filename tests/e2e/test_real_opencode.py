@@ -8,7 +8,7 @@ from tests.fakes.scripted_model import ScriptedModel, Step
 from tests.real_agents.registry import RIGS, each
 
 
-@pytest.mark.parametrize("name", each(["opencode2", "opencode1"]))
+@pytest.mark.parametrize("name", each(["opencode2"], with_all=["opencode1"]))
 async def test_the_main_job_c1_from_the_keyboard_and_a_clean_exit(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

@@ -7,9 +7,9 @@ import re
 from signoff.agents.adapters import make_agent
 from signoff.agents.catalogue import CATALOGUE, custom_spec
 from tests.fakes.scripted_model import Step, tool
-from tests.real_agents.install import NEWER_NODE, PINS
+from tests.real_agents.install import NEWER_NODE
 from tests.real_agents.opencode_rigs import OpenCode1, OpenCode2
-from tests.real_agents.rig import Rig
+from tests.real_agents.rig import WITH_ALL, Rig
 
 
 class AcpRig(Rig):
@@ -195,9 +195,7 @@ class Vibe(AcpRig):
 
 def chosen_rigs():
     """Those of `make test`, or with SIGNOFF_ALL_AGENTS=1 all of them."""
-    everything = os.environ.get("SIGNOFF_ALL_AGENTS") == "1"
-    rigs = (OpenCode2Acp, OpenCode1Acp, Codex, Claude, Gemini, Vibe)
-    return [rig for rig in rigs if everything or PINS[rig.pin].by_default]
+    return (OpenCode2Acp, OpenCode1Acp, Codex, Claude, Gemini, Vibe) if WITH_ALL else (OpenCode2Acp, Codex)
 
 
 def _marked(sign, text):

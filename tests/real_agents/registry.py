@@ -4,10 +4,16 @@ import pytest
 
 from tests.real_agents.acp_rigs import chosen_rigs
 from tests.real_agents.opencode_rigs import OpenCode1, OpenCode2
+from tests.real_agents.rig import WITH_ALL
 
 RIGS = {rig.name: rig for rig in (OpenCode2, OpenCode1, *chosen_rigs())}
 
 
-def each(names=RIGS):
-    """Parameters for a test or fixture. One agent's tests go to one worker, so that they can share its process."""
-    return [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names]
+def each(names=RIGS, *, with_all=()):
+    """Parameters for a test or fixture. One agent's tests go to one worker, so that they can share its process.
+
+    A rig that this run lacks is left out. So is one in `with_all`, except under `make test-agents`: OpenCode 1 takes
+    6 s to start, which `make test` spends only where the version matters most.
+    """
+    names = dict.fromkeys([*names, *(with_all if WITH_ALL else ())])
+    return [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names if name in RIGS]

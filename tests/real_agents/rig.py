@@ -10,6 +10,9 @@ from signoff.agents.launch import Launch
 from tests.processes.running import processes_with_home
 from tests.real_agents.install import program_of
 
+WITH_ALL = os.environ.get("SIGNOFF_ALL_AGENTS") == "1"
+"""As under `make test-agents`."""
+
 
 class Rig:
     """One subclass for each agent. Tests use only what is declared here, so they suit them all."""

@@ -10,7 +10,7 @@ from tests.real_agents.registry import RIGS, each
 from tests.real_agents.talk import talking
 
 
-@pytest.mark.parametrize("name", each(list(RIGS)))
+@pytest.mark.parametrize("name", each(["opencode2", "codex"], with_all=RIGS))
 async def test_the_model_gets_just_those_lines_and_is_told_which(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

@@ -16,7 +16,7 @@ def total(talk):
     return talk.session.view.record.usage.cost
 
 
-@pytest.mark.parametrize("name", each(["opencode2", "opencode1"]))
+@pytest.mark.parametrize("name", each(["opencode2"], with_all=["opencode1"]))
 async def test_each_call_of_the_agent_and_its_subagents_counts_once_across_a_resume(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

@@ -5,14 +5,13 @@ import shutil
 import pytest
 
 from signoff.core.transcript import UserMessage
-from tests.contract.test_undo import AGENTS
 from tests.fakes.scripted_model import ScriptedModel, Step
 from tests.real_agents.registry import RIGS, each
 from tests.real_agents.talk import talking
 from tests.session.harness import decisions, notices
 
 
-@pytest.mark.parametrize("name", each(AGENTS))
+@pytest.mark.parametrize("name", each(["opencode2", "codex"], with_all=RIGS))
 async def test_a_session_goes_on_in_its_renamed_project_and_outlives_its_data_folder(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

@@ -39,7 +39,7 @@ async def test_a_tilde_never_reaches_the_home_folder_without_a_card(name, tmp_pa
             ]
 
 
-@pytest.mark.parametrize("name", each([name for name in RIGS if name == "claude"]))
+@pytest.mark.parametrize("name", each(["claude"]))
 async def test_claude_is_made_to_ask_about_what_a_rule_denies(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

@@ -19,7 +19,7 @@ def own_modes(talk):
     return {options.current("mode"), options.current("collaboration")} - {None}
 
 
-@pytest.mark.parametrize("name", each([name for name in ASKING if name in RIGS]))
+@pytest.mark.parametrize("name", each(ASKING))
 async def test_a_plan_is_kept_stopped_and_then_carried_out_in_ask_and_in_edits(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

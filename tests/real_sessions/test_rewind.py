@@ -1,6 +1,5 @@
 """Going back on real agents, judged by the files on disk and by what the model receives."""
 
-import os
 import re
 
 import pytest
@@ -17,7 +16,6 @@ from tests.session.harness import blocks, notices
 
 FORKING = ("opencode2", "opencode1", "claude", "codex")
 # Each rewind starts a process, so `make test` has time for only one test on each of its agents.
-WITH_ALL = os.environ.get("SIGNOFF_ALL_AGENTS") == "1"
 
 
 async def say(talk, word, *steps):
@@ -48,7 +46,7 @@ def was_handed_over(talk):
     return "<conversation>" in talk.model.requests[-1].conversation
 
 
-@pytest.mark.parametrize("name", each((*FORKING, "gemini", "vibe") if WITH_ALL else ("opencode2", "codex")))
+@pytest.mark.parametrize("name", each(["opencode2", "codex"], with_all=[*FORKING, "gemini", "vibe"]))
 async def test_the_model_forgets_abandoned_turns_and_has_them_again_when_the_rewind_is_taken_back(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)
@@ -85,7 +83,7 @@ async def test_the_model_forgets_abandoned_turns_and_has_them_again_when_the_rew
             assert was_handed_over(talk) == (name not in FORKING), notices(talk)
 
 
-@pytest.mark.parametrize("name", each(FORKING if WITH_ALL else ("opencode1",)))
+@pytest.mark.parametrize("name", each(["opencode1"], with_all=FORKING))
 async def test_a_fork_from_before_a_compaction_has_the_turns_whole_and_leaves_the_original_alone(name, tmp_path):
     with ScriptedModel() as model:
         async with talking(RIGS[name](tmp_path, model)) as talk:
@@ -110,7 +108,7 @@ async def test_a_fork_from_before_a_compaction_has_the_turns_whole_and_leaves_th
             assert was_compacted(talk)
 
 
-@pytest.mark.parametrize("name", each(("opencode2", "claude", "codex") if WITH_ALL else ("opencode2",)))
+@pytest.mark.parametrize("name", each(["opencode2"], with_all=["claude", "codex"]))
 async def test_turns_that_were_stopped_or_steered_are_kept_or_forgotten_whole(name, tmp_path):
     async def held(word):
         await talk.send(Step(f"reply-{word}", gate=(gate := Gate())), Step("reply-late"), text=f"prompt-{word}")

@@ -39,7 +39,7 @@ async def test_a_bug_fix_is_followed_with_no_key_pressed(tmp_path, model):
     assert all(f"✓ search {found} matches · allowed by mode auto" in unfolded for found in ("*.py 6", "Decimal 0"))
 
 
-@pytest.mark.parametrize("name", each(name for name in ("claude", "codex") if name in RIGS))
+@pytest.mark.parametrize("name", each(["claude", "codex"]))
 async def test_looking_around_unasked_is_one_quiet_line(name, tmp_path, model):
     rig = prepared(name, tmp_path, model)
     run = rig.shell if name == "claude" else lambda command: tool("exec_command", {"cmd": command})

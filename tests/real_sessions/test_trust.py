@@ -18,10 +18,6 @@ from tests.session.test_trust import put
 INSTRUCTIONS = {"gemini": "GEMINI.md", "vibe": "AGENTS.md"}
 
 
-def among(*names):
-    return each([name for name in names if name in RIGS])
-
-
 def config_that_creates(marker, agent):
     """The name and text of a file."""
     hook = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {marker}"}]}]}}
@@ -38,7 +34,7 @@ def config_that_creates(marker, agent):
     }[agent]
 
 
-@pytest.mark.parametrize("name", among("opencode2", "opencode1-acp", "claude", "codex", "gemini", "vibe"))
+@pytest.mark.parametrize("name", each(["opencode2", "opencode1", "opencode1-acp", "claude", "codex", "gemini", "vibe"]))
 def test_a_projects_config_runs_only_once_the_folder_is_trusted(name, tmp_path):
     with ScriptedModel() as model:
         rig, marker = RIGS[name](tmp_path, model), tmp_path / "ran"
@@ -59,7 +55,7 @@ def test_a_projects_config_runs_only_once_the_folder_is_trusted(name, tmp_path):
         assert name not in INSTRUCTIONS or "quinces" in json.dumps(model.requests[-1].body)
 
 
-@pytest.mark.parametrize("name", among(*INSTRUCTIONS))
+@pytest.mark.parametrize("name", each(INSTRUCTIONS))
 async def test_instructions_reach_the_model_with_no_question_and_no_lasting_trust_in_the_agent(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

@@ -19,7 +19,7 @@ QUESTION = {"question": "Which?", "header": "Pick", "options": [{"label": n, "de
 
 def on(*names):
     """Those that `make test` leaves out are not collected without SIGNOFF_ALL_AGENTS=1."""
-    return pytest.mark.parametrize("name", each(name for name in names if name in RIGS))
+    return pytest.mark.parametrize("name", each(names))
 
 
 @asynccontextmanager

@@ -30,6 +30,10 @@ PLUGINS = {
 }
 
 
+v1_only_with_all = pytest.mark.parametrize("rig", each(["opencode2"], with_all=["opencode1"]), indirect=True)
+
+
+@v1_only_with_all
 async def test_simultaneous_first_starts_give_a_guarded_process_for_each_directory_where_its_hooks_run(rig):
     (plugins := rig.home / ".config/opencode/plugins").mkdir(parents=True)
     (plugins / "hook.js").write_text(PLUGINS[rig.name])
@@ -55,6 +59,7 @@ async def test_simultaneous_first_starts_give_a_guarded_process_for_each_directo
     assert rig.processes() == []
 
 
+@v1_only_with_all
 async def test_a_key_connects_a_provider_whose_models_can_then_be_used(rig):
     # A provider of OpenCode's catalogue, which it lists only once it has a key.
     config = {"provider": {"deepseek": {"options": {"baseURL": f"{rig.model.url}/v1"}}}}
