@@ -16,7 +16,7 @@ _RUN_BY_THE_USER = (".ssh", ".gnupg", ".config", ".local/bin", ".local/lib", ".l
 
 
 class Layout(Value):
-    """Every path is absolute. `home`, `read` and `write` may pass through links, and the others do not."""
+    """Every path is absolute. `project`, `state` and `config` pass through no link."""
 
     project: Path
     """The top of the user's repository. Inside, the copy is at this path."""
@@ -42,9 +42,13 @@ class Layout(Value):
         return _real(self.home)
 
     @property
+    def real_data(self) -> Path:
+        return _real(self.data)
+
+    @property
     def changeable(self) -> tuple[Path, ...]:
         """The real folders in which what a sandbox wrote can lie: at once, or after an apply."""
-        return (self.project, self.copy, self.state, *map(_real, self.write))
+        return (self.project, _real(self.copy), self.state, *map(_real, self.write))
 
     def check(self) -> None:
         """Refuses what would undo the boundary."""
@@ -63,7 +67,7 @@ class Layout(Value):
             return "That is, or holds, your whole home folder."
         if _overlap(real, _OF_THE_RUNNING_SYSTEM) or any(is_within(folder, real) for folder in SHARED_FOLDERS[:3]):
             return "Sockets and secrets of the running system lie there, through which a command could get out."
-        if folder := _overlap(real, (self.data, self.config)):
+        if folder := _overlap(real, (self.real_data, self.config)):
             return f"It overlaps {folder}, which is signoff's own."
         if is_within(real, self.project):
             return "It is a part of the project. To bring an ignored file along, list it in `copy` under [projects]."

@@ -58,7 +58,7 @@ class Builder(Value):
     def _build(self, order: Order, scratch: Scratch) -> Tree:
         layout, needs = self.layout, order.needs or Needs()
         layout.check()
-        mounts = Mounts(layout.changeable, (layout.real_home, layout.data, layout.config, *SHARED_FOLDERS))
+        mounts = Mounts(layout.changeable, (layout.real_home, layout.real_data, layout.config, *SHARED_FOLDERS))
         toolchains = Toolchains(mounts, layout.real_home)
         system.show_system(mounts)
         self._add_programs(order, mounts, toolchains)
@@ -94,6 +94,7 @@ class Builder(Value):
     def _add_folders(self, order: Order, mounts: Mounts, toolchains: Toolchains) -> None:
         layout = self.layout
         mounts.add(Kind.LASTING, layout.project, order.root)
+        mounts.add_links(Mounts().trusted_route(layout.data))  # the copy's git names its objects by this path
         for target, source in layout.objects.items():
             mounts.add(Kind.READ_ONLY, target, source)
         for folder in layout.read:
@@ -101,7 +102,7 @@ class Builder(Value):
         for folder in layout.write:
             mounts.add_links(Mounts().trusted_route(folder))
             mounts.add(Kind.LASTING, real := Path(os.path.realpath(folder)), real)
-        for private in (layout.data, layout.config):
+        for private in (layout.real_data, layout.config):
             mounts.hide(private)
 
     def _is_in_the_way(self, mount: Mount, home: Home) -> bool:

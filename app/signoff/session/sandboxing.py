@@ -1,7 +1,5 @@
 """Describes a session's sandbox, from the config and the project, and refuses one that cannot work."""
 
-import asyncio
-import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -18,6 +16,8 @@ from signoff.sandbox.sandbox import Sandbox
 from signoff.session.services import Services
 from signoff.session.values import Workspace
 from signoff.store.paths import config_path
+from signoff.workspace.copies.own_git import history_mounts
+from signoff.workspace.copies.record import home_of, root_in, sandbox_of
 from signoff.workspace.git import Git, nul_joined, nul_split
 from signoff.workspace.repository import root_of
 from signoff.workspace.users_git import users_git
@@ -29,7 +29,7 @@ _GIT_SETTINGS = r"^((user|author|committer)\.(name|email)|init\.defaultbranch|co
 
 async def require_sandbox(services: Services, project: Path | None) -> Bubblewrap:
     """Before a sandboxed session is made or resumed. With no `project`, only the system and the config are checked."""
-    return await asyncio.to_thread(_checked, _layout(services, project or services.data, services.data))
+    return await in_thread(lambda processes: _checked(_layout_before_the_copy(processes, services, project)))
 
 
 def require_own_process(spec: AgentSpec) -> None:
@@ -41,10 +41,10 @@ def require_own_process(spec: AgentSpec) -> None:
 
 async def open_sandbox(services: Services, workspace: Workspace, on_failure: Callable[[Failure], None]) -> Sandbox:
     def gather(processes: ProcessGroup) -> tuple[Layout, Bubblewrap, Mapping[str, str], Dependencies]:
-        layout = _layout(services, workspace.project, _top_of_copy(workspace))
+        layout = _layout_of(services, workspace)
         bubblewrap = _checked(layout)
         try:
-            dependencies = Dependencies(layout, partial(_ignored, processes, layout))
+            dependencies = Dependencies(layout, partial(_ignored, processes, layout.project, layout.environment))
         except OSError as error:
             raise explain_set_up(str(error)) from error
         return layout, bubblewrap, _git_settings(processes, layout), dependencies
@@ -54,31 +54,42 @@ async def open_sandbox(services: Services, workspace: Workspace, on_failure: Cal
 
 def _checked(layout: Layout) -> Bubblewrap:
     layout.check()
-    return probe(layout.environment, (*layout.changeable, layout.data))
+    return probe(layout.environment, (*layout.changeable, layout.real_data))
 
 
-def _top_of_copy(workspace: Workspace) -> Path:
-    """Counted from the project, since the sandbox can put a `.git` anywhere in the copy."""
-    project = _real(workspace.project)
-    depth = len(project.relative_to(root_of(project) or project).parts)
-    top = workspace.working.parents[depth - 1] if depth else workspace.working
-    if not workspace.is_copy or not top.is_dir():
+def _layout_before_the_copy(processes: ProcessGroup, services: Services, project: Path | None) -> Layout:
+    """Our data folder stands for what does not exist yet."""
+    data = _real(services.data)
+    root = (root_of(_real(project)) or _real(project)) if project else data
+    if project and root != _real(project) and _real(services.home).is_relative_to(root):
+        # A repository of dotfiles may ignore the project, which is then copied by itself.
+        is_ignored = _ignored(processes, root, services.environment, [str(_real(project).relative_to(root))])
+        root = _real(project) if is_ignored else root
+    return _layout(services, root, data, data, {})
+
+
+def _layout_of(services: Services, workspace: Workspace) -> Layout:
+    copy, home = root_in(services.data, workspace.working), home_of(services.data, workspace.working)
+    if not (copy and home and copy.is_dir()):
         raise SignoffError("Nothing was started", "This sandboxed session has no copy to work in.", "Start a new one.")
-    return top
+    # The top is counted, not looked for: the sandbox can put a `.git` anywhere in the copy.
+    project = _real(workspace.project)
+    root = (project, *project.parents)[min(len(workspace.working.relative_to(copy).parts), len(project.parents))]
+    objects = {_real(mount.target.parent) / mount.target.name: mount.source for mount in history_mounts(home)}
+    return _layout(services, root, copy, _real(sandbox_of(home)), objects)
 
 
-def _layout(services: Services, project: Path, copy: Path) -> Layout:
+def _layout(services: Services, root: Path, copy: Path, state: Path, objects: Mapping[Path, Path]) -> Layout:
     config, home, environment = services.config.sandbox, services.home, services.environment
-    root, data = root_of(_real(project)) or _real(project), _real(services.data)
     return Layout(
         project=root,
         copy=copy,
-        state=data / "sandbox" / hashlib.sha256(os.fsencode(copy)).hexdigest()[:16],
-        data=data,
+        state=state,
+        data=services.data.absolute(),
         config=_real(config_path(environment).parent),
         home=home,
         environment=environment,
-        objects={},
+        objects=objects,
         read=tuple(home / _below_home(path) for path in config.read),
         write=tuple(home / _below_home(path) for path in config.write),
         variables=config.variables,
@@ -102,16 +113,18 @@ def _git_settings(processes: ProcessGroup, layout: Layout) -> dict[str, str]:
     return {key: value for key, _, value in (entry.partition("\n") for entry in entries)}
 
 
-def _ignored(processes: ProcessGroup, layout: Layout, folders: Sequence[str]) -> list[str]:
+def _ignored(processes: ProcessGroup, top: Path, environment: Mapping[str, str], folders: Sequence[str]) -> list[str]:
     """Each is asked of its own repository, by a file in it: a virtual environment may ignore only its content."""
     asked: dict[Path, dict[str, str]] = {}
-    for folder in folders:
-        path = layout.project / folder
-        root = root_of(path.parent) or layout.project
-        asked.setdefault(root, {})[f"./{path.relative_to(root)}{'' if path.is_symlink() else '/file'}"] = folder
     found = []
+    for folder in folders:
+        path = top / folder
+        if (root := root_of(path.parent)) is None:
+            found.append(folder)  # with no repository, whatever the copy lacks was left out on purpose
+            continue
+        asked.setdefault(root, {})[f"./{path.relative_to(root)}{'' if path.is_symlink() else '/file'}"] = folder
     for root, names in asked.items():
-        git = users_git(processes, root, layout.environment).having(GIT_LITERAL_PATHSPECS="0")
+        git = users_git(processes, root, environment).having(GIT_LITERAL_PATHSPECS="0")
         answer = git.run("check-ignore", "--no-index", "--stdin", "-z", feed=nul_joined(names), accept=(0, 1))
         found += [names[name] for name in nul_split(answer)]
     return found

@@ -73,6 +73,11 @@ def aside_of(home: Path) -> Path:
     return home / "aside"
 
 
+def sandbox_of(home: Path) -> Path:
+    """What a sandbox keeps beside its copy: the agent's conversations, and caches."""
+    return home / "sandbox"
+
+
 def removed_of(home: Path) -> Path:
     """Once the copy is removed: those of its files that no snapshot holds."""
     return home / "removed"
