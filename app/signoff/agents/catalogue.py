@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 
-from signoff.agents import sandbox_needs
+from signoff.agents import hosts, sandbox_needs
 from signoff.agents.spec import AgentSpec, Package, ProjectConfig
 from signoff.core.failure import SignoffError
 from signoff.core.value import replace
@@ -35,6 +35,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             asking_mode="build",
             planning_mode="plan",
             login=("opencode", "auth", "login"),
+            hosts=hosts.OPENCODE_HOSTS,
             project_config=(
                 ProjectConfig("opencode.json", "disk"),
                 ProjectConfig("opencode.jsonc", "disk"),
@@ -59,6 +60,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             asking_mode="default",
             planning_mode="plan",
             login=("claude-agent-acp", "--cli", "auth", "login"),
+            hosts=hosts.CLAUDE_HOSTS,
             project_config=(
                 ProjectConfig(".claude", "repository", inert=("CLAUDE.md", "rules", "plans", "worktrees")),
                 ProjectConfig(".mcp.json", "disk"),
@@ -78,6 +80,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             asking_mode="read-only",
             planning_mode="plan",
             login=("codex-acp", "login"),
+            hosts=hosts.CODEX_HOSTS,
             project_config=(ProjectConfig(".codex", "repository"),),
             user_config=("~/.codex", "$CODEX_HOME"),
             sandbox=sandbox_needs.CODEX,
@@ -96,6 +99,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             asking_mode="default",
             planning_mode="plan",
             login=("gemini",),
+            hosts=hosts.GEMINI_HOSTS,
             project_config=(
                 ProjectConfig(".gemini", "folder", inert=("GEMINI.md", "styleguide.md", "config.yaml")),
                 ProjectConfig(".gemini/.env", "disk"),
@@ -121,6 +125,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             package=Package("python", "mistral-vibe", "3.0.2", needs=(3, 12)),
             asking_mode="ask",
             login=("vibe-acp", "--setup"),
+            hosts=hosts.VIBE_HOSTS,
             project_config=(ProjectConfig(".vibe", "disk"),),
             user_config=("~/.vibe", "$VIBE_HOME"),
             sandbox=sandbox_needs.VIBE,
@@ -176,6 +181,7 @@ def custom_spec(
         user_config=known.user_config if known else ANY_USER_CONFIG,
         trusting=known.trusting if known else _GEMINI_TRUSTS,
         sandbox=sandbox_needs.of_command(command),
+        hosts=known.hosts if known else hosts.OTHER_HOSTS,
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from signoff.agents.hosts import OTHER_HOSTS, AgentHosts
 from signoff.core.value import Value, field
 from signoff.sandbox.needs import Needs
 
@@ -74,6 +75,8 @@ class AgentSpec(Value):
     url: str | None = None
     """Of a server that the user runs."""
     sandbox: Needs = Needs()
+    hosts: AgentHosts = OTHER_HOSTS
+    """What it needs to reach from a sandbox."""
 
 
 def is_server_url(url: str) -> bool:

@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from signoff.core.network import Attempt
 from signoff.core.tools import Action, Footprint
 from signoff.core.value import Value
 
@@ -23,6 +24,8 @@ class PermissionRequest(Value):
     """Why no allow of ours can be sent, if none can."""
     plan: str | None = None
     """In Markdown, if the agent asks to stop planning and carry this out. Only the user answers such a request."""
+    attempt: Attempt | None = None
+    """If it is the sandbox's proxy that asks, and not the agent."""
 
 
 class Choice(Value):
@@ -49,6 +52,10 @@ Request = PermissionRequest | QuestionRequest
 
 def is_plan(request: Request) -> bool:
     return isinstance(request, PermissionRequest) and request.plan is not None
+
+
+def is_network(request: Request) -> bool:
+    return isinstance(request, PermissionRequest) and request.attempt is not None
 
 
 class Allow(Value):

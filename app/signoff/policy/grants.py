@@ -7,10 +7,12 @@ from pathlib import Path
 
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
+from signoff.core.network import Attempt
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import Action
 from signoff.core.value import Value
 from signoff.policy.commands import ShellCommand
+from signoff.policy.connections import match_rules, rule_for_host
 from signoff.policy.impact import Impact
 from signoff.policy.judge import Policy, destruction
 from signoff.policy.options import Arguments, read_options
@@ -28,6 +30,25 @@ _SHIPS = re.compile(r"deploy|install|publish|release|upload|push|ship|migrate|de
 class GrantOption(Value):
     rules: tuple[str, ...]
     meaning: str
+
+
+class HostGrants:
+    """What may be saved for a connection out of the sandbox."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self.suggestion = (rule_for_host(attempt),)
+        self.options = (GrantOption(self.suggestion, f"any connection to {attempt.destination}"),)
+
+    def problem(self, texts: Sequence[str]) -> str:
+        """Why these rules cannot be saved for it. Empty if they can."""
+        if len(texts) != 1 or len(texts[0]) > _LONGEST_RULE:
+            return "Give one rule that is short enough to read."
+        try:
+            rule = parse_rule(texts[0], Effect.ALLOW, "typed")
+        except SignoffError as error:
+            return f"Not a valid rule. {error.failure.why} {error.failure.remedy}"
+        return "" if match_rules(self._attempt, [rule]).allowing else "Does not cover this request."
 
 
 class Grants:

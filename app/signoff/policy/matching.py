@@ -52,8 +52,11 @@ def allows_place(rule: Rule, place: Location, places: Places, home: str) -> bool
     return any(fits_sequence(whole.parts, Path(name).parts, _ANY_FOLDERS, fits_text) for name in names)
 
 
-def matches_url(rule: Rule, url: SplitResult) -> bool:
-    """The host is matched by itself, so that no wildcard in it reaches into the path."""
+def matches_url(rule: Rule, url: SplitResult, *, host_alone: bool = False) -> bool:
+    """The host is matched by itself, so that no wildcard in it reaches into the path.
+
+    With `host_alone`, a deny or ask rule matches whatever path it names.
+    """
     target = url.path.removeprefix("/") + (f"?{url.query}" if url.query else "")
     if rule.effect is Effect.ALLOW:
         scheme, host, path = _url_parts(marked(rule.pattern))
@@ -73,7 +76,9 @@ def matches_url(rule: Rule, url: SplitResult) -> bool:
             for each in hosts
             for given in (name, f"{name}:{port}", url.netloc.lower())
         )
-        paths = {path, f"{path.rstrip('/')}/{WILDCARD}", f"{path}?{WILDCARD}"} if path else {WILDCARD}
+        paths = (
+            {path, f"{path.rstrip('/')}/{WILDCARD}", f"{path}?{WILDCARD}"} if path and not host_alone else {WILDCARD}
+        )
         if is_host and any(fits_text(unquote(each).lower(), unquote(target).lower()) for each in paths):
             return True
     return False

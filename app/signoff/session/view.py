@@ -7,6 +7,7 @@ from signoff.core.cards import Card, WaitingCard
 from signoff.core.events import Ending
 from signoff.core.model_selection import ModelSelection
 from signoff.core.modes import Mode
+from signoff.core.network import Blocked, Reachable
 from signoff.core.prompts import Queued
 from signoff.core.requests import Request
 from signoff.core.status import Recovery
@@ -105,6 +106,16 @@ class SessionView:
 
     def denied_with(self, request: Request) -> list[Request]:
         return self._parts.runner.denied_with(request)
+
+    @property
+    def reachable(self) -> tuple[Reachable, ...]:
+        """What the sandbox reaches with no card. Saved rules are those of the last `list_rules` or request."""
+        return self._parts.network.reachable
+
+    @property
+    def blocked(self) -> tuple[Blocked, ...]:
+        """The hosts that the sandbox was refused, the latest first."""
+        return self._parts.network.blocked
 
     @property
     def trust_question(self) -> TrustQuestion | None:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
+from signoff.core.hosts import parse_pattern
 from signoff.core.text import has_hidden, reveal
 from signoff.core.value import Value
 from signoff.store.config_table import Table
 
-_HOST = re.compile(r"(\*\.)?[\w-]+(\.[\w-]+)*\.?|\[[0-9A-Fa-f:.]+\]")
 _HIGHEST_PORT = 65535
 
 
@@ -117,8 +117,7 @@ def _folders(table: Table, name: str) -> tuple[str, ...]:
 def _hosts(table: Table) -> tuple[str, ...]:
     hosts = table.texts("hosts")
     for host in hosts:
-        port = re.search(r":([0-9]{1,5})$", host)
-        if not _HOST.fullmatch(host[: port.start()] if port else host) or (port and not _is_port(int(port[1]))):
+        if not _is_host(host):
             fix = 'Give a name with no scheme or path: "example.org", "*.example.org" or "example.org:8443".'
             raise table.error("hosts", f"“{reveal(host)}” is not a host.", fix)
     return hosts
@@ -131,6 +130,13 @@ def _variables(table: Table) -> tuple[str, ...]:
             fix = 'Give a name, or its start and a star: "DATABASE_URL" or "AWS_*".'
             raise table.error("variables", f"“{reveal(name)}” is not the name of a variable.", fix)
     return names
+
+
+def _is_host(text: str) -> bool:
+    try:
+        return parse_pattern(text).host != "*"
+    except ValueError:
+        return False
 
 
 def _ports(table: Table) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from signoff.core.cards import Card
 from signoff.core.guard import TYPING_PAUSE, AnswerGuard, Ignored
 from signoff.core.mentions import Source
 from signoff.core.modes import Mode
-from signoff.core.requests import QuestionRequest, is_plan
+from signoff.core.requests import QuestionRequest, is_network, is_plan
 from signoff.tui.flows import Flows
 from signoff.tui.focus import Focus
 from signoff.tui.keymap import Keymap
@@ -24,6 +24,7 @@ from signoff_widgets.keys import TerminalKey, typed_text
 
 _LETTERS = ("y", "n", "r", "a", "d", "h")
 _PLAN_LETTERS = ("y", "e", "n", "r", "d")
+_NETWORK_LETTERS = ("y", "n", "a", "d")
 _DENYING = "Nothing was allowed: Enter denies with your reason, Esc goes back"
 _NEVER_ALLOW = ("deny", "n", "r", "d", "enter")
 """These work on a card that the window cuts off."""
@@ -121,7 +122,7 @@ class Answering:
         text = typed_text(event)
         card = tab.card.card
         assert card
-        letters = _PLAN_LETTERS if is_plan(card.request) else _LETTERS
+        letters = _PLAN_LETTERS if is_plan(card.request) else _NETWORK_LETTERS if is_network(card.request) else _LETTERS
         if event.key == "tab":
             tab.focus_state.move(Focus.PROMPT)
         elif event.key == "enter" and tab.card.reason_open:
@@ -187,7 +188,9 @@ def _is_denying(tab: Tab) -> bool:
 
 
 def _has_reason_to_offer(tab: Tab, card: Card) -> bool:
-    """A dismissed question carries no reason, and a command is none."""
+    """A dismissed question and a denied host carry no reason, and a command is none."""
+    if is_network(card.request):
+        return False
     composer = tab.composer
     if composer.is_offered_as_reason or tab.card.reason_open or isinstance(card.request, QuestionRequest):
         return False

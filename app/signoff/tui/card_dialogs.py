@@ -42,7 +42,7 @@ class CardDialogs:
         request = self._card.request
         assert isinstance(request, PermissionRequest)
         grants = await self._session.grants_for(request)
-        if not grants.options:
+        if self._card.always_asks or not grants.options:
             self._hint("No rule can cover this: it always asks")
             return
         offers = [(option.rules, option.meaning) for option in grants.options]

@@ -8,7 +8,8 @@ from textual.strip import Strip
 
 from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, as_described
-from signoff.core.requests import PermissionRequest, QuestionRequest, Request, is_plan
+from signoff.core.network import Attempt
+from signoff.core.requests import PermissionRequest, QuestionRequest, Request, is_network, is_plan
 from signoff.core.tools import Action, ChangeKind
 from signoff_widgets.card.plan import formatted_plan
 from signoff_widgets.diff.headings import file_heading, file_name, line_counts
@@ -52,6 +53,8 @@ def card_title(card: Card, styles: Styles) -> Strip:
         return span("Question", styles.strong)
     if is_plan(card.request):
         return span("Go on with this plan?", styles.strong)
+    if is_network(card.request):
+        return span("Connect from the sandbox", styles.strong)
     diffs = card_diffs(card)
     if not diffs or not _is_only_edit(card.request):
         return span(_TITLES[card.request.action], styles.strong)
@@ -73,7 +76,9 @@ def request_lines(card: Card, width: int, styles: Styles) -> Stack:
     parts: list[Sequence[Strip]] = [sentences(text, alarm, width, styles, span("! ", alarm)) for text in card.warnings]
     if request.subagent:
         parts.append(_fact("Asked by subagent", request.subagent, width, styles))
-    if isinstance(request, PermissionRequest):
+    if isinstance(request, PermissionRequest) and request.attempt:
+        parts += _attempt(request.attempt, width, styles)
+    elif isinstance(request, PermissionRequest):
         parts += _plan(request, width, styles) if is_plan(request) else _subject(request, card, width, styles)
     if len(diffs) > 1:
         parts += [*(file_heading(diff, width, styles, listed=True) for diff in diffs), [span("")]]
@@ -115,6 +120,14 @@ def _subject(request: PermissionRequest, card: Card, width: int, styles: Styles)
         language = "json" if request.detail.startswith(("{", "[")) else None
         parts.append(_verbatim(request.detail, language, "", width, styles))
     return parts
+
+
+def _attempt(attempt: Attempt, width: int, styles: Styles) -> list[Sequence[Strip]]:
+    host = labelled(span("Host ", styles.muted), [Segment(str(attempt.destination), styles.strong)], width, styles)
+    parts: list[Sequence[Strip]] = [host, _fact("From", attempt.origin, width, styles)]
+    if attempt.path is not None:
+        parts.append(_fact("First request", f"{attempt.method} {attempt.path}", width, styles))
+    return [*parts, sentences("Whatever the sandbox can read could be sent there.", styles.muted, width, styles)]
 
 
 def _plan(request: PermissionRequest, width: int, styles: Styles) -> list[Sequence[Strip]]:

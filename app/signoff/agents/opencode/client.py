@@ -12,6 +12,7 @@ from typing import Any
 import h11
 import httpx
 
+from signoff.agents.opencode.transport import Connect, Transport
 from signoff.agents.outline import parse_pruned
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
@@ -65,8 +66,10 @@ def understood(what: str) -> Iterator[None]:
 
 
 class Client:
-    def __init__(self, url: str, user: str, password: str) -> None:
+    def __init__(self, url: str, user: str, password: str, connect: Connect | None = None) -> None:
+        """With `connect`, every connection comes from there, and `url` is never dialled."""
         self.url = url
+        self._connect = connect or self._dial
         login = base64.b64encode(f"{user}:{password}".encode(errors="surrogateescape")).decode()
         self.secrets = [password, login]
         self._http = httpx.AsyncClient(
@@ -78,6 +81,7 @@ class Client:
             verify=url.startswith("https:"),
             # A kept connection can be closed just as it is reused, and then nobody knows if the call arrived.
             limits=httpx.Limits(max_keepalive_connections=0),
+            transport=Transport(connect) if connect else None,
         )
 
     async def get(self, path: str, **query: str | int) -> Any:
@@ -110,20 +114,16 @@ class Client:
         """
         request = self._http.build_request("POST", path, content=json.dumps(body), headers=_ONE_PLAIN_ANSWER)
         url = request.url
-        is_secure = url.scheme == "https"
         http = h11.Connection(h11.CLIENT)
         message = http.send(h11.Request(method="POST", target=url.raw_path, headers=request.headers.raw))
         message += http.send(h11.Data(request.content)) + http.send(h11.EndOfMessage())
         with self._reaching():
-            async with asyncio.timeout(TIMEOUT):
-                port = url.port or (443 if is_secure else 80)
-                reader, writer = await asyncio.open_connection(url.host, port, ssl=is_secure or None)
-                with closing(writer):
-                    if delivery.recalled:
-                        return
-                    writer.write(message)
-                    delivery.sent = True
-                    status, reason = await _read_answer(http, reader)
+            async with asyncio.timeout(TIMEOUT), self._connect() as (reader, writer):
+                if delivery.recalled:
+                    return
+                writer.write(message)
+                delivery.sent = True
+                status, reason = await _read_answer(http, reader)
         self._check(httpx.Response(status, content=reason, request=request))
 
     @staticmethod
@@ -152,6 +152,15 @@ class Client:
 
     async def close(self) -> None:
         await self._http.aclose()
+
+    @asynccontextmanager
+    async def _dial(self) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
+        url = self._http.base_url
+        is_secure = url.scheme == "https"
+        port = url.port or (443 if is_secure else 80)
+        reader, writer = await asyncio.open_connection(url.host, port, ssl=is_secure or None)
+        with closing(writer):
+            yield reader, writer
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

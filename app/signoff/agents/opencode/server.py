@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from signoff.agents.jsonc import parse_jsonc
 from signoff.agents.launch import Launch
 from signoff.agents.opencode.client import TIMEOUT, Client
 from signoff.agents.opencode.database import database_path, is_for_v2_only
@@ -27,7 +28,6 @@ _INSTALL = "`signoff install opencode` installs a tested version."
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 # A database that the sandbox can write is never opened outside, so we cannot ask which version made the usual one.
 _V1_DATABASE_IN_SANDBOX = "sandbox-v1.db"
-_STRING = r'("(?:[^"\\]|\\.)*")'
 _URL = re.compile(rb"http://127\.0\.0\.1:\d+")
 
 
@@ -41,11 +41,8 @@ def major_of(version: str) -> int:
 
 def with_config(environment: Mapping[str, str], addition: Mapping[str, Any]) -> dict[str, str]:
     """The environment, with `addition` merged into whatever config the user has there."""
-    text = environment.get(_CONFIG, "").strip() or "{}"
-    for extra in (r"//[^\n]*|/\*[\s\S]*?\*/", r",(?=\s*[}\]])"):  # OpenCode allows comments and trailing commas
-        text = re.sub(f"{_STRING}|{extra}", r"\1", text)
     try:
-        config = json.loads(text)
+        config = parse_jsonc(environment.get(_CONFIG, "").strip() or "{}")
         if not isinstance(config, dict):
             raise ValueError("it is not an object")
     except ValueError as error:

@@ -24,6 +24,7 @@ from signoff.session.internal.cards import Cards
 from signoff.session.internal.decision_log import DecisionLog, unrecorded
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.modes import Modes
+from signoff.session.internal.network_cards import NetworkCards
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.rulebook import Rulebook
 from signoff.session.internal.stored_session import StoredSession
@@ -43,6 +44,7 @@ class Approvals:
     _log: DecisionLog
     _checkpoints: LazyCheckpoints
     _modes: Modes
+    _network: NetworkCards
     _stored: StoredSession
     _notices: Notices
     _tasks: Tasks
@@ -78,7 +80,10 @@ class Approvals:
                 await self._allow_covered(grant)
             return True
 
-        self._answer_card(request_id, allow, in_part=False)
+        if request_id in self._network:
+            self._network.allow(request_id, grant, for_project=for_project)
+        else:
+            self._answer_card(request_id, allow, in_part=False)
 
     def allow_together(self, cards: Iterable[Card]) -> None:
         """Allows each of these that still waits just as it was shown."""
@@ -109,7 +114,10 @@ class Approvals:
         return self._answer_card(request_id, write, in_part=True)
 
     def deny(self, request_id: str, reason: str = "") -> None:
-        self.apply(DenyRequest(request_id, USER, reason))
+        if request_id in self._network:
+            self._network.deny(request_id)
+        else:
+            self.apply(DenyRequest(request_id, USER, reason))
 
     def reply(self, request_id: str, answers: tuple[tuple[str, ...], ...]) -> None:
         self.apply(AnswerQuestion(request_id, USER, answers))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from signoff.core.cards import Card, WaitingCard
 from signoff.core.failure import SignoffError
 from signoff.core.path_map import PathMap
-from signoff.core.requests import PermissionRequest, Request, is_plan
+from signoff.core.requests import PermissionRequest, Request, is_network, is_plan
 from signoff.core.text import under_home
 from signoff.core.transcript_writer import TranscriptWriter
 from signoff.core.value import replace
@@ -54,8 +54,16 @@ class Cards:
         """Those that a plain allow answers, and that are not being allowed already."""
         cards = (shown.card for shown in self.waiting.values() if not shown.allowing)
         return tuple(
-            card for card in cards if isinstance(card.request, PermissionRequest) and not is_plan(card.request)
+            card
+            for card in cards
+            if isinstance(card.request, PermissionRequest) and not (is_plan(card.request) or is_network(card.request))
         )
+
+    def put(self, card: Card) -> None:
+        """Shows a card that has no files, or a new form of it."""
+        self.waiting[card.request.id] = WaitingCard(card)
+        self._checks[card.request.id] = _DiskCheck(card)
+        self._watchers.changed()
 
     async def show(self, card: Card) -> None:
         """Adds what the disk says to `card`."""

@@ -23,6 +23,9 @@ from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.memory import Memory
 from signoff.session.internal.models import Models
 from signoff.session.internal.modes import Modes
+from signoff.session.internal.network import SessionNetwork
+from signoff.session.internal.network_cards import NetworkCards
+from signoff.session.internal.network_records import NetworkRecords
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.preamble import Preamble
 from signoff.session.internal.queue import PromptQueue
@@ -63,6 +66,9 @@ class Parts:
         log = self._log = DecisionLog(services.store, stored, notices, paths)
         rules = self.rules = Rulebook(services, workspace, paths, stored)
         cards = self.cards = Cards(workspace.working, paths, services.home, writer, watchers, tasks, machine.is_open)
+        network_records = NetworkRecords(log, stored.transcript, notices, watchers, machine)
+        network_cards = NetworkCards(cards, network_records, rules, machine, tasks)
+        self.network = SessionNetwork(services, rules, network_cards, network_records, unattended)
         trust = self.trust = Trust(services, workspace, stored, watchers, tasks, unattended)
         confinement = self.confinement = Confinement(services, workspace, notices, watchers)
         status = AgentStatus(services.agent(record.agent), services.log_of(record.id))
@@ -77,12 +83,12 @@ class Parts:
         records = self.records = TurnRecords(stored, log, checkpoints, watchers, tasks)
         answers = Answers(process, log, writer, cards, checkpoints)
         runner = self.runner = TurnRunner(
-            *(machine, process, answers, records, log, unasked, writer, queue, preamble, models),
+            *(machine, process, answers, records, log, unasked, writer, queue, preamble, models, network_cards),
             *(stored, notices, watchers, tasks, timeouts.stop),
         )
         modes = self.modes = Modes(process, runner, stored, notices, watchers, tasks, timeouts.loosening)
         approvals = self.approvals = Approvals(
-            runner, rules, cards, log, checkpoints, modes, stored, notices, tasks, unattended
+            runner, rules, cards, log, checkpoints, modes, network_cards, stored, notices, tasks, unattended
         )
         attacher = Attacher(workspace.working, rules, log, stored, notices)
         steering = self.steering = Steering(runner, queue, process, notices)
@@ -113,6 +119,7 @@ class Parts:
         self.scheduler.close()
         self.process.close(self._timeouts.closing if grace is None else grace)
         try:
+            await self.network.close()
             await self.tasks.cancel()
             await self._log.close()
             await self.process.until_gone()

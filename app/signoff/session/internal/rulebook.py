@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from signoff.core.modes import Mode
@@ -16,7 +17,7 @@ from signoff.session.values import ListedRule, Workspace
 from signoff.store.records import Grant
 
 if TYPE_CHECKING:
-    from signoff.policy.grants import Grants
+    from signoff.policy.grants import Grants, HostGrants
     from signoff.policy.judge import Policy, Verdict
 
 _THIS_PROJECT = "this project"
@@ -42,22 +43,24 @@ class Rulebook:
         self._grants = []
 
     async def judge(self, request: PermissionRequest, mode: Mode) -> "Verdict":
-        rules = self._in_force
+        rules = self.in_force
         return await asyncio.to_thread(lambda: self._policy().judge(request, mode, rules))
 
     async def judge_own_read(self, request: PermissionRequest) -> "Verdict":
         """For a file that we read ourselves, where no sandbox stands between it and the agent."""
-        rules = self._in_force
+        rules = self.in_force
         return await asyncio.to_thread(lambda: self._policy(is_confined=False).judge(request, Mode.ASK, rules))
 
     async def only_reads(self, request: PermissionRequest) -> bool:
         """Whether it only reads inside the project, and no rule holds it back."""
         return await asyncio.to_thread(lambda: self._policy().only_reads(request, self._services.rules))
 
-    async def grants_for(self, request: PermissionRequest) -> "Grants":
-        from signoff.policy.grants import Grants
+    async def grants_for(self, request: PermissionRequest) -> "Grants | HostGrants":
+        from signoff.policy.grants import Grants, HostGrants
 
-        rules = self._in_force
+        if request.attempt:
+            return HostGrants(request.attempt)
+        rules = self.in_force
         return await asyncio.to_thread(lambda: Grants(self._policy(), request, rules))
 
     async def grant(self, rules: tuple[str, ...], *, for_project: bool) -> None:
@@ -69,7 +72,10 @@ class Rulebook:
         await self._store.revoke_grant(grant)
 
     def count_use(self, verdict: "Verdict") -> None:
-        for rule in verdict.rules:
+        self.count_uses(verdict.rules)
+
+    def count_uses(self, rules: Iterable[Rule]) -> None:
+        for rule in rules:
             if rule.source == COMMAND_LINE:
                 self._unstored_uses[self._use_key(rule)] += 1
             else:
@@ -87,7 +93,7 @@ class Rulebook:
         return f"{rule.effect.value} {rule} in {scope}"
 
     @property
-    def _in_force(self) -> list[Rule]:
+    def in_force(self) -> list[Rule]:
         return [*self._services.rules, *map(_rule_of, self._grants)]
 
     def _policy(self, *, is_confined: bool = True) -> "Policy":

@@ -27,6 +27,7 @@ from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.answers import Answers
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.models import Models
+from signoff.session.internal.network_cards import NetworkCards
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.preamble import Preamble, joined
 from signoff.session.internal.queue import PromptQueue
@@ -52,6 +53,7 @@ class TurnRunner:
     _queue: PromptQueue
     _preamble: Preamble
     _models: Models
+    _network: NetworkCards
     _stored: StoredSession
     _notices: Notices
     _watchers: Watchers
@@ -137,6 +139,7 @@ class TurnRunner:
         return [effect.request for effect in effects if isinstance(effect, Opened)]
 
     def stop(self) -> None:
+        self._network.withdraw()
         self.apply(Stop())
         self._queue.hold()
 

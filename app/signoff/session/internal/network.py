@@ -1,0 +1,95 @@
+"""A sandboxed session's network. It is made with the first process, so that any other session imports none of it."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from signoff.agents.spec import AgentSpec
+from signoff.core.hosts import HostPattern, parse_pattern
+from signoff.core.network import Blocked, Reachable
+from signoff.core.tools import Action
+from signoff.core.value import replace
+from signoff.policy.rules import Effect
+from signoff.session.internal.network_cards import NetworkCards
+from signoff.session.internal.network_records import NetworkRecords
+from signoff.session.internal.rulebook import Rulebook
+from signoff.session.services import Services
+
+if TYPE_CHECKING:
+    from signoff.sandbox.network.gateway import Gateway
+    from signoff.sandbox.network.network import Network
+    from signoff.sandbox.network.reach import Reach
+
+_UNDER_SANDBOX = "under [sandbox] in the config."
+
+
+@dataclass(eq=False, repr=False)
+class SessionNetwork:
+    _services: Services
+    _rules: Rulebook
+    _cards: NetworkCards
+    _records: NetworkRecords
+    _unattended: bool
+    _network: "Network | None" = None
+    _providers: tuple[HostPattern, ...] = ()
+    """Of the agent that started last."""
+
+    @property
+    def reachable(self) -> tuple[Reachable, ...]:
+        from signoff.session.internal.network_gate import HOSTS, PROVIDER
+
+        config = self._services.config.sandbox
+        found = [Reachable(str(each), PROVIDER, "") for each in self._providers]
+        found += [Reachable(host, HOSTS, f"Remove it from `hosts` {_UNDER_SANDBOX}") for host in config.hosts]
+        remedy = f"Remove it from `ports` {_UNDER_SANDBOX}"
+        found += [Reachable(f"localhost:{port}", "ports in the config", remedy) for port in config.ports]
+        for rule in self._rules.in_force:
+            if rule.action is Action.FETCH and rule.effect is Effect.ALLOW:
+                is_saved = rule not in self._services.rules
+                remedy = "Remove it with /rules." if is_saved else f"Remove it from the {rule.source}."
+                found.append(Reachable(str(rule), f"a rule of {'' if is_saved else 'the '}{rule.source}", remedy))
+        return tuple(found)
+
+    @property
+    def blocked(self) -> tuple[Blocked, ...]:
+        return tuple(reversed(self._records.blocked.values()))
+
+    def open(self, origin: str) -> "Gateway":
+        """For one process tree other than the agent's. `origin` is what a card calls it: "the shell"."""
+        return self._made().open(origin, self._reach())
+
+    async def open_for_agent(self, spec: AgentSpec, environment: Mapping[str, str], model: str | None) -> "Gateway":
+        """`environment` is the one that the agent would get outside."""
+        from signoff.agents.providers import provider_hosts
+
+        hosts = spec.hosts
+        self._providers = await asyncio.to_thread(provider_hosts, hosts, environment, self._services.home, model)
+        self._records.note_agent_start()
+        reach = replace(
+            self._reach(),
+            providers=self._providers,
+            unneeded=tuple(map(parse_pattern, hosts.unneeded)),
+            unneeded_at_start=tuple(map(parse_pattern, hosts.unneeded_at_start)),
+        )
+        return self._made().open("the agent or one of its commands", reach, has_server=spec.protocol == "opencode")
+
+    async def close(self) -> None:
+        if self._network:
+            await self._network.close()
+            self._cards.withdraw("the session's end")
+
+    def _reach(self) -> "Reach":
+        from signoff.sandbox.network.reach import Reach
+
+        config = self._services.config.sandbox
+        return Reach(hosts=tuple(map(parse_pattern, config.hosts)), ports=config.ports)
+
+    def _made(self) -> "Network":
+        from signoff.sandbox.network.network import Network
+        from signoff.session.internal.network_gate import NetworkGate
+
+        if not self._network:
+            gate = NetworkGate(self._rules, self._cards, self._records, self._unattended)
+            self._network = Network(gate, self._services.environment)
+        return self._network
