@@ -168,6 +168,7 @@ def custom_spec(
         raise SignoffError(f"The agent {name} has no command", remedy="Give the command that starts it in ACP mode.")
     # Which agent this is shows only after its start. So it gets what any of them needs, and may read what any reads.
     known = _named_in(command)
+    needs = sandbox_needs.of_command(command)
     return AgentSpec(
         name,
         name,
@@ -180,8 +181,8 @@ def custom_spec(
         project_config=known.project_config if known else ANY_PROJECT_CONFIG,
         user_config=known.user_config if known else ANY_USER_CONFIG,
         trusting=known.trusting if known else _GEMINI_TRUSTS,
-        sandbox=sandbox_needs.of_command(command),
-        hosts=known.hosts if known else hosts.OTHER_HOSTS,
+        sandbox=needs,
+        hosts=next((spec.hosts for spec in CATALOGUE.values() if spec.sandbox is needs), hosts.OTHER_HOSTS),
     )
 
 

@@ -5,7 +5,7 @@ What cannot be read is passed over: the agent says what is wrong with its settin
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,14 +23,22 @@ _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^\s"']*)""", r
 
 
 def provider_hosts(
-    known: AgentHosts, environment: Mapping[str, str], home: Path, model: str | None = None
+    known: AgentHosts,
+    environment: Mapping[str, str],
+    home: Path,
+    model: str | None = None,
+    withheld: Container[str] = (),
 ) -> tuple[HostPattern, ...]:
-    """Each is exact, and has a port. `model` is the one that the session has chosen. Blocking."""
+    """Each is exact, and has a port. Blocking.
+
+    `model` is the session's. A variable that is `withheld` from the agent gives it no provider.
+    """
     settings = list(_settings(known, environment, home))
-    variables = dict(environment)
+    passed = {name: value for name, value in environment.items() if name not in withheld}
     for table in _found(settings, ["env"]):
-        variables |= {name: str(value) for name, value in table.items()} if isinstance(table, dict) else {}
-    urls = [variables.get(name, "") for name in known.url_variables]
+        passed |= {name: str(value) for name, value in table.items()} if isinstance(table, dict) else {}
+    variables = {**environment, **passed}
+    urls = [passed.get(name, "") for name in known.url_variables]
     urls += [url for url in _found(settings, known.url_keys) if isinstance(url, str) and url not in known.stock_urls]
     named = _ids([model, *_found(settings, known.id_keys)])
     providers = list(known.providers)
@@ -42,7 +50,7 @@ def provider_hosts(
     usable = [
         each for each in providers if not each.id or (each.id in (enabled or [each.id]) and each.id not in disabled)
     ]
-    had = [each for each in usable if _is_had(each, named, variables)]
+    had = [each for each in usable if _is_had(each, named, passed)]
     if not any(urls) and not any(each.id for each in had):
         had += [each for each in usable if each.is_fallback]
     written = (*(host for each in had for host in each.hosts), *urls)

@@ -40,7 +40,7 @@ class Reachable(Value):
     """How to close it. Empty if the agent needs it."""
 
 
-class Blocked(Value):
+class BlockedHost(Value):
     target: str
     why: str
     remedy: str

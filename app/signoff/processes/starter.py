@@ -1,6 +1,8 @@
 """The one way in which a session starts a program: its agent, its shell, and its project's setup and check."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from asyncio import StreamReader, StreamWriter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +10,10 @@ from signoff.processes.child import LINE_LIMIT, Child
 
 if TYPE_CHECKING:
     from signoff.processes.pty_child import OnTerminal
+
+Connection = AbstractAsyncContextManager[tuple[StreamReader, StreamWriter]]
+WayIn = Callable[[int], Connection]
+"""Connects to a port on a sandbox's own loopback."""
 
 
 class Starter:
@@ -38,6 +44,10 @@ class Starter:
 
     def kept_at(self, path: str) -> Path | None:
         """Where what the agent saves at `path`, which starts with `~/`, really lies. None if it is not moved."""
+        return None
+
+    def way_in(self, child: Child) -> WayIn | None:
+        """To the ports of an agent that this started. None if they are this machine's."""
         return None
 
     def apart_from(self, path: str) -> tuple[str, ...]:

@@ -13,17 +13,18 @@ from signoff.core.value import Value, replace
 from signoff.processes.child import LINE_LIMIT, Child
 from signoff.processes.enclosed_pty import EnclosedPty
 from signoff.processes.enclosure import Enclosure
-from signoff.processes.starter import Starter
+from signoff.processes.starter import Starter, WayIn
 from signoff.processes.starting import resolve_command
 from signoff.processes.tasks import Tasks
 from signoff.sandbox import beneath
-from signoff.sandbox.bubblewrap import Bubblewrap, explain_set_up
+from signoff.sandbox.bubblewrap import PYTHON, Bubblewrap, explain_set_up
 from signoff.sandbox.dependencies import Dependencies, lacking
 from signoff.sandbox.home import kept_folder
 from signoff.sandbox.layout import Layout
 from signoff.sandbox.mounts import Kind, is_within
 from signoff.sandbox.needs import Needs
-from signoff.sandbox.setting_up import WATCHDOG_INSIDE, Builder, Order, Tree
+from signoff.sandbox.network.gateway import Gateway
+from signoff.sandbox.setting_up import LAUNCHER_INSIDE, WATCHDOG_INSIDE, Builder, Order, Tree
 from signoff.sandbox.status import MOST_LISTED, SandboxStatus
 
 Process = TypeVar("Process", bound=Child | EnclosedPty)
@@ -53,7 +54,7 @@ class Sandbox:
         self._dependencies = dependencies
         self._on_failure = on_failure
         self._trees: dict[int, Tree] = {}
-        self._processes: set[Child | EnclosedPty] = set()
+        self._processes: dict[Child | EnclosedPty, Gateway] = {}
         self._followers = Tasks(on_failure)
         self._copying = Tasks(on_failure)
         self._one_start = asyncio.Lock()
@@ -76,13 +77,12 @@ class Sandbox:
 
     async def start(
         self,
-        origin: str,
+        open_gateway: Callable[[], Gateway],
         order: Order,
         cwd: Path,
         environment: Mapping[str, str],
         run: Callable[[Enclosure, Mapping[str, str]], Awaitable[Process]],
     ) -> Process:
-        """`origin` names the process tree for the user."""
         async with AsyncExitStack() as starting:
             # Only the first agent can do without its dependencies for a while: nothing else has run in the copy.
             if not (order.needs and self._dependencies.is_new and not self._processes):
@@ -92,19 +92,29 @@ class Sandbox:
             if self._is_closed:
                 raise SignoffError("Nothing was started", "The session's sandbox is closed.")
             tree = await self._build(order)
+            gateway = None
             try:
+                gateway = open_gateway()
                 folder = self.inside(cwd, order.root)
-                command = [*self.bubblewrap.command(tree.mounts, folder, lent.arguments), *WATCHDOG_INSIDE]
+                first = [*PYTHON, str(LAUNCHER_INSIDE), *gateway.arguments, str(WATCHDOG_INSIDE)]
+                command = [*self.bubblewrap.command(tree.mounts, folder, lent.arguments), *first]
                 ours = {"HOME": str(self.layout.home), "PWD": str(folder), "SIGNOFF_SANDBOX": "1"}
-                enclosure = Enclosure(tuple(command), explain_set_up, lent.descriptors)
-                process = await run(enclosure, tree.variables.passed(environment) | ours)
+                enclosure = Enclosure(tuple(command), explain_set_up, (*lent.descriptors, gateway.descriptor))
+                process = await run(enclosure, gateway.environment(tree.variables.passed(environment)) | ours)
             except BaseException:
+                if gateway:
+                    gateway.close()
                 self._followers.spawn(self._clear_away(tree))
                 raise
-            self._processes.add(process)
+            self._processes[process] = gateway
             self._followers.spawn(self._follow(process, tree))
             self._describe(tree, is_agent=order.needs is not None)
             return process
+
+    def way_in(self, child: Child) -> WayIn:
+        if (gateway := self._processes.get(child)) and gateway.inward:
+            return gateway.inward.connect
+        raise SignoffError("The agent ended as it started", child.stderr_tail(), "Try again.")
 
     def inside(self, folder: Path, root: Path) -> Path:
         """For a folder in `root`, or one that is named as it is inside already."""
@@ -177,7 +187,7 @@ class Sandbox:
             except SignoffError as error:
                 if error.failure != told:
                     self._on_failure(told := error.failure)
-        self._processes.discard(process)
+        self._processes.pop(process).close()
         await self._clear_away(tree)
 
     async def _clear_away(self, tree: Tree) -> None:
@@ -214,10 +224,14 @@ class ConfinedStarter(Starter):
     is_confined = True
 
     def __init__(
-        self, sandbox: Callable[[], Awaitable[Sandbox]], origin: str, needs: Needs | None, root: Path | None
+        self,
+        sandbox: Callable[[], Awaitable[Sandbox]],
+        open_gateway: Callable[[], Gateway],
+        needs: Needs | None,
+        root: Path | None,
     ) -> None:
         """`sandbox` is called at each start. `needs` are an agent's. `root` is seen in place of the session's copy."""
-        self._get, self._origin, self._needs, self._root = sandbox, origin, needs, root
+        self._get, self._open_gateway, self._needs, self._root = sandbox, open_gateway, needs, root
         self._sandbox: Sandbox | None = None
 
     async def start(
@@ -244,7 +258,7 @@ class ConfinedStarter(Starter):
                 enclosure=enclosure,
             )
 
-        return await sandbox.start(self._origin, order, cwd, env, run)
+        return await sandbox.start(self._open_gateway, order, cwd, env, run)
 
     async def start_on_terminal(
         self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], columns: int, rows: int
@@ -254,7 +268,7 @@ class ConfinedStarter(Starter):
         async def run(enclosure: Enclosure, environment: Mapping[str, str]) -> EnclosedPty:
             return await EnclosedPty.start(enclosure, order.command, env=environment, columns=columns, rows=rows)
 
-        return await sandbox.start(self._origin, order, cwd, env, run)
+        return await sandbox.start(self._open_gateway, order, cwd, env, run)
 
     def kept_at(self, path: str) -> Path | None:
         for folder in self._needs.state if self._needs else ():
@@ -262,6 +276,10 @@ class ConfinedStarter(Starter):
                 kept = kept_folder(self._sandbox.layout.state, "agents", folder.removeprefix("~/"))
                 return kept / Path(path).relative_to(folder)
         return None
+
+    def way_in(self, child: Child) -> WayIn:
+        assert self._sandbox, "it started that child"
+        return self._sandbox.way_in(child)
 
     def apart_from(self, path: str) -> tuple[str, ...]:
         assert self._sandbox, "an agent's first process comes before this"

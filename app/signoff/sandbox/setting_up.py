@@ -9,17 +9,19 @@ from pathlib import Path
 from signoff.core.value import Value, replace
 from signoff.processes.starting import WATCHDOG
 from signoff.sandbox import login_rows, system
-from signoff.sandbox.bubblewrap import PYTHON, Bubblewrap
+from signoff.sandbox.bubblewrap import Bubblewrap
 from signoff.sandbox.home import Home
 from signoff.sandbox.layout import SHARED_FOLDERS, Layout
 from signoff.sandbox.logins import Login
 from signoff.sandbox.mounts import Kind, Mount, Mounts, is_within
 from signoff.sandbox.needs import Needs
+from signoff.sandbox.network.gateway import LAUNCHER
 from signoff.sandbox.scratch import Scratch
 from signoff.sandbox.toolchains import Toolchains
 from signoff.sandbox.variables import Variables
 
-WATCHDOG_INSIDE = (*PYTHON, str(system.OWN_FOLDER / "watchdog.py"))
+LAUNCHER_INSIDE = system.OWN_FOLDER / "launcher.py"
+WATCHDOG_INSIDE = system.OWN_FOLDER / "watchdog.py"
 
 
 class Order(Value):
@@ -79,7 +81,8 @@ class Builder(Value):
     def _add_programs(self, order: Order, mounts: Mounts, toolchains: Toolchains) -> None:
         layout, environment = self.layout, self.layout.environment
         self.bubblewrap.show_tools(toolchains)
-        mounts.add(Kind.READ_ONLY, Path(WATCHDOG_INSIDE[-1]), WATCHDOG[-1])
+        mounts.add(Kind.READ_ONLY, LAUNCHER_INSIDE, LAUNCHER)
+        mounts.add(Kind.READ_ONLY, WATCHDOG_INSIDE, WATCHDOG[-1])
         toolchains.show_all(environment)
         toolchains.show_program(Path(environment.get("SHELL", "")))
         for word in order.command if order.needs else order.command[:1]:  # an agent may be a script

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from signoff.sandbox.mounts import Mounts, is_within
+from signoff.sandbox.variables import CERTIFICATES
 
 # A folder with one of these is a toolchain and nothing else: pyenv and its kin, conda, Homebrew, Volta, Go, a JDK.
 _SIGNS_OF_A_WHOLE = ("shims", "conda-meta", "Cellar", "tools/image", "pkg/tool", "lib/jvm.cfg", "bin/cache/dart-sdk")
@@ -17,7 +18,6 @@ _PACKAGES = "node_modules"
 _ALREADY_SHOWN = frozenset(map(Path, ("/usr/bin", "/usr/sbin", "/bin", "/sbin")))
 _PREFIXES_OF_THE_SYSTEM = frozenset(map(Path, ("/", "/usr", "/usr/local")))
 _SECRET = re.compile(r"\.?(credentials|secrets?)(\..*)?|\.env(\..*)?|\.(npmrc|netrc|pypirc|condarc|git)|auth\.json")
-_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _MOST_ENTRIES = 2000
 _MOST_SEARCHED = 20_000
 
@@ -35,7 +35,7 @@ class Toolchains:
         self._show(Path(environment.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python"))
         for name in ("JAVA_HOME", "GOROOT"):
             self._show_prefix(Path(environment.get(name, "")))
-        for name in _CERTIFICATES:
+        for name in CERTIFICATES:
             self._mounts.show(Path(environment.get(name, "")))
 
     def show_program(self, program: Path) -> None:

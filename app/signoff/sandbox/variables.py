@@ -6,10 +6,16 @@ from collections.abc import Iterable, Mapping
 
 from signoff.core.redaction import redact
 
+CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"),
+    *("CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE"),
+    *("npm_config_cafile", "NPM_CONFIG_CAFILE", "CODEX_CA_CERTIFICATE"),
+)
+"""Each names the authorities that the user trusts, such as that of their company's proxy."""
 _HARMLESS = """
     PATH USER LOGNAME SHELL TERM COLORTERM TERM_PROGRAM LANG LANGUAGE LC_* TZ NO_COLOR FORCE_COLOR CLICOLOR LS_COLORS CI
     EDITOR VISUAL PAGER LESS SIGNOFF_PORT GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL
-    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NIX_SSL_CERT_FILE LOCALE_ARCHIVE
+    LOCALE_ARCHIVE
     CC CXX AR CFLAGS CXXFLAGS CPPFLAGS LDFLAGS MAKEFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH CMAKE_*
     PYTHON* VIRTUAL_ENV PYENV_* CONDA_PREFIX CONDA_DEFAULT_ENV PIP_* UV_* POETRY_VIRTUALENVS_*
     NODE_ENV NODE_PATH NODE_OPTIONS NVM_* VOLTA_HOME PNPM_HOME BUN_INSTALL npm_config_* NPM_CONFIG_*
@@ -27,7 +33,7 @@ class Variables:
     def __init__(self, users: Mapping[str, str], wanted: Iterable[str], unwanted: Iterable[str] = ()) -> None:
         """`wanted` are patterns for those that go in whatever they hold."""
         self._users = users
-        harmless, asked_for = _any_of(_HARMLESS.split()), _any_of(wanted)
+        harmless, asked_for = _any_of((*_HARMLESS.split(), *CERTIFICATES)), _any_of(wanted)
         self.withheld = frozenset(unwanted) & set(users) | {
             name
             for name, value in users.items()

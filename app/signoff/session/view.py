@@ -7,7 +7,7 @@ from signoff.core.cards import Card, WaitingCard
 from signoff.core.events import Ending
 from signoff.core.model_selection import ModelSelection
 from signoff.core.modes import Mode
-from signoff.core.network import Blocked, Reachable
+from signoff.core.network import BlockedHost, Reachable
 from signoff.core.prompts import Queued
 from signoff.core.requests import Request
 from signoff.core.status import Recovery
@@ -113,7 +113,7 @@ class SessionView:
         return self._parts.network.reachable
 
     @property
-    def blocked(self) -> tuple[Blocked, ...]:
+    def blocked_hosts(self) -> tuple[BlockedHost, ...]:
         """The hosts that the sandbox was refused, the latest first."""
         return self._parts.network.blocked
 

@@ -6,6 +6,7 @@ import re
 import secrets
 import socket
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -91,10 +92,14 @@ class Server:
             elif self._major == 1 and await asyncio.to_thread(is_for_v2_only, database_path(environment)):
                 environment["OPENCODE_DB"] = "opencode-v1.db"
             # Given port 0, OpenCode 1 takes 4096, which the user's own server expects to be free.
-            options = ["--stdio", "--port", "0"] if self._major == 2 else ["--port", str(_free_port())]
+            port = 0 if self._major == 2 and not is_confined else _free_port()
+            options = [*["--stdio"] * (self._major == 2), "--port", str(port)]
             await self._run(["serve", "--hostname", "127.0.0.1", *options], environment)
             url = await self._await_output(_URL, "start")
         self._logging.spawn(self._log_output(self.child))
+        if way_in := self._launch.starter.way_in(self.child):
+            # What it printed only says that it is ready. On this machine, that address would be someone else's.
+            return Client(f"http://127.0.0.1:{port}", "opencode", self._password, partial(way_in, port))
         return Client(url, "opencode", self._password)
 
     async def stand_in_for(self, shell: str) -> str:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AsyncExitStack
 
 import h11
 import httpx
 
-Connect = Callable[[], AbstractAsyncContextManager[tuple[asyncio.StreamReader, asyncio.StreamWriter]]]
+from signoff.processes.starter import Connection
+
+Connect = Callable[[], Connection]
 
 
 class Transport(httpx.AsyncBaseTransport):

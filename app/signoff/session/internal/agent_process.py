@@ -176,7 +176,7 @@ class AgentProcess:
         # In a thread, because the adapter's first import takes long enough to delay typing.
         adapter = await asyncio.to_thread(self._make_adapter)
         await self._trust.require(spec)
-        starter = await self._confinement.agent_starter(spec)
+        starter = await self._confinement.agent_starter(spec, self._stored.record.model)
         self.adapter = adapter
 
         def emit(event: AgentEvent) -> None:

@@ -1,7 +1,9 @@
 """How a session starts its processes: as they are, or in its sandbox, which is made when the first one needs it."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,12 +13,14 @@ from signoff.core.value import replace
 from signoff.processes.starter import Starter
 from signoff.sandbox.needs import Needs
 from signoff.sandbox.status import SandboxStatus
+from signoff.session.internal.network import SessionNetwork
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.watchers import Watchers
 from signoff.session.services import Services
 from signoff.session.values import Workspace
 
 if TYPE_CHECKING:
+    from signoff.sandbox.network.gateway import Gateway
     from signoff.sandbox.sandbox import Sandbox
 
 
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
 class Confinement:
     _services: Services
     _workspace: Workspace
+    _network: SessionNetwork
     _notices: Notices
     _watchers: Watchers
     _sandbox: "Sandbox | None" = None
@@ -42,9 +47,9 @@ class Confinement:
         `root` is the top of a second copy, which a sandbox then shows in place of the session's own, with the
         session's dependency folders. Nothing else may be running in it. A working folder is given as we see it.
         """
-        return self._starter(origin, None, root)
+        return self._starter(partial(self._network.open, origin), None, root)
 
-    async def agent_starter(self, spec: AgentSpec) -> Starter:
+    async def agent_starter(self, spec: AgentSpec, model: str | None) -> Starter:
         if self._workspace.is_sandboxed:
             from signoff.session.sandboxing import require_own_process
 
@@ -56,8 +61,10 @@ class Confinement:
                 await asyncio.to_thread(sweep, self._services.data)  # a killed sandbox may hold this agent's login
             except SignoffError as error:
                 self._notices.fail(error.failure)
+        if not self._workspace.is_sandboxed:
+            return Starter()
         needs = replace(spec.sandbox, variables=(*spec.sandbox.variables, *spec.environment))
-        return self._starter("the agent", needs, None)
+        return self._starter(await self._network.for_agent(spec, model), needs, None)
 
     async def look(self) -> None:
         """Brings the list of what was written to the private homes up to date."""
@@ -71,12 +78,12 @@ class Confinement:
             if self._sandbox:
                 await self._sandbox.close()
 
-    def _starter(self, origin: str, needs: Needs | None, root: Path | None) -> Starter:
+    def _starter(self, open_gateway: Callable[[], "Gateway"], needs: Needs | None, root: Path | None) -> Starter:
         if not self._workspace.is_sandboxed:
             return Starter()
         from signoff.sandbox.sandbox import ConfinedStarter
 
-        return ConfinedStarter(self._open, origin, needs, root)
+        return ConfinedStarter(self._open, open_gateway, needs, root)
 
     async def _open(self) -> "Sandbox":
         from signoff.session.sandboxing import open_sandbox

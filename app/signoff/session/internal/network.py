@@ -1,13 +1,14 @@
 """A sandboxed session's network. It is made with the first process, so that any other session imports none of it."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from signoff.agents.spec import AgentSpec
+from signoff.core.failure import SignoffError
 from signoff.core.hosts import HostPattern, parse_pattern
-from signoff.core.network import Blocked, Reachable
+from signoff.core.network import BlockedHost, Reachable
 from signoff.core.tools import Action
 from signoff.core.value import replace
 from signoff.policy.rules import Effect
@@ -34,6 +35,7 @@ class SessionNetwork:
     _network: "Network | None" = None
     _providers: tuple[HostPattern, ...] = ()
     """Of the agent that started last."""
+    _is_closed: bool = False
 
     @property
     def reachable(self) -> tuple[Reachable, ...]:
@@ -52,19 +54,23 @@ class SessionNetwork:
         return tuple(found)
 
     @property
-    def blocked(self) -> tuple[Blocked, ...]:
+    def blocked(self) -> tuple[BlockedHost, ...]:
         return tuple(reversed(self._records.blocked.values()))
 
     def open(self, origin: str) -> "Gateway":
         """For one process tree other than the agent's. `origin` is what a card calls it: "the shell"."""
         return self._made().open(origin, self._reach())
 
-    async def open_for_agent(self, spec: AgentSpec, environment: Mapping[str, str], model: str | None) -> "Gateway":
-        """`environment` is the one that the agent would get outside."""
+    async def for_agent(self, spec: AgentSpec, model: str | None) -> Callable[[], "Gateway"]:
+        """Reads the agent's settings. The result opens a gateway for each process tree of that start."""
         from signoff.agents.providers import provider_hosts
+        from signoff.sandbox.variables import Variables
 
-        hosts = spec.hosts
-        self._providers = await asyncio.to_thread(provider_hosts, hosts, environment, self._services.home, model)
+        services, hosts = self._services, spec.hosts
+        environment = {**services.environment, **spec.environment}
+        wanted = (*spec.sandbox.variables, *spec.environment, *services.config.sandbox.variables)
+        withheld = Variables(environment, wanted).withheld
+        self._providers = await asyncio.to_thread(provider_hosts, hosts, environment, services.home, model, withheld)
         self._records.note_agent_start()
         reach = replace(
             self._reach(),
@@ -72,9 +78,10 @@ class SessionNetwork:
             unneeded=tuple(map(parse_pattern, hosts.unneeded)),
             unneeded_at_start=tuple(map(parse_pattern, hosts.unneeded_at_start)),
         )
-        return self._made().open("the agent or one of its commands", reach, has_server=spec.protocol == "opencode")
+        return lambda: self._made().open("the agent or one of its commands", reach, has_server=True)
 
     async def close(self) -> None:
+        self._is_closed = True
         if self._network:
             await self._network.close()
             self._cards.withdraw("the session's end")
@@ -89,6 +96,8 @@ class SessionNetwork:
         from signoff.sandbox.network.network import Network
         from signoff.session.internal.network_gate import NetworkGate
 
+        if self._is_closed:
+            raise SignoffError("Nothing was started", "The session is closed.")
         if not self._network:
             gate = NetworkGate(self._rules, self._cards, self._records, self._unattended)
             self._network = Network(gate, self._services.environment)

@@ -11,7 +11,7 @@ from typing import TypeVar
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.hosts import Destination
-from signoff.core.network import Attempt, Blocked
+from signoff.core.network import Attempt, BlockedHost
 from signoff.core.requests import Decision, Outcome, PermissionRequest
 from signoff.core.tools import Action, ToolStatus
 from signoff.core.transcript import ToolUse, Transcript
@@ -39,7 +39,7 @@ class NetworkRecords:
     _notices: Notices
     _watchers: Watchers
     _turns: Turns
-    blocked: dict[Destination, Blocked] = field(default_factory=dict)
+    blocked: dict[Destination, BlockedHost] = field(default_factory=dict)
     """The latest last."""
     _lines: dict[str, int] = field(default_factory=dict)
     """Of the open cards."""
@@ -100,7 +100,9 @@ class NetworkRecords:
 
     def count_blocked(self, destination: Destination, failure: Failure) -> None:
         count = self.blocked[destination].count + 1 if destination in self.blocked else 1
-        remember(self.blocked, destination, Blocked(str(destination), failure.why, failure.remedy, count), MOST_BLOCKED)
+        remember(
+            self.blocked, destination, BlockedHost(str(destination), failure.why, failure.remedy, count), MOST_BLOCKED
+        )
         self._watchers.changed()
 
     def _is_news(self, key: Hashable) -> bool:

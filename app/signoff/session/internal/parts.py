@@ -68,9 +68,9 @@ class Parts:
         cards = self.cards = Cards(workspace.working, paths, services.home, writer, watchers, tasks, machine.is_open)
         network_records = NetworkRecords(log, stored.transcript, notices, watchers, machine)
         network_cards = NetworkCards(cards, network_records, rules, machine, tasks)
-        self.network = SessionNetwork(services, rules, network_cards, network_records, unattended)
+        network = self.network = SessionNetwork(services, rules, network_cards, network_records, unattended)
         trust = self.trust = Trust(services, workspace, stored, watchers, tasks, unattended)
-        confinement = self.confinement = Confinement(services, workspace, notices, watchers)
+        confinement = self.confinement = Confinement(services, workspace, network, notices, watchers)
         status = AgentStatus(services.agent(record.agent), services.log_of(record.id))
         process = self.process = AgentProcess(
             *(services, workspace, paths, stored, writer, trust, confinement),
