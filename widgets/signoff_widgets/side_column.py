@@ -1,4 +1,4 @@
-"""The plan and the files changed, kept in view: as a column beside the transcript, or as one line below it."""
+"""The plan, the files changed and the check, kept in view: as a column beside the transcript, or a line below it."""
 
 from collections.abc import Sequence
 
@@ -6,15 +6,17 @@ from rich.segment import Segment
 from textual.strip import Strip
 from textual.widget import Widget
 
+from signoff.core.checks import CheckState
 from signoff.core.review import FileTotal, SessionTotals
 from signoff.core.text import count, one_line, reveal
 from signoff.core.tools import ChangeKind, PlanStep, StepStatus
-from signoff.core.value import Value
+from signoff.core.value import Value, replace
 from signoff_widgets.drawing.prose import hanging
 from signoff_widgets.drawing.strips import fit, span, spread
 from signoff_widgets.drawing.styles import Styles, styles_in
 from signoff_widgets.drawing.wrapping import width_of, wrap_words
 from signoff_widgets.transcript.block_parts import STEP_SIGNS
+from signoff_widgets.transcript.check_parts import CHECK_STYLES
 
 WIDE = 112
 """The least width that holds the column, and eighty cells of transcript beside it."""
@@ -27,6 +29,8 @@ class Work(Value):
     plan: tuple[PlanStep, ...] = ()
     changes: SessionTotals | None = SessionTotals()
     """None if they cannot be told."""
+    check: CheckState | None = None
+    """Only the column has it. Without one, the status bar does."""
 
     @property
     def has_changes(self) -> bool:
@@ -42,10 +46,14 @@ class SideColumn(Widget):
     _rows: Sequence[Strip] = ()
     _drawn_for: object = None
 
+    @property
+    def is_column(self) -> bool:
+        return bool(self.display and self._columns)
+
     def show(self, work: Work, room: int, *, has_spare_row: bool) -> None:
         """`room` is the width that it shares with the transcript."""
         columns = max(_NARROWEST, min(_WIDEST, room // 4)) if room >= WIDE else 0
-        shown = bool(work.plan or work.has_changes) and bool(columns or has_spare_row)
+        shown = bool(work.plan or work.has_changes or (columns and work.check)) and bool(columns or has_spare_row)
         if shown and columns != self._columns:
             self._columns = columns
             self.styles.dock = "right" if columns else "bottom"
@@ -72,6 +80,11 @@ class SideColumn(Widget):
 
 def column(work: Work, width: int, height: int, styles: Styles) -> list[Strip]:
     """Where both do not fit, the plan leaves the files up to half of the rows."""
+    if work.check:
+        above = column(replace(work, check=None), width, height - 2, styles)
+        state = span(f"  {work.check}", getattr(styles, CHECK_STYLES[work.check]))
+        gap = [span("")] * bool(above and above[-1].cell_length)
+        return [*above, *gap, Strip.join([span("Check", styles.strong), state])]
     wanted = len(_changes(work, width, height, styles))
     plan = _plan(work.plan, width, height - (min(wanted, height // 2) + 1 if wanted else 0), styles)
     plan += [span("")] * bool(plan)

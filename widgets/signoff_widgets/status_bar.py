@@ -8,6 +8,7 @@ from signoff.core.status import Activity, Status
 from signoff.core.text import count, one_line
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import Styles, styles_in
+from signoff_widgets.transcript.check_parts import CHECK_STYLES
 
 _FULL_CONTEXT = 0.8
 
@@ -68,6 +69,8 @@ def _parts(status: Status, branch: str, styles: Styles) -> list[tuple[int, Strip
         (3, dollars(status.cost) if status.cost else "", styles.muted),
         (7, f"{count(status.jobs, 'job')} in background" * bool(status.jobs), styles.warning),
     ]
+    if status.check:
+        parts.append((8, f"check {status.check}", getattr(styles, CHECK_STYLES[status.check])))
     return [(weight, span(one_line(text), style)) for weight, text, style in parts if text]
 
 

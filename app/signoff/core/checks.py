@@ -62,5 +62,11 @@ class CommandRun(Value):
     def has_verdict(self) -> bool:
         return self.state in (CheckState.PASSED, CheckState.FAILED)
 
+    @property
+    def ending(self) -> str:
+        if not self.exit_code:
+            return self.state
+        return f"exit {self.exit_code}" if self.exit_code > 0 else f"signal {-self.exit_code}"
+
     def result(self, tree: str) -> CheckResult:
         return CheckResult(self.state, self.command, tree, self.exit_code, self.output, self.seconds)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from signoff.core.abandoned import abandoned_ranges
+from signoff.core.checks import CommandRun
 from signoff.core.diffs import as_described
 from signoff.core.events import Ending
 from signoff.core.handover import call_summary, checklist
@@ -38,6 +39,8 @@ def _in_full(block: Block) -> Iterator[str]:
                 lines = [line for hunk in as_described(change, change.path).hunks for line in ("@@", *hunk.lines)]
                 yield fenced("\n".join([f"--- {change.path}", *(line.removesuffix("\n") for line in lines)]), "diff")
             yield fenced(call.output)
+        case CommandRun():
+            yield from (f"**{block.purpose}, {block.ending}**", fenced(block.command), fenced(block.output))
         case Plan():
             yield checklist(block)
         case Notice(_, text, detail):

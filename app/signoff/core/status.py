@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from signoff.core.checks import CheckState
 from signoff.core.modes import Mode
 from signoff.core.value import Value
 
@@ -25,6 +26,8 @@ class Recovery(StrEnum):
     RESTART = "start the agent again"
     INSTALL = "install the agent"
     CARRY_OVER = "carry the conversation over"
+    SEND_FAILURE = "send the failure to the agent"
+    SETUP = "run setup again"
 
 
 class Status(Value):
@@ -45,3 +48,5 @@ class Status(Value):
     cost: float | None
     jobs: int
     sandboxed: bool = False
+    check: CheckState | None = None
+    """None where the side column shows it."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from signoff.core.checks import CommandRun
 from signoff.core.events import Ending, Level
 from signoff.core.modes import Mode
 from signoff.core.requests import Decision
@@ -93,7 +94,7 @@ class TurnSummary(Value):
     turn_id: str = ""
 
 
-Block = UserMessage | AgentText | ToolUse | Plan | Notice | TurnSummary
+Block = UserMessage | AgentText | ToolUse | Plan | Notice | TurnSummary | CommandRun
 Watcher = Callable[[int], None]
 
 

@@ -7,6 +7,7 @@ A piece's id packs session, block and piece, so a transcript is one range of ids
 
 from typing import Any, get_args
 
+from signoff.core.checks import CheckState, CommandRun
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
 from signoff.core.value import Value, replace
 from signoff.store import codec, words
@@ -38,6 +39,8 @@ def snapshot(block: Block, previous: Snapshot | None) -> Snapshot:
             body = block.text
         case ToolUse():
             body = block.call.output
+        case CommandRun():
+            body = block.output
         case _:
             body = ""
     grew = (
@@ -116,6 +119,8 @@ def _range(session: int) -> tuple[int, int]:
 
 
 def _is_running(block: Block) -> bool:
+    if isinstance(block, CommandRun):
+        return block.state is CheckState.RUNNING
     return isinstance(block, ToolUse) and not block.call.status.is_over
 
 
@@ -127,6 +132,8 @@ def _head(block: Block) -> tuple[str, object]:
             return " ".join(block.attachments), replace(block, text="")
         case ToolUse():
             return block.call.title, replace(block, call=replace(block.call, output=""))
+        case CommandRun():
+            return block.command, replace(block, output="")
         case Plan():
             return "\n".join(step.text for step in block.steps), block
         case Notice():
@@ -143,6 +150,8 @@ def _block(head: Any, body: str) -> Block:
             fields["text"] = body
         case ["ToolUse", {"call": dict(call)}]:
             call["output"] = body
+        case ["CommandRun", dict(fields)]:
+            fields["output"] = body
     match head:
         case [str(kind), fields] if kind in _KINDS:
             block: Block = codec.decoder(_KINDS[kind])(fields)

@@ -2,12 +2,14 @@
 
 from typing import assert_never
 
+from signoff.core.checks import CommandRun
 from signoff.core.events import Ending, Level
 from signoff.core.text import count, duration, one_line
 from signoff.core.tools import StepStatus
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary, UserMessage
 from signoff_widgets.drawing.lines import Part
 from signoff_widgets.markdown.document import Document
+from signoff_widgets.transcript.check_parts import check_parts
 from signoff_widgets.transcript.plain import Label, StyleName, TextRole, Words, text_pages
 from signoff_widgets.transcript.tool_parts import tool_parts, tool_source
 
@@ -44,6 +46,8 @@ def parts_of(block: Block, document: Document, unfolded: bool, newest: bool = Fa
             return [*head, *document.pages]
         case ToolUse():
             return tool_parts(block, unfolded)
+        case CommandRun():
+            return check_parts(block, unfolded)
         case Plan():
             return _plan(block, unfolded)
         case Notice():
@@ -62,7 +66,7 @@ def parts_of(block: Block, document: Document, unfolded: bool, newest: bool = Fa
 def can_fold(block: Block) -> bool:
     if isinstance(block, UserMessage):
         return len(block.text) > _LONG_MESSAGE_CHARACTERS or block.text.count("\n") >= _LONG_MESSAGE_LINES
-    return isinstance(block, ToolUse | Plan) or (isinstance(block, AgentText) and block.reasoning)
+    return isinstance(block, ToolUse | CommandRun | Plan) or (isinstance(block, AgentText) and block.reasoning)
 
 
 def source_of(block: Block) -> str:
@@ -72,6 +76,8 @@ def source_of(block: Block) -> str:
             return block.text
         case ToolUse():
             return tool_source(block.call)
+        case CommandRun():
+            return block.command
         case Plan():
             return "\n".join(
                 f"- [{'x' if step.status is StepStatus.DONE else ' '}] {step.text}" for step in block.steps

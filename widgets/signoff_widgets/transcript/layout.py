@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from signoff.core.checks import CommandRun
 from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
 from signoff_widgets.drawing.lines import Part, WrappedRow, rows_of
 from signoff_widgets.drawing.styles import Styles
@@ -143,9 +144,9 @@ class Layout:
         if self.folds.hiding(before):
             return not (self.folds.headed_by(Handle(before, RUN_HEADING)) and _is_step(self.blocks[index]))
         if self._is_unfolded(before):
-            return not isinstance(self.blocks[before], ToolUse)
+            return not isinstance(self.blocks[before], ToolUse | CommandRun)
         return not (_is_step(self.blocks[before]) and _is_step(self.blocks[index]))
 
 
 def _is_step(block: Block) -> bool:
-    return isinstance(block, ToolUse | Plan) or (isinstance(block, AgentText) and block.reasoning)
+    return isinstance(block, ToolUse | CommandRun | Plan) or (isinstance(block, AgentText) and block.reasoning)

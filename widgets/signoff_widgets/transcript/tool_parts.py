@@ -20,7 +20,7 @@ from signoff_widgets.transcript.output import Tail, output_pages
 from signoff_widgets.transcript.plain import Gap, Label, StyleName, TextRole, Words, text_pages
 
 TAIL_LINES, TAIL_LINES_OF_FAILURE = 5, 8
-_LONGEST_TAIL_LINE = 4000
+LONGEST_TAIL_LINE = 4000
 _LONG_OUTPUT = 20
 """Lines. The call's own line may then be out of sight, so the output ends in one that folds it."""
 _LONGEST_TITLE = 400
@@ -105,7 +105,7 @@ def _result(use: ToolUse) -> list[Part]:
     is_whole = not (use.decision and use.decision.outcome is Outcome.PARTLY_ALLOWED)
     if call.status is ToolStatus.DONE and is_whole and not (has_failed(use) or was_refused(use)):
         parts += inline_diff(call.footprint.changes)
-    if _has_tail(use) and (shown := last_lines(call.output, _tail_lines(use), _LONGEST_TAIL_LINE)):
+    if _has_tail(use) and (shown := last_lines(call.output, _tail_lines(use), LONGEST_TAIL_LINE)):
         parts.append(Tail(tuple(shown), "text" if has_failed(use) else "muted"))
     return parts
 

@@ -7,6 +7,7 @@ from textual.geometry import Offset
 from textual.message import Message
 from textual.timer import Timer
 
+from signoff.core.checks import CommandRun
 from signoff.core.transcript import AgentText, ToolUse, Transcript
 from signoff_widgets.transcript.browsing import Cursor
 from signoff_widgets.transcript.canvas import TranscriptCanvas
@@ -196,7 +197,8 @@ class TranscriptView(TranscriptCanvas):
             self._overlays.cursor = Cursor(*handle)
         fold, block = layout.folds.headed_by(handle), layout.blocks[handle.block]
         end = Spot(fold.end if fold else handle.block + 1)
-        if not fold and isinstance(block, ToolUse) and block.call.output and not block.call.footprint.changes:
+        has_output = isinstance(block, ToolUse) and block.call.output and not block.call.footprint.changes
+        if not fold and (has_output or isinstance(block, CommandRun)):
             viewport.show_end(start, end)
         else:
             viewport.show(start, end)
