@@ -5,7 +5,7 @@ import re
 from signoff.core.transcript import Notice
 from signoff.core.value import replace
 
-_SLASH_COMMAND = re.compile(r"(?:^|(?<= ))/(login|retry|restart|model|agent|diff|queue|jobs|rules)(?=[ .,]|$)")
+_SLASH_COMMAND = re.compile(r"(?:^|(?<= ))/(login|retry|restart|model|agent|diff|queue|jobs|rules|setup)(?=[ .,]|$)")
 _OTHER_MODEL = "--model ID picks another model."
 _INSTEAD = {
     "login": "To log in, start {screen} and type /login.",
@@ -13,6 +13,7 @@ _INSTEAD = {
     "restart": "--agent NAME picks another agent, and signoff doctor checks those that are installed.",
     "agent": "To carry the conversation over, start signoff --resume {session} and type /agent.",
     "rules": "To remove them, start {screen} and type /rules.",
+    "setup": "Put right what its output names, or change `setup` in the config.",
     "diff": "To see what it changed, start signoff --resume {session} and type /diff.",
 }
 

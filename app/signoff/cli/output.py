@@ -76,9 +76,13 @@ def say(text: str) -> None:
 
 
 def complain(text: str) -> None:
+    to_stderr(f"signoff: {text}")
+
+
+def to_stderr(text: str) -> None:
     if sys.stderr:  # `print` would fall back to stdout
         with suppress(OSError):  # after a hang-up there is nobody to tell
-            print(printable(redact(f"signoff: {text}")), file=sys.stderr, flush=True)
+            print(printable(redact(text)), file=sys.stderr, flush=True)
 
 
 def say_json(value: Mapping[str, object]) -> None:

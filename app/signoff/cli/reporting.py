@@ -8,7 +8,9 @@ import os
 from abc import ABC, abstractmethod
 
 from signoff.cli.advice import in_words, without_a_screen
+from signoff.cli.command_runs import RunPrinter, result_in_words
 from signoff.cli.output import OutputError, complain, say_json, write
+from signoff.core.checks import CheckState, CommandRun
 from signoff.core.events import Ending, Level
 from signoff.core.modes import Mode
 from signoff.core.requests import NO_SCREEN, Decision, Outcome
@@ -65,6 +67,9 @@ class Reporter(ABC):
     def plan(self, plan: Plan) -> None:
         return
 
+    @abstractmethod
+    def command(self, index: int, run: CommandRun) -> None: ...
+
     def aside(self, text: str) -> None:
         complain(text)
 
@@ -105,6 +110,8 @@ class Reporter(ABC):
             self.notice(without_a_screen(block, self.session.id, self.session.view.record.agent))
         elif isinstance(block, Plan):
             self.plan(block)
+        elif isinstance(block, CommandRun):
+            self.command(index, block)
 
 
 def _ended_otherwise(before: ToolCall, now: ToolCall) -> bool:
@@ -116,6 +123,15 @@ class PlainReporter(Reporter):
 
     _last_index: int | None = None
     _line_open = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._runs = RunPrinter()
+
+    def command(self, index: int, run: CommandRun) -> None:
+        if os.isatty(1):
+            self._end_line()
+        self._runs.tell(index, run)
 
     def text(self, index: int, text: str, *, reasoning: bool, replaces: bool) -> None:
         if reasoning or not text:
@@ -143,6 +159,7 @@ class JsonReporter(Reporter):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._error: str | None = None
+        self._states: dict[int, CheckState] = {}
         record = session.view.record
         facts = {"id": record.id, "directory": record.directory, "agent": record.agent, "mode": record.mode}
         say_json({"type": "session", "format": JSON_FORMAT, **facts})
@@ -169,11 +186,20 @@ class JsonReporter(Reporter):
     def plan(self, plan: Plan) -> None:
         say_json({"type": "plan", "steps": [{"text": step.text, "status": step.status} for step in plan.steps]})
 
+    def command(self, index: int, run: CommandRun) -> None:
+        if self._states.get(index) is not run.state:
+            self._states[index] = run.state
+            output = "" if run.state is CheckState.RUNNING else run.output
+            facts = {"command": run.command, "status": run.state, "exit_code": run.exit_code}
+            say_json({"type": run.purpose, **facts, "seconds": round(run.seconds, 3), "output": output})
+            if run.state is CheckState.FAILED:
+                self.aside(result_in_words(run))
+
     def finish(self, ending: Ending, status: int) -> None:
         latest_first = self.session.transcript.blocks[self._first :][::-1]
         replies = (block.text for block in latest_first if isinstance(block, AgentText) and not block.reasoning)
         summary = next((block for block in latest_first if isinstance(block, TurnSummary)), TurnSummary(ending, 0))
-        model = self.session.view.models.current
+        model, check = self.session.view.models.current, self.session.view.check
         say_json(
             {
                 "type": "end",
@@ -189,6 +215,7 @@ class JsonReporter(Reporter):
                 "files": summary.files,
                 "added": summary.added,
                 "removed": summary.removed,
+                "check": check and {"command": check.command, "status": check.state, "exit_code": check.exit_code},
             }
         )
 

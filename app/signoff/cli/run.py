@@ -98,6 +98,7 @@ async def _one_turn(session: Session, prompt: str, sources: Sources, model: str 
         _settle_model(session, model)
     await session.submit(prompt, sources)
     await session.between_turns()
+    await session.look_at_check()
 
 
 def _settle_model(session: Session, name: str) -> None:

@@ -16,7 +16,7 @@ from typing import IO, NamedTuple, Self
 from signoff.core.failure import SignoffError
 from signoff.processes.enclosure import Enclosure, pid_outside
 from signoff.processes.starting import WATCHDOG, cannot_start, resolve_command
-from signoff.processes.stderr_log import StderrLog
+from signoff.processes.stderr_log import StderrLog, StderrSink
 from signoff.processes.tasks import Tasks
 
 LINE_LIMIT = 64 * 1024 * 1024
@@ -37,7 +37,7 @@ class Child:
     stdin: asyncio.StreamWriter
     stdout: asyncio.StreamReader
 
-    def __init__(self, watchdog: subprocess.Popen[bytes], sockets: _Sockets, log: StderrLog) -> None:
+    def __init__(self, watchdog: subprocess.Popen[bytes], sockets: _Sockets, log: StderrSink) -> None:
         self.pid = 0
         self._is_enclosed = False
         self._watchdog = watchdog
@@ -57,14 +57,14 @@ class Child:
         *,
         cwd: Path,
         env: Mapping[str, str],
-        log: Path,
+        log: Path | StderrSink,
         secrets: Iterable[str] = (),
         line_limit: int = LINE_LIMIT,
         enclosure: Enclosure | None = None,
     ) -> Self:
         command = resolve_command(argv, cwd, env)
         try:
-            child = cls(*_start_watchdog(cwd, enclosure), StderrLog(log, secrets))
+            child = cls(*_start_watchdog(cwd, enclosure), StderrLog(log, secrets) if isinstance(log, Path) else log)
         except OSError as error:
             raise SignoffError(f"Could not start {argv[0]}.", f"{error}.", "Put that right, then try again.") from error
         child._is_enclosed = enclosure is not None

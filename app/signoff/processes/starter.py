@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from signoff.processes.child import LINE_LIMIT, Child
+from signoff.processes.stderr_log import StderrSink
 
 if TYPE_CHECKING:
     from signoff.processes.pty_child import OnTerminal
@@ -27,7 +28,7 @@ class Starter:
         *,
         cwd: Path,
         env: Mapping[str, str],
-        log: Path,
+        log: Path | StderrSink,
         secrets: Iterable[str] = (),
         line_limit: int = LINE_LIMIT,
         own_files: Sequence[Path] = (),

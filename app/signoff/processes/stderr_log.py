@@ -4,12 +4,23 @@ import codecs
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Protocol
 
 from signoff.core.redaction import StreamRedactor, redact
 
 TAIL_BYTES = 8 * 1024
 LOG_BYTES = 2 * 1024 * 1024
 """A log of this size moves to NAME.1, in place of the one before."""
+
+
+class StderrSink(Protocol):
+    def feed(self, data: bytes) -> None: ...
+
+    def finish(self) -> None: ...
+
+    def note(self, text: str) -> None: ...
+
+    def tail(self) -> str: ...
 
 
 class StderrLog:

@@ -15,6 +15,7 @@ from signoff.processes.enclosed_pty import EnclosedPty
 from signoff.processes.enclosure import Enclosure
 from signoff.processes.starter import Starter, WayIn
 from signoff.processes.starting import resolve_command
+from signoff.processes.stderr_log import StderrSink
 from signoff.processes.tasks import Tasks
 from signoff.sandbox import beneath
 from signoff.sandbox.bubblewrap import PYTHON, Bubblewrap, explain_set_up
@@ -240,7 +241,7 @@ class ConfinedStarter(Starter):
         *,
         cwd: Path,
         env: Mapping[str, str],
-        log: Path,
+        log: Path | StderrSink,
         secrets: Iterable[str] = (),
         line_limit: int = LINE_LIMIT,
         own_files: Sequence[Path] = (),

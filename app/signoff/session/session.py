@@ -29,7 +29,7 @@ class Session:
         self.submit = parts.scheduler.submit
         self.release_queue = parts.scheduler.release_queue
         self.remove_queued = parts.queue.remove
-        self.stop = parts.runner.stop
+        self.stop = parts.stop
         self.stop_for_queue = parts.scheduler.stop_for_queue
         self.resend = parts.scheduler.resend
         self.compact = parts.scheduler.compact
@@ -53,7 +53,7 @@ class Session:
         self.refresh_models = parts.models.refresh
 
         # The agent
-        self.start = parts.process.start
+        self.start = parts.start
         self.restart = parts.restarts.restart
         self.end_agent = parts.runner.end_agent
         self.end_job = parts.process.end_job
@@ -65,6 +65,7 @@ class Session:
 
         # The sandbox
         self.starter = parts.confinement.starter
+        self.port_variable = parts.confinement.port_variable
         self.look_at_sandbox = parts.confinement.look
 
         # Trust in the project's config
@@ -80,6 +81,16 @@ class Session:
         self.edit_file = parts.editing.edit
         self.plan_undo = parts.undo.plan
         self.apply_undo = parts.undo.apply
+
+        # The project's setup and check
+        self.set_up_again = parts.setup.run_again
+        self.find_check = parts.check_command.find
+        self.suggest_check = parts.check_command.suggest
+        self.remember_check = parts.check_command.remember
+        self.check = parts.checks.check
+        self.check_tree = parts.checks.check_tree
+        self.look_at_check = parts.checks.look
+        self.send_check_failure = parts.checks.send_failure
 
         # Going back
         self.require_idle = parts.rewinder.require_idle

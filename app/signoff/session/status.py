@@ -2,6 +2,7 @@
 
 import time
 
+from signoff.core.checks import CheckState, Purpose
 from signoff.core.events import Ending
 from signoff.core.status import Activity, Status
 from signoff.core.text import duration
@@ -15,7 +16,7 @@ SILENCE = 10.0
 def activity_of(view: SessionView) -> Activity:
     if view.cards:
         return Activity.WAITING
-    if view.turn:
+    if view.turn or view.running_command:
         return Activity.WORKING
     if view.agent.state is AgentState.STARTING:
         return Activity.STARTING
@@ -48,6 +49,7 @@ def status_of(view: SessionView) -> Status:
         cost=usage.cost or None,
         jobs=len(view.agent.jobs),
         sandboxed=view.workspace.is_sandboxed,
+        check=check.state if (check := view.check) and check.state is not CheckState.RUNNING else None,
     )
 
 
@@ -55,6 +57,9 @@ def _doing(view: SessionView, activity: Activity) -> tuple[str, bool]:
     """The activity in words, and whether those tell of trouble."""
     if not view.agent.connected:
         return "reconnecting", True
+    if (running := view.running_command) and not view.turn:
+        doing = "setting up" if running.purpose is Purpose.SETUP else "checking"
+        return f"{doing} {duration(time.monotonic() - running.began)}", False
     if view.agent.state is AgentState.STARTING:
         return f"starting {view.agent.title}", False
     if view.progress:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from signoff.agents.port import AgentInfo
 from signoff.agents.spec import AgentSpec
+from signoff.core.checks import Purpose
 from signoff.core.prompts import SlashCommand
 from signoff.core.tools import BackgroundJob
 from signoff.core.value import Value
@@ -58,6 +59,12 @@ class AgentStatus(Value):
     @property
     def is_ready(self) -> bool:
         return self.state is AgentState.READY
+
+
+class RunningCommand(Value):
+    purpose: Purpose
+    began: float
+    """On the monotonic clock."""
 
 
 class TrustQuestion(Value, eq=False):

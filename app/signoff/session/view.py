@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from signoff.core.blocked import Blocked
 from signoff.core.cards import Card, WaitingCard
+from signoff.core.checks import CheckResult
 from signoff.core.events import Ending
 from signoff.core.model_selection import ModelSelection
 from signoff.core.modes import Mode
@@ -14,7 +15,7 @@ from signoff.core.status import Recovery
 from signoff.core.turn_state import Turn
 from signoff.sandbox.status import SandboxStatus
 from signoff.session.internal.parts import Parts
-from signoff.session.values import AgentStatus, TrustQuestion, Workspace
+from signoff.session.values import AgentStatus, RunningCommand, TrustQuestion, Workspace
 from signoff.store.records import SessionRecord
 
 
@@ -135,6 +136,20 @@ class SessionView:
         return self._parts.notices.progress
 
     @property
+    def running_command(self) -> RunningCommand | None:
+        """The project's setup or check. Stop ends it."""
+        return self._parts.runs.running
+
+    @property
+    def check(self) -> CheckResult | None:
+        """For the files where the agent works, as of the last `look_at_check`."""
+        return self._parts.checks.result
+
+    @property
+    def has_check_results(self) -> bool:
+        return self._parts.checks.has_results
+
+    @property
     def has_begun(self) -> bool:
         return self._parts.stored.has_begun
 
@@ -155,4 +170,5 @@ class SessionView:
     def is_busy(self) -> bool:
         """Something is still to come of the prompts sent so far."""
         parts = self._parts
-        return bool(self.turn or self.has_prompt_to_send or parts.records.counting or parts.unasked.judging)
+        is_ending = parts.records.counting or parts.unasked.judging or parts.runs.jobs
+        return bool(self.turn or self.has_prompt_to_send or is_ending)

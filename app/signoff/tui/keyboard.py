@@ -125,7 +125,7 @@ class Keyboard:
             tab.transcript.clear_selection()
             self._screen.clear_selection()
             self._commands.start(copy_text, selected)
-        elif tab.session.view.turn or tab.session.view.has_prompt_to_send:
+        elif (view := tab.session.view).turn or view.has_prompt_to_send or view.running_command:
             tab.session.stop()
         elif not tab.editor.is_empty:
             tab.composer.add_history(tab.editor.draft, tab.editor.sources)

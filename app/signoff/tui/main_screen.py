@@ -8,6 +8,7 @@ from textual.timer import Timer
 
 from signoff.core.guard import AnswerGuard
 from signoff.core.status import Activity
+from signoff.core.value import replace
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.session import Session
 from signoff.session.status import activity_of, status_of
@@ -110,6 +111,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         tab = self.tabs.current
         tab.draw(self.keyboard.leader)
         status = status_of(tab.session.view)
+        if tab.side.column.is_column:
+            status = replace(status, check=None)
         activities = {each: activity_of(each.session.view) for each in self.tabs.all}
         self._tab_bar.show([each.label(activities[each]) for each in self.tabs.all], self.tabs.all.index(tab))
         elsewhere = any(activity is Activity.WAITING for other, activity in activities.items() if other is not tab)

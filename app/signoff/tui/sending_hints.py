@@ -1,5 +1,6 @@
 """Says what Enter will do with the draft, where that is not simply to send it."""
 
+from signoff.core.checks import Purpose
 from signoff.session.view import SessionView
 from signoff.tui.composer import Composer
 from signoff.tui.keymap import Keymap
@@ -9,6 +10,8 @@ from signoff_widgets.drawing.frame import Hint
 def placeholder(view: SessionView) -> str:
     if view.can_steer:
         return "Steer this turn"
+    if not view.turn and view.running_command and view.running_command.purpose is Purpose.SETUP:
+        return "Queue a prompt for after setup"
     return "Queue a prompt for after this turn" if view.turn else f"Message {view.agent.title}"
 
 

@@ -85,6 +85,7 @@ class ShellDock:
             shell = Shell(workspace.project, environment, scrollback)
             side = "OUTSIDE the sandbox" if workspace.is_sandboxed else "outside the copy"
         else:
+            environment = {**environment, **self._session.port_variable()}
             shell = Shell(workspace.working, environment, scrollback, starter=self._session.starter("the shell"))
             side = "in the sandbox" if workspace.is_sandboxed else ""
         return ShellPane(shell, environment.get("HOME"), side)

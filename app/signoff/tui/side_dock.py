@@ -41,7 +41,8 @@ class SideDock:
             count: Callable[[], Awaitable[None]] = self._count
             self.column.run_worker(count, description="count the changes")
         plan = None if self._plan is None else self._blocks[self._plan]
-        work = Work(plan.steps if isinstance(plan, Plan) else (), self._changes)
+        check = self._session.view.check
+        work = Work(plan.steps if isinstance(plan, Plan) else (), self._changes, check.state if check else None)
         has_spare_row = not self._session.view.cards or rows >= _ROWS_FOR_CARD_AND_LINE
         self.column.show(work, columns, has_spare_row=has_spare_row)
 

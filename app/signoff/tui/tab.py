@@ -10,6 +10,7 @@ from signoff.core.status import Activity
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.abandoned_folds import AbandonedFolds
+from signoff.tui.check_watch import CheckWatch
 from signoff.tui.completers import Completers
 from signoff.tui.composer import Composer
 from signoff.tui.flash import Flash
@@ -62,6 +63,7 @@ class Tab(Widget):
         self._keymap = keymap
         self._redraw = redraw
         self._completers = Completers(session, keymap)
+        self._check_watch = CheckWatch(session, self)
         self._card_note = ""
         self._unwatch = session.watch(redraw.soon)
 
@@ -119,6 +121,7 @@ class Tab(Widget):
         view = self.session.view
         self._welcome.follow()
         self._abandoned.draw()
+        self._check_watch.follow()
         self._draw_card()
         self._keep_typed_on_card()
         self.editor.active = self.focus_state.on is Focus.PROMPT
@@ -173,6 +176,8 @@ class Tab(Widget):
         if self.focus_state.on is not Focus.PROMPT:
             return []
         hints = [(self._keymap.label("remedy", short=True), view.recovery.capitalize())] if view.recovery else []
+        if view.running_command and view.has_prompt_to_send and not view.turn:
+            hints.append(("", f"The prompt waits for the project's {view.running_command.purpose}"))
         if self.composer.shows_shell_command:
             hints.append(("Enter", "Run in the shell"))
         elif any(item.held for item in view.queue) and self.editor.is_empty:

@@ -184,7 +184,7 @@ class AgentProcess:
                 self.listener.on_event(event)
 
         restricted = tuple((rule.action, rule.pattern) for rule in services.rules if rule.effect is not Effect.ALLOW)
-        environment = services.agent_environment
+        environment = {**services.agent_environment, **self._confinement.port_variable()}
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
         return await adapter.start(replace(launch, fork_at=self._stored.record.fork_at, starter=starter), emit)
 

@@ -49,6 +49,14 @@ class Confinement:
         """
         return self._starter(partial(self._network.open, origin), None, root)
 
+    def port_variable(self, root: Path | None = None) -> dict[str, str]:
+        """For every process in a copy. `root` is as in `starter`."""
+        if not self._workspace.is_copy:
+            return {}
+        from signoff.workspace.checks.ports import port_of
+
+        return {"SIGNOFF_PORT": str(port_of(self._services.data, root or self._workspace.working))}
+
     async def agent_starter(self, spec: AgentSpec, model: str | None) -> Starter:
         if self._workspace.is_sandboxed:
             from signoff.session.sandboxing import require_own_process

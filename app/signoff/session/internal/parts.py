@@ -14,8 +14,13 @@ from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.answers import Answers
 from signoff.session.internal.approvals import Approvals
 from signoff.session.internal.attaching import Attacher
+from signoff.session.internal.automatic_check import AutomaticCheck
 from signoff.session.internal.blocked_calls import BlockedCalls
 from signoff.session.internal.cards import Cards
+from signoff.session.internal.check_command import CheckCommand
+from signoff.session.internal.checked_files import CheckedFiles
+from signoff.session.internal.checks import Checks
+from signoff.session.internal.command_runs import CommandRuns
 from signoff.session.internal.confinement import Confinement
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.editing import Editing
@@ -34,6 +39,7 @@ from signoff.session.internal.rewinder import Rewinder
 from signoff.session.internal.rulebook import Rulebook
 from signoff.session.internal.sandbox_paths import marked_paths
 from signoff.session.internal.scheduler import Scheduler
+from signoff.session.internal.setup import Setup
 from signoff.session.internal.steering import Steering
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.trust import Trust
@@ -92,7 +98,18 @@ class Parts:
         )
         attacher = Attacher(workspace.working, rules, log, stored, notices)
         steering = self.steering = Steering(runner, queue, process, notices)
-        scheduler = self.scheduler = Scheduler(runner, queue, steering, process, attacher, stored, notices)
+        settings = services.project_settings(workspace.project)
+        files = self.checked_files = CheckedFiles(services, workspace, stored)
+        runs = self.runs = CommandRuns(stored.transcript, confinement, services.agent_environment, watchers, tasks)
+        setup = self.setup = Setup(
+            settings.setup if workspace.is_copy else None, files, runs, runner, queue, notices, tasks, unattended
+        )
+        scheduler = self.scheduler = Scheduler(runner, queue, steering, process, attacher, setup, stored, notices)
+        command = self.check_command = CheckCommand(settings.check, workspace.project, services.store)
+        checks = self.checks = Checks(
+            command, settings, files, runs, setup, scheduler, runner, stored.transcript, notices, watchers
+        )
+        self._automatic = AutomaticCheck(command, checks, runs, runner, records, queue, stored, watchers)
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
         self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices, services.environment)
         self.editing = Editing(workspace, checkpoints)
@@ -102,17 +119,31 @@ class Parts:
             checkpoints, self.undo, memory, modes, scheduler, runner, queue, process, stored, notices, tasks
         )
 
-        # The only two ways back up. Each is called from the event loop, never from inside a command.
-        runner.on_idle = scheduler.advance
+        # The only three ways back up. Each is called from the event loop, never from inside a command.
+        runner.on_idle = self._after_turn
+        runs.on_idle = scheduler.advance
         process.listener = AgentEvents(
             *(process, approvals, scheduler, steering, runner, writer, checkpoints),
             *(preamble, memory, models, modes, stored, notices, blocked),
         )
 
         self._settle_what_was_open(saved.decided)
+        runs.settle()
+        checks.resume()
         if pending.records(services.data):
             checkpoints.get().recover()
         self.rewinder.finish_interrupted()
+
+    def start(self) -> None:
+        """Starts the agent in the background, and in a new copy the project's setup."""
+        self.process.start()
+        if not self.scheduler.is_paused:
+            self.setup.start_if_due()
+
+    def stop(self) -> None:
+        """Stops the turn, and the project's setup or check."""
+        self.runner.stop()
+        self.runs.stop()
 
     async def close(self, grace: float | None = None) -> None:
         """Stops the turn, gives the agent `grace` seconds to leave, and ends everything that the session started."""
@@ -125,8 +156,14 @@ class Parts:
             await self.process.until_gone()
             await self.confinement.close()
         finally:
+            self.runs.settle()
             await self.checkpoints.close()
             await self.stored.close()
+
+    def _after_turn(self) -> None:
+        if self.workspace.is_copy and not self.scheduler.is_paused:
+            self._automatic.after_turn()
+        self.scheduler.advance()
 
     def _settle_what_was_open(self, decided: Mapping[str, Decision]) -> None:
         """Closes the cards and calls that a killed signoff left open, and records those that are not on record."""

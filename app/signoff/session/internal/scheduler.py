@@ -16,6 +16,7 @@ from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.attaching import Attacher
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.queue import PromptQueue
+from signoff.session.internal.setup import Setup
 from signoff.session.internal.steering import Steering
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.turn_runner import TurnRunner
@@ -29,6 +30,7 @@ class Scheduler:
     _steering: Steering
     _process: AgentProcess
     _attacher: Attacher
+    _setup: Setup
     _stored: StoredSession
     _notices: Notices
     _pauses: int = 0
@@ -129,7 +131,7 @@ class Scheduler:
         require_folder(self._stored.record, "The prompt was not sent, and is held in the queue")
         self._process.discard_if_broken()
         agent = self._process.status
-        if not (agent.is_ready and agent.info):
+        if not (self._setup.lets_prompt_go() and agent.is_ready and agent.info):
             self._process.start()
             return
         images = [file.name for file in prompt.attachments if file.mime.startswith("image/")]

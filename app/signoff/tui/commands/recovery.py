@@ -27,7 +27,7 @@ _WELL_KNOWN = ("anthropic", "openai", "google", "openrouter", "opencode", "mistr
 
 
 @command("remedy", Group.AGENT, "Take the way out that a failure offers", "ctrl+r")
-async def remedy(session: Session, flash: Flash, run: Run) -> None:
+async def remedy(session: Session, transcript: TranscriptView, flash: Flash, run: Run) -> None:
     recovery = session.view.recovery
     match recovery:
         case None:
@@ -44,6 +44,11 @@ async def remedy(session: Session, flash: Flash, run: Run) -> None:
             await run(first_run)
         case Recovery.CARRY_OVER:
             await run(change_agent, session.view.record.agent)
+        case Recovery.SEND_FAILURE:
+            await session.send_check_failure()
+            transcript.follow()
+        case Recovery.SETUP:
+            session.set_up_again()
         case _:
             assert_never(recovery)
 

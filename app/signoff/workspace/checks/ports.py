@@ -9,7 +9,6 @@ from pathlib import Path
 from signoff.core.failure import SignoffError
 from signoff.workspace import disk
 
-VARIABLE = "SIGNOFF_PORT"
 PORTS = range(20_000, 30_000)
 """Below those that Linux and macOS give to outgoing connections."""
 _TRIES = 500
@@ -27,6 +26,7 @@ def port_of(data: Path, folder: Path) -> int:
         for port in _order(folder):
             if str(port) in taken and _holder(claims / str(port)) == str(folder):
                 return port
+        taken = _release_those_gone(claims)
         for port in _order(folder):
             if str(port) not in taken and _is_free(port) and _claim(claims / str(port), folder):
                 return port
@@ -36,11 +36,12 @@ def port_of(data: Path, folder: Path) -> int:
     raise SignoffError("The copy could not be given a port", f"{_TRIES} were tried.", "Discard some old copies.")
 
 
-def release_ports(data: Path, folder: Path) -> None:
-    """Those of `folder` and of any folder in it."""
-    for claim in (data / "ports").glob("*"):
-        if Path(_holder(claim)).is_relative_to(folder):
+def _release_those_gone(claims: Path) -> set[str]:
+    """Returns the ports that are still claimed."""
+    for claim in claims.iterdir():
+        if not claim.exists():
             claim.unlink(missing_ok=True)
+    return set(os.listdir(claims))
 
 
 def _order(folder: Path) -> Iterator[int]:

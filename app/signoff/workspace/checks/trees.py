@@ -17,36 +17,45 @@ from signoff.workspace.git import Git, nul_joined, nul_split
 from signoff.workspace.repository import root_of
 
 _LOCK_SECONDS = 60
+_ABSENT = ["", ""]
 
 
 class Change(Value):
     path: str
-    is_new: bool
-    blob: str
-    """Its content afterwards. Empty if it was deleted."""
+    was: str
+    """The id of its content. Empty where there is no such file, as in `now`."""
+    now: str
 
 
-class Listing(Value):
-    """A folder in place. Nothing of it is saved, so its id is that of the list of its files."""
-
+class Tree(Value):
     id: str
+    """In a copy, git's own. In place nothing is saved, and it is the hash of `rows`."""
     root: Path
-    rows: bytes
+    """The top of the user's files."""
+    rows: bytes = b""
+
+
+def home_of(data: Path, root: Path) -> Path:
+    """Where we keep what checks have shown of one project."""
+    return data.absolute() / "checks" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
 def changes_in_store(git: Git, before: str, after: str) -> list[Change]:
     fields = nul_split(git.run("diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev", before, after))
     rows = ((header.split(), path) for header, path in zip(fields[::2], fields[1::2], strict=True))
-    return [Change(path, status == "A", "" if status == "D" else blob) for (*_, blob, status), path in rows]
+    return [
+        Change(path, "" if status == "A" else was, "" if status == "D" else now)
+        for (_, _, was, now, status), path in rows
+    ]
 
 
-def changes_in_place(before: Listing, after: Listing) -> list[Change]:
+def changes(before: Tree, after: Tree) -> list[Change]:
     old, new = _entries(before), _entries(after)
     paths = sorted(path for path in {*old, *new} if old.get(path) != new.get(path))
-    return [Change(path, path not in old, new[path].split()[1] if path in new else "") for path in paths]
+    return [Change(path, old.get(path, _ABSENT)[1], new.get(path, _ABSENT)[1]) for path in paths]
 
 
-def list_in_place(processes: ProcessGroup, data: Path, folder: Path) -> Listing:
+def list_in_place(processes: ProcessGroup, data: Path, folder: Path) -> Tree:
     """What is tracked or not ignored in the repository that tracks `folder`, or else in `folder` itself.
 
     An index of ours remembers each file's hash, so only what was touched is read again.
@@ -54,7 +63,7 @@ def list_in_place(processes: ProcessGroup, data: Path, folder: Path) -> Listing:
     root = root_of(folder) or folder
     if root != folder and not any(listing.tracked(processes, folder, [""])):
         root = folder  # as below a repository of dotfiles
-    home = data.absolute() / "checks" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    home = home_of(data, root)
     try:
         with _held(home / "lock", processes):
             (home / "ignore").write_bytes(
@@ -72,7 +81,7 @@ def list_in_place(processes: ProcessGroup, data: Path, folder: Path) -> Listing:
     except OSError as error:
         remedy = f"Check that the disk has room and that {home} can be written."
         raise SignoffError("The files could not be listed", disk.cause_of(error), remedy) from error
-    return Listing(hashlib.sha256(rows).hexdigest(), root, rows)
+    return Tree(hashlib.sha256(rows).hexdigest(), root, rows)
 
 
 def _refreshed(git: Git, root: Path) -> bytes:
@@ -100,8 +109,9 @@ def _can_be_hashed(root: Path, name: str) -> bool:
     return stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK))
 
 
-def _entries(listed: Listing) -> Mapping[str, str]:
-    return {path: entry for entry, _, path in (row.partition("\t") for row in nul_split(listed.rows))}
+def _entries(listed: Tree) -> Mapping[str, list[str]]:
+    """The mode and the content's id of each file."""
+    return {path: entry.split() for entry, _, path in (row.partition("\t") for row in nul_split(listed.rows))}
 
 
 @contextmanager

@@ -1,0 +1,50 @@
+"""Which of a copy's changes came from `setup` or from a check, so that none passes for the agent's work. Blocking."""
+
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+
+from signoff.workspace.checks.artefacts import is_well_known
+from signoff.workspace.checks.notes import read_notes, write_notes
+from signoff.workspace.checks.trees import Change, changes_in_store
+from signoff.workspace.copies.store import CopyStore
+
+_FILE = "origins.json"
+
+
+class Origin(StrEnum):
+    """Each is worded as the flag of a file in the apply."""
+
+    SETUP = "changed by setup"
+    CHECK = "written by the check"
+    DURING_CHECK = "appeared while the check ran"
+    CACHE = "a tool's cache or report"
+
+
+def note_setup(store: CopyStore, before: str, changes: Sequence[Change]) -> None:
+    """A file that had unapplied work before `setup` came to it is still the agent's."""
+    marked = origins(store, store.base(), before)
+    agents = {change.path for change in changes_in_store(store.git, store.base(), before)}.difference(marked)
+    _note(store, {change: Origin.SETUP for change in changes if change.path not in agents})
+
+
+def note_check(store: CopyStore, changes: Sequence[Change], own: Collection[str]) -> None:
+    by_check = {change: Origin.CHECK for change in changes if change.path in own}
+    _note(store, {change: Origin.DURING_CHECK for change in changes if not change.was} | by_check)
+
+
+def origins(store: CopyStore, base: str, tree: str) -> dict[str, Origin]:
+    """The changed files that are still as a command left them. One that was edited since is the agent's."""
+    notes, found = read_notes(store.home / _FILE), {}
+    for change in changes_in_store(store.git, base, tree):
+        name, _, blob = notes.get(change.path, "").partition(" ")
+        if name in Origin.__members__ and blob == change.now:
+            found[change.path] = Origin[name]
+        elif not change.was and is_well_known(change.path):
+            found[change.path] = Origin.CACHE
+    return found
+
+
+def _note(store: CopyStore, found: dict[Change, Origin]) -> None:
+    if found:
+        notes = {change.path: f"{origin.name} {change.now}" for change, origin in found.items()}
+        write_notes(store.home / _FILE, read_notes(store.home / _FILE) | notes)
