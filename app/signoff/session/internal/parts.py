@@ -59,7 +59,7 @@ class Parts:
         record = saved.record
         timeouts = self._timeouts = services.timeouts
         workspace = self.workspace = Workspace(Path(record.project), Path(record.directory), record.sandboxed)
-        paths = marked_paths(workspace)
+        paths = marked_paths(workspace, services.data)
         watchers = self.watchers = Watchers()
         stored = self.stored = StoredSession(services.store, watchers, saved, claim, is_new=is_new)
         notices = self.notices = Notices(stored.transcript, watchers)

@@ -106,7 +106,7 @@ class Rulebook:
             writable = real_folders(services, services.config.sandbox.write) if is_confined else None
             surroundings = Surroundings(view_of(services, self._sandbox), writable=writable)
         else:
-            surroundings = Surroundings(worktree=worktree_paths(self._workspace))
+            surroundings = Surroundings(worktree=worktree_paths(self._workspace, services.data))
         # In a sandbox this is the project, so no config in the copy is read to find what is protected.
         directory = self._workspace.shown
         return Policy(directory, lambda: protected_paths(services, directory), environment, surroundings)

@@ -13,35 +13,26 @@ from signoff.session.values import Workspace
 _SYSTEM = ("/usr", "/etc", "/opt")
 
 
-def marked_paths(workspace: Workspace) -> PathMap:
+def marked_paths(workspace: Workspace, data: Path) -> PathMap:
     """Of a sandbox, whose copy is marked as one from here on. For any other session, no path changes."""
-    if not (workspace.is_sandboxed and workspace.is_copy):
+    if not workspace.is_sandboxed:
         return PathMap()
-    from signoff.workspace.repository import root_of
+    from signoff.workspace.copies.own_git import history_mounts
+    from signoff.workspace.copies.record import home_of
 
+    paths, home = _tops(workspace, data), home_of(data, workspace.working)
     try:
-        if top := copies.top_of(workspace.working):
-            depth = len(workspace.working.parts) - len(Path(top).parts)
-        else:
-            depth = len(workspace.project.parts) - len((root_of(workspace.project) or workspace.project).parts)
-        paths = _tops(workspace, depth)
-        if os.path.isdir(paths.copy):
-            copies.mark(paths)
+        if home and os.path.isdir(paths.copy):
+            copies.mark(paths, [str(mount.target) for mount in history_mounts(home)])
     except OSError as error:
-        raise SignoffError("The sandbox's copy cannot be used", str(error), "Check the data folder.") from error
+        raise SignoffError("The sandbox's copy cannot be used", str(error), f"Check {data}.") from error
     return paths
 
 
-def worktree_paths(workspace: Workspace) -> PathMap:
+def worktree_paths(workspace: Workspace, data: Path) -> PathMap:
     """With links followed, as the policy has them. Blocking."""
-    from signoff.workspace.repository import root_of
-
-    if workspace.is_sandboxed or not workspace.is_copy:
-        return PathMap()
-    real = Workspace(Path(os.path.realpath(workspace.project)), Path(os.path.realpath(workspace.working)))
-    root = root_of(real.working) or real.working
-    below = real.working.relative_to(root).parts
-    return _tops(real, len(below) if real.project.parts[-len(below) :] == below else 0)
+    paths = _tops(workspace, data) if workspace.is_copy else PathMap()
+    return PathMap(paths.project, os.path.realpath(paths.copy)) if paths.copy else paths
 
 
 def view_of(services: Services, paths: PathMap) -> SandboxView:
@@ -56,7 +47,12 @@ def real_folders(services: Services, names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*named, *map(os.path.realpath, named))))
 
 
-def _tops(workspace: Workspace, depth: int) -> PathMap:
-    return PathMap(
-        *(str(Path(*each.parts[: len(each.parts) - depth])) for each in (workspace.project, workspace.working))
-    )
+def _tops(workspace: Workspace, data: Path) -> PathMap:
+    """Found by the copy's place in our data, since the agent can put a `.git` anywhere."""
+    from signoff.workspace.copies.record import root_in
+
+    if (copy := root_in(data, workspace.working)) is None:
+        return PathMap()
+    project = Path(os.path.realpath(workspace.project))
+    above = (project, *project.parents)
+    return PathMap(str(above[min(len(workspace.working.relative_to(copy).parts), len(above) - 1)]), str(copy))
