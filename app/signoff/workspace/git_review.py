@@ -7,40 +7,23 @@ renames as a commit would, and nothing in the repository changes.
 import os
 import stat
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from signoff.core.diffs import FileDiff
 from signoff.core.failure import SignoffError
 from signoff.core.review import ChangedFile, Review, Scope
 from signoff.core.tools import ChangeKind
-from signoff.core.value import Value, replace
+from signoff.core.value import replace
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.workspace import disk
-from signoff.workspace.checkpoints.rewinding import diff_of
-from signoff.workspace.disk import Content
 from signoff.workspace.git import Git, nul_joined, nul_split
+from signoff.workspace.git_diffs import MOST_BYTES, MOST_FILES, TOO_MANY, Pair, diffs_of, raw_pairs, within
 from signoff.workspace.users_git import users_git
 
-MOST_FILES = 2000
-MOST_BYTES = 24 * disk.MEGABYTE
-"""Files beyond either limit are listed without their lines."""
-_TOO_MANY = "too many changes to show them all"
 _MAIN_BRANCHES = ("main", "master", "origin/HEAD", "origin/main", "origin/master")
-_SUBMODULE = 0o160000
 _UNTRACKED = "??"
 _LARGEST_INDEX = 500 * disk.MEGABYTE
-
-
-class _Side(Value):
-    path: str
-    mode: int
-    """Zero where there is no file."""
-    blob: str
-
-    @property
-    def has_blob(self) -> bool:
-        return self.mode not in (0, _SUBMODULE)
 
 
 async def git_review(directory: Path, environment: Mapping[str, str], scope: Scope, ref: str = "") -> Review:
@@ -65,7 +48,7 @@ def _review(processes: ProcessGroup, directory: Path, environment: Mapping[str, 
         git = _with_own_index(git, Path(scratch))
         left_out = _add(git, states)
         pairs = [pair for pair in _changed(git, base, folder) if pair[1].path not in left_out]
-        diffs = {**dict(_diffs(git, pairs, folder)), **left_out}
+        diffs = {**dict(diffs_of(git, pairs, folder)), **left_out}
         filters = _filters(git, list(states))
     if scope is Scope.UNCOMMITTED:
         shown = {*diffs, *(old.path for old, _ in pairs)}
@@ -75,13 +58,9 @@ def _review(processes: ProcessGroup, directory: Path, environment: Mapping[str, 
     files = []
     for path, diff in sorted(diffs.items()):
         label = "; ".join(filter(None, (_label(states.get(path)), filters.get(path))))
-        name = _within(folder, path)
+        name = within(folder, path)
         files.append(ChangedFile(name, replace(diff, path=name), label=label))
     return Review(scope, tuple(files), ref=ref if scope is Scope.BRANCH else "")
-
-
-def _within(folder: str, path: str) -> str:
-    return path.removeprefix(f"{folder}/")
 
 
 def _commit(git: Git, ref: str) -> str:
@@ -180,69 +159,12 @@ def _obstacle(path: Path, status: os.stat_result, state: str, room: int) -> str:
         return "it cannot be read"
     if status.st_size > disk.FILE_LIMIT:
         return f"too large to compare, {disk.size_text(status.st_size)}"
-    return _TOO_MANY if status.st_size > room else ""
+    return TOO_MANY if status.st_size > room else ""
 
 
-def _changed(git: Git, base: str, folder: str) -> Iterator[tuple[_Side, _Side]]:
+def _changed(git: Git, base: str, folder: str) -> list[Pair]:
     options = ("--cached", "--raw", "-z", "--find-renames", "--no-ext-diff", "--no-textconv")
-    words = iter(nul_split(git.run("diff-index", *options, "--ignore-submodules=dirty", base, "--", folder)))
-    for head in words:
-        old_mode, new_mode, old_blob, new_blob, letter = head.removeprefix(":").split()
-        old_path = next(words)
-        new_path = next(words) if letter.startswith("R") else old_path
-        yield _Side(old_path, int(old_mode, 8), old_blob), _Side(new_path, int(new_mode, 8), new_blob)
-
-
-def _diffs(git: Git, pairs: Sequence[tuple[_Side, _Side]], folder: str) -> Iterator[tuple[str, FileDiff]]:
-    sizes = _sizes(git, [side.blob for pair in pairs for side in pair if side.has_blob])
-    notes: dict[str, str] = {}
-    wanted: list[str] = []
-    room = MOST_BYTES
-    for number, (old, new) in enumerate(pairs):
-        blobs = [side.blob for side in (old, new) if side.has_blob]
-        if _SUBMODULE in (old.mode, new.mode):
-            notes[new.path] = "a submodule at " + ", then at ".join(side.blob[:10] for side in (old, new) if side.mode)
-        elif any(blob not in sizes for blob in blobs):
-            notes[new.path] = "the repository lacks its content"
-        elif (largest := max((sizes[blob] for blob in blobs), default=0)) > disk.FILE_LIMIT:
-            notes[new.path] = f"too large to compare, {disk.size_text(largest)}"
-        elif (size := sum(sizes[blob] for blob in blobs)) > room or number >= MOST_FILES:
-            notes[new.path] = _TOO_MANY
-        else:
-            wanted += blobs
-            room -= size
-    data = _contents(git, wanted, sizes)
-    for old, new in pairs:
-        if new.path in notes:
-            kind = ChangeKind.EDIT if old.mode and new.mode else ChangeKind.CREATE if new.mode else ChangeKind.DELETE
-            diff = FileDiff(new.path, kind, note=notes[new.path])
-        else:
-            before, after = (Content(data[side.blob], side.mode) if side.mode else None for side in (old, new))
-            diff = diff_of(new.path, before, after)
-        if old.path != new.path:
-            note = "; ".join(filter(None, (f"renamed from {_within(folder, old.path)}", diff.note)))
-            diff = replace(diff, kind=ChangeKind.RENAME, note=note)
-        yield new.path, diff
-
-
-def _sizes(git: Git, blobs: Sequence[str]) -> dict[str, int]:
-    """A partial clone may lack some of them."""
-    listed = git.line("cat-file", "--batch-check=%(objectname) %(objectsize)", feed=_lines(blobs))
-    return {blob: int(size) for blob, size in map(str.split, listed.splitlines()) if size.isdigit()}
-
-
-def _contents(git: Git, blobs: Sequence[str], sizes: Mapping[str, int]) -> dict[str, bytes]:
-    output = git.run("cat-file", "--batch", feed=_lines(blobs))
-    contents, position = {}, 0
-    for blob in blobs:
-        start = output.index(b"\n", position) + 1
-        contents[blob] = output[start : start + sizes[blob]]
-        position = start + sizes[blob] + 1
-    return contents
-
-
-def _lines(blobs: Sequence[str]) -> bytes:
-    return "".join(f"{blob}\n" for blob in blobs).encode()
+    return raw_pairs(git.run("diff-index", *options, "--ignore-submodules=dirty", base, "--", folder))
 
 
 def _filters(git: Git, paths: Sequence[str]) -> dict[str, str]:
