@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 # What `make test-fast` leaves out, beside every module that uses a real agent.
 SLOW = (
     "agents/acp/test_failures.py",
+    "cli/test_apply.py",
     "cli/test_commands.py",
     "cli/test_piped_input.py",
     "cli/test_run.py",
@@ -36,6 +37,9 @@ SLOW = (
     "sandbox/test_users.py",
     "sandbox/test_ways_out.py",
     "session/test_any_order.py",
+    "session/test_apply.py",
+    "session/test_apply_property.py",
+    "session/test_apply_undo.py",
     "session/test_checks.py",
     "session/test_in_a_sandbox.py",
     "session/test_other_agents.py",

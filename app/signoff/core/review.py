@@ -86,6 +86,8 @@ class UndoPlan(Value):
     is_redo: bool = False
     is_of_rewind: bool = False
     """It redoes the files of a rewind that took the conversation back too."""
+    is_of_apply: bool = False
+    """Its files are the project's, which a private copy's apply changed. `prompt` then names that apply."""
 
     @property
     def ticked(self) -> frozenset[str]:
@@ -119,6 +121,23 @@ class LatestUndo(Value):
     entry: int
     rewind_id: str
     """Empty unless the conversation went back with it."""
+
+
+class Moment(Value):
+    """How far a session had got. It tells whether a turn, an undo or a rewind came after an apply or its undo."""
+
+    turns: tuple[str, ...] = ()
+    """Those that changed files and are not undone."""
+    undos: tuple[int, ...] = ()
+    """The ledger's undos that are not redone."""
+    rewinds: tuple[str, ...] = ()
+    """Those of the conversation that are in force."""
+
+    def has_turn_since(self, earlier: "Moment") -> bool:
+        return not {*self.turns} <= {*earlier.turns}
+
+    def has_undo_since(self, earlier: "Moment") -> bool:
+        return not {*self.undos, *self.rewinds} <= {*earlier.undos, *earlier.rewinds}
 
 
 class RewindScope(StrEnum):

@@ -92,6 +92,12 @@ class Session:
         self.look_at_check = parts.checks.look
         self.send_check_failure = parts.checks.send_failure
 
+        # Applying a private copy's work
+        self.plan_apply = parts.applier.plan
+        self.merge_apply = parts.applier.merge
+        self.apply = parts.applier.apply
+        self.hand_conflicts_to_agent = parts.applier.hand_over
+
         # Going back
         self.require_idle = parts.rewinder.require_idle
         self.rewind_points = parts.rewinder.points

@@ -78,6 +78,10 @@ class DecisionLog:
         entry = self._entry(uuid.uuid4().hex, call.action.value, subject, decision, call.subagent, turn_id)
         self._writing.spawn(self._store.record(entry))
 
+    def note_act(self, action: str, subject: str, decision: Decision) -> None:
+        """Records something that signoff itself did for the user, such as an apply."""
+        self._writing.spawn(self._store.record(self._entry(uuid.uuid4().hex, action, subject, decision, None, None)))
+
     async def close(self) -> None:
         await self._writing.finish()
 

@@ -12,6 +12,7 @@ from signoff.processes.tasks import Tasks
 from signoff.session.internal.agent_events import AgentEvents
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.answers import Answers
+from signoff.session.internal.applier import Applier
 from signoff.session.internal.approvals import Approvals
 from signoff.session.internal.attaching import Attacher
 from signoff.session.internal.automatic_check import AutomaticCheck
@@ -111,9 +112,14 @@ class Parts:
         )
         self._automatic = AutomaticCheck(command, checks, runs, runner, records, queue, stored, watchers)
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
-        self.undo = Undo(checkpoints, scheduler, runner, process, preamble, stored, notices, services.environment)
         self.editing = Editing(workspace, checkpoints)
         blocked = self.blocked_calls = BlockedCalls(workspace.is_sandboxed, notices, watchers)
+        applier = self.applier = Applier(
+            services, workspace, checkpoints, scheduler, runner, log, stored, notices, tasks
+        )
+        self.undo = Undo(
+            checkpoints, applier, scheduler, runner, process, preamble, stored, notices, services.environment
+        )
         memory = Memory(stored, preamble, notices)
         self.rewinder = Rewinder(
             checkpoints, self.undo, memory, modes, scheduler, runner, queue, process, stored, notices, tasks
@@ -132,6 +138,7 @@ class Parts:
         checks.resume()
         if pending.records(services.data):
             checkpoints.get().recover()
+            applier.recover()
         self.rewinder.finish_interrupted()
 
     def start(self) -> None:

@@ -107,7 +107,7 @@ class Rewinder:
     async def plan_return(self) -> RewindPlan | None:
         """None unless what /redo would take back is a rewind of the conversation, with no prompt sent since."""
         self.require_idle()
-        if (index := self._returnable()) is None:
+        if (index := self._returnable()) is None or await self._undo.plan_for_apply(redo=True):
             return None
         rewind, length = self._rewind_at(index), len(self._blocks)
         start = abandoned_by(self._blocks[index], index).start
@@ -117,7 +117,7 @@ class Rewinder:
         except SignoffError as error:
             latest, warning = None, _unavailable(error)
         if latest and latest.rewind_id == rewind.id:
-            files = await self._undo.plan(redo=True)
+            files = await self._undo.plan_for_turn(redo=True)
         elif latest and latest.entry > rewind.last_undo:
             return None
         turns = count(self._turns_abandoned(index), "turn")

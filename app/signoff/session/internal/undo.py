@@ -10,6 +10,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.review import Review, Scope, SessionTotals, UndoPlan, UndoResult
 from signoff.core.tools import ChangeKind
 from signoff.session.internal.agent_process import AgentProcess
+from signoff.session.internal.applier import Applier
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.preamble import Preamble
@@ -25,6 +26,7 @@ FILES_DIFFER = "Files may have changed since you last saw them. Read a file agai
 @dataclass(eq=False, repr=False)
 class Undo:
     _checkpoints: LazyCheckpoints
+    _applier: Applier
     _scheduler: Scheduler
     _runner: TurnRunner
     _process: AgentProcess
@@ -35,6 +37,12 @@ class Undo:
 
     async def plan(self, *, redo: bool = False) -> UndoPlan:
         self.require_idle()
+        return await self.plan_for_apply(redo=redo) or await self.plan_for_turn(redo=redo)
+
+    async def plan_for_apply(self, *, redo: bool) -> UndoPlan | None:
+        return await self._applier.plan_undo(redo=redo)
+
+    async def plan_for_turn(self, *, redo: bool) -> UndoPlan:
         checkpoints = self._checkpoints.get()
         plan = await (checkpoints.plan_redo() if redo else checkpoints.plan_undo())
         # In a missing folder, only a turn that deleted files has true rows. The others would all seem deleted since.
@@ -43,7 +51,8 @@ class Undo:
         return plan
 
     async def apply(self, plan: UndoPlan, ticked: frozenset[str]) -> UndoResult:
-        return await self.restore(lambda: self._checkpoints.get().apply(plan, ticked))
+        take_back = self._applier.undo if plan.is_of_apply else self._checkpoints.get().apply
+        return await self.restore(lambda: take_back(plan, ticked))
 
     async def review(self, scope: Scope, ref: str = "") -> Review:
         from signoff.workspace.git_review import git_review

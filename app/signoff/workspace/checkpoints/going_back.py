@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from signoff.core.failure import SignoffError
-from signoff.core.review import FileRewind, LatestUndo, TurnRef, UndoResult
+from signoff.core.review import FileRewind, LatestUndo, Moment, TurnRef, UndoResult
 from signoff.workspace.checkpoints import undoing
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Entry, Kind
@@ -58,6 +58,13 @@ def latest_undo(journal: Journal) -> LatestUndo | None:
     """The one that a redo would take back."""
     entry = undoing.latest(journal, is_redo=True)
     return LatestUndo(entry.id, entry.rewind_id or "") if entry else None
+
+
+def moment(journal: Journal) -> Moment:
+    turns, undos = (
+        [entry for entry in journal.entries(kind) if not entry.is_undone] for kind in (Kind.TURN, Kind.UNDO)
+    )
+    return Moment(tuple(turn.turn_id or str(turn.id) for turn in turns), tuple(undo.id for undo in undos))
 
 
 def is_in_force(journal: Journal, rewind_id: str) -> bool:

@@ -19,6 +19,7 @@ from signoff.core.requests import PermissionRequest
 from signoff.core.review import (
     FileRewind,
     LatestUndo,
+    Moment,
     Review,
     SessionTotals,
     TurnChanges,
@@ -203,6 +204,25 @@ class Checkpoints:
 
     async def latest_undo(self) -> LatestUndo | None:
         return await self._ask(going_back.latest_undo)
+
+    async def moment(self) -> Moment:
+        """It takes no checkpoint."""
+
+        def read() -> Moment:
+            with _explained(self._home):
+                return going_back.moment(self._opened())
+
+        if self._closing:
+            raise SignoffError("The session is closed")
+        return await self._worker.ask(self._job(read))
+
+    async def catch_up(self) -> None:
+        """Before we write in the folder between turns, other than through an undo."""
+        await _outcome(self._submit(lambda: self._guarded(lambda: self._between_turns(Recorder.catch_up))))
+
+    async def pass_over(self) -> None:
+        """After that, so that it is not listed as a background job's work."""
+        await _outcome(self._submit(lambda: self._guarded(lambda: self._between_turns(Recorder.pass_over))))
 
     async def is_rewound(self, rewind_id: str) -> bool:
         """Whether that rewind's files went back, and were not redone."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence, Set
 
 from signoff.core.failure import SignoffError
 from signoff.core.review import Group, TurnRef, UndoPlan, UndoResult
-from signoff.core.text import count, one_line
+from signoff.core.text import count, listed, one_line
 from signoff.core.value import replace
 from signoff.workspace.checkpoints.caution import with_cautions
 from signoff.workspace.checkpoints.journal import Journal
@@ -163,6 +163,4 @@ def _outcome(step: Step) -> str:
 
 
 def _names(names: Iterable[str]) -> str:
-    listed = [one_line(name) for name in names]
-    more = f" and {len(listed) - _NAMES_FOR_AGENT:,} more" if len(listed) > _NAMES_FOR_AGENT else ""
-    return ", ".join(listed[:_NAMES_FOR_AGENT]) + more
+    return listed(list(names), _NAMES_FOR_AGENT)

@@ -120,6 +120,15 @@ def unfinished(data: Path) -> Iterator[Failure]:
         yield Failure(f"An interrupted {transaction.title} in {transaction.root} is unfinished", why, remedy)
 
 
+def is_unfinished(data: Path, path: Path) -> bool:
+    """Whether a transaction that writes `path` is on record, even if another process is at work on it."""
+    for record in pending.records(data):
+        with suppress(FileNotFoundError):  # it has ended meanwhile
+            if json.dumps(str(path)).encode() in record.read_bytes():
+                return True
+    return False
+
+
 def _interrupted(data: Path) -> Generator["_Transaction", None, None]:
     """Each is claimed until the next is asked for."""
     for record in pending.records(data):

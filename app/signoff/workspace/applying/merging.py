@@ -1,0 +1,62 @@
+"""Merges what is ticked onto the user's files in the store, and then writes that."""
+
+from signoff.core.applying import Applied, ApplyPlan, Merged, Ticks
+from signoff.core.failure import SignoffError
+from signoff.core.review import Moment
+from signoff.core.text import count, listed
+from signoff.workspace.applying import hunks
+from signoff.workspace.applying.git_merge import merge_trees
+from signoff.workspace.applying.held_copy import HeldCopy
+from signoff.workspace.applying.history import Event, Kind
+from signoff.workspace.applying.planning import blocked
+from signoff.workspace.applying.trees import version_on
+from signoff.workspace.applying.writes import folder_modes, obstacles, writes_for
+from signoff.workspace.checkpoints.steps import FileVersion
+from signoff.workspace.disk import Content
+
+_NAMES_SHOWN = 5
+
+
+def merge(copy: HeldCopy, plan: ApplyPlan, ticked: Ticks) -> Merged:
+    copy.require_base(plan.base)
+    trees, files = copy.trees, {file.path: file for file in plan.files if file.path in ticked}
+    if not files:
+        raise SignoffError("Nothing to apply", "No file is ticked.")
+    every = trees.changes(plan.base, plan.copy, finds_renames=True)
+    pairs = [(old, new) for old, new in every if new.path in files]
+    for name, other in blocked(pairs, [old.path for old, new in every if old.mode and new.path not in files]):
+        raise SignoffError(
+            f"{name} cannot be applied alone", f"It needs the place of {other}.", "Tick both or neither."
+        )
+    parts = {name for name, file in files.items() if file.is_divisible and not file.all_hunks <= ticked[name]}
+    edits: dict[str, FileVersion | None] = {old.path: None for old, _ in pairs if old.mode}
+    for old, new in pairs:
+        edits[new.path] = version_on(new)
+        if new.path in parts:
+            chosen = [hunk for index, hunk in enumerate(files[new.path].diff.hunks) if index in ticked[new.path]]
+            data = hunks.with_hunks(trees.read(old.blob), trees.read(new.blob), chosen)
+            edits[new.path] = trees.save(Content(data, new.mode))
+    taken, project = trees.edited(plan.base, edits), copy.store.snapshot_project()
+    result = merge_trees(trees, copy.root, plan.base, taken, project)
+    conflicts = result.conflicts or tuple(obstacles(copy.root, trees.changes(project, result.tree)))
+    left = len(plan.files) - len(files) + len(parts)
+    return Merged(plan.base, taken, project, "" if conflicts else result.tree, conflicts, len(files), left)
+
+
+def apply(copy: HeldCopy, merged: Merged, moment: Moment, *, is_checked: bool) -> Applied:
+    """A check belongs to the whole tree. Without one, only the files that are written must be as they were merged."""
+    if merged.conflicts:
+        raise SignoffError("Nothing was applied", f"{count(len(merged.conflicts), 'file')} in conflict.")
+    copy.require_base(merged.base)
+    if is_checked and (since := copy.trees.changes(merged.project, copy.store.snapshot_project())):
+        names = [new.path for _, new in since]
+        why = f"Your files changed after they were merged: {listed(names, _NAMES_SHOWN)}."
+        raise SignoffError("Nothing was applied", why, "Apply again.")
+    writes = writes_for(copy.root, copy.trees.changes(merged.project, merged.tree, finds_renames=True))
+    files = tuple(write.file for write in writes)
+    paths = tuple(sorted(file.path for file in files))
+    copy.write(Event(Kind.APPLY, merged.base, merged.taken, moment, files, folder_modes(copy.root, paths)), writes)
+    summary = f"Applied {count(merged.files, 'file')}" + ("" if files else ", which the project already had")
+    if merged.left:
+        summary += f"; {count(merged.left, 'file')} with unapplied changes left in the copy"
+    return Applied(summary, paths, merged.left)
