@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _COMMANDS = {
     "run": "send one prompt without a screen; what would need a card is denied",
+    "apply": "bring the work in a session's private copy into the project",
     "install": "install a tested copy of an agent",
     "doctor": "check the config, the data folder and each agent",
     "sessions": "list the stored sessions",
@@ -41,6 +42,8 @@ def parse(argv: Sequence[str]) -> Namespace:
         _take_words(parser, options, extra)
     elif extra:
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    if command == "apply" and not options.id.strip():
+        parser.error("ID is empty")
     if command in ("screen", "run"):
         _check_session_options(parser, options)
     return options
@@ -124,13 +127,17 @@ def _subcommand_parser(command: str) -> ArgumentParser:
         parser.add_argument("words", nargs="*", metavar="[DIR] PROMPT", help="with - or no PROMPT, stdin is read")
         parser.add_argument("--stdin", action="store_true", help="wait for piped input however late it begins")
         _add_session_options(parser)
+    elif command == "apply":
+        parser.epilog = "exit codes: 0 applied, or nothing to apply; 1 nothing was written; 2 wrong usage"
+        parser.add_argument("id", metavar="ID", help="the session, as signoff sessions lists it")
+        parser.add_argument("--no-check", action="store_true", help="do not run the project's check first")
     elif command == "install":
         parser.add_argument("name", metavar="NAME", help=f"one of: {_AGENTS}")
     elif command == "sessions":
         parser.add_argument("query", nargs="?", default="", metavar="TEXT", help="only sessions in which this occurs")
     elif command == "log":
         parser.add_argument("--session", metavar="ID", help="only this session's")
-    if command in ("run", "sessions", "log"):
+    if command in ("run", "apply", "sessions", "log"):
         parser.add_argument("--json", action="store_true", help="write JSON Lines")
     return parser
 

@@ -1,0 +1,60 @@
+"""`signoff apply`, as a script sees it."""
+
+import pytest
+
+from tests.cli.test_run import documented_fields
+from tests.e2e.user import json_lines
+from tests.fakes.fake_acp_agent import script
+from tests.workspace.project import commit_all, numbered, put
+
+
+@pytest.fixture
+def session_id(user):
+    """Of a copy in which the agent changed a.txt and made an .env."""
+    put(user.project, {"a.txt": numbered()})
+    commit_all(user.project)
+    steps = {"write": "a.txt", "content": numbered(l1="agent")}, {"write": ".env", "content": "A=1\n", "ask": False}
+    done = user.run("run", "--worktree", "--mode", "edits", "--json", script(*steps))
+    assert done.returncode == 0, done.stderr
+    return json_lines(done.stdout)[-1]["session"]
+
+
+def test_it_applies_onto_uncommitted_work_and_names_what_it_leaves_out(user, session_id):
+    put(user.project, {"a.txt": numbered(l30="user")})
+    done = user.run("apply", session_id[:6])
+    assert done.returncode == 0, done.stderr
+    assert "Applied 1 file" in done.stdout and "Left out .env: a protected path" in done.stderr
+    assert (user.project / "a.txt").read_text() == numbered(l1="agent", l30="user")
+    assert not (user.project / ".env").exists()
+    [again] = user.json_of("apply", session_id)
+    assert (again["status"], again["exit_code"], again["written"]) == ("nothing to apply", 0, [])
+    assert set(again) == documented_fields("signoff apply")
+    assert [(each["action"], each["subject"]) for each in user.json_of("log")][-1] == ("apply", "a.txt")
+
+
+def test_a_conflict_writes_nothing(user, session_id):
+    put(user.project, {"a.txt": numbered(l1="user")})
+    done = user.run("apply", session_id)
+    assert (done.returncode, done.stdout, "a.txt: both sides changed the same lines" in done.stderr) == (1, "", True)
+    assert (user.project / "a.txt").read_text() == numbered(l1="user")
+
+
+def test_the_check_sees_the_merged_result_and_its_failure_writes_nothing(user, session_id):
+    user.use_fake_agent(f'[projects."{user.project}"]\ncheck = "grep -x -e agent -e user a.txt; exit 7"')
+    put(user.project, {"a.txt": numbered(l30="user")})
+    done = user.run("apply", session_id)
+    assert (done.returncode, "ended with status 7\nagent\nuser\n" in done.stderr) == (1, True), done.stderr
+    assert (user.project / "a.txt").read_text() == numbered(l30="user")
+    [forced] = user.json_of("apply", session_id, "--no-check")
+    assert (forced["status"], forced["written"], forced["check"]) == ("applied", ["a.txt"], None)
+
+
+def test_a_session_that_cannot_be_applied_says_why(user):
+    in_place = user.json_of("run", "hello")[-1]["session"]
+    for arguments, status, said in (
+        ([in_place], 1, "project itself"),
+        (["nothing"], 1, "signoff sessions"),
+        ([""], 2, "empty"),
+    ):
+        done = user.run("apply", *arguments)
+        assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (status, True, False), done.stderr
