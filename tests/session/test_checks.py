@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from signoff.core.checks import CheckState, CommandRun
+from signoff.core.checks import CheckState, CommandRun, Purpose
 from signoff.core.events import Ending
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
@@ -94,6 +94,10 @@ def in_store(session, work):
     return session._parts.checked_files.in_store(work)
 
 
+async def flags(session):
+    return {file.path: file.flag for file in (await session.plan_apply()).files}
+
+
 @pytest.mark.parametrize("worktree", [False, True])
 async def test_a_result_belongs_to_its_tree_and_command_whoever_changes_them(bench, worktree):
     session = await bench.new(worktree=worktree)
@@ -143,6 +147,23 @@ async def test_files_that_changed_while_it_ran_are_not_vouched_for(bench, worktr
         assert name in last(session).remark
         if name == "new.py":
             (session.view.workspace.working / name).write_text("between")
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+async def test_its_own_artefacts_do_not_keep_a_check_stale(bench, worktree):
+    session = await bench.new(worktree=worktree)
+    known = "mkdir -p src/__pycache__; echo $$ > src/__pycache__/b.pyc; echo $$ > .coverage"
+    await checked(session, known)
+    assert await state(session) is PASSED
+    await checked(session, f"{known}; echo $$ > out.log; echo $$ > report-$$.html")
+    assert await state(session) is STALE
+    for _ in range(2):
+        await checked(session)
+        assert await state(session) is PASSED
+    if worktree:
+        (session.view.workspace.working / "a.py").write_text("the agent's\n")
+        found = await flags(session)
+        assert len(found) == 7 and [path for path, flag in found.items() if not flag] == ["a.py"]
 
 
 async def test_a_folder_that_is_no_repository_can_be_checked(bench, tmp_path):
@@ -264,6 +285,26 @@ async def test_a_prompt_stops_an_automatic_check_and_waits_for_one_that_was_aske
     assert runs(session) == [("check", "stopped"), ("check", "passed")]
 
 
+@having(setup=f"{COUNT}; {WAIT}; mkdir deps; echo 2 > deps.lock")
+async def test_setup_runs_once_ahead_of_the_first_prompt_and_its_changes_are_not_the_agents(bench, agents):
+    in_place = await bench.new()
+    await turn(in_place, agents)
+    session = await bench.new(worktree=True)
+    await session.submit("first")
+    await waiting(session)
+    assert session.view.running_command.purpose is Purpose.SETUP and not prompts(session)
+    (bench.home / "go").touch()
+    (await agents.prompted(process=1)).end()
+    await idle(session)
+    assert "deps.lock" in last(session).remark and await flags(session) == {"deps.lock": "changed by setup"}
+    await bench.close(session)
+    session = await bench.resume(session.id)
+    await turn(session, agents, {"deps.lock": "3\n"})
+    await idle(session)
+    assert await flags(session) == {"deps.lock": ""}
+    assert (bench.home / "runs").read_text() == "ran\n" and not (bench.project / "deps").exists()
+
+
 @having(setup='test -e "$HOME/works"')
 @pytest.mark.parametrize("way_on", ["again", "without"])
 async def test_a_failed_setup_holds_the_prompt_and_has_two_ways_on(bench, agents, way_on):
@@ -282,6 +323,26 @@ async def test_a_failed_setup_holds_the_prompt_and_has_two_ways_on(bench, agents
     assert runs(session) == [("setup", "failed"), ("setup", "passed")][: 2 if way_on == "again" else 1]
 
 
+@having(setup=f"echo 2 > deps.lock; {WAIT}")
+@pytest.mark.parametrize("how", ["stop", "close"])
+async def test_a_setup_that_was_cut_short_runs_again(bench, agents, how):
+    session = await bench.new(worktree=True)
+    await session.submit("first")
+    await waiting(session)
+    if how == "stop":
+        session.stop()
+        await idle(session)
+    await bench.close(session)
+    session = await bench.resume(session.id)
+    (bench.home / "go").touch()
+    session.release_queue()
+    await until(lambda: prompts(session))
+    assert runs(session) == [("setup", "stopped"), ("setup", "passed")]
+    session.stop()
+    await idle(session)
+    assert await flags(session) == {"deps.lock": "changed by setup"}
+
+
 @having(setup="echo $SIGNOFF_PORT", check="echo $SIGNOFF_PORT")
 async def test_each_copy_keeps_a_port_of_its_own_and_its_aside_has_another(bench, agents):
     ports = []
@@ -297,6 +358,27 @@ async def test_each_copy_keeps_a_port_of_its_own_and_its_aside_has_another(bench
     ports.append((await session.check_tree(await in_store(session, lambda store: store.base()))).output.strip())
     assert len({int(port) for port in ports}) == 3
     assert (await checked(await bench.new())).output == "\n"
+
+
+@having(setup="mkdir deps", check=f"{COUNT}; test -d deps && grep good a.py && ls")
+async def test_a_tree_is_checked_aside_unless_that_exact_tree_has_a_result(bench, agents):
+    session = await bench.new(worktree=True)
+    await turn(session, agents, {"x": "1"})
+    await idle(session)
+
+    async def merged_result():
+        plan = await session.plan_apply()
+        return await session.check_tree((await session.merge_apply(plan, plan.ticked)).tree)
+
+    assert (await merged_result()).state is PASSED and len(runs(session)) == 2
+    (bench.project / "mine").touch()
+    for _ in range(2):
+        result = await merged_result()
+        assert result.state is PASSED and {"mine", "x"} <= set(result.output.split())
+    (bench.project / "a.py").write_text("bad\n")
+    assert ((result := await merged_result()).state, result.exit_code) == (FAILED, 1)
+    assert [purpose for purpose, _ in runs(session)] == ["setup", "check", "setup", "check", "check"]
+    assert await state(session) is PASSED and not (bench.project / "x").exists()
 
 
 @pytest.mark.parametrize("how", ["stop", "cancel"])
