@@ -404,3 +404,17 @@ async def test_a_failed_turn_keeps_its_own_way_out(bench, agents):
     (await turn(session, agents, {"x": "1"}, end=False)).end(Ending.FAILED)
     await idle(session)
     assert not runs(session) and session.view.can_resend
+
+
+@having(setup="mkdir deps; echo $SIGNOFF_PORT > deps/port", check="pwd; ls ~/secret; cat deps/port; touch out.pyc")
+async def test_in_a_sandbox_both_run_inside_and_so_does_the_check_aside(bench, agents):
+    (bench.home / "secret").touch()
+    session = await bench.new(sandbox=True)
+    agent = await turn(session, agents, {"x": "1"})
+    await idle(session)
+    folder, missing, port = last(session).output.splitlines()
+    assert (folder, port) == (str(bench.project), agent.launch.environment["SIGNOFF_PORT"]) and "No such" in missing
+    result = await session.check_tree(await in_store(session, lambda store: store.base()))
+    assert result.state is PASSED and result.output.splitlines()[:2] == [folder, missing], explain(session)()
+    assert (await checked(session)).output.splitlines()[2] == port
+    assert not (bench.project / "deps").exists() and not (bench.project / "out.pyc").exists()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from textual.events import Key
 from textual.strip import Strip
 
+from signoff_widgets.dialogs.confirm import EnterGuard
 from signoff_widgets.dialogs.dialog import Dialog
 from signoff_widgets.drawing.field import Field
 from signoff_widgets.drawing.frame import Hint
@@ -41,3 +42,27 @@ class AskText(Dialog[str]):
         text = [blank, *prose(self._text, width, self.theme_styles.text)] if self._text else []
         field = Strip.join([span("› ", self.theme_styles.key), self._field.draw(width - 2, self.theme_styles)])
         return [*text[: max(0, height - 3)], blank, field, blank]
+
+
+class AskCommand(AskText):
+    """For a command that then runs. An Enter that is held or was typed ahead does not confirm it."""
+
+    _too_soon = False
+
+    def __init__(self, title: str, text: str, value: str) -> None:
+        super().__init__(title, text, value)
+        self._enter = EnterGuard()
+
+    def on_mount(self) -> None:
+        self._enter.show()
+
+    def take_key(self, event: Key) -> None:
+        self._too_soon = event.key == "enter" and not self._enter.counts(event)
+        if not self._too_soon:
+            super().take_key(event)
+
+    def hints(self) -> list[Hint]:
+        return [("Enter", "Run it"), ("Esc", "Cancel")]
+
+    def corner(self) -> str:
+        return "Too soon: press again" if self._too_soon else super().corner()

@@ -5,7 +5,7 @@ from signoff.session.session import Session
 from signoff.tui.command import Group, command
 from signoff.tui.flash import Flash
 from signoff.tui.flows import Flows
-from signoff_widgets.dialogs.ask_text import AskText
+from signoff_widgets.dialogs.ask_text import AskCommand
 from signoff_widgets.transcript.view import TranscriptView
 
 _FORGET = "off"
@@ -41,7 +41,7 @@ async def _ask_for_check(session: Session, services: Services, flows: Flows) -> 
     if workspace.is_copy and not (workspace.is_sandboxed or services.project_settings(workspace.project).setup):
         lines.append("\n\nA worktree lacks ignored folders such as .venv. `setup` in the config can make them.")
     title = "Which command checks this project?"
-    line = await flows.ask(AskText(title, " ".join(lines), guess.command if guess else ""))
+    line = await flows.ask(AskCommand(title, " ".join(lines), guess.command if guess else ""))
     if not (line and line.strip()):
         return False
     await session.remember_check(line, folder)
