@@ -43,7 +43,7 @@ def test_the_check_sees_the_merged_result_and_its_failure_writes_nothing(user, s
     user.use_fake_agent(f'[projects."{user.project}"]\ncheck = "grep -x -e agent -e user a.txt; exit 7"')
     put(user.project, {"a.txt": numbered(l30="user")})
     done = user.run("apply", session_id)
-    assert (done.returncode, "ended with status 7\nagent\nuser\n" in done.stderr) == (1, True), done.stderr
+    assert (done.returncode, "\nagent\nuser\nsignoff: check failed (exit 7)" in done.stderr) == (1, True), done.stderr
     assert (user.project / "a.txt").read_text() == numbered(l30="user")
     [forced] = user.json_of("apply", session_id, "--no-check")
     assert (forced["status"], forced["written"], forced["check"]) == ("applied", ["a.txt"], None)

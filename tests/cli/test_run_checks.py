@@ -50,3 +50,15 @@ async def test_a_signal_during_setup_leaves_no_process(user, number):
         process.send_signal(number)
         assert process.wait() == (130 if number == signal.SIGINT else -number)
     await until(lambda: not daemon.is_running())
+
+
+async def test_apply_shows_the_check_aside_as_it_runs_and_an_interrupt_writes_nothing(user):
+    configure(user, "true", "if [ -e mine ]; then echo under way; sleep 600; fi")
+    session_id = user.json_of(*WRITE)[0]["id"]
+    (user.project / "mine").touch()
+    with user.spawn("apply", session_id) as process:
+        assert "under way\n" in process.stderr
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    assert not (user.project / "new.txt").exists()
+    await user.nothing_left()

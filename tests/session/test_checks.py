@@ -12,6 +12,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.status import Recovery
 from signoff.workspace.checks.running import OUTPUT_LIMIT
+from tests.sandbox.place import require_bubblewrap
 from tests.session.harness import blocks, explain, fake_bench, idle, notices, prompts
 from tests.waiting import until
 
@@ -408,6 +409,7 @@ async def test_a_failed_turn_keeps_its_own_way_out(bench, agents):
 
 @having(setup="mkdir deps; echo $SIGNOFF_PORT > deps/port", check="pwd; ls ~/secret; cat deps/port; touch out.pyc")
 async def test_in_a_sandbox_both_run_inside_and_so_does_the_check_aside(bench, agents):
+    require_bubblewrap()
     (bench.home / "secret").touch()
     session = await bench.new(sandbox=True)
     agent = await turn(session, agents, {"x": "1"})

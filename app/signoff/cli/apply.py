@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from signoff.cli import exit_codes
+from signoff.cli.command_runs import printing_runs
 from signoff.cli.launch import open_sessions
 from signoff.cli.output import complain, say, say_json
 from signoff.core.applying import Applied, ApplyPlan, Merged
@@ -41,7 +42,8 @@ async def main(options: Namespace) -> int:
         session = await sessions.resume(options.id, SessionOptions(Path(os.sep)))
         seen = len(session.transcript.blocks)
         try:
-            outcome = await _apply(session, checks=not options.no_check)
+            with printing_runs(session.transcript) as printer:
+                outcome = await _apply(session, checks=not options.no_check)
         finally:
             for block in session.transcript.blocks[seen:]:
                 if isinstance(block, Notice) and block.level is not Level.INFO:
@@ -49,7 +51,7 @@ async def main(options: Namespace) -> int:
         if options.json:
             say_json(_as_json(session.id, outcome))
         else:
-            _report(session.id, outcome)
+            _report(session.id, outcome, has_shown_output=printer.has_printed)
     return outcome.exit_code
 
 
@@ -67,7 +69,7 @@ async def _apply(session: Session, *, checks: bool) -> _Outcome:
     return _Outcome("applied", plan, merged, check, applied)
 
 
-def _report(session_id: str, outcome: _Outcome) -> None:
+def _report(session_id: str, outcome: _Outcome, *, has_shown_output: bool) -> None:
     for line in _not_applied(outcome):
         complain(line)
     check = outcome.check
@@ -79,7 +81,8 @@ def _report(session_id: str, outcome: _Outcome) -> None:
             say(f"  {one_line(path)}")
     elif check:
         ending = check.state.value if check.exit_code is None else f"ended with status {check.exit_code}"
-        lines = (f"Nothing was applied: {one_line(check.command)} {ending}", without_sequences(check.output).rstrip())
+        output = "" if has_shown_output else without_sequences(check.output).rstrip()
+        lines = (f"Nothing was applied: {one_line(check.command)} {ending}", output)
         complain("\n".join((*filter(None, lines), "To apply anyway, add --no-check.")))
     elif outcome.merged:
         conflicts = [f"  {one_line(conflict.path)}: {conflict.why}" for conflict in outcome.merged.conflicts]

@@ -1,11 +1,14 @@
 """Prints the runs of the project's setup and check as they go, as plain text on stderr."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from signoff.cli.output import complain, to_stderr
 from signoff.core.checks import CheckState, CommandRun
 from signoff.core.output import plain_output
 from signoff.core.text import duration, one_line
+from signoff.core.transcript import Transcript
 
 _END_OF_A_FLOOD = 8000
 
@@ -14,6 +17,10 @@ _END_OF_A_FLOOD = 8000
 class RunPrinter:
     _told: dict[int, str | None] = field(default_factory=dict)
     """The output printed so far, by the index of its block. None once the run's end is printed."""
+
+    @property
+    def has_printed(self) -> bool:
+        return bool(self._told)
 
     def tell(self, index: int, run: CommandRun) -> None:
         if index not in self._told:
@@ -30,6 +37,21 @@ class RunPrinter:
         if is_over:
             self._told[index] = None
             complain(result_in_words(run))
+
+
+@contextmanager
+def printing_runs(transcript: Transcript) -> Iterator[RunPrinter]:
+    printer = RunPrinter()
+
+    def tell(index: int) -> None:
+        if isinstance(run := transcript.blocks[index], CommandRun):
+            printer.tell(index, run)
+
+    unwatch = transcript.watch(tell)
+    try:
+        yield printer
+    finally:
+        unwatch()
 
 
 def _print(output: str) -> None:

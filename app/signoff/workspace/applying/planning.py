@@ -13,6 +13,7 @@ from signoff.workspace.applying.git_merge import COPY_LABEL, PROJECT_LABEL
 from signoff.workspace.applying.git_names import GitNames
 from signoff.workspace.applying.held_copy import HeldCopy
 from signoff.workspace.applying.trees import Trees
+from signoff.workspace.checks.origins import origins
 from signoff.workspace.git_diffs import Pair, diffs_of
 
 _MARKER = re.compile(rf"^(?:<+ {COPY_LABEL}|>+ {PROJECT_LABEL})\b".encode(), re.MULTILINE)
@@ -27,7 +28,12 @@ def plan(copy: HeldCopy, is_protected: Callable[[str], bool]) -> ApplyPlan:
         else:
             pairs.append((old, new))
     flags = {new.path: "a protected path" for old, new in pairs if is_protected(old.path) or is_protected(new.path)}
-    flags = {**dict(_unresolved(copy, pairs)), **_escaping(copy, pairs, is_protected), **flags}
+    flags = {
+        **origins(copy.store, base, snapshot),
+        **dict(_unresolved(copy, pairs)),
+        **_escaping(copy, pairs, is_protected),
+        **flags,
+    }
     held_back = [*(each.path for each in skipped), *(old.path for old, new in pairs if new.path in flags and old.mode)]
     flags = {**{name: f"it needs the place of {other}" for name, other in blocked(pairs, held_back)}, **flags}
     skipped += (Skipped(each.path, each.why) for each in copy.store.left_out())
