@@ -50,6 +50,7 @@ SLOW = (
     "terminal/test_shell.py",
     "tui/test_drawn.py",
     "workspace/copies/test_making.py",
+    "workspace/copies/test_removing.py",
     "tui/test_fewer_cards.py",
     "tui/test_mentions.py",
     "tui/test_rewind.py",

@@ -7,8 +7,11 @@ from pathlib import Path
 
 from signoff.core.failure import Failure
 from signoff.core.text import count, one_line
+from signoff.session.copy_marks import work_mark
 from signoff.session.missing_folder import missing_folder, remedy_for_missing
 from signoff.store.records import SessionRecord
+from signoff.workspace.copies.space import space_taken
+from signoff.workspace.disk import size_text
 
 _FOLDERS_NAMED = 5
 
@@ -23,6 +26,16 @@ def unwritable(data: Path) -> Failure | None:
             f"{data} cannot be written", f"{error.strerror}.", "Check its owner, and that its disk has room."
         )
     return None
+
+
+def about_copies(data: Path, records: Sequence[SessionRecord]) -> str:
+    space = space_taken(data)
+    if not (space.copies or space.removed):
+        return "no private copy takes any space"
+    waiting = len({record.directory for record in records if work_mark(data, record)})
+    text = f"{size_text(space.size)} in {space.copies:,} present and {space.removed:,} removed"
+    text += f"; {waiting:,} with unapplied work"
+    return f"{text}\n/discard removes a copy. Deleting its session, in Ctrl+S, frees the rest."
 
 
 def missing_folders(records: Sequence[SessionRecord]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """`signoff doctor`: what is here, what works, and the remedy for each thing that does not."""
 
+import asyncio
 import os
 import shutil
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 from signoff.agents.catalogue import CATALOGUE
 from signoff.cli import exit_codes
 from signoff.cli.advice import in_words, without_a_screen
-from signoff.cli.data_checks import missing_folders, unwritable
+from signoff.cli.data_checks import about_copies, missing_folders, unwritable
 from signoff.cli.launch import open_sessions, start_and_list_models
 from signoff.cli.output import say
 from signoff.core.events import Level
@@ -19,6 +20,7 @@ from signoff.core.redaction import redact
 from signoff.core.text import count
 from signoff.core.transcript import Notice
 from signoff.core.value import replace
+from signoff.session.copy_marks import can_be_made_again
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions
 from signoff.session.sandboxing import require_sandbox
@@ -115,7 +117,8 @@ async def _check_data(report: _Report, services: Services) -> None:
         report.bad("undo", str(failure))
     if not failures:
         report.good("undo", "no checkpoint is damaged or locked")
-    for text in missing_folders(records):
+    report.good("copies", await asyncio.to_thread(about_copies, services.data, records))
+    for text in missing_folders([record for record in records if not can_be_made_again(services.data, record)]):
         report.absent("folder", text)
 
 

@@ -2,7 +2,7 @@
 
 import os
 from argparse import Namespace
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -31,13 +31,19 @@ async def open_sessions(services: Services) -> AsyncIterator[OpenSessions]:
         await services.store.close()
 
 
-async def first_session(sessions: OpenSessions, options: Namespace, *, unattended: bool = False) -> Session:
+async def first_session(
+    sessions: OpenSessions,
+    options: Namespace,
+    *,
+    unattended: bool = False,
+    on_progress: Callable[[str], None] | None = None,
+) -> Session:
     mode = Mode(options.mode) if options.mode else None
     directory = _directory(options.directory)
     wanted = SessionOptions(
         directory, agent_key(options), options.model, mode, options.worktree, unattended, options.trust
     )
-    wanted = replace(wanted, sandbox=options.sandbox, from_ref=options.from_ref)
+    wanted = replace(wanted, sandbox=options.sandbox, from_ref=options.from_ref, on_progress=on_progress)
     if options.demo:
         return await sessions.tour(wanted)
     if options.continue_last and not unattended:

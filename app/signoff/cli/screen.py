@@ -5,12 +5,13 @@ import os
 import signal
 import sys
 from argparse import Namespace
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from signoff.cli import exit_codes
 from signoff.cli.bugs import bugs_go_to
 from signoff.cli.launch import agent_key, first_session, open_sessions
 from signoff.cli.output import complain, say, stop_waiting_for_readers
+from signoff.cli.waiting import WaitingLine
 from signoff.core.text import one_line
 from signoff.session.opening import default_agent
 from signoff.session.services import Services
@@ -27,7 +28,10 @@ async def main(options: Namespace) -> int:
     keymap = load_keymap(services.config)
     check_theme(services.config)
     async with open_sessions(services) as sessions:
-        session = await first_session(sessions, options)
+        with closing(WaitingLine()) as line:
+            session = await first_session(sessions, options, on_progress=line.show)
+        if typed := line.typed.strip("\n"):
+            session.set_draft("\n".join(filter(None, (session.view.draft, typed))))
         chosen = agent_key(options) or options.demo or session.view.is_stored
         start = Start(await starting_theme(services), first_run=not chosen and not await default_agent(services))
 

@@ -6,6 +6,7 @@ from argparse import Namespace
 from signoff.cli import exit_codes
 from signoff.cli.output import complain, iso_time, say, say_json, short_time
 from signoff.core.text import one_line
+from signoff.session.copy_marks import work_mark
 from signoff.store.paths import data_path
 from signoff.store.store import Store
 
@@ -13,7 +14,7 @@ _ALL = 1_000_000
 
 
 async def main(options: Namespace) -> int:
-    store = Store(data_path(os.environ))
+    store = Store(data := data_path(os.environ))
     try:
         hits = await store.sessions(options.query, limit=_ALL)
     finally:
@@ -21,11 +22,16 @@ async def main(options: Namespace) -> int:
     if not hits and not options.json:
         complain("No session matches" if options.query else "No session is stored yet")
     for record in (hit.record for hit in hits):
+        mark = work_mark(data, record)
         if options.json:
             names = ("id", "title", "directory", "agent", "model", "mode", "branch")
             times = {"created": iso_time(record.created), "updated": iso_time(record.updated)}
-            say_json({name: getattr(record, name) for name in names} | times | {"cost": record.usage.cost})
+            say_json(
+                {name: getattr(record, name) for name in names}
+                | times
+                | {"cost": record.usage.cost, "unapplied": bool(mark)}
+            )
         else:
-            agent, title = record.agent.partition(":")[0], one_line(record.shown_title)[:50]
+            agent, title = record.agent.partition(":")[0], one_line(f"[{mark}] " * bool(mark) + record.shown_title)[:50]
             say(f"{record.id}  {short_time(record.updated)}  {agent:<8}  {title:<50}  {one_line(record.directory)}")
     return exit_codes.OK

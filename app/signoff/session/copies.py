@@ -1,22 +1,41 @@
-"""A session's private copy, from its making to its deletion. The work is done in threads."""
+"""Makes a session's private copy, and makes it again for a session that is resumed. The work is done in threads."""
 
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
+from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
+from signoff.core.transcript import Notice
 from signoff.core.value import replace
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.session.services import Services
 from signoff.store.records import SessionRecord
 from signoff.workspace.copies.making import Made, Wanted, make_copy
+from signoff.workspace.copies.record import record_of
+from signoff.workspace.copies.restoring import restore
+from signoff.workspace.copies.store import CopyStore
 
+T = TypeVar("T")
 Progress = Callable[[str], None] | None
+
+
+async def with_store(services: Services, record: SessionRecord, work: Callable[[CopyStore], T]) -> T:
+    """`work` runs in a thread, while the store is held."""
+
+    def run(processes: ProcessGroup) -> T:
+        folders = Path(record.project), Path(record.directory)
+        store = CopyStore.open(processes, services.data, record.id, *folders, services.agent_environment)
+        with store.held():
+            return work(store)
+
+    return await in_thread(run)
 
 
 async def make(
     services: Services, record: SessionRecord, from_ref: str | None, on_progress: Progress
-) -> tuple[SessionRecord, tuple[Failure, ...]]:
+) -> tuple[SessionRecord, list[Notice]]:
     """Returns the record of a session that works in the copy, and what the copy lacks."""
     project, loop = Path(record.directory), asyncio.get_running_loop()
     settings = services.project_settings(project)
@@ -36,4 +55,34 @@ async def make(
         raise SignoffError(what, error.failure.why or error.failure.what, error.failure.remedy) from error
     except OSError as error:
         raise SignoffError(what, str(error), f"Check that {services.data} can be written.") from error
-    return replace(record, directory=str(made.directory), origin=record.directory, branch=made.branch), made.lacks
+    record = replace(record, directory=str(made.directory), origin=record.directory, branch=made.branch)
+    return record, list(map(_warning, made.lacks))
+
+
+async def make_again(services: Services, record: SessionRecord, on_progress: Progress) -> list[Notice]:
+    """If it was removed. Where that fails, the session can still be read."""
+    copy = record_of(services.data, Path(record.directory))
+    if not (copy and copy.base and Path(record.project).is_dir()):
+        return []
+    if on_progress and not Path(record.directory).is_dir():
+        on_progress("Making the private copy again")
+    settings = services.project_settings(Path(record.project))
+
+    def work(store: CopyStore) -> list[Notice]:
+        if not store.is_removed:
+            return []
+        lacks = restore(store, settings)
+        detail = "It has the work that was not applied." if store.record.has_unapplied else "All of it was applied."
+        return [
+            Notice(Level.INFO, "The private copy was made again, as it was last seen", detail),
+            *map(_warning, lacks),
+        ]
+
+    try:
+        return await with_store(services, record, work)
+    except SignoffError as error:
+        return [Notice(Level.ERROR, "The private copy could not be made again", str(error))]
+
+
+def _warning(lack: Failure) -> Notice:
+    return Notice(Level.WARNING, lack.what, lack.why, lack.remedy)

@@ -9,11 +9,12 @@ from signoff.store.records import SessionRecord
 def remedy_for_missing(record: SessionRecord, folder: str) -> str:
     if folder == record.project:
         return f"If it was renamed or moved: signoff --resume {record.id} NEW_FOLDER"
-    return f"What was committed in that worktree is on the branch {record.branch}."
+    again = "Resuming the session makes the copy again, if a snapshot of it was taken."
+    return f"{again} What was committed there is on the branch {record.branch}." if record.branch else again
 
 
 def missing_folder(record: SessionRecord) -> str | None:
-    return next((folder for folder in (record.directory, record.project) if not os.path.isdir(folder)), None)
+    return next((folder for folder in (record.project, record.directory) if not os.path.isdir(folder)), None)
 
 
 def require_folder(record: SessionRecord, what: str) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from signoff.session.last_tabs import last_tabs
 from signoff.session.opening import SessionOptions
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
+from signoff.session.values import Removing
 from signoff.store.records import TabPlace
 
 # With the watchdog's own time after it, this ends every agent within 3 s of our end.
@@ -32,6 +34,8 @@ class OpenSessions:
         """For what a session has to say after it has left the screen."""
         self._closing = Tasks(lambda failure: self.tell(str(failure)))
         self._leaving: dict[str, asyncio.Task[object]] = {}
+        self._removing: dict[str, Removing] = {}
+        self._has_swept = False
         self._tours: list[Path] = []
         self._window = os.urandom(6).hex()
         self._in_view: Session | None = None
@@ -76,17 +80,18 @@ class OpenSessions:
         return session.view.workspace.working.parent in self._tours
 
     async def new(self, options: SessionOptions) -> Session:
-        return self._add(await opening.new_session(self.services, options))
+        return self._add(await opening.new_session(self.services, options), options)
 
     async def resume(self, session_id: str, options: SessionOptions) -> Session:
         if leaving := self._leaving.get(session_id):  # it holds its claim until its agent has left
             await asyncio.wait([leaving])
-        return self._add(await opening.resume_session(self.services, session_id, options))
+        return self._add(await opening.resume_session(self.services, session_id, options), options)
 
     def fork(self, original: Session, index: int) -> Session:
         from signoff.session.forking import fork_session
 
-        return self._add(fork_session(self.services, original, index))
+        self.all.append(fork_session(self.services, original, index))
+        return self.all[-1]
 
     async def tour(self, options: SessionOptions) -> Session:
         """Opens the tour in a temporary project. That and the session are deleted when signoff ends."""
@@ -104,10 +109,15 @@ class OpenSessions:
             SessionOptions(project, TOUR, options.model, mode, unattended=options.unattended, sandbox=False)
         )
 
+    def discard_on_closing(self, session: Session) -> None:
+        """Its private copy is then removed even if it has unapplied work, of which a snapshot is kept."""
+        self._removing[session.id] = Removing.ALWAYS
+
     def close(self, session: Session, grace: float | None = None) -> None:
         """Stops the session's turn. Its agent leaves in the background."""
         self.all.remove(session)
         session.stop()
+        self._sweep_once(session)
         ending = self._leaving[session.id] = self._closing.spawn(self._end(session, grace))
         ending.add_done_callback(lambda _: self._leaving.pop(session.id))
 
@@ -123,15 +133,37 @@ class OpenSessions:
             shutil.rmtree(folder, ignore_errors=True)
 
     async def _end(self, session: Session, grace: float | None) -> None:
-        news = await opening.end_session(self.services, session, grace)
+        removing = self._removing.pop(session.id, Removing.IF_APPLIED)
+        news = await opening.end_session(self.services, session, grace, removing)
         if self.is_tour(session):
-            await opening.delete_session(self.services, session.view.record)
+            await opening.delete_session(self.services, session.view.record, with_work=True)
         elif news:
             self.tell(news)
 
-    def _add(self, session: Session) -> Session:
+    def _add(self, session: Session, options: SessionOptions) -> Session:
         self.all.append(session)
+        if options.unattended:  # the script may go on to look into the copy
+            self._removing[session.id] = Removing.NEVER
+        if session.view.workspace.is_copy:
+            self._sweep_once(session)
         return session
+
+    def _sweep_once(self, session: Session) -> None:
+        """An ordinary launch has no time for it, so there it waits until the first session closes."""
+        if not (self._has_swept or self.is_tour(session)) and (self.services.data / "copies").is_dir():
+            self._has_swept = True
+            self._closing.spawn(self._sweep(session.view.record.agent, [session, *self.all]))
+
+    async def _sweep(self, agent: str, live: list[Session]) -> None:
+        """A copy with work that no session owns gets a session of `agent`."""
+        from signoff.session.copy_marks import untidy_homes
+
+        stored = [hit.record for hit in await self.services.store.sessions(limit=sys.maxsize)]
+        stored += [session.view.record for session in live]
+        if homes := await asyncio.to_thread(untidy_homes, self.services.data, stored):
+            from signoff.session.copy_cleanup import sweep
+
+            await sweep(self.services, homes, agent)
 
     def _store_failed(self, failure: Failure) -> None:
         for session in self.all:

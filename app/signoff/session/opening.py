@@ -8,14 +8,16 @@ from pathlib import Path
 
 from signoff.boundary.copies import sandbox_of
 from signoff.core.events import Ending, Level
-from signoff.core.failure import Failure, SignoffError
+from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
+from signoff.core.transcript import Notice
 from signoff.core.value import Value, replace
 from signoff.processes.locks import Lock
 from signoff.session.internal.models import recent_models
 from signoff.session.missing_folder import missing_folder, remedy_for_missing
 from signoff.session.services import ATTACH_PREFIX, TOUR, Services
 from signoff.session.session import Session
+from signoff.session.values import Removing
 from signoff.session.view import SessionView
 from signoff.store.config import Config
 from signoff.store.records import SavedSession, SessionRecord
@@ -103,7 +105,7 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
         sandboxed=options.is_sandboxed(services.config),
     )
     claim = services.store.claim(record.id)
-    lacks: tuple[Failure, ...] = ()
+    lacks: list[Notice] = []
     if options.worktree or record.sandboxed:
         from signoff.session import copies
 
@@ -114,7 +116,7 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
             raise
     session = _session(services, SavedSession(record, [], "", ()), claim, options, is_new=True)
     for lack in lacks:
-        session.fail(lack, Level.WARNING)
+        session.notify(lack.level, lack.text, lack.detail, lack.remedy)
     return session
 
 
@@ -128,7 +130,7 @@ async def resume_session(services: Services, session_id: str, options: SessionOp
     if record.sandboxed:
         await _require_sandbox(services, Path(record.project), record.agent)
     claim = services.store.claim(record.id)
-    notice = None
+    notice, about_copy = None, []
     try:
         saved = await services.store.load(record.id)
         record = saved.record
@@ -136,9 +138,14 @@ async def resume_session(services: Services, session_id: str, options: SessionOp
             from signoff.session.internal.moving import moved
 
             record, notice = await moved(services, saved, options.directory)
+        if record.origin:
+            from signoff.session import copies
+
+            about_copy = await copies.make_again(services, record, options.on_progress)
         if options.unattended and not os.path.isdir(record.directory):
-            remedy = remedy_for_missing(record, record.directory)
-            raise SignoffError(f"{record.id} cannot go on", f"{record.directory} no longer exists.", remedy)
+            folder = missing_folder(record) or record.directory
+            why = "\n".join([f"{folder} no longer exists.", *(each.detail for each in about_copy)])
+            raise SignoffError(f"{record.id} cannot go on", why, remedy_for_missing(record, folder))
     except BaseException:
         claim.release()
         raise
@@ -152,8 +159,10 @@ async def resume_session(services: Services, session_id: str, options: SessionOp
         session.notify(Level.INFO, f"Mode {mode}: auto is never restored")
     if notice:
         session.transcript.add(notice)
+    for each in about_copy:
+        session.notify(each.level, each.text, each.detail, each.remedy)
     if folder := missing_folder(record):
-        detail = "The session can be read, but not go on." if folder == record.directory else ""
+        detail = "" if os.path.isdir(record.directory) else "The session can be read, but not go on."
         session.notify(Level.WARNING, f"{folder} no longer exists", detail, remedy_for_missing(record, folder))
     return session
 
@@ -192,8 +201,10 @@ async def draft_left_behind(services: Services, session: Session) -> str:
     return ""
 
 
-async def end_session(services: Services, session: Session, grace: float | None = None) -> str | None:
-    """Close it, and clear away what it no longer needs. Returns what the user should know of its worktree."""
+async def end_session(
+    services: Services, session: Session, grace: float | None = None, removing: Removing = Removing.IF_APPLIED
+) -> str | None:
+    """Close it, and clear away what it no longer needs. Returns what the user should know of its private copy."""
     await session.close(grace)
     record = session.view.record
     unused = session.view.is_unused
@@ -201,36 +212,32 @@ async def end_session(services: Services, session: Session, grace: float | None 
         await services.store.delete(record.id, keep_history=True)
     if unused and session.view.last_ending is not Ending.FAILED:  # a failure has named the log
         _remove_log(services, record)
-    if not (record.origin and record.branch):
+    if not record.origin:
         return None
-    if not unused:
-        return f"Its worktree stays at {record.directory}, on the branch {record.branch}."
-    return await _remove_worktree(record)
+    from signoff.session import copy_cleanup
+
+    if unused:
+        return await copy_cleanup.close_unused(services, record, removing)
+    return await copy_cleanup.close_copy(services, record, removing)
 
 
-async def delete_session(services: Services, record: SessionRecord) -> str | None:
-    """Returns why its worktree was kept, if it was."""
+async def delete_session(services: Services, record: SessionRecord, *, with_work: bool = False) -> str | None:
+    """Returns what stays of it. Unapplied work goes only `with_work`, once the user has been told of it."""
+    from signoff.session.copy_cleanup import delete_copy, unapplied_work
     from signoff.workspace.checkpoints.service import forget
 
+    if not with_work and (work := await unapplied_work(services, record)):
+        raise SignoffError("The session was not deleted", work)
     await services.store.delete(record.id)
     await forget(services.data, record.id)
     _remove_log(services, record)
-    return await _remove_worktree(record)
+    return await delete_copy(services, record)
 
 
 def _remove_log(services: Services, record: SessionRecord) -> None:
     for log in services.log_of(record.id).parent.glob(f"{record.id}.log*"):
         with suppress(OSError):
             log.unlink()
-
-
-async def _remove_worktree(record: SessionRecord) -> str | None:
-    from signoff.workspace.worktrees import remove_if_unused
-
-    if not (record.origin and record.branch):
-        return None
-    why = await remove_if_unused(Path(record.origin), Path(record.directory), record.branch)
-    return why and f"The worktree {record.directory} was kept: {why}"
 
 
 async def _default_model(services: Services, agent: str) -> str | None:

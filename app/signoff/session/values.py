@@ -33,6 +33,14 @@ class Workspace(Value):
         return self.working != self.project
 
 
+class Removing(StrEnum):
+    """When the closing of a session removes its private copy."""
+
+    NEVER = "never"
+    IF_APPLIED = "if applied"
+    ALWAYS = "always"
+
+
 class AgentState(StrEnum):
     OFF = "off"
     STARTING = "starting"

@@ -16,11 +16,11 @@ class Flash:
         self._redraw = redraw
         self._timer: asyncio.TimerHandle | None = None
 
-    def __call__(self, text: str, level: Level = Level.INFO) -> None:
-        """Shows `text` for a while. A warning or an error stays until the next key."""
+    def __call__(self, text: str, level: Level = Level.INFO, *, lasts: bool = False) -> None:
+        """Shows `text` for a while, unless it `lasts`. A warning or an error stays until the next key."""
         self.clear()
         self.message = level, text if level is Level.INFO else redact(text)
-        if level is Level.INFO:
+        if level is Level.INFO and not lasts:
             self._timer = asyncio.get_running_loop().call_later(_SECONDS + len(text) / _CHARACTERS_A_SECOND, self.clear)
         self._redraw.soon()
 

@@ -111,7 +111,7 @@ class Tab(Widget):
 
     def look_up_branch(self, *, first: bool = False) -> None:
         if first or self.branch:
-            from signoff.workspace.worktrees import branch_of
+            from signoff.workspace.repository import branch_of
 
             self.branch = branch_of(self.session.view.workspace.working) or ""
             self._redraw.soon()

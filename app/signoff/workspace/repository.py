@@ -38,3 +38,13 @@ def _named(folder: Path, name: str) -> Path:
     if sandbox := sandbox_of(folder):
         return disk.followed(disk.reached(folder, sandbox.to_copy(name)))
     return folder / name
+
+
+def branch_of(directory: Path) -> str | None:
+    """The start of the commit's id if no branch is checked out; None outside a repository."""
+    root = root_of(directory)
+    head = small_text(git_folder(root) / "HEAD").strip() if root else ""
+    if head.startswith("ref:"):
+        name = head.removeprefix("ref:").strip().removeprefix("refs/heads/")
+        return None if name == ".invalid" else name  # a placeholder: the refs are in a reftable
+    return head[:7] or None

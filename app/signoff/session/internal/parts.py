@@ -23,6 +23,7 @@ from signoff.session.internal.checked_files import CheckedFiles
 from signoff.session.internal.checks import Checks
 from signoff.session.internal.command_runs import CommandRuns
 from signoff.session.internal.confinement import Confinement
+from signoff.session.internal.copy_upkeep import CopyUpkeep
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.editing import Editing
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
@@ -120,6 +121,7 @@ class Parts:
         self.undo = Undo(
             checkpoints, applier, scheduler, runner, process, preamble, stored, notices, services.environment
         )
+        self._copy_upkeep = CopyUpkeep(services, stored, runner, notices, watchers)
         memory = Memory(stored, preamble, notices)
         self.rewinder = Rewinder(
             checkpoints, self.undo, memory, modes, scheduler, runner, queue, process, stored, notices, tasks
@@ -160,6 +162,7 @@ class Parts:
             await self.network.close()
             await self.tasks.cancel()
             await self._log.close()
+            await self._copy_upkeep.close()
             await self.process.until_gone()
             await self.confinement.close()
         finally:

@@ -51,6 +51,9 @@ class StoredSession:
         self.keep()
         self._save(replace(self.record, title=title))
 
+    def set_branch(self, branch: str) -> None:
+        self._save(replace(self.record, branch=branch))
+
     def set_mode(self, mode: Mode) -> None:
         self._save(replace(self.record, mode=mode.value))
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from signoff.core.failure import SignoffError
 from signoff.core.text import ago
+from signoff.core.value import replace
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions, delete_session, options_after
 from signoff.session.services import TOUR, Services
@@ -30,7 +31,7 @@ from signoff_widgets.dialogs.picker import Picker, Row
     synonyms=("/clear",),
 )
 async def new(
-    argument: str, session: Session, composer: Composer, sessions: OpenSessions, tabs: Tabs, flash: Flash
+    argument: str, session: Session, composer: Composer, sessions: OpenSessions, tabs: Tabs, flows: Flows, flash: Flash
 ) -> None:
     if argument not in ("", "worktree", "sandbox"):
         remedy = "/new worktree gives the session its own worktree, and /new sandbox confines it as well."
@@ -41,8 +42,10 @@ async def new(
     composer.is_opening_another = True
     if options.worktree or options.sandbox:
         flash("Making a worktree…" if options.worktree else "Making a sandbox…")
+        options = replace(options, on_progress=partial(_show_progress, flash))
     try:
-        opened = await tabs.open(await (sessions.tour(options) if options.agent == TOUR else sessions.new(options)))
+        opening = sessions.tour(options) if options.agent == TOUR else sessions.new(options)
+        opened = await tabs.open(await (flows.idle_while(opening) if options.on_progress else opening))
     finally:
         composer.is_opening_another = False
         flash.clear()
@@ -52,6 +55,10 @@ async def new(
         opened.composer.pasted_first = composer.pasted_first
         editor.set_draft(draft, sources)
     opened.session.start()
+
+
+def _show_progress(flash: Flash, text: str) -> None:
+    flash(f"{text}…", lasts=True)
 
 
 @command("new_worktree", Group.SESSIONS, "Open a new session in a git worktree", "ctrl+x N", short="new worktree")
@@ -107,7 +114,13 @@ async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Fl
     if opened := tabs.find(row.key):
         tabs.show(opened)
     else:
-        opened = await tabs.open(await sessions.resume(row.key, SessionOptions(project)))
+        try:
+            resumed = await sessions.resume(
+                row.key, SessionOptions(project, on_progress=partial(_show_progress, flash))
+            )
+        finally:
+            flash.clear()
+        opened = await tabs.open(resumed)
         left = tabs.find(session.id)
         if left and left.is_unused:
             await tabs.close(left)
@@ -116,19 +129,27 @@ async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Fl
 
 
 def _row(hit: SessionHit, sessions: OpenSessions, *, is_here: bool) -> Row:
+    from signoff.session.copy_marks import work_mark
+
     record = hit.record
+    mark = work_mark(sessions.services.data, record)
     place = "" if is_here else sessions.services.short(record.project)
     agent = record.agent.partition(":")[0]
-    detail = " · ".join(filter(None, (place, record.branch, agent, ago(time.time() - record.updated))))
+    detail = " · ".join(filter(None, (mark, place, record.branch, agent, ago(time.time() - record.updated))))
     group = "In the title" if hit.in_title else "This project" if is_here else "Other projects"
     return Row(record.id, record.shown_title, detail, group, hit.snippet, marked=sessions.find(record.id) is not None)
 
 
 async def _delete(record: SessionRecord, services: Services, tabs: Tabs, flows: Flows, flash: Flash) -> None:
+    from signoff.session.copy_cleanup import unapplied_work
+
     if tabs.find(record.id):
         raise SignoffError("This session is open in a tab", remedy="Close it first, with /close.")
     text = f"“{record.shown_title}”, its prompts and its checkpoints go for good. Its decisions stay in signoff log."
-    if await flows.ask(Confirm("Delete the session?", text, {"y": "Delete"}, by_enter=False)):
-        flash(await delete_session(services, record) or "Deleted")
+    if work := await unapplied_work(services, record):
+        text = f"{work}\n\nThat work goes for good too. To take it first: signoff apply {record.id}\n\n{text}"
+    title = "Delete the session and its unapplied work?" if work else "Delete the session?"
+    if await flows.ask(Confirm(title, text, {"y": "Delete"}, by_enter=False)):
+        flash(await delete_session(services, record, with_work=bool(work)) or "Deleted")
         for tab in list(tabs.all):
             await tab.composer.reload_history()

@@ -3,10 +3,9 @@
 from signoff.workspace.checks.notes import read_notes, write_notes
 from signoff.workspace.checks.origins import note_setup
 from signoff.workspace.checks.trees import Change, changes_in_store
+from signoff.workspace.copies.record import setup_marks_of
 from signoff.workspace.copies.store import CopyStore
 
-SETUP_FILE = "setup.json"
-"""In the store's home. Whoever makes the copy again deletes it."""
 _DONE, _BEFORE, _ASIDE = "done", "before", "aside"
 
 
@@ -29,6 +28,7 @@ def end(store: CopyStore, *, passed: bool) -> list[Change]:
         before = _marks(store).get(_BEFORE) or after
         changes = changes_in_store(store.git, before, after)
         note_setup(store, before, changes)
+        store.note_setup(before)
         _mark(store, {_DONE: "passed" * passed, _BEFORE: ""})
     return changes
 
@@ -47,8 +47,8 @@ def mark_aside(store: CopyStore, line: str) -> None:
 
 
 def _marks(store: CopyStore) -> dict[str, str]:
-    return read_notes(store.home / SETUP_FILE)
+    return read_notes(setup_marks_of(store.home))
 
 
 def _mark(store: CopyStore, marks: dict[str, str]) -> None:
-    write_notes(store.home / SETUP_FILE, _marks(store) | marks)
+    write_notes(setup_marks_of(store.home), _marks(store) | marks)

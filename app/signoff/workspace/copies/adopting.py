@@ -35,12 +35,12 @@ def tree_as_checked_out(store: Git, copy_root: Path, commit: str, environment: M
     git = Git(store.processes, folder, seconds=store.seconds).at(folder)
     git = git.having(GIT_DIR=users.line("rev-parse", "--absolute-git-dir"), GIT_INDEX_FILE=index)
     for path in (folder, *store.directory.glob("start.*")):
-        inside.remove(path)
+        inside.remove(store.processes, path)
     folder.mkdir()
     without_filters(git).setting({"core.splitIndex": "false"}).run(
         "read-tree", "--reset", "-u", "--no-recurse-submodules", commit
     )
     tree = snapshots.take("")
     for path in (folder, *store.directory.glob("start.*")):
-        inside.remove(path)
+        inside.remove(store.processes, path)
     return tree

@@ -27,11 +27,11 @@ def make_aside(store: CopyStore, tree: str, settings: CopySettings) -> Path:
         root.mkdir(exist_ok=True)
         snapshots = store.of_copy("aside", root)
         # A check may have changed files, and whatever it did to a git folder must not run.
-        inside.remove(root / ".git")
+        inside.remove(processes, root / ".git")
         snapshots.take(snapshots.notes().tree or tree)
         for path, folder in snapshots.notes().folders.items():
             if folder.is_repository:
-                inside.remove(root / path / ".git")
+                inside.remove(processes, root / path / ".git")
         snapshots.reset_to(tree)
         snapshots.take(tree)
         if (store.project_root / ".git").exists():

@@ -2,16 +2,20 @@
 
 import errno
 import os
-import shutil
 import stat
+import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from signoff.core.failure import SignoffError
+from signoff.processes.process_group import ProcessGroup
 from signoff.workspace.disk import Unreadable, cause_of, followed
 
 SPECIAL = "a pipe, socket or device"
+_REMOVE = r"""rm -rf "$1" 2>/dev/null || { find "$1" -type d ! -perm -700 -exec chmod u+rwx {} \; ; rm -rf "$1"; }"""
+_SYSTEM_PATH = f"{os.defpath}:/run/current-system/sw/bin"
 _GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
@@ -73,20 +77,23 @@ def read_plain(root: Path, name: str, limit: int) -> bytes:
         return file.read(min(limit, os.fstat(file.fileno()).st_size))
 
 
-def remove(path: Path) -> None:
-    """A file, a link or a whole folder, even one that was made read-only. Nothing else may be changing it."""
+def remove(processes: ProcessGroup, path: Path) -> None:
+    """A file, a link or a whole folder, even a read-only one. `rm` copes with any depth, and can be cancelled."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        path.chmod(0o700)
-        for folder, subfolders, _ in os.walk(path):
-            for each in (Path(folder, name) for name in subfolders):
-                if not each.is_symlink():
-                    with suppress(OSError):  # the next step says what stands in the way
-                        each.chmod(0o700)
-        shutil.rmtree(path)
+    with processes.joined() as group_id:
+        command = ["/bin/sh", "-c", _REMOVE, "sh", str(path.absolute())]
+        process = subprocess.Popen(
+            command,
+            env={"PATH": _SYSTEM_PATH},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            process_group=group_id,
+        )
+    said = process.communicate()[1]
+    if os.path.lexists(path):
+        raise SignoffError(f"{path} could not be deleted", said[-500:].decode(errors="replace").strip())
 
 
 def ancestors(name: str) -> Iterator[str]:

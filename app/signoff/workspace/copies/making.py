@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.value import Value, replace
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
-from signoff.workspace.copies import bringing, worktree
+from signoff.workspace.copies import bringing, removing, worktree
 from signoff.workspace.copies.record import CopyRecord, new_root, write_record
 from signoff.workspace.copies.repositories import Repositories
 from signoff.workspace.copies.store import CopyStore
@@ -41,7 +42,7 @@ def make_copy(
     wanted: Wanted,
     on_progress: Callable[[str], None] = lambda text: None,
 ) -> Made:
-    """Blocking. What a failure leaves has a record with no base, by which `removing.clear_away` knows it."""
+    """Blocking. What a kill leaves has a record with no base, by which a later sweep knows it."""
     project = disk.followed(wanted.project)
     users = _repository(processes, project, environment, wanted)
     project_root = users.directory if users else project
@@ -52,27 +53,49 @@ def make_copy(
     record = CopyRecord("/".join(root.parts[-3:]), str(subfolder), wanted.is_sandbox, branch, commit)
     record = replace(record, project_root=str(project_root))
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with store.held():
-        store.create(record)
-        root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        root.mkdir()
-        if users and branch:
-            worktree.add(users, root, branch, commit)
-        repositories = Repositories(users, store.home, root, environment, is_worktree=bool(branch)) if users else None
-        lacks = repositories.lacks if repositories else []
-        if repositories and wanted.from_ref:
-            on_progress(f"Checking out {wanted.from_ref}")
-            repositories.check_out(commit)
-            base = store.of_copy().take("")
-        else:
-            base = _copy_present_state(store, repositories, lacks, on_progress)
-        (root / subfolder).mkdir(parents=True, exist_ok=True)
-        if wanted.copy:
-            on_progress("Copying the ignored files that the config names")
-        names = bringing.matches(project_root, wanted.copy_folder, wanted.copy, lacks)
-        brought = tuple(bringing.bring(processes, project_root, root, names, lacks))
-        write_record(store.home, replace(record, base=base, latest=base, brought=brought))
+    try:
+        with store.held():
+            store.create(record)
+            lacks = _fill(store, users, wanted, on_progress)
+    except (SignoffError, OSError):
+        _clear_away(store)
+        raise
     return Made(root / subfolder, branch or None, tuple(lacks))
+
+
+def _fill(store: CopyStore, users: Git | None, wanted: Wanted, on_progress: Callable[[str], None]) -> list[Failure]:
+    record, root = store.record, store.copy_root
+    root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    root.mkdir()
+    if users and record.branch:
+        worktree.add(users, root, record.branch, record.start)
+    repositories = (
+        Repositories(users, store.home, root, store.environment, is_worktree=bool(record.branch)) if users else None
+    )
+    lacks = repositories.lacks if repositories else []
+    if repositories and wanted.from_ref:
+        on_progress(f"Checking out {wanted.from_ref}")
+        repositories.check_out(record.start)
+        base = store.of_copy().take("")
+    else:
+        base = _copy_present_state(store, repositories, lacks, on_progress)
+    (root / record.subfolder).mkdir(parents=True, exist_ok=True)
+    if wanted.copy:
+        on_progress("Copying the ignored files that the config names")
+    names = bringing.matches(store.project_root, wanted.copy_folder, wanted.copy, lacks)
+    brought = tuple(bringing.bring(store.git.processes, store.project_root, root, names, lacks))
+    write_record(store.home, replace(record, base=base, latest=base, brought=brought))
+    return lacks
+
+
+def _clear_away(store: CopyStore) -> None:
+    """With processes of its own, since the others may have been cancelled."""
+    processes = ProcessGroup()
+    try:
+        with suppress(SignoffError):  # the first failure is the one to report, and a later sweep tries again
+            removing.delete(CopyStore(processes, store.data, store.project_root, store.copy_root, store.environment))
+    finally:
+        processes.release()
 
 
 def _copy_present_state(

@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from enum import StrEnum
 from pathlib import Path
 
 from msgspec import ValidationError, convert, to_builtins
@@ -11,7 +12,19 @@ from signoff.core.failure import SignoffError
 from signoff.core.value import Value
 from signoff.workspace import disk
 
+DELETED = ".deleted"
+"""The ending of a copy's folder while it is being deleted."""
 _FILE = "record.json"
+
+
+class Removal(StrEnum):
+    """How far it got. It counts only while the copy's own folder is not there."""
+
+    NONE = "none"
+    BEGUN = "begun"
+    KEPT = "kept"
+    """The last snapshot is taken, and files may be missing."""
+    DONE = "done"
 
 
 class CopyRecord(Value):
@@ -33,13 +46,22 @@ class CopyRecord(Value):
     brought: tuple[str, ...] = ()
     """The files and folders that came by the config's `copy`."""
     project_root: str = ""
-    """As it was when the copy was made. Only for clearing away one that no session came to own."""
+    """Only for clearing away a copy that no session owns."""
+    after_setup: str = ""
+    """What `setup` made of the base, which is nobody's work."""
+    left_by_setup: tuple[str, ...] = ()
+    """The ignored files that it made."""
+    removal: Removal = Removal.NONE
+    kept: str = ""
+    """The snapshot at the last removal."""
+    spared: tuple[str, ...] = ()
+    """Files that could not be read then, and so were not deleted."""
     is_adopted: bool = False
     """The first release made it, so it holds work even while it has no base."""
 
     @property
     def has_unapplied(self) -> bool:
-        return self.latest != self.base
+        return self.latest not in (self.base, self.after_setup)
 
 
 def homes(data: Path) -> Path:
@@ -63,6 +85,20 @@ def home_of(data: Path, working: Path) -> Path | None:
     """Found by the folder and not by the session, because a fork works in the copy of its original."""
     root = root_in(data, working)
     return root and homes(data) / root.name
+
+
+def top_above(project: Path, working: Path, root: Path) -> Path:
+    """The top of the user's repository: as far above `project` as the copy's `root` is above `working`."""
+    return (project, *project.parents)[min(len(working.relative_to(root).parts), len(project.parents))]
+
+
+def setup_marks_of(home: Path) -> Path:
+    return home / "setup.json"
+
+
+def entry_kept_in(home: Path) -> Path:
+    """Once a worktree is removed: its folder from the user's `.git/worktrees`."""
+    return home / "entry"
 
 
 def lock_of(home: Path) -> Path:
@@ -103,9 +139,3 @@ def record_of(data: Path, working: Path) -> CopyRecord | None:
         return read_record(home) if home else None
     except SignoffError:
         return None
-
-
-def has_unapplied(data: Path, working: Path) -> bool:
-    """As of the last snapshot, which is taken after each turn and as the session closes."""
-    record = record_of(data, working)
-    return record is not None and record.has_unapplied

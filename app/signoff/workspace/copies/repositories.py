@@ -65,7 +65,7 @@ class Repositories:
         except SignoffError as error:
             if self._users.processes.is_cancelled:
                 raise
-            inside.remove(folder / ".git")
+            inside.remove(self._users.processes, folder / ".git")
             self.lacks.append(Failure(f"{name} has its files in the copy, but is no repository there", str(error)))
 
     def check_out(self, commit: str, name: str = "") -> None:

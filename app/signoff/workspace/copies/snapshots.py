@@ -98,6 +98,13 @@ class Snapshots:
         self.git.setting({"checkout.workers": "0"}).run("checkout-index", "--all", "--index", "--force")
         self._save(Notes({}), notes, file_times.now_ns())
 
+    def write_out(self, tree: str, files: bytes) -> None:
+        """Writes those files of `tree`, each name followed by NUL, and touches no other."""
+        self.index.with_suffix(".index.lock").unlink(missing_ok=True)
+        self.git.run("read-tree", tree)
+        git = self.git.setting({"checkout.workers": "0"})
+        git.run("checkout-index", "--index", "--force", "-z", "--stdin", feed=files)
+
     def reset_to(self, tree: str) -> None:
         """Changes the files to those of `tree`. Of the others, it deletes those that the last snapshot had."""
         self.index.with_suffix(".index.lock").unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from signoff.core.value import replace
 from signoff.processes.locks import holder_of, try_lock
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
-from signoff.workspace.copies import adopting
+from signoff.workspace.copies import adopting, worktree
 from signoff.workspace.copies.left_out import LeftOut, left_out
 from signoff.workspace.copies.record import (
     CopyRecord,
@@ -21,11 +21,12 @@ from signoff.workspace.copies.record import (
     read_record,
     removed_of,
     root_in,
+    top_above,
     write_record,
 )
 from signoff.workspace.copies.snapshots import Snapshots
-from signoff.workspace.copies.users_repository import SECONDS, outer_rules
-from signoff.workspace.git import Git
+from signoff.workspace.copies.users_repository import SECONDS, outer_rules, with_users_config
+from signoff.workspace.git import Git, nul_split
 
 LOCK_SECONDS = 120
 # Overrides every `.gitattributes`, so that bytes are kept exactly, and compared and merged by what they are.
@@ -71,10 +72,7 @@ class CopyStore:
         """A worktree of the first release gets its store now."""
         if (copy_root := root_in(data, working)) is None:
             raise SignoffError(f"The session {session_id} has no private copy", f"It works in {working}.")
-        depth = len(working.relative_to(copy_root).parts)
-        store = cls(
-            processes, data, (project, *project.parents)[min(depth, len(project.parents))], copy_root, environment
-        )
+        store = cls(processes, data, top_above(project, working, copy_root), copy_root, environment)
         if not (record := read_record(store.home)) or not record.base:
             with store.held():
                 store._adopt(working)
@@ -117,7 +115,7 @@ class CopyStore:
 
     def set_base(self, tree: str) -> None:
         with self.held():
-            write_record(self.home, replace(self.record, base=tree))
+            write_record(self.home, replace(self.record, base=tree, after_setup=""))
 
     def snapshot_copy(self) -> str:
         """Once the copy is removed, the snapshot that was kept."""
@@ -139,6 +137,27 @@ class CopyStore:
         with self.held():
             root = removed_of(self.home) if self.is_removed else self.copy_root
             return left_out(root, self.of_copy().notes(), self.record.brought)
+
+    def changed_paths(self) -> list[str]:
+        """From the base to the last snapshot."""
+        record = self.record
+        return nul_split(self.git.run("diff-tree", "-r", "-z", "--name-only", record.base, record.latest))
+
+    def note_setup(self, before: str) -> None:
+        """Call it right after the snapshot that follows `setup`. `before` is the one ahead of it."""
+        with self.held():
+            record = self.record
+            if before in (record.base, record.after_setup):
+                left = tuple(each.path for each in self.left_out())
+                write_record(self.home, replace(record, after_setup=record.latest, left_by_setup=left))
+
+    def name_branch(self, title: str) -> str:
+        """Renames a worktree's branch after its task, and returns the name that it now has."""
+        with self.held():
+            users = with_users_config(self.git.processes, self.project_root, self.environment)
+            branch = worktree.rename_branch(users, self.copy_root, self.record.branch, title)
+            write_record(self.home, replace(self.record, branch=branch))
+            return branch
 
     def keep(self, name: str, tree: str) -> None:
         """Gives the tree a ref. Nothing in the store is ever pruned, but a ref says what it is."""
@@ -173,6 +192,7 @@ class CopyStore:
         branch, start = adopting.starting_point(self.git, self.project_root, self.copy_root, self.environment)
         place, subfolder = "/".join(self.copy_root.parts[-3:]), str(working.relative_to(self.copy_root))
         record = CopyRecord(place, subfolder, branch=branch, start=start, is_adopted=True)
+        record = replace(record, project_root=str(self.project_root))
         self.create(record)
         base = adopting.tree_as_checked_out(self.git, self.copy_root, start, self.environment)
         write_record(self.home, replace(record, base=base, latest=self.of_copy().take(base)))

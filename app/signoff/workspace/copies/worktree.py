@@ -38,9 +38,13 @@ def add(users: Git, root: Path, branch: str, commit: str) -> None:
         empty = users.setting(_NOBODY).line("commit-tree", "-m", "Nothing", users.line("mktree"))
         users.run("worktree", "add", "--quiet", "--no-checkout", "--detach", str(root), empty)
         users.having(GIT_DIR=git_folder(root)).run("symbolic-ref", "HEAD", _BRANCHES + branch)
-    # git-crypt looks for its key in each worktree's own git folder.
+    lend_keys(users, git_folder(root))
+
+
+def lend_keys(users: Git, entry: Path) -> None:
+    """git-crypt looks for them in each worktree's own git folder."""
     if (keys := git_folder(users.directory) / "git-crypt").is_dir():
-        shutil.copytree(keys, git_folder(root) / keys.name)
+        shutil.copytree(keys, entry / keys.name, dirs_exist_ok=True)
 
 
 def entry_of(project_root: Path, root: Path) -> Path | None:
@@ -70,7 +74,7 @@ def has_own_commits(users: Git, commit: str, branch: str, start: str) -> bool:
     elsewhere = (
         "--not",
         *filter(None, [commit_of(users, start) if start else ""]),
-        f"--exclude={branch}",
+        *([f"--exclude={branch}"] if branch else []),
         "--branches",
     )
     return bool(users.line("rev-list", "--max-count=1", commit, *elsewhere, "--"))

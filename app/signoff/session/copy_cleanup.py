@@ -1,0 +1,144 @@
+"""What becomes of a private copy when its session is closed, discarded or deleted, and of what a kill left behind."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from signoff.core.failure import SignoffError
+from signoff.core.text import count, one_line
+from signoff.core.value import replace
+from signoff.processes.process_group import ProcessGroup, in_thread
+from signoff.session.copies import with_store
+from signoff.session.copy_marks import is_owned
+from signoff.session.services import Services
+from signoff.session.values import Removing
+from signoff.store.records import SessionRecord
+from signoff.workspace.copies import inside, removing
+from signoff.workspace.copies.record import DELETED, CopyRecord, home_of, read_record, record_of
+from signoff.workspace.copies.store import CopyStore
+
+_NAMED = 5
+_UNPROMPTED = "Changes in a private copy, made with no prompt"
+
+
+async def close_copy(services: Services, record: SessionRecord, when: Removing) -> str | None:
+    """After its session has closed. Returns what the user should know."""
+    sharers = [record.id, *await _other_sessions(services, record)]
+
+    def work(store: CopyStore) -> str:
+        if when is not Removing.ALWAYS:
+            store.snapshot_copy()
+        copy = store.record
+        is_spare = when is Removing.IF_APPLIED and (not copy.has_unapplied or copy.latest == copy.kept)
+        if not (is_spare or when is Removing.ALWAYS) or any(map(services.store.is_live, sharers)):
+            return _what_stays(record, copy)
+        branches = removing.remove(store)
+        kept = f" Its unapplied work is kept: signoff --resume {record.id}" if store.record.has_unapplied else ""
+        return f"Its private copy was removed.{_about_branches(branches)}{kept}"
+
+    return await with_store(services, record, work) if _has_copy(services, record) else None
+
+
+async def close_unused(services: Services, record: SessionRecord, when: Removing) -> str | None:
+    """For a session that had no prompt. If the user changed the copy by hand, the session is kept after all."""
+    if await _other_sessions(services, record) or not _has_copy(services, record):
+        return None
+    if await with_store(services, record, partial(_work_in, beyond_setup=True)):
+        services.store.save_session(replace(record, title=_UNPROMPTED))
+        return await close_copy(services, record, when if when is Removing.ALWAYS else Removing.NEVER)
+    return _about_branches(await with_store(services, record, removing.delete)).strip() or None
+
+
+async def unapplied_work(services: Services, record: SessionRecord) -> str:
+    """What deleting the session would lose, in words. Empty if nothing."""
+    if await _other_sessions(services, record) or not _has_copy(services, record):
+        return ""
+    try:
+        paths = await with_store(services, record, _work_in)
+    except SignoffError as error:
+        return f"Its private copy could not be read, and may have work that was never applied. {one_line(str(error))}"
+    named = [f"  {one_line(path)}" for path in paths[:_NAMED]]
+    more = [f"  and {len(paths) - _NAMED:,} more"] if len(paths) > _NAMED else []
+    return "\n".join([f"Its private copy has unapplied work in {count(len(paths), 'file')}:", *named, *more]) * bool(
+        paths
+    )
+
+
+async def delete_copy(services: Services, record: SessionRecord) -> str | None:
+    """Unless a fork still needs it. Returns what the user should know."""
+    if await _other_sessions(services, record) or not _has_copy(services, record):
+        return None
+    return _about_branches(await with_store(services, record, removing.delete)).strip() or None
+
+
+async def sweep(services: Services, homes: Sequence[Path], agent: str) -> None:
+    """Finishes removals that were cut short, and clears away copies that no session owns, unless they hold work."""
+    for home in homes:
+        if home.suffix == DELETED:
+            await in_thread(partial(inside.remove, path=home))
+        elif is_owned(home, await _all_records(services)):
+            await in_thread(partial(_finish, services, home, removing.remove))
+        elif not services.store.is_live(home.name):
+            await _clear_away(services, home, agent)
+
+
+async def _clear_away(services: Services, home: Path, agent: str) -> None:
+    copy = read_record(home)
+    if copy is None:
+        await in_thread(partial(inside.remove, path=home))
+    elif copy.base or copy.is_adopted:
+        working, project = (
+            services.data.absolute() / copy.root / copy.subfolder,
+            Path(copy.project_root, copy.subfolder),
+        )
+        record = SessionRecord(home.name, str(working), agent, created=time.time(), updated=time.time())
+        record = replace(record, origin=str(project), branch=copy.branch or None, sandboxed=copy.is_sandbox)
+        await close_unused(services, record, Removing.NEVER)
+    else:
+        await in_thread(partial(_finish, services, home, removing.delete))
+
+
+def _finish(services: Services, home: Path, step: Callable[[CopyStore], object], processes: ProcessGroup) -> None:
+    if copy := read_record(home):
+        roots = Path(copy.project_root), services.data.absolute() / copy.root
+        store = CopyStore(processes, services.data, *roots, services.agent_environment)
+        with store.held():
+            if store.is_removed or not store.base():  # it may have been made again since it was found
+                step(store)
+
+
+async def _all_records(services: Services) -> list[SessionRecord]:
+    return [hit.record for hit in await services.store.sessions(limit=sys.maxsize)]
+
+
+def _has_copy(services: Services, record: SessionRecord) -> bool:
+    working = Path(record.directory)
+    if not record.origin:
+        return False
+    return bool(record_of(services.data, working) or (home_of(services.data, working) and working.is_dir()))
+
+
+async def _other_sessions(services: Services, record: SessionRecord) -> list[str]:
+    """Those that work in the same copy: its forks, or its original."""
+    hits = await services.store.sessions(directory=record.directory)
+    return [hit.record.id for hit in hits if hit.record.id != record.id]
+
+
+def _work_in(store: CopyStore, *, beyond_setup: bool = False) -> list[str]:
+    store.snapshot_copy()
+    copy = store.record
+    changed = store.changed_paths() if copy.has_unapplied else []
+    passed = set(copy.left_by_setup if beyond_setup else ())
+    return [*changed, *(each.path for each in store.left_out() if each.path not in passed)]
+
+
+def _what_stays(record: SessionRecord, copy: CopyRecord) -> str:
+    place = f"Its worktree stays at {record.directory}, on the branch {copy.branch}."
+    remedy = f" To take its work: signoff apply {record.id}" if copy.has_unapplied else ""
+    return (place if copy.branch else f"Its private copy stays at {record.directory}.") + remedy
+
+
+def _about_branches(branches: Sequence[str]) -> str:
+    return f" Its commits stay on the branch {' and on '.join(branches)}." if branches else ""
