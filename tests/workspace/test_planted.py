@@ -20,8 +20,7 @@ from signoff.workspace.file_index import FileIndex
 from signoff.workspace.git_review import git_review
 from signoff.workspace.inspection import inspect
 from signoff.workspace.listing import private_git
-from signoff.workspace.repository import git_folder, root_of
-from signoff.workspace.worktrees import branch_of
+from signoff.workspace.repository import branch_of, git_folder, root_of
 from signoff.workspace.writing.swaps import fingerprint_at
 from signoff.workspace.writing.transaction import Change, Writer
 from tests.boundary.samples import marked_copy, needs_linux

@@ -29,8 +29,9 @@ async def moved(services: Services, saved: SavedSession, new: Path) -> tuple[Ses
     else:
         await follow_project(services.data, record.id, old, new)
         record = replace(record, directory=str(new))
-    notice = Notice(Level.INFO, what, detail, for_agent="" if record.origin else f"{what}. Use the new paths.")
-    if not record.origin and (record.agent_session or record.preamble):
+    agent_moves = record.sandboxed or not record.origin
+    notice = Notice(Level.INFO, what, detail, for_agent=f"{what}. Use the new paths." if agent_moves else "")
+    if agent_moves and (record.agent_session or record.preamble):
         # Agents file a session under its folder, and some would go on working in the old one.
         blocks = [*saved.blocks, notice]
         record = replace(record, agent_session=None, fork_at="", preamble=retold(blocks, len(blocks)))

@@ -28,9 +28,13 @@ def follow(
         return
     try:
         for link in (folder / "objects" for folder in home.glob("history/*")):
-            if link.is_symlink() and (target := link.readlink()).is_relative_to(old_top):
+            if link.is_symlink() and not link.exists() and link.readlink().is_relative_to(old_top):
+                objects = new_top / link.readlink().relative_to(old_top)
+                if record.is_sandbox and not objects.is_dir():
+                    why = f"Its history is missing there: {objects}"
+                    raise SignoffError(f"{new} is not this sandbox's project", why, "Name the project that it is of.")
                 link.unlink()
-                link.symlink_to(new_top / target.relative_to(old_top))
+                link.symlink_to(objects)
         write_record(home, replace(record, project_root=str(new_top)))
     except OSError as error:
         raise SignoffError("The private copy could not follow its project", f"{disk.cause_of(error)}.") from error
