@@ -143,9 +143,9 @@ async def resume_session(services: Services, session_id: str, options: SessionOp
 
             about_copy = await copies.make_again(services, record, options.on_progress)
         if options.unattended and not os.path.isdir(record.directory):
-            folder = missing_folder(record) or record.directory
-            why = "\n".join([f"{folder} no longer exists.", *(each.detail for each in about_copy)])
-            raise SignoffError(f"{record.id} cannot go on", why, remedy_for_missing(record, folder))
+            gone = missing_folder(record) or record.directory
+            why = "\n".join([f"{gone} no longer exists.", *(each.detail for each in about_copy)])
+            raise SignoffError(f"{record.id} cannot go on", why, remedy_for_missing(record, gone))
     except BaseException:
         claim.release()
         raise
