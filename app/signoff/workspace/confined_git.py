@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from signoff.boundary.copies import top_of
 from signoff.boundary.programs import ConfinedRun
 from signoff.core.value import Value
 from signoff.workspace import disk
@@ -25,7 +26,7 @@ def confined(start: GitStart, top: str) -> GitStart:
     """With a git folder of ours it may change the copy. With one of the copy's own, or none, it only reads."""
     variables = dict(start.variables)
     given = variables.get("GIT_DIR", "")
-    is_ours = bool(given) and not any(Path(given).is_relative_to(each) for each in (top, disk.NOWHERE))
+    is_ours = bool(given) and not (top_of(given) or Path(given).is_relative_to(disk.NOWHERE))
     run = ConfinedRun(top, top, is_writable=is_ours)
     if is_ours:
         variables["GIT_DIR"] = run.lend(given, is_writable=True)
