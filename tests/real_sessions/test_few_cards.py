@@ -5,7 +5,9 @@ import subprocess
 import pytest
 
 from signoff.core.modes import Mode
+from tests.boundary.samples import needs_linux
 from tests.fakes.scripted_model import ScriptedModel, Step, tool
+from tests.real_agents.install import FOLDER
 from tests.real_agents.registry import RIGS, each
 from tests.real_agents.talk import Talk, talking
 from tests.session.harness import decisions
@@ -75,3 +77,28 @@ async def test_a_bug_fix_costs_three_cards_and_the_next_one_costs_one(name, tmp_
             await talk.bench.close(talk.session)
             later = Talk(talk.rig, talk.bench, await talk.bench.new(trust=True, mode=Mode.EDITS))
             assert await cards_answered(later) == [ONE_OFF]
+
+
+@needs_linux
+@pytest.mark.parametrize("name", each(["opencode2"]))
+async def test_in_a_sandbox_the_bug_fix_costs_no_card_and_one_apply(name, tmp_path):
+    with ScriptedModel() as model:
+        rig = RIGS[name](tmp_path, model)
+        plant(rig)
+        # Without ripgrep, OpenCode would fetch it from a new host. Codex's package has one.
+        if (ripgrep := next(FOLDER.glob("codex/**/rg"), None)) is None:
+            pytest.skip("Codex is not installed")
+        rig.environment["PATH"] += f":{ripgrep.parent}"
+        async with talking(rig, sandbox=True) as talk:
+            view = talk.session.view
+            await talk.send(*bug_fix(rig))
+            await talk.until(lambda: view.first_card or not view.is_busy)
+            assert not view.first_card and decisions(talk) == ["allowed by mode auto"] * 27
+            told = model.requests[-1].conversation
+            assert all(words in told for words in ("FAILED", "OK", "fixedfixed", "+STATE = "))
+            assert str(view.workspace.working) not in told + repr(talk.transcript.blocks)
+            assert [file.path for file in (await talk.session.totals()).files] == MODULES
+            assert all("broken" in (rig.project / module).read_text() for module in MODULES)
+            plan = await talk.session.plan_apply()
+            await talk.session.apply(await talk.session.merge_apply(plan, plan.ticked))
+            assert all("fixed" in (rig.project / module).read_text() for module in MODULES)

@@ -6,6 +6,7 @@ from signoff.core.events import Level
 from signoff.core.modes import Mode
 from signoff.core.prompts import When
 from signoff.core.transcript import Notice, UserMessage
+from tests.boundary.samples import needs_linux
 from tests.fakes.scripted_model import Gate, ScriptedModel, Step
 from tests.real_agents.registry import RIGS, each
 from tests.real_agents.talk import Talk, talking
@@ -75,3 +76,13 @@ async def test_a_plan_is_kept_stopped_and_then_carried_out_in_ask_and_in_edits(n
             await talk.idle()
             assert session.view.mode is Mode.PLAN and "plan" in own_modes(talk) and not path.exists()
             assert [notice for notice in blocks(whole, Notice) if notice.level is not Level.INFO] == []
+
+
+@needs_linux
+@pytest.mark.parametrize("name", each(["gemini"]))
+async def test_a_plan_that_is_only_in_a_file_is_read_from_the_sandboxs_home(name, tmp_path):
+    with ScriptedModel() as model:
+        async with talking(rig := RIGS[name](tmp_path, model), mode=Mode.PLAN, sandbox=True) as talk:
+            await talk.turn(Step("Looking."))
+            await talk.send(*rig.propose("# Inside"))
+            assert (await talk.card()).request.plan.strip() == "# Inside"
