@@ -82,7 +82,7 @@ async def test_a_plan_is_kept_stopped_and_then_carried_out_in_ask_and_in_edits(n
 @pytest.mark.parametrize("name", each(["gemini"]))
 async def test_a_plan_that_is_only_in_a_file_is_read_from_the_sandboxs_home(name, tmp_path):
     with ScriptedModel() as model:
-        async with talking(rig := RIGS[name](tmp_path, model), mode=Mode.PLAN, sandbox=True) as talk:
+        async with talking(rig := RIGS[name](tmp_path, model), agent=name, mode=Mode.PLAN, sandbox=True) as talk:
             await talk.turn(Step("Looking."))
             await talk.send(*rig.propose("# Inside"))
             assert (await talk.card()).request.plan.strip() == "# Inside"

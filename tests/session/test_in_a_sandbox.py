@@ -20,7 +20,7 @@ from signoff.session.forking import fork_session
 from signoff.session.opening import options_after
 from signoff_widgets.transcript.outcomes import is_risky
 from tests.boundary.samples import needs_linux
-from tests.session.harness import blocks, card, decisions, idle, notices
+from tests.session.harness import blocks, card, decisions, fake_bench, idle, notices
 from tests.waiting import until
 from tests.workspace.project import commit_all, everything, git, numbered, put
 
@@ -231,3 +231,26 @@ async def test_commits_in_a_worktree_are_judged_as_in_place(bench):
         requests = [PermissionRequest("r", Action.RUN, line, footprint=Footprint((line,))) for line in lines]
         verdicts.append([((await rules.judge(one, Mode.AUTO)).effect, await rules.only_reads(one)) for one in requests])
     assert verdicts[0] == verdicts[1] and [str(effect) for effect, _ in verdicts[1]] == ["allow"] * 7 + ["ask"]
+
+
+@pytest.mark.parametrize("object_format", ["sha1", "sha256"])
+async def test_a_subfolder_works_with_the_data_folder_behind_a_link(user_environment, tmp_path, agents, object_format):
+    top, environment = tmp_path / "top", user_environment | {"XDG_DATA_HOME": str(tmp_path / "link")}
+    put(tmp_path, {"top/app/a.txt": "old\n", "top/README": "", "real/.keep": ""})
+    (tmp_path / "link").symlink_to("real")
+    git(top, "init", "-q", f"--object-format={object_format}")
+    commit_all(top)
+    async with fake_bench(environment, top / "app", agents) as bench:
+        session = await bench.new(sandbox=True)
+        await session.submit("go")
+        agent, file = await agents.prompted(), session.view.workspace.working / "a.txt"
+        ask_to_edit(agent, top / "app/a.txt", "new\n")
+        await until(lambda: agent.allowed)
+        file.write_text("new\n")
+        agent.tool("tool")
+        agent.end()
+        await idle(session)
+        assert [each.diff.path for each in (await session.review(Scope.BRANCH)).files] == ["a.txt"]
+        plan = await session.plan_undo()
+        await session.apply_undo(plan, plan.ticked)
+        assert (agent.launch.directory, file.read_text()) == (top / "app", "old\n")

@@ -10,12 +10,16 @@ import shutil
 from dataclasses import dataclass, field
 
 from signoff.boundary.copies import borrowed_by
+from signoff.boundary.views import SandboxView
 from signoff.core.failure import SignoffError
+from signoff.core.path_map import PathMap
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store", "/etc/ld.so.cache")
 _OF_AN_INSTALLATION = ("bin", "lib", "lib64", "libexec")
 _WITHOUT_CONFIG = "/.signoff-git"
 _GIT_DATA = ("objects", "refs", "shallow", "info")
+_SHA256_CONFIG = os.path.join(os.path.dirname(__file__), "sha256.gitconfig")
+_LARGEST_CONFIG = 100_000
 
 
 @dataclass(slots=True)
@@ -44,7 +48,17 @@ class ConfinedRun:
             self.show(folder)
         for name in _GIT_DATA:
             self._mounts += ("--symlink", f"{git_folder}/{name}", f"{_WITHOUT_CONFIG}/{name}")
+        if self._uses_sha256(git_folder):
+            self._mounts += ("--ro-bind", _SHA256_CONFIG, f"{_WITHOUT_CONFIG}/config")
         return {"GIT_DIR": git_folder, "GIT_COMMON_DIR": _WITHOUT_CONFIG}
+
+    def _uses_sha256(self, git_folder: str) -> bool:
+        """The one fact of its config without which a repository cannot be read."""
+        try:
+            config = SandboxView(PathMap(self.seen_at, self.copy)).read(f"{git_folder}/config", _LARGEST_CONFIG)
+        except OSError:  # git then takes the default too
+            return False
+        return b"objectformat = sha256" in config
 
     def command(self, program: str, folder: str) -> list[str]:
         """`program` is absolute, and its arguments follow. Start it in `/`: `folder` is entered only inside."""

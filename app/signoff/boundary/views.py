@@ -62,7 +62,7 @@ class FileView:
 
     def opened(self, path: str) -> IO[bytes]:
         """Opening a pipe never waits."""
-        return open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
+        return _opened(path, 0)
 
     def read(self, path: str, most: int) -> bytes:
         with self.opened(path) as file:
@@ -152,7 +152,7 @@ class SandboxView(FileView):
 
     def opened(self, path: str) -> IO[bytes]:
         with self._pinned(self.realpath(path)) as name:
-            return open(os.open(name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb")
+            return _opened(name, os.O_NOFOLLOW)
 
     def git_folder(self, top: str) -> str:
         """In a submodule, `.git` is a file that points to it."""
@@ -192,6 +192,10 @@ class SandboxView(FileView):
                 return os.lstat(name).st_mode
         except (OSError, ValueError):
             return stat.S_IFDIR | 0o755 if self._ways_to_mounts(real) else 0
+
+
+def _opened(path: str, more: int) -> IO[bytes]:
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK | more))
 
 
 def _is_under(path: str, folder: str) -> bool:
