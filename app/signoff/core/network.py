@@ -4,13 +4,15 @@ from signoff.core.failure import Failure
 from signoff.core.hosts import Destination
 from signoff.core.value import Value
 
+AGENT = "the agent or one of its commands"
+
 
 class Attempt(Value):
     """Something in the sandbox wants to reach a host."""
 
     destination: Destination
     origin: str
-    """Where it comes from, in the user's words: "the agent", "the shell"."""
+    """Where it comes from, in the user's words: `AGENT`, "the shell"."""
     method: str = "CONNECT"
     path: str | None = None
     """With the query. Only plain HTTP shows one: a tunnel may carry any."""

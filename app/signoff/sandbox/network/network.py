@@ -17,6 +17,7 @@ from signoff.sandbox.network.reach import Reach
 
 MOST_CONNECTIONS = 256
 IDLE_SECONDS = 3600.0
+_IDLE_AFTER_HANG_UP_SECONDS = 300.0
 _OUT_OF_DESCRIPTORS_SECONDS = 0.5
 _FULL = Failure(
     "The sandbox has too many connections",
@@ -70,8 +71,8 @@ class Network:
         else:
             serving = work.spawn(ProxyConnection(link, activity, origin, reach, self._gate, self._environment).serve())
         try:
-            while not serving.done() and (left := activity.last + IDLE_SECONDS - time.monotonic()) > 0:
-                await asyncio.wait([serving], timeout=left)
+            while not serving.done() and (left := _seconds_left(link, activity)) > 0:
+                await asyncio.wait([serving], timeout=min(left, _IDLE_AFTER_HANG_UP_SECONDS))
         finally:
             await work.cancel()
 
@@ -84,3 +85,9 @@ class Network:
             return
         with outside:
             await sockets.join(link, outside, activity)
+
+
+def _seconds_left(link: socket.socket, activity: sockets.Activity) -> float:
+    """A program that has ended looks like one that has only finished sending, and may still want its answer."""
+    patience = _IDLE_AFTER_HANG_UP_SECONDS if sockets.has_hung_up(link) else IDLE_SECONDS
+    return activity.last + patience - time.monotonic()

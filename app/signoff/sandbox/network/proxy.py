@@ -67,8 +67,13 @@ class ProxyConnection:
             while request := await self._next_request(client):
                 await self._answer(client, request)
                 if client.http.states != {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
-                    return
+                    break
                 client.http.start_next_cycle()
+            # Closing with a body still unread would reset the connection, and the client might never read the answer.
+            self._link.shutdown(socket.SHUT_WR)
+            async with asyncio.timeout(_LAST_WORDS_SECONDS):
+                while await sockets.receive(self._link):
+                    continue
 
     async def _next_request(self, client: _Peer) -> h11.Request | None:
         try:
@@ -239,8 +244,3 @@ async def _refuse(client: _Peer, status: HTTPStatus, failure: Failure, is_head: 
     if not is_head:
         await client.send(h11.Data(body))
     await client.send(h11.EndOfMessage())
-    # Closing with a body still unread would reset the connection, and the client might never read the answer.
-    client.link.shutdown(socket.SHUT_WR)
-    async with asyncio.timeout(_LAST_WORDS_SECONDS):
-        while await sockets.receive(client.link):
-            continue

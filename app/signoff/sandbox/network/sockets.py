@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import fcntl
 import os
 import select
 import socket
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,6 +16,7 @@ from signoff.processes.tasks import Tasks
 CHUNK = 64 * 1024
 _PIPE_SIZE = 1024 * 1024
 _BULK_PAUSE = 0.2
+_pipes = threading.BoundedSemaphore(16)
 
 
 @dataclass(slots=True)
@@ -90,15 +93,16 @@ async def carry(source: socket.socket, target: socket.socket, activity: Activity
         await send(target, data)
         activity.note()
         left -= len(data)
-        if len(data) == CHUNK:
-            left -= await _carry_in_bulk(source, target, activity, left)
+        if len(data) == CHUNK and _pipes.acquire(blocking=False):
+            try:
+                left -= await _carry_in_bulk(source, target, activity, left)
+            finally:
+                _pipes.release()
     return most - left
 
 
 async def _carry_in_bulk(source: socket.socket, target: socket.socket, activity: Activity, most: int) -> int:
     """Has the kernel move the bytes, until they pause. That takes a pipe, which a quiet connection should not hold."""
-    import fcntl
-
     try:
         out_of, into = os.pipe()
     except OSError:

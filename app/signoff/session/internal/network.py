@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from signoff.agents.spec import AgentSpec
 from signoff.core.failure import SignoffError
 from signoff.core.hosts import HostPattern, parse_pattern
-from signoff.core.network import BlockedHost, Reachable
+from signoff.core.network import AGENT, BlockedHost, Reachable
 from signoff.core.tools import Action
 from signoff.core.value import replace
 from signoff.policy.rules import Effect
@@ -59,6 +59,7 @@ class SessionNetwork:
 
     def open(self, origin: str) -> "Gateway":
         """For one process tree other than the agent's. `origin` is what a card calls it: "the shell"."""
+        self._cards.forget_denials(origin)
         return self._made().open(origin, self._reach())
 
     async def for_agent(self, spec: AgentSpec, model: str | None) -> Callable[[], "Gateway"]:
@@ -78,7 +79,7 @@ class SessionNetwork:
             unneeded=tuple(map(parse_pattern, hosts.unneeded)),
             unneeded_at_start=tuple(map(parse_pattern, hosts.unneeded_at_start)),
         )
-        return lambda: self._made().open("the agent or one of its commands", reach, has_server=True)
+        return lambda: self._made().open(AGENT, reach, has_server=True)
 
     async def close(self) -> None:
         self._is_closed = True

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from signoff.core.cards import Card
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.hosts import Destination
-from signoff.core.network import Attempt, blocked
+from signoff.core.network import AGENT, Attempt, blocked
 from signoff.core.requests import USER, Decision, Outcome, PermissionRequest
 from signoff.core.turns import Turns
 from signoff.processes.tasks import Tasks
@@ -22,9 +22,9 @@ from signoff.session.internal.rulebook import Rulebook
 
 MOST_CARDS = 10
 MOST_HELD = 128
-QUIET_SECONDS = 60.0
+_QUIET_SECONDS = 15.0
+_UNUSED_ALLOW_SECONDS = 60.0
 _LOOK_SECONDS = 1.0
-_ASKS_AGAIN = "It asks again in the next turn, or between turns once it has not been tried for a minute."
 
 
 @dataclass(eq=False)
@@ -37,6 +37,7 @@ class _Asking:
     warnings: tuple[str, ...] = ()
     held: list[Callable[[], bool]] = field(default_factory=list)
     """For each connection, whether its program still waits."""
+    origins: set[str] = field(default_factory=set)
     is_allowing: bool = False
 
 
@@ -59,7 +60,7 @@ class NetworkCards:
     grants: int = 0
     """Likewise. Whoever read the rules before the latest must read them again."""
     _asking: dict[Destination, _Asking] = field(default_factory=dict)
-    _denials: dict[Destination, _Denial] = field(default_factory=dict)
+    _denials: dict[tuple[str, Destination], _Denial] = field(default_factory=dict)
     _unused_allows: dict[Destination, float] = field(default_factory=dict)
     """Those given when the program had just given up, for its next try. Each with the time at which it lapses."""
 
@@ -69,7 +70,9 @@ class NetworkCards:
     async def hold(self, attempt: Attempt, warnings: tuple[str, ...], is_waiting: Callable[[], bool]) -> None:
         """Returns once the user has allowed it. Raises for any other end."""
         destination = attempt.destination
-        if refusal := self._standing_denial(destination):
+        if refusal := self._standing_denial(attempt):
+            if attempt.origin != AGENT:  # The user may be trying again, and waiting for a card.
+                self._records.note_failure(refusal)
             self._records.count_blocked(destination, refusal)
             raise SignoffError.of(refusal)
         if not warnings and self._unused_allows.pop(destination, 0) > time.monotonic():
@@ -81,6 +84,7 @@ class NetworkCards:
                 raise SignoffError.of(blocked(destination, "A rule asks about this by itself.", "Try again."))
             self._show(asking, warnings)
         asking.held.append(is_waiting)
+        asking.origins.add(attempt.origin)
         try:
             while not asking.answer.done() and is_waiting():
                 await asyncio.wait([asking.answer], timeout=_LOOK_SECONDS)
@@ -105,17 +109,25 @@ class NetworkCards:
         for asking in list(self._asking.values()):
             self._refuse(asking, Decision(Outcome.WITHDRAWN, by), f"Its card was withdrawn by {by}.")
 
+    def forget_denials(self, origin: str) -> None:
+        """A new run asks anew."""
+        self._denials = {key: denial for key, denial in self._denials.items() if key[0] != origin}
+
     def _find(self, request_id: str) -> _Asking | None:
         return next((asking for asking in self._asking.values() if asking.request.id == request_id), None)
 
-    def _standing_denial(self, destination: Destination) -> Failure | None:
+    def _standing_denial(self, attempt: Attempt) -> Failure | None:
         """A deny also answers the retries, or each would bring a new card."""
-        if not (denial := self._denials.get(destination)):
+        key = (attempt.origin, attempt.destination)
+        if not (denial := self._denials.get(key)):
             return None
-        turn_id, now = self._turns.turn_id, time.monotonic()
-        stands = turn_id == denial.turn_id if turn_id else now - denial.last_tried < QUIET_SECONDS
+        now = time.monotonic()
+        if attempt.origin == AGENT:
+            stands = self._turns.turn_id in (None, denial.turn_id)
+        else:
+            stands = now - denial.last_tried < _QUIET_SECONDS
         if not stands:
-            del self._denials[destination]
+            del self._denials[key]
             return None
         denial.last_tried = now
         return denial.failure
@@ -163,7 +175,7 @@ class NetworkCards:
         if asking.answer.done():
             return
         if decision.by == USER and not grant and not any(is_waiting() for is_waiting in asking.held):
-            remember(self._unused_allows, asking.attempt.destination, time.monotonic() + QUIET_SECONDS)
+            remember(self._unused_allows, asking.attempt.destination, time.monotonic() + _UNUSED_ALLOW_SECONDS)
         self._settle(asking, decision, None)
         if grant:
             self.grants += 1  # The store works in order, so whoever reads the rules from here on gets the new one.
@@ -181,8 +193,10 @@ class NetworkCards:
 
     def _refuse(self, asking: _Asking, decision: Decision, why: str) -> None:
         destination = asking.attempt.destination
-        failure = blocked(destination, why, _ASKS_AGAIN)
-        remember(self._denials, destination, _Denial(failure, self._turns.turn_id, time.monotonic()))
+        for origin in asking.origins:
+            denial = _Denial(_refusal(destination, origin, why), self._turns.turn_id, time.monotonic())
+            remember(self._denials, (origin, destination), denial)
+        failure = _refusal(destination, asking.attempt.origin, why)
         self._records.count_blocked(destination, failure)
         self._settle(asking, decision, failure)
 
@@ -191,3 +205,8 @@ class NetworkCards:
         asking.answer.set_result(refusal)
         self._cards.remove(asking.request.id)
         self._records.close_card(asking.request, decision)
+
+
+def _refusal(destination: Destination, origin: str, why: str) -> Failure:
+    when = "in the next turn" if origin == AGENT else f"once it has not been tried for {_QUIET_SECONDS:g} seconds"
+    return blocked(destination, why, f"A card asks again {when}.")

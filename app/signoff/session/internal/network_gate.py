@@ -55,7 +55,6 @@ class NetworkGate:
             require_no_stop()
             await self._ask(attempt, reach, matches, is_waiting)
             require_no_stop()
-            self._records.blocked.pop(attempt.destination, None)
             return require_no_stop
         return lambda: None
 

@@ -66,6 +66,8 @@ class NetworkRecords:
         """An allow has been written by `write` already."""
         if decision.outcome is not Outcome.ALLOWED:
             self._log.note(request, decision)
+        elif request.attempt:
+            self.blocked.pop(request.attempt.destination, None)
         self._transcript.replace(self._lines.pop(request.id), _settled_line(request, decision))
 
     async def write(self, request: PermissionRequest, decision: Decision) -> None:
