@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import astuple
-
 from signoff.core.requests import Decision, Outcome
 from signoff.store import codec
 from signoff.store.database import Database
 from signoff.store.records import DecisionRecord, Grant
 
 
+def _row(value: DecisionRecord | Grant) -> list[object]:
+    return [getattr(value, name) for name in value.__struct_fields__]
+
+
 def record(db: Database, decision: DecisionRecord) -> None:
-    db.run("REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *astuple(decision))
+    db.run("REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *_row(decision))
 
 
 def decisions(db: Database, session_id: str | None, limit: int | None) -> list[DecisionRecord]:
@@ -35,7 +37,7 @@ def grants(db: Database, directory: str, session_id: str | None) -> list[Grant]:
 
 def add_grant(db: Database, grant: Grant) -> None:
     revoke_grant(db, grant)
-    db.run("INSERT INTO grants VALUES (?, ?, ?, ?)", *astuple(grant))
+    db.run("INSERT INTO grants VALUES (?, ?, ?, ?)", *_row(grant))
 
 
 def revoke_grant(db: Database, grant: Grant) -> None:

@@ -1,0 +1,95 @@
+"""What a session's sandbox was refused, and what it can reach, write and see, each with the way to change that."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from signoff.core.blocked import Barrier
+from signoff.core.value import Value
+from signoff.sandbox.status import SandboxStatus
+from signoff.session.services import Services
+from signoff.session.view import SessionView
+from signoff.store.paths import config_path
+
+_MOST_NAMED = 40
+
+
+class Item(Value):
+    label: str
+    text: str
+    remedy: str = ""
+
+
+class Section(Value):
+    title: str
+    items: tuple[Item, ...]
+
+
+def sandbox_report(view: SessionView, status: SandboxStatus, services: Services) -> list[Section]:
+    project = services.short(view.workspace.project)
+    config = services.short(config_path(services.environment))
+    change = Item("The config", f"These keys go under [sandbox] in {config}. Quit and resume after a change.")
+    return [
+        Section("Blocked", tuple(_blocked(view)) or (Item("", "Nothing so far."),)),
+        Section("It can reach", tuple(_reached(view))),
+        Section("It can write", tuple(_written(status, project, services))),
+        Section("It can see", tuple(_seen(status, services))),
+        Section("To change this", (change,)),
+    ]
+
+
+def _blocked(view: SessionView) -> Iterator[Item]:
+    for host in view.blocked_hosts:
+        times = f" ({host.count:,} times)" if host.count > 1 else ""
+        yield Item("Host", f"{host.target}{times}: {host.why}", host.remedy)
+    for barrier, label in ((Barrier.WRITE, "Write"), (Barrier.NETWORK, "Connection")):
+        lines = [call.said for call in reversed(view.blocked_calls) if call.barrier is barrier]
+        for number, line in enumerate(lines, 1):
+            yield Item(label if number == 1 else "", line, barrier.remedy if number == len(lines) else "")
+
+
+def _reached(view: SessionView) -> Iterator[Item]:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for each in view.reachable:
+        groups.setdefault((each.source, each.remedy), []).append(each.target)
+    for (source, remedy), targets in groups.items():
+        yield Item("With no card", f"{_named(targets)} ({source})", remedy)
+    yield Item("With a card", "Any other public host.", "`hosts` spares the card. `ports` forwards a local server.")
+
+
+def _written(status: SandboxStatus, project: str, services: Services) -> Iterator[Item]:
+    yield Item("Its copy", f"Of {project}, at that path. /apply brings the changes to you.")
+    yield from _listed("Dependencies", status.dependencies, "These are copies too.")
+    if status.writable:
+        yield Item("Your folders", _named(map(services.short, status.writable)), "They change at once; see `write`.")
+    else:
+        yield Item("Your folders", "None.", "`write` lets it change one.")
+    yield from _listed("Kept", map(services.short, status.kept), "These are private, and last as long as the session.")
+    remedy = "These are in its private home, and end with its process. To keep one, have it put in the project."
+    yield from _listed("Will vanish", map(services.short, status.vanishing), remedy)
+
+
+def _seen(status: SandboxStatus, services: Services) -> Iterator[Item]:
+    if not status.read_only:
+        yield Item("", "Nothing has started in it yet.")
+    yield from _listed("Read-only", _folded(map(services.short, status.read_only)), "`read` shows it more.")
+    yield from _listed("Logins", map(services.short, status.logins), "Every command of the agent's can read these.")
+    if not status.commands_are_apart:
+        yield Item("Cards", "Sandboxes cannot nest here, so the agent's commands could answer its cards.")
+    remedy = "`variables` lets one in. `copy`, under [projects], brings an ignored file such as .env.test."
+    yield from _listed("Withheld", status.withheld, remedy)
+
+
+def _folded(paths: Iterable[str]) -> list[str]:
+    """The user's own folders first. The many files of /etc count as one."""
+    folded = dict.fromkeys("a part of /etc" if path.startswith("/etc/") else path for path in paths)
+    return sorted(folded, key=lambda path: not path.startswith("~"))
+
+
+def _listed(label: str, names: Iterable[str], remedy: str) -> Sequence[Item]:
+    text = _named(names)
+    return [Item(label, text, remedy)] if text else []
+
+
+def _named(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
