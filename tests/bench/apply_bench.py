@@ -23,7 +23,8 @@ ROUNDS = 9
 
 
 async def apply(work):
-    await work.session.apply(await work.merge(), is_checked=False)
+    plan = await work.session.plan_apply(merges_at_once=True)
+    await work.session.apply(await work.session.merge_apply(plan, plan.ticked), is_checked=False)
 
 
 async def run():

@@ -56,7 +56,7 @@ async def main(options: Namespace) -> int:
 
 
 async def _apply(session: Session, *, checks: bool) -> _Outcome:
-    plan = await session.plan_apply()
+    plan = await session.plan_apply(merges_at_once=True)
     if not plan.ticked:
         return _Outcome("nothing to apply", plan)
     merged = await session.merge_apply(plan, plan.ticked)

@@ -49,6 +49,8 @@ class ApplyPlan(Value):
     copy: str
     files: tuple[ApplyFile, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    project: str = ""
+    """The user's files, if the merge follows at once. After a review, it looks at them afresh."""
 
     @property
     def ticked(self) -> Ticks:

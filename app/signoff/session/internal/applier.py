@@ -54,13 +54,15 @@ class Applier:
     _notices: Notices
     _tasks: Tasks
 
-    async def plan(self) -> ApplyPlan:
-        """All that the copy changed and that is not applied yet."""
+    async def plan(self, *, merges_at_once: bool = False) -> ApplyPlan:
+        """All that the copy changed and that is not applied yet. `merges_at_once` says that no review will follow."""
         from signoff.workspace.applying import planning
 
         def plan(copy: "HeldCopy") -> ApplyPlan:
             places = Places(copy.root, protected_paths(self._services, self._workspace.project), FileView(), PathMap())
-            return planning.plan(copy, lambda name: places.is_protected(f"{places.project}/{name}"))
+            return planning.plan(
+                copy, lambda name: places.is_protected(f"{places.project}/{name}"), merges_at_once=merges_at_once
+            )
 
         self._require_ready()
         return await self._with_copy(plan)

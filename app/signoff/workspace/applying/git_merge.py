@@ -7,9 +7,9 @@ from pathlib import Path
 
 from signoff.core.applying import Conflict
 from signoff.core.value import Value
-from signoff.workspace.applying.trees import Trees
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.git import Git, nul_split
+from signoff.workspace.git_trees import Trees
 
 COPY_LABEL = "HEAD"
 PROJECT_LABEL = "USER_HEAD"

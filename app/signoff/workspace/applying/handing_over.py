@@ -10,8 +10,8 @@ from signoff.workspace.applying.git_merge import COPY_LABEL, PROJECT_LABEL, merg
 from signoff.workspace.applying.git_names import GitNames
 from signoff.workspace.applying.held_copy import HeldCopy
 from signoff.workspace.applying.history import Event, Kind
-from signoff.workspace.applying.trees import version_on
 from signoff.workspace.applying.writes import obstacles, writes_for
+from signoff.workspace.git_trees import version_on
 
 _NAMES_FOR_AGENT = 100
 

@@ -17,11 +17,11 @@ from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
 from signoff.workspace.applying.git_names import GitNames
 from signoff.workspace.applying.history import Event, History, Kind, Written, encoded
-from signoff.workspace.applying.trees import Trees
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Ledger
 from signoff.workspace.copies.store import CopyStore
 from signoff.workspace.disk import Content
+from signoff.workspace.git_trees import Trees
 from signoff.workspace.writing import transaction
 from signoff.workspace.writing.swaps import ABSENT
 from signoff.workspace.writing.transaction import Change, Writer

@@ -9,10 +9,10 @@ from signoff.workspace.applying.git_merge import merge_trees
 from signoff.workspace.applying.held_copy import HeldCopy
 from signoff.workspace.applying.history import Event, Kind
 from signoff.workspace.applying.planning import blocked
-from signoff.workspace.applying.trees import version_on
 from signoff.workspace.applying.writes import folder_modes, obstacles, writes_for
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
+from signoff.workspace.git_trees import version_on
 
 _NAMES_SHOWN = 5
 
@@ -36,7 +36,7 @@ def merge(copy: HeldCopy, plan: ApplyPlan, ticked: Ticks) -> Merged:
             chosen = [hunk for index, hunk in enumerate(files[new.path].diff.hunks) if index in ticked[new.path]]
             data = hunks.with_hunks(trees.read(old.blob), trees.read(new.blob), chosen)
             edits[new.path] = trees.save(Content(data, new.mode))
-    taken, project = trees.edited(plan.base, edits), copy.store.snapshot_project()
+    taken, project = trees.edited(plan.base, edits), plan.project or copy.store.snapshot_project()
     result = merge_trees(trees, copy.root, plan.base, taken, project)
     conflicts = result.conflicts or tuple(obstacles(copy.root, trees.changes(project, result.tree)))
     left = len(plan.files) - len(files) + len(parts)

@@ -4,22 +4,32 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePath
 
 from signoff.core.applying import ApplyFile, ApplyPlan, Skipped
 from signoff.core.diffs import FileDiff
+from signoff.core.value import replace
 from signoff.workspace.applying import hunks, links
 from signoff.workspace.applying.git_merge import COPY_LABEL, PROJECT_LABEL
 from signoff.workspace.applying.git_names import GitNames
 from signoff.workspace.applying.held_copy import HeldCopy
-from signoff.workspace.applying.trees import Trees
 from signoff.workspace.checks.origins import origins
 from signoff.workspace.git_diffs import Pair, diffs_of
+from signoff.workspace.git_trees import Trees
 
 _MARKER = re.compile(rf"^(?:<+ {COPY_LABEL}|>+ {PROJECT_LABEL})\b".encode(), re.MULTILINE)
 
 
-def plan(copy: HeldCopy, is_protected: Callable[[str], bool]) -> ApplyPlan:
+def plan(copy: HeldCopy, is_protected: Callable[[str], bool], *, merges_at_once: bool) -> ApplyPlan:
+    """In a large project the two snapshots are most of an apply's time, so with no review they run side by side."""
+    with ThreadPoolExecutor(1, "snapshot") as thread:
+        project = thread.submit(copy.store.snapshot_project) if merges_at_once else None
+        offered = _plan(copy, is_protected, project.result if project else copy.store.snapshot_project)
+        return replace(offered, project=project.result()) if project else offered
+
+
+def _plan(copy: HeldCopy, is_protected: Callable[[str], bool], project: Callable[[], str]) -> ApplyPlan:
     base, snapshot = copy.store.base(), copy.store.snapshot_copy()
     git_names, pairs, skipped = GitNames(copy.root), [], []
     for old, new in copy.trees.changes(base, snapshot, finds_renames=True):
@@ -31,7 +41,7 @@ def plan(copy: HeldCopy, is_protected: Callable[[str], bool]) -> ApplyPlan:
     flags = {
         **origins(copy.store, base, snapshot),
         **dict(_unresolved(copy, pairs)),
-        **_escaping(copy, pairs, is_protected),
+        **_escaping(copy, pairs, is_protected, project),
         **flags,
     }
     held_back = [*(each.path for each in skipped), *(old.path for old, new in pairs if new.path in flags and old.mode)]
@@ -58,12 +68,14 @@ def _file(trees: Trees, pair: Pair, diff: FileDiff, flags: Mapping[str, str]) ->
     return ApplyFile(diff, flags.get(new.path, ""), is_divisible, old.path if old.path != new.path else "")
 
 
-def _escaping(copy: HeldCopy, pairs: Sequence[Pair], is_protected: Callable[[str], bool]) -> dict[str, str]:
+def _escaping(
+    copy: HeldCopy, pairs: Sequence[Pair], is_protected: Callable[[str], bool], project: Callable[[], str]
+) -> dict[str, str]:
     changed: dict[str, str | None] = {old.path: None for old, _ in pairs if stat.S_ISLNK(old.mode)}
     changed |= {new.path: os.fsdecode(copy.trees.read(new.blob)) for _, new in pairs if stat.S_ISLNK(new.mode)}
     if not changed:
         return {}
-    others = copy.trees.links(copy.store.snapshot_project())
+    others = copy.trees.links(project())
     rows = {old.path: new.path for old, new in pairs}
     where = "outside the project, or to a protected path"
     return {

@@ -12,13 +12,13 @@ from signoff.core.value import Value, replace
 from signoff.workspace import disk
 from signoff.workspace.applying.held_copy import HeldCopy, Write
 from signoff.workspace.applying.history import Event, Kind, Written
-from signoff.workspace.applying.trees import Trees, holds, version_on
 from signoff.workspace.applying.writes import content_at, folder_modes, folders_of
 from signoff.workspace.checkpoints.merging import Conflict, merge
 from signoff.workspace.checkpoints.rewinding import diff_of
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
 from signoff.workspace.git_diffs import MOST_BYTES
+from signoff.workspace.git_trees import Trees, holds, version_on
 from signoff.workspace.writing.swaps import fingerprint, folder_obstacle, obstacle
 
 _CONFLICTS_SHOWN = 10

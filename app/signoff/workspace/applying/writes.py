@@ -10,10 +10,10 @@ from signoff.core.failure import SignoffError
 from signoff.workspace import disk
 from signoff.workspace.applying.held_copy import Write
 from signoff.workspace.applying.history import Written
-from signoff.workspace.applying.trees import git_mode, holds, version_on
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
 from signoff.workspace.git_diffs import Pair, Side
+from signoff.workspace.git_trees import git_mode, holds, version_on
 from signoff.workspace.writing.swaps import ABSENT, fingerprint, obstacle
 
 

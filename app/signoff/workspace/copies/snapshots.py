@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -183,10 +184,26 @@ class Snapshots:
         if len(entries) - len(missing) > _REFRESH_FILES or writer.bytes_read > _REFRESH_BYTES:
             self.git.run("update-index", "-q", "--ignore-missing", "--refresh", accept=(0, 1))
         absent = missing | (unread.keys() - known.keys())
-        tree = "" if changes or gone - held else old.tree
+        tree = self._edited(old.tree, dict.fromkeys(gone - held) | changes)
         # A listed file that is missing has just gone. It may be back before its folder is read again.
         unread |= dict.fromkeys(missing - pinned, "")
         return notes._replace(tree=tree, extra=sorted(held | (pinned - absent)), unread=unread)
+
+    def _edited(self, tree: str, changes: Mapping[str, str | None]) -> str:
+        """The tree of the index, if a few changes to the last one give it. `write-tree` passes over all files."""
+        if not (tree and changes):
+            return tree
+        # git keeps some names out of an index.
+        if len(changes) > _REFRESH_FILES or not all(
+            _is_plain(name) and ".gitmodules" not in name.lower() for name in changes
+        ):
+            return ""
+        from signoff.workspace.checkpoints.steps import FileVersion
+        from signoff.workspace.git_trees import Trees
+
+        edits = {name: FileVersion(entry[7:], int(entry[:6], 8)) if entry else None for name, entry in changes.items()}
+        with ExitStack() as cleanup:
+            return Trees(self._store, cleanup).edited(tree, edits)
 
     def _still_listed(self, paths: Iterable[str], notes: Notes) -> Iterator[str]:
         for path in paths:
