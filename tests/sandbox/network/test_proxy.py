@@ -96,14 +96,15 @@ async def test_bodies_arrive_whole_however_they_are_framed(place):
     async with place.session() as session:
         line = """
             cd /tmp; site=http://a.shop.test
-            curl -sS -o 1 $site/large -o 2 $site/chunked -o 3 $site/large -o 4 $site/until-close -w '%{num_connects}'
-            curl -sS -o 5 https://a.shop.test/large; echo; sha256sum 1 2 3 4 5 | cut -c-64
+            curl -sS -o 1 $site/large -o 2 $site/large -o 3 $site/chunked -o 4 $site/until-close -w '%{num_connects}'
+            curl -sS -o 5 https://a.shop.test/large; curl -sS --http1.0 -o 7 $site/chunked; echo
+            sha256sum 1 2 3 4 5 7 | cut -c-64
             curl -sS --data-binary @1 $site --next --data-binary @1 -H 'Transfer-Encoding: chunked' $site
             curl -sS --data-binary @1 https://a.shop.test
             curl -sSI $site/large $site/large | grep -c 3000000
             curl -s -o 6 $site/cut-short || echo $?
         """
-        assert (await place.run(session, line)).split() == ["1000", *[LARGE_HASH] * 8, "2", "18"]
+        assert (await place.run(session, line)).split() == ["1001", *[LARGE_HASH] * 9, "2", "18"]
         upgrade = "GET http://a.shop.test/upgrade HTTP/1.1\r\nHost: a\r\nUpgrade: echo\r\nConnection: upgrade\r\n\r\n"
         for sent in (
             f"{upgrade}early",

@@ -169,20 +169,32 @@ class ProxyConnection:
             await uploading.cancel()
 
     async def _download(self, client: _Peer, server: _Peer, answer: h11.Response, *, has_body: bool) -> None:
-        headers = _end_to_end(answer.headers.raw_items())
-        await client.send(h11.Response(status_code=answer.status_code, reason=answer.reason, headers=headers))
-        framing = dict(answer.headers)
+        """The body goes past h11 where it can, since h11 copies each byte three times."""
+
+        async def send_head(*added: tuple[bytes, bytes]) -> None:
+            headers = [*_end_to_end(answer.headers.raw_items()), *added]
+            await client.send(h11.Response(status_code=answer.status_code, reason=answer.reason, headers=headers))
+
+        framing, start = dict(answer.headers), server.http.trailing_data[0]
+        is_chunked = b"transfer-encoding" in framing
         has_body = has_body and answer.status_code not in (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
-        if not has_body or b"transfer-encoding" in framing or b"content-length" not in framing:
+        if not has_body or (is_chunked and client.http.their_http_version == b"1.0"):
+            await send_head()
             await server.pass_body_to(client)
-            return
-        # A body of known length goes past h11, which would copy each byte three times. It is only told how many went.
-        length = int(framing[b"content-length"])
-        start = server.http.trailing_data[0][:length]
-        await client.send(h11.Data(start))
-        rest = await sockets.carry(server.link, client.link, self._activity, length - len(start))
-        client.http.send_with_data_passthrough(h11.Data(range(rest)))  # type: ignore[arg-type]
-        await client.send(h11.EndOfMessage())
+        elif is_chunked or b"content-length" not in framing:
+            # The server closes after this answer, and so do we. The client finds the body's end by itself.
+            if not is_chunked:
+                client.http.their_http_version = b"1.0"  # or h11 would announce chunks
+            await send_head((b"Connection", b"close"))
+            await sockets.send(client.link, start)
+            await sockets.carry(server.link, client.link, self._activity)
+        else:
+            length = int(framing[b"content-length"])
+            await send_head()
+            await client.send(h11.Data(start[:length]))
+            rest = await sockets.carry(server.link, client.link, self._activity, max(0, length - len(start)))
+            client.http.send_with_data_passthrough(h11.Data(range(rest)))  # type: ignore[arg-type]  # only counted
+            await client.send(h11.EndOfMessage())
 
     async def _join(self, client: _Peer, server: _Peer) -> None:
         await sockets.send(server.link, client.http.trailing_data[0])
