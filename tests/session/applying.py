@@ -21,13 +21,13 @@ class Work:
         self.project, self.copy = session.view.workspace.project, session.view.workspace.working
 
     @classmethod
-    async def begin(cls, bench, files=None, project=None):
+    async def begin(cls, bench, files=None, project=None, sandbox=False):
         """Without `files`, the project is ready."""
         project = project or bench.project
         if files is not None:
             put(project, files)
             commit_all(project)
-        session = await bench.new(directory=project, worktree=True)
+        session = await bench.new(directory=project, worktree=not sandbox, sandbox=sandbox)
         session.rename("work")
         return cls(bench, session)
 

@@ -10,7 +10,9 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.core.tools import ChangeKind
 from signoff.workspace import disk
+from signoff.workspace.applying import handing_over
 from signoff.workspace.applying.git_names import GitNames
+from tests.boundary.samples import needs_linux
 from tests.session.applying import Work, files_of
 from tests.session.harness import notices
 from tests.waiting import until
@@ -303,3 +305,18 @@ async def test_the_agent_gets_the_users_changes_and_resolves_the_conflicts(bench
     await work.undo()
     await work.undo()
     assert (await work.flags())["@text"] == "it still holds conflict markers"
+
+
+@needs_linux
+async def test_a_sandbox_gets_the_users_changes_but_no_ignored_file(bench):
+    work = await Work.begin(bench, {"a.txt": numbered(), "gone/file": "g\n", ".gitignore": "secret\n"}, sandbox=True)
+    put(work.copy, {"a.txt": numbered(l1="agent")})
+    put(work.project, {"a.txt": numbered(l1="user"), "new/file": "n\n", "secret": "s\n"})
+    shutil.rmtree(work.project / "gone")
+    merged = await work.merge()
+    with work.held() as copy:
+        handing_over.hand_over(copy, merged)
+    assert set(files_of(work.copy)) == {"a.txt", "new/file", ".gitignore"}
+    put(work.copy, {"a.txt": numbered(l1="both")})
+    assert (await work.apply()).paths == ("a.txt",)
+    assert (work.project / "a.txt").read_text() == numbered(l1="both")

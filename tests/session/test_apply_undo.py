@@ -6,7 +6,10 @@ import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.core.review import Moment, RewindScope
+from signoff.session.opening import end_session
 from signoff.workspace.applying import merging
+from signoff.workspace.copies.record import has_unapplied
+from signoff.workspace.copies.store import CopyStore
 from signoff.workspace.writing.swaps import Swap
 from tests.session.applying import Work, files_of
 from tests.session.harness import notices
@@ -107,7 +110,8 @@ async def test_an_apply_can_be_undone_after_the_copy_is_gone(work, bench):
     await work.apply()
     after = files_of(work.project)
     await bench.close(work.session)
-    shutil.rmtree(work.copy)
+    await end_session(bench.services, work.session)
+    assert not work.copy.exists()
     work.session = await bench.resume(work.session.id)
     await work.undo()
     assert (files_of(work.project), set(await work.flags())) == (before, {"b.txt"})
@@ -131,3 +135,18 @@ async def test_resuming_rolls_back_an_apply_that_a_kill_cut_short(work, monkeypa
     await work.restart()
     await until(lambda: "An interrupted apply" in notices(work.session))
     assert (files_of(work.project), set(await work.flags())) == (before, {"a.txt", "b.txt"})
+
+
+async def test_resuming_moves_the_base_of_an_apply_that_a_kill_left_written(work, bench, monkeypatch):
+    put(work.copy, {"a.txt": "agent\n"})
+    merged = await work.merge()
+
+    def killed(store, tree):
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed), work.held() as copy:
+        patch.setattr(CopyStore, "set_base", killed)
+        merging.apply(copy, merged, Moment(), is_checked=True)
+    await work.restart()
+    await until(lambda: not has_unapplied(bench.services.data, work.copy))
+    assert (work.project / "a.txt").read_text() == "agent\n"

@@ -112,7 +112,9 @@ class Applier:
 
     async def plan_undo(self, *, redo: bool) -> UndoPlan | None:
         """None unless an apply, or the undo of one, is the latest thing to take back."""
-        if not self._workspace.is_copy:
+        from signoff.workspace.applying.own_files import has_events
+
+        if not has_events(self._services.data, self._workspace.working):
             return None
         from signoff.workspace.applying import undoing
 
@@ -127,7 +129,11 @@ class Applier:
 
     def recover(self) -> None:
         """Finishes or rolls back what a killed signoff was writing in the project, and says so."""
-        if self._workspace.is_copy:
+        if not self._workspace.is_copy:
+            return
+        from signoff.workspace.applying.own_files import needs_recovery
+
+        if needs_recovery(self._services.data, self._workspace.working):
             self._tasks.spawn(self._with_copy(lambda copy: None))
 
     def _require_ready(self) -> None:

@@ -140,7 +140,7 @@ class Parts:
         checks.resume()
         if pending.records(services.data):
             checkpoints.get().recover()
-            applier.recover()
+        applier.recover()
         self.rewinder.finish_interrupted()
 
     def start(self) -> None:

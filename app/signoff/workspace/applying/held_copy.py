@@ -17,6 +17,7 @@ from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
 from signoff.workspace.applying.git_names import GitNames
 from signoff.workspace.applying.history import Event, History, Kind, Written, encoded
+from signoff.workspace.applying.own_files import NEXT_BASE
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Ledger
 from signoff.workspace.copies.store import CopyStore
@@ -26,7 +27,6 @@ from signoff.workspace.writing import transaction
 from signoff.workspace.writing.swaps import ABSENT
 from signoff.workspace.writing.transaction import Change, Writer
 
-_NEXT_BASE = "next-base"
 _RECOVERY_SECONDS = 10
 
 
@@ -60,7 +60,7 @@ class HeldCopy:
             for root in (self.root, self.copy_root):
                 yield from Writer(self._data, root, self._session).recover(self._is_confirmed)
             # Another signoff may be rolling ours back just now, and the note with it.
-            if not transaction.is_unfinished(self._data, self._home / _NEXT_BASE):
+            if not transaction.is_unfinished(self._data, self._home / NEXT_BASE):
                 break
             if time.monotonic() > deadline or not self.root.is_dir():
                 raise SignoffError(f"An interrupted apply in {self.root} is unfinished", remedy="Run signoff doctor.")
@@ -80,14 +80,14 @@ class HeldCopy:
         changes = [
             *(self._change(root, write) for write in writes),
             _own_file(history.next_file, encoded(event)),
-            _own_file(self._home / _NEXT_BASE, event.base_after.encode()),
+            _own_file(self._home / NEXT_BASE, event.base_after.encode()),
         ]
         with self._announced(root, [write.file.path for write in writes]):
             Writer(self._data, root, self._session).write(event.kind.value, changes, removes_empty_folders=True)
         with suppress(
             SignoffError, OSError
         ):  # the change stands, and the next `recover` moves the base or says why not
-            if not transaction.is_unfinished(self._data, self._home / _NEXT_BASE):
+            if not transaction.is_unfinished(self._data, self._home / NEXT_BASE):
                 self._move_base()
 
     def _change(self, root: Path, write: Write) -> Change:
@@ -97,7 +97,7 @@ class HeldCopy:
         return Change(root / write.file.path, write.seen, content, write.file.is_masked, keeps_links=False)
 
     def _move_base(self) -> None:
-        if (note := self._home / _NEXT_BASE).exists():
+        if (note := self._home / NEXT_BASE).exists():
             self.store.set_base(note.read_text())
             note.unlink()
 

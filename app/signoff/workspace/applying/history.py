@@ -9,6 +9,7 @@ import msgspec
 from signoff.core.failure import SignoffError
 from signoff.core.review import Moment
 from signoff.core.value import Value, field, replace
+from signoff.workspace.applying.own_files import EVENTS
 from signoff.workspace.checkpoints.steps import FileVersion
 
 
@@ -46,7 +47,7 @@ class History(Value):
 
     @classmethod
     def read(cls, home: Path) -> "History":
-        folder = home / "applies"
+        folder = home / EVENTS
         return cls(folder, tuple(map(_event_in, sorted(folder.glob("[0-9]*.json")))))
 
     @property
