@@ -8,7 +8,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.review import Moment, RewindScope
 from signoff.session.opening import end_session
 from signoff.workspace.applying import merging
-from signoff.workspace.copies.record import has_unapplied
+from signoff.workspace.copies.record import record_of
 from signoff.workspace.copies.store import CopyStore
 from signoff.workspace.writing.swaps import Swap
 from tests.session.applying import Work, files_of
@@ -148,5 +148,5 @@ async def test_resuming_moves_the_base_of_an_apply_that_a_kill_left_written(work
         patch.setattr(CopyStore, "set_base", killed)
         merging.apply(copy, merged, Moment(), is_checked=True)
     await work.restart()
-    await until(lambda: not has_unapplied(bench.services.data, work.copy))
+    await until(lambda: not record_of(bench.services.data, work.copy).has_unapplied)
     assert (work.project / "a.txt").read_text() == "agent\n"
