@@ -1,6 +1,7 @@
 """What a session's sandbox was refused, and what it can reach, write and see, each with the way to change that."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from signoff.core.blocked import Barrier
 from signoff.core.value import Value
@@ -70,7 +71,7 @@ def _written(status: SandboxStatus, project: str, services: Services) -> Iterato
 def _seen(status: SandboxStatus, services: Services) -> Iterator[Item]:
     if not status.read_only:
         yield Item("", "Nothing has started in it yet.")
-    yield from _listed("Read-only", _folded(map(services.short, status.read_only)), "`read` shows it more.")
+    yield from _listed("Read-only", _folded(status.read_only, services), "`read` adds a folder.")
     yield from _listed("Logins", map(services.short, status.logins), "Every command of the agent's can read these.")
     if not status.commands_are_apart:
         yield Item("Cards", "Sandboxes cannot nest here, so the agent's commands could answer its cards.")
@@ -78,10 +79,22 @@ def _seen(status: SandboxStatus, services: Services) -> Iterator[Item]:
     yield from _listed("Withheld", status.withheld, remedy)
 
 
-def _folded(paths: Iterable[str]) -> list[str]:
-    """The user's own folders first. The many files of /etc count as one."""
-    folded = dict.fromkeys("a part of /etc" if path.startswith("/etc/") else path for path in paths)
-    return sorted(folded, key=lambda path: not path.startswith("~"))
+def _folded(paths: Iterable[str], services: Services) -> list[str]:
+    """The user's own folders come first, and neighbours share a name: `~/.pyenv/{bin,lib}`."""
+    neighbours: dict[Path, list[str]] = {}
+    kinds: dict[str, None] = {}
+    for path in map(Path, paths):
+        if path.is_relative_to("/etc"):
+            kinds["a part of /etc"] = None
+        elif path.is_relative_to(services.data) or path.is_relative_to("/run/signoff"):
+            kinds["the project's git history, and programs of signoff's"] = None
+        else:
+            neighbours.setdefault(path.parent, []).append(path.name)
+    folded = [
+        services.short(folder / (names[0] if len(names) == 1 else f"{{{','.join(names)}}}"))
+        for folder, names in neighbours.items()
+    ]
+    return [*sorted(folded, key=lambda path: not path.startswith("~")), *kinds]
 
 
 def _listed(label: str, names: Iterable[str], remedy: str) -> Sequence[Item]:
