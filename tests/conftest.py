@@ -51,6 +51,7 @@ SLOW = (
     "store/test_healing.py",
     "terminal/test_properties.py",
     "terminal/test_shell.py",
+    "tui/test_apply.py",
     "tui/test_drawn.py",
     "workspace/copies/test_making.py",
     "workspace/copies/test_removing.py",

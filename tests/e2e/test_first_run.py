@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.user import ENTER, ESC, KITTY_ESC, ctrl
+from tests.e2e.user import ALLOW, ENTER, ESC, KITTY_ESC, ctrl
 
 
 @pytest.fixture
@@ -40,6 +40,7 @@ async def test_the_tour_plays_to_its_end_at_80x24_and_leaves_nothing(newcomer):
     async with newcomer.screen("--demo", "--model", "swift", columns=80, rows=24) as screen:
         await go_on_after("A scripted tour")
         (shop,) = Path(newcomer.environment["TMPDIR"]).glob("*/shop")
+        (copy,) = {path.parent for path in shop.parent.glob("data/**/cart.py")}
         await screen.answer("unittest")
         await go_on_after("The tests fail")
         await screen.wait_for("+     return round(net")  # the whole diff is in view
@@ -54,8 +55,8 @@ async def test_the_tour_plays_to_its_end_at_80x24_and_leaves_nothing(newcomer):
         screen.say(ctrl("l") + "steady")
         await go_on_after("Model: steady")
         await screen.wait_for("This is Scripted Steady")
-        screen.say(ctrl("t") + "echo in $(basename $PWD)")
-        await screen.wait_for("in shop")
+        screen.say(ctrl("t") + "echo in $(ls cart*)")
+        await screen.wait_for("in cart.py")
         screen.type(ctrl("t") + ctrl("x") + "h")
         await go_on_after("brings you back")
         await screen.answer("CHANGELOG.md")
@@ -68,10 +69,26 @@ async def test_the_tour_plays_to_its_end_at_80x24_and_leaves_nothing(newcomer):
         screen.say("/undo")
         await screen.wait_for(re.compile("CHANGELOG.md.*Enter Undo", re.DOTALL))
         await screen.confirm("Enter Undo", ENTER)
-        await screen.until(lambda: not (shop / "CHANGELOG.md").exists())
+        await screen.until(lambda: not (copy / "CHANGELOG.md").exists())
         await screen.wait_for("/redo takes this back")
         screen.say(" again")  # the undone turn's prompt is back in the editor
-        await screen.wait_for("is gone. That was the tour")
+        await screen.wait_for("untick a hunk")
+        await screen.wait_for("Message ")
+        assert "round" not in (shop / "cart.py").read_text()
+        screen.say("/apply")
+        await screen.wait_for("1 of 1 file ticked")
+        screen.type("h")
+        await screen.wait_for("[~] M cart.py")
+        await screen.confirm("[~] M cart.py", ALLOW)
+        await screen.wait_for("failed its check")
+        screen.type(KITTY_ESC)
+        await screen.wait_for("1 of 1 file ticked")
+        screen.type("h")
+        await screen.wait_for("[x] M cart.py")
+        await screen.confirm("[x] M cart.py", ALLOW)
+        await screen.until(lambda: "round" in (shop / "cart.py").read_text())
+        await go_on_after("Applied 1 file")
+        await screen.wait_for("That was the tour")
         await screen.quit()
     await newcomer.nothing_left()
     assert (shop.parent.exists(), list(newcomer.project.iterdir()), newcomer.json_of("sessions")) == (False, [], [])

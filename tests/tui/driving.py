@@ -101,12 +101,12 @@ class User:
 
 
 @asynccontextmanager
-async def running(services, project, monkeypatch, size=(80, 24), start=None, agent="opencode"):
+async def running(services, project, monkeypatch, size=(80, 24), start=None, agent="opencode", **options):
     clock = Clock()
     monkeypatch.setattr("signoff.tui.answering.monotonic", clock)
     monkeypatch.setattr("signoff.tui.sight.monotonic", clock)
     sessions = OpenSessions(services)
-    await sessions.new(SessionOptions(project, agent))
+    await sessions.new(SessionOptions(project, agent, **options))
     app = SignoffApp(sessions, load_keymap(services.config), start or Start())
     try:
         async with app.run_test(size=size) as pilot:

@@ -10,8 +10,9 @@ from signoff.core.applying import Merged
 from signoff.core.failure import SignoffError
 from signoff.core.history import BranchRequest, Publishing, suggested_message
 from signoff.processes.process_group import ProcessGroup
+from signoff.workspace.copies.users_repository import with_users_config
 from signoff.workspace.git import Git
-from signoff.workspace.history.recorder import HistoryRecorder, committing_git
+from signoff.workspace.history.recorder import HistoryRecorder
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 AWKWARD = "it's \"$(touch pwned)\" `touch pwned` \\' ; touch pwned #!"
@@ -57,12 +58,11 @@ class Repository:
         shutil.copytree(self.root, aside, symlinks=True, ignore=shutil.ignore_patterns(".git"))
         before = self._snapshot(aside)
         self.sh(f"cd ../aside && {change}")
-        self._change = change
         self.merged = Merged(before, "", before, self._snapshot(aside))
         return self.recorder()
 
     def recorder(self):
-        git = committing_git(self._processes, self.root, self.environment)
+        git = with_users_config(self._processes, self.root, self.environment)
         return HistoryRecorder(git, self._store, self.home, self.merged)
 
     def prepare(self, change, message="Fix it"):
@@ -76,7 +76,7 @@ class Repository:
         return preview
 
     def branch(self, change, name="fix", publishing=Publishing.KEEP, message="Fix it"):
-        preview = self.result(change).preview_branch(message)
+        preview = self.result(change).preview_branch(message, self.bin)
         return self.recorder().prepare_branch(preview, BranchRequest(name, message, publishing))
 
     def _snapshot(self, folder):
@@ -155,7 +155,7 @@ def test_a_staged_version_that_exists_nowhere_else_is_left_alone(repo):
 def test_a_preview_writes_nothing_into_the_users_repository(repo):
     before = repo.sh("find .git -type f -exec cksum {} + | sort")
     recorder = repo.result("echo agent >> a.txt")
-    assert recorder.preview_commit().files == recorder.preview_branch("Fix").commit.files == 1
+    assert recorder.preview_commit().files == recorder.preview_branch("Fix", repo.bin).commit.files == 1
     assert repo.sh("find .git -type f -exec cksum {} + | sort") == before
 
 
@@ -179,6 +179,12 @@ def test_a_merge_in_progress_is_not_concluded(repo):
     repo.sh("git merge --no-ff --no-commit side")
     with pytest.raises(SignoffError, match="middle of a merge"):
         repo.result("echo agent >> a.txt").preview_commit()
+
+
+def test_a_folder_that_is_no_repository_is_named(repo):
+    repo.sh("rm -rf .git")
+    with pytest.raises(SignoffError, match="shop is not in a git repository"):
+        repo.result("echo agent >> a.txt")
 
 
 def test_the_first_commit_of_a_repository_can_be_the_result(repo):
@@ -255,7 +261,7 @@ def test_what_git_must_not_store_is_left_out_and_named(repo):
 
 def test_a_branch_is_refused_while_the_result_would_change_how_files_are_stored(repo):
     with pytest.raises(SignoffError, match=r"changes \.gitattributes"):
-        repo.result("echo '*.bin filter=lfs' > .gitattributes; echo raw > big.bin").preview_branch("Fix")
+        repo.result("echo '*.bin filter=lfs' > .gitattributes; echo raw > big.bin").preview_branch("Fix", repo.bin)
 
 
 @pytest.mark.usefixtures("remote")
@@ -271,7 +277,7 @@ def test_a_pushed_branch_holds_no_uncommitted_work_and_leaves_the_users_tree_alo
 @pytest.mark.usefixtures("remote")
 def test_unpushed_commits_that_a_push_takes_along_are_counted(repo):
     repo.sh("git commit -qm private --allow-empty")
-    assert repo.result("echo agent >> a.txt").preview_branch("Fix").unpushed == 1
+    assert repo.result("echo agent >> a.txt").preview_branch("Fix", repo.bin).unpushed == 1
 
 
 @pytest.mark.usefixtures("remote")
@@ -285,11 +291,11 @@ def test_a_refused_push_keeps_the_branch_and_trying_again_makes_no_second_commit
 
 def test_more_work_goes_on_top_of_the_branch_unless_the_user_has_changed_that(repo):
     repo.sh(repo.branch("echo one >> a.txt"))
-    assert repo.result("echo one >> a.txt; echo two >> b.txt").preview_branch("Other words").name == "fix"
+    assert repo.result("echo one >> a.txt; echo two >> b.txt").preview_branch("Other words", repo.bin).name == "fix"
     repo.sh(repo.branch("echo one >> a.txt; echo two >> b.txt"))
     assert changed_lines(repo.sh("git show --format= fix")) == ["+two"]
     repo.sh("git checkout -q fix; echo mine > b.txt; git commit -qam mine; git checkout -q main")
-    assert repo.recorder().preview_branch("Fix").name == "fix-2"
+    assert repo.recorder().preview_branch("Fix", repo.bin).name == "fix-2"
     with pytest.raises(SignoffError, match="already have a branch fix"):
         repo.branch("echo three >> a.txt")
 
@@ -315,12 +321,10 @@ def test_messages_and_names_reach_git_and_gh_as_text(repo, shell):
 
 
 def test_a_missing_remote_and_a_missing_gh_are_named(repo):
-    (repo.bin / "git").symlink_to(shutil.which("git"))
     repo.result("echo agent >> a.txt")
-    repo.environment["PATH"] = str(repo.bin)
-    assert "no remote" in repo.recorder().preview_branch("Fix").obstacle(Publishing.PUSH)
-    repo.sh("git remote add upstream ../remote", "/bin/sh")
-    preview = repo.recorder().preview_branch("Fix")
+    assert "no remote" in repo.recorder().preview_branch("Fix", repo.bin).obstacle(Publishing.PUSH)
+    repo.sh("git remote add upstream ../remote")
+    preview = repo.recorder().preview_branch("Fix", repo.bin)
     assert (preview.remote, preview.obstacle(Publishing.PUSH)) == ("upstream", "")
     assert preview.obstacle(Publishing.PULL_REQUEST).startswith("gh, the GitHub CLI, is not")
 

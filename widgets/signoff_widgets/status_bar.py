@@ -56,6 +56,7 @@ def _parts(status: Status, branch: str, styles: Styles) -> list[tuple[int, Strip
     full = context >= _FULL_CONTEXT
     parts = [
         (10, "sandbox" * status.sandboxed, styles.good + styles.bold),
+        (10, "copy" * (status.in_copy and not status.sandboxed), styles.accent + styles.bold),
         (9, f"{status.mode}{'…' * status.mode_pending}" * is_mode_news, mode_style + styles.bold),
         (7, "agent's mode pending" * status.agent_mode_pending, styles.warning),
         (5, status.agent, styles.muted),

@@ -50,3 +50,4 @@ class Status(Value):
     sandboxed: bool = False
     check: CheckState | None = None
     """None where the side column shows it."""
+    in_copy: bool = False

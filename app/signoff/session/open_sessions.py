@@ -36,7 +36,8 @@ class OpenSessions:
         self._leaving: dict[str, asyncio.Task[object]] = {}
         self._removing: dict[str, Removing] = {}
         self._has_swept = False
-        self._tours: list[Path] = []
+        self._tours: dict[Path, Services] = {}
+        """By their temporary folders."""
         self._window = os.urandom(6).hex()
         self._in_view: Session | None = None
         services.store.on_failure = self._store_failed
@@ -77,7 +78,7 @@ class OpenSessions:
         return next((session for session in self.all if session.id == session_id), None)
 
     def is_tour(self, session: Session) -> bool:
-        return session.view.workspace.working.parent in self._tours
+        return session.view.workspace.project.parent in self._tours
 
     async def new(self, options: SessionOptions) -> Session:
         return self._add(await opening.new_session(self.services, options), options)
@@ -90,24 +91,23 @@ class OpenSessions:
     def fork(self, original: Session, index: int) -> Session:
         from signoff.session.forking import fork_session
 
-        self.all.append(fork_session(self.services, original, index))
+        self.all.append(fork_session(self._services_of(original), original, index))
         return self.all[-1]
 
     async def tour(self, options: SessionOptions) -> Session:
         """Opens the tour in a temporary project. That and the session are deleted when signoff ends."""
-        from signoff.agents.tour.project import prepare
+        from signoff.processes.process_group import in_thread
+        from signoff.session.tour import PROJECT, make_project, services_for_tour
 
         try:
-            self._tours.append(Path(tempfile.mkdtemp(prefix="signoff-tour-")).resolve())
-            project = self._tours[-1] / "shop"
-            project.mkdir()
-            prepare(project)
+            folder = Path(tempfile.mkdtemp(prefix="signoff-tour-")).resolve()
+            services = self._tours[folder] = services_for_tour(self.services, folder)
+            in_copy = await in_thread(lambda processes: make_project(processes, folder))
         except OSError as error:
             raise SignoffError("The tour's project could not be made", str(error), "Check $TMPDIR.") from error
         mode = options.mode or Mode.ASK
-        return await self.new(
-            SessionOptions(project, TOUR, options.model, mode, unattended=options.unattended, sandbox=False)
-        )
+        wanted = SessionOptions(folder / PROJECT, TOUR, options.model, mode, in_copy, options.unattended, sandbox=False)
+        return self._add(await opening.new_session(services, wanted), wanted)
 
     def discard_on_closing(self, session: Session) -> None:
         """Its private copy is then removed even if it has unapplied work, of which a snapshot is kept."""
@@ -134,11 +134,14 @@ class OpenSessions:
 
     async def _end(self, session: Session, grace: float | None) -> None:
         removing = self._removing.pop(session.id, Removing.IF_APPLIED)
-        news = await opening.end_session(self.services, session, grace, removing)
+        news = await opening.end_session(self._services_of(session), session, grace, removing)
         if self.is_tour(session):
-            await opening.delete_session(self.services, session.view.record, with_work=True)
+            await opening.delete_session(self._services_of(session), session.view.record, with_work=True)
         elif news:
             self.tell(news)
+
+    def _services_of(self, session: Session) -> Services:
+        return self._tours.get(session.view.workspace.project.parent, self.services)
 
     def _add(self, session: Session, options: SessionOptions) -> Session:
         self.all.append(session)

@@ -97,6 +97,11 @@ class Session:
         self.merge_apply = parts.applier.merge
         self.apply = parts.applier.apply
         self.hand_conflicts_to_agent = parts.applier.hand_over
+        self.preview_commit = parts.history.preview_commit
+        self.prepare_commit = parts.history.prepare_commit
+        self.preview_branch = parts.history.preview_branch
+        self.check_branch_name = parts.history.check_branch_name
+        self.prepare_branch = parts.history.prepare_branch
 
         # Going back
         self.require_idle = parts.rewinder.require_idle

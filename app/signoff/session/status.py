@@ -50,6 +50,7 @@ def status_of(view: SessionView) -> Status:
         jobs=len(view.agent.jobs),
         sandboxed=view.workspace.is_sandboxed,
         check=check.state if (check := view.check) and check.state is not CheckState.RUNNING else None,
+        in_copy=view.workspace.is_copy,
     )
 
 

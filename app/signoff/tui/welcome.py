@@ -38,7 +38,7 @@ class Welcome:
 
 def _lines(session: Session, services: Services, keymap: Keymap) -> list[Text]:
     mode = session.view.mode
-    place = one_line(services.short(session.view.workspace.shown))
+    place = one_line(services.short(session.view.workspace.project))
     if session.view.record.agent == TOUR:
         opening = [
             "A scripted tour in a temporary project: no model, account or network.",
@@ -47,6 +47,9 @@ def _lines(session: Session, services: Services, keymap: Keymap) -> list[Text]:
     elif session.view.workspace.is_sandboxed:
         first = "Ask for a change. Only a new host waits for you." if mode is Mode.AUTO else _OPENINGS[mode]
         opening = [first, "The agent works in a sandbox. Nothing of yours changes until /apply."]
+    elif session.view.workspace.is_copy:
+        opening = [_OPENINGS[mode], "The agent works in a private copy. /apply brings its work into your project."]
+        opening += [sandbox_offer.IN_THE_APP] * (mode is Mode.AUTO)
     else:
         opening = [_OPENINGS[mode], *filter(None, [sandbox_offer.IN_THE_APP * (mode is Mode.AUTO)])]
     keys = [

@@ -53,7 +53,9 @@ async def test_the_tour_really_runs_fixes_and_stops_and_names_each_next_key(tour
         assert expected in tour.said
     (tour.project / "CHANGELOG.md").unlink()
     await step(tour, Allow())
-    assert "is gone. That was the tour" in tour.said
+    assert ("is gone" in tour.said, "/apply" in tour.said) == (True, True)
+    await step(tour, Allow())
+    assert "That was the tour" in tour.said
 
 
 @pytest.mark.parametrize("answer", [Deny(), STOP])
@@ -62,7 +64,7 @@ async def test_the_tour_reaches_its_end_with_nothing_allowed_and_nothing_changed
         return {path.name: path.read_bytes() for path in tour.project.iterdir() if path.is_file()}
 
     before = files()
-    for _ in range(10):
+    for _ in range(11):
         await step(tour, answer)
     assert "That was the tour" in tour.said
     assert files() == before
@@ -73,7 +75,7 @@ async def test_a_resumed_tour_goes_on_from_its_place_with_its_model(tour, connec
     await tour.agent.close(1)
     resumed = await connect(spec=tour_spec(), resume=tour.info.session_id)
     await step(resumed, Deny())
-    assert ("2 of 6" in resumed.said, resumed.info.model) == (True, ModelChoice("swift"))
+    assert ("2 of 7" in resumed.said, resumed.info.model) == (True, ModelChoice("swift"))
 
 
 async def test_the_tour_goes_on_when_the_user_has_deleted_its_files(tour):

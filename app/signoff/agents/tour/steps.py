@@ -79,7 +79,7 @@ def _pick_model(tools: TourTools, model: str) -> bool:
 def _open_shell(tools: TourTools, model: str) -> bool:
     tools.say(f"This is **{model}** speaking. A change of model never ends a turn.")
     tools.say(
-        "Press **Ctrl+T** for a real shell in this project, and try:\n\n"
+        "Press **Ctrl+T** for a real shell where I work, and try:\n\n"
         f"```sh\n{shlex.join(TESTS)}\n```\n\n"
         "**Ctrl+T** brings you back. Then send me anything."
     )
@@ -95,10 +95,25 @@ def _review(tools: TourTools, model: str) -> bool:
     return True
 
 
+def _sign_off(tools: TourTools, model: str) -> bool:
+    tools.say(f"`CHANGELOG.md` is {'still there' if os.path.exists('CHANGELOG.md') else 'gone'}.")
+    if not os.path.isfile(".git"):
+        tools.say(f"With git, I can work in a private copy instead, whose result you take with `/apply`. {_GO_ON}")
+        return True
+    tools.say(
+        "All along I have worked in a **private copy**, so your own `cart.py` still has both bugs.\n\n"
+        "Type `/apply` to review all that I changed. **Space** unticks a file, and **h** a hunk. **Ctrl+Y** runs the "
+        "tests on the result, and writes it only if they pass: untick a hunk, and see. Then send me anything."
+    )
+    return True
+
+
 def farewell(tools: TourTools, model: str) -> bool:
-    tools.say(f"`CHANGELOG.md` is {'still there' if os.path.exists('CHANGELOG.md') else 'gone'}. That was the tour.")
+    tools.say("That was the tour.")
     tools.say(
         "- **F1** lists every key, and **Shift+Tab** changes how much needs a card.\n"
+        "- `signoff` works in place, `signoff --worktree` in a copy like this, and `signoff --sandbox` in a copy that "
+        "the agent cannot leave, with hardly a card.\n"
         "- **Ctrl+Q** quits. Then run `signoff` in a project of your own, with a real agent."
     )
     return True
@@ -111,4 +126,5 @@ STEPS = (
     TourStep("Pick a model", _pick_model),
     TourStep("Use the shell", _open_shell),
     TourStep("Review and undo", _review),
+    TourStep("Sign off on the result", _sign_off),
 )

@@ -26,6 +26,7 @@ from signoff.session.internal.confinement import Confinement
 from signoff.session.internal.copy_upkeep import CopyUpkeep
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.editing import Editing
+from signoff.session.internal.history import History
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.memory import Memory
 from signoff.session.internal.models import Models
@@ -118,6 +119,7 @@ class Parts:
         applier = self.applier = Applier(
             services, workspace, checkpoints, scheduler, runner, log, stored, notices, tasks
         )
+        self.history = History(services, workspace, record.id)
         self.undo = Undo(
             checkpoints, applier, scheduler, runner, process, preamble, stored, notices, services.environment
         )

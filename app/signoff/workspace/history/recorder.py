@@ -8,19 +8,17 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from signoff.core.applying import Merged
 from signoff.core.failure import SignoffError
 from signoff.core.history import BranchPreview, BranchRequest, CommitPreview, Publishing
-from signoff.processes.process_group import ProcessGroup
 from signoff.workspace.git import Git, nul_joined, nul_split
 from signoff.workspace.history import scripts
 from signoff.workspace.history.staging import Stager, Staging, changes_between, index_lines
 from signoff.workspace.repository import git_folder, small_text
-from signoff.workspace.users_git import conversions_and_ignores
 
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -32,17 +30,12 @@ _UNFINISHED = {
 _BRANCHES = "refs/heads/"
 
 
-def committing_git(processes: ProcessGroup, root: Path, environment: Mapping[str, str]) -> Git:
-    """With all of the user's config, and so with their filters. It runs no hook."""
-    levels = {"GIT_CONFIG_NOSYSTEM": "0", "GIT_ATTR_NOSYSTEM": "0"}
-    search_path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(environment)))
-    git = Git(processes, root, {**levels, **environment, "PATH": search_path})
-    return git.setting(conversions_and_ignores(git, environment))
-
-
 class HistoryRecorder:
     def __init__(self, git: Git, store: Git, home: Path, merged: Merged) -> None:
         """`git` is the user's own, at the top of their repository. `home` is a private folder of this copy's."""
+        if not (git.directory / ".git").exists():
+            why = f"{git.directory} is not in a git repository."
+            raise SignoffError("Nothing can be committed", why, "Apply without a commit.")
         self._git, self._store, self._home, self._merged = git, store, home, merged
         self._head = self._resolve("HEAD")
         self._onto = git.line("symbolic-ref", "--quiet", "HEAD", accept=(0, 1)).removeprefix(_BRANCHES)
@@ -62,14 +55,15 @@ class HistoryRecorder:
             (job / scripts.STAGED).write_bytes(index_lines(staging.staged, self._empty_tree()))
             return self._finish(job, scripts.committing(job, self._head, has_staged=bool(staging.staged)))
 
-    def preview_branch(self, subject: str) -> BranchPreview:
+    def preview_branch(self, subject: str, search_path: str | None) -> BranchPreview:
+        """`search_path` is the PATH of the user's shell."""
         changed = self._store.run("diff-tree", "-r", "-z", "--name-only", self._merged.project, self._merged.tree)
         if rules := [path for path in nul_split(changed) if PurePosixPath(path).name == ".gitattributes"]:
             why = f"The result changes {rules[0]}, which says how git stores files, and which is not yours yet."
             raise SignoffError("No branch was made", why, "Untick that file, or apply and commit.")
         commit = self._preview(self._stage(with_index=False, write=False))
         remote, cannot_push = self._remote()
-        has_gh = shutil.which("gh", path=self._git.variables.get("PATH", os.defpath))
+        has_gh = shutil.which("gh", path=search_path)
         cannot_request = "" if has_gh else "gh, the GitHub CLI, is not on your PATH."
         name = self._continued() or self._free_name(subject)
         return BranchPreview(commit, name, remote, self._unpushed(remote), cannot_push, cannot_request)
