@@ -14,11 +14,12 @@ from pathlib import Path
 import pytest
 import resvg_py
 
+from signoff.core.modes import Mode
 from tests import sample_turn
 from tests.fakes.scripted_model import Gate, ScriptedModel, Step
 from tests.real_agents.opencode_rigs import OpenCode2
 from tests.session.harness import bench_for, idle
-from tests.tui.driving import ENTER, ESC, TAB, ctrl, running
+from tests.tui.driving import DOWN, ENTER, ESC, TAB, ctrl, running
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
 FONTS = "'DejaVu Sans Mono', Menlo, Consolas, monospace"
@@ -30,7 +31,8 @@ def prepare(rig):
     sample_turn.write_project(rig.project)
     sample_turn.add_programs(rig)
     (rig.home / ".bashrc").write_text("PS1='$ '\n")
-    subprocess.run(["git", "init", "-q", "-b", "main"], cwd=rig.project, env=rig.environment, check=True)
+    line = "git init -q -b main && git add . && git -c user.name=a -c user.email=a@example.invalid commit -qm First"
+    subprocess.run(line, shell=True, cwd=rig.project, env=rig.environment, check=True)
     config = json.loads(rig.environment["OPENCODE_CONFIG_CONTENT"])
     models = config["providers"]["scripted"]["models"]
     models["m1"]["name"] = "Scripted Large"
@@ -109,6 +111,35 @@ async def the_rest(user, rig):
     gate.release()
 
 
+async def the_apply(user, rig):
+    """In a private copy of what the main job left, uncommitted."""
+    await user.pilot.resize_terminal(142, 22)
+    await user.session.remember_check("pytest -q")
+    await user.type("/new worktree" + ENTER)
+    await user.sees("private copy")
+    copy = user.session.view.workspace.working
+    user.session.set_mode(Mode.EDITS)
+    guard = '    if not 0 <= discount <= 1:\n        raise ValueError(f"not a discount: {discount}")\n    net ='
+    test = "import pytest\n\nfrom cart import total\n\n\ndef test_a_discount_is_at_most_all():\n"
+    test += "    with pytest.raises(ValueError):\n        total([(100, 1)], 1.5)\n"
+    rig.model.script(
+        rig.edit(copy / "cart.py", "    net =", guard),
+        rig.edit(copy / "cart.py", "A shopping cart. Prices", "The cart of the shop. All prices"),
+        rig.edit(copy / "CHANGES.md", "- Discount codes.", "- Discount codes, of up to 100%."),
+        rig.write(copy / "test_discounts.py", test),
+        Step("A discount outside 0 to 100% is now refused."),
+    )
+    await user.type("Refuse discounts above 100%" + ENTER)
+    await user.sees("/apply Review")
+    (copy / ".mcp.json").write_text('{"mcpServers": {}}\n')
+    await user.type("/check" + ENTER, after=2)
+    await idle(user.session)
+    await user.type("/apply" + ENTER, after=2)
+    await user.sees("ticked")
+    await user.type(DOWN + "hn")
+    await shoot(user, "apply", "Check passed", "[~]")
+
+
 async def main():
     FOLDER.mkdir(exist_ok=True)
     with (
@@ -123,6 +154,7 @@ async def main():
         ):
             await the_main_job(user, rig)
             await the_rest(user, rig)
+            await the_apply(user, rig)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.sandbox.place import require_bubblewrap
 from tests.session.harness import idle
 from tests.tui.driving import DOWN, ENTER, ESC, RIGHT, SHIFT_TAB, ctrl, running
 from tests.waiting import until
@@ -33,6 +34,13 @@ def cart(bench, sh):
 @pytest.fixture
 async def user(bench, cart, monkeypatch):
     async with running(bench.services, bench.project, monkeypatch, worktree=True) as user:
+        yield user
+
+
+@pytest.fixture
+async def sandboxed(bench, cart, monkeypatch):
+    require_bubblewrap()
+    async with running(bench.services, bench.project, monkeypatch, sandbox=True) as user:
         yield user
 
 
@@ -67,7 +75,8 @@ async def test_in_place_it_explains_itself(bench, monkeypatch):
         await user.sees("works in your project itself", "/new worktree")
 
 
-async def test_one_hunk_is_applied_and_later_the_rest(user, agent, cart):
+async def test_one_hunk_is_applied_and_later_the_rest_and_the_screen_says_what_is_next(user, agent, cart):
+    await user.sees("/apply Review")
     await user.type(ctrl("x") + "p")
     await user.sees("No check is set", "[x] M cart.py")
     await user.type("nh")
@@ -78,6 +87,7 @@ async def test_one_hunk_is_applied_and_later_the_rest(user, agent, cart):
     await user.press(ALLOW)
     await until(lambda: cart.read_text() == NEW)
     await at_the_prompt(user)
+    await user.sees_no("/apply Review")
     await user.type("/apply" + ENTER, after=2)
     await user.sees("nothing to apply")
 
@@ -214,3 +224,21 @@ async def test_a_busy_shell_is_not_typed_into_and_the_line_is_shown_instead(user
     assert (cart.read_text(), sh("cat typed")) == (NEW, "")
     sh(user.session.transcript.blocks[-1].remedy.partition(": ")[2])
     assert sh("git log -1 --format=%s") == "Fix the totals\n"
+
+
+async def test_a_commit_from_a_sandbox_runs_outside_and_nothing_that_was_planted_runs(sandboxed, sh, tmp_path):
+    copy = sandboxed.session.view.workspace.working
+    (copy / "cart.py").write_text(NEW)
+    (copy / ".git/hooks").mkdir(exist_ok=True)
+    (hook := copy / ".git/hooks/pre-commit").write_text(f"#!/bin/sh\ntouch {tmp_path}/planted\n")
+    hook.chmod(0o755)
+    with (copy / ".git/config").open("a") as config:
+        config.write(f"[core]\nfsmonitor = {hook}\n")
+    inside = await sandboxed.tab.shell.open()
+    await review(sandboxed)
+    await sandboxed.type("c")
+    await sandboxed.sees("Apply and commit to main")
+    await sandboxed.type("From inside")
+    await sandboxed.press(ALLOW)
+    await until(lambda: sh("git log -1 --format=%s") == "From inside\n", 60, sandboxed.text)
+    assert (sandboxed.tab.shell.pane is inside, (tmp_path / "planted").exists()) == (False, False)

@@ -150,6 +150,11 @@ class SessionView:
         return self._parts.checks.has_results
 
     @property
+    def has_unapplied(self) -> bool:
+        """The session's private copy has work that the project lacks."""
+        return self._parts.copy_upkeep.has_unapplied
+
+    @property
     def has_begun(self) -> bool:
         return self._parts.stored.has_begun
 

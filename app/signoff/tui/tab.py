@@ -178,6 +178,8 @@ class Tab(Widget):
         hints = [(self._keymap.label("remedy", short=True), view.recovery.capitalize())] if view.recovery else []
         if view.running_command and view.has_prompt_to_send and not view.turn:
             hints.append(("", f"The prompt waits for the project's {view.running_command.purpose}"))
+        if view.has_unapplied and not view.is_busy:
+            hints.append(("/apply", "Review the result, and take it"))
         if self.composer.shows_shell_command:
             hints.append(("Enter", "Run in the shell"))
         elif any(item.held for item in view.queue) and self.editor.is_empty:

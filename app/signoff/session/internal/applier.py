@@ -23,6 +23,7 @@ from signoff.core.value import replace
 from signoff.policy.places import Places
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.processes.tasks import Tasks
+from signoff.session.internal.copy_upkeep import CopyUpkeep
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.notices import Notices
@@ -49,6 +50,7 @@ class Applier:
     _checkpoints: LazyCheckpoints
     _scheduler: Scheduler
     _runner: TurnRunner
+    _upkeep: CopyUpkeep
     _log: DecisionLog
     _stored: StoredSession
     _notices: Notices
@@ -192,6 +194,8 @@ class Applier:
 
         def run(processes: ProcessGroup) -> T:
             with place.held(processes, tell) as copy:
-                return work(copy)
+                result = work(copy)
+                loop.call_soon_threadsafe(self._upkeep.note_unapplied, copy.store.record.has_unapplied)
+                return result
 
         return await in_thread(run)

@@ -30,6 +30,8 @@ class CopyUpkeep:
         self._watchers = watchers
         self._tasks = Tasks(lambda failure: notices.fail(failure, Level.WARNING))
         self._renaming: asyncio.Task[None] | None = None
+        self.has_unapplied = False
+        """As of the last turn, review, apply or undo of one."""
         if stored.record.origin:
             self._tasks.spawn(self._snapshot_after_turns())
         if stored.record.branch and not stored.has_begun:
@@ -39,6 +41,11 @@ class CopyUpkeep:
         if self._renaming and self._stored.has_begun:  # so that the record has the branch's true name
             await asyncio.wait([self._renaming], timeout=_RENAMING_SECONDS)
         await self._tasks.cancel()
+
+    def note_unapplied(self, has_unapplied: bool) -> None:
+        if has_unapplied != self.has_unapplied:
+            self.has_unapplied = has_unapplied
+            self._watchers.changed()
 
     async def _name_branch(self) -> None:
         from signoff.session.copies import with_store
@@ -56,12 +63,14 @@ class CopyUpkeep:
             await self._watchers.until(lambda: self._runner.turn)
             await self._watchers.until(lambda: not self._runner.turn)
             try:
-                await with_store(self._services, self._stored.record, _snapshot)
+                self.note_unapplied(await with_store(self._services, self._stored.record, _snapshot))
             except SignoffError as error:
                 if str(error) != told:
                     self._notices.fail(error.failure, Level.WARNING)
                 told = str(error)
 
 
-def _snapshot(store: "CopyStore") -> None:
+def _snapshot(store: "CopyStore") -> bool:
+    """True if the copy has unapplied work."""
     store.snapshot_copy()
+    return store.record.has_unapplied

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 from signoff.core.applying import Merged
 from signoff.core.history import BranchPreview, BranchRequest, CommitPreview
-from signoff.processes.process_group import ProcessGroup, in_thread
+from signoff.session.internal.stored_session import StoredSession
 from signoff.session.services import Services
-from signoff.session.values import Workspace
 
 if TYPE_CHECKING:
+    from signoff.workspace.copies.store import CopyStore
     from signoff.workspace.history.recorder import HistoryRecorder
 
 T = TypeVar("T")
@@ -19,8 +19,7 @@ T = TypeVar("T")
 @dataclass(eq=False, repr=False)
 class History:
     _services: Services
-    _workspace: Workspace
-    _session_id: str
+    _stored: StoredSession
 
     async def preview_commit(self, merged: Merged) -> CommitPreview:
         return await self._record(merged, lambda recorder: recorder.preview_commit())
@@ -40,16 +39,12 @@ class History:
         return await self._record(merged, lambda recorder: recorder.prepare_branch(shown, request))
 
     async def _record(self, merged: Merged, work: "Callable[[HistoryRecorder], T]") -> T:
-        from signoff.workspace.copies.store import CopyStore
+        from signoff.session.copies import with_store
         from signoff.workspace.copies.users_repository import with_users_config
         from signoff.workspace.history.recorder import HistoryRecorder
 
-        services, place = self._services, (self._workspace.project, self._workspace.working)
+        def run(store: "CopyStore") -> T:
+            git = with_users_config(store.git.processes, store.project_root, store.environment)
+            return work(HistoryRecorder(git, store.git, store.home, merged))
 
-        def run(processes: ProcessGroup) -> T:
-            store = CopyStore.open(processes, services.data, self._session_id, *place, services.environment)
-            with store.held():
-                git = with_users_config(processes, store.project_root, services.agent_environment)
-                return work(HistoryRecorder(git, store.git, store.home, merged))
-
-        return await in_thread(run)
+        return await with_store(self._services, self._stored.record, run)

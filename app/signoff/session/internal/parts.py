@@ -116,14 +116,14 @@ class Parts:
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
         self.editing = Editing(workspace, checkpoints)
         blocked = self.blocked_calls = BlockedCalls(workspace.is_sandboxed, notices, watchers)
+        upkeep = self.copy_upkeep = CopyUpkeep(services, stored, runner, notices, watchers)
         applier = self.applier = Applier(
-            services, workspace, checkpoints, scheduler, runner, log, stored, notices, tasks
+            services, workspace, checkpoints, scheduler, runner, upkeep, log, stored, notices, tasks
         )
-        self.history = History(services, workspace, record.id)
+        self.history = History(services, stored)
         self.undo = Undo(
             checkpoints, applier, scheduler, runner, process, preamble, stored, notices, services.environment
         )
-        self._copy_upkeep = CopyUpkeep(services, stored, runner, notices, watchers)
         memory = Memory(stored, preamble, notices)
         self.rewinder = Rewinder(
             checkpoints, self.undo, memory, modes, scheduler, runner, queue, process, stored, notices, tasks
@@ -164,7 +164,7 @@ class Parts:
             await self.network.close()
             await self.tasks.cancel()
             await self._log.close()
-            await self._copy_upkeep.close()
+            await self.copy_upkeep.close()
             await self.process.until_gone()
             await self.confinement.close()
         finally:
