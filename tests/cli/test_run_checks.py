@@ -1,5 +1,6 @@
 """`signoff run` in a copy, with the project's setup and check."""
 
+import os
 import signal
 
 import psutil
@@ -62,3 +63,14 @@ async def test_apply_shows_the_check_aside_as_it_runs_and_an_interrupt_writes_no
         assert process.wait() == 130
     assert not (user.project / "new.txt").exists()
     await user.nothing_left()
+
+
+def test_what_the_commands_wrote_is_neither_applied_nor_kept_as_unapplied_work(user):
+    configure(user, "echo 2 > deps.lock", "echo $$ > .coverage")
+    start = user.json_of(*WRITE)[0]
+    [outcome] = user.json_of("apply", start["id"])
+    assert outcome["written"] == ["new.txt"]
+    assert {each["path"] for each in outcome["left_out"]} == {".coverage", "deps.lock"}
+    assert not os.path.exists(start["directory"])
+    made_again = user.json_of("run", "--resume", start["id"], "Go on")
+    assert ("setup", "passed") in [(event["type"], event.get("status")) for event in made_again]

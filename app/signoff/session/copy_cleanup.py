@@ -15,6 +15,7 @@ from signoff.session.copy_marks import is_owned
 from signoff.session.services import Services
 from signoff.session.values import Removing
 from signoff.store.records import SessionRecord
+from signoff.workspace.checks.origins import snapshot_work
 from signoff.workspace.copies import inside, removing
 from signoff.workspace.copies.record import DELETED, CopyRecord, home_of, read_record, record_of
 from signoff.workspace.copies.store import CopyStore
@@ -29,7 +30,7 @@ async def close_copy(services: Services, record: SessionRecord, when: Removing) 
 
     def work(store: CopyStore) -> str:
         if when is not Removing.ALWAYS:
-            store.snapshot_copy()
+            snapshot_work(store)
         copy = store.record
         is_spare = when is Removing.IF_APPLIED and (not copy.has_unapplied or copy.latest == copy.kept)
         if not (is_spare or when is Removing.ALWAYS) or any(map(services.store.is_live, sharers)):
@@ -127,7 +128,7 @@ async def _other_sessions(services: Services, record: SessionRecord) -> list[str
 
 
 def _work_in(store: CopyStore, *, beyond_setup: bool = False) -> list[str]:
-    store.snapshot_copy()
+    snapshot_work(store)
     copy = store.record
     changed = store.changed_paths() if copy.has_unapplied else []
     passed = set(copy.left_by_setup if beyond_setup else ())

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Sequence
 from enum import StrEnum
 
+from signoff.core.value import replace
 from signoff.workspace.checks.artefacts import is_well_known
 from signoff.workspace.checks.notes import read_notes, write_notes
 from signoff.workspace.checks.trees import Change, changes_in_store
+from signoff.workspace.copies.record import write_record
 from signoff.workspace.copies.store import CopyStore
 
 _FILE = "origins.json"
@@ -42,6 +44,16 @@ def origins(store: CopyStore, base: str, tree: str) -> dict[str, Origin]:
         elif not change.was and is_well_known(change.path):
             found[change.path] = Origin.CACHE
     return found
+
+
+def snapshot_work(store: CopyStore) -> None:
+    """Takes a snapshot. If its only changes are artefacts or setup's, the copy has no unapplied work."""
+    with store.held():
+        tree = store.snapshot_copy()
+        if store.record.has_unapplied:
+            found = origins(store, store.base(), tree)
+            if all(found.get(path) not in (None, Origin.DURING_CHECK) for path in store.changed_paths()):
+                write_record(store.home, replace(store.record, after_setup=tree))
 
 
 def _note(store: CopyStore, found: dict[Change, Origin]) -> None:

@@ -92,7 +92,10 @@ def _refreshed(git: Git, root: Path) -> bytes:
         tracked = set(listing.tracked(git.processes, root, [""]))
         unwanted = set(ignored) - tracked
         looked_at = {*new, *nul_split(touched()), *tracked.difference(indexed)} - unwanted
-    present = {name for name in looked_at if _can_be_hashed(root, name)}
+    real = disk.followed(root)
+    # git does not look behind a link.
+    folders = {each for each in set(map(os.path.dirname, looked_at)) if disk.followed(real / each) == real / each}
+    present = {name for name in looked_at if os.path.dirname(name) in folders and _can_be_hashed(f"{root}/{name}")}
     if dropped := (unwanted | looked_at - present).intersection(indexed):
         git.run("update-index", "--force-remove", "-z", "--stdin", feed=nul_joined(dropped))
     if present:
@@ -101,10 +104,8 @@ def _refreshed(git: Git, root: Path) -> bytes:
     return git.run("ls-files", "--stage", "-z")
 
 
-def _can_be_hashed(root: Path, name: str) -> bool:
-    path = root / name
-    status = disk.status_of(path)
-    if status is None or ("/" in name and disk.followed(path.parent) != disk.followed(root) / os.path.dirname(name)):
+def _can_be_hashed(path: str) -> bool:
+    if (status := disk.status_of(path)) is None:
         return False
     return stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK))
 

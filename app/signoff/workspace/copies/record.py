@@ -48,7 +48,7 @@ class CopyRecord(Value):
     project_root: str = ""
     """Only for clearing away a copy that no session owns."""
     after_setup: str = ""
-    """What `setup` made of the base, which is nobody's work."""
+    """What `setup` and checks made of the base, which is nobody's work."""
     left_by_setup: tuple[str, ...] = ()
     """The ignored files that it made."""
     removal: Removal = Removal.NONE
