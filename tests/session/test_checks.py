@@ -185,7 +185,7 @@ async def test_output_is_bounded_has_both_streams_in_order_and_there_is_no_input
     assert run.output.startswith("first\n") and run.output.endswith("é\nlast\n") and "left out" in run.output
 
 
-@pytest.mark.parametrize("how", ["stop", "close", "its end"])
+@pytest.mark.parametrize("how", ["stop", "close", "kill", "its end"])
 async def test_no_process_of_a_check_is_left(bench, how):
     session = await bench.new()
     session.rename("kept")
@@ -193,7 +193,9 @@ async def test_no_process_of_a_check_is_left(bench, how):
     session.check()
     await waiting(session)
     daemon = psutil.Process(int((bench.home / "pid").read_text()))
-    if how == "close":
+    if how == "kill":  # the store keeps the block as it stood
+        session._parts.runs.settle = lambda: None
+    if how in ("close", "kill"):
         await bench.close(session)
         session = await bench.resume(session.id)
     elif how == "stop":
