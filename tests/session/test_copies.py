@@ -119,7 +119,7 @@ async def test_a_fork_keeps_the_copy_that_it_shares(sessions, bench, agents):
 
 async def test_a_cancelled_creation_leaves_nothing(sessions, bench, monkeypatch):
     reached, go_on, attach = threading.Event(), threading.Event(), making.Repositories.attach
-    monkeypatch.setattr(making.Repositories, "attach", lambda self: (reached.set(), go_on.wait(), attach(self)))
+    monkeypatch.setattr(making.Repositories, "attach", lambda self, **_: (reached.set(), go_on.wait(), attach(self)))
     opening = asyncio.create_task(start(sessions, bench))
     await until(reached.is_set)
     opening.cancel()
@@ -129,7 +129,7 @@ async def test_a_cancelled_creation_leaves_nothing(sessions, bench, monkeypatch)
 
 
 async def test_what_a_kill_left_is_cleared_away_and_work_in_it_gets_a_session(sessions, bench, agents, monkeypatch):
-    def die(*_):
+    def die(*_, **__):
         raise SignoffError("Killed")
 
     blank, changed = [await bench.new(worktree=True) for _ in range(2)]

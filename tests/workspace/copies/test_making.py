@@ -36,6 +36,22 @@ def test_a_copy_has_the_present_state_and_git_says_the_same_of_it(repository, co
     assert git(repository, "rev-list", "--all", "--objects") == git(repository, "rev-list", "main", "--objects")
 
 
+def test_files_that_differ_from_the_index_are_put_right(repository, copier, is_sandbox):
+    put(repository, {".gitattributes": "*.bat eol=crlf\n", "run.bat": "a\r\n", "gone/x": "", "empty": ""})
+    commit_all(repository)
+    put(repository, {"b.txt": "B\n"})
+    git(repository, "add", "b.txt")
+    for name in ("gone", "app"):
+        shutil.rmtree(repository / name)
+    put(repository, {"b.txt": "C\n", "app": "a file now\n"})
+    (repository / "c.txt").chmod(0o755)
+    store = copier.make(repository, is_sandbox)
+    assert files_of(store.copy_root) == files_in(store, store.base()) == files_of(repository)
+    assert copier.status(store.copy_root) == copier.status(repository)
+    put(store.copy_root, {"run.bat": "b\r\n"})
+    assert (changes(store), (store.copy_root / "gone").exists()) == ({"run.bat": "M"}, False)
+
+
 def test_the_base_outlasts_all_that_the_user_can_do_to_their_history(repository, copier, is_sandbox):
     store = copier.make(repository, is_sandbox)
     expected = files_of(repository)

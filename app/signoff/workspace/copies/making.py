@@ -6,10 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
+from signoff.core.text import count
 from signoff.core.value import Value, replace
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
 from signoff.workspace.copies import bringing, removing, worktree
+from signoff.workspace.copies.early_checkout import early_checkout, put_right
 from signoff.workspace.copies.record import CopyRecord, new_root, write_record
 from signoff.workspace.copies.repositories import Repositories
 from signoff.workspace.copies.store import CopyStore
@@ -103,17 +105,21 @@ def _copy_present_state(
 ) -> str:
     on_progress("Reading the project's files")
     source, copy = store.of_project(), store.of_copy()
-    base = source.take("")
-    notes = source.notes()
-    total = len(notes.extra) + sum(folder.files.count("/") + 1 for folder in notes.folders.values() if folder.files)
-    on_progress(f"Copying {total:,} files")
-    copy.check_out(source)
+    with early_checkout(store.git, store.project_root, copy) as is_early:
+        base = source.take("")
+        notes = source.notes()
+        total = len(notes.extra) + sum(each.files.count("/") + 1 for each in notes.folders.values() if each.files)
+        on_progress(f"Copying {count(total, 'file')}")
+    index = put_right(copy, base) if is_early else None
+    if not is_early:
+        copy.check_out(source)
     if repositories:
         on_progress("Setting up git in the copy")
-        repositories.attach()
+        repositories.attach(index=index)
         for path, folder in notes.folders.items():
             if path and folder.is_repository:
                 repositories.attach_nested(path[:-1])
+    copy.inherit(notes)
     unread = {path: why for path, why in notes.unread.items() if why}
     unread |= {path: folder.odd[""] for path, folder in notes.folders.items() if "" in folder.odd}
     if unread:

@@ -35,8 +35,8 @@ class Repositories:
         self.lacks: list[Failure] = []
         """What could not be had."""
 
-    def attach(self, name: str = "") -> None:
-        """To the files of the user's present state, which are there."""
+    def attach(self, name: str = "", index: Path | None = None) -> None:
+        """To the files of the user's present state, which are there. `index` is moved in, in place of the user's."""
         users, folder = self._users_at(name), self._root / name
         if name or not self._is_worktree:
             make_git_folder(users, self._home, name, folder, None)
@@ -44,6 +44,8 @@ class Repositories:
         for path in (*source.glob("sharedindex.*"), *(source / file for file in ("index", *_IN_PROGRESS))):
             if path.is_file():
                 shutil.copyfile(path, own / path.name)
+        if index:
+            shutil.move(index, own / "index")
         if any((source / folder).is_dir() for folder in ("rebase-merge", "rebase-apply")):
             why = "The copy has its files and its conflicts, but the rebase goes on only in your own folder."
             self.lacks.append(Failure(f"A rebase is in progress in {users.directory}", why))

@@ -93,10 +93,12 @@ class Snapshots:
             return Notes({})
 
     def check_out(self, source: "Snapshots") -> None:
-        """Fills the folder with the files of the last snapshot of `source`, and takes that for its own."""
-        notes = source.notes()
+        """Fills the folder with the files of the last snapshot of `source`."""
         shutil.copyfile(source.index, self.index)
         self.git.setting({"checkout.workers": "0"}).run("checkout-index", "--all", "--index", "--force")
+
+    def inherit(self, notes: Notes) -> None:
+        """Takes another folder's last snapshot for its own. It has just got those files, untouched."""
         self._save(Notes({}), notes, file_times.now_ns())
 
     def write_out(self, tree: str, files: bytes) -> None:
@@ -113,7 +115,9 @@ class Snapshots:
 
     def _walked(self, old: Notes, base: str) -> Notes:
         rules = _digest(self._outer_rules)
-        walk = Walk(self._store, self.root, self._outer_rules, self._held_out)
+        is_first = self._is_trusted and not old.folders and (self.root / ".git").exists()
+        tracked = frozenset(self._tracked.names([""]) if is_first else ())
+        walk = Walk(self._store, self.root, self._outer_rules, self._held_out, tracked)
         folders = walk.run(old.folders, have_rules_changed=rules != old.rules)
         ignored = [path for path in ignored_paths(folders) if path not in self._held_out]
         version = _digest([base, ignored, self._tracked.version(_repositories(folders))])
@@ -150,7 +154,7 @@ class Snapshots:
             return Notes({})
         rows = nul_split(git.run("ls-files", "--stage", "-z"))
         sources = list(self._tracked.object_folders(_repositories(notes.folders)))
-        missing = take_over(self._store, {row[7:47] for row in rows}, sources)
+        missing = take_over(self._store, {row[7:47] for row in rows}.union(self._tracked.trees()), sources)
         hashed = {row[50:]: row[:47] for row in rows if row[7:47] in missing}
         unread: dict[str, str] = {}
         with blob_writer(self._store) as writer:

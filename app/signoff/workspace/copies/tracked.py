@@ -33,6 +33,14 @@ class Tracked:
     def outside_sparse_checkout(self, repositories: Iterable[str]) -> set[str]:
         return {path + row[2:] for path in repositories for row in self._listed(path, "-t") if row[0] == "S"}
 
+    def trees(self) -> list[str]:
+        """Those of the top repository's last commit. A snapshot has most of them, and git is slow to write each."""
+        if not any(self.object_folders([""])):
+            return []
+        git = self._git.having(GIT_DIR=git_folder(self._root), GIT_ALLOW_PROTOCOL="none", GIT_NO_LAZY_FETCH="1")
+        rows = git.run("ls-tree", "-r", "-d", "-z", "HEAD", accept=(0, 1, 128)).split(b"\0")
+        return [row[12:52].decode() for row in rows if row.startswith(b"040000")]
+
     def repositories_among(self, paths: Iterable[str]) -> list[str]:
         return [f"{path}/" for path in paths if self._is_trusted and os.path.lexists(f"{self._root}/{path}/.git")]
 

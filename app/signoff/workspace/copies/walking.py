@@ -56,8 +56,11 @@ def ignored_paths(folders: Folders) -> list[str]:
 
 
 class Walk:
-    def __init__(self, git: Git, root: Path, outer_rules: str | None, held_out: Collection[str]) -> None:
-        """With no `outer_rules`, no rule applies at all. `held_out` are paths that count as ignored in any case."""
+    def __init__(
+        self, git: Git, root: Path, outer_rules: str | None, held_out: Collection[str], tracked: Collection[str]
+    ) -> None:
+        """With no `outer_rules`, no rule applies. Paths in `held_out` count as ignored, and `tracked` ones as not."""
+        self._tracked = tracked
         self._git = git
         self._root = root
         self._outer_rules = outer_rules
@@ -143,7 +146,7 @@ class Walk:
                 present = set(names(now))
                 ignored.update(path + name for name in present.intersection(names(unseen)))
                 asked += (path + name + ending for name in present.difference(names(seen), names(unseen)))
-        ignored.update(self._ignored_among(asked, fresh))
+        ignored.update(self._ignored_among([path for path in asked if path not in self._tracked], fresh))
         for path in {name[: name.rfind("/") + 1] for name in ignored}.intersection(fresh):
             folder = fresh[path]
             files, ignored_files = _divided(path, folder.files, ignored)
