@@ -11,6 +11,7 @@ import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from signoff.workspace.copies.tracked import Tracked
 from signoff.workspace.copies.walking import Folder, Folders, Walk, ignored_paths, names
 from signoff.workspace.git import Git, nul_joined, nul_split
 
+_STALE_FILES = ("diff-files", "--raw", "-z", "--no-renames", "--no-abbrev")
 _NO_ENTRY = "0 " + "0" * 40
 # A file that we hashed is read again for each snapshot, until git has noted its times in a pass over all files.
 _REFRESH_FILES, _REFRESH_BYTES = 200, 8 * disk.MEGABYTE
@@ -69,10 +71,13 @@ class Snapshots:
     def take(self, base: str) -> str:
         self.index.with_suffix(".index.lock").unlink(missing_ok=True)  # left by a kill
         started, old = file_times.now_ns(), self.notes()
-        notes = self._walked(old, base)
-        if self._is_trusted and not self.index.exists():
-            old = self._fill(notes)
-        notes = self._update(old, notes)
+        if self._is_trusted and self.index.exists():
+            with self.git.started(*_STALE_FILES) as stale:
+                notes = self._update(old, self._walked(old, base), stale)
+        else:
+            notes = self._walked(old, base)
+            old = self._fill(notes) if self._is_trusted else old
+            notes = self._update(old, notes, partial(self.git.run, *_STALE_FILES))
         if not notes.tree:
             notes = notes._replace(tree=self._store.having(GIT_INDEX_FILE=self.index).line("write-tree"))
         self._save(old, notes, started)
@@ -163,15 +168,15 @@ class Snapshots:
         os.replace(draft, self.index)
         return Notes(notes.folders, unread=unread)
 
-    def _update(self, old: Notes, notes: Notes) -> Notes:
+    def _update(self, old: Notes, notes: Notes, stale: Callable[[], bytes]) -> Notes:
         added, gone = _differences(old.folders, notes.folders)
         pinned, extra = set(notes.pinned), set(old.extra)
         gone = (gone | extra) - added - pinned
         unread: dict[str, str] = {}
         held = self._held(gone, notes.folders, unread)
-        # First, because git would look for a repository in a folder that took a file's place.
+        # First, because in a sandbox's copy git must not look for a repository in a folder that took a file's place.
         _write_entries(self.git, dict.fromkeys(gone - held))
-        fields = nul_split(self.git.run("diff-files", "--raw", "-z", "--no-renames", "--no-abbrev"))
+        fields = nul_split(stale())
         known = {name: f"{head[1:7]} {head[15:55]}" for head, name in zip(fields[::2], fields[1::2], strict=True)}
         # Notes that were lost leave every file in `extra`, and the index then knows which of them changed.
         wanted = {*known, *(added | pinned) - extra, *self._still_listed(old.unread, notes)} - gone
