@@ -4,13 +4,13 @@ import pytest
 
 from signoff.core.transcript import TurnSummary
 from tests.fakes.scripted_model import Step
-from tests.real_agents.registry import RIGS, each
+from tests.real_agents.registry import RIGS, each, each_sandboxed
 from tests.session.harness import blocks, decisions
 from tests.workspace.project import numbered
 
 pytestmark = [
     pytest.mark.asyncio(loop_scope="module"),
-    pytest.mark.parametrize("conversation", each(["opencode2", "codex"], with_all=RIGS), indirect=True),
+    pytest.mark.parametrize("conversation", [*each(["opencode2", "codex"], with_all=RIGS), *each_sandboxed(["codex"])], indirect=True),
 ]
 
 

@@ -7,6 +7,7 @@ from tests.real_agents.opencode_rigs import OpenCode1, OpenCode2
 from tests.real_agents.rig import WITH_ALL
 
 RIGS = {rig.name: rig for rig in (OpenCode2, OpenCode1, *chosen_rigs())}
+SANDBOXED = "-sandboxed"
 
 
 def each(names=RIGS, *, with_all=()):
@@ -17,3 +18,9 @@ def each(names=RIGS, *, with_all=()):
     """
     names = dict.fromkeys([*names, *(with_all if WITH_ALL else ())])
     return [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names if name in RIGS]
+
+
+def each_sandboxed(names=(), *, with_all=RIGS):
+    """The same for a fixture that takes names with `SANDBOXED` at their end."""
+    chosen = (param.values[0] + SANDBOXED for param in each(names, with_all=with_all))
+    return [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in chosen]

@@ -5,12 +5,27 @@ import itertools
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
+from signoff.agents.catalogue import CATALOGUE
 from signoff.core.modes import Mode
+from tests.sandbox.place import make_repository, require_bubblewrap
 from tests.session import harness
 from tests.waiting import until
 
 TIMEOUT = 90
 _numbers = itertools.count(1)
+
+
+class InSandbox:
+    """A file of a sandbox's copy. As text it is the path that the agent knows, and for all else the real one."""
+
+    def __init__(self, real, seen):
+        self._real, self._seen = real, seen
+
+    def __str__(self):
+        return str(self._seen)
+
+    def __getattr__(self, name):
+        return getattr(self._real, name)
 
 
 class Talk:
@@ -24,7 +39,9 @@ class Talk:
         return SimpleNamespace(blocks=self.session.transcript.blocks[self._start :])
 
     def new_path(self):
-        return self.rig.project / f"file{next(_numbers)}.txt"
+        name, workspace = f"file{next(_numbers)}.txt", self.session.view.workspace
+        path = self.rig.project / name
+        return InSandbox(workspace.working / name, path) if workspace.is_sandboxed else path
 
     async def send(self, *steps, text=None):
         """Returns the prompt's text, which is unlike any other."""
@@ -63,8 +80,9 @@ class Talk:
 
     async def reopen(self):
         """Quit, and come back to the same session."""
+        mode = {"mode": self.session.view.mode} if self.session.view.workspace.is_sandboxed else {}
         await self.bench.close(self.session)
-        self.session = await self.bench.resume(self.session.id)
+        self.session = await self.bench.resume(self.session.id, **mode)
         self._start = len(self.session.transcript.blocks)
 
     @asynccontextmanager
@@ -86,6 +104,14 @@ class Talk:
 async def talking(rig, make_agent=None, trust=True, **options):
     async with harness.bench_for(rig.environment, rig.project, make_agent or rig.make_agent, rig.data) as bench:
         yield Talk(rig, bench, await bench.new(trust=trust, **options))
+
+
+def talking_in_sandbox(rig, **options):
+    """In the mode `ask` by default, as outside."""
+    require_bubblewrap()
+    make_repository(rig.project, rig.environment)
+    agent = rig.name if rig.name in CATALOGUE else "opencode"  # the sandbox takes the agent's needs from its entry
+    return talking(rig, **{"agent": agent, "sandbox": True, "mode": Mode.ASK} | options)
 
 
 async def until_the_agent_has_them(talk):
