@@ -28,6 +28,7 @@ PLANTED = {
 async def log_in(rig):
     """Moves the rig's key from its environment to where the agent keeps a login."""
     environment, home = rig.environment, rig.home
+    environment["HTTPS_PROXY"] = rig.model.url  # with a login it may call its maker, and that must end at our mock
     if rig.name.startswith("opencode"):
         config = environment["OPENCODE_CONFIG_CONTENT"]
         environment["OPENCODE_CONFIG_CONTENT"] = config.replace(', "apiKey": "made-up-key"', "")

@@ -83,13 +83,14 @@ class Server:
         environment |= dict.fromkeys(PASSWORD_VARIABLES, self._password)
         environment |= {"OPENCODE_SERVER_USERNAME": "opencode", "PWD": str(self._launch.directory)}
         is_confined = self._launch.starter.is_confined
-        if self._major == 1 or is_confined:  # OpenCode 2 takes the password out of its environment by itself
+        if is_confined:
+            environment = await self._for_sandbox(environment)
+        elif self._major == 1:  # OpenCode 2 takes the password out of its environment by itself
             environment["SHELL"] = await self.stand_in_for(environment.get("SHELL", ""))
         # Servers that create or migrate the database at the same moment fail.
         async with locked(self._launch.data / "opencode" / "start.lock", timeout=3 * TIMEOUT):
-            if self._major == 1 and is_confined:
-                environment["OPENCODE_DB"] = _V1_DATABASE_IN_SANDBOX
-            elif self._major == 1 and await asyncio.to_thread(is_for_v2_only, database_path(environment)):
+            may_be_v2s = self._major == 1 and not is_confined
+            if may_be_v2s and await asyncio.to_thread(is_for_v2_only, database_path(environment)):
                 environment["OPENCODE_DB"] = "opencode-v1.db"
             # Given port 0, OpenCode 1 takes 4096, which the user's own server expects to be free.
             port = 0 if self._major == 2 and not is_confined else _free_port()
@@ -114,9 +115,14 @@ class Server:
         """`launch`, with what `opencode acp` needs in a sandbox, as this server did."""
         if not launch.starter.is_confined:
             return launch
-        ours = {"SHELL": await self.stand_in_for(launch.environment.get("SHELL", ""))}
-        ours |= {"OPENCODE_DB": _V1_DATABASE_IN_SANDBOX} if self._major == 1 else {}
-        return replace(launch, environment={**launch.environment, **ours}, own_files=self._launch.own_files)
+        environment = await self._for_sandbox(launch.environment)
+        return replace(launch, environment=environment, own_files=self._launch.own_files)
+
+    async def _for_sandbox(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """Its snapshots serve only its own screen, which cannot open this session. The first would take seconds."""
+        changed = with_config(environment, {"snapshot" if self._major == 1 else "snapshots": False})
+        changed["SHELL"] = await self.stand_in_for(environment.get("SHELL", ""))
+        return changed | ({"OPENCODE_DB": _V1_DATABASE_IN_SANDBOX} if self._major == 1 else {})
 
     async def close(self, grace: float) -> None:
         self._logging.cancel_now()
