@@ -107,17 +107,22 @@ async def test_a_link_in_place_of_the_login_is_neither_read_nor_written(place):
 
 async def test_settings_go_in_from_where_a_variable_has_moved_them_and_what_is_planted_stays_in(place):
     moved = place.root / "moved"
-    place.environment |= {"CLAUDE_CONFIG_DIR": str(moved), "ANTHROPIC_API_KEY": "its-own", "OPENAI_API_KEY": "other"}
+    command = json.dumps([*unasking_agent.COMMAND, "claude"])
+    place.configure(f'[agents.work]\ncommand = {command}\nenv.CLAUDE_CONFIG_DIR = "{moved}"')
+    place.environment |= {"CLAUDE_CONFIG_DIR": "/elsewhere", "ANTHROPIC_API_KEY": "its-own", "OPENAI_API_KEY": "other"}
     projects = {str(place.project): "this project", "/elsewhere": "another project"}
     files = {"settings.json": "settings ", "skills/a/SKILL.md": "skill ", "history.jsonl": "another talk"}
     for name, text in (files | {".claude.json": json.dumps({"projects": projects})}).items():
         put(moved / name, text)
     before = {path: path.is_file() and path.read_text() for path in moved.rglob("*")}
-    async with place.session(posing_as("claude")) as session:
+    async with place.session("work") as session:
         seen = await tell(session, "cd; cat .claude/*.json* .claude/skills/*/* .claude.json; env")
         assert all(word in seen for word in ("settings skill", "this project", "its-own"))
         assert not any(word in seen for word in ("another", "OPENAI", "CLAUDE_CONFIG_DIR"))
         await tell(session, "cd ~/.claude; for f in settings.json skills/b hooks ../.claude.json; do echo x > $f; done")
+        await tell(session, "touch ~/.claude/history.jsonl")
+        await session.look_at_sandbox()
+        assert session.view.sandbox.vanishing == ("~/.claude/hooks", "~/.claude/settings.json")
         session.restart()
         assert await tell(session, "cat ~/.claude/settings.json") == "settings [status 0]"
     assert {path: path.is_file() and path.read_text() for path in moved.rglob("*")} == before

@@ -29,7 +29,7 @@ Ignored = Callable[[Sequence[str]], Sequence[str]]
 """Gives those of the project's folders that git ignores. Blocking."""
 
 
-def is_dependency(folder: str) -> bool:
+def _is_dependency(folder: str) -> bool:
     name = os.path.basename(folder)
     if name in _NAMES or name.endswith(".egg-info") or folder.endswith(("/.yarn/cache", "/.yarn/unplugged")):
         return True
@@ -38,7 +38,7 @@ def is_dependency(folder: str) -> bool:
     return any(os.path.exists(os.path.join(folder, sign)) for sign in _SIGNS)
 
 
-def lacking(source: Path, copy: Path) -> Iterator[str]:
+def _lacking(source: Path, copy: Path) -> Iterator[str]:
     """The dependency folders of `source` that `copy` has not, beside those that both have. Blocking."""
     folders = [""]
     while folders:
@@ -54,7 +54,7 @@ def lacking(source: Path, copy: Path) -> Iterator[str]:
             if name == ".git" or os.path.islink(ours):
                 continue
             if not _has_entries(ours):
-                if is_dependency(os.path.join(source, path)):
+                if _is_dependency(os.path.join(source, path)):
                     yield path
             elif not is_link:
                 folders.append(path)
@@ -68,10 +68,10 @@ class Dependencies:
         self.is_new = not note.exists()
         """No process has yet run in this copy."""
         if self.is_new:
-            found = sorted(ignored(list(lacking(layout.project, layout.copy))))
+            found = sorted(ignored(list(_lacking(layout.project, layout.copy))))
             layout.state.mkdir(mode=0o700, parents=True, exist_ok=True)
             beneath.write(layout.state, PurePath(note.name), json.dumps(found).encode())
-        self.folders: list[str] = [name for name in json.loads(note.read_bytes()) if self._original(name)]
+        self.folders: list[str] = [name for name in json.loads(note.read_bytes()) if self.original(name)]
         self.pending = [name for name in self.folders if not _has_entries(os.path.join(layout.copy, name))]
         self.still = asyncio.Lock()
         """While it is held, no folder arrives."""
@@ -83,7 +83,7 @@ class Dependencies:
         """
         arguments = []
         for name in self.pending:
-            original = self._original(name)
+            original = self.original(name)
             try:
                 os.close(beneath.open_folder(self._layout.copy, PurePath(name), create=True))
             except OSError:
@@ -108,7 +108,7 @@ class Dependencies:
     async def _copy(self, name: str, draft: Path) -> str:
         """Returns what went wrong."""
         environment = {"PATH": f"{os.defpath}:/run/current-system/sw/bin", "LC_ALL": "C"}
-        command = ["/bin/sh", "-c", _COPY, str(self._original(name)), str(draft)]
+        command = ["/bin/sh", "-c", _COPY, str(self.original(name)), str(draft)]
         child = await Starter().start(command, cwd=draft.parent, env=environment, log=draft.with_suffix(".log"))
         try:
             trouble = child.stderr_tail()[:300] or "cp failed." if await child.wait() else ""
@@ -125,10 +125,10 @@ class Dependencies:
                     return trouble or f"{error.strerror}."
         return trouble
 
-    def _original(self, name: str) -> Path | None:
+    def original(self, name: str) -> Path | None:
         """One that is a link counts only if it leads to such a folder."""
         real = os.path.realpath(self._layout.project / name)
-        return Path(real) if os.path.isdir(real) and is_dependency(real) else None
+        return Path(real) if os.path.isdir(real) and _is_dependency(real) else None
 
 
 def _has_entries(folder: str) -> bool:

@@ -35,11 +35,13 @@ _MOST_LOOKED_AT = 20_000
 
 
 class Home:
-    def __init__(self, scratch: Path, layout: Layout, mounts: Mounts) -> None:
+    def __init__(self, scratch: Path, layout: Layout, environment: Mapping[str, str], mounts: Mounts) -> None:
         self.folder = scratch / "home"
         self.settings = ""
         """The text of the agent's settings."""
         self._scratch, self._layout, self._mounts = scratch, layout, mounts
+        self._environment = environment
+        self._needs = Needs()
         self._given: dict[str, int] = {}
         self.folder.mkdir(mode=0o700)
         mounts.add(Kind.FRESH, layout.real_home, self.folder)
@@ -49,20 +51,22 @@ class Home:
         for name in CACHES.split():
             self._keep(name, "caches")
         self._put("~/.gitconfig", "".join(map(_git_setting, git_settings.items())).encode(errors="surrogateescape"))
+        self._put("~/.zshrc", b"")  # without one, zsh opens its wizard for new users
         for path, text in _system_files(self._layout).items():
             self._put(path, os.fsencode(text))
         for path in _SETTINGS_OF_TOOLS.split():
-            if content := _read(self._outside(Needs(), path)):
+            if content := _read(self.outside(Needs(), path)):
                 lines = os.fsdecode(content).splitlines(keepends=True)
                 plain = (line for line in lines if not (holds_secret(line) or _SECRET_KEY.match(line)))
                 self._put(path, os.fsencode("".join(plain)))
 
     def furnish_for(self, needs: Needs, toolchains: Toolchains) -> None:
+        self._needs = needs
         for path in needs.state:
             self._keep(path.removeprefix("~/"), "agents")
         for pattern in needs.settings:
             folder, _, names = pattern.rpartition("/")
-            outside = self._outside(needs, pattern).parent
+            outside = self.outside(needs, pattern).parent
             for name in glob.glob(names, root_dir=outside, include_hidden=True):
                 if (path := f"{folder}/{name}") not in needs.logins:
                     self._bring(path, outside / name, needs.by_project.get(path), toolchains)
@@ -79,11 +83,13 @@ class Home:
             for folder, _, names, descriptor in islice(os.fwalk(self.folder), _MOST_LOOKED_AT):
                 for name in names:
                     path = os.path.relpath(os.path.join(folder, name), self.folder)
-                    if self._given.get(path) != os.lstat(name, dir_fd=descriptor).st_mtime_ns:
+                    is_given = self._given.get(path) == os.lstat(name, dir_fd=descriptor).st_mtime_ns
+                    if not (is_given or self._needs.is_bookkeeping(f"~/{path}")):
                         yield f"~/{path}"
 
-    def _outside(self, needs: Needs, path: str) -> Path:
-        return needs.outside(path, self._layout.environment, self._layout.home)
+    def outside(self, needs: Needs, path: str) -> Path:
+        """Where this process would find `path` if it were not confined."""
+        return needs.outside(path, self._environment, Path(self._environment.get("HOME") or self._layout.home))
 
     def _keep(self, name: str, kind: str) -> None:
         source = kept_folder(self._layout.state, kind, name)

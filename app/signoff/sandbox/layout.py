@@ -71,7 +71,7 @@ class Layout(Value):
             return f"It overlaps {folder}, which is signoff's own."
         if is_within(real, self.project):
             return "It is a part of the project. To bring an ignored file along, list it in `copy` under [projects]."
-        if route and any(is_within(link.target, folder) for link in route.links for folder in self.changeable):
+        if route and route.has_link_in(self.changeable):
             return "It is reached by a link that the sandbox could change."
         if route and not (real.is_dir() or real.is_file()):
             return "It is a socket or a device, through which a command could get out."

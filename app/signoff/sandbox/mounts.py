@@ -5,7 +5,7 @@ able to change. Older releases of bubblewrap follow a link that is planted there
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from pathlib import Path
 
@@ -51,9 +51,11 @@ class Route(Value):
     links: tuple[Mount, ...]
     real: Path
 
-    def passes(self, folders: Iterable[Path]) -> bool:
-        steps = (*(link.target for link in self.links), self.real)
-        return any(is_within(step, folder) for folder in folders for step in steps)
+    def passes(self, folders: Sequence[Path]) -> bool:
+        return self.has_link_in(folders) or any(is_within(self.real, folder) for folder in folders)
+
+    def has_link_in(self, folders: Sequence[Path]) -> bool:
+        return any(is_within(link.target, folder) for link in self.links for folder in folders)
 
 
 def is_within(path: Path, folder: Path) -> bool:

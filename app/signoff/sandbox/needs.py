@@ -1,6 +1,7 @@
 """What an agent needs in the sandbox, as data. Each path starts with `~/`, and is where the agent looks by default."""
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from signoff.core.value import Value, field
@@ -29,6 +30,8 @@ class Needs(Value):
     login_tables: LoginTables | None = None
     state: tuple[str, ...] = ()
     """Folders that last as long as the session, so that it can be resumed. They start empty."""
+    own: tuple[str, ...] = ()
+    """Patterns for the files that it writes by itself. Unless they are settings, their loss is not reported."""
     moved: Mapping[str, str] = field(default_factory=dict)
     """Where a path is outside, if the variable is set. Inside, the variable is not."""
     variables: tuple[str, ...] = ()
@@ -47,6 +50,12 @@ class Needs(Value):
             if Path(path).is_relative_to(default) and base.startswith(("/", "~/")):
                 return home / base.removeprefix("~/") / below / Path(path).relative_to(default)
         return home / path.removeprefix("~/")
+
+    def is_bookkeeping(self, path: str) -> bool:
+        def matches(patterns: tuple[str, ...]) -> bool:
+            return any(fnmatchcase(f"{path}/", f"{pattern}/*") for pattern in patterns)
+
+        return matches((*self.logins, *self.by_project)) or (matches(self.own) and not matches(self.settings))
 
     @property
     def moving_variables(self) -> set[str]:

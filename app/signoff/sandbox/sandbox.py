@@ -19,7 +19,7 @@ from signoff.processes.stderr_log import StderrSink
 from signoff.processes.tasks import Tasks
 from signoff.sandbox import beneath
 from signoff.sandbox.bubblewrap import PYTHON, Bubblewrap, explain_set_up
-from signoff.sandbox.dependencies import Dependencies, lacking
+from signoff.sandbox.dependencies import Dependencies
 from signoff.sandbox.home import kept_folder
 from signoff.sandbox.layout import Layout
 from signoff.sandbox.mounts import Kind, is_within
@@ -81,7 +81,6 @@ class Sandbox:
         open_gateway: Callable[[], Gateway],
         order: Order,
         cwd: Path,
-        environment: Mapping[str, str],
         run: Callable[[Enclosure, Mapping[str, str]], Awaitable[Process]],
     ) -> Process:
         async with AsyncExitStack() as starting:
@@ -101,7 +100,7 @@ class Sandbox:
                 command = [*self.bubblewrap.command(tree.mounts, folder, lent.arguments), *first]
                 ours = {"HOME": str(self.layout.home), "PWD": str(folder), "SIGNOFF_SANDBOX": "1"}
                 enclosure = Enclosure(tuple(command), explain_set_up, (*lent.descriptors, gateway.descriptor))
-                process = await run(enclosure, gateway.environment(tree.variables.passed(environment)) | ours)
+                process = await run(enclosure, gateway.environment(tree.variables.passed(order.environment)) | ours)
             except BaseException:
                 if gateway:
                     gateway.close()
@@ -139,24 +138,24 @@ class Sandbox:
         The agent may be running, so they are bound by descriptor. A bubblewrap that cannot do that shows the originals.
         """
         layout, by_descriptor = self.layout, self.bubblewrap.binds_descriptors
-        names = list(lacking(layout.copy, root)) if by_descriptor else self._dependencies.folders
         arguments, descriptors = [], []
-        for name in names:
+        for name in self._dependencies.folders:
             with suppress(OSError):  # a link is in the way, and the check will say what it lacks
                 os.close(beneath.open_folder(root, PurePath(name), create=True))
                 if by_descriptor:
                     descriptors.append(beneath.open_folder(layout.copy, PurePath(name)))
                     starting.callback(os.close, descriptors[-1])
                     arguments += ["--bind-fd", str(descriptors[-1]), str(layout.project / name)]
-                else:
-                    arguments += ["--ro-bind", str(layout.project / name), str(layout.project / name)]
+                elif original := self._dependencies.original(name):
+                    arguments += ["--ro-bind", str(original), str(layout.project / name)]
         return _Lent(arguments, tuple(descriptors))
 
     async def _build(self, order: Order) -> Tree:
         def build() -> Tree | SignoffError:
-            try:
-                for earlier in running:
+            for earlier in running:
+                with suppress(SignoffError):  # its follower reports that
                     earlier.scratch.return_logins()
+            try:
                 return self._builder.build(order)
             except OSError as error:
                 return explain_set_up(str(error))
@@ -259,7 +258,7 @@ class ConfinedStarter(Starter):
                 enclosure=enclosure,
             )
 
-        return await sandbox.start(self._open_gateway, order, cwd, env, run)
+        return await sandbox.start(self._open_gateway, order, cwd, run)
 
     async def start_on_terminal(
         self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], columns: int, rows: int
@@ -269,7 +268,7 @@ class ConfinedStarter(Starter):
         async def run(enclosure: Enclosure, environment: Mapping[str, str]) -> EnclosedPty:
             return await EnclosedPty.start(enclosure, order.command, env=environment, columns=columns, rows=rows)
 
-        return await sandbox.start(self._open_gateway, order, cwd, env, run)
+        return await sandbox.start(self._open_gateway, order, cwd, run)
 
     def kept_at(self, path: str) -> Path | None:
         for folder in self._needs.state if self._needs else ():
@@ -294,4 +293,4 @@ class ConfinedStarter(Starter):
         project, root = sandbox.layout.project, self._root or sandbox.layout.copy
         folder = root / sandbox.inside(cwd, root).relative_to(project)
         program, *arguments = resolve_command(argv, folder, env)
-        return sandbox, Order([str(sandbox.inside(Path(program), root)), *arguments], root, self._needs, own_files)
+        return sandbox, Order([str(sandbox.inside(Path(program), root)), *arguments], root, env, self._needs, own_files)

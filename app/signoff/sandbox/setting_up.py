@@ -13,7 +13,7 @@ from signoff.sandbox.bubblewrap import Bubblewrap
 from signoff.sandbox.home import Home
 from signoff.sandbox.layout import SHARED_FOLDERS, Layout
 from signoff.sandbox.logins import Login
-from signoff.sandbox.mounts import Kind, Mount, Mounts, is_within
+from signoff.sandbox.mounts import Kind, Mount, Mounts, is_within, route_to
 from signoff.sandbox.needs import Needs
 from signoff.sandbox.network.gateway import LAUNCHER
 from signoff.sandbox.scratch import Scratch
@@ -31,6 +31,8 @@ class Order(Value):
     """With the program's full path."""
     root: Path
     """The folder that it sees as the project."""
+    environment: Mapping[str, str]
+    """The user's, with what the config and the adapter add for this process."""
     needs: Needs | None = None
     """Only an agent has any."""
     own_files: Sequence[Path] = ()
@@ -65,11 +67,11 @@ class Builder(Value):
         system.show_system(mounts)
         self._add_programs(order, mounts, toolchains)
         self._add_folders(order, mounts, toolchains)
-        home = Home(scratch.path, layout, mounts)
+        home = Home(scratch.path, layout, order.environment, mounts)
         home.furnish(self.git_settings)
         home.furnish_for(needs, toolchains)
         chosen = [mount for mount in mounts.in_order() if not self._is_in_the_way(mount, home)]
-        logins = list(self._logins(needs, chosen, scratch))
+        logins = list(self._logins(needs, home, chosen, scratch))
         if logins:
             scratch.hold(logins)
         for login in logins:
@@ -79,12 +81,12 @@ class Builder(Value):
         return Tree(scratch, home, chosen, Variables(layout.environment, wanted, needs.moving_variables))
 
     def _add_programs(self, order: Order, mounts: Mounts, toolchains: Toolchains) -> None:
-        layout, environment = self.layout, self.layout.environment
+        layout, environment = self.layout, order.environment
         self.bubblewrap.show_tools(toolchains)
         mounts.add(Kind.READ_ONLY, LAUNCHER_INSIDE, LAUNCHER)
         mounts.add(Kind.READ_ONLY, WATCHDOG_INSIDE, WATCHDOG[-1])
         toolchains.show_all(environment)
-        toolchains.show_program(Path(environment.get("SHELL", "")))
+        toolchains.show_program(Path(layout.environment.get("SHELL", "")))
         for word in order.command if order.needs else order.command[:1]:  # an agent may be a script
             toolchains.show_program(Path(word))
         for name in self.dependencies:
@@ -97,14 +99,16 @@ class Builder(Value):
     def _add_folders(self, order: Order, mounts: Mounts, toolchains: Toolchains) -> None:
         layout = self.layout
         mounts.add(Kind.LASTING, layout.project, order.root)
-        mounts.add_links(Mounts().trusted_route(layout.data))  # the copy's git names its objects by this path
+        mounts.add_links(route_to(layout.data))  # the copy's git names its objects by this path
         for target, source in layout.objects.items():
             mounts.add(Kind.READ_ONLY, target, source)
         for folder in layout.read:
             toolchains.show_folder(folder)
-        for folder in layout.write:
-            mounts.add_links(Mounts().trusted_route(folder))
-            mounts.add(Kind.LASTING, real := Path(os.path.realpath(folder)), real)
+        for route in filter(None, map(route_to, layout.write)):
+            # Checked again, since a sandbox that is running may just have put a link into another of these.
+            if not route.has_link_in(layout.changeable):
+                mounts.add_links(route)
+                mounts.add(Kind.LASTING, route.real, route.real)
         for private in (layout.real_data, layout.config):
             mounts.hide(private)
 
@@ -118,14 +122,14 @@ class Builder(Value):
         passed = Variables(self.layout.environment, needs.variables).passed(self.layout.environment)
         return "\n".join(passed.values())
 
-    def _logins(self, needs: Needs, mounts: Sequence[Mount], scratch: Scratch) -> Iterator[Login]:
+    def _logins(self, needs: Needs, home: Home, mounts: Sequence[Mount], scratch: Scratch) -> Iterator[Login]:
         layout, tables = self.layout, needs.login_tables
         for path in (*needs.logins, *([tables.path] if tables else [])):
             inside = layout.real_home / path.removeprefix("~/")
             holder = [mount for mount in mounts if is_within(inside, mount.target)][-1]
             if holder.kind not in (Kind.FRESH, Kind.KEPT):
                 continue  # the user has shown the real one
-            outside = str(needs.outside(path, layout.environment, layout.home))
+            outside = str(home.outside(needs, path))
             notes = layout.state if holder.kind is Kind.KEPT else scratch.path
             note = notes / "logins" / hashlib.sha256(os.fsencode(outside)).hexdigest()[:16]
             login = Login(outside, holder.source, str(inside.relative_to(holder.target)), str(note))

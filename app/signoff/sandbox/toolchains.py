@@ -18,6 +18,8 @@ _PACKAGES = "node_modules"
 _ALREADY_SHOWN = frozenset(map(Path, ("/usr/bin", "/usr/sbin", "/bin", "/sbin")))
 _PREFIXES_OF_THE_SYSTEM = frozenset(map(Path, ("/", "/usr", "/usr/local")))
 _SECRET = re.compile(r"\.?(credentials|secrets?)(\..*)?|\.env(\..*)?|\.(npmrc|netrc|pypirc|condarc|git)|auth\.json")
+# WSL puts these on PATH. Their programs would run outside, if they could be started at all.
+_OF_WINDOWS = re.compile(r"/mnt/[a-z]/")
 _MOST_ENTRIES = 2000
 _MOST_SEARCHED = 20_000
 
@@ -29,7 +31,8 @@ class Toolchains:
 
     def show_all(self, environment: Mapping[str, str]) -> None:
         for folder in os.get_exec_path(environment):
-            self._show_folder_of_programs(Path(folder))
+            if not _OF_WINDOWS.match(folder):
+                self._show_folder_of_programs(Path(folder))
         data = Path(environment.get("XDG_DATA_HOME") or self._home / ".local/share")
         self._show(Path(environment.get("RUSTUP_HOME") or self._home / ".rustup"))
         self._show(Path(environment.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python"))

@@ -31,10 +31,10 @@ _USER_IN_A_URL = re.compile(r"://[^\s/]*@")
 
 class Variables:
     def __init__(self, users: Mapping[str, str], wanted: Iterable[str], unwanted: Iterable[str] = ()) -> None:
-        """`wanted` are patterns for those that go in whatever they hold."""
-        self._users = users
+        """`wanted` are patterns for those that go in whatever they hold. `unwanted` would name a place outside."""
+        self._users, self._unwanted = users, frozenset(unwanted)
         harmless, asked_for = _any_of((*_HARMLESS.split(), *CERTIFICATES)), _any_of(wanted)
-        self.withheld = frozenset(unwanted) & set(users) | {
+        self.withheld = self._unwanted & set(users) | {
             name
             for name, value in users.items()
             if not (asked_for.match(name) or (harmless.match(name) and _is_plain(name, value)))
@@ -45,7 +45,8 @@ class Variables:
         return {
             name: value
             for name, value in environment.items()
-            if name not in self.withheld or value != self._users[name]
+            if (name not in self.withheld or value != self._users[name])
+            and not (name in self._unwanted and value.startswith(("/", "~")))
         }
 
 
