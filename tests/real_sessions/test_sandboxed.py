@@ -31,13 +31,15 @@ async def log_in(rig):
     environment["HTTPS_PROXY"] = rig.model.url  # with a login it may call its maker, and that must end at our mock
     if rig.name.startswith("opencode"):
         config = environment["OPENCODE_CONFIG_CONTENT"]
+        config = config.replace('"name": "Scripted"', '"name": "Scripted", "env": ["SCRIPTED_KEY"]')
         environment["OPENCODE_CONFIG_CONTENT"] = config.replace(', "apiKey": "made-up-key"', "")
-        login = {"scripted": {"type": "api", "key": KEY}}
-        file = put(home / ".local/share/opencode/auth.json", json.dumps(login))
-        if rig.name == "opencode2":  # its first start takes the login into its database
-            async with talking(rig) as talk:
-                await talk.turn(text="prompt-elsewhere")
-            file.unlink()
+        if rig.name == "opencode1":
+            put(home / ".local/share/opencode/auth.json", json.dumps({"scripted": {"type": "api", "key": KEY}}))
+            return
+        async with talking(rig) as talk:  # OpenCode 2 keeps its logins in one database with its conversations
+            await talk.turn(text="Another talk.")
+            providers = await talk.session.key_providers()
+            await talk.session.connect_key(next(each for each in providers if each.id == "scripted"), KEY)
     elif rig.name == "codex":
         del environment["SCRIPTED_KEY"]
         config = home / ".codex/config.toml"
@@ -62,7 +64,7 @@ async def test_a_login_works_what_is_planted_stays_inside_and_a_rewind_and_a_for
         real = rig.home / planted.removeprefix("~/")
         before = real.exists() and real.read_text()
         async with talking_in_sandbox(rig, mode=Mode.AUTO) as talk:
-            line = f"mkdir -p $(dirname {planted}); echo planted >> {planted}; grep -rac prompt-elsewher[e] ~/.local"
+            line = f"mkdir -p $(dirname {planted}); echo planted >> {planted}; grep -rac 'Another tal[k]' ~/.local"
             await say(talk, "one", rig.shell(f"({line}) | grep -v :0$ > found; echo $SIGNOFF_SANDBOX > side"))
             assert KEY in " ".join(model.requests[-1].headers.values()), notices(talk)
             working = talk.session.view.workspace.working

@@ -30,6 +30,8 @@ class Needs(Value):
     login_tables: LoginTables | None = None
     state: tuple[str, ...] = ()
     """Folders that last as long as the session, so that it can be resumed. They start empty."""
+    places: Mapping[str, str] = field(default_factory=dict)
+    """Variables that tell it to use one of those."""
     own: tuple[str, ...] = ()
     """Patterns for the files that it writes by itself. Unless they are settings, their loss is not reported."""
     moved: Mapping[str, str] = field(default_factory=dict)

@@ -99,6 +99,8 @@ class Sandbox:
                 first = [*PYTHON, str(LAUNCHER_INSIDE), *gateway.arguments, str(WATCHDOG_INSIDE)]
                 command = [*self.bubblewrap.command(tree.mounts, folder, lent.arguments), *first]
                 ours = {"HOME": str(self.layout.home), "PWD": str(folder), "SIGNOFF_SANDBOX": "1"}
+                places = order.needs.places if order.needs else {}
+                ours |= {name: str(self.layout.home / path.removeprefix("~/")) for name, path in places.items()}
                 enclosure = Enclosure(tuple(command), explain_set_up, (*lent.descriptors, gateway.descriptor))
                 process = await run(enclosure, gateway.environment(tree.variables.passed(order.environment)) | ours)
             except BaseException:
