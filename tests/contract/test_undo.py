@@ -11,7 +11,7 @@ from tests.workspace.project import numbered
 pytestmark = [
     pytest.mark.asyncio(loop_scope="module"),
     pytest.mark.parametrize(
-        "conversation", [*each(["opencode2", "codex"], with_all=RIGS), *each_sandboxed(["codex"])], indirect=True
+        "conversation", [*each(["opencode2", "codex"], with_all=RIGS), *each_sandboxed()], indirect=True
     ),
 ]
 

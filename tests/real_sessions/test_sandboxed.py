@@ -55,7 +55,7 @@ async def log_in(rig):
         put(home / f".{rig.name}/.env", f"{variable}={KEY}\n")
 
 
-@pytest.mark.parametrize("name", each(["opencode2"], with_all=SIX))
+@pytest.mark.parametrize("name", each(["codex"], with_all=SIX))
 async def test_a_login_works_what_is_planted_stays_inside_and_a_rewind_and_a_fork_work(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)
@@ -99,7 +99,7 @@ async def test_opencodes_commands_find_neither_its_password_nor_its_database(nam
             assert "PASSWORD" not in found and ".db\n" not in found
 
 
-@pytest.mark.parametrize("name", each(["codex"], with_all=["claude"]))
+@pytest.mark.parametrize("name", each([], with_all=["codex", "claude"]))
 async def test_a_background_command_is_a_job_that_can_be_ended(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

@@ -11,7 +11,9 @@ import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.sandbox import dependencies
+from signoff.session.copy_cleanup import close_copy
 from signoff.session.forking import fork_session
+from signoff.session.opening import Removing, delete_session
 from signoff.terminal.shell import Shell
 from tests.sandbox.place import UNASKING, Place, put, tell
 from tests.session.harness import idle, notices
@@ -108,6 +110,18 @@ async def test_the_agent_reads_dependencies_while_they_are_copied_and_can_write_
         assert await tell(session, line) == "original\n[status 0]"
         assert session.view.agent.info.pid == pid
     assert original.read_text() == "original\n"
+
+
+async def test_the_caches_go_with_the_copy_and_all_else_with_the_session(place):
+    async with place.bench() as bench:
+        session = await bench.new(UNASKING, sandbox=True)
+        await tell(session, "mkdir ~/.cache/tool ~/shut; touch ~/.cache/tool/wheel ~/shut/x; chmod 0 ~/shut")
+        await bench.close(session)
+        assert list(place.data.rglob("wheel")) and not list(place.data.rglob("shut"))
+        await close_copy(bench.services, session.view.record, Removing.ALWAYS)
+        assert not list(place.data.rglob("wheel"))
+        await delete_session(bench.services, session.view.record, with_work=True)
+        assert not list(place.data.rglob("dependencies.json"))
 
 
 async def test_a_tracked_folder_of_that_name_is_not_brought_back(place):

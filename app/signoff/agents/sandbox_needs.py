@@ -36,8 +36,8 @@ OPENCODE = Needs(
     own=("~/.local/state/opencode",),
     moved={f"{OPENCODE_DATA}/opencode.db": "$OPENCODE_DB"},
     variables=(
-        *(f"{provider}_API_KEY" for provider in _PROVIDERS.split()),
-        *("OPENCODE_*", "*_BASE_URL", "AZURE_RESOURCE_NAME", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"),
+        *(f"{provider}_{name}" for provider in _PROVIDERS.split() for name in ("API_KEY", "BASE_URL")),
+        *("OPENCODE_*", "AZURE_RESOURCE_NAME", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"),
     ),
     named_variables=r'"(?:apiKey|baseURL)"\s*:\s*"\{env:(\w+)\}',
     file_variables=("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_MODELS_PATH"),

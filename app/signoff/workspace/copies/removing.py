@@ -23,6 +23,7 @@ from signoff.workspace.copies.record import (
     aside_of,
     entry_kept_in,
     removed_of,
+    sandbox_of,
     setup_marks_of,
     write_record,
 )
@@ -49,6 +50,7 @@ def remove(store: CopyStore) -> list[str]:
             _prune(store, removed)
         setup_marks_of(store.home).unlink(missing_ok=True)
         _remove_aside(store)
+        inside.remove(store.git.processes, sandbox_of(store.home) / "caches")
         write_record(store.home, replace(store.record, removal=Removal.DONE))
     return branches
 
