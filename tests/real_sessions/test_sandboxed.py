@@ -99,7 +99,7 @@ async def test_opencodes_commands_find_neither_its_password_nor_its_database(nam
             assert "PASSWORD" not in found and ".db\n" not in found
 
 
-@pytest.mark.parametrize("name", each([], with_all=["codex", "claude"]))
+@pytest.mark.parametrize("name", each(["codex"], with_all=["claude"]))
 async def test_a_background_command_is_a_job_that_can_be_ended(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

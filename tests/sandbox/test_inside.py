@@ -45,6 +45,15 @@ async def test_a_home_and_a_data_folder_that_are_reached_by_links_work(tmp_path)
     assert not (place.home / "made").exists()
 
 
+async def test_a_project_that_has_moved_and_left_a_link_goes_on(place):
+    async with place.bench() as bench:
+        session = await bench.new(UNASKING, sandbox=True)
+        await tell(session, "echo work > made")
+        await bench.close(session)
+        place.project.symlink_to(place.project.rename(place.root / "moved"))
+        assert await tell(await bench.resume(session.id), "cat ~/shop/made") == "work\n[status 0]"
+
+
 async def test_toolchains_under_the_home_work_without_their_credentials(place):
     home = place.home
     program(home / ".pyenv/shims/shim", "exec ~/.pyenv/versions/1/bin/real")

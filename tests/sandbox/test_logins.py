@@ -12,6 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from signoff.sandbox import sandbox
+from signoff.sandbox.logins import Login
+from signoff.sandbox.scratch import Scratch
 from signoff.sandbox.tokens import with_refreshed
 from tests.e2e.user import User
 from tests.fakes import unasking_agent
@@ -92,6 +94,18 @@ async def test_a_refresh_comes_back_when_signoff_is_killed_and_no_process_surviv
     await user.nothing_left()
     await until(lambda: not os.listdir(place.data / "sandbox/running"))
     assert json.loads(file.read_text()) == renewed("claude")
+
+
+async def test_a_refresh_that_a_power_cut_left_behind_comes_back_before_any_agent_starts(place):
+    file, scratch = log_in(place, "gemini"), Scratch.make(place.data)
+    login = Login(str(file), str(scratch.path), "copy", str(scratch.path / "note"))
+    scratch.hold([login])
+    (scratch.path / "copy").write_text(json.dumps(renewed("gemini")))
+    scratch._waiter.communicate(b"\n")
+    scratch._lock.release()
+    async with place.session(sandbox=False) as session:
+        assert "new-r" in await tell(session, f"cat {file}")
+    assert not scratch.path.exists()
 
 
 async def test_a_link_in_place_of_the_login_is_neither_read_nor_written(place):

@@ -31,6 +31,8 @@ class Layout(Value):
     """The user's."""
     objects: Mapping[Path, Path] = field(default_factory=dict)
     """The folders of git objects that the copy borrows, by where it looks for them."""
+    linked_project: Path | None = None
+    """The session's name for the project's folder, which may have become a link since."""
     read: tuple[Path, ...] = ()
     write: tuple[Path, ...] = ()
     variables: tuple[str, ...] = ()

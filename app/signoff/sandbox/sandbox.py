@@ -123,7 +123,7 @@ class Sandbox:
         return self.layout.project / folder.relative_to(root) if is_within(folder, root) else folder
 
     async def _dependency_mounts(self, order: Order, starting: AsyncExitStack) -> _Lent:
-        if order.root != self.layout.copy:
+        if os.path.realpath(order.root) != os.path.realpath(self.layout.copy):
             return await asyncio.to_thread(self._lend_dependencies, order.root, starting)
         if self._copying and not self._processes:
             async with AsyncExitStack() as held:
@@ -293,6 +293,7 @@ class ConfinedStarter(Starter):
         """The program is looked up outside, so that a missing one is not taken for a fault of the sandbox."""
         sandbox = self._sandbox = await self._get()
         project, root = sandbox.layout.project, self._root or sandbox.layout.copy
-        folder = root / sandbox.inside(cwd, root).relative_to(project)
+        seen = sandbox.inside(cwd, root)
+        folder = root / (seen if is_within(seen, project) else seen.resolve()).relative_to(project)
         program, *arguments = resolve_command(argv, folder, env)
         return sandbox, Order([str(sandbox.inside(Path(program), root)), *arguments], root, env, self._needs, own_files)

@@ -100,6 +100,7 @@ class Builder(Value):
         layout = self.layout
         mounts.add(Kind.LASTING, layout.project, order.root)
         mounts.add_links(route_to(layout.data))  # the copy's git names its objects by this path
+        mounts.add_links(route_to(layout.linked_project or layout.project))
         for target, source in layout.objects.items():
             mounts.add(Kind.READ_ONLY, target, source)
         for folder in layout.read:

@@ -13,7 +13,19 @@ from signoff.sandbox.variables import CERTIFICATES
 # A folder with one of these is a toolchain and nothing else: pyenv and its kin, conda, Homebrew, Volta, Go, a JDK.
 _SIGNS_OF_A_WHOLE = ("shims", "conda-meta", "Cellar", "tools/image", "pkg/tool", "lib/jvm.cfg", "bin/cache/dart-sdk")
 # Of any other prefix. Its credentials lie beside these, as in ~/.cargo, or in `etc`.
-_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "boot", "pyvenv.cfg")
+_PARTS = (
+    "bin",
+    "lib",
+    "lib64",
+    "libexec",
+    "include",
+    "share",
+    "boot",
+    "gems",
+    "specifications",
+    "extensions",
+    "pyvenv.cfg",
+)
 _PACKAGES = "node_modules"
 _ALREADY_SHOWN = frozenset(map(Path, ("/usr/bin", "/usr/sbin", "/bin", "/sbin")))
 _PREFIXES_OF_THE_SYSTEM = frozenset(map(Path, ("/", "/usr", "/usr/local")))

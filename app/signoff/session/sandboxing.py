@@ -8,6 +8,7 @@ from pathlib import Path
 from signoff.agents.catalogue import ANY_USER_CONFIG
 from signoff.agents.spec import AgentSpec, user_config_paths
 from signoff.core.failure import Failure, SignoffError
+from signoff.core.value import replace
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.sandbox.bubblewrap import Bubblewrap, explain_set_up, probe
 from signoff.sandbox.dependencies import Dependencies
@@ -76,7 +77,7 @@ def _layout_of(services: Services, workspace: Workspace) -> Layout:
     project = _real(workspace.project)
     root = (project, *project.parents)[min(len(workspace.working.relative_to(copy).parts), len(project.parents))]
     objects = {_real(mount.target.parent) / mount.target.name: mount.source for mount in history_mounts(home)}
-    return _layout(services, root, copy, _real(sandbox_of(home)), objects)
+    return replace(_layout(services, root, copy, _real(sandbox_of(home)), objects), linked_project=workspace.project)
 
 
 def _layout(services: Services, root: Path, copy: Path, state: Path, objects: Mapping[Path, Path]) -> Layout:
