@@ -242,3 +242,15 @@ async def test_a_commit_from_a_sandbox_runs_outside_and_nothing_that_was_planted
     await sandboxed.press(ALLOW)
     await until(lambda: sh("git log -1 --format=%s") == "From inside\n", 60, sandboxed.text)
     assert (sandboxed.tab.shell.pane is inside, (tmp_path / "planted").exists()) == (False, False)
+
+
+async def test_the_check_makes_way_for_the_card_of_a_host_and_the_apply_goes_on_after_it(sandboxed, cart):
+    (sandboxed.session.view.workspace.working / "cart.py").write_text(NEW)
+    await sandboxed.session.remember_check("! curl -sf http://a.test && ! curl -sf http://b.test")
+    await review(sandboxed)
+    await sandboxed.press(ALLOW)
+    for host in ("a.test:80", "b.test:80"):
+        await sandboxed.sees(f"Host {host}")
+        assert cart.read_text() == OLD
+        await sandboxed.press(ctrl("n"))
+    await until(lambda: cart.read_text() == NEW, 60, sandboxed.text)

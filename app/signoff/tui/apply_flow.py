@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -10,9 +11,11 @@ from signoff.core.checks import CheckResult, CheckState, CommandRun
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.history import BranchRequest, suggested_message
+from signoff.core.requests import is_network
 from signoff.core.text import count, one_line, reveal
 from signoff.core.transcript import UserMessage
 from signoff.core.value import replace
+from signoff.processes.tasks import Tasks
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.composer import Composer
@@ -168,24 +171,45 @@ class ApplyFlow:
         if not (command := await session.find_check()):
             self._flash("No check is set, so the result was not tested. /check sets one.")
             return False
-        dialog = CheckDialog(command.line, verb, self._allow_key, self._send_key)
-        blocks = session.transcript.blocks
-
-        def show_progress(index: int) -> None:
-            if isinstance(run := blocks[index], CommandRun) and run.aside:
-                dialog.show_progress(run.command, run.output)
-
-        unwatch = session.transcript.watch(show_progress)
+        checking = Tasks(lambda failure: None)  # `_watch_check` raises it
+        check = checking.spawn(session.check_tree(merged.tree))
         try:
-            answer, results = await self._show_during(dialog, session.check_tree(merged.tree), dialog.finish)
+            answer: AfterCheck | None = AfterCheck.SHOW_CARD
+            while answer is AfterCheck.SHOW_CARD:
+                if self._asks_about_a_host():
+                    await self._flows.idle_while(session.until(lambda: not self._asks_about_a_host()))
+                dialog = CheckDialog(command.line, verb, self._allow_key, self._send_key)
+                answer, results = await self._watch_check(dialog, check)
         finally:
-            unwatch()
+            checking.cancel_now()
         if answer is None:
             raise _Back
         if answer is AfterCheck.TELL_AGENT:
             await session.send_check_failure()
             raise _HandedToAgent
         return results[0].state is CheckState.PASSED
+
+    async def _watch_check(
+        self, dialog: CheckDialog, check: Awaitable[CheckResult]
+    ) -> tuple[AfterCheck | None, list[CheckResult]]:
+        """The dialog would hide a card that the check waits for. So it makes way, and the check runs on."""
+        session = self._session
+
+        def show_progress(index: int) -> None:
+            if isinstance(run := session.transcript.blocks[index], CommandRun) and run.aside:
+                dialog.show_progress(run.command, run.output)
+
+        def make_way() -> None:
+            if self._asks_about_a_host():
+                dialog.dismiss(AfterCheck.SHOW_CARD)
+
+        with ExitStack() as watching:
+            watching.callback(session.transcript.watch(show_progress))
+            watching.callback(session.watch(lambda: dialog.call_later(make_way)))
+            return await self._show_during(dialog, asyncio.shield(check), dialog.finish)
+
+    def _asks_about_a_host(self) -> bool:
+        return any(is_network(shown.card.request) for shown in self._session.view.cards.values())
 
     async def _run_in_shell(self, line: str, what: str) -> None:
         self._unused_message = ""

@@ -25,6 +25,8 @@ _MOST_ROWS = 24
 class AfterCheck(Enum):
     GO_ON = auto()
     TELL_AGENT = auto()
+    SHOW_CARD = auto()
+    """From its owner, which shows it again once that card is answered."""
 
 
 class CheckDialog(AllowingDialog[AfterCheck]):
