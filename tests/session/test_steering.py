@@ -201,7 +201,9 @@ async def test_in_any_order_each_message_reaches_the_model_once_or_is_held(sessi
         lambda agent, name: agent.turn_id and agent.end(Ending.FAILED, Failure(name)),
         lambda agent, name: agent.die(),
     ]
-    for step in range(300):
+    for step in range(30_000):
+        if step >= 300 and any(agent.steered for agent in agents.made):  # on a busy machine that takes more steps
+            break
         adapter, who = session._parts.process.agent, chance.random()
         with suppress(SignoffError):
             if who < 0.25:

@@ -122,8 +122,10 @@ async def test_esc_or_more_typing_ends_the_offer_so_that_enter_answers_nothing(a
 
 async def test_the_offer_does_not_pass_to_the_next_card(asked, agent):
     agent.ask_to_run("r2", "make clean")
+    await asked.sees("1 of 2")
     await asked.press(DENY)
     asked.session.deny("r1")
-    await asked.sees("make clean")
+    await asked.sees("$ make clean")
+    await until(lambda: agent.answers)
     await asked.press(ENTER)
     assert [request_id for request_id, _ in agent.answers] == ["r1"]
