@@ -138,6 +138,19 @@ def test_a_worktree_follows_its_renamed_project(signoff, user, monkeypatch, tmp_
     assert signoff("run", "-c", "And on")[0] == 0
 
 
+def test_unapplied_work_is_marked_and_the_doctor_shows_the_space_of_copies(signoff, user):
+    put(user.project, {"a": "text"})
+    commit_all(user.project)
+    signoff("run", "--worktree", "Hello")
+    session = json.loads(signoff("sessions", "--json")[1])
+    assert (session["branch"], session["unapplied"]) == ("signoff/hello", False)
+    with open(f"{session['directory']}/large", "wb") as file:
+        file.write(b"x" * 3_000_000)
+    signoff("run", "-c", "Go on")
+    assert "[unapplied] Hello" in signoff("sessions")[1]
+    assert "MB in 1 present and 0 removed; 1 with unapplied work" in signoff("doctor")[1]
+
+
 def test_the_doctor_names_a_held_lock_and_damage_to_objects_ledger_and_store(signoff, user, monkeypatch):
     def problem(topic, *words):
         status, out, _ = signoff("doctor")

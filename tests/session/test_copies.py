@@ -10,16 +10,22 @@ from pathlib import Path
 import pytest
 
 from signoff.core.failure import SignoffError
+from signoff.core.value import replace
 from signoff.session.copies import with_store
 from signoff.session.copy_marks import work_mark
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions, delete_session
+from signoff.store.config import load_config
+from signoff.store.paths import config_path
 from signoff.store.records import SessionRecord
 from signoff.workspace.copies import making, removing
+from signoff.workspace.copies.record import record_of
 from tests.session.harness import idle, notices
 from tests.waiting import until
 from tests.workspace.copies.copying import changes
 from tests.workspace.project import commit_all, git, put
+
+SETUP = """[projects."{}"]\nsetup = "echo locked > a.txt; touch .env"\n"""
 
 
 @pytest.fixture
@@ -106,6 +112,17 @@ async def test_a_session_with_no_prompt_leaves_nothing_unless_its_copy_was_chang
     assert [hit.record.id for hit in await bench.services.store.sessions()] == [session.id]
 
 
+async def test_what_setup_made_is_nobodys_work(sessions, bench):
+    put(config_path(bench.services.environment).parent, {"config.toml": SETUP.format(bench.project)})
+    sessions.services = replace(bench.services, config=load_config(config_path(bench.services.environment)))
+    session = await start(sessions, bench)
+    session.start()
+    await until(lambda: record_of(bench.services.data, session.view.workspace.working).after_setup)
+    assert work_mark(bench.services.data, session.view.record) == ""
+    await closed(sessions, session)
+    assert is_clear(bench)
+
+
 async def test_a_fork_keeps_the_copy_that_it_shares(sessions, bench, agents):
     session = await worked(sessions, bench, agents, {})
     fork = sessions.fork(session, next(iter(session.rewind_points())))
@@ -158,7 +175,7 @@ async def test_what_a_kill_left_is_cleared_away_and_work_in_it_gets_a_session(se
 @pytest.mark.parametrize("is_merged", [False, True])
 async def test_a_worktree_of_the_first_release_resumes_with_all_its_work(sessions, bench, is_merged):
     project, name = bench.project, "4bbfac898a39"
-    put(project, {".gitattributes": "*.txt eol=crlf\n", "same.txt": "same\n", "sub/.env": "tracked"})
+    put(project, {".gitattributes": "same.txt eol=crlf\n", "same.txt": "same\n", "sub/.env": "tracked"})
     git(project, "add", "-Af")
     git(project, "commit", "-qm", "More")
     root = bench.services.data / "worktrees" / f"{project.name}-{zlib.crc32(os.fsencode(project)):08x}" / name
@@ -173,7 +190,7 @@ async def test_a_worktree_of_the_first_release_resumes_with_all_its_work(session
         branch=f"signoff/{name}",
     )
     bench.services.store.save_session(record)
-    put(root, {"a.txt": "committed\r\n"})
+    put(root, {"a.txt": "committed\n"})
     git(root, "commit", "-qam", "Work")
     put(root, {"new.txt": "loose\n"})
     put(project, {"mine.txt": "later\n"})
@@ -189,3 +206,11 @@ async def test_a_worktree_of_the_first_release_resumes_with_all_its_work(session
     assert not root.exists()
     await resumed(sessions, bench, name)
     assert git(root, "status", "--porcelain") == "?? new.txt\n"
+    session = sessions.find(name)
+    plan = await session.plan_apply()
+    await session.apply(await session.merge_apply(plan, plan.ticked), is_checked=False)
+    assert [(project / each).read_text() for each in ("a.txt", "new.txt", "mine.txt")] == [
+        "committed\n",
+        "loose\n",
+        "later\n",
+    ]

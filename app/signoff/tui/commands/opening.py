@@ -146,8 +146,10 @@ async def _delete(record: SessionRecord, services: Services, tabs: Tabs, flows: 
     if tabs.find(record.id):
         raise SignoffError("This session is open in a tab", remedy="Close it first, with /close.")
     text = f"“{record.shown_title}”, its prompts and its checkpoints go for good. Its decisions stay in signoff log."
+    if record.sandboxed:
+        text += " Unless a fork shares it, the sandbox's copy goes too, with the commits made in it."
     if work := await unapplied_work(services, record):
-        text = f"{work}\n\nThat work goes for good too. To take it first: signoff apply {record.id}\n\n{text}"
+        text = f"{work}\n\nThat work goes for good too. To take it first:\n  signoff apply {record.id}\n\n{text}"
     title = "Delete the session and its unapplied work?" if work else "Delete the session?"
     if await flows.ask(Confirm(title, text, {"y": "Delete"}, by_enter=False)):
         flash(await delete_session(services, record, with_work=bool(work)) or "Deleted")
