@@ -279,6 +279,7 @@ async def test_the_agent_gets_the_users_changes_and_resolves_the_conflicts(bench
     merged = await work.merge({name: frozenset() for name in files})
     await work.session.hand_conflicts_to_agent(merged)
     prompt = await work.answer({})
+    assert all(f"- {conflict.path}: {conflict.why}\n" in prompt.text for conflict in merged.conflicts)
 
     assert files_of(work.project) == before
     assert not prompt.attachments

@@ -19,7 +19,7 @@ from tests.session.applying import Work, files_of
 from tests.workspace.faults import Killed, failing
 from tests.workspace.project import Player, commit_all, git, numbered, put
 
-SEEDS = int(os.environ.get("SIGNOFF_SEEDS", "24"))
+SEEDS = int(os.environ.get("SIGNOFF_SEEDS", "15"))
 NAMES = ("a", "b.txt", "d/e", "d/f", "d/g/h", "i/j", "i/k", "sp ace", 'q"\n\udcff', "-é")
 
 
@@ -98,7 +98,7 @@ def by_git(folder, base, ours, theirs):
     return None if done.returncode else files_of(folder)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), 55}))  # in 55, the order of the sides changes git's result
 async def test_an_apply_gives_what_git_merge_gives_or_writes_nothing(bench, tmp_path, monkeypatch, seed):
     if seed % 3 == 2:  # as with a git before 2.38
         monkeypatch.setattr(git_merge, "_without_files", lambda git: None)

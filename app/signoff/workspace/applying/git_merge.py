@@ -13,7 +13,7 @@ from signoff.workspace.git_trees import Trees
 
 COPY_LABEL = "HEAD"
 PROJECT_LABEL = "USER_HEAD"
-"""git puts these in conflict markers, and after the name of a file that it has to move aside."""
+"""In a merge into the copy, git puts these in conflict markers, and after the name of a file that it moves aside."""
 _BASE, _COPY, _PROJECT = 1, 2, 3
 _UNKNOWN_OPTION = 129
 _IDENTITY = {"user.name": "signoff", "user.email": "signoff@localhost"}
@@ -33,10 +33,11 @@ class TreeMerge(Value):
     unresolved: tuple[str, ...] = ()
     """The paths in `tree` that a conflict is about."""
     dropped: Mapping[str, FileVersion] = {}
-    """The project's version of each file in conflict that cannot hold markers. `tree` has the copy's."""
+    """The project's version of each file in conflict that cannot hold markers. A merge into the copy leaves it out."""
 
 
-def merge_trees(trees: Trees, project_root: Path, base: str, copy: str, project: str) -> TreeMerge:
+def merge_trees(trees: Trees, project_root: Path, base: str, copy: str, project: str, *, into_copy: bool) -> TreeMerge:
+    """git's merge is not quite symmetric, so the side that gets the result is its `HEAD`."""
     if project in (base, copy):
         return TreeMerge(copy)
     if copy == base:
@@ -48,14 +49,16 @@ def merge_trees(trees: Trees, project_root: Path, base: str, copy: str, project:
         own = Path(scratch, "git")
         for name in ("info", "refs"):
             (own / name).mkdir(parents=True)
-        for label, tree in ((COPY_LABEL, copy), (PROJECT_LABEL, project)):
+        for label, tree in zip(
+            (COPY_LABEL, PROJECT_LABEL), (copy, project) if into_copy else (project, copy), strict=True
+        ):
             (own / label).write_bytes(git.run("commit-tree", "-m", label, "-p", parent, tree))
         git = git.having(GIT_DIR=own, GIT_OBJECT_DIRECTORY=Path(git.variables["GIT_DIR"], "objects"))
         # The work tree is only read, for built-in attributes such as `merge=union`.
         tree, is_clean, entries = _without_files(git.at(project_root)) or _in_empty_checkout(git, own)
     if is_clean:
         return TreeMerge(tree)
-    stages = _stages(entries)
+    stages = _stages(entries, (_BASE, _COPY, _PROJECT) if into_copy else (_BASE, _PROJECT, _COPY))
     dropped = dict(_dropped(trees, tree, stages))
     conflicts = {_without_label(path): _why(path, versions, path in dropped) for path, versions in stages.items()}
     conflicts = conflicts or {".": "one side added files to a folder that the other split up"}
@@ -83,12 +86,12 @@ def _in_empty_checkout(git: Git, own: Path) -> tuple[str, bool, list[str]]:
     return tree, b"\nAutomatic merge failed;" not in b"\n" + said, nul_split(git.run("ls-files", "--unmerged", "-z"))
 
 
-def _stages(entries: Iterable[str]) -> dict[str, dict[int, FileVersion]]:
+def _stages(entries: Iterable[str], sides: tuple[int, int, int]) -> dict[str, dict[int, FileVersion]]:
     stages: dict[str, dict[int, FileVersion]] = {}
     for entry in entries:
         head, path = entry.split("\t", 1)
         mode, blob, stage = head.split()
-        stages.setdefault(path, {})[int(stage)] = FileVersion(blob, int(mode, 8))
+        stages.setdefault(path, {})[sides[int(stage) - 1]] = FileVersion(blob, int(mode, 8))
     return stages
 
 
@@ -110,5 +113,5 @@ def _why(path: str, versions: Mapping[int, FileVersion], is_dropped: bool) -> st
 def _dropped(trees: Trees, tree: str, stages: dict[str, dict[int, FileVersion]]) -> Iterator[tuple[str, FileVersion]]:
     for path, versions in stages.items():
         ours, theirs = versions.get(_COPY), versions.get(_PROJECT)
-        if ours and theirs and trees.blob_at(tree, path) == ours.blob != theirs.blob:
+        if ours and theirs and ours.blob != theirs.blob and trees.blob_at(tree, path) in (ours.blob, theirs.blob):
             yield path, theirs

@@ -25,7 +25,7 @@ def hand_over(copy: HeldCopy, merged: Merged) -> HandOver:
     """It merges all of the copy, and not only what was ticked, so that none of the agent's work is lost."""
     copy.require_base(merged.base)
     trees, snapshot, project = copy.trees, copy.store.snapshot_copy(), copy.store.snapshot_project()
-    result = merge_trees(trees, copy.root, merged.base, snapshot, project)
+    result = merge_trees(trees, copy.root, merged.base, snapshot, project, into_copy=True)
     beside = {f"{path}~{PROJECT_LABEL}": version for path, version in result.dropped.items()}
     tree, git_names = trees.edited(result.tree, beside), GitNames(copy.copy_root)
     pairs = trees.changes(snapshot, tree, finds_renames=True)

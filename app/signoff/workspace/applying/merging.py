@@ -37,7 +37,7 @@ def merge(copy: HeldCopy, plan: ApplyPlan, ticked: Ticks) -> Merged:
             data = hunks.with_hunks(trees.read(old.blob), trees.read(new.blob), chosen)
             edits[new.path] = trees.save(Content(data, new.mode))
     taken, project = trees.edited(plan.base, edits), plan.project or copy.store.snapshot_project()
-    result = merge_trees(trees, copy.root, plan.base, taken, project)
+    result = merge_trees(trees, copy.root, plan.base, taken, project, into_copy=False)
     conflicts = result.conflicts or tuple(obstacles(copy.root, trees.changes(project, result.tree)))
     left = len(plan.files) - len(files) + len(parts)
     return Merged(plan.base, taken, project, "" if conflicts else result.tree, conflicts, len(files), left)
