@@ -92,7 +92,7 @@ def by_git(folder, base, ours, theirs):
                 (folder / name).chmod(mode)
         git(folder, "add", "-A")
         git(folder, "commit", "-q", "--allow-empty", "-m", branch)
-    command = ("git", "-c", "user.name=T", "-c", "user.email=t@example.com", "merge", "--no-edit", "theirs")
+    command = ("git", "-c", "user.name=T", "-c", "user.email=t@example.com", "merge", "--no-commit", "theirs")
     done = subprocess.run(command, cwd=folder, env={"PATH": os.environ["PATH"]}, capture_output=True)
     assert done.returncode in (0, 1), done.stderr
     return None if done.returncode else files_of(folder)

@@ -43,7 +43,10 @@ def numbered(lines=30, **changed):
 def git(directory, *arguments):
     identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main")
     environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-    done = subprocess.run(["git", *identity, *arguments], cwd=directory, env=environment, capture_output=True)
+    in_front = ("-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false")  # or git works on after it ends
+    done = subprocess.run(
+        ["git", *identity, *in_front, *arguments], cwd=directory, env=environment, capture_output=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.decode()
 
