@@ -1,5 +1,6 @@
 """How many cards a day's bug fix costs, on real OpenCode 2."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -85,10 +86,11 @@ async def test_in_a_sandbox_the_bug_fix_costs_no_card_and_one_apply(name, tmp_pa
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)
         plant(rig)
-        # Without ripgrep, OpenCode would fetch it from a new host. Codex's package has one.
+        # OpenCode keeps the ripgrep that it fetched once in its cache. Codex's package has one to put there.
         if (ripgrep := next(FOLDER.glob("codex/**/rg"), None)) is None:
             pytest.skip("Codex is not installed")
-        rig.environment["PATH"] += f":{ripgrep.parent}"
+        (cache := rig.home / ".cache/opencode/bin").mkdir(parents=True)
+        shutil.copy(ripgrep, cache)
         async with talking(rig, sandbox=True) as talk:
             view = talk.session.view
             await talk.send(*bug_fix(rig))

@@ -22,7 +22,7 @@ _PROVIDERS = """
 """
 OPENCODE = Needs(
     settings=(
-        *("~/.config/opencode/*", "~/.opencode/*", "~/.cache/opencode/models.json"),
+        *("~/.config/opencode/*", "~/.opencode/*", *_in("~/.cache/opencode", "models.json bin/rg")),
         *("~/.claude/CLAUDE.md", "~/.claude/skills", _SHARED_SKILLS),
     ),
     logins=(f"{OPENCODE_DATA}/auth.json",),

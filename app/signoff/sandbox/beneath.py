@@ -48,11 +48,11 @@ def read(root: Path, relative: PurePath) -> bytes:
         os.close(descriptor)
 
 
-def write(root: Path, relative: PurePath, content: bytes) -> None:
-    """Replaces the file whole. Only its owner can read it."""
+def write(root: Path, relative: PurePath, content: bytes, mode: int = 0o600) -> None:
+    """Replaces the file whole."""
     with folder_of(root, relative.parent, create=True) as folder:
         draft = f".{relative.name}.{os.urandom(6).hex()}"
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder)
         try:
             with open(descriptor, "wb") as file:
                 file.write(content)

@@ -107,10 +107,13 @@ class Home:
             self._put(path, content, is_program=os.access(outside, os.X_OK))
 
     def _put(self, path: str, content: bytes, *, is_program: bool = False) -> None:
-        if path.startswith("~/"):
-            beneath.write(self.folder, PurePath(path[2:]), content)
-            if is_program:
-                (self.folder / path[2:]).chmod(0o700)
+        mode = 0o700 if is_program else 0o600
+        if cache := next((name for name in CACHES.split() if path.startswith(f"~/{name}/")), None):
+            with suppress(OSError):  # the sandbox has put something in the way, and the agent can do without a cache
+                folder = kept_folder(self._layout.state, "caches", cache)
+                beneath.write(folder, PurePath(path).relative_to(f"~/{cache}"), content, mode)
+        elif path.startswith("~/"):
+            beneath.write(self.folder, PurePath(path[2:]), content, mode)
             self.give(path[2:])
         else:
             beneath.write(self._scratch, PurePath(path[1:]), content)
