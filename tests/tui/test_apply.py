@@ -17,7 +17,9 @@ ALLOW, SEND = ctrl("y"), ctrl("r")
 @pytest.fixture
 def sh(bench):
     def run(line):
-        done = subprocess.run(line, shell=True, cwd=bench.project, env=bench.services.environment, capture_output=True)
+        # Polled, `git status` would lock the index under the commit.
+        environment = {**bench.services.environment, "GIT_OPTIONAL_LOCKS": "0"}
+        done = subprocess.run(line, shell=True, cwd=bench.project, env=environment, capture_output=True)
         return done.stdout.decode()
 
     return run
