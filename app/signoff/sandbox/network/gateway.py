@@ -128,6 +128,9 @@ async def _received(handover: socket.socket) -> AsyncIterator[socket.socket]:
 
 
 def _listening(listener: socket.socket, address: str, port: int) -> socket.socket:
+    # Where the system's choice is BBR, that paces even loopback, and costs a download a quarter of its speed.
+    with contextlib.suppress(OSError):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
     listener.bind((address, port))
     listener.listen(_BACKLOG)
     listener.setblocking(False)
