@@ -5,7 +5,9 @@ round the user has edited one of the ten files and one other, so that git really
 """
 
 import asyncio
+import gc
 import os
+import sys
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -28,6 +30,7 @@ async def apply(work):
 
 
 async def run():
+    sys.setswitchinterval(0.001)  # as on the screen
     with tempfile.TemporaryDirectory() as scratch:
         project, environment = Path(scratch, "project"), {"HOME": f"{scratch}/home", "PATH": os.environ["PATH"]}
         paths = [path.relative_to(project) for path in fill(project, FILES)]
@@ -36,6 +39,7 @@ async def run():
         async with fake_bench(environment, project, FakeAgents()) as bench:
             work = await Work.begin(bench)
             ours, status, stalls = [], [], []
+            gc.freeze()  # as the screen does after its launch, or the names of our 50,000 files would be scanned
             for number in range(1, ROUNDS + 1):
                 changed = dict.fromkeys(paths[number :: FILES // 9][:9], f"round {number}\n")
                 for path, text in changed.items():
