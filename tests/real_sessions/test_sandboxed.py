@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 
 import pytest
 
@@ -90,6 +91,7 @@ async def test_opencodes_commands_find_neither_its_password_nor_its_database(nam
         rig = RIGS[name](tmp_path, model)
         async with talking_in_sandbox(rig, mode=Mode.AUTO) as talk:
             await ready(talk.session)
+            assert Path(talk.session.view.agent.info.log).is_file()
             if not talk.session.view.sandbox.commands_are_apart:
                 pytest.skip("sandboxes cannot nest here")
             line = "(cat /proc/[0-9]*/environ; ls ~/.local/share/opencode /proc/[0-9]*/root$HOME/.local/share/opencode)"

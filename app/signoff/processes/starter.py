@@ -51,6 +51,6 @@ class Starter:
         """To the ports of an agent that this started. None if they are this machine's."""
         return None
 
-    def apart_from(self, path: str) -> tuple[str, ...]:
+    async def apart_from(self, path: str) -> tuple[str, ...]:
         """Words for the agent to put before a command, which then sees neither the agent's memory nor `path`."""
         return ()

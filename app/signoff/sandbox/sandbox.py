@@ -283,9 +283,9 @@ class ConfinedStarter(Starter):
         assert self._sandbox, "it started that child"
         return self._sandbox.way_in(child)
 
-    def apart_from(self, path: str) -> tuple[str, ...]:
-        assert self._sandbox, "an agent's first process comes before this"
-        return self._sandbox.bubblewrap.nested(self._sandbox.layout.real_home / path.removeprefix("~/"))
+    async def apart_from(self, path: str) -> tuple[str, ...]:
+        sandbox = await self._get()
+        return sandbox.bubblewrap.nested(sandbox.layout.real_home / path.removeprefix("~/"))
 
     async def _order(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], own_files: Sequence[Path]

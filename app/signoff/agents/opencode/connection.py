@@ -43,10 +43,12 @@ class ServerConnection:
     async def start(self, command: Sequence[str], launch: Launch) -> Calls:
         self.server = server = Server(command, launch)
         self.version = await server.version()
+        calls = await (self._start_v1 if major_of(self.version) == 1 else self._start_v2)(server, launch)
         folder = launch.starter.kept_at(OPENCODE_DATA) or data_folder(launch.environment)
         self.log = str(folder / "log" / "opencode.log")
-        if major_of(self.version) == 1:
-            return await self._start_v1(server, launch)
+        return calls
+
+    async def _start_v2(self, server: Server, launch: Launch) -> Calls:
         self._client = await server.start(plugin.v2_config(launch.ask_for_subagents))
         return await self._calls(self._client, launch)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from signoff.agents.jsonc import parse_jsonc
 from signoff.agents.launch import Launch
+from signoff.agents.opencode import versions
 from signoff.agents.opencode.client import TIMEOUT, Client
 from signoff.agents.opencode.database import database_path, is_for_v2_only
 from signoff.agents.opencode.shell import PASSWORD_VARIABLES, shell_without_password
@@ -72,9 +73,14 @@ class Server:
         self._logging = Tasks()
 
     async def version(self) -> str:
-        await self._run(["--version"], self._launch.environment)
-        found = await self._await_output(re.compile(rb"\d+\.\d+\.\d+\S*"), "say its version")
-        await self.close(0)
+        launch = self._launch
+        memo = await asyncio.to_thread(versions.memo_of, self._command, launch.directory, launch.data)
+        found = await asyncio.to_thread(versions.recall, memo) if launch.starter.is_confined else ""
+        if not found:
+            await self._run(["--version"], launch.environment)
+            found = await self._await_output(re.compile(rb"\d+\.\d+\.\d+\S*"), "say its version")
+            await self.close(0)
+            await asyncio.to_thread(versions.remember, memo, found)
         self._major = major_of(found)
         return found
 
@@ -106,7 +112,7 @@ class Server:
     async def stand_in_for(self, shell: str) -> str:
         """Later starts can read the script."""
         launch = self._launch
-        prefix = launch.starter.apart_from(OPENCODE_DATA)
+        prefix = await launch.starter.apart_from(OPENCODE_DATA)
         script = await asyncio.to_thread(shell_without_password, shell, launch.environment, launch.data, prefix)
         self._launch = replace(launch, own_files=(*launch.own_files, Path(script).parent))
         return script
