@@ -1,5 +1,6 @@
 import os
 
+from signoff.agents.launch import Launch
 from signoff.agents.opencode.versions import memo_of, recall, remember
 
 
@@ -10,12 +11,16 @@ def binary(path, size=20 * 1024 * 1024):
     return [str(path)]
 
 
+def launch_in(folder):
+    return Launch(folder, {}, folder.parent / "data", folder.parent / "log")
+
+
 def test_a_version_is_remembered_until_the_binary_is_replaced(tmp_path):
-    command, places = binary(tmp_path / "bin/opencode"), (tmp_path / "project", tmp_path / "data")
-    remember(memo_of(command, *places), "2.2.5")
-    assert recall(memo_of(command, *places)) == "2.2.5"
+    command, launch = binary(tmp_path / "bin/opencode"), launch_in(tmp_path / "project")
+    remember(memo_of(command, launch), "2.2.5")
+    assert recall(memo_of(command, launch)) == "2.2.5"
     os.replace(binary(tmp_path / "bin/newer")[0], command[0])
-    assert recall(memo_of(command, *places)) == ""
+    assert recall(memo_of(command, launch)) == ""
 
 
 def test_a_script_a_shim_and_a_binary_of_the_projects_are_asked_each_time(tmp_path):
@@ -26,4 +31,4 @@ def test_a_script_a_shim_and_a_binary_of_the_projects_are_asked_each_time(tmp_pa
         [str(tmp_path / "opencode")],
         binary(tmp_path / "project/opencode"),
     )
-    assert [memo_of(command, tmp_path / "project/web", tmp_path) for command in commands] == [None] * 3
+    assert [memo_of(command, launch_in(tmp_path / "project/web")) for command in commands] == [None] * 3

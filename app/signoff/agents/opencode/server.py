@@ -74,8 +74,8 @@ class Server:
 
     async def version(self) -> str:
         launch = self._launch
-        memo = await asyncio.to_thread(versions.memo_of, self._command, launch.directory, launch.data)
-        found = await asyncio.to_thread(versions.recall, memo) if launch.starter.is_confined else ""
+        memo = await asyncio.to_thread(versions.memo_of, self._command, launch)
+        found = await asyncio.to_thread(versions.recall, memo)
         if not found:
             await self._run(["--version"], launch.environment)
             found = await self._await_output(re.compile(rb"\d+\.\d+\.\d+\S*"), "say its version")

@@ -1,16 +1,18 @@
-"""Remembers which version an OpenCode binary is, because in a sandbox asking it takes a whole start. Blocking."""
+"""Remembers which version an OpenCode binary is, because asking it takes a whole start. Blocking."""
 
 import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from signoff.agents.launch import Launch
+
 _SMALLEST_BINARY = 10 * 1024 * 1024
 
 
-def memo_of(command: Sequence[str], project: Path, data: Path) -> Path | None:
+def memo_of(command: Sequence[str], launch: Launch) -> Path | None:
     """None for a script or a shim, which may run another version tomorrow, and for a program in the project."""
-    program = Path(os.path.realpath(command[0]))
+    project, program = launch.directory, Path(os.path.realpath(command[0]))
     try:
         status = program.stat()
     except OSError:
@@ -19,7 +21,8 @@ def memo_of(command: Sequence[str], project: Path, data: Path) -> Path | None:
     holders = (folder for folder in program.parents if project.is_relative_to(folder))
     if not is_itself or any(folder == project or (folder / ".git").exists() for folder in holders):
         return None
-    return data / "opencode" / f"version-{status.st_dev}-{status.st_ino}-{status.st_ctime_ns}"
+    side = "sandbox" if launch.starter.is_confined else "here"  # what a sandbox said is not trusted outside it
+    return launch.data / "opencode" / f"version-{side}-{status.st_dev}-{status.st_ino}-{status.st_ctime_ns}"
 
 
 def recall(memo: Path | None) -> str:
