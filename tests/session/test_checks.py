@@ -11,6 +11,7 @@ from signoff.core.events import Ending
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.status import Recovery
+from signoff.session.last_tabs import last_tabs
 from signoff.workspace.checks.running import OUTPUT_LIMIT
 from tests.sandbox.place import require_bubblewrap
 from tests.session.harness import blocks, explain, fake_bench, idle, notices, prompts
@@ -382,6 +383,33 @@ async def test_a_tree_is_checked_aside_unless_that_exact_tree_has_a_result(bench
     assert ((result := await merged_result()).state, result.exit_code) == (FAILED, 1)
     assert [purpose for purpose, _ in runs(session)] == ["setup", "check", "setup", "check", "check"]
     assert await state(session) is PASSED and not (bench.project / "x").exists()
+
+
+@pytest.mark.parametrize(("text", "expected"), [("bad\n", CheckState.STALE), ("fine\n", PASSED)])
+@having(check="touch report.out; sed -i s/bad/good/ x; ! grep bad x")
+async def test_a_check_aside_vouches_only_for_files_that_it_did_not_rewrite(bench, text, expected):
+    session = await bench.new(worktree=True)
+    (session.view.workspace.working / "x").write_text(text)
+    tree = await in_store(session, lambda store: store.snapshot_copy())
+    assert [(await session.check_tree(tree)).state for _ in range(2)] == [expected] * 2
+
+
+@having(check="test -e made.gen")
+async def test_a_pass_that_may_rest_on_a_skipped_file_is_not_reused_for_the_apply(bench):
+    session = await bench.new(worktree=True)
+    (session.view.workspace.working / ".gitignore").write_text("*.gen\n")
+    (session.view.workspace.working / "made.gen").touch()
+    assert (await checked(session)).state is PASSED
+    assert (await session.check_tree(session.view.check.tree)).state is FAILED
+
+
+@having(setup=WAIT)
+async def test_a_session_that_was_left_with_only_a_queued_prompt_is_continued(bench):
+    session = await bench.new(worktree=True)
+    await session.submit("go")
+    await waiting(session)
+    await bench.close(session)
+    assert (await last_tabs(bench.services, bench.project)).ids == (session.id,)
 
 
 @pytest.mark.parametrize("how", ["stop", "cancel"])

@@ -103,6 +103,18 @@ async def test_discarded_work_comes_back_and_is_deleted_only_knowingly(sessions,
     assert is_clear(bench)
 
 
+async def test_work_whose_apply_was_undone_is_unapplied_and_not_discarded(sessions, bench, agents):
+    session = await worked(sessions, bench, agents, {"a.txt": "fixed\n"})
+    plan = await session.plan_apply()
+    await session.apply(await session.merge_apply(plan, plan.ticked))
+    assert not (await closed(sessions, session)).exists()
+    session = await resumed(sessions, bench, session.id)
+    undo = await session.plan_undo()
+    await session.apply_undo(undo, undo.ticked)
+    assert (await closed(sessions, session)).exists()
+    assert work_mark(bench.services.data, session.view.record) == "unapplied"
+
+
 async def test_a_session_with_no_prompt_leaves_nothing_unless_its_copy_was_changed(sessions, bench):
     await closed(sessions, await start(sessions, bench))
     assert is_clear(bench)

@@ -33,5 +33,5 @@ async def main(options: Namespace) -> int:
             )
         else:
             agent, title = record.agent.partition(":")[0], one_line(f"[{mark}] " * bool(mark) + record.shown_title)[:50]
-            say(f"{record.id}  {short_time(record.updated)}  {agent:<8}  {title:<50}  {one_line(record.directory)}")
+            say(f"{record.id}  {short_time(record.updated)}  {agent:<8}  {title:<50}  {one_line(record.project)}")
     return exit_codes.OK

@@ -18,7 +18,7 @@ class CheckState(StrEnum):
 
 
 class CheckResult(Value):
-    """What is known of one tree. `check_tree` gives `PASSED`, `FAILED`, `STOPPED` or `NO_COMMAND`."""
+    """What is known of one tree. `check_tree` gives any state but `RUNNING`."""
 
     state: CheckState
     command: str = ""

@@ -72,7 +72,7 @@ async def make_again(services: Services, record: SessionRecord, on_progress: Pro
         if not store.is_removed:
             return []
         lacks = restore(store, settings)
-        detail = "It has the work that was not applied." if store.record.has_unapplied else "All of it was applied."
+        detail = "It has the work that was not applied." if store.record.has_unapplied else ""
         return [
             Notice(Level.INFO, "The private copy was made again, as it was last seen", detail),
             *map(_warning, lacks),

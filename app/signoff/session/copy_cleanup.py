@@ -32,14 +32,16 @@ async def close_copy(services: Services, record: SessionRecord, when: Removing) 
         if when is not Removing.ALWAYS:
             snapshot_work(store)
         copy = store.record
-        is_spare = when is Removing.IF_APPLIED and (not copy.has_unapplied or copy.latest == copy.kept)
-        if not (is_spare or when is Removing.ALWAYS) or any(map(services.store.is_live, sharers)):
+        is_spare = when is Removing.IF_APPLIED and (not copy.has_unapplied or copy.latest == copy.discarded)
+        if not (is_spare or when is Removing.ALWAYS):
             return _what_stays(record, copy)
+        if any(map(services.store.is_live, sharers)):
+            return "" if is_spare else _what_stays(record, copy)
         branches = removing.remove(store)
         kept = f" Its unapplied work is kept: signoff --resume {record.id}" if store.record.has_unapplied else ""
         return f"Its private copy was removed.{_about_branches(branches)}{kept}"
 
-    return await with_store(services, record, work) if _has_copy(services, record) else None
+    return (await with_store(services, record, work) or None) if _has_copy(services, record) else None
 
 
 async def close_unused(services: Services, record: SessionRecord, when: Removing) -> str | None:

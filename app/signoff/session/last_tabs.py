@@ -49,4 +49,4 @@ async def _first_to_reopen(store: Store, records: list[SessionRecord]) -> Sessio
 
 
 async def _can_reopen(store: Store, record: SessionRecord) -> bool:
-    return not store.is_live(record.id) and bool(record.title or await store.abandoned_draft(record.id))
+    return not store.is_live(record.id) and bool(record.title or await store.has_abandoned_text(record.id))

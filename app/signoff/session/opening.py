@@ -184,7 +184,7 @@ def _session(services: Services, saved: SavedSession, claim: Lock, options: Sess
 async def latest_session(services: Services, directory: Path) -> str:
     for hit in await services.store.sessions(directory=str(directory)):
         # A session with neither is open and still blank, or was left blank by a signoff that was killed.
-        if hit.record.title or await services.store.abandoned_draft(hit.record.id):
+        if hit.record.title or await services.store.has_abandoned_text(hit.record.id):
             return hit.record.id
     remedy = "signoff sessions lists them all. If this folder was renamed: signoff --resume ID ."
     raise SignoffError(f"There is no session to continue in {directory}", remedy=remedy)

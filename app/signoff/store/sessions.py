@@ -43,6 +43,10 @@ def save_queue(db: Database, session_id: str, prompts: tuple[Prompt, ...]) -> No
     db.run("REPLACE INTO unsent VALUES (?, 'queue', ?)", session_id, codec.encode(prompts))
 
 
+def has_unsent(db: Database, session_id: str) -> bool:
+    return bool(db.value("SELECT 1 FROM unsent WHERE session_id = ? AND content NOT IN ('', '[]')", session_id))
+
+
 def load(db: Database, session_id: str) -> SavedSession:
     number = _existing(db, session_id)
     unsent = dict(db.run("SELECT kind, content FROM unsent WHERE session_id = ?", session_id))

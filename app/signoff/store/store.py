@@ -129,6 +129,10 @@ class Store:
         """Empty while the session is live."""
         return "" if self.is_live(session_id) else await self._read(lambda db: sessions.draft(db, session_id))
 
+    async def has_abandoned_text(self, session_id: str) -> bool:
+        """A draft or a queued prompt. False while the session is live."""
+        return not self.is_live(session_id) and await self._read(lambda db: sessions.has_unsent(db, session_id))
+
     def is_live(self, session_id: str) -> bool:
         """In any signoff, this one included."""
         if lock := try_lock(self._lock_path(session_id)):

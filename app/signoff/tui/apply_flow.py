@@ -187,6 +187,8 @@ class ApplyFlow:
         if answer is AfterCheck.TELL_AGENT:
             await session.send_check_failure()
             raise _HandedToAgent
+        if results[0].stands_in_the_way:
+            session.notify(Level.WARNING, "You went on although the check did not pass")
         return results[0].state is CheckState.PASSED
 
     async def _watch_check(

@@ -20,6 +20,10 @@ from signoff_widgets.keys import key_label
 
 _LIVE_CHARACTERS = 4000
 _MOST_ROWS = 24
+_HEADINGS = {
+    CheckState.FAILED: "The merged result failed its check",
+    CheckState.STALE: "The check changed the files that it tested",
+}
 
 
 class AfterCheck(Enum):
@@ -61,7 +65,7 @@ class CheckDialog(AllowingDialog[AfterCheck]):
             self.dismiss(AfterCheck.GO_ON)
             return
         self._result, self._command, self._output, self._wrapped_at = result, result.command, result.output, 0
-        self._heading = "The merged result failed its check" if self._has_failed else "The check did not finish"
+        self._heading = _HEADINGS.get(result.state, "The check did not finish")
         self.redraw()
 
     @property
@@ -97,7 +101,9 @@ class CheckDialog(AllowingDialog[AfterCheck]):
         mark = span("● ", styles.accent) if result is None else span("✗ ", styles.bad)
         ending = span(f"  exit {result.exit_code}" if result and result.exit_code else "", styles.bad)
         command = fit(span(one_line(self._command), styles.strong), width - 2 - ending.cell_length)
-        note = "Nothing was written." if result else "It runs aside. Nothing is written unless it passes."
+        note = "It runs aside. Nothing is written unless it passes."
+        if result:  # said here too, because the guard's message can cover the keys
+            note = f"Nothing was written. {key_label(self.allow_key)} now overrides the check."
         top = [Strip.join([mark, command, ending]), *prose(note, width, styles.muted), span("")]
         room = max(1, min(_MOST_ROWS, height - len(top)))
         is_new = width != self._wrapped_at

@@ -83,6 +83,33 @@ class CheckedFiles:
 
         return await self.in_store(lambda store: make_aside(store, tree, settings))
 
+    async def look_aside(self, root: Path, like: str) -> str:
+        """The tree that the second copy holds now. Each file of `like` counts, even if it is ignored."""
+
+        def look(store: "CopyStore") -> str:
+            with store.held():
+                return store.of_copy("aside", root).take(like)
+
+        return await self.in_store(look)
+
+    async def rewritten_aside(self, root: Path, before: str) -> list[str]:
+        """The files of that tree that have changed there since, as by a formatter. Caches and reports do not count."""
+        from signoff.workspace.checks import artefacts, trees
+
+        if (after := await self.look_aside(root, before)) == before:
+            return []
+        changes = await self.in_store(lambda store: trees.changes_in_store(store.git, before, after))
+        return [change.path for change in changes if change.was and not artefacts.is_well_known(change.path)]
+
+    async def has_work_left_out(self) -> bool:
+        """The copy has files that no snapshot holds, and that neither `copy` nor `setup` would put in a second one."""
+
+        def has_any(store: "CopyStore") -> bool:
+            by_setup = set(store.record.left_by_setup)
+            return any(each.path not in by_setup for each in store.left_out())
+
+        return await self.in_store(has_any)
+
     def _in_place(self, command: ProjectCommand) -> Path:
         named, top = disk.followed(command.folder), root_of(disk.followed(self._workspace.project))
         return top if top and top.is_relative_to(named) else named

@@ -153,15 +153,23 @@ class Checks:
     async def _check_aside(self, command: ProjectCommand, tree: str, job: Job) -> CheckResult:
         async with self._runs.alone(job):
             known = verdict_on(self._ended, command.line, tree)
-            # A failure aside may come of what is installed there, and /check could not clear it.
-            if known and (known.state is CheckState.PASSED or not known.aside):
-                self._note(known)
-                return known.result(tree)
             try:
-                return (await self._run_aside(command, tree, job)).result(tree)
+                if known and await self._can_reuse(known):
+                    self._note(known)
+                    return known.result(tree)
+                run = await self._run_aside(command, tree, job)
+                if run.state is CheckState.PASSED and not run.trees:
+                    return CheckResult(CheckState.STALE, command.line, tree, output=f"{run.output}\n{run.remark}")
+                return run.result(tree)
             except SignoffError as error:
                 self._notices.fail(error.failure)
                 return CheckResult(CheckState.FAILED, command.line, tree, output=str(error))
+
+    async def _can_reuse(self, known: CommandRun) -> bool:
+        if known.aside:  # a failure there may come of what is installed there, and /check could not clear it
+            return known.state is CheckState.PASSED
+        # A pass in the copy may rest on a file that an apply leaves behind.
+        return known.state is CheckState.FAILED or not await self._files.has_work_left_out()
 
     async def _run_aside(self, command: ProjectCommand, tree: str, job: Job) -> CommandRun:
         from signoff.workspace.checks import setup_marks
@@ -175,8 +183,16 @@ class Checks:
             if run.state is not CheckState.PASSED:
                 return run
             await files.in_store(partial(setup_marks.mark_aside, line=setup.line))
+        before = await files.look_aside(root, tree)
         index, run = await self._runs.run(job, Purpose.CHECK, command.line, await files.place(command, root))
-        self._end(index, replace(run, trees=(tree,) * run.has_verdict))
+        try:
+            if run.state is CheckState.PASSED and (changed := await files.rewritten_aside(root, before)):
+                remedy = "Run /check in the copy, so that it gets those changes, and apply again."
+                run = replace(run, remark=f"Stale: it passed only after it changed {some_of(changed)}. {remedy}")
+            else:
+                run = replace(run, trees=(tree,) * run.has_verdict)
+        finally:
+            self._end(index, run)
         if setup and run.state is CheckState.FAILED:  # the tree may need more than was installed for an earlier one
             await files.in_store(partial(setup_marks.mark_aside, line=""))
         return run

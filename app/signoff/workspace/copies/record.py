@@ -52,8 +52,8 @@ class CopyRecord(Value):
     left_by_setup: tuple[str, ...] = ()
     """The ignored files that it made."""
     removal: Removal = Removal.NONE
-    kept: str = ""
-    """The snapshot at the last removal."""
+    discarded: str = ""
+    """The snapshot at the last removal, if that had unapplied work."""
     spared: tuple[str, ...] = ()
     """Files that could not be read then, and so were not deleted."""
     is_adopted: bool = False

@@ -76,7 +76,8 @@ def _keep_snapshot(store: CopyStore, removed: Path) -> None:
     store.keep("removed", tree)
     _sync_objects(store.git.directory)
     spared = tuple(name for name, why in snapshots.notes().unread.items() if why)
-    write_record(store.home, replace(store.record, latest=tree, kept=tree, spared=spared, removal=Removal.KEPT))
+    record = replace(store.record, latest=tree, spared=spared, removal=Removal.KEPT)
+    write_record(store.home, replace(record, discarded=tree if record.has_unapplied else ""))
 
 
 def _sync_objects(folder: Path) -> None:
