@@ -1,16 +1,21 @@
 """A process group for short-lived programs that a thread runs, such as git. It ends with us, even after SIGKILL."""
 
 import asyncio
+import os
+import signal
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from signoff.core.failure import SignoffError
 from signoff.processes.worker import Worker
 
 T = TypeVar("T")
+# SIGTERM lets git remove its lock files. SIGKILL is for bubblewrap's child: if its parent ends while it starts, it
+# waits for ever, and as the first process of its namespace it takes no other signal.
+_LEADER = "read -r _; trap '' TERM; kill 0; sleep 1; kill -KILL 0"
 
 
 class ProcessGroup:
@@ -30,7 +35,7 @@ class ProcessGroup:
             if self.is_cancelled:
                 raise SignoffError("git was cancelled")
             self._leader = self._leader or subprocess.Popen(
-                ["/bin/sh", "-c", "read -r _; kill 0"],
+                ["/bin/sh", "-c", _LEADER],
                 cwd="/",
                 env={},
                 stdin=subprocess.PIPE,
@@ -41,9 +46,11 @@ class ProcessGroup:
             yield self._leader.pid
 
     def release(self) -> None:
-        """Ends the group, so that nothing runs while we are idle. The next call starts another."""
+        """Once every call has returned, ends the group, so that nothing runs while we are idle."""
         with self._lock:
             if self._leader:
+                with suppress(ProcessLookupError, PermissionError):  # macOS gives the second if all of it has ended
+                    os.killpg(self._leader.pid, signal.SIGKILL)
                 self._leader.communicate()
                 self._leader = None
 

@@ -140,7 +140,8 @@ def _work_in(store: CopyStore, *, beyond_setup: bool = False) -> list[str]:
 def _what_stays(record: SessionRecord, copy: CopyRecord) -> str:
     place = f"Its worktree stays at {record.directory}, on the branch {copy.branch}."
     remedy = f" To take its work: signoff apply {record.id}" if copy.has_unapplied else ""
-    return (place if copy.branch else f"Its private copy stays at {record.directory}.") + remedy
+    # A sandbox's folder is not named, since git would run the agent's config for whoever went there.
+    return (place if copy.branch else "Its private copy stays.") + remedy
 
 
 def _about_branches(branches: Sequence[str]) -> str:
