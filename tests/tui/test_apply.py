@@ -187,6 +187,24 @@ async def test_a_commit_runs_in_the_shell_with_the_edited_message_and_the_users_
     await until(lambda: sh("git log -1 --format=%s; git status --short") == "Fix the totals $(now)\n?? notes.txt\n")
 
 
+async def test_a_branch_after_an_apply_holds_both_and_is_named_for_the_later_prompt(user, agent, agents, sh):
+    await review(user)
+    await user.press(ALLOW)
+    await user.sees("Applied 1 file")
+    await at_the_prompt(user)
+    await user.type("add main" + ENTER)
+    await agents.prompted(2)
+    (user.session.view.workspace.working / "main.py").write_text("import cart\n")
+    agent.end()
+    await idle(user.session)
+    await review(user)
+    await user.type("b")
+    await user.sees("Add main", "changes 2 files")
+    await user.press(ALLOW)
+    await user.sees("Prepared the branch add-main")
+    await until(lambda: sh("git diff --name-only main add-main") == "cart.py\nmain.py\n")
+
+
 async def test_a_message_that_was_not_used_can_be_brought_back(user, agent):
     await review(user)
     await user.type("c")

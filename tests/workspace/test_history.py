@@ -3,15 +3,20 @@
 import os
 import shutil
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 
 from signoff.core.applying import Merged
+from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.history import BranchRequest, Publishing, suggested_message
+from signoff.core.history import BranchRequest, Publishing, present_task, suggested_message
+from signoff.core.transcript import Notice, UserMessage
 from signoff.processes.process_group import ProcessGroup
+from signoff.workspace.applying.history import Event, History, Kind, Written, encoded
 from signoff.workspace.copies.users_repository import with_users_config
 from signoff.workspace.git import Git
+from signoff.workspace.git_trees import Trees, version_on
 from signoff.workspace.history.recorder import HistoryRecorder
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
@@ -64,6 +69,17 @@ class Repository:
     def recorder(self):
         git = with_users_config(self._processes, self.root, self.environment)
         return HistoryRecorder(git, self._store, self.home, self.merged)
+
+    def apply(self, change, kind=Kind.APPLY):
+        """Changes the user's files, and keeps the record that an apply keeps."""
+        self.result(change)
+        self.sh(change)
+        with ExitStack() as cleanup:
+            pairs = Trees(self._store, cleanup).changes(self.merged.project, self.merged.tree)
+        files = tuple(Written(new.path, version_on(old), version_on(new)) for old, new in pairs)
+        history = History.read(self.home)
+        history.folder.mkdir(exist_ok=True)
+        history.next_file.write_bytes(encoded(Event(kind, self.merged.project, self.merged.tree, files=files)))
 
     def prepare(self, change, message="Fix it"):
         preview = self.result(change).preview_commit()
@@ -202,6 +218,137 @@ def test_a_failing_hook_loses_nothing_and_the_same_line_works_afterwards(repo):
     assert repo.sh("git status --short") == " M a.txt\nM  b.txt\n"
     repo.sh(f"touch ../agreed; {line}")
     assert repo.sh("git log -1 --format=%s; git status --short") == "My words\nM  b.txt\n"
+
+
+def rejected(repo, hook="! grep -q BAD a.txt", change="echo BAD >> a.txt"):
+    """The line of a commit that the hook has refused once."""
+    repo.program(repo.root / ".git/hooks/pre-commit", hook)
+    _, line = repo.prepare(change, "My words")
+    assert "Nothing was committed" in repo.sh(line, check=False)
+    return line
+
+
+FIX = "sed -i.x s/BAD/good/ a.txt; rm a.txt.x"
+MINE = "sed -i.x 's/^line 1$/mine/' a.txt; rm a.txt.x"
+
+
+@pytest.mark.parametrize("fix", [FIX, f"{FIX}; git add a.txt", f"git add a.txt; {FIX}"])
+def test_another_try_commits_the_fix(repo, fix):
+    line = rejected(repo)
+    assert "as they are now:\n  a.txt" in repo.sh(f"{fix}; {line}", check=False)
+    assert repo.sh("git show HEAD:a.txt; git status --short") == LINES + "good\n"
+
+
+def test_another_try_commits_what_the_failing_hook_fixed(repo):
+    repo.sh(rejected(repo, f"grep -q BAD a.txt || exit 0; {FIX}; git add a.txt; exit 1"))
+    assert repo.sh("git show HEAD:a.txt; git status --short") == LINES + "good\n"
+
+
+@pytest.mark.parametrize(
+    ("mine", "since", "path"),
+    [
+        (MINE, FIX, "a.txt"),
+        (MINE, f"{FIX}; git add a.txt", "a.txt"),
+        (MINE, "git add a.txt", "a.txt"),
+        (":", f"{FIX}; git add a.txt; echo more >> a.txt", "a.txt"),
+        (":", "echo back > b.txt", "b.txt"),
+    ],
+)
+def test_another_try_refuses_where_it_is_unclear_what_to_commit_and_says_how_to_go_on(repo, mine, since, path):
+    repo.sh(mine)
+    line = rejected(repo, change="echo BAD >> a.txt; rm b.txt")
+    repo.sh(f"rm .git/hooks/pre-commit; {since}")
+    state = "git log --oneline; git diff; git diff --cached"
+    before = repo.sh(state)
+    said = repo.sh(line, check=False)
+    assert (f"what to commit:\n  {path}\nsignoff" in said, repo.sh(state)) == (True, before)
+    repo.sh(f"git add -A; {said.partition('then run: ')[2]}")
+    assert repo.sh("git log -1 --format=%s") == "My words\n"
+
+
+def test_a_fix_that_is_staged_in_another_file_is_named_and_stays_staged(repo):
+    line = rejected(repo, "grep -q fixed b.txt")
+    assert "not in this commit:\n  b.txt" in repo.sh(f"echo fixed > b.txt; git add b.txt; {line}", check=False)
+    assert repo.sh("git status --short") == "M  b.txt\n"
+
+
+def test_what_a_hook_fixes_and_stages_is_committed_and_named(repo):
+    repo.program(repo.root / ".git/hooks/pre-commit", f"{FIX}; echo made > b.txt; git add a.txt b.txt")
+    repo.sh("echo mine > staged; git add staged")
+    assert "of these:\n  a.txt\n  b.txt" in repo.sh(repo.prepare("echo BAD >> a.txt")[1], check=False)
+    assert repo.sh("git show HEAD:a.txt HEAD:b.txt; git status --short") == LINES + "good\nmade\nA  staged\n"
+
+
+@pytest.mark.parametrize(
+    ("mine", "theirs", "shared"),
+    [
+        ("echo mine >> a.txt", "cp a.txt new", ("new",)),
+        ("echo mine >> a.txt", "cp a.txt new; echo agent >> new", ("new",)),
+        ("printf '\\0mine' > untracked", "cp untracked new", ("new",)),
+        ("printf 'x\\nrate = secret(7)\\n' > untracked", "echo '    rate = secret(7)' >> b.txt", ("b.txt",)),
+        ("echo my own long line >> a.txt", "tail -1 a.txt >> b.txt; git -C ../shop show :a.txt > a.txt", ("b.txt",)),
+        ("echo mine >> a.txt", "head -20 a.txt > new", ()),
+        ("printf 'import collections\\nelse:\\nmine\\n' > untracked", "head -2 untracked > new", ()),
+    ],
+)
+def test_a_file_into_which_the_users_work_was_copied_is_named(repo, mine, theirs, shared):
+    repo.sh(mine)
+    assert repo.result(theirs).preview_branch("Fix", repo.bin).commit.shared == shared
+    assert repo.commit(theirs).shared == shared
+
+
+@pytest.mark.parametrize("since", [":", "git add lib.py"])
+def test_earlier_applies_that_are_uncommitted_are_included_without_the_users_work(repo, since):
+    repo.apply("echo one > lib.py; echo first >> a.txt; rm b.txt")
+    repo.apply("echo second >> a.txt")
+    repo.sh(f"{MINE}; {since}")
+    change = "echo import lib > main.py; echo two >> lib.py"
+    repo.sh(repo.branch(change))
+    preview = repo.commit(change)
+    assert (preview.files, preview.shared, preview.left_out) == (4, (), ())
+    assert changed_lines(repo.sh("git show --format=")) == ["+first", "+second", "-b", "+one", "+two", "+import lib"]
+    assert repo.sh("git diff main fix; git status --short") == " M a.txt\n"
+
+
+def test_an_earlier_apply_that_is_committed_or_undone_is_not_taken_again(repo):
+    repo.apply("echo first >> a.txt")
+    repo.sh(f"git commit -qam first; {MINE}")
+    repo.apply("echo undone > b.txt")
+    repo.apply("echo b > b.txt", Kind.UNDO)
+    repo.sh("echo my own > b.txt")
+    preview = repo.commit("echo second >> a.txt")
+    assert (preview.shared, preview.left_out, changed_lines(repo.sh("git show --format="))) == ((), (), ["+second"])
+
+
+def test_an_earlier_apply_that_the_user_has_edited_is_named_as_left_out(repo):
+    repo.apply("echo one > lib.py")
+    repo.sh("echo mine >> lib.py")
+    assert [each.path for each in repo.commit("echo import lib > main.py").left_out] == ["lib.py"]
+    assert repo.sh("git status --short") == "?? lib.py\n"
+
+
+@pytest.mark.parametrize(
+    ("mine", "earlier"),
+    [
+        ("echo mine > untracked", "mv untracked new"),
+        ("echo mine >> b.txt", "cp b.txt new"),
+        ("echo mine >> b.txt", "echo mine > new; echo b > b.txt"),
+    ],
+)
+def test_the_users_work_that_an_earlier_apply_copied_or_moved_is_named(repo, mine, earlier):
+    repo.sh(mine)
+    repo.apply(earlier)
+    assert repo.commit("echo agent >> a.txt").shared == ("new",)
+
+
+def test_a_rename_counts_as_one_file(repo):
+    assert repo.commit("mv a.txt moved.txt; echo agent >> b.txt").files == 2
+    assert "2 files changed" in repo.sh("git show --shortstat")
+
+
+def test_the_task_is_the_first_prompt_since_an_apply():
+    blocks = [UserMessage("one"), UserMessage("more"), Notice(Level.INFO, "Applied 1 file.")]
+    assert (present_task(blocks), present_task([*blocks, UserMessage("two"), UserMessage("more")])) == ("one", "two")
 
 
 def test_commits_and_branches_are_signed_as_the_user_has_configured(repo):

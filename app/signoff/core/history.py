@@ -2,11 +2,14 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 from enum import StrEnum
 
+from signoff.core.transcript import Block, Notice, UserMessage
 from signoff.core.value import Value
 
 _SUBJECT = 72
+_APPLIED = re.compile(r"Applied \d")
 
 
 class Publishing(StrEnum):
@@ -53,6 +56,17 @@ class BranchRequest(Value):
     name: str
     message: str
     publishing: Publishing = Publishing.KEEP
+
+
+def present_task(blocks: Iterable[Block]) -> str:
+    """The first prompt since the last apply that a prompt followed, or else the session's first."""
+    task, is_done = "", True
+    for block in blocks:
+        if isinstance(block, UserMessage) and is_done:
+            task, is_done = block.text, False
+        elif isinstance(block, Notice) and _APPLIED.match(block.text):
+            is_done = True
+    return task
 
 
 def suggested_message(task: str) -> str:

@@ -10,10 +10,9 @@ from signoff.core.applying import Merged
 from signoff.core.checks import CheckResult, CheckState, CommandRun
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.history import BranchRequest, suggested_message
+from signoff.core.history import BranchRequest, Publishing, present_task, suggested_message
 from signoff.core.requests import is_network
 from signoff.core.text import count, one_line, reveal
-from signoff.core.transcript import UserMessage
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.services import Services
@@ -68,8 +67,7 @@ class ApplyFlow:
         if not choices.rows:
             self._flash("There is nothing to apply: the copy has no changes that you lack")
             return
-        prompts = (block.text for block in self._session.transcript.blocks if isinstance(block, UserMessage))
-        self._message = suggested_message(next(prompts, ""))
+        self._message = suggested_message(present_task(self._session.transcript.blocks))
         try:
             await self._until_done(choices)
         finally:
@@ -163,7 +161,16 @@ class ApplyFlow:
                 complaint = one_line(error.failure.what)
         await self._check(merged, "Go on")
         line = await self._wait("Preparing the commit…", session.prepare_branch(merged, preview, request))
-        await self._run_in_shell(line, f"branch {request.name}")
+        steps = {
+            Publishing.KEEP: "make it",
+            Publishing.PUSH: f"make it and push it to {preview.remote}",
+            Publishing.PULL_REQUEST: f"make it, push it to {preview.remote} and open a pull request",
+        }
+        if await self._run_in_shell(line, f"branch {request.name}"):
+            prepared = f"Prepared the branch {request.name}, with {count(preview.commit.files, 'file')}"
+            session.notify(
+                Level.INFO, prepared, f"The shell was asked to {steps[request.publishing]}, and shows how that went."
+            )
 
     async def _check(self, merged: Merged, verb: str) -> bool:
         """Returns once the user may go on. True if that rests on a check that passed."""
@@ -213,7 +220,8 @@ class ApplyFlow:
     def _asks_about_a_host(self) -> bool:
         return any(is_network(shown.card.request) for shown in self._session.view.cards.values())
 
-    async def _run_in_shell(self, line: str, what: str) -> None:
+    async def _run_in_shell(self, line: str, what: str) -> bool:
+        """False if the shell did not take the line."""
         self._unused_message = ""
         try:
             pane = await self._flows.idle_while(self._shell.open(outside=True))
@@ -221,8 +229,9 @@ class ApplyFlow:
         except SignoffError as error:
             remedy = f"Run this in a shell of your own: {line}"
             self._session.notify(Level.WARNING, f"The {what} is prepared, but not made", error.failure.why, remedy)
-        else:
-            self._focus.move(Focus.SHELL)
+            return False
+        self._focus.move(Focus.SHELL)
+        return True
 
     def _keep(self, message: str) -> None:
         if message != self._message:

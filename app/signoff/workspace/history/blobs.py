@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from signoff.core.failure import SignoffError
 from signoff.core.value import Value
@@ -13,6 +14,17 @@ from signoff.workspace.git import Git, nul_joined, nul_split
 LINK = "120000"
 _REWRITING = ("filter", "ident", "working-tree-encoding")
 _CHUNK = 1 << 20
+
+
+class Entry(NamedTuple):
+    """A file as git stores it."""
+
+    mode: str
+    blob: str
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
 
 
 class Version(Value):

@@ -9,15 +9,19 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from signoff.core.applying import Merged
 from signoff.core.failure import SignoffError
-from signoff.core.history import BranchPreview, BranchRequest, CommitPreview, Publishing
+from signoff.core.history import BranchPreview, BranchRequest, CommitPreview, LeftOut, Publishing
+from signoff.core.value import replace
+from signoff.workspace.applying.history import Event, History, Kind
 from signoff.workspace.git import Git, nul_joined, nul_split
+from signoff.workspace.git_trees import Trees
 from signoff.workspace.history import scripts
-from signoff.workspace.history.staging import Stager, Staging, changes_between, index_lines
+from signoff.workspace.history.staging import Stager, Staging, changes_between, files_of, index_lines
+from signoff.workspace.history.uncommitted import Uncommitted
 from signoff.workspace.repository import git_folder, small_text
 
 _UNFINISHED = {
@@ -28,6 +32,7 @@ _UNFINISHED = {
     "rebase-apply": "rebase",
 }
 _BRANCHES = "refs/heads/"
+_EDITED_SINCE = "you have edited what an earlier apply wrote there"
 
 
 class HistoryRecorder:
@@ -51,14 +56,14 @@ class HistoryRecorder:
         self._require_as_shown(staging, shown)
         with self._job(message) as job:
             self._write_index(job, staging)
+            removed = self._note_files(job, staging)
             (job / scripts.PATHS).write_bytes(nul_joined(staging.committed))
             (job / scripts.STAGED).write_bytes(index_lines(staging.staged, self._empty_tree()))
-            return self._finish(job, scripts.committing(job, self._head, has_staged=bool(staging.staged)))
+            return self._finish(job, scripts.committing(job, self._head, removed, has_staged=bool(staging.staged)))
 
     def preview_branch(self, subject: str, search_path: str | None) -> BranchPreview:
         """`search_path` is the PATH of the user's shell."""
-        changed = self._store.run("diff-tree", "-r", "-z", "--name-only", self._merged.project, self._merged.tree)
-        if rules := [path for path in nul_split(changed) if PurePosixPath(path).name == ".gitattributes"]:
+        if rules := [path for path in self._changed() if PurePosixPath(path).name == ".gitattributes"]:
             why = f"The result changes {rules[0]}, which says how git stores files, and which is not yours yet."
             raise SignoffError("No branch was made", why, "Untick that file, or apply and commit.")
         commit = self._preview(self._stage(with_index=False, write=False))
@@ -97,16 +102,34 @@ class HistoryRecorder:
             return self._finish(job, lines + scripts.publishing(job, request, shown.remote, base))
 
     def _stage(self, *, with_index: bool, write: bool) -> Staging:
-        with _disk_errors(), tempfile.TemporaryDirectory(prefix="staging-", dir=self._home) as scratch:
-            changes = changes_between(self._store, self._merged.project, self._merged.tree, Path(scratch))
-            staging = Stager(self._git, self._head, changes, with_index=with_index).stage(write=write)
+        git, store, project = self._git, self._store, self._merged.project
+        with _disk_errors(), ExitStack() as cleanup:
+            scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="staging-", dir=self._home)))
+            head = files_of(git, self._head)
+            uncommitted = Uncommitted(git, store, Trees(store, cleanup), head, project, self._changed())
+            start, stuck = uncommitted.take_out_applies(self._earlier_events())
+            changes, applied = (changes_between(store, start, end, scratch) for end in (self._merged.tree, project))
+            staging = Stager(git, head, changes, applied, with_index=with_index).stage(uncommitted, write=write)
+        lacking = (LeftOut(path, _EDITED_SINCE) for path in stuck if path not in staging.shared)
+        staging = replace(staging, left_out=(*staging.left_out, *lacking))
         if not staging.committed:
             why = "".join(f"{each.path} is left out: {each.why}." for each in staging.left_out[:1])
             raise SignoffError("There is nothing to commit", why or "Your files or your last commit already hold this.")
         return staging
 
+    def _changed(self) -> list[str]:
+        return nul_split(
+            self._store.run("diff-tree", "-r", "-z", "--name-only", self._merged.project, self._merged.tree)
+        )
+
+    def _earlier_events(self) -> Sequence[Event]:
+        """A commit is prepared after its own apply, which the snapshot of the user's files does not hold."""
+        events, own = History.read(self._home).events, (Kind.APPLY, self._merged.base, self._merged.taken)
+        is_applied = events and (events[-1].kind, events[-1].base_before, events[-1].base_after) == own
+        return events[:-1] if is_applied else events
+
     def _preview(self, staging: Staging) -> CommitPreview:
-        return CommitPreview(self._onto, len(staging.committed), staging.shared, staging.left_out)
+        return CommitPreview(self._onto, staging.files, staging.shared, staging.left_out)
 
     def _require_as_shown(self, staging: Staging, shown: CommitPreview) -> None:
         if self._onto != shown.onto:
@@ -143,6 +166,19 @@ class HistoryRecorder:
         git.run("read-tree", "--reset", "--no-recurse-submodules", self._head or self._empty_tree())
         git.run("update-index", "-z", "--index-info", feed=index_lines(staging.committed, self._empty_tree()))
         return git
+
+    def _note_files(self, job: Path, staging: Staging) -> list[str]:
+        """Lets the script tell what the user changes from now on. Returns the files that are removed."""
+        git = self._git.setting({"core.splitIndex": "false", "core.ignoreStat": "false", "core.quotePath": "true"})
+        plain = {path: entry for path, entry in staging.committed.items() if entry and path not in staging.mixed}
+        for name, entries in ((scripts.PLAIN, plain), (scripts.MIXED, staging.mixed)):
+            lines = index_lines(entries, self._empty_tree())
+            git.having(GIT_INDEX_FILE=job / name).run("update-index", "-z", "--index-info", feed=lines)
+        (job / scripts.USERS_INDEX).write_bytes(git.run("ls-files", "--stage"))
+        query = ("diff-index", "--cached", "--name-only", self._head or self._empty_tree(), "--")
+        (job / scripts.NAMES).write_bytes(git.having(GIT_INDEX_FILE=job / scripts.INDEX).run(*query))
+        removed = (path for path, entry in {**staging.staged, **staging.committed}.items() if not entry)
+        return [path for path in removed if not os.path.isfile(git.directory / path)]
 
     def _finish(self, job: Path, lines: Sequence[str]) -> str:
         (job / "run").write_bytes(os.fsencode(scripts.script(self._git.directory, job, lines)))

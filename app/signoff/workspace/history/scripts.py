@@ -9,24 +9,76 @@ from pathlib import Path
 from shlex import join, quote
 
 from signoff.core.history import BranchRequest, Publishing
-from signoff.core.text import one_line
+from signoff.core.text import one_line, reveal
 
 MESSAGE, BODY, INDEX, PATHS, STAGED = "message", "body", "index", "paths", "staged"
+PLAIN, MIXED = "plain", "mixed"
+"""Indexes of the commit's files as they lay on disk: those that held none of the user's work, and the others."""
+USERS_INDEX, NAMES = "users-index", "names"
+"""What the user's index held, and the commit's paths. git has quoted these, so that each is one line."""
+
+_FUNCTIONS = r"""own() { git -c core.quotePath=true -c core.splitIndex=false -c core.ignoreStat=false "$@"; }
+within() ( GIT_INDEX_FILE="$job/$1"; export GIT_INDEX_FILE; shift; own "$@" )
+differing() ( export LC_ALL=C; sort "$job/$1" "$job/$2" | uniq -u | cut -f 2 | sort -u )
+among() { LC_ALL=C grep -Fx -f "$job/$1"; }
+tell() { [ -s "$job/$1" ] && printf 'signoff: %s\n' "$2" >&2 && sed 's/^/  /' "$job/$1" >&2; }"""
+_COMPARING = (
+    f'cp -p "$job/{INDEX}" "$job/attempt"',
+    f"within {PLAIN} update-index -q --refresh",
+    f'within {PLAIN} diff-files --name-only -z > "$job/edited"',
+    'within attempt update-index --add --remove -z --stdin < "$job/edited"',
+    f"within {MIXED} update-index -q --refresh",
+    f'within {MIXED} diff-files --name-only > "$job/changed"',
+    f'within {MIXED} ls-files > "$job/mixed-names"',
+    f'within {INDEX} ls-files --stage > "$job/prepared"',
+    'within attempt ls-files --stage > "$job/taken"',
+    'own ls-files --stage > "$job/now"',
+)
 
 
 def command_line(script: Path) -> str:
+    return f"sh {_word(script)}"
+
+
+def _word(path: Path) -> str:
     """Means the same to bash, zsh and fish, of which the last reads a backslash even between single quotes."""
-    return "sh " + "".join('"\\\\"' if part == "\\" else quote(part) for part in re.split(r"(\\)", str(script)) if part)
+    return "".join('"\\\\"' if part == "\\" else quote(part) for part in re.split(r"(\\)", str(path)) if part)
 
 
-def committing(job: Path, head: str | None, *, has_staged: bool) -> list[str]:
-    """It commits from an index of its own, as `git commit --only` does, and then brings the user's up to date."""
+def committing(job: Path, head: str | None, removed: Sequence[str], *, has_staged: bool) -> list[str]:
+    """It commits from an index of its own, as `git commit --only` does, and then brings the user's up to date.
+
+    Each run starts from a fresh copy of that index, since a hook that fails may have staged something in it.
+    """
     kept = f"Nothing was committed. The changes are in your files, and the message is in {job / MESSAGE}"
+    by_hand = (
+        f"Nothing was committed. Stage what you want with git add -p, then run: git commit -F {_word(job / MESSAGE)}"
+    )
     lines = [
+        _FUNCTIONS,
         f'[ "$(git rev-parse --quiet --verify HEAD)" = {quote(head or "")} ] || {_stop("HEAD has moved. " + kept)}',
-        f'GIT_INDEX_FILE="$job/{INDEX}" git commit --file="$job/{MESSAGE}" || {_stop(kept)}',
+        f"{{ {' && '.join(_COMPARING)}; }} || {_stop(kept)}",
+        *(
+            f'[ ! -f {quote(path)} ] || printf "%s\\n" {quote(one_line(reveal(path)))} >> "$job/changed"'
+            for path in removed
+        ),
+        # The user's index is about to be reset for the commit's paths, which must lose nothing that was staged since.
+        f'differing {USERS_INDEX} now > "$job/restaged"',
+        'differing now prepared > "$job/unprepared"; differing now taken > "$job/untaken"',
+        f'{{ among {NAMES} < "$job/restaged" | among unprepared | among untaken; among mixed-names < "$job/restaged"',
+        '  cat "$job/changed"; } | LC_ALL=C sort -u > "$job/refused"',
+        f"tell refused 'You have changed or staged these since, and it is unclear what to commit:' && {_stop(by_hand)}",
+        'differing prepared taken > "$job/fixed"',
+        "tell fixed 'These have changed, and are taken as they are now:'",
+        f'LC_ALL=C sort -u "$job/{NAMES}" | LC_ALL=C comm -13 - "$job/restaged" > "$job/others"',
+        "tell others 'What you have staged in these stays staged, and is not in this commit:'",
+        f'tree=$(within attempt write-tree) && GIT_INDEX_FILE="$job/attempt" git commit --file="$job/{MESSAGE}" ||',
+        "  " + _stop(f"{kept}. Run the same line to try again."),
         f'git --literal-pathspecs reset --quiet --pathspec-from-file="$job/{PATHS}" --pathspec-file-nul ||',
         "  " + _stop("It is committed, but your index could not be updated. git reset does that, and unstages all."),
+        'own diff-tree -r --name-only "$tree" HEAD -- > "$job/hooked"',
+        # Otherwise the user's index would hold the reverse of what a hook added. It overwrites nothing staged.
+        """tell hooked 'A hook changed what the commit holds of these:' && git read-tree -i -m "$tree" HEAD""",
     ]
     if has_staged:
         lost = "It is committed, but what you had staged in the same files is now unstaged."

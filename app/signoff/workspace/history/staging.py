@@ -7,22 +7,16 @@ is made again on their last commit, and on what they have staged.
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from signoff.core.history import LeftOut
 from signoff.core.value import Value, replace
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.merging import Conflict, merge_bytes
 from signoff.workspace.git import Git, nul_joined, nul_split
-from signoff.workspace.history.blobs import LINK, Conversions, Version, export
+from signoff.workspace.history.blobs import LINK, Conversions, Entry, Version, export
+from signoff.workspace.history.uncommitted import Uncommitted
 
-_SUBMODULE = "160000"
 _ABSENT = "000000"
-
-
-class Entry(NamedTuple):
-    mode: str
-    blob: str
 
 
 class Change(Value):
@@ -48,6 +42,10 @@ class Staging(Value):
     """What the user's index must hold afterwards, so that what they had staged stays staged."""
     shared: tuple[str, ...]
     left_out: tuple[LeftOut, ...]
+    files: int
+    """As git counts them: a rename is one."""
+    mixed: Mapping[str, Entry]
+    """The files of the commit that also hold work of the user's, as they lie on disk after the apply."""
 
 
 def changes_between(store: Git, before: str, after: str, scratch: Path) -> list[Change]:
@@ -66,11 +64,17 @@ def changes_between(store: Git, before: str, after: str, scratch: Path) -> list[
 
 
 class Stager:
-    def __init__(self, git: Git, head: str | None, changes: list[Change], *, with_index: bool) -> None:
-        """Without `with_index`, the commit is for another branch, to which the user's index means nothing."""
+    def __init__(
+        self, git: Git, head: Mapping[str, Entry], changes: list[Change], applied: list[Change], *, with_index: bool
+    ) -> None:
+        """`applied` is the part of `changes` that earlier applies wrote.
+
+        Without `with_index`, the commit is for another branch, to which the user's index means nothing.
+        """
         self._git = git
         self._changes = changes
-        self._head = dict(_listed(git.run("ls-tree", "-r", "-z", head), blob_at=2)) if head else {}
+        self._head = head
+        self._applied = {change.after.path: change.after for change in applied if change.after}
         self._index = dict(_listed(git.run("ls-files", "--stage", "-z"), blob_at=1))
         self._with_index = with_index
         paths = [path for change in changes for path in change.paths]
@@ -78,7 +82,7 @@ class Stager:
         self._known = {path: self._head[path].blob for path in paths if path in self._head}
         self._nested = self._nested_repositories(paths)
 
-    def stage(self, *, write: bool) -> Staging:
+    def stage(self, uncommitted: Uncommitted, *, write: bool) -> Staging:
         """Unless `write` is set, the user's repository gets no object."""
         obstacles = self._obstacles()
         left_out = [LeftOut(change.paths[-1], why) for change, why in obstacles.items()]
@@ -93,8 +97,10 @@ class Stager:
             try:
                 staged |= self._made_on(self._index, change, blob) if is_staged else {}
             except Conflict:
-                left_out.append(LeftOut(change.paths[-1], "you have staged another version of it"))
-                continue
+                if not self._is_staged_as_applied(change):
+                    left_out.append(LeftOut(change.paths[-1], "you have staged another version of it"))
+                    continue
+                staged |= _whole(change, change.after)
             try:
                 committed |= self._made_on(self._head, change, blob)
             except Conflict:
@@ -102,14 +108,38 @@ class Stager:
                 shared.append(change.paths[-1])
         displaced = self._displaced(committed)
         committed |= dict.fromkeys(displaced)
-        versions = {each for each in (*committed.values(), *staged.values()) if each}
+        origins = {change.paths[-1]: change.paths[0] for change in changes}
+        shared += uncommitted.carried_into(
+            {path: (each.file, origins[path]) for path, each in committed.items() if each}
+        )
+        shared = list(dict.fromkeys(shared))
+        on_disk = {change.after.path: change.after for change in changes if change.after and self._with_index}
+        named = set(shared)
+        mixed = {
+            path: each
+            for path, each in on_disk.items()
+            if path in committed and (path in named or committed[path] != each or staged.get(path, each) != each)
+        }
+        versions = {each for each in (*committed.values(), *staged.values(), *mixed.values()) if each}
         blobs = self._conversions.stored(versions, self._known, write=write)
 
         def entries(files: Mapping[str, Version | None]) -> dict[str, Entry | None]:
             return {path: Entry(each.mode, blobs[each]) if each else None for path, each in files.items()}
 
         changed = {path: entry for path, entry in entries(committed).items() if entry != self._head.get(path)}
-        return Staging(changed, entries(staged), (*shared, *displaced), tuple(left_out))
+        staged = {path: each for path, each in staged.items() if path not in changed or each != committed[path]}
+        renames = sum(old != new and old in changed and new in changed for new, old in origins.items())
+        held = {path: Entry(each.mode, blobs[each]) for path, each in mixed.items()}
+        return Staging(changed, entries(staged), (*shared, *displaced), tuple(left_out), len(changed) - renames, held)
+
+    def _is_staged_as_applied(self, change: Change) -> bool:
+        """The user has staged the whole file since an earlier apply, so the index can take the result whole."""
+        path = next((path for path in change.paths if path in self._applied and path in self._index), None)
+        if path is None:
+            return False
+        return (
+            self._index[path].blob in self._conversions.stored([self._applied[path]], self._known, write=False).values()
+        )
 
     def _obstacles(self) -> dict[Change, str]:
         obstacles = {}
@@ -127,7 +157,7 @@ class Stager:
 
     def _nested_repositories(self, paths: list[str]) -> set[str]:
         folders = {folder for path in paths for folder in _folders(path)}
-        linked = {path for listing in (self._head, self._index) for path in listing if listing[path].mode == _SUBMODULE}
+        linked = {path for listing in (self._head, self._index) for path in listing if listing[path].is_submodule}
         return linked | {folder for folder in folders if os.path.lexists(self._git.directory / folder / ".git")}
 
     def _made_on(self, listing: Mapping[str, Entry], change: Change, blob: str | None) -> dict[str, Version | None]:
@@ -168,6 +198,10 @@ class Stager:
         folders = {folder for path in files for folder in _folders(path)}
         prefixes = tuple(f"{path}/" for path in files if path not in self._head)
         return [path for path in self._head if (path in folders or path.startswith(prefixes)) and path not in committed]
+
+
+def files_of(git: Git, commit: str | None) -> dict[str, Entry]:
+    return dict(_listed(git.run("ls-tree", "-r", "-z", commit), blob_at=2)) if commit else {}
 
 
 def index_lines(entries: Mapping[str, Entry | None], any_id: str) -> bytes:
