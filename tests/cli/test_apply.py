@@ -1,11 +1,13 @@
 """`signoff apply`, as a script sees it."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.cli.test_run import documented_fields
 from tests.e2e.user import json_lines
 from tests.fakes.fake_acp_agent import script
-from tests.workspace.project import commit_all, numbered, put
+from tests.workspace.project import commit_all, git, numbered, put
 
 
 @pytest.fixture
@@ -30,6 +32,32 @@ def test_it_applies_onto_uncommitted_work_and_names_what_it_leaves_out(user, ses
     assert (again["status"], again["exit_code"], again["written"]) == ("nothing to apply", 0, [])
     assert set(again) == documented_fields("signoff apply")
     assert [(each["action"], each["subject"]) for each in user.json_of("log")][-1] == ("apply", "a.txt")
+
+
+def copy_of(user):
+    [folder] = {
+        line[9:] for line in git(user.project, "worktree", "list", "--porcelain").split("\n") if "/worktrees/" in line
+    }
+    return Path(folder)
+
+
+def test_each_file_has_its_letter_and_a_rename_is_one_line(user, session_id):
+    copy = copy_of(user)
+    put(copy, {"two\nlines": "new\n"})
+    assert user.run("apply", session_id).stdout.splitlines()[1:] == ["  M a.txt", "  A two\\nlines"]
+    (copy / "a.txt").rename(copy / "b.txt")
+    (copy / "two\nlines").unlink()
+    assert user.run("apply", session_id).stdout.splitlines()[1:] == ["  R a.txt → b.txt", "  D two\\nlines"]
+    (copy / "b.txt").rename(copy / "c.txt")
+    [done] = user.json_of("apply", session_id)
+    assert done["changes"] == [{"kind": "R", "path": "c.txt", "from": "b.txt"}]
+    assert (done["written"], done["check"]) == (["b.txt", "c.txt"], None)
+
+
+def test_a_copy_that_was_deleted_by_hand_is_said_to_be_missing_once(user, session_id):
+    git(user.project, "worktree", "remove", "--force", str(copy_of(user)))
+    assert "folder was missing" in user.run("apply", session_id).stderr
+    assert "folder was missing" not in user.run("apply", session_id).stderr
 
 
 def test_a_conflict_writes_nothing(user, session_id):

@@ -117,8 +117,9 @@ async def test_an_apply_gives_what_git_merge_gives_or_writes_nothing(bench, tmp_
     expected = by_git(tmp_path / "oracle", base, before, files_of(work.copy))
     if not (offered := await work.flags()):
         return
-    assert not any(offered.values())
-    merged = await work.merge()
+    # The user's first change is uncommitted, so the agent's may remove it, and others may need that file's place.
+    assert all("commit" in flag or "needs the place" in flag for flag in offered.values() if flag)
+    merged = await work.merge({file.path: file.all_hunks for file in (await work.session.plan_apply()).files})
     assert bool(merged.conflicts) == (expected is None)
     if merged.conflicts:
         with pytest.raises(SignoffError, match="Nothing was applied"):

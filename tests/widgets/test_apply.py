@@ -44,7 +44,7 @@ async def test_flagged_files_are_unticked_and_say_why_and_what_was_skipped_is_li
         review(app, choices)
         screen = " ".join((await app.look()).split())
     for part in (
-        "Apply to ~/shop +6 −6 2 of 3 files ticked · 1 flagged · 1 skipped ✓ Check passed",
+        "Apply to ~/shop +4 −4 2 of 3 files ticked · 1 flagged · 1 skipped ✓ Check passed",
         "[x] M cart.py",
         "[ ] M .envrc a protected path",
         "! lib/.git/config in a git folder",
@@ -69,6 +69,16 @@ async def test_hunks_and_files_are_ticked_and_a_flagged_file_only_ever_by_itself
         app.send("ctrl+y")
         await app.look()
         assert (len(choices.ticks), app.results) == (3, [Destination.FILES])
+
+
+async def test_counts_follow_the_ticks_and_a_rename_shows_its_old_name():
+    renamed = ApplyFile(FileDiff("sub/t.txt", ChangeKind.RENAME), renamed_from="s.txt")
+    async with stage() as app:
+        review(app, choices_of(edited("cart.py"), renamed))
+        app.send("n", "h")
+        screen = " ".join((await app.look()).split())
+        for part in ("~/shop +1 −1", "[~] M cart.py +1 −1", "R sub/t.txt from s.txt"):
+            assert part in screen
 
 
 async def test_keys_work_while_a_long_diff_is_being_measured(monkeypatch):

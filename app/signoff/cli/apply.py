@@ -12,9 +12,10 @@ from signoff.cli.output import complain, say, say_json
 from signoff.core.applying import Applied, ApplyPlan, Merged
 from signoff.core.checks import CheckResult
 from signoff.core.events import Level
-from signoff.core.text import count, one_line, without_sequences
+from signoff.core.text import count, file_name, one_line, without_sequences
 from signoff.core.transcript import Notice
 from signoff.core.value import Value
+from signoff.session.copies import missing_copy
 from signoff.session.opening import SessionOptions
 from signoff.session.services import Services
 from signoff.session.session import Session
@@ -39,6 +40,8 @@ class _Outcome(Value):
 async def main(options: Namespace) -> int:
     services = Services.load(os.environ)
     async with open_sessions(services) as sessions:
+        if missing := missing_copy(services, await services.store.find(options.id)):
+            complain(f"{missing.what}\n{missing.why}")
         session = await sessions.resume(options.id, SessionOptions(Path(os.sep)))
         seen = len(session.transcript.blocks)
         try:
@@ -77,15 +80,15 @@ def _report(session_id: str, outcome: _Outcome, *, has_shown_output: bool) -> No
         if check and check.command:
             say(f"The check passed: {one_line(check.command)}")
         say(f"{outcome.applied.summary}.")
-        for path in outcome.applied.paths:
-            say(f"  {one_line(path)}")
+        for change in outcome.applied.changes:
+            say(f"  {change.letter} {file_name(change.name)}")
     elif check:
         ending = check.state.value if check.exit_code is None else f"ended with status {check.exit_code}"
         output = "" if has_shown_output else without_sequences(check.output).rstrip()
         lines = (f"Nothing was applied: {one_line(check.command)} {ending}", output)
         complain("\n".join((*filter(None, lines), "To apply anyway, add --no-check.")))
     elif outcome.merged:
-        conflicts = [f"  {one_line(conflict.path)}: {conflict.why}" for conflict in outcome.merged.conflicts]
+        conflicts = [f"  {file_name(conflict.path)}: {conflict.why}" for conflict in outcome.merged.conflicts]
         remedy = f"To hand this to the agent: signoff --resume {session_id}, then /apply."
         complain("\n".join((f"Nothing was applied: {count(len(conflicts), 'conflict')}", *conflicts, remedy)))
     else:
@@ -93,18 +96,21 @@ def _report(session_id: str, outcome: _Outcome, *, has_shown_output: bool) -> No
 
 
 def _not_applied(outcome: _Outcome) -> Iterator[str]:
-    yield from (f"Left out {one_line(path)}: {one_line(why)}" for path, why in outcome.left_out.items())
-    yield from (f"Skipped {one_line(each.path)}: {each.why}" for each in outcome.plan.skipped)
+    yield from (f"Left out {file_name(path)}: {file_name(why)}" for path, why in outcome.left_out.items())
+    yield from (f"Skipped {file_name(each.path)}: {each.why}" for each in outcome.plan.skipped)
 
 
 def _as_json(session_id: str, outcome: _Outcome) -> dict[str, object]:
-    check, conflicts = outcome.check, outcome.merged.conflicts if outcome.merged else ()
+    check = outcome.check if outcome.check and outcome.check.command else None
+    conflicts = outcome.merged.conflicts if outcome.merged else ()
+    changes = outcome.applied.changes if outcome.applied else ()
     return {
         "session": session_id,
         "status": outcome.status,
         "exit_code": outcome.exit_code,
         "root": outcome.plan.root,
         "written": outcome.applied.paths if outcome.applied else (),
+        "changes": [{"kind": each.letter, "path": each.path, "from": each.renamed_from or None} for each in changes],
         "conflicts": [{"path": each.path, "why": each.why} for each in conflicts],
         "left_out": [{"path": path, "why": why} for path, why in outcome.left_out.items()],
         "skipped": [{"path": each.path, "why": each.why} for each in outcome.plan.skipped],

@@ -81,9 +81,22 @@ class Merged(Value):
     """How many of them stay unapplied, whole or in part."""
 
 
+class AppliedChange(Value):
+    letter: str
+    """As git has them: A, M, D or R."""
+    path: str
+    renamed_from: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.renamed_from} → {self.path}" if self.renamed_from else self.path
+
+
 class Applied(Value):
     summary: str
     paths: tuple[str, ...] = ()
     """Each file that was written or removed. A rename gives both of its names."""
     left: int = 0
     """As in `Merged`."""
+    changes: tuple[AppliedChange, ...] = ()
+    """What became of the user's files. A rename is one change."""

@@ -61,6 +61,11 @@ def reveal(text: str) -> str:
     return _UNUSUAL.sub(lambda match: escape(match[0]) if is_hidden(match[0]) else match[0], text)
 
 
+def file_name(path: str) -> str:
+    """On one line, and never like the name of another file."""
+    return reveal(path).replace("\n", "\\n").replace("\t", "\\t")
+
+
 def head_and_tail(text: str, limit: int) -> str:
     """At most `limit` characters of `text`, with a line that counts what was left out between them."""
     if len(text) <= limit:
@@ -85,7 +90,7 @@ def count(number: int, noun: str) -> str:
 def listed(names: Sequence[str], most: int) -> str:
     """File names on one line: "a, b and 12 more"."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(one_line, names[:most])) + more
+    return ", ".join(map(file_name, names[:most])) + more
 
 
 def duration(seconds: float) -> str:

@@ -13,7 +13,7 @@ from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.session.services import Services
 from signoff.store.records import SessionRecord
 from signoff.workspace.copies.making import Made, Wanted, make_copy
-from signoff.workspace.copies.record import record_of
+from signoff.workspace.copies.record import has_vanished, record_of
 from signoff.workspace.copies.restoring import restore
 from signoff.workspace.copies.store import CopyStore
 
@@ -71,7 +71,8 @@ async def make_again(services: Services, record: SessionRecord, on_progress: Pro
     def work(store: CopyStore) -> list[Notice]:
         if not store.is_removed:
             return []
-        lacks = restore(store, settings)
+        missing = missing_copy(services, record)
+        lacks = [*filter(None, [missing]), *restore(store, settings)]
         detail = "It has the work that was not applied." if store.record.has_unapplied else ""
         return [
             Notice(Level.INFO, "The private copy was made again, as it was last seen", detail),
@@ -82,6 +83,14 @@ async def make_again(services: Services, record: SessionRecord, on_progress: Pro
         return await with_store(services, record, work)
     except SignoffError as error:
         return [Notice(Level.ERROR, "The private copy could not be made again", str(error))]
+
+
+def missing_copy(services: Services, record: SessionRecord) -> Failure | None:
+    """Ask before the session is resumed, which makes the copy again."""
+    if not has_vanished(services.data, Path(record.directory)):
+        return None
+    why = f"{record.directory} was deleted outside signoff. Any change since signoff last read it is lost."
+    return Failure("The private copy's folder was missing", why)
 
 
 def _warning(lack: Failure) -> Notice:

@@ -1,10 +1,13 @@
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from signoff.core.failure import SignoffError
+from signoff.workspace.copies import removing
 from signoff.workspace.copies.own_git import history_mounts
+from signoff.workspace.copies.restoring import restore
 from tests.workspace.copies.copying import changes, files_in, files_of, left_out
 from tests.workspace.project import commit_all, everything, git, plant_traps, put
 
@@ -252,4 +255,24 @@ def test_ignored_files_come_by_name_and_never_go_back(repository, copier, is_san
     assert [lack.what for lack in copier.made.lacks] == ["Nothing was copied for “gone.txt”"]
     put(store.copy_root, {".gitignore": "", ".env.test": "changed", "build/new": ""})
     git(store.copy_root, "add", "-A")
-    assert (changes(store), left_out(store)) == ({".gitignore": "M"}, {})
+    assert changes(store) == {".gitignore": "M"}
+    assert {path: why.split(",")[0] for path, why in left_out(store).items()} == {
+        ".env.test": "changed",
+        "build/new": "new",
+    }
+
+
+def test_a_brought_file_is_named_only_while_it_differs_from_how_it_came(repository, copier, is_sandbox):
+    put(repository, {".env.test": "T", ".env": "E", "build/a": "a", "build/b": "b"})
+    store = copier.make(repository, is_sandbox, copy=(".env*", "build"), copy_folder=repository)
+    put(repository, {".env": "the user's later edit"})
+    put(store.copy_root, {".env.test": "T", "build/a": "A", "build/__pycache__/a.pyc": ""})
+    (store.copy_root / "build/b").unlink()
+    assert {path: why.split(",")[0] for path, why in left_out(store).items()} == {
+        "build/a": "changed",
+        "build/b": "deleted",
+    }
+    removing.remove(store)
+    assert left_out(store).keys() == {"build/a"}
+    restore(store, SimpleNamespace(copy=(".env*", "build"), copy_folder=repository))
+    assert left_out(store).keys() == {"build/a"}

@@ -3,7 +3,9 @@
 from signoff.core.applying import ApplyFile, ApplyPlan
 from signoff.core.diffs import FileDiff
 from signoff.core.review import ChangedFile, Group
+from signoff.core.text import file_name
 from signoff.core.tools import ChangeKind
+from signoff.core.value import replace
 
 FLAGGED, SKIPPED = Group.HELD, Group.OTHER
 
@@ -15,9 +17,7 @@ class Choices:
         self.files = {file.path: file for file in plan.files}
         self._unflagged = plan.ticked
         self.ticks = dict(self._unflagged)
-        self.counts = {file.path: (file.diff.added, file.diff.removed) for file in plan.files}
-        self.added = sum(added for added, _ in self.counts.values())
-        self.removed = sum(removed for _, removed in self.counts.values())
+        self._whole = {file.path: (file.diff.added, file.diff.removed) for file in plan.files}
         rows = [_row(file) for file in plan.files]
         # No path holds a NUL, so these keys are no file's.
         rows += [
@@ -26,7 +26,18 @@ class Choices:
         ]
         self.rows = sorted(rows, key=lambda row: row.group)
         self.flagged = {file.path for file in plan.files if file.flag}
-        self._partly: set[str] = set()
+        self._partly: dict[str, tuple[int, int]] = {}
+        """With the lines that its ticked hunks add and remove."""
+
+    @property
+    def totals(self) -> tuple[int, int]:
+        """The lines that all that is ticked adds and removes."""
+        counts = [self.counts(path) for path in self.ticks]
+        return sum(added for added, _ in counts), sum(removed for _, removed in counts)
+
+    def counts(self, path: str) -> tuple[int, int]:
+        """Of the ticked hunks, or of the whole file if it has none."""
+        return self._partly.get(path, self._whole[path])
 
     def is_partly(self, path: str) -> bool:
         return path in self._partly
@@ -36,15 +47,16 @@ class Choices:
             del self.ticks[file.path]
         else:
             self.ticks[file.path] = file.all_hunks
-        self._partly.discard(file.path)
+        self._partly.pop(file.path, None)
 
     def toggle_hunk(self, file: ApplyFile, hunk: int) -> None:
         hunks = self.ticks.pop(file.path, frozenset()) ^ {hunk}
-        self._partly.discard(file.path)
+        self._partly.pop(file.path, None)
         if hunks:
             self.ticks[file.path] = hunks
         if 0 < len(hunks) < len(file.diff.hunks):
-            self._partly.add(file.path)
+            ticked = replace(file.diff, hunks=tuple(file.diff.hunks[index] for index in hunks))
+            self._partly[file.path] = ticked.added, ticked.removed
 
     def toggle_all(self) -> None:
         """A flagged file is only ever ticked by itself."""
@@ -53,4 +65,5 @@ class Choices:
 
 
 def _row(file: ApplyFile) -> ChangedFile:
-    return ChangedFile(file.path, file.diff, FLAGGED if file.flag else Group.EDIT, file.flag)
+    label = "; ".join(filter(None, (file.renamed_from and f"from {file_name(file.renamed_from)}", file.flag)))
+    return ChangedFile(file.path, file.diff, FLAGGED if file.flag else Group.EDIT, label)

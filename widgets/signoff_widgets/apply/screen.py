@@ -14,7 +14,7 @@ from textual.widget import Widget
 from signoff.core.applying import ApplyFile
 from signoff.core.checks import CheckResult, CheckState
 from signoff.core.review import ChangedFile, Group
-from signoff.core.text import count, one_line
+from signoff.core.text import count, file_name, one_line
 from signoff_widgets.apply.choices import FLAGGED, SKIPPED, Choices
 from signoff_widgets.dialogs.allowing import NARROWEST, WAY_BACK
 from signoff_widgets.diff.headings import signed_counts
@@ -55,7 +55,7 @@ class _Files(FileList):
         return span("[~] " if self._choices.is_partly(file.key) else "[x] ", styles.good + styles.bold)
 
     def counts(self, file: ChangedFile, styles: Styles) -> list[Segment]:
-        return signed_counts(*self._choices.counts[file.key], styles)
+        return signed_counts(*self._choices.counts(file.key), styles)
 
     def warns_of(self, file: ChangedFile) -> bool:
         return file.group is not Group.EDIT
@@ -146,7 +146,7 @@ class ApplyScreen(ChangesScreen[Destination]):
     def _preface(self, width: int, styles: Styles) -> list[Strip]:
         row, file = self.list.current, self._file
         if row and not file:
-            return prose(f"{one_line(row.diff.path)} is skipped: {row.problem}.", width, styles.warning)
+            return prose(f"{file_name(row.diff.path)} is skipped: {row.problem}.", width, styles.warning)
         return prose(f"Flagged: {file.flag}.", width, styles.warning + styles.bold) if file and file.flag else []
 
     def columns_for_list(self, width: int) -> int:
@@ -157,7 +157,7 @@ class ApplyScreen(ChangesScreen[Destination]):
 
     def heading(self) -> tuple[Strip, Strip]:
         styles, choices = self.theme_styles, self._choices
-        totals = Strip(signed_counts(choices.added, choices.removed, styles))
+        totals = Strip(signed_counts(*choices.totals, styles))
         title = [span("Apply", styles.strong), span(f"  to {one_line(self._project)}", styles.text), totals]
         corner = [span(f"{len(choices.ticks):,} of {count(len(choices.files), 'file')} ticked", styles.muted)]
         for number, word in ((len(choices.flagged), "flagged"), (len(choices.plan.skipped), "skipped")):

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from textual.strip import Strip
 
 from signoff.core.review import ChangedFile, Group
-from signoff.core.text import one_line, reveal
+from signoff.core.text import file_name, one_line
 from signoff.core.tools import ChangeKind
 from signoff_widgets.diff.headings import line_counts
 from signoff_widgets.drawing.strips import fit, span, spread
@@ -99,7 +99,7 @@ class FileList:
 
 def _ending_of(path: str, width: int) -> str:
     """A path is cut at its start: its name tells more than its folders."""
-    text = reveal(path).replace("\n", "\\n").replace("\t", "\\t")
+    text = file_name(path)
     if cell_len(text) <= width:
         return text
     text = text[-max(1, width) :]

@@ -86,7 +86,7 @@ class Applier:
         async def apply() -> Applied:
             moment = await self._moment()
             applied = await self._with_copy(lambda copy: merging.apply(copy, merged, moment, is_checked=is_checked))
-            names = listed(applied.paths, _NAMES_IN_NOTICE)
+            names = listed([change.name for change in applied.changes], _NAMES_IN_NOTICE)
             self._notices.notify(Level.INFO, f"{applied.summary}. /undo takes this back.", names)
             self._log.note_act("apply", "\n".join(applied.paths), Decision(Outcome.ALLOWED, USER))
             return applied

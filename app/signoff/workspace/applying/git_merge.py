@@ -7,6 +7,7 @@ from pathlib import Path
 
 from signoff.core.applying import Conflict
 from signoff.core.value import Value
+from signoff.workspace.applying.line_endings import with_users_endings
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.git import Git, nul_split
 from signoff.workspace.git_trees import Trees
@@ -37,6 +38,16 @@ class TreeMerge(Value):
 
 
 def merge_trees(trees: Trees, project_root: Path, base: str, copy: str, project: str, *, into_copy: bool) -> TreeMerge:
+    """Where git finds a conflict, it tries again with the user's line endings on all sides."""
+    result = _merge(trees, project_root, base, copy, project, into_copy=into_copy)
+    if result.unresolved:
+        alike = with_users_endings(trees, base, copy, project, set(result.unresolved))
+        if alike != (base, copy):
+            return _merge(trees, project_root, *alike, project, into_copy=into_copy)
+    return result
+
+
+def _merge(trees: Trees, project_root: Path, base: str, copy: str, project: str, *, into_copy: bool) -> TreeMerge:
     """git's merge is not quite symmetric, so the side that gets the result is its `HEAD`."""
     if project in (base, copy):
         return TreeMerge(copy)

@@ -1,6 +1,6 @@
 """Merges what is ticked onto the user's files in the store, and then writes that."""
 
-from signoff.core.applying import Applied, ApplyPlan, Merged, Ticks
+from signoff.core.applying import Applied, AppliedChange, ApplyPlan, Merged, Ticks
 from signoff.core.failure import SignoffError
 from signoff.core.review import Moment
 from signoff.core.text import count, listed
@@ -12,6 +12,7 @@ from signoff.workspace.applying.planning import blocked
 from signoff.workspace.applying.writes import folder_modes, obstacles, writes_for
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
+from signoff.workspace.git_diffs import Side
 from signoff.workspace.git_trees import version_on
 
 _NAMES_SHOWN = 5
@@ -52,11 +53,19 @@ def apply(copy: HeldCopy, merged: Merged, moment: Moment, *, is_checked: bool) -
         names = [new.path for _, new in since]
         why = f"Your files changed after they were merged: {listed(names, _NAMES_SHOWN)}."
         raise SignoffError("Nothing was applied", why, "Apply again.")
-    writes = writes_for(copy.root, copy.trees.changes(merged.project, merged.tree, finds_renames=True))
+    pairs = copy.trees.changes(merged.project, merged.tree, finds_renames=True)
+    writes = writes_for(copy.root, pairs)
     files = tuple(write.file for write in writes)
     paths = tuple(sorted(file.path for file in files))
     copy.write(Event(Kind.APPLY, merged.base, merged.taken, moment, files, folder_modes(copy.root, paths)), writes)
     summary = f"Applied {count(merged.files, 'file')}" + ("" if files else ", which the project already had")
     if merged.left:
         summary += f"; {count(merged.left, 'file')} with unapplied changes left in the copy"
-    return Applied(summary, paths, merged.left)
+    changes = sorted((_change(old, new) for old, new in pairs), key=lambda change: change.path)
+    return Applied(summary, paths, merged.left, tuple(changes))
+
+
+def _change(old: Side, new: Side) -> AppliedChange:
+    if old.path != new.path:
+        return AppliedChange("R", new.path, old.path)
+    return AppliedChange("M" if old.mode and new.mode else "A" if new.mode else "D", new.path)

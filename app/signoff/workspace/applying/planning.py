@@ -14,6 +14,7 @@ from signoff.workspace.applying import hunks, links
 from signoff.workspace.applying.git_merge import COPY_LABEL, PROJECT_LABEL
 from signoff.workspace.applying.git_names import GitNames
 from signoff.workspace.applying.held_copy import HeldCopy
+from signoff.workspace.applying.uncommitted import removed_work
 from signoff.workspace.checks.origins import origins
 from signoff.workspace.git_diffs import Pair, diffs_of
 from signoff.workspace.git_trees import Trees
@@ -40,6 +41,7 @@ def _plan(copy: HeldCopy, is_protected: Callable[[str], bool], project: Callable
     flags = {new.path: "a protected path" for old, new in pairs if is_protected(old.path) or is_protected(new.path)}
     flags = {
         **origins(copy.store, base, snapshot),
+        **dict(removed_work(copy, base, pairs)),
         **dict(_unresolved(copy, pairs)),
         **_escaping(copy, pairs, is_protected, project),
         **flags,

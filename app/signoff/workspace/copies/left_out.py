@@ -34,12 +34,12 @@ def ignored_work(root: Path, notes: Notes, brought: Collection[str]) -> Iterator
         path = pending.pop()
         if path in passed or is_cache(root, path):
             continue
-        children = _children(root, path)
-        if children is None:
+        inner = children(root, path)
+        if inner is None:
             yield path
         elif path in mixed:
-            pending += (f"{path}/{name}" for name in children if name != ".git")
-        elif children:
+            pending += (f"{path}/{name}" for name in inner if name != ".git")
+        elif inner:
             yield f"{path}/"
 
 
@@ -50,7 +50,7 @@ def is_cache(root: Path, path: str) -> bool:
     return any(os.path.lexists(f"{root}/{folder}/{mark}") for folder in folders for mark in _CACHE_MARKS)
 
 
-def _children(root: Path, path: str) -> list[str] | None:
+def children(root: Path, path: str) -> list[str] | None:
     """None if it is no folder that can be read, and none at all if it is gone."""
     try:
         with inside.opened_folder(root, path) as folder:

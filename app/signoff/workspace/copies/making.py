@@ -10,7 +10,7 @@ from signoff.core.text import count
 from signoff.core.value import Value, replace
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
-from signoff.workspace.copies import bringing, removing, worktree
+from signoff.workspace.copies import bringing, brought, removing, worktree
 from signoff.workspace.copies.early_checkout import early_checkout, put_right
 from signoff.workspace.copies.record import CopyRecord, new_root, write_record
 from signoff.workspace.copies.repositories import Repositories
@@ -53,7 +53,7 @@ def make_copy(
     root, subfolder = store.copy_root, project.relative_to(project_root)
     branch = worktree.free_branch(users, wanted.name) if users and not wanted.is_sandbox else ""
     record = CopyRecord("/".join(root.parts[-3:]), str(subfolder), wanted.is_sandbox, branch, commit)
-    record = replace(record, project_root=str(project_root))
+    record = replace(record, project_root=str(project_root), is_from_commit=bool(wanted.from_ref))
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with store.held():
@@ -85,8 +85,9 @@ def _fill(store: CopyStore, users: Git | None, wanted: Wanted, on_progress: Call
     if wanted.copy:
         on_progress("Copying the ignored files that the config names")
     names = bringing.matches(store.project_root, wanted.copy_folder, wanted.copy, lacks)
-    brought = tuple(bringing.bring(store.git.processes, store.project_root, root, names, lacks))
-    write_record(store.home, replace(record, base=base, latest=base, brought=brought))
+    copied = tuple(bringing.bring(store.git.processes, store.project_root, root, names, lacks))
+    brought.note(store.home, root, copied)
+    write_record(store.home, replace(record, base=base, latest=base, brought=copied))
     return lacks
 
 

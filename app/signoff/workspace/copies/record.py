@@ -56,6 +56,8 @@ class CopyRecord(Value):
     """The snapshot at the last removal, if that had unapplied work."""
     spared: tuple[str, ...] = ()
     """Files that could not be read then, and so were not deleted."""
+    is_from_commit: bool = False
+    """It was made with `--from`, so it has none of the user's uncommitted work."""
     is_adopted: bool = False
     """The first release made it, so it holds work even while it has no base."""
 
@@ -130,6 +132,14 @@ def read_record(home: Path) -> CopyRecord | None:
 
 def write_record(home: Path, record: CopyRecord) -> None:
     disk.write(home / _FILE, json.dumps(to_builtins(record)).encode(), None, is_synced=True)
+
+
+def has_vanished(data: Path, working: Path) -> bool:
+    """The copy's folder was deleted, and not by us, so nothing after its last snapshot was kept."""
+    home, record = home_of(data, working), record_of(data, working)
+    if not (home and record) or record.removal in (Removal.KEPT, Removal.DONE):
+        return False
+    return not (data / record.root).is_dir() and not removed_of(home).exists()
 
 
 def record_of(data: Path, working: Path) -> CopyRecord | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.value import replace
 from signoff.workspace import disk
-from signoff.workspace.copies import bringing, inside, removing, worktree
+from signoff.workspace.copies import bringing, brought, inside, removing, worktree
 from signoff.workspace.copies.aside import CopySettings
 from signoff.workspace.copies.record import Removal, entry_kept_in, removed_of, write_record
 from signoff.workspace.copies.repositories import Repositories
@@ -31,7 +31,8 @@ def restore(store: CopyStore, settings: CopySettings) -> list[Failure]:
         store.of_copy(root=folder).write_out(record.latest, nul_joined(removing.files_to_restore(store)))
         lacks: list[Failure] = []
         names = bringing.matches(store.project_root, settings.copy_folder, settings.copy, lacks)
-        brought = {*record.brought, *bringing.bring(processes, store.project_root, folder, names, lacks)}
+        copied = list(bringing.bring(processes, store.project_root, folder, names, lacks))
+        brought.note(store.home, folder, copied)
         if inside.is_own_path(folder, record.subfolder):
             (folder / record.subfolder).mkdir(parents=True, exist_ok=True)
         if not record.is_sandbox:
@@ -39,7 +40,8 @@ def restore(store: CopyStore, settings: CopySettings) -> list[Failure]:
         elif not os.path.lexists(folder / ".git") and (store.project_root / ".git").exists():
             users = with_users_config(processes, store.project_root, store.environment)
             Repositories(users, store.home, folder, store.environment, is_worktree=False).attach()
-        write_record(store.home, replace(store.record, brought=tuple(sorted(brought)), removal=Removal.BEGUN))
+        all_brought = tuple(sorted({*record.brought, *copied}))
+        write_record(store.home, replace(store.record, brought=all_brought, removal=Removal.BEGUN))
         store.copy_root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.rename(store.copy_root)
     return lacks

@@ -12,7 +12,7 @@ from signoff.core.value import replace
 from signoff.processes.locks import holder_of, try_lock
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
-from signoff.workspace.copies import adopting, worktree
+from signoff.workspace.copies import adopting, brought, worktree
 from signoff.workspace.copies.left_out import LeftOut, left_out
 from signoff.workspace.copies.record import (
     CopyRecord,
@@ -133,10 +133,12 @@ class CopyStore:
             return self.of_project().take(self.base())
 
     def left_out(self) -> list[LeftOut]:
-        """What the copy has and its last snapshot does not, but for caches and the files that came by `copy`."""
+        """What the copy has and its last snapshot does not, but for caches and what is as `copy` brought it."""
         with self.held():
             root = removed_of(self.home) if self.is_removed else self.copy_root
-            return left_out(root, self.of_copy().notes(), self.record.brought)
+            names = self.record.brought
+            edited = brought.changed(self.home, root, names, is_removed=self.is_removed)
+            return sorted((*left_out(root, self.of_copy().notes(), names), *edited), key=lambda each: each.path)
 
     def changed_paths(self) -> list[str]:
         """From the base to the last snapshot."""

@@ -1,0 +1,103 @@
+"""An apply keeps what is the user's: their uncommitted work, and their line endings."""
+
+import pytest
+
+from tests.session.applying import Work, files_of
+from tests.workspace.project import commit_all, git, numbered, put
+
+ADDED = "total = price * count\n"
+
+
+async def with_uncommitted_work(bench):
+    committed = {name: numbered(l1=name).replace("line", name) for name in ("a", "edited", "gone", "moved", "clean")}
+    put(bench.project, {**committed, "bin": b"\0a", "run": "x\n"})
+    commit_all(bench.project)
+    edited = committed["edited"].replace("edited 5\n", "mine\n").replace("edited 25\n", "")
+    put(bench.project, {"a": committed["a"] + ADDED, "edited": edited, "bin": b"\0b", "u\n*": "notes\n"})
+    (bench.project / "gone").unlink()
+    (bench.project / "moved").rename(bench.project / "here")
+    (bench.project / "run").chmod(0o755)
+    return await Work.begin(bench)
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize("commands", [["stash -u"], ["reset --hard", "clean -f"]])
+async def test_what_git_threw_away_in_the_copy_is_flagged_and_stays(bench, commands):
+    work = await with_uncommitted_work(bench)
+    before = files_of(work.project)
+    for command in commands:
+        git(work.copy, *command.split())
+    for name in ("a", "edited", "clean"):
+        put(work.copy, {name: (work.copy / name).read_text() + "z\n"})
+    flags = await work.flags()
+    assert {name for name, flag in flags.items() if "commit" in flag} == {
+        "a",
+        "edited",
+        "gone",
+        "moved",
+        "bin",
+        "run",
+        "u\n*",
+    }
+    assert (await work.apply()).paths == ("clean",)
+    assert files_of(work.project) == before | {"clean": files_of(work.copy)["clean"]}
+    assert await work.flags() == {name: flag for name, flag in flags.items() if flag}
+
+
+async def test_building_on_the_users_work_is_ordinary_but_taking_one_hunk_back_is_not(bench):
+    work = await with_uncommitted_work(bench)
+    replace_in(work.copy / "a", ADDED, "total = round(price * count, 2)\n")
+    replace_in(work.copy / "edited", "mine\n", "something else\n")
+    (work.copy / "u\n*").rename(work.copy / "notes")
+    (work.copy / "clean").unlink()
+    put(work.copy, {"bin": b"\0c", "own": "the agent's\n"})
+    assert set((await work.flags()).values()) == {""}
+    await work.apply()
+    (work.copy / "own").unlink()
+    replace_in(work.copy / "edited", "edited 26\n", "edited 25\nedited 26\n")
+    assert await work.flags() == {"own": "", "edited": "it takes back your uncommitted changes"}
+
+
+async def test_a_checkouts_conversions_and_a_nested_repositorys_files_are_not_uncommitted(bench):
+    rules = "crlf text eol=crlf\nwide working-tree-encoding=UTF-16LE\n"
+    put(bench.project, {".gitattributes": rules, "crlf": b"a\r\n", "wide": "wide\n".encode("utf-16-le")})
+    commit_all(bench.project)
+    put(bench.project, {"lib/kept": "kept\n"})
+    commit_all(bench.project / "lib")
+    put(bench.project, {"lib/draft": "draft\n"})
+    work = await Work.begin(bench)
+    for name in ("crlf", "wide", "lib/kept", "lib/draft"):
+        (work.copy / name).unlink()
+    assert [name for name, flag in (await work.flags()).items() if flag] == ["lib/draft"]
+
+
+async def test_a_checkout_with_other_line_endings_merges_and_only_a_real_conflict_stops_it(bench):
+    put(bench.project, {"a": numbered(), "gone": "x\n", "old": numbered(40).replace("line", "old")})
+    commit_all(bench.project)
+    git(bench.project, "config", "core.autocrlf", "true")
+    work = Work(bench, await bench.new(worktree=True, from_ref="HEAD"))
+
+    def edit(name, old, new):
+        data = (work.copy / name).read_bytes()
+        assert old in data
+        put(work.copy, {name: data.replace(old, new)})
+
+    edit("a", b"line 3\r\n", b"agent\r\n")
+    edit("old", b"old 3\r\n", b"agent\n")
+    (work.copy / "old").rename(work.copy / "new")
+    (work.copy / "gone").unlink()
+    await work.apply()
+    assert {name: data.decode() for name, (data, _) in files_of(work.project).items()} == {
+        "a": numbered(l3="agent"),
+        "new": numbered(40, l3="agent").replace("line", "old"),
+    }
+    put(work.project, {"a": numbered(l3="agent", l20="user\r")})
+    edit("a", b"line 9\r\n", b"again\r\n")
+    await work.apply()
+    assert (work.project / "a").read_bytes() == numbered(l3="agent", l9="again", l20="user\r").encode()
+    edit("a", b"line 20\r\n", b"clash\r\n")
+    assert [each.path for each in (await work.merge()).conflicts] == ["a"]
