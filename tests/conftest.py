@@ -39,6 +39,7 @@ SLOW = (
     "sandbox/test_refusals.py",
     "sandbox/test_users.py",
     "sandbox/test_ways_out.py",
+    "sandbox/test_work_elsewhere.py",
     "session/test_any_order.py",
     "session/test_apply.py",
     "session/test_apply_property.py",

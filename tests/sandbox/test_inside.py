@@ -124,9 +124,9 @@ async def test_the_agent_reads_dependencies_while_they_are_copied_and_can_write_
 async def test_the_caches_go_with_the_copy_and_all_else_with_the_session(place):
     async with place.bench() as bench:
         session = await bench.new(UNASKING, sandbox=True)
-        await tell(session, "mkdir ~/.cache/tool ~/shut; touch ~/.cache/tool/wheel ~/shut/x; chmod 0 ~/shut")
+        await tell(session, "mkdir ~/.cache/tool ~/.shut; touch ~/.cache/tool/wheel ~/.shut/x; chmod 0 ~/.shut")
         await bench.close(session)
-        assert list(place.data.rglob("wheel")) and not list(place.data.rglob("shut"))
+        assert list(place.data.rglob("wheel")) and not list(place.data.rglob(".shut"))
         await close_copy(bench.services, session.view.record, Removing.ALWAYS)
         assert not list(place.data.rglob("wheel"))
         await delete_session(bench.services, session.view.record, with_work=True)

@@ -55,6 +55,8 @@ async def main(options: Namespace) -> int:
             say_json(_as_json(session.id, outcome))
         else:
             _report(session.id, outcome, has_shown_output=printer.has_printed)
+        if outcome.applied and outcome.applied.dependency_note:
+            complain(outcome.applied.dependency_note)
     return outcome.exit_code
 
 

@@ -37,6 +37,7 @@ async def main(options: Namespace) -> int:
         session = await first_session(sessions, options, unattended=True)
         reporter = (JsonReporter if options.json else PlainReporter)(session)
         caught = await _converse(session, prompt, sources, model, reporter.stop_requested)
+        await session.warn_of_strays()
         if jobs := session.view.agent.jobs:
             what = f"Ending {count(len(jobs), 'background job')} along with the agent"
             session.notify(Level.WARNING, what, "\n".join(job.title for job in jobs))

@@ -100,3 +100,5 @@ class Applied(Value):
     """As in `Merged`."""
     changes: tuple[AppliedChange, ...] = ()
     """What became of the user's files. A rename is one change."""
+    dependency_note: str = ""
+    """Empty unless a manifest or a lock file was written."""

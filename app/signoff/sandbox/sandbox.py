@@ -27,6 +27,7 @@ from signoff.sandbox.needs import Needs
 from signoff.sandbox.network.gateway import Gateway
 from signoff.sandbox.setting_up import LAUNCHER_INSIDE, WATCHDOG_INSIDE, Builder, Order, Tree
 from signoff.sandbox.status import MOST_LISTED, SandboxStatus
+from signoff.sandbox.stray_files import MOST_FILES, StrayFiles
 
 Process = TypeVar("Process", bound=Child | EnclosedPty)
 LOGIN_SECONDS = 3.0
@@ -51,6 +52,9 @@ class Sandbox:
     ) -> None:
         self.layout, self.bubblewrap = layout, bubblewrap
         self.status = SandboxStatus(dependencies=tuple(dependencies.folders), commands_are_apart=bubblewrap.can_nest)
+        self.stray_files = StrayFiles(layout.state)
+        self.strays: dict[str, bool] = {}
+        """What looks like work in the private homes, and for each path whether `stray_files` has a copy."""
         self._builder = Builder(layout, bubblewrap, git_settings, dependencies.folders)
         self._dependencies = dependencies
         self._on_failure = on_failure
@@ -64,7 +68,7 @@ class Sandbox:
             self._copying.spawn(dependencies.copy_all())
 
     async def look(self) -> None:
-        """Brings `status.vanishing` up to date."""
+        """Brings `status.vanishing` and `strays` up to date."""
         for tree in list(self._trees.values()):
             await self._note_written(tree)
 
@@ -204,6 +208,8 @@ class Sandbox:
         points = {f"~/{os.path.relpath(mount.target, self.layout.real_home)}" for mount in tree.mounts}
         written = await asyncio.to_thread(lambda: set(islice(tree.home.written(), MOST_LISTED)) - points)
         self.status = replace(self.status, vanishing=tuple(sorted({*self.status.vanishing, *written})[:MOST_LISTED]))
+        strays = await asyncio.to_thread(self.stray_files.keep, tree.home.folder, points)
+        self.strays = dict(islice((self.strays | strays).items(), 10 * MOST_FILES))
 
     def _describe(self, tree: Tree, *, is_agent: bool) -> None:
         def targets(kind: Kind) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
-from signoff.core.text import count, one_line
+from signoff.core.text import count, listed, one_line
 from signoff.core.value import replace
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.session.copies import with_store
@@ -19,6 +19,7 @@ from signoff.workspace.checks.origins import snapshot_work
 from signoff.workspace.copies import inside, removing
 from signoff.workspace.copies.record import DELETED, CopyRecord, home_of, read_record, record_of
 from signoff.workspace.copies.store import CopyStore
+from signoff.workspace.copies.unmerged import unmerged_work
 
 _NAMED = 5
 _UNPROMPTED = "Changes in a private copy, made with no prompt"
@@ -31,14 +32,17 @@ async def close_copy(services: Services, record: SessionRecord, when: Removing) 
     def work(store: CopyStore) -> str:
         if when is not Removing.ALWAYS:
             snapshot_work(store)
+        unmerged = unmerged_work(store)
         copy = store.record
-        is_spare = when is Removing.IF_APPLIED and (not copy.has_unapplied or copy.latest == copy.discarded)
+        is_applied = not unmerged and (not copy.has_unapplied or copy.latest == copy.discarded)
+        is_spare = when is Removing.IF_APPLIED and is_applied
         if not (is_spare or when is Removing.ALWAYS):
             return _what_stays(record, copy)
         if any(map(services.store.is_live, sharers)):
             return "" if is_spare else _what_stays(record, copy)
         branches = removing.remove(store)
-        kept = f" Its unapplied work is kept: signoff --resume {record.id}" if store.record.has_unapplied else ""
+        has_work = store.record.has_unapplied or unmerged
+        kept = f" Its unapplied work is kept: signoff --resume {record.id}" if has_work else ""
         return f"Its private copy was removed.{_about_branches(branches)}{kept}"
 
     return (await with_store(services, record, work) or None) if _has_copy(services, record) else None
@@ -48,7 +52,7 @@ async def close_unused(services: Services, record: SessionRecord, when: Removing
     """For a session that had no prompt. If the user changed the copy by hand, the session is kept after all."""
     if await _other_sessions(services, record) or not _has_copy(services, record):
         return None
-    if await with_store(services, record, partial(_work_in, beyond_setup=True)):
+    if await with_store(services, record, lambda store: _work_in(store, beyond_setup=True) or unmerged_work(store)):
         services.store.save_session(replace(record, title=_UNPROMPTED))
         return await close_copy(services, record, when if when is Removing.ALWAYS else Removing.NEVER)
     return _about_branches(await with_store(services, record, removing.delete)).strip() or None
@@ -59,14 +63,15 @@ async def unapplied_work(services: Services, record: SessionRecord) -> str:
     if await _other_sessions(services, record) or not _has_copy(services, record):
         return ""
     try:
-        paths = await with_store(services, record, _work_in)
+        paths, unmerged = await with_store(services, record, lambda store: (_work_in(store), unmerged_work(store)))
     except SignoffError as error:
         return f"Its private copy could not be read, and may have work that was never applied. {one_line(str(error))}"
     named = [f"  {one_line(path)}" for path in paths[:_NAMED]]
     more = [f"  and {len(paths) - _NAMED:,} more"] if len(paths) > _NAMED else []
-    return "\n".join([f"Its private copy has unapplied work in {count(len(paths), 'file')}:", *named, *more]) * bool(
-        paths
-    )
+    lines = [f"Its private copy has unapplied work in {count(len(paths), 'file')}:", *named, *more] if paths else []
+    if unmerged:
+        lines.append(f"Its private copy has unmerged work in {listed(unmerged, _NAMED)}.")
+    return "\n".join(lines)
 
 
 async def delete_copy(services: Services, record: SessionRecord) -> str | None:
@@ -140,6 +145,9 @@ def _work_in(store: CopyStore, *, beyond_setup: bool = False) -> list[str]:
 def _what_stays(record: SessionRecord, copy: CopyRecord) -> str:
     place = f"Its worktree stays at {record.directory}, on the branch {copy.branch}."
     remedy = f" To take its work: signoff apply {record.id}" if copy.has_unapplied else ""
+    if copy.unmerged:
+        names = listed(copy.unmerged, _NAMED)
+        remedy += f"\nIt has unmerged work in {names}. To have the agent merge that: signoff --resume {record.id}"
     # A sandbox's folder is not named, since git would run the agent's config for whoever went there.
     return (place if copy.branch else "Its private copy stays.") + remedy
 

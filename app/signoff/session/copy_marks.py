@@ -16,7 +16,7 @@ def work_mark(data: Path, record: SessionRecord) -> str:
     copy = record_of(data, Path(record.directory))
     if copy is None:  # a worktree of the first release, which has yet to be looked at
         return "unapplied" if os.path.isdir(record.directory) else ""
-    if not copy.has_unapplied:
+    if not (copy.has_unapplied or copy.unmerged):
         return ""
     return "unapplied" if (data / copy.root).is_dir() else "discarded"
 

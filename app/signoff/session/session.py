@@ -67,6 +67,7 @@ class Session:
         self.starter = parts.confinement.starter
         self.port_variable = parts.confinement.port_variable
         self.look_at_sandbox = parts.confinement.look
+        self.warn_of_strays = parts.confinement.warn_of_strays
 
         # Trust in the project's config
         self.answer_trust = parts.trust.answer

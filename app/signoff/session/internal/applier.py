@@ -14,6 +14,7 @@ from signoff.core.applying import Applied, ApplyPlan, Merged, Ticks
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.path_map import PathMap
+from signoff.core.redaction import redact
 from signoff.core.requests import USER, Decision, Outcome
 from signoff.core.review import Moment, UndoPlan, UndoResult
 from signoff.core.rewinds import RewindState
@@ -81,15 +82,18 @@ class Applier:
 
         With `is_checked` false, nothing rests on the whole tree, so only the files that it writes count for that.
         """
+        from signoff.core.manifests import dependency_note
         from signoff.workspace.applying import merging
 
         async def apply() -> Applied:
             moment = await self._moment()
             applied = await self._with_copy(lambda copy: merging.apply(copy, merged, moment, is_checked=is_checked))
             names = listed([change.name for change in applied.changes], _NAMES_IN_NOTICE)
-            self._notices.notify(Level.INFO, f"{applied.summary}. /undo takes this back.", names)
+            setup = self._services.project_settings(self._workspace.project).setup
+            note = redact(dependency_note(applied.paths, setup.line if setup else None))
+            self._notices.notify(Level.INFO, f"{applied.summary}. /undo takes this back.", names, note)
             self._log.note_act("apply", "\n".join(applied.paths), Decision(Outcome.ALLOWED, USER))
-            return applied
+            return replace(applied, dependency_note=note)
 
         return await self._write(apply)
 

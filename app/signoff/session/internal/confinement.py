@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from signoff.agents.spec import AgentSpec
+from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.value import replace
 from signoff.processes.starter import Starter
@@ -34,6 +35,7 @@ class Confinement:
     _sandbox: "Sandbox | None" = None
     _opening: asyncio.Lock = field(default_factory=asyncio.Lock)
     _is_closed: bool = False
+    _named_strays: set[str] = field(default_factory=set)
 
     @property
     def status(self) -> SandboxStatus | None:
@@ -79,6 +81,17 @@ class Confinement:
         if self._sandbox:
             await self._sandbox.look()
             self._watchers.changed()
+
+    async def warn_of_strays(self) -> None:
+        """Names the work that was written to a private home, each file once."""
+        if not (sandbox := self._sandbox):
+            return
+        await self.look()
+        if new := {path: is_kept for path, is_kept in sandbox.strays.items() if path not in self._named_strays}:
+            from signoff.session.internal.stray_warning import stray_warning
+
+            self._named_strays.update(new)
+            self._notices.fail(stray_warning(new, self._services.short(sandbox.stray_files.folder)), Level.WARNING)
 
     async def close(self) -> None:
         self._is_closed = True

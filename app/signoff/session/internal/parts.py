@@ -175,6 +175,8 @@ class Parts:
     def _after_turn(self) -> None:
         if self.workspace.is_copy and not self.scheduler.is_paused:
             self._automatic.after_turn()
+            if self.workspace.is_sandboxed:
+                self.tasks.spawn(self.confinement.warn_of_strays())
         self.scheduler.advance()
 
     def _settle_what_was_open(self, decided: Mapping[str, Decision]) -> None:

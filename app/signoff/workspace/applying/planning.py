@@ -16,6 +16,7 @@ from signoff.workspace.applying.git_names import GitNames
 from signoff.workspace.applying.held_copy import HeldCopy
 from signoff.workspace.applying.uncommitted import removed_work
 from signoff.workspace.checks.origins import origins
+from signoff.workspace.copies.unmerged import unmerged_work, why_skipped
 from signoff.workspace.git_diffs import Pair, diffs_of
 from signoff.workspace.git_trees import Trees
 
@@ -49,6 +50,7 @@ def _plan(copy: HeldCopy, is_protected: Callable[[str], bool], project: Callable
     held_back = [*(each.path for each in skipped), *(old.path for old, new in pairs if new.path in flags and old.mode)]
     flags = {**{name: f"it needs the place of {other}" for name, other in blocked(pairs, held_back)}, **flags}
     skipped += (Skipped(each.path, each.why) for each in copy.store.left_out())
+    skipped += (Skipped(name, why_skipped(name)) for name in unmerged_work(copy.store))
     diffs = dict(diffs_of(copy.trees.git, pairs, "")) if pairs else {}
     files = (_file(copy.trees, pair, diffs[pair[1].path], flags) for pair in pairs)
     return ApplyPlan(str(copy.root), base, snapshot, tuple(sorted(files, key=lambda file: file.path)), tuple(skipped))
