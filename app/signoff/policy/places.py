@@ -6,12 +6,12 @@ from pathlib import Path
 
 from signoff.boundary.views import FileView
 from signoff.core.path_map import PathMap
+from signoff.core.secret_files import is_template_name
 from signoff.core.text import well_formed
 from signoff.core.value import Value
 
 SCRATCH = "/tmp/a-new-temporary-name"
 """Stands for whatever `mktemp` makes. Nothing of the user's is there, so it counts as inside."""
-_TEMPLATE = re.compile(r"\.env(?:\.[\w-]+)*[._-](?:example|sample|template|dist)", re.IGNORECASE)
 
 
 class Protected(Value):
@@ -78,7 +78,7 @@ class Places:
         folder, name = os.path.split(place.real)
         is_plain = place.inside and place.named == place.real and not self.view.isdir(place.real)
         is_listed = f"{place.real}/".casefold().startswith(self._protected_prefixes)
-        return is_plain and bool(_TEMPLATE.fullmatch(name)) and not (is_listed or self.is_protected(folder))
+        return is_plain and is_template_name(name) and not (is_listed or self.is_protected(folder))
 
     def _is_inside(self, path: str) -> bool:
         return is_under(path, self.project) or is_under(path, self._resolved(SCRATCH))

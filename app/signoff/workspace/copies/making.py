@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
-from signoff.core.text import count
+from signoff.core.text import count, listed
 from signoff.core.value import Value, replace
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
@@ -78,15 +78,19 @@ def _fill(store: CopyStore, users: Git | None, wanted: Wanted, on_progress: Call
     if repositories and wanted.from_ref:
         on_progress(f"Checking out {wanted.from_ref}")
         repositories.check_out(record.start)
-        base = store.of_copy().take("")
+        base, withheld = store.of_copy().take(""), list[str]()
     else:
-        base = _copy_present_state(store, repositories, lacks, on_progress)
+        base, withheld = _copy_present_state(store, repositories, lacks, on_progress)
     (root / record.subfolder).mkdir(parents=True, exist_ok=True)
     if wanted.copy:
         on_progress("Copying the ignored files that the config names")
     names = bringing.matches(store.project_root, wanted.copy_folder, wanted.copy, lacks)
     copied = tuple(bringing.bring(store.git.processes, store.project_root, root, names, lacks))
     brought.note(store.home, root, copied)
+    if secrets := [name for name in withheld if not os.path.lexists(root / name)]:
+        what = f"Kept outside the sandbox: {listed(secrets, 10)}"
+        why = "An untracked file with such a name often holds secrets."
+        lacks.append(Failure(what, why, "To bring one along, list it in `copy` under [projects] in the config."))
     write_record(store.home, replace(record, base=base, latest=base, brought=copied))
     return lacks
 
@@ -103,7 +107,8 @@ def _clear_away(store: CopyStore) -> None:
 
 def _copy_present_state(
     store: CopyStore, repositories: Repositories | None, lacks: list[Failure], on_progress: Callable[[str], None]
-) -> str:
+) -> tuple[str, list[str]]:
+    """Returns the base, and the secrets that were withheld."""
     on_progress("Reading the project's files")
     source, copy = store.of_project(), store.of_copy()
     with early_checkout(store.git, store.project_root, copy) as is_early:
@@ -126,7 +131,7 @@ def _copy_present_state(
     if unread:
         why = "\n".join(f"{path}: {why}" for path, why in sorted(unread.items())[:10])
         lacks.append(Failure(f"{len(unread):,} of the project's files and folders could not be copied", why))
-    return base
+    return base, sorted(notes.withheld)
 
 
 def _repository(processes: ProcessGroup, project: Path, environment: Mapping[str, str], wanted: Wanted) -> Git | None:

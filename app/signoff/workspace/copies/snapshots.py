@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from signoff.core.failure import SignoffError
+from signoff.core.secret_files import is_secret_path
 from signoff.workspace import disk, file_times
 from signoff.workspace.copies import inside
 from signoff.workspace.copies.blobs import blob_writer, take_over
@@ -43,6 +44,8 @@ class Notes(NamedTuple):
     pinned: Sequence[str] = ()
     """Ignored, but tracked or in the base."""
     pinned_for: str = ""
+    withheld: Sequence[str] = ()
+    """The secrets that this snapshot was the first to meet, and that git does not ignore."""
 
 
 class Snapshots:
@@ -57,7 +60,10 @@ class Snapshots:
         held_out: Collection[str] = (),
         *,
         is_trusted: bool,
+        withholds_secrets: bool = False,
     ) -> None:
+        """With `withholds_secrets`, a file such as `.env` is in a snapshot only if it is tracked."""
+        self._withholds_secrets = withholds_secrets
         self.root = root
         self.index = git.directory / f"{name}.index"
         self.git = git.at(root).having(GIT_INDEX_FILE=self.index)
@@ -104,7 +110,10 @@ class Snapshots:
 
     def inherit(self, notes: Notes) -> None:
         """Takes another folder's last snapshot for its own. It has just got those files, untouched."""
-        self._save(Notes({}), notes, file_times.now_ns())
+        # A file that is made here under a withheld name is new work, and must not pass for ignored.
+        parents = {path[: path.rfind("/") + 1] for path in notes.withheld}
+        folders = notes.folders | {path: notes.folders[path]._replace(ignored_files="") for path in parents}
+        self._save(Notes({}), notes._replace(folders=folders, withheld=()), file_times.now_ns())
 
     def write_out(self, tree: str, files: bytes) -> None:
         """Writes those files of `tree`, each name followed by NUL, and touches no other."""
@@ -122,21 +131,30 @@ class Snapshots:
         rules = _digest(self._outer_rules)
         is_first = self._is_trusted and not old.folders and (self.root / ".git").exists()
         tracked = frozenset(self._tracked.names([""]) if is_first else ())
-        walk = Walk(self._store, self.root, self._outer_rules, self._held_out, tracked)
+        walk = Walk(
+            self._store,
+            self.root,
+            self._outer_rules,
+            self._held_out,
+            tracked,
+            withholds_secrets=self._withholds_secrets,
+        )
         folders = walk.run(old.folders, have_rules_changed=rules != old.rules)
         ignored = [path for path in ignored_paths(folders) if path not in self._held_out]
         version = _digest([base, ignored, self._tracked.version(_repositories(folders))])
         pinned = old.pinned
         if version != old.pinned_for:
             pinned = self._pinned(ignored, base, _repositories(folders))
-        return Notes(folders, rules=rules, pinned=pinned, pinned_for=version)
+        return Notes(folders, rules=rules, pinned=pinned, pinned_for=version, withheld=walk.withheld)
 
     def _pinned(self, ignored: list[str], base: str, repositories: list[str]) -> list[str]:
         if not ignored:
             return []
         known = self._tracked.names(repositories)
         if base:
-            known += nul_split(self._store.run("ls-tree", "-r", "-z", "--name-only", base))
+            in_base = nul_split(self._store.run("ls-tree", "-r", "-z", "--name-only", base))
+            # The user may have filled real keys into an `.env` that came by an apply.
+            known += (name for name in in_base if not (self._withholds_secrets and is_secret_path(name)))
         pinned = set(_at_or_under(sorted(known), ignored))
         submodules = self._tracked.repositories_among(pinned)
         while submodules:

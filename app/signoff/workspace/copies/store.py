@@ -177,7 +177,8 @@ class CopyStore:
     def of_project(self) -> Snapshots:
         data = disk.followed(self.data)
         ours = [str(data.relative_to(self.project_root))] if data.is_relative_to(self.project_root) else []
-        return Snapshots(self.git, "project", self.project_root, self._outer_rules, ours, is_trusted=True)
+        root, rules, is_sandbox = self.project_root, self._outer_rules, self.record.is_sandbox
+        return Snapshots(self.git, "project", root, rules, ours, is_trusted=True, withholds_secrets=is_sandbox)
 
     def of_copy(self, name: str = "copy", root: Path | None = None) -> Snapshots:
         record = self.record

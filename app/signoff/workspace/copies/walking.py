@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from signoff.core.failure import SignoffError
+from signoff.core.secret_files import is_secret_path
 from signoff.workspace import disk, file_times
 from signoff.workspace.copies import inside
 from signoff.workspace.git import Git, nul_joined, nul_split
@@ -57,9 +58,19 @@ def ignored_paths(folders: Folders) -> list[str]:
 
 class Walk:
     def __init__(
-        self, git: Git, root: Path, outer_rules: str | None, held_out: Collection[str], tracked: Collection[str]
+        self,
+        git: Git,
+        root: Path,
+        outer_rules: str | None,
+        held_out: Collection[str],
+        tracked: Collection[str],
+        *,
+        withholds_secrets: bool,
     ) -> None:
         """With no `outer_rules`, no rule applies. Paths in `held_out` count as ignored, and `tracked` ones as not."""
+        self.withheld: list[str] = []
+        """The new files that count as ignored only because they are named like secrets."""
+        self._withholds_secrets = withholds_secrets
         self._tracked = tracked
         self._git = git
         self._root = root
@@ -146,7 +157,11 @@ class Walk:
                 present = set(names(now))
                 ignored.update(path + name for name in present.intersection(names(unseen)))
                 asked += (path + name + ending for name in present.difference(names(seen), names(unseen)))
-        ignored.update(self._ignored_among([path for path in asked if path not in self._tracked], fresh))
+        untracked = [path for path in asked if path not in self._tracked]
+        ignored.update(self._ignored_among(untracked, fresh))
+        if self._withholds_secrets:
+            self.withheld += (path for path in untracked if is_secret_path(path) and path not in ignored)
+            ignored.update(self.withheld)
         for path in {name[: name.rfind("/") + 1] for name in ignored}.intersection(fresh):
             folder = fresh[path]
             files, ignored_files = _divided(path, folder.files, ignored)

@@ -1,0 +1,69 @@
+"""An untracked `.env` stays outside, also where git does not ignore it."""
+
+import shutil
+
+import pytest
+
+from tests.sandbox.place import put
+from tests.session.harness import notices
+
+LIST = "find . -iname '.env*' -type f | LC_ALL=C sort | xargs"
+
+
+@pytest.fixture(params=["repository", "plain folder"])
+def place(place, request):
+    put(place.project / ".gitignore", "!.env.local\n")
+    if request.param == "plain folder":
+        shutil.rmtree(place.project / ".git")
+    for name in (".env", "web/.env.local", ".env.test", ".env.example"):
+        put(place.project / name, "KEY=mine\n")
+    return place
+
+
+async def test_secrets_reach_neither_the_copy_nor_the_check_and_outlast_an_apply(place):
+    check = f"{LIST}; ! grep -r KEY=later ."
+    place.configure(f'[projects."{place.project}"]\ncopy = [".env.test"]\ncheck = "{check}"\n')
+    async with place.session() as session:
+        assert await place.run(session, LIST) == "./.env.example ./.env.test\n"
+        assert notices(session).count("outside the sandbox: .env, web/.env.local") == 1
+        await place.run(session, "echo 2 > cart.py")
+        put(place.project / ".env.production", "KEY=later\n")
+        plan = await session.plan_apply()
+        assert [file.path for file in plan.files] == ["cart.py"]
+        merged = await session.merge_apply(plan, plan.ticked)
+        result = await session.check_tree(merged.tree)
+        assert (result.exit_code, result.output.strip()) == (0, "./.env.example ./.env.test")
+        assert (await session.apply(merged, is_checked=True)).paths == ("cart.py",)
+    assert (place.project / ".env").read_text() == "KEY=mine\n"
+
+
+async def test_the_agents_own_env_never_replaces_the_users(place):
+    async with place.session() as session:
+        await place.run(session, "echo KEY=made-up > .env")
+        plan = await session.plan_apply()
+        merged = await session.merge_apply(plan, {file.path: file.all_hunks for file in plan.files})
+        assert [conflict.path for conflict in merged.conflicts] == [".env"]
+
+
+async def test_keys_that_the_user_fills_into_an_applied_env_stay_outside(place):
+    place.configure(f'[projects."{place.project}"]\ncheck = "! grep -r KEY=later ."\n')
+    async with place.session() as session:
+        await place.run(session, "echo KEY= > .env.new")
+        plan = await session.plan_apply()
+        await session.apply(await session.merge_apply(plan, {".env.new": plan.files[0].all_hunks}), is_checked=False)
+        put(place.project / ".env.new", "KEY=later\n")
+        await place.run(session, "echo 2 > cart.py")
+        plan = await session.plan_apply()
+        merged = await session.merge_apply(plan, plan.ticked)
+        assert (await session.check_tree(merged.tree)).exit_code == 0
+        await session.apply(merged, is_checked=True)
+    assert (place.project / ".env.new").read_text() == "KEY=later\n"
+
+
+@pytest.mark.parametrize("place", ["repository"], indirect=True)
+async def test_a_tracked_env_comes_along_and_an_ignored_one_gets_no_notice(place):
+    put(place.project / ".gitignore", ".env\n.env.local\n")
+    place.outside("git add .env.test")
+    async with place.session() as session:
+        assert await place.run(session, LIST) == "./.env.example ./.env.test\n"
+        assert "outside the sandbox" not in notices(session)
