@@ -86,3 +86,10 @@ def test_a_session_that_cannot_be_applied_says_why(user):
     ):
         done = user.run("apply", *arguments)
         assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (status, True, False), done.stderr
+
+
+def test_a_file_that_is_named_like_a_secret_keeps_its_reason(user):
+    put(user.project, {".gitignore": "*.secret\n"})
+    commit_all(user.project)
+    done = user.run("run", "--worktree", "--mode", "edits", "--json", script({"write": "new.secret", "content": "x"}))
+    assert "Skipped new.secret: ignored by git" in user.run("apply", json_lines(done.stdout)[-1]["session"]).stderr

@@ -137,3 +137,17 @@ def test_the_doctor_says_the_same_and_minds_only_if_the_config_wants_a_sandbox(p
     place.configure("[sandbox]\ndefault = true")
     said = user.run("doctor").stdout
     assert "✗ sandbox " in said and "0.8 or newer" in said
+
+
+async def test_a_home_that_is_no_repository_is_not_called_one_and_the_default_names_the_way_out(place):
+    place.configure("[sandbox]\ndefault = true\n")
+    async with place.bench() as bench:
+        with pytest.raises(SignoffError, match=r"(?s)your home folder.*--no-sandbox") as raised:
+            await bench.new(UNASKING, directory=place.home)
+    assert "repository" not in str(raised.value)
+
+
+async def test_a_missing_folder_in_write_is_to_be_created(place):
+    place.configure('[sandbox]\nwrite = ["~/scratch"]\n')
+    said = await refusal(place)
+    assert "Create it" in said and "--no-sandbox" not in said

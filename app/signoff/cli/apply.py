@@ -8,7 +8,7 @@ from pathlib import Path
 from signoff.cli import exit_codes
 from signoff.cli.command_runs import printing_runs
 from signoff.cli.launch import open_sessions
-from signoff.cli.output import complain, say, say_json
+from signoff.cli.output import complain, complain_of_files, say, say_json
 from signoff.core.applying import Applied, ApplyPlan, Merged
 from signoff.core.checks import CheckResult
 from signoff.core.events import Level
@@ -76,7 +76,7 @@ async def _apply(session: Session, *, checks: bool) -> _Outcome:
 
 def _report(session_id: str, outcome: _Outcome, *, has_shown_output: bool) -> None:
     for line in _not_applied(outcome):
-        complain(line)
+        complain_of_files(line)
     check = outcome.check
     if outcome.applied:
         if check and check.command:
@@ -92,7 +92,7 @@ def _report(session_id: str, outcome: _Outcome, *, has_shown_output: bool) -> No
     elif outcome.merged:
         conflicts = [f"  {file_name(conflict.path)}: {conflict.why}" for conflict in outcome.merged.conflicts]
         remedy = f"To hand this to the agent: signoff --resume {session_id}, then /apply."
-        complain("\n".join((f"Nothing was applied: {count(len(conflicts), 'conflict')}", *conflicts, remedy)))
+        complain_of_files("\n".join((f"Nothing was applied: {count(len(conflicts), 'conflict')}", *conflicts, remedy)))
     else:
         say("Nothing to apply.")
 

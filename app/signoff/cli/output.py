@@ -79,10 +79,19 @@ def complain(text: str) -> None:
     to_stderr(f"signoff: {text}")
 
 
+def complain_of_files(text: str) -> None:
+    """For paths with reasons of ours. Redaction would take `new.secret: ignored` for a secret and its value."""
+    _print_to_stderr(f"signoff: {text}")
+
+
 def to_stderr(text: str) -> None:
+    _print_to_stderr(redact(text))
+
+
+def _print_to_stderr(text: str) -> None:
     if sys.stderr:  # `print` would fall back to stdout
         with suppress(OSError):  # after a hang-up there is nobody to tell
-            print(printable(redact(text)), file=sys.stderr, flush=True)
+            print(printable(text), file=sys.stderr, flush=True)
 
 
 def say_json(value: Mapping[str, object]) -> None:

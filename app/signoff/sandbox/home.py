@@ -16,6 +16,7 @@ from signoff.sandbox.bubblewrap import ids_inside
 from signoff.sandbox.layout import Layout
 from signoff.sandbox.mounts import Kind, Mounts
 from signoff.sandbox.needs import Needs
+from signoff.sandbox.quiet import NODE_PRELOAD, NODE_PRELOAD_PATH
 from signoff.sandbox.toolchains import Toolchains
 from signoff.sandbox.variables import holds_secret
 
@@ -52,6 +53,7 @@ class Home:
             self._keep(name, "caches")
         self._put("~/.gitconfig", "".join(map(_git_setting, git_settings.items())).encode(errors="surrogateescape"))
         self._put("~/.zshrc", b"")  # without one, zsh opens its wizard for new users
+        self._put(NODE_PRELOAD_PATH, NODE_PRELOAD.encode())
         for path, text in _system_files(self._layout).items():
             self._put(path, os.fsencode(text))
         for path in _SETTINGS_OF_TOOLS.split():

@@ -55,13 +55,20 @@ class Layout(Value):
     def check(self) -> None:
         """Refuses what would undo the boundary."""
         if is_within(self.real_home, self.project):
-            why = f"The repository, {self.project}, holds your home folder."
-            raise SignoffError("This project cannot be sandboxed", why, "Give the project a repository of its own.")
+            why, remedy = f"{self.project} is, or holds, your home folder.", "Start in the project's own folder."
+            if os.path.lexists(self.project / ".git"):
+                why = f"The repository, {self.project}, holds your home folder."
+                remedy = "Give the project a repository of its own."
+            raise SignoffError("This project cannot be sandboxed", why, remedy)
         for key, entries in (("read", self.read), ("write", self.write)):
             for entry in entries:
                 if why := self._fault_of(entry, is_written=key == "write"):
                     remedy = f"Take it out of `{key}` under [sandbox] in the config, or name a narrower folder."
                     raise SignoffError(f"The sandbox cannot {key} {entry}", why, remedy)
+        for entry in self.write:
+            if not os.path.isdir(entry):
+                remedy = "Create it as a folder, or take it out of `write` under [sandbox] in the config."
+                raise SignoffError(f"The sandbox cannot write {entry}", "There is no such folder.", remedy)
 
     def _fault_of(self, entry: Path, *, is_written: bool) -> str:
         route, real = route_to(entry), _real(entry)
@@ -79,8 +86,6 @@ class Layout(Value):
             return "It is a socket or a device, through which a command could get out."
         if not is_written:
             return ""
-        if not real.is_dir():
-            return "There is no such folder."
         if is_within(self.project, real):
             return "It holds the project, which only an apply may change."
         if os.path.lexists(real / ".git") or ".git" in real.parts:

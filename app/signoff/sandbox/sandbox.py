@@ -25,6 +25,7 @@ from signoff.sandbox.layout import Layout
 from signoff.sandbox.mounts import Kind, is_within
 from signoff.sandbox.needs import Needs
 from signoff.sandbox.network.gateway import Gateway
+from signoff.sandbox.quiet import quietened
 from signoff.sandbox.setting_up import LAUNCHER_INSIDE, WATCHDOG_INSIDE, Builder, Order, Tree
 from signoff.sandbox.status import MOST_LISTED, SandboxStatus
 from signoff.sandbox.stray_files import MOST_FILES, StrayFiles
@@ -106,7 +107,8 @@ class Sandbox:
                 places = order.needs.places if order.needs else {}
                 ours |= {name: str(self.layout.home / path.removeprefix("~/")) for name, path in places.items()}
                 enclosure = Enclosure(tuple(command), explain_set_up, (*lent.descriptors, gateway.descriptor))
-                process = await run(enclosure, gateway.environment(tree.variables.passed(order.environment)) | ours)
+                passed = quietened(tree.variables.passed(order.environment))
+                process = await run(enclosure, gateway.environment(passed) | ours)
             except BaseException:
                 if gateway:
                     gateway.close()
@@ -224,7 +226,7 @@ class Sandbox:
                 writable=targets(Kind.LASTING),
                 kept=targets(Kind.KEPT),
                 logins=tuple(login.outside for login in tree.scratch.logins if os.path.exists(login.outside)),
-                withheld=tuple(sorted(tree.variables.withheld - {"HOME", "PWD"})),
+                withheld=tree.variables.worth_naming(),
             )
 
 

@@ -27,6 +27,7 @@ _PARTS = (
     "pyvenv.cfg",
 )
 _PACKAGES = "node_modules"
+_USERS_PACKAGES = "lib/python*/site-packages"
 _ALREADY_SHOWN = frozenset(map(Path, ("/usr/bin", "/usr/sbin", "/bin", "/sbin")))
 _PREFIXES_OF_THE_SYSTEM = frozenset(map(Path, ("/", "/usr", "/usr/local")))
 _SECRET = re.compile(r"\.?(credentials|secrets?)(\..*)?|\.env(\..*)?|\.(npmrc|netrc|pypirc|condarc|git)|auth\.json")
@@ -48,6 +49,8 @@ class Toolchains:
         data = Path(environment.get("XDG_DATA_HOME") or self._home / ".local/share")
         self._show(Path(environment.get("RUSTUP_HOME") or self._home / ".rustup"))
         self._show(Path(environment.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python"))
+        for packages in Path(environment.get("PYTHONUSERBASE") or self._home / ".local").glob(_USERS_PACKAGES):
+            self._show(packages)
         for name in ("JAVA_HOME", "GOROOT"):
             self._show_prefix(Path(environment.get(name, "")))
         for name in CERTIFICATES:

@@ -92,7 +92,14 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
     agent = options.agent or await default_agent(services) or "opencode"
     services.agent(agent)
     if options.is_sandboxed(services.config):
-        await _require_sandbox(services, options.directory, agent)
+        try:
+            await _require_sandbox(services, options.directory, agent)
+        except SignoffError as error:
+            if options.sandbox:
+                raise
+            way_out = "The config makes the sandbox the default. To do without it, pass --no-sandbox."
+            remedy = f"{error.failure.remedy}\n{way_out}".lstrip()
+            raise SignoffError.of(replace(error.failure, remedy=remedy)) from error
     now = time.time()
     record = SessionRecord(
         os.urandom(6).hex(),
@@ -176,6 +183,11 @@ async def _require_sandbox(services: Services, project: Path, agent: str) -> Non
 
 def _session(services: Services, saved: SavedSession, claim: Lock, options: SessionOptions, *, is_new: bool) -> Session:
     session = Session(services, saved, claim, is_new=is_new, unattended=options.unattended)
+    if saved.record.sandboxed:
+        from signoff.session.sandboxing import missing_folders
+
+        for missing in missing_folders(services):
+            session.notify(Level.WARNING, missing.what, missing.why, missing.remedy)
     if options.trust:
         session.grant_trust()
     return session

@@ -14,6 +14,7 @@ from signoff.sandbox.bubblewrap import Bubblewrap, explain_set_up, probe
 from signoff.sandbox.dependencies import Dependencies
 from signoff.sandbox.layout import Layout
 from signoff.sandbox.sandbox import Sandbox
+from signoff.sandbox.variables import holds_secret
 from signoff.session.services import Services
 from signoff.session.values import Workspace
 from signoff.store.paths import config_path
@@ -25,7 +26,9 @@ from signoff.workspace.users_git import users_git
 
 _GIT_CONFIG_PLACES = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 # Nothing that signs, or that holds or fetches a credential.
-_GIT_SETTINGS = r"^((user|author|committer)\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|filter\.lfs\..*)$"
+_GIT_SETTINGS = (
+    r"^((user|author|committer)\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|(filter\.lfs|alias)\..*)$"
+)
 
 
 async def require_sandbox(services: Services, project: Path | None) -> Bubblewrap:
@@ -36,8 +39,19 @@ async def require_sandbox(services: Services, project: Path | None) -> Bubblewra
 def require_own_process(spec: AgentSpec) -> None:
     if spec.url:
         why = "signoff did not start that server, so it cannot confine it."
-        remedy = "Use an agent that signoff starts. To attach in spite of the config's default, pass --no-sandbox."
+        remedy = "Use an agent that signoff starts."
         raise SignoffError("An attached server cannot work in the sandbox", why, remedy)
+
+
+def missing_folders(services: Services) -> list[Failure]:
+    """Those of `read`. They are no reason to refuse, since one config serves many machines."""
+    paths = (services.home / _below_home(path) for path in services.config.sandbox.read)
+    remedy = "Create it, or correct `read` under [sandbox] in the config."
+    return [
+        Failure(f"The sandbox cannot read {services.short(path)}", "There is no such file or folder.", remedy)
+        for path in paths
+        if not os.path.exists(path)
+    ]
 
 
 async def open_sandbox(services: Services, workspace: Workspace, on_failure: Callable[[Failure], None]) -> Sandbox:
@@ -111,7 +125,12 @@ def _git_settings(processes: ProcessGroup, layout: Layout) -> dict[str, str]:
     places = {name: layout.environment[name] for name in _GIT_CONFIG_PLACES if name in layout.environment}
     git = Git(processes, layout.project).having(**{"GIT_CONFIG_NOSYSTEM": "0"} | places)
     entries = nul_split(git.run("config", "-z", "--get-regexp", _GIT_SETTINGS, accept=(0, 1)))
-    return {key: value for key, _, value in (entry.partition("\n") for entry in entries)}
+    settings = {key: value for key, _, value in (entry.partition("\n") for entry in entries)}
+    return {
+        key: value
+        for key, value in settings.items()
+        if not (key.startswith("alias.") and (value.startswith("!") or holds_secret(value)))
+    }
 
 
 def _ignored(processes: ProcessGroup, top: Path, environment: Mapping[str, str], folders: Sequence[str]) -> list[str]:

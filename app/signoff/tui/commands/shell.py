@@ -26,7 +26,7 @@ async def toggle(shell: ShellDock, focus: TabFocus) -> None:
 @command(
     "shell_outside",
     Group.SHELL,
-    "Go to a shell in your own project, outside the sandbox or the copy, and back",
+    "From the prompt, switch between the copy's shell and one outside, in your own project",
     "ctrl+x t",
     slash="/outside",
     short="outside",
