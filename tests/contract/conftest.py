@@ -4,10 +4,10 @@ from tests.fakes.scripted_model import ScriptedModel
 from tests.real_agents.registry import RIGS, SANDBOXED, each, each_sandboxed
 from tests.real_agents.talk import talking, talking_in_sandbox
 
+AGENTS = [*each(["opencode2", "codex"], with_all=RIGS), *each_sandboxed(["opencode2", "opencode1", "codex"])]
 
-@pytest_asyncio.fixture(
-    scope="module", loop_scope="module", params=[*each(), *each_sandboxed(["opencode2", "opencode1", "codex"])]
-)
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module", params=AGENTS)
 async def conversation(request, tmp_path_factory):
     """One session of each agent serves all the tests, because starting an agent takes longer than any of them."""
     name = request.param.removesuffix(SANDBOXED)

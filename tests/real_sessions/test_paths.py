@@ -12,7 +12,9 @@ from tests.real_agents.talk import talking
 from tests.session.harness import decisions
 
 
-@pytest.mark.parametrize("name", each([name for name in RIGS if name not in ("codex", "opencode1-acp")]))
+@pytest.mark.parametrize(
+    "name", each(["opencode2", "opencode1"], with_all=["opencode2-acp", "claude", "gemini", "vibe"])
+)
 async def test_a_tilde_never_reaches_the_home_folder_without_a_card(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

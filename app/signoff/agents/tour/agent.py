@@ -84,6 +84,7 @@ class Tour:
     def _save(self) -> None:
         try:
             self._bookmark.parent.mkdir(exist_ok=True)
+            self._bookmark.with_name("CACHEDIR.TAG").touch()  # so that the apply does not list it as skipped work
             self._bookmark.write_text(json.dumps([self._step, self._tries, self._model]))
         except OSError as error:
             raise Refusal(-32600, f"The tour cannot keep its place: {error}") from error
