@@ -62,6 +62,7 @@ class Parts:
         record = saved.record
         timeouts = self._timeouts = services.timeouts
         workspace = self.workspace = Workspace(Path(record.project), Path(record.directory), record.sandboxed)
+        self._is_new_copy = is_new and workspace.is_copy and not saved.blocks
         paths = marked_paths(workspace, services.data)
         watchers = self.watchers = Watchers()
         stored = self.stored = StoredSession(services.store, watchers, saved, claim, is_new=is_new)
@@ -146,8 +147,11 @@ class Parts:
         self.rewinder.finish_interrupted()
 
     def start(self) -> None:
-        """Starts the agent in the background, and in a new copy the project's setup."""
+        """Starts the agent in the background, and in a new copy its first checkpoint and the project's setup."""
         self.process.start()
+        if self._is_new_copy:
+            self._is_new_copy = False
+            self.checkpoints.get().prepare()
         if not self.scheduler.is_paused:
             self.setup.start_if_due()
 

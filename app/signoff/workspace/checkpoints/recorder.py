@@ -60,6 +60,12 @@ class Recorder:
     def watches_for_jobs(self) -> bool:
         return self._may_have_jobs and not self._in_turn
 
+    def prepare(self) -> None:
+        """Saves the files for no turn, and leaves the seed that the first turn's recorder starts from."""
+        self._journal.store.mark_used()
+        self._scanner.ignore_file.write_bytes(os.fsencode(self._rules()))
+        self._scanner.baseline()
+
     def begin_turn(self, turn_id: str, prompt: str) -> None:
         self.end_turn()
         self._journal.ledger.close_abandoned()

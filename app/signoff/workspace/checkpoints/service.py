@@ -140,6 +140,19 @@ class Checkpoints:
 
         self._submit(recover)
 
+    def prepare(self) -> None:
+        """For a new folder: saves its files now, so that its first turn need not wait for that."""
+
+        def prepare() -> None:
+            if self._journal:
+                return
+            # The first turn meets the same trouble, and reports it.
+            with suppress(SignoffError), _explained(self._home), self._opened().store.held(seconds=0):
+                Recorder(self._opened(), lambda text: None).prepare()
+            self._abandon(with_seed=False)
+
+        self._submit(prepare)
+
     def begin_turn(self, turn_id: str, prompt_text: str) -> None:
         self.recover()
         self._turn_id = turn_id
