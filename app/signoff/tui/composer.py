@@ -1,6 +1,6 @@
 """A tab's prompt: its editor, the draft that is stored against a crash, and its history."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from signoff.core.mentions import Sources, filled
 from signoff.core.prompts import SLASH_COMMAND
@@ -26,6 +26,8 @@ class Composer:
         """The draft did not begin with typing, so a `!` at its start is text."""
         self.is_opening_another = False
         """A new session is on its way, and what is typed here meanwhile is meant for that one."""
+        self.cancel_copying: Callable[[], None] | None = None
+        """Set while that session's private copy is being made."""
         self._session = session
         self._services = services
         self._mentions = mentions

@@ -110,6 +110,8 @@ class Keyboard:
     def _close_something(self, tab: Tab) -> bool:
         if tab.editor.menu_open:
             tab.editor.completion.close()
+        elif tab.composer.cancel_copying:
+            tab.composer.cancel_copying()
         elif tab.composer.is_offered_as_reason:
             tab.composer.offer_as_reason(None)
         elif tab.card.field:
@@ -125,6 +127,8 @@ class Keyboard:
             tab.transcript.clear_selection()
             self._screen.clear_selection()
             self._commands.start(copy_text, selected)
+        elif tab.composer.cancel_copying:
+            tab.composer.cancel_copying()
         elif (view := tab.session.view).turn or view.has_prompt_to_send or view.running_command:
             tab.session.stop()
         elif not tab.editor.is_empty:

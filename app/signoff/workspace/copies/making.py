@@ -59,6 +59,8 @@ def make_copy(
         with store.held():
             store.create(record)
             lacks = _fill(store, users, wanted, on_progress)
+            if processes.is_cancelled:  # after the last git, so that nothing failed
+                raise SignoffError("The copy was cancelled")
     except (SignoffError, OSError):
         _clear_away(store)
         raise
