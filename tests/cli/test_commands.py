@@ -11,7 +11,7 @@ from signoff.processes.locks import try_lock
 from signoff.store.paths import config_path
 from signoff.workspace.checkpoints import upkeep
 from tests.fakes.fake_acp_agent import script
-from tests.workspace.project import commit_all, git, put
+from tests.workspace.project import commit_all, everything, git, put
 
 
 @pytest.fixture
@@ -174,3 +174,12 @@ def test_the_doctor_names_a_held_lock_and_damage_to_objects_ledger_and_store(sig
     shutil.rmtree(user.data / "checkpoints")
     spoil_last_page(user.data / "store.sqlite")
     problem("data", "damaged")
+
+
+def test_the_doctor_leaves_private_copies_as_they_are(signoff, user):
+    put(user.project, {"a": "text"})
+    commit_all(user.project)
+    assert signoff("run", "--worktree", "Hello")[0] == 0
+    before = [everything(user.data / name) for name in ("copies", "worktrees")]
+    assert signoff("doctor")[0] == 0
+    assert all(before) and [everything(user.data / name) for name in ("copies", "worktrees")] == before

@@ -226,3 +226,17 @@ async def test_a_worktree_of_the_first_release_resumes_with_all_its_work(session
         "loose\n",
         "later\n",
     ]
+
+
+async def test_an_apply_can_be_undone_though_the_store_has_lost_its_session(sessions, bench, agents):
+    session = await worked(sessions, bench, agents, {"a.txt": "applied\n"})
+    plan = await session.plan_apply()
+    await session.apply(await session.merge_apply(plan, plan.ticked))
+    await closed(sessions, session)
+    await bench.services.store.delete(session.id)
+    later = OpenSessions(bench.services)
+    await closed(later, await later.new(SessionOptions(bench.project, "opencode")))
+    found = await resumed(sessions, bench, session.id)
+    undo = await found.plan_undo()
+    await found.apply_undo(undo, undo.ticked)
+    assert (bench.project / "a.txt").read_text() == "a\n"

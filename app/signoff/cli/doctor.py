@@ -63,7 +63,7 @@ async def main(options: Namespace) -> int:
     await _check_data(report, services)
     with tempfile.TemporaryDirectory(prefix="signoff-doctor-") as spare:
         # A store of its own, so that the agents are checked even if the real one is the problem.
-        async with open_sessions(replace(services, store=Store(Path(spare)))) as sessions:
+        async with open_sessions(replace(services, store=Store(Path(spare))), sweeps=False) as sessions:
             (empty := Path(spare, "empty").resolve()).mkdir()
             found = [await _check_agent(report, sessions, name, empty) for name in services.agents]
     if not any(found):

@@ -20,8 +20,8 @@ from signoff.session.values import AgentState
 
 
 @asynccontextmanager
-async def open_sessions(services: Services) -> AsyncIterator[OpenSessions]:
-    sessions = OpenSessions(services)
+async def open_sessions(services: Services, *, sweeps: bool = True) -> AsyncIterator[OpenSessions]:
+    sessions = OpenSessions(services, sweeps=sweeps)
     try:
         await services.store.open()
         yield sessions

@@ -10,14 +10,16 @@ from signoff.core.failure import SignoffError
 from signoff.core.text import count, listed, one_line
 from signoff.core.value import replace
 from signoff.processes.process_group import ProcessGroup, in_thread
+from signoff.sandbox.stray_files import StrayFiles
 from signoff.session.copies import with_store
 from signoff.session.copy_marks import is_owned
 from signoff.session.services import Services
 from signoff.session.values import Removing
 from signoff.store.records import SessionRecord
+from signoff.workspace.applying.own_files import EVENTS
 from signoff.workspace.checks.origins import snapshot_work
 from signoff.workspace.copies import inside, removing
-from signoff.workspace.copies.record import DELETED, CopyRecord, home_of, read_record, record_of
+from signoff.workspace.copies.record import DELETED, CopyRecord, home_of, read_record, record_of, sandbox_of
 from signoff.workspace.copies.store import CopyStore
 from signoff.workspace.copies.unmerged import unmerged_work
 
@@ -52,7 +54,7 @@ async def close_unused(services: Services, record: SessionRecord, when: Removing
     """For a session that had no prompt. If the user changed the copy by hand, the session is kept after all."""
     if await _other_sessions(services, record) or not _has_copy(services, record):
         return None
-    if await with_store(services, record, lambda store: _work_in(store, beyond_setup=True) or unmerged_work(store)):
+    if await with_store(services, record, _is_worth_keeping):
         services.store.save_session(replace(record, title=_UNPROMPTED))
         return await close_copy(services, record, when if when is Removing.ALWAYS else Removing.NEVER)
     return _about_branches(await with_store(services, record, removing.delete)).strip() or None
@@ -132,6 +134,12 @@ async def _other_sessions(services: Services, record: SessionRecord) -> list[str
     """Those that work in the same copy: its forks, or its original."""
     hits = await services.store.sessions(directory=record.directory)
     return [hit.record.id for hit in hits if hit.record.id != record.id]
+
+
+def _is_worth_keeping(store: CopyStore) -> bool:
+    """An apply can be undone only from here, and the files kept from a private home are nowhere else."""
+    has_kept = (store.home / EVENTS).exists() or StrayFiles(sandbox_of(store.home)).folder.exists()
+    return bool(_work_in(store, beyond_setup=True) or unmerged_work(store) or has_kept)
 
 
 def _work_in(store: CopyStore, *, beyond_setup: bool = False) -> list[str]:

@@ -27,7 +27,8 @@ _QUITTING_LIMIT = 2.6
 
 
 class OpenSessions:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, *, sweeps: bool = True) -> None:
+        """`sweeps` only if the store is the data folder's own. Any other would own none of the private copies."""
         self.services = services
         self.all: list[Session] = []
         self.tell: Callable[[str], None] = lambda text: None
@@ -35,7 +36,7 @@ class OpenSessions:
         self._closing = Tasks(lambda failure: self.tell(str(failure)))
         self._leaving: dict[str, asyncio.Task[object]] = {}
         self._removing: dict[str, Removing] = {}
-        self._has_swept = False
+        self._has_swept = not sweeps
         self._tours: dict[Path, Services] = {}
         """By their temporary folders."""
         self._window = os.urandom(6).hex()
