@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.sandbox.place import require_bubblewrap
 from tests.session.applying import Work, files_of
 from tests.workspace.project import commit_all, git, numbered, put
 
@@ -101,3 +102,46 @@ async def test_a_checkout_with_other_line_endings_merges_and_only_a_real_conflic
     assert (work.project / "a").read_bytes() == numbered(l3="agent", l9="again", l20="user\r").encode()
     edit("a", b"line 20\r\n", b"clash\r\n")
     assert [each.path for each in (await work.merge()).conflicts] == ["a"]
+
+
+@pytest.mark.parametrize(("text", "is_flagged"), [("print(42)\n", True), ("", True), (numbered(l3="edited"), False)])
+async def test_a_file_that_was_never_committed_is_not_replaced_whole(bench, text, is_flagged):
+    put(bench.project, {"a": "a\n"})
+    commit_all(bench.project)
+    put(bench.project, {"draft": numbered(), "version": "one\n"})
+    work = await Work.begin(bench)
+    put(work.copy, {"draft": text, "version": "2\n"})
+    assert {name: bool(flag) for name, flag in (await work.flags()).items()} == {"draft": is_flagged, "version": False}
+
+
+@pytest.mark.parametrize("from_ref", [None, "HEAD"])
+async def test_what_a_conflict_brought_into_the_copy_is_not_thrown_away(bench, from_ref):
+    put(bench.project, {"a": numbered(), "b": "b\n", "gone": "gone\n"})
+    commit_all(bench.project)
+    work = Work(bench, await bench.new(worktree=True, from_ref=from_ref))
+    put(work.copy, {"a": numbered(l3="agent")})
+    put(work.project, {"a": numbered(l3="user", l20="user"), "b": "mine\n", "new": "new\n"})
+    (work.project / "gone").unlink()
+    await work.session.hand_conflicts_to_agent(await work.merge())
+    await work.answer({})
+    put(work.copy, {"a": numbered(l3="agent", l20="user")})
+    assert await work.flags() == {"a": ""}
+    git(work.copy, "stash", "-u")
+    put(work.copy, {"a": numbered(l3="agent"), "c": "c\n"})
+    assert {name for name, flag in (await work.flags()).items() if flag} == {"a", "b", "new", "gone"}
+
+
+@pytest.mark.parametrize("sandbox", [False, True])
+async def test_an_earlier_apply_is_taken_back_by_an_edit_but_not_by_a_stash(bench, sandbox):
+    if sandbox:
+        require_bubblewrap()
+    work = await Work.begin(bench, {"a": numbered()}, sandbox=sandbox)
+    put(work.copy, applied := {"a": numbered(l3="agent"), "new": "new\n"})
+    await work.apply()
+    put(work.copy, {"a": numbered()})
+    (work.copy / "new").unlink()
+    assert await work.flags() == {"a": "", "new": ""}
+    put(work.copy, applied)
+    git(work.copy, "stash", "-u")
+    put(work.copy, {"a": numbered(l20="later"), "more": "more\n"})
+    assert (await work.apply()).paths == ("more",)

@@ -12,10 +12,12 @@ from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.status import Recovery
 from signoff.session.last_tabs import last_tabs
+from signoff.workspace.checks.origins import snapshot_work
 from signoff.workspace.checks.running import OUTPUT_LIMIT
 from tests.sandbox.place import require_bubblewrap
 from tests.session.harness import blocks, explain, fake_bench, idle, notices, prompts
 from tests.waiting import until
+from tests.workspace.project import put
 
 PASSED, FAILED, STALE, STOPPED = CheckState.PASSED, CheckState.FAILED, CheckState.STALE, CheckState.STOPPED
 WAIT = 'echo waiting; until [ -e "$HOME/go" ]; do sleep 0.01; done; rm "$HOME/go"'
@@ -365,7 +367,7 @@ async def test_each_copy_keeps_a_port_of_its_own_and_its_aside_has_another(bench
 
 
 @having(setup="mkdir deps", check=f"{COUNT}; test -d deps && grep good a.py && ls")
-async def test_a_tree_is_checked_aside_unless_that_exact_tree_has_a_result(bench, agents):
+async def test_a_tree_is_checked_aside_unless_that_exact_tree_has_passed_there(bench, agents):
     session = await bench.new(worktree=True)
     await turn(session, agents, {"x": "1"})
     await idle(session)
@@ -374,7 +376,6 @@ async def test_a_tree_is_checked_aside_unless_that_exact_tree_has_a_result(bench
         plan = await session.plan_apply()
         return await session.check_tree((await session.merge_apply(plan, plan.ticked)).tree)
 
-    assert (await merged_result()).state is PASSED and len(runs(session)) == 2
     (bench.project / "mine").touch()
     for _ in range(2):
         result = await merged_result()
@@ -394,11 +395,12 @@ async def test_a_check_aside_vouches_only_for_files_that_it_did_not_rewrite(benc
     assert [(await session.check_tree(tree)).state for _ in range(2)] == [expected] * 2
 
 
-@having(check="test -e made.gen")
-async def test_a_pass_that_may_rest_on_a_skipped_file_is_not_reused_for_the_apply(bench):
+@pytest.mark.parametrize("made", ["made.gen", "node_modules/lib.js", "empty/"])
+async def test_a_pass_that_rests_on_what_an_apply_leaves_behind_does_not_count_for_it(bench, made):
     session = await bench.new(worktree=True)
-    (session.view.workspace.working / ".gitignore").write_text("*.gen\n")
-    (session.view.workspace.working / "made.gen").touch()
+    put(session.view.workspace.working, {".gitignore": "*.gen\nnode_modules\n", made.replace("empty/", "empty/x"): ""})
+    (session.view.workspace.working / "empty/x").unlink(missing_ok=True)
+    await session.remember_check(f"test -e {made}")
     assert (await checked(session)).state is PASSED
     assert (await session.check_tree(session.view.check.tree)).state is FAILED
 
@@ -450,3 +452,35 @@ async def test_in_a_sandbox_both_run_inside_and_so_does_the_check_aside(bench, a
     assert result.state is PASSED and result.output.splitlines()[:2] == [folder, missing], explain(session)()
     assert (await checked(session)).output.splitlines()[2] == port
     assert not (bench.project / "deps").exists() and not (bench.project / "out.pyc").exists()
+
+
+@pytest.mark.parametrize(
+    ("check", "is_unticked"), [("sed -i s/bad/good/ ci.yaml", False), ("echo $$ >> ci.yaml", True)]
+)
+async def test_a_file_of_the_agents_stays_its_work_whatever_the_check_does_to_it(bench, check, is_unticked):
+    session = await bench.new(worktree=True)
+    for text in ("bad 1\n", "bad 2\n"):
+        put(session.view.workspace.working, {"ci.yaml": text})
+        await checked(session, check)
+        assert await state(session) is STALE
+    for _ in range(2):
+        await checked(session)
+        assert (await state(session), bool((await flags(session))["ci.yaml"])) == (PASSED, is_unticked)
+    await in_store(session, snapshot_work)
+    assert await in_store(session, lambda store: store.record.has_unapplied)
+
+
+@having(check=COUNT)
+async def test_it_runs_by_itself_after_a_change_above_the_sessions_folder(bench, agents):
+    session = await bench.new(directory=bench.project / "src", worktree=True)
+    for files, total in (({}, 0), ({"../a.py": "changed"}, 1), ({}, 1), ({"../a.py": "again"}, 2)):
+        await turn(session, agents, files)
+        await idle(session)
+        assert len(runs(session)) == total
+
+
+async def test_caches_are_not_counted_as_work_that_stays_behind(bench):
+    session = await bench.new(worktree=True)
+    put(session.view.workspace.working, {"a.py": "new\n", "__pycache__/a.pyc": "x"})
+    plan = await session.plan_apply()
+    assert (await session.apply(await session.merge_apply(plan, plan.ticked))).summary == "Applied 1 file"

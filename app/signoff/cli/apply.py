@@ -10,7 +10,7 @@ from signoff.cli.command_runs import printing_runs
 from signoff.cli.launch import open_sessions
 from signoff.cli.output import complain, complain_of_files, say, say_json
 from signoff.core.applying import Applied, ApplyPlan, Merged
-from signoff.core.checks import CheckResult
+from signoff.core.checks import CheckResult, CheckState
 from signoff.core.events import Level
 from signoff.core.text import count, file_name, one_line, without_sequences
 from signoff.core.transcript import Notice
@@ -19,6 +19,9 @@ from signoff.session.copies import missing_copy
 from signoff.session.opening import SessionOptions
 from signoff.session.services import Services
 from signoff.session.session import Session
+
+_ENDINGS = {CheckState.STALE: "changed the files that it checked", CheckState.STOPPED: "was stopped"}
+_MOST_ARTEFACTS = 3
 
 
 class _Outcome(Value):
@@ -85,7 +88,7 @@ def _report(session_id: str, outcome: _Outcome, *, has_shown_output: bool) -> No
         for change in outcome.applied.changes:
             say(f"  {change.letter} {file_name(change.name)}")
     elif check:
-        ending = check.state.value if check.exit_code is None else f"ended with status {check.exit_code}"
+        ending = _ENDINGS.get(check.state, "failed") if not check.exit_code else f"ended with status {check.exit_code}"
         output = "" if has_shown_output else without_sequences(check.output).rstrip()
         lines = (f"Nothing was applied: {one_line(check.command)} {ending}", output)
         complain("\n".join((*filter(None, lines), "To apply anyway, add --no-check.")))
@@ -98,7 +101,11 @@ def _report(session_id: str, outcome: _Outcome, *, has_shown_output: bool) -> No
 
 
 def _not_applied(outcome: _Outcome) -> Iterator[str]:
-    yield from (f"Left out {file_name(path)}: {file_name(why)}" for path, why in outcome.left_out.items())
+    unnamed = set([file.path for file in outcome.plan.files if not file.is_work][_MOST_ARTEFACTS:])
+    named = {path: why for path, why in outcome.left_out.items() if path not in unnamed}
+    yield from (f"Left out {file_name(path)}: {file_name(why)}" for path, why in named.items())
+    if unnamed:
+        yield f"Left out {count(len(unnamed), 'more file')} that setup, the check or another tool made"
     yield from (f"Skipped {file_name(each.path)}: {each.why}" for each in outcome.plan.skipped)
 
 

@@ -23,6 +23,8 @@ class ApplyFile(Value):
     is_divisible: bool = False
     """It has several hunks, and each can be taken without the others."""
     renamed_from: str = ""
+    is_work: bool = True
+    """False for a cache, and for what `setup` or the check made."""
 
     @property
     def path(self) -> str:
@@ -78,7 +80,7 @@ class Merged(Value):
     files: int = 0
     """How many of the plan's files are taken, whole or in part."""
     left: int = 0
-    """How many of them stay unapplied, whole or in part."""
+    """How many of them stay unapplied, whole or in part, and are work."""
 
 
 class AppliedChange(Value):

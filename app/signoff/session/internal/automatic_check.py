@@ -7,6 +7,7 @@ from signoff.core.events import Ending
 from signoff.core.modes import Mode
 from signoff.core.transcript import TurnSummary
 from signoff.session.internal.check_command import CheckCommand
+from signoff.session.internal.checked_files import CheckedFiles
 from signoff.session.internal.checks import Checks
 from signoff.session.internal.command_runs import FOR_A_PROMPT, CommandRuns, Job
 from signoff.session.internal.queue import PromptQueue
@@ -20,6 +21,7 @@ from signoff.session.internal.watchers import Watchers
 class AutomaticCheck:
     _command: CheckCommand
     _checks: Checks
+    _files: CheckedFiles
     _runs: CommandRuns
     _runner: TurnRunner
     _records: TurnRecords
@@ -28,6 +30,7 @@ class AutomaticCheck:
     _watchers: Watchers
     _checked_to: int = field(init=False)
     """The turns from this block on are still owed a check, as after a stop or with more prompts in the queue."""
+    _checked_tree: str | None = None
 
     def __post_init__(self) -> None:
         self._checked_to = len(self._stored.transcript.blocks)
@@ -43,11 +46,13 @@ class AutomaticCheck:
         async with job.stoppable():
             await self._watchers.until(lambda: not self._records.counting)
             command = await self._command.find()
+            tree, has_changed = await self._files.changed_above(self._checked_tree) if command else (None, False)
         blocks = self._stored.transcript.blocks
         end = len(blocks)
+        has_changed |= any(isinstance(block, TurnSummary) and bool(block.files) for block in blocks[self._checked_to :])
         try:
-            if command and any(isinstance(block, TurnSummary) and block.files for block in blocks[self._checked_to :]):
+            if command and has_changed:
                 await self._checks.run_here(job, command, reuse=True)
         finally:
             if job.stopped != FOR_A_PROMPT:
-                self._checked_to = end
+                self._checked_to, self._checked_tree = end, tree

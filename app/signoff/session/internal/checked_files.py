@@ -73,7 +73,7 @@ class CheckedFiles:
             tracked = list(listing.tracked(processes, after.root, [""])) if after.root.is_dir() else []
             own = artefacts.own_artefacts(trees.home_of(self._services.data, after.root), changes, tracked)
             if store:
-                origins.note_check(store, changes, own)
+                origins.note_check(store, before.id, changes, own)
             return sorted(own), [change.path for change in changes if change.path not in own]
 
         return await in_thread(sort_out)
@@ -101,14 +101,20 @@ class CheckedFiles:
         changes = await self.in_store(lambda store: trees.changes_in_store(store.git, before, after))
         return [change.path for change in changes if change.was and not artefacts.is_well_known(change.path)]
 
-    async def has_work_left_out(self) -> bool:
-        """The copy has files that no snapshot holds, and that neither `copy` nor `setup` would put in a second one."""
+    async def changed_above(self, since: str | None) -> tuple[str | None, bool]:
+        """The copy's tree, and whether it changed outside the session's folder, where no checkpoint looks."""
 
-        def has_any(store: "CopyStore") -> bool:
-            by_setup = set(store.record.left_by_setup)
-            return any(each.path not in by_setup for each in store.left_out())
+        def look(store: "CopyStore") -> tuple[str | None, bool]:
+            from signoff.workspace.checks.trees import changes_in_store
 
-        return await self.in_store(has_any)
+            record = store.record
+            if record.subfolder == ".":
+                return None, False
+            tree = store.snapshot_copy()
+            changes = changes_in_store(store.git, since or record.after_setup or record.base, tree)
+            return tree, any(not change.path.startswith(f"{record.subfolder}/") for change in changes)
+
+        return await self.in_store(look)
 
     def _in_place(self, command: ProjectCommand) -> Path:
         named, top = disk.followed(command.folder), root_of(disk.followed(self._workspace.project))

@@ -154,7 +154,7 @@ class Checks:
         async with self._runs.alone(job):
             known = verdict_on(self._ended, command.line, tree)
             try:
-                if known and await self._can_reuse(known):
+                if known and _can_reuse(known):
                     self._note(known)
                     return known.result(tree)
                 run = await self._run_aside(command, tree, job)
@@ -164,12 +164,6 @@ class Checks:
             except SignoffError as error:
                 self._notices.fail(error.failure)
                 return CheckResult(CheckState.FAILED, command.line, tree, output=str(error))
-
-    async def _can_reuse(self, known: CommandRun) -> bool:
-        if known.aside:  # a failure there may come of what is installed there, and /check could not clear it
-            return known.state is CheckState.PASSED
-        # A pass in the copy may rest on a file that an apply leaves behind.
-        return known.state is CheckState.FAILED or not await self._files.has_work_left_out()
 
     async def _run_aside(self, command: ProjectCommand, tree: str, job: Job) -> CommandRun:
         from signoff.workspace.checks import setup_marks
@@ -187,7 +181,7 @@ class Checks:
         index, run = await self._runs.run(job, Purpose.CHECK, command.line, await files.place(command, root))
         try:
             if run.state is CheckState.PASSED and (changed := await files.rewritten_aside(root, before)):
-                remedy = "Run /check in the copy, so that it gets those changes, and apply again."
+                remedy = "Run it with /check, or in your own folder if those lines are yours. Then apply again."
                 run = replace(run, remark=f"Stale: it passed only after it changed {some_of(changed)}. {remedy}")
             else:
                 run = replace(run, trees=(tree,) * run.has_verdict)
@@ -218,3 +212,11 @@ class Checks:
         """The one key is the agent's trouble's first, since a broken agent could not take the failure."""
         if self._notices.recovery in (None, Recovery.SEND_FAILURE):
             self._notices.suggest(Recovery.SEND_FAILURE if self._failure else None)
+
+
+def _can_reuse(known: CommandRun) -> bool:
+    """A pass in the copy may rest on what an apply leaves behind, such as an ignored file or an empty folder.
+
+    A failure aside may come of what is installed there, and /check could not clear it.
+    """
+    return known.state is (CheckState.PASSED if known.aside else CheckState.FAILED)

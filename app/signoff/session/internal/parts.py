@@ -113,7 +113,7 @@ class Parts:
         checks = self.checks = Checks(
             command, settings, files, runs, setup, scheduler, runner, stored.transcript, notices, watchers
         )
-        self._automatic = AutomaticCheck(command, checks, runs, runner, records, queue, stored, watchers)
+        self._automatic = AutomaticCheck(command, checks, files, runs, runner, records, queue, stored, watchers)
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
         self.editing = Editing(workspace, checkpoints)
         blocked = self.blocked_calls = BlockedCalls(workspace.is_sandboxed, notices, watchers)

@@ -52,7 +52,10 @@ class History(Value):
 
     @property
     def next_file(self) -> Path:
-        return self.folder / f"{len(self.events) + 1:06}.json"
+        return self.file_of(len(self.events) + 1)
+
+    def file_of(self, number: int) -> Path:
+        return self.folder / f"{number:06}.json"
 
     @property
     def unresolved(self) -> set[tuple[str, str]]:

@@ -40,7 +40,7 @@ def merge(copy: HeldCopy, plan: ApplyPlan, ticked: Ticks) -> Merged:
     taken, project = trees.edited(plan.base, edits), plan.project or copy.store.snapshot_project()
     result = merge_trees(trees, copy.root, plan.base, taken, project, into_copy=False)
     conflicts = result.conflicts or tuple(obstacles(copy.root, trees.changes(project, result.tree)))
-    left = len(plan.files) - len(files) + len(parts)
+    left = sum(file.is_work for file in plan.files if file.path not in files) + len(parts)
     return Merged(plan.base, taken, project, "" if conflicts else result.tree, conflicts, len(files), left)
 
 

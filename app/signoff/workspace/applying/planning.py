@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePath
 
@@ -14,6 +14,7 @@ from signoff.workspace.applying import hunks, links
 from signoff.workspace.applying.git_merge import COPY_LABEL, PROJECT_LABEL
 from signoff.workspace.applying.git_names import GitNames
 from signoff.workspace.applying.held_copy import HeldCopy
+from signoff.workspace.applying.taking_back import taken_back
 from signoff.workspace.applying.uncommitted import removed_work
 from signoff.workspace.checks.origins import origins
 from signoff.workspace.copies.unmerged import unmerged_work, why_skipped
@@ -40,8 +41,10 @@ def _plan(copy: HeldCopy, is_protected: Callable[[str], bool], project: Callable
         else:
             pairs.append((old, new))
     flags = {new.path: "a protected path" for old, new in pairs if is_protected(old.path) or is_protected(new.path)}
+    made = origins(copy.store, base, snapshot)
     flags = {
-        **origins(copy.store, base, snapshot),
+        **made,
+        **dict(taken_back(copy, pairs)),
         **dict(removed_work(copy, base, pairs)),
         **dict(_unresolved(copy, pairs)),
         **_escaping(copy, pairs, is_protected, project),
@@ -52,7 +55,8 @@ def _plan(copy: HeldCopy, is_protected: Callable[[str], bool], project: Callable
     skipped += (Skipped(each.path, each.why) for each in copy.store.left_out())
     skipped += (Skipped(name, why_skipped(name)) for name in unmerged_work(copy.store))
     diffs = dict(diffs_of(copy.trees.git, pairs, "")) if pairs else {}
-    files = (_file(copy.trees, pair, diffs[pair[1].path], flags) for pair in pairs)
+    artefacts = {path for path, origin in made.items() if not origin.may_be_work}
+    files = (_file(copy.trees, pair, diffs[pair[1].path], flags, artefacts) for pair in pairs)
     return ApplyPlan(str(copy.root), base, snapshot, tuple(sorted(files, key=lambda file: file.path)), tuple(skipped))
 
 
@@ -66,10 +70,11 @@ def blocked(pairs: Sequence[Pair], staying: Sequence[str]) -> Iterator[tuple[str
             yield name, other
 
 
-def _file(trees: Trees, pair: Pair, diff: FileDiff, flags: Mapping[str, str]) -> ApplyFile:
+def _file(trees: Trees, pair: Pair, diff: FileDiff, flags: Mapping[str, str], artefacts: Collection[str]) -> ApplyFile:
     old, new = pair
     is_divisible = len(diff.hunks) > 1 and hunks.is_divisible(trees.read(old.blob), trees.read(new.blob), diff.hunks)
-    return ApplyFile(diff, flags.get(new.path, ""), is_divisible, old.path if old.path != new.path else "")
+    renamed_from = old.path if old.path != new.path else ""
+    return ApplyFile(diff, flags.get(new.path, ""), is_divisible, renamed_from, new.path not in artefacts)
 
 
 def _escaping(

@@ -16,6 +16,7 @@ from signoff.workspace.git_trees import Trees
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _TAKES_BACK = "it takes back your uncommitted changes"
+_FEWEST_LINES = 4
 
 
 def removed_work(copy: HeldCopy, base: str, pairs: Sequence[Pair]) -> Iterator[tuple[str, str]]:
@@ -46,6 +47,8 @@ def removed_work(copy: HeldCopy, base: str, pairs: Sequence[Pair]) -> Iterator[t
             if old.path not in committed:
                 if not new.mode:
                     yield new.path, "it deletes a file of yours that was never committed"
+                elif replaces_all(*(copy.trees.read(side.blob) for side in (users, old, new))):
+                    yield new.path, "it leaves nothing of a file of yours that was never committed"
             elif flag := _flag(copy.trees, *committed[old.path], users, (old, new)):
                 yield new.path, flag
 
@@ -67,13 +70,27 @@ def _flag(trees: Trees, commit: Commit, file: Side, users: Side, change: Pair) -
     before, after = trees.read(old.blob), trees.read(new.blob)
     if _is_same(committed, after):
         return "" if _is_same(committed, before) else _TAKES_BACK
-    original, own, earlier, now = map(_lines, (committed, edited, before, after))
-    if original is None and is_filtered:
+    if is_filtered and _lines(committed) is None:
         return "its filter hides whether your uncommitted changes are kept"
-    if original is None or own is None or now is None or committed.startswith(_LFS_POINTER):
-        return ""
+    return (
+        _TAKES_BACK if not committed.startswith(_LFS_POINTER) and loses_lines(committed, edited, before, after) else ""
+    )
+
+
+def loses_lines(committed: bytes, edited: bytes, before: bytes, after: bytes) -> bool:
+    """The change from `before` to `after` takes back an edit from `committed` to `edited`."""
+    original, own, earlier, now = map(_lines, (committed, edited, before, after))
+    if original is None or own is None or now is None:
+        return False
     already = lost_edits(original, own, earlier) if earlier is not None and earlier != own else set()
-    return _TAKES_BACK if lost_edits(original, own, now) - already else ""
+    return bool(lost_edits(original, own, now) - already)
+
+
+def replaces_all(written: bytes, before: bytes, after: bytes) -> bool:
+    """For a new file. To replace the whole of a very short one is an ordinary edit."""
+    if not after.strip():
+        return bool(written.strip() and before.strip())
+    return written.count(b"\n") >= _FEWEST_LINES and loses_lines(b"", written, before, after)
 
 
 def _is_same(committed: bytes, data: bytes) -> bool:

@@ -1,7 +1,8 @@
 """Tells the files that a check writes itself from those that someone else changed while it ran.
 
 Nothing says who wrote a file. So one counts as the check's own if it has the name of a well-known cache or report, or
-if an earlier run wrote it too. Any other change means that nobody knows which files were tested.
+if an earlier run made it or left it as this one found it. Any other change means that nobody knows which files
+were tested.
 """
 
 import re
@@ -22,6 +23,8 @@ _FILES = (
 )  # fmt: skip
 _NUMBER = re.compile(r"[0-9a-f]{8,}|\d+")
 _MOST_REMEMBERED = 20_000
+_SURE = "+"
+"""Ahead of the content of a file that a run made, or changed though nobody else had."""
 
 
 def is_well_known(path: str) -> bool:
@@ -41,12 +44,17 @@ def own_artefacts(home: Path, changes: Sequence[Change], tracked: Collection[str
             continue
         name = _NUMBER.sub("#", change.path)  # reports are often numbered or dated
         may_be_source = not tracked or PurePosixPath(change.path).suffix in source_suffixes
-        written.pop(name, None)
-        # A person's file also changes between two runs, and a check's own does not.
-        if not change.was or not may_be_source or earlier.get(name) == change.was:
+        last = written.pop(name, None)
+        # A person's file also changes between two runs. A check's own does too, when they run the tests themselves.
+        is_known = last is not None and last.startswith(_SURE)
+        is_untouched = last is not None and last.removeprefix(_SURE) == change.was
+        is_own = is_untouched or (last is not None and not change.was) or (is_known and not may_be_source)
+        if is_own:
+            own.add(change.path)
+        if is_own or not change.was:
+            written[name] = _SURE + change.now
+        elif not may_be_source:
             written[name] = change.now
-            if name in earlier:
-                own.add(change.path)
     if written != earlier:
         write_notes(home / "artefacts.json", dict(list(written.items())[-_MOST_REMEMBERED:]))
     return own

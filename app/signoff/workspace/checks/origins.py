@@ -19,18 +19,27 @@ class Origin(StrEnum):
     SETUP = "changed by setup"
     CHECK = "written by the check"
     DURING_CHECK = "appeared while the check ran"
+    AFTER_AGENT = "written in a turn, and again by each check"
     CACHE = "a tool's cache or report"
+
+    @property
+    def may_be_work(self) -> bool:
+        return self in (Origin.DURING_CHECK, Origin.AFTER_AGENT)
 
 
 def note_setup(store: CopyStore, before: str, changes: Sequence[Change]) -> None:
     """A file that had unapplied work before `setup` came to it is still the agent's."""
-    marked = origins(store, store.base(), before)
-    agents = {change.path for change in changes_in_store(store.git, store.base(), before)}.difference(marked)
+    agents = _agents_files(store, before)
     _note(store, {change: Origin.SETUP for change in changes if change.path not in agents})
 
 
-def note_check(store: CopyStore, changes: Sequence[Change], own: Collection[str]) -> None:
-    by_check = {change: Origin.CHECK for change in changes if change.path in own}
+def note_check(store: CopyStore, before: str, changes: Sequence[Change], own: Collection[str]) -> None:
+    agents = _agents_files(store, before)
+    by_check = {
+        change: Origin.AFTER_AGENT if change.path in agents else Origin.CHECK
+        for change in changes
+        if change.path in own
+    }
     _note(store, {change: Origin.DURING_CHECK for change in changes if not change.was} | by_check)
 
 
@@ -52,8 +61,13 @@ def snapshot_work(store: CopyStore) -> None:
         tree = store.snapshot_copy()
         if store.record.has_unapplied:
             found = origins(store, store.base(), tree)
-            if all(found.get(path) not in (None, Origin.DURING_CHECK) for path in store.changed_paths()):
+            if all(path in found and not found[path].may_be_work for path in store.changed_paths()):
                 write_record(store.home, replace(store.record, after_setup=tree))
+
+
+def _agents_files(store: CopyStore, tree: str) -> set[str]:
+    marked = {path for path, origin in origins(store, store.base(), tree).items() if origin is not Origin.AFTER_AGENT}
+    return {change.path for change in changes_in_store(store.git, store.base(), tree)} - marked
 
 
 def _note(store: CopyStore, found: dict[Change, Origin]) -> None:
