@@ -205,6 +205,27 @@ async def test_a_branch_after_an_apply_holds_both_and_is_named_for_the_later_pro
     await until(lambda: sh("git diff --name-only main add-main") == "cart.py\nmain.py\n")
 
 
+async def test_a_second_commit_on_a_branch_is_described_by_itself(user, agent, agents, sh):
+    await review(user)
+    await user.type("b")
+    await user.sees("fix-the-totals")
+    await user.press(ALLOW)
+    await until(lambda: sh("git diff --name-only main fix-the-totals") == "cart.py\n", 60, user.text)
+    await user.sees("Prepared the branch")
+    await at_the_prompt(user)
+    await user.type(ctrl("t"))
+    await user.type("add main" + ENTER)
+    await agents.prompted(2)
+    (user.session.view.workspace.working / "main.py").write_text("import cart\n")
+    agent.end()
+    await idle(user.session)
+    await review(user)
+    await user.type("b")
+    await user.sees("Add main", "changes 1 file,", "from fix-the-totals.")
+    await user.type("2")
+    await user.sees("changes 2 files", "from main.")
+
+
 async def test_a_message_that_was_not_used_can_be_brought_back(user, agent):
     await review(user)
     await user.type("c")

@@ -447,6 +447,19 @@ def test_more_work_goes_on_top_of_the_branch_unless_the_user_has_changed_that(re
         repo.branch("echo three >> a.txt")
 
 
+@pytest.mark.parametrize(
+    ("more", "files"),
+    [(":", 0), ("echo two > two", 1), ("rm one; echo b > b.txt", 2), ("mv one 1; mv a.txt c; echo x >> c", 2)],
+)
+def test_a_commit_on_top_of_the_branch_is_counted_as_git_does(repo, more, files):
+    first = "echo one > one; echo one >> a.txt; echo one >> b.txt"
+    repo.sh(repo.branch(first))
+    tip = repo.sh("git rev-parse fix").strip()
+    assert repo.result(f"{first}; {more}").preview_branch("More", repo.bin).step("fix") == ("fix", files)
+    repo.sh(repo.branch(f"{first}; {more}"))
+    assert len(repo.sh(f"git diff --name-only {tip} fix").split()) == files
+
+
 @pytest.mark.parametrize("name", ["", "-f", "two words", "a..b", "HEAD", "@{-1}", "a//b", "nul\0", "main", "main/x"])
 def test_a_name_that_cannot_be_a_new_branch_is_refused(repo, name):
     with pytest.raises(SignoffError, match="branch"):

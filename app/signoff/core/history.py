@@ -9,7 +9,7 @@ from signoff.core.transcript import Block, Notice, UserMessage
 from signoff.core.value import Value
 
 _SUBJECT = 72
-_APPLIED = re.compile(r"Applied \d")
+_TAKEN = re.compile(r"Applied \d|Prepared the branch |The branch \S+ is prepared")
 
 
 class Publishing(StrEnum):
@@ -45,6 +45,14 @@ class BranchPreview(Value):
     """How many of the user's commits, which the remote is not known to have, a push would take along."""
     cannot_push: str = ""
     cannot_request: str = ""
+    further: int | None = None
+    """Where `name` already has earlier work of the copy: how many files the commit on top of that changes."""
+
+    def step(self, name: str) -> tuple[str, int]:
+        """The branch that a commit for `name` starts from, and how many files it changes."""
+        if name == self.name and self.further is not None:
+            return name, self.further
+        return self.commit.onto, self.commit.files
 
     def obstacle(self, publishing: Publishing) -> str:
         if publishing is Publishing.KEEP:
@@ -59,12 +67,12 @@ class BranchRequest(Value):
 
 
 def present_task(blocks: Iterable[Block]) -> str:
-    """The first prompt since the last apply that a prompt followed, or else the session's first."""
+    """The first prompt since the last apply or branch that a prompt followed, or else the session's first."""
     task, is_done = "", True
     for block in blocks:
         if isinstance(block, UserMessage) and is_done:
             task, is_done = block.text, False
-        elif isinstance(block, Notice) and _APPLIED.match(block.text):
+        elif isinstance(block, Notice) and _TAKEN.match(block.text):
             is_done = True
     return task
 

@@ -167,7 +167,8 @@ class ApplyFlow:
             Publishing.PULL_REQUEST: f"make it, push it to {preview.remote} and open a pull request",
         }
         if await self._run_in_shell(line, f"branch {request.name}"):
-            prepared = f"Prepared the branch {request.name}, with {count(preview.commit.files, 'file')}"
+            _, files = preview.step(request.name)
+            prepared = f"Prepared the branch {request.name}, with {count(files, 'file') if files else 'no new commit'}"
             session.notify(
                 Level.INFO, prepared, f"The shell was asked to {steps[request.publishing]}, and shows how that went."
             )

@@ -99,7 +99,9 @@ class CommitDialog(_MessageDialog[str]):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         styles = self.theme_styles
-        about = f"{_holds(self._preview)} git commit runs in the shell, with your hooks and signing."
+        about = (
+            f"{_holds(self._preview, self._preview.files)} git commit runs in the shell, with your hooks and signing."
+        )
         notes = [*_exceptions(self._preview, width, styles), *prose(about, width, styles.muted)]
         return self._below(self._message_rows(width, active=True), notes, height)
 
@@ -169,24 +171,27 @@ class BranchDialog(_MessageDialog[BranchRequest]):
 
     def _notes(self, width: int) -> list[Strip]:
         styles, preview = self.theme_styles, self._preview
-        start = one_line(preview.commit.onto) or "your HEAD"
-        about = (
-            f"{_holds(preview.commit)} It starts from {start}. Your files stay as they are, and no commit hook runs."
-        )
+        parent, files = preview.step(self.request.name)
+        start, own = (one_line(name) or "your HEAD" for name in (parent, preview.commit.onto))
+        if files:
+            about = f"{_holds(preview.commit, files)} It starts from {start}."
+            about += " Your files stay as they are, and no commit hook runs."
+        else:
+            about = f"{start} already holds this result, so no commit is made."
         notes = []
         if obstacle := preview.obstacle(self._publishing):
             notes += prose(obstacle, width, styles.bad)
         elif self._publishing is not Publishing.KEEP:
             about += f" Your own git pushes it to {one_line(preview.remote)}, in the shell."
             if preview.unpushed:
-                along = f"The push takes along {count(preview.unpushed, 'unpushed commit')} of yours on {start}."
+                along = f"The push takes along {count(preview.unpushed, 'unpushed commit')} of yours on {own}."
                 notes += prose(along, width, styles.warning)
         return [*notes, *_exceptions(preview.commit, width, styles), *prose(about, width, styles.muted)]
 
 
-def _holds(preview: CommitPreview) -> str:
+def _holds(preview: CommitPreview, files: int) -> str:
     others = "none of your other work" if preview.shared else "none of your uncommitted work"
-    return f"The commit changes {count(preview.files, 'file')}, and holds {others}."
+    return f"The commit changes {count(files, 'file')}, and holds {others}."
 
 
 def _exceptions(preview: CommitPreview, width: int, styles: Styles) -> list[Strip]:

@@ -66,12 +66,16 @@ class HistoryRecorder:
         if rules := [path for path in self._changed() if PurePosixPath(path).name == ".gitattributes"]:
             why = f"The result changes {rules[0]}, which says how git stores files, and which is not yours yet."
             raise SignoffError("No branch was made", why, "Untick that file, or apply and commit.")
-        commit = self._preview(self._stage(with_index=False, write=False))
+        staging = self._stage(with_index=False, write=False)
         remote, cannot_push = self._remote()
         has_gh = shutil.which("gh", path=search_path)
         cannot_request = "" if has_gh else "gh, the GitHub CLI, is not on your PATH."
-        name = self._continued() or self._free_name(subject)
-        return BranchPreview(commit, name, remote, self._unpushed(remote), cannot_push, cannot_request)
+        if name := self._continued():
+            further = staging.files_after(files_of(self._git, _BRANCHES + name), files_of(self._git, self._head))
+        else:
+            name, further = self._free_name(subject), None
+        commit = self._preview(staging)
+        return BranchPreview(commit, name, remote, self._unpushed(remote), cannot_push, cannot_request, further)
 
     def check_name(self, name: str) -> None:
         ref = _BRANCHES + name

@@ -42,10 +42,25 @@ class Staging(Value):
     """What the user's index must hold afterwards, so that what they had staged stays staged."""
     shared: tuple[str, ...]
     left_out: tuple[LeftOut, ...]
-    files: int
-    """As git counts them: a rename is one."""
+    renames: Mapping[str, str]
+    """The new path of each old one."""
     mixed: Mapping[str, Entry]
     """The files of the commit that also hold work of the user's, as they lie on disk after the apply."""
+
+    @property
+    def files(self) -> int:
+        """As git counts them: a rename is one."""
+        changed = self.committed
+        return len(changed) - sum(old in changed and new in changed for old, new in self.renames.items())
+
+    def files_after(self, parent: Mapping[str, Entry], head: Mapping[str, Entry]) -> int:
+        """How many files change if the same tree is committed onto `parent`, in place of `head`."""
+        tree = {path: entry for path, entry in {**head, **self.committed}.items() if entry}
+        added = {path: tree[path].blob for path in tree.keys() - parent.keys()}
+        blobs = set(added.values())
+        gone = parent.keys() - tree.keys()
+        deleted = [path for path in gone if self.renames.get(path) not in added and parent[path].blob not in blobs]
+        return sum(entry != parent.get(path) for path, entry in tree.items()) + len(deleted)
 
 
 def changes_between(store: Git, before: str, after: str, scratch: Path) -> list[Change]:
@@ -128,9 +143,9 @@ class Stager:
 
         changed = {path: entry for path, entry in entries(committed).items() if entry != self._head.get(path)}
         staged = {path: each for path, each in staged.items() if path not in changed or each != committed[path]}
-        renames = sum(old != new and old in changed and new in changed for new, old in origins.items())
+        renames = {old: new for new, old in origins.items() if old != new}
         held = {path: Entry(each.mode, blobs[each]) for path, each in mixed.items()}
-        return Staging(changed, entries(staged), (*shared, *displaced), tuple(left_out), len(changed) - renames, held)
+        return Staging(changed, entries(staged), (*shared, *displaced), tuple(left_out), renames, held)
 
     def _is_staged_as_applied(self, change: Change) -> bool:
         """The user has staged the whole file since an earlier apply, so the index can take the result whole."""
