@@ -145,3 +145,36 @@ async def test_an_earlier_apply_is_taken_back_by_an_edit_but_not_by_a_stash(benc
     git(work.copy, "stash", "-u")
     put(work.copy, {"a": numbered(l20="later"), "more": "more\n"})
     assert (await work.apply()).paths == ("more",)
+
+
+async def named_for_a_branch(work):
+    return (await work.session.preview_branch(await work.merge(), "Fix")).commit.shared
+
+
+@pytest.mark.parametrize(
+    ("since", "named"),
+    [(["stash -u"], ("b", "c")), (["reset --hard", "clean -f"], ("b", "c")), (["add -A", "commit -m mine"], ())],
+)
+async def test_copied_work_is_named_for_a_branch_until_it_is_committed(bench, since, named):
+    put(bench.project, {"a": "was committed all along\n", "b": "b\n"})
+    commit_all(bench.project)
+    put(bench.project, {"draft": "rate = secret(7)\n", "a": "was committed all along\n" + ADDED})
+    work = await Work.begin(bench)
+    put(work.copy, {"b": "b\nrate = secret(7)\n", "c": ADDED, "d": "was committed all along\n"})
+    for command in since:
+        git(work.project, *command.split())
+    put(work.project, {"a": (work.project / "a").read_text().replace("was committed all along\n", "")})
+    git(work.project, "commit", "-am", "later")
+    assert await named_for_a_branch(work) == named
+
+
+async def test_work_that_came_by_a_hand_over_is_named_after_a_stash_and_an_earlier_apply_is_not(bench):
+    work = await Work.begin(bench, {"a": "a\n", "b": "b\n"})
+    put(work.copy, {"lib": "a line of the agent's\n"})
+    await work.apply()
+    put(work.copy, {"a": "agent\n"})
+    put(work.project, {"a": "user\n", "draft": ADDED})
+    await work.session.hand_conflicts_to_agent(await work.merge())
+    await work.answer({"a": "user\n", "b": "b\n" + ADDED, "c": "a line of the agent's\n"})
+    git(work.project, "stash", "-u")
+    assert await named_for_a_branch(work) == ("b",)

@@ -17,9 +17,11 @@ from signoff.core.failure import SignoffError
 from signoff.core.history import BranchPreview, BranchRequest, CommitPreview, LeftOut, Publishing
 from signoff.core.value import replace
 from signoff.workspace.applying.history import Event, History, Kind
+from signoff.workspace.copies.record import read_record
 from signoff.workspace.git import Git, nul_joined, nul_split
 from signoff.workspace.git_trees import Trees
 from signoff.workspace.history import scripts
+from signoff.workspace.history.blobs import Entry
 from signoff.workspace.history.staging import Stager, Staging, changes_between, files_of, index_lines
 from signoff.workspace.history.uncommitted import Uncommitted
 from signoff.workspace.repository import git_folder, small_text
@@ -111,7 +113,9 @@ class HistoryRecorder:
             scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="staging-", dir=self._home)))
             head = files_of(git, self._head)
             uncommitted = Uncommitted(git, store, Trees(store, cleanup), head, project, self._changed())
-            start, stuck = uncommitted.take_out_applies(self._earlier_events())
+            events = self._earlier_events()
+            uncommitted.recall(self._merged.base, self._files_at_start, events)
+            start, stuck = uncommitted.take_out_applies(events)
             changes, applied = (changes_between(store, start, end, scratch) for end in (self._merged.tree, project))
             staging = Stager(git, head, changes, applied, with_index=with_index).stage(uncommitted, write=write)
         lacking = (LeftOut(path, _EDITED_SINCE) for path in stuck if path not in staging.shared)
@@ -120,6 +124,11 @@ class HistoryRecorder:
             why = "".join(f"{each.path} is left out: {each.why}." for each in staging.left_out[:1])
             raise SignoffError("There is nothing to commit", why or "Your files or your last commit already hold this.")
         return staging
+
+    def _files_at_start(self) -> dict[str, Entry]:
+        """Of the commit that the copy was made at. Empty if that was pruned."""
+        record = read_record(self._home)
+        return files_of(self._git, self._resolve(f"{record.start}^{{tree}}") if record and record.start else None)
 
     def _changed(self) -> list[str]:
         return nul_split(

@@ -1,11 +1,13 @@
-"""What the user's files hold and their last commit does not: earlier applies, and their own work. Blocking."""
+"""What the user's last commit lacks: earlier applies, and their own work, in their files or in the copy. Blocking."""
 
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from signoff.workspace import disk
 from signoff.workspace.applying.history import Event, Kind, Written
@@ -22,6 +24,16 @@ _BOILERPLATE = re.compile(rb"import |from \S+ import |#include|#!|if __name__")
 _LONG, _LONG_WITH_DIGIT = 12, 6
 
 
+class _Source(NamedTuple):
+    """A version of a file that may hold work of the user's."""
+
+    path: str
+    blob: str
+    is_large: bool
+    earlier: Callable[[], bytes] = bytes
+    """What the file held before that work, if it began before the last commit."""
+
+
 class Uncommitted:
     def __init__(
         self, git: Git, store: Git, trees: Trees, head: Mapping[str, Entry], project: str, changed: Collection[str]
@@ -35,13 +47,37 @@ class Uncommitted:
         self._large = set()
         self._replaced: dict[str, FileVersion] = {}
         """Files as they were before an earlier apply, which may have moved all of the user's work out of them."""
-        for line in nul_split(store.run("ls-tree", "-r", "-l", "-z", project)):
-            heading, _, path = line.partition("\t")
-            mode, kind, blob, size = heading.split()
-            if path in suspects and kind == "blob":
-                self._files[path] = FileVersion(blob, int(mode, 8))
-                if int(size) > disk.FILE_LIMIT:
-                    self._large.add(path)
+        self._former: list[_Source] = []
+        for path, version, is_large in _listed(store, project, suspects):
+            self._files[path] = version
+            if is_large:
+                self._large.add(path)
+
+    def recall(self, base: str, start: Callable[[], Mapping[str, Entry]], events: Sequence[Event]) -> None:
+        """Adds the work that came into the copy, and that the user has since stashed, deleted or rewritten.
+
+        `start` gives the files of the commit that the copy was made at.
+        """
+        if former := self._changed_since(events[0].base_before if events else base):
+            files = start()
+            for source in former:
+                if (entry := files.get(source.path)) is None or entry.is_submodule:
+                    self._former.append(source)
+                elif entry.blob != source.blob:
+                    earlier = partial(self._conversions.checked_out, source.path, entry.blob)
+                    self._former.append(source._replace(earlier=earlier))
+        for event in (event for event in events if event.kind is Kind.HAND_OVER):
+            before = {old.path: old for old, _ in self._trees.changes(event.base_before, event.base_after)}
+            for source in self._changed_since(event.base_after):
+                if old := before.get(source.path):
+                    earlier = partial(self._trees.read, old.blob)
+                    self._former.append(source._replace(earlier=earlier) if old.has_blob else source)
+
+    def _changed_since(self, snapshot: str) -> list[_Source]:
+        """Its files that are neither on disk nor committed as it has them."""
+        paths = {old.path for old, _ in self._trees.changes(snapshot, self._project)}
+        listed = _listed(self._trees.git, snapshot, paths) if paths else ()
+        return [_Source(path, each.blob, large) for path, each, large in listed if not self._is_committed(path, each)]
 
     def take_out_applies(self, events: Sequence[Event]) -> tuple[str, list[str]]:
         """The snapshot without the applies that are still uncommitted, and the files in which one had to stay.
@@ -75,7 +111,8 @@ class Uncommitted:
         Each has its bytes, in a file that is named by its blob unless it is a merge, and its path in the last commit.
         """
         every = (*self._files.items(), *self._replaced.items())
-        if not (sources := [(path, each) for path, each in every if each and not self._is_committed(path, each)]):
+        present = ((path, each) for path, each in every if each and not self._is_committed(path, each))
+        if not (sources := [*self._former, *(_Source(path, each.blob, path in self._large) for path, each in present)]):
             return []
         adding: dict[bytes, set[str]] = defaultdict(set)
         copies: dict[str, set[str]] = defaultdict(set)
@@ -87,17 +124,18 @@ class Uncommitted:
                     adding[line].add(path)
         carriers: set[str] = set()
         distinctive: set[bytes] = set()
-        for path, version in sources:
-            if path in self._large:
-                carriers |= copies[version.blob]
+        for source in sources:
+            if source.is_large:
+                carriers |= copies[source.blob]
                 continue
-            data = self._trees.read(version.blob)
+            data = self._trees.read(source.blob)
             lines = _lines(data)
-            if not (copies[version.blob] or any(line in adding for line in lines)):
+            if not (copies[source.blob] or any(line in adding for line in lines)):
                 continue
-            if data != (committed := self._committed(path)):
-                carriers |= copies[version.blob]
-            if own := lines - _lines(committed):
+            committed, earlier = self._committed(source.path), source.earlier()
+            if data not in (committed, earlier):
+                carriers |= copies[source.blob]
+            if own := lines - _lines(committed) - _lines(earlier):
                 distinctive |= set(filter(_is_distinctive, own))
                 # Short lines count too, where a file has every one that the user added.
                 carriers |= set.intersection(*(adding.get(line, set()) for line in own))
@@ -142,6 +180,15 @@ class Uncommitted:
         if version and version.blob == entry.blob:
             return self._trees.read(entry.blob)
         return self._conversions.checked_out(path, entry.blob)
+
+
+def _listed(store: Git, snapshot: str, paths: Collection[str]) -> Iterator[tuple[str, FileVersion, bool]]:
+    """Each of these files that it has, and whether that is too large to compare."""
+    for line in nul_split(store.run("ls-tree", "-r", "-l", "-z", snapshot)):
+        heading, _, path = line.partition("\t")
+        mode, kind, blob, size = heading.split()
+        if path in paths and kind == "blob":
+            yield path, FileVersion(blob, int(mode, 8)), int(size) > disk.FILE_LIMIT
 
 
 def _in_force(events: Sequence[Event]) -> dict[str, list[tuple[int, Written]]]:
