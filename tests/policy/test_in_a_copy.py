@@ -115,6 +115,50 @@ def test_in_a_worktree_the_copy_is_the_project_and_the_real_one_is_outside(workt
     assert effects(worktree, ORDINARY_DAY) == dict.fromkeys(ORDINARY_DAY, ALLOW)
 
 
+@pytest.fixture
+def linked(shop, copy, data, home):
+    """A real worktree, whose agent has stashed something."""
+    git(shop, "add", "fix.diff")
+    git(shop, "commit", "-qm", "start")
+    git(shop, "branch", "mine")
+    git(shop, "tag", "v1")
+    git(shop, "worktree", "add", "-qb", "signoff/fix", str(copy))
+    put(copy, {"README.md": "the agent's\n"})
+    git(copy, "stash")
+    git(copy, "init", "-q", "scratch")
+    surroundings = Surroundings(worktree=PathMap(str(shop), str(copy)))
+    return Policy(copy, lambda: Protected(paths=(data,)), {"HOME": str(home)}, surroundings)
+
+
+def test_in_a_worktree_taking_from_the_stash_needs_a_card_once_the_user_has_an_entry(linked, shop, policy):
+    taking = ["git stash; ls; git stash pop", "git -C src stash apply -q", "sh -c 'git stash drop'", "git stash clear"]
+    taking += ["cd src && git --no-pager stash branch b", "git reflog delete stash@{0}"]
+    assert effects(linked, taking) == dict.fromkeys(taking, ALLOW)
+    put(shop, {"README.md": "the user's\n"})
+    git(shop, "stash")
+    assert effects(linked, taking) == dict.fromkeys(taking, ASK)
+    verdict = linked.judge(run("git stash pop"), Mode.ASK, rules(allow=["run(git *)"]))
+    assert verdict.effect is ASK
+    assert verdict.risks[0].startswith("Shared with your own repository: the stash")
+    free = ["git stash", "git stash list", "git stash show -p", "git stash -m pop", "git -C scratch stash pop"]
+    assert effects(linked, free) == dict.fromkeys(free, ALLOW)
+    assert effects(policy, taking) == dict.fromkeys(taking, ALLOW)
+
+
+def test_in_a_worktree_changing_the_users_refs_or_config_needs_a_card(linked):
+    changing = ["branch -D mine", "branch -df new mine", "branch -f mine HEAD", "branch -m mine old", "branch -M mine"]
+    changing += ["checkout -B mine", "switch -C mine", "update-ref -d refs/heads/mine", "tag -d v1", "tag -fm new v1"]
+    changing += ["config user.name Bot", "config --unset user.name", "remote set-url origin x", "worktree remove x"]
+    changing += ["branch -D $(./x)", "branch | xargs git branch -d", "tag -d $(git describe)"]
+    changing += ["checkout -Bmine", "switch --force-create=mine"]
+    free = ["branch -a", "branch new mine", "branch -f new mine", "branch -m better", "checkout -B new mine", "tag v2"]
+    free += ["checkout -B signoff/fix", "config get user.name", "config --get-regexp user .", "config -f a.ini a.b c"]
+    free += ["remote -v", "worktree list", "-C scratch config user.name Bot", "merge mine", "--version"]
+    expected = {f"git {line}": effect for lines, effect in ((changing, ASK), (free, ALLOW)) for line in lines}
+    expected |= dict.fromkeys((line for line in ORDINARY_DAY if line.startswith("git ")), ALLOW)
+    assert effects(linked, expected) == expected
+
+
 def test_a_rule_with_the_projects_path_binds_in_its_worktree(worktree, shop, copy):
     for rule in (f"edit({shop}/db/**)", "edit(~/shop/db/**)", "edit(~/*/db/migrations/*.sql)"):
         for request in (edit(copy / "db/migrations/1.sql"), run("rm -r db")):

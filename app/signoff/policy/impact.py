@@ -43,6 +43,8 @@ class Impact:
     """Those of the footprint itself."""
     command_urls: list[SplitResult] = field(default_factory=list)
     """Those that its commands fetch. One with no host is computed."""
+    shared: list[str] = field(default_factory=list)
+    """What it changes of the things that a worktree shares with the user's repository, in words."""
     unknowns: list[str] = field(default_factory=list)
     may_hide_commands: bool = False
     """One of the unknowns is about more than which file is meant."""
@@ -71,7 +73,7 @@ def survey(request: PermissionRequest, folders: Folders, environment: Mapping[st
         tracer = _traced(
             [*lines, *["\n".join(lines)] * (len(lines) > 1), *unplaced * (not lines)], start, files, environment
         )
-        impact.runs, impact.commands = tracer.runs, list(tracer.commands)
+        impact.runs, impact.commands, impact.shared = tracer.runs, list(tracer.commands), tracer.shared
         impact.command_urls = [url for text in tracer.urls if (url := _parsed(text, []))]
     impact.urls = [url for text in footprint.urls if (url := _parsed(text, files.unknowns))]
     impact.accesses, impact.unknowns = list(files.accesses), list(dict.fromkeys(files.unknowns))

@@ -118,7 +118,7 @@ class Policy:
             accesses = [one for one in accesses if _reaches_any(one, writable)]
             if mode is Mode.AUTO and not writable and not _may_elude(rules, impact):
                 unknowns = []
-        hazards = _hazards(accesses, unknowns)
+        hazards = _hazards(accesses, impact.shared, unknowns)
         warnings = _unique(
             *hazards,
             *map(_warning, matches),
@@ -219,13 +219,14 @@ def _warning(match: Match) -> str:
     return f"It may turn out to match your {match.rule.effect} rule {match.rule}{which}"
 
 
-def _hazards(accesses: list[Access], unknowns: list[str]) -> list[str]:
+def _hazards(accesses: list[Access], shared: list[str], unknowns: list[str]) -> list[str]:
     """What needs a card in every mode."""
     kinds = {
         "Outside the project": _unique(
             *(one.place.label for one in accesses if one.is_bounded and not one.place.inside)
         ),
         "Protected path": _unique(*(one.place.label for one in accesses if one.place.protected and not one.is_listing)),
+        "Shared with your own repository": _unique(*shared),
     }
     return [f"{kind}: {_listed(labels)}" for kind, labels in kinds.items() if labels] + unknowns[:_MOST_NAMED]
 

@@ -18,6 +18,7 @@ from signoff.policy.options import Arguments, read_options
 from signoff.policy.places import is_under
 from signoff.policy.programs import ArgumentRole, known_program
 from signoff.policy.runs import Expanded, Run
+from signoff.policy.shared_git import shared_change
 from signoff.policy.shell_state import ShellState, entered_by
 
 _RESERVED = frozenset("! { } [[ ]] if then elif else fi for while until do done case esac select function".split())  # noqa: SIM905
@@ -44,6 +45,7 @@ class Tracer:
         self.commands: dict[ShellCommand, None] = {}
         """Each way in which a command may come out, for deny and ask rules."""
         self.urls: list[str] = []
+        self.shared: list[str] = []
         self._consulted: set[str] = set()
         self._calls = 0
 
@@ -131,6 +133,8 @@ class Tracer:
         else:
             call = Call(command, arguments, self._working_folder(arguments, folder), shell)
             self.urls += urls_of(arguments)
+            if shared := shared_change(call, self._files.folders.places):
+                self.shared.append(shared)
             self._run_others(call, context)
             with self._bounded():
                 add_files(call, self._files)
