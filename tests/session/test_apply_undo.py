@@ -56,6 +56,19 @@ async def test_what_a_partial_redo_leaves_out_is_still_offered(work):
     assert set(await work.flags()) == {"a.txt"}
 
 
+@pytest.mark.parametrize("verb", ["undo", "redo"])
+async def test_skipping_every_file_says_that_it_was_skipped(work, verb):
+    put(work.copy, {"new": "n\n"})
+    await work.apply()
+    if verb == "redo":
+        await work.undo()
+    before = files_of(work.project)
+    await work.undo(redo=verb == "redo", without=["new"])
+    said = work.session.transcript.blocks[-1].text
+    assert said.startswith(f"The {verb} was skipped: No file was changed; 1 file left untouched.")
+    assert files_of(work.project) == before
+
+
 async def test_a_folder_comes_back_with_its_permissions(work):
     (work.project / "private").chmod(0o700)
     (work.project / "empty").mkdir()

@@ -122,7 +122,11 @@ def _result(is_redo: bool, written: int, left: Mapping[str, str]) -> UndoResult:
     outcome = f"{count(written, 'file')} changed" if written else "No file was changed"
     if left:
         outcome += f"; {count(len(left), 'file')} left untouched"
-    summary = f"Applied again: {outcome}." if is_redo else f"The apply is undone: {outcome}. /redo takes this back."
+    if written:
+        summary = f"Applied again: {outcome}." if is_redo else f"The apply is undone: {outcome}. /redo takes this back."
+    else:
+        summary = f"The {'redo' if is_redo else 'undo'} was skipped: {outcome}." if left else f"{outcome}."
+        summary += "" if is_redo else " The next /undo goes further back; /redo comes back."
     conflicts = [f"{path}: {why}" for path, why in left.items() if why]
     if len(conflicts) > _CONFLICTS_SHOWN:
         conflicts[_CONFLICTS_SHOWN - 1 :] = [f"and {len(conflicts) - _CONFLICTS_SHOWN + 1:,} more"]
