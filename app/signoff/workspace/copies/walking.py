@@ -6,7 +6,6 @@ special files in silence. So git is shown only the names, and copies of the igno
 
 import os
 import tempfile
-import threading
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -19,8 +18,6 @@ from signoff.workspace.git import Git, nul_joined, nul_split
 
 _LONGEST_PATH = 900
 _MOST_FILES = 1_000_000
-# Two threads that each call stat in a loop pass the GIL to and fro, which slows both and starves the event loop.
-_LOOKING = threading.Lock()
 
 
 class Folder(NamedTuple):
@@ -77,7 +74,6 @@ class Walk:
         self._tracked = tracked
         self._git = git
         self._root = root
-        self._prefix = f"{root}/"
         self._outer_rules = outer_rules
         self._held_out = held_out
         self._started = file_times.now_ns()
@@ -87,13 +83,9 @@ class Walk:
         level, total = {"": have_rules_changed}, 0
         while level:
             fresh: Folders = {}
-            with _LOOKING:
-                unchanged = {
-                    path for path, is_stale in level.items() if not is_stale and self._is_unchanged(path, known)
-                }
             for path, is_stale in level.items():
                 old = known.get(path)
-                if old and path in unchanged:
+                if old and not is_stale and self._is_unchanged(path, old):
                     self._found[path] = old
                 else:
                     fresh[path] = self._found[path] = self._read(path)
@@ -110,10 +102,8 @@ class Walk:
             }
         return self._found
 
-    def _is_unchanged(self, path: str, known: Folders) -> bool:
-        if (old := known.get(path)) is None:
-            return False
-        status = disk.status_of(self._prefix + path)
+    def _is_unchanged(self, path: str, old: Folder) -> bool:
+        status = disk.status_of(f"{self._root}/{path}")
         if status is None or (status.st_ino, status.st_ctime_ns) != (old.inode, old.changed):
             return False
         return old.rules is None or old.rules == self._rules_of(path)
