@@ -35,6 +35,14 @@ def write(text: str) -> None:
         raise OutputError(error.errno, error.strerror) from error
 
 
+def shares_a_stream() -> bool:
+    """What goes to stderr may land in the middle of a line of stdout: on a terminal, or after `2>&1`."""
+    try:
+        return os.isatty(1) or os.path.sameopenfile(1, 2)
+    except OSError:
+        return False
+
+
 def drop_unwritable() -> None:
     """Python flushes both streams as it exits. If that failed, its own exit code would replace ours."""
     for stream in filter(None, (sys.stdout, sys.stderr)):

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 
 from signoff.cli.advice import in_words, without_a_screen
 from signoff.cli.command_runs import RunPrinter, result_in_words
-from signoff.cli.output import OutputError, complain, say_json, write
+from signoff.cli.output import OutputError, complain, say_json, shares_a_stream, write
 from signoff.core.checks import CheckState, CommandRun
 from signoff.core.events import Ending, Level
 from signoff.core.modes import Mode
@@ -33,12 +33,15 @@ class Reporter(ABC):
         self.denials = 0
         self.output_error: OutputError | None = None
         self.stop_requested = asyncio.Event()
-        self._first = len(session.transcript.blocks)
+        self._first = session.view.first_new_block
         self._changed: dict[int, None] = {}
         self._texts: dict[int, str] = {}
         self._tools: dict[int, ToolUse] = {}
         self._explained = False
         self._unwatch = session.transcript.watch(self._note)
+        for index, block in enumerate(session.transcript.blocks[self._first :], self._first):
+            if isinstance(block, Notice):  # from the opening of the session
+                self._note(index)
         is_unbounded = session.view.mode is Mode.AUTO and not session.view.workspace.is_sandboxed
         if is_unbounded and sandbox_offer.IN_A_SCRIPT and os.isatty(2):  # a script's log needs no advice on each run
             complain(sandbox_offer.IN_A_SCRIPT)
@@ -129,7 +132,7 @@ class PlainReporter(Reporter):
         self._runs = RunPrinter()
 
     def command(self, index: int, run: CommandRun) -> None:
-        if os.isatty(1):
+        if shares_a_stream():
             self._end_line()
         self._runs.tell(index, run)
 
@@ -142,7 +145,7 @@ class PlainReporter(Reporter):
         write(printable(text) if os.isatty(1) else text)
 
     def aside(self, text: str) -> None:
-        if os.isatty(1):
+        if shares_a_stream():
             self._end_line()
         super().aside(text)
 

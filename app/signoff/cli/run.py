@@ -54,7 +54,7 @@ async def main(options: Namespace) -> int:
             Ending.STOPPED: 128 + caught if caught else exit_codes.FAILED,
         }[ending]
         if ending is Ending.STOPPED and not caught:
-            complain("The turn was stopped before it was done")
+            reporter.aside("The turn was stopped before it was done")
         reporter.finish(ending, status)
     return status
 

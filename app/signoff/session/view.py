@@ -28,6 +28,11 @@ class SessionView:
         return self._parts.stored.record
 
     @property
+    def first_new_block(self) -> int:
+        """The transcript's blocks before this one came from the store."""
+        return self._parts.stored.first_new_block
+
+    @property
     def workspace(self) -> Workspace:
         return self._parts.workspace
 

@@ -21,6 +21,7 @@ class StoredSession:
         self.record = saved.record
         self.draft = saved.draft
         self.transcript = Transcript(saved.blocks)
+        self.first_new_block = len(saved.blocks)
         self._store = store
         self._watchers = watchers
         self._claim = claim
