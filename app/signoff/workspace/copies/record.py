@@ -59,7 +59,7 @@ class CopyRecord(Value):
     is_from_commit: bool = False
     """It was made with `--from`, so it has none of the user's uncommitted work."""
     unmerged: tuple[str, ...] = ()
-    """A sandbox's branches and stashes with work that its files lack, as of the last look."""
+    """A sandbox's branches, tags, detached commits and stashes with work that its files lack, as of the last look."""
     is_adopted: bool = False
     """The first release made it, so it holds work even while it has no base."""
 
