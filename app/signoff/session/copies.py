@@ -7,11 +7,13 @@ from typing import TypeVar
 
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
+from signoff.core.text import listed
 from signoff.core.transcript import Notice
 from signoff.core.value import replace
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.session.services import Services
 from signoff.store.records import SessionRecord
+from signoff.workspace.copies.bringing_later import bring_later
 from signoff.workspace.copies.making import Made, Wanted, make_copy
 from signoff.workspace.copies.record import has_vanished, record_of
 from signoff.workspace.copies.restoring import restore
@@ -60,7 +62,7 @@ async def make(
 
 
 async def make_again(services: Services, record: SessionRecord, on_progress: Progress) -> list[Notice]:
-    """If it was removed. Where that fails, the session can still be read."""
+    """If it was removed, and else it gets what `copy` has named since. After a failure the session can be read."""
     copy = record_of(services.data, Path(record.directory))
     if not (copy and copy.base and Path(record.project).is_dir()):
         return []
@@ -69,8 +71,11 @@ async def make_again(services: Services, record: SessionRecord, on_progress: Pro
     settings = services.project_settings(Path(record.project))
 
     def work(store: CopyStore) -> list[Notice]:
+        lacks: list[Failure] = []
         if not store.is_removed:
-            return []
+            came = bring_later(store, settings, lacks) if settings.copy else []
+            news = [Notice(Level.INFO, f"Copied in, as `copy` now says: {listed(sorted(came), 10)}")] if came else []
+            return [*news, *map(_warning, lacks)]
         missing = missing_copy(services, record)
         lacks = [*filter(None, [missing]), *restore(store, settings)]
         detail = "It has the work that was not applied." if store.record.has_unapplied else ""
@@ -82,7 +87,8 @@ async def make_again(services: Services, record: SessionRecord, on_progress: Pro
     try:
         return await with_store(services, record, work)
     except SignoffError as error:
-        return [Notice(Level.ERROR, "The private copy could not be made again", str(error))]
+        what = "be brought up to date" if Path(record.directory).is_dir() else "be made again"
+        return [Notice(Level.ERROR, f"The private copy could not {what}", str(error))]
 
 
 def missing_copy(services: Services, record: SessionRecord) -> Failure | None:

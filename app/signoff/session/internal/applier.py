@@ -107,9 +107,12 @@ class Applier:
             done = await self._with_copy(lambda copy: handing_over.hand_over(copy, merged))
             await checkpoints.pass_over()
             rest = "" if done.conflicts else " No conflict is left: /apply again."
-            self._notices.notify(
-                Level.INFO, f"Brought your changes to {count(done.written, 'file')} into the copy.{rest}"
-            )
+            news = f"Brought your changes to {count(done.written, 'file')} into the copy."
+            if not done.written:
+                news = "Nothing was brought into the copy, and your ignored and secret files stay out of it."
+                if names := listed([each.path for each in done.conflicts], _NAMES_IN_NOTICE):
+                    rest = f" The agent is asked to resolve {names}."
+            self._notices.notify(Level.INFO, news + rest)
             if done.conflicts:
                 await self._scheduler.submit(handing_over.prompt_for(done.conflicts), sources=())
 

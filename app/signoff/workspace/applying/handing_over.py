@@ -46,14 +46,15 @@ def prompt_for(conflicts: Sequence[Conflict]) -> str:
         lines.append(f"- and {len(conflicts) - len(lines):,} more")
     return "\n".join(
         (
-            "I changed the project while you worked in your copy, and have merged my changes into it. Resolve these "
+            "Your work conflicts with my files. Any changes of mine are now merged into your copy. Resolve these "
             "conflicts, keeping what both sides meant. The paths are relative to the top of the repository.",
             "",
             *lines,
             "",
             f"In conflict markers, {COPY_LABEL} is yours and {PROJECT_LABEL} is mine. A file that one side deleted and "
             "the other changed is there as it was changed. What cannot hold markers lies under its name with "
-            f"~{COPY_LABEL} or ~{PROJECT_LABEL} added: leave no such file, and no marker. Where an ignored file of "
-            "mine is in the way, use another name. No git merge is in progress. Read a file again before you edit it.",
+            f"~{COPY_LABEL} or ~{PROJECT_LABEL} added: leave no such file, and no marker. Where an ignored or "
+            "secret file of mine is in the way, use another name, such as .env.example, and tell me what to add to "
+            "mine. No git merge is in progress. Read a file again before you edit it.",
         )
     )

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from signoff.core.applying import Conflict
 from signoff.core.failure import SignoffError
+from signoff.core.secret_files import is_secret_path
 from signoff.workspace import disk
 from signoff.workspace.applying.held_copy import Write
 from signoff.workspace.applying.history import Written
@@ -15,6 +16,9 @@ from signoff.workspace.disk import Content
 from signoff.workspace.git_diffs import Pair, Side
 from signoff.workspace.git_trees import git_mode, holds, version_on
 from signoff.workspace.writing.swaps import ABSENT, fingerprint, obstacle
+
+_IGNORED = "a file that git ignores or cannot read is in its place"
+_SECRET = "a file that may hold secrets is in its place, and is never merged or replaced"
 
 
 def is_file_at(root: Path, name: str) -> bool:
@@ -43,9 +47,9 @@ def obstacles(root: Path, pairs: Sequence[Pair]) -> list[Conflict]:
     for new in (new for old, new in pairs if _is_arrival(old, new)):
         if is_file_at(root, new.path):
             if not is_at(root, new.path, version_on(new)):
-                found.append(Conflict(new.path, "a file that git ignores or cannot read is in its place"))
+                found.append(Conflict(new.path, _SECRET if is_secret_path(new.path) else _IGNORED))
         elif why := obstacle(root / new.path, removed):
-            found.append(Conflict(new.path, f"{why}, which git ignores or cannot read"))
+            found.append(Conflict(new.path, f"{why}, which is ignored, secret or unreadable"))
     return found
 
 

@@ -92,7 +92,8 @@ def _fill(store: CopyStore, users: Git | None, wanted: Wanted, on_progress: Call
     if secrets := [name for name in withheld if not os.path.lexists(root / name)]:
         what = f"Kept outside the sandbox: {listed(secrets, 10)}"
         why = "An untracked file with such a name often holds secrets."
-        lacks.append(Failure(what, why, "To bring one along, list it in `copy` under [projects] in the config."))
+        remedy = "To bring one in, list it in `copy` under [projects] in the config, then quit and resume."
+        lacks.append(Failure(what, why, remedy))
     write_record(store.home, replace(record, base=base, latest=base, brought=copied))
     return lacks
 
