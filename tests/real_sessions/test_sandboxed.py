@@ -99,6 +99,7 @@ async def test_opencodes_commands_find_neither_its_password_nor_its_database(nam
             found = (talk.session.view.workspace.working / "found").read_text()
             assert "SIGNOFF_SANDBOX=1" in found
             assert "PASSWORD" not in found and ".db\n" not in found
+            assert talk.session.view.sandbox.hides_logins
 
 
 @pytest.mark.parametrize("name", each(["codex"], with_all=["claude"]))

@@ -67,7 +67,7 @@ async def test_a_refresh_on_either_side_reaches_the_other_while_the_agent_runs(p
         file.write_text(json.dumps(renewed(name, "newest")))
         await tell(session, f"timeout 30 sh -c 'until grep -q newest-r {file}; do sleep 0.02; done'")
         assert "newest-r" in await tell(session, f"cat {file}")
-        assert session.view.sandbox.logins == (str(file),)
+        assert session.view.sandbox.logins == (str(file),) and not session.view.sandbox.hides_logins
 
 
 @pytest.mark.parametrize("outside", ["refreshed", "logged out"])

@@ -57,6 +57,7 @@ async def test_the_shell_opens_inside_and_says_its_side_and_the_agent_has_no_ter
         await screen.wait_for("shell in the sandbox · ~/shop")
         screen.say("/login")
         await screen.wait_for("a shell outside the sandbox")
+        await screen.wait_for("Run it")  # the frame may arrive in parts
         await screen.confirm("Run it", "\r")
         await screen.wait_for("shell OUTSIDE the sandbox · ~/shop")
         await screen.until(lambda: (place.home / "logged-in").exists())

@@ -22,8 +22,8 @@ from signoff.sandbox.variables import holds_secret
 
 # What `setup` downloads there, the agent and the check need later.
 CACHES = """
-    .cache .npm .cargo/registry .cargo/git go .m2/repository .gradle .nuget/packages .gem .bun/install/cache .yarn/berry
-    .local/share/pnpm/store .local/share/uv/python .local/share/virtualenvs
+    .cache .npm .cargo/registry .cargo/git go/pkg go/bin .m2/repository .gradle .nuget/packages .gem .bun/install/cache
+    .yarn/berry .local/share/pnpm/store .local/share/uv/python .local/share/virtualenvs
 """
 # They name mirrors and versions. Each goes in without the lines that hold a secret.
 _SETTINGS_OF_TOOLS = """

@@ -28,7 +28,7 @@ from signoff.sandbox.network.gateway import Gateway
 from signoff.sandbox.quiet import quietened
 from signoff.sandbox.setting_up import LAUNCHER_INSIDE, WATCHDOG_INSIDE, Builder, Order, Tree
 from signoff.sandbox.status import MOST_LISTED, SandboxStatus
-from signoff.sandbox.stray_files import MOST_FILES, StrayFiles
+from signoff.sandbox.stray_files import StrayFiles
 
 Process = TypeVar("Process", bound=Child | EnclosedPty)
 LOGIN_SECONDS = 3.0
@@ -53,9 +53,7 @@ class Sandbox:
     ) -> None:
         self.layout, self.bubblewrap = layout, bubblewrap
         self.status = SandboxStatus(dependencies=tuple(dependencies.folders), commands_are_apart=bubblewrap.can_nest)
-        self.stray_files = StrayFiles(layout.state)
-        self.strays: dict[str, bool] = {}
-        """What looks like work in the private homes, and for each path whether `stray_files` has a copy."""
+        self._stray_files = StrayFiles(layout.state)
         self._builder = Builder(layout, bubblewrap, git_settings, dependencies.folders)
         self._dependencies = dependencies
         self._on_failure = on_failure
@@ -69,7 +67,7 @@ class Sandbox:
             self._copying.spawn(dependencies.copy_all())
 
     async def look(self) -> None:
-        """Brings `status.vanishing` and `strays` up to date."""
+        """Brings `status.vanishing` up to date, and keeps what looks like work in the private folders."""
         for tree in list(self._trees.values()):
             await self._note_written(tree)
 
@@ -210,8 +208,7 @@ class Sandbox:
         points = {f"~/{os.path.relpath(mount.target, self.layout.real_home)}" for mount in tree.mounts}
         written = await asyncio.to_thread(lambda: set(islice(tree.home.written(), MOST_LISTED)) - points)
         self.status = replace(self.status, vanishing=tuple(sorted({*self.status.vanishing, *written})[:MOST_LISTED]))
-        strays = await asyncio.to_thread(self.stray_files.keep, tree.home.folder, points)
-        self.strays = dict(islice((self.strays | strays).items(), 10 * MOST_FILES))
+        await asyncio.to_thread(self._stray_files.keep, tree.private)
 
     def _describe(self, tree: Tree, *, is_agent: bool) -> None:
         def targets(kind: Kind) -> tuple[str, ...]:
@@ -243,6 +240,7 @@ class ConfinedStarter(Starter):
         """`sandbox` is called at each start. `needs` are an agent's. `root` is seen in place of the session's copy."""
         self._get, self._open_gateway, self._needs, self._root = sandbox, open_gateway, needs, root
         self._sandbox: Sandbox | None = None
+        self._hides_logins = False
 
     async def start(
         self,
@@ -293,6 +291,10 @@ class ConfinedStarter(Starter):
 
     async def apart_from(self, path: str) -> tuple[str, ...]:
         sandbox = await self._get()
+        needs = self._needs or Needs()
+        logins = (*needs.logins, *([needs.login_tables.path] if needs.login_tables else []))
+        self._hides_logins = sandbox.bubblewrap.can_nest and all(Path(each).is_relative_to(path) for each in logins)
+        sandbox.status = replace(sandbox.status, hides_logins=self._hides_logins)
         return sandbox.bubblewrap.nested(sandbox.layout.real_home / path.removeprefix("~/"))
 
     async def _order(
@@ -300,6 +302,8 @@ class ConfinedStarter(Starter):
     ) -> tuple[Sandbox, Order]:
         """The program is looked up outside, so that a missing one is not taken for a fault of the sandbox."""
         sandbox = self._sandbox = await self._get()
+        if self._needs:  # the session may have had another agent
+            sandbox.status = replace(sandbox.status, hides_logins=self._hides_logins)
         project, root = sandbox.layout.project, self._root or sandbox.layout.copy
         seen = sandbox.inside(cwd, root)
         folder = root / (seen if is_within(seen, project) else seen.resolve()).relative_to(project)

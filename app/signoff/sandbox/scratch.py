@@ -3,6 +3,7 @@
 Run as a module, it clears up after a signoff that has just been killed.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -17,8 +18,10 @@ from signoff.core.failure import SignoffError
 from signoff.processes.locks import Lock, try_lock
 from signoff.sandbox import beneath
 from signoff.sandbox.logins import Login, synchronise
+from signoff.sandbox.stray_files import PrivateFolders, StrayFiles
 
 _LOGINS = "logins.json"
+_PRIVATE = "private.json"
 # A waiting `sh` costs next to nothing. We write a line at an orderly end, so only our death starts the command.
 _UNLESS_TOLD = ("/bin/sh", "-c", 'read -r _ || exec "$@"', "signoff-logins")
 _DYING_SECONDS = 0.2
@@ -51,6 +54,10 @@ class Scratch:
                 command, cwd="/", env={}, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
             )
 
+    def describe(self, private: PrivateFolders) -> None:
+        """So that a sweep can keep the work in them."""
+        beneath.write(self.path, PurePath(_PRIVATE), json.dumps(msgspec.to_builtins(private)).encode())
+
     def return_logins(self) -> None:
         synchronise(self.logins, self._data / "sandbox" / "logins.lock")
 
@@ -71,12 +78,15 @@ def scratch_root(data: Path) -> Path:
 
 
 def sweep(data: Path) -> None:
-    """Returns the logins of the folders that nobody holds, and removes those."""
+    """Removes the folders that nobody holds, once their logins are returned and the work in them is kept."""
     for path in list(scratch_root(data).glob("*")):
         if path.is_dir() and (lock := try_lock(path.with_suffix(".lock"))):
             left = Scratch(data, path, lock)
             with suppress(FileNotFoundError, msgspec.DecodeError):  # it had none, or another sweep was first
                 left.logins = msgspec.json.decode((path / _LOGINS).read_bytes(), type=list[Login])
+            with suppress(OSError, ValueError, msgspec.ValidationError):  # nothing had started in it
+                private = msgspec.convert(json.loads((path / _PRIVATE).read_bytes()), PrivateFolders)
+                StrayFiles(Path(private.state)).keep(private)
             left.remove()
 
 

@@ -17,11 +17,14 @@ from signoff.sandbox.mounts import Kind, Mount, Mounts, is_within, route_to
 from signoff.sandbox.needs import Needs
 from signoff.sandbox.network.gateway import LAUNCHER
 from signoff.sandbox.scratch import Scratch
+from signoff.sandbox.stray_files import PrivateFolders
 from signoff.sandbox.toolchains import Toolchains
 from signoff.sandbox.variables import Variables
 
 LAUNCHER_INSIDE = system.OWN_FOLDER / "launcher.py"
 WATCHDOG_INSIDE = system.OWN_FOLDER / "watchdog.py"
+_TEMPORARY = {"/tmp": "tmp", "/var/tmp": "var-tmp"}
+"""On disk and not in memory, so that work in them can be found from outside, also after a kill."""
 
 
 class Order(Value):
@@ -43,6 +46,7 @@ class Tree(Value):
     home: Home
     mounts: Sequence[Mount]
     variables: Variables
+    private: PrivateFolders
 
 
 class Builder(Value):
@@ -70,6 +74,9 @@ class Builder(Value):
         home = Home(scratch.path, layout, order.environment, mounts)
         home.furnish(self.git_settings)
         home.furnish_for(needs, toolchains)
+        for inside, name in _TEMPORARY.items():
+            (scratch.path / name).mkdir(mode=0o700)
+            mounts.add(Kind.FRESH, Path(inside), scratch.path / name)
         chosen = [mount for mount in mounts.in_order() if not self._is_in_the_way(mount, home)]
         logins = list(self._logins(needs, home, chosen, scratch))
         if logins:
@@ -78,7 +85,16 @@ class Builder(Value):
             home.give(login.name)
         named = re.findall(needs.named_variables, home.settings + self._config_in_variables(needs))
         wanted = (*layout.variables, *needs.variables, *needs.file_variables, *filter(None, named))
-        return Tree(scratch, home, chosen, Variables(layout.environment, wanted, needs.moving_variables))
+        private = PrivateFolders(
+            state=str(layout.state),
+            copy=str(order.root),
+            project=str(layout.project),
+            home=str(layout.real_home),
+            sources={str(mount.target): mount.source for mount in chosen if mount.kind is Kind.FRESH},
+            mount_points=frozenset(str(mount.target) for mount in chosen),
+        )
+        scratch.describe(private)
+        return Tree(scratch, home, chosen, Variables(layout.environment, wanted, needs.moving_variables), private)
 
     def _add_programs(self, order: Order, mounts: Mounts, toolchains: Toolchains) -> None:
         layout, environment = self.layout, order.environment

@@ -13,11 +13,13 @@ class SandboxStatus(Value):
     writable: tuple[str, ...] = ()
     """The real folders in `write`."""
     kept: tuple[str, ...] = ()
-    """Private folders that last as long as the session: caches, and the agent's conversations."""
+    """Private folders that outlast a start: caches, which go with the copy, and the agent's conversations."""
     dependencies: tuple[str, ...] = ()
     """The project's ignored folders that were copied, from the top of the repository."""
     logins: tuple[str, ...] = ()
     """The real files whose logins the agent has, and to which a refreshed token goes back."""
+    hides_logins: bool = False
+    """The agent's commands see an empty folder in place of the one with its logins."""
     withheld: tuple[str, ...] = ()
     """The names of the user's variables that the agent does not get."""
     vanishing: tuple[str, ...] = ()

@@ -43,7 +43,6 @@ def show_programs(mounts: Mounts) -> None:
 
 def show_system(mounts: Mounts) -> None:
     show_programs(mounts)
-    mounts.add(Kind.EMPTY, Path("/var/tmp"))
     for path in (*_matching("/etc", _OF_ETC), *map(Path, _OTHERS.split())):
         if (real := mounts.show(path)) and real.parts[1] == "etc":
             _hide_what_is_private(mounts, real)

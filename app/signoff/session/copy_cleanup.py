@@ -1,5 +1,6 @@
 """What becomes of a private copy when its session is closed, discarded or deleted, and of what a kill left behind."""
 
+import asyncio
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.text import count, listed, one_line
 from signoff.core.value import replace
 from signoff.processes.process_group import ProcessGroup, in_thread
+from signoff.sandbox import scratch
 from signoff.sandbox.stray_files import StrayFiles
 from signoff.session.copies import with_store
 from signoff.session.copy_marks import is_owned
@@ -54,6 +56,8 @@ async def close_unused(services: Services, record: SessionRecord, when: Removing
     """For a session that had no prompt. If the user changed the copy by hand, the session is kept after all."""
     if await _other_sessions(services, record) or not _has_copy(services, record):
         return None
+    if record.sandboxed:  # after a kill, the files of its private home are yet to be kept
+        await asyncio.to_thread(scratch.sweep, services.data)
     if await with_store(services, record, _is_worth_keeping):
         services.store.save_session(replace(record, title=_UNPROMPTED))
         return await close_copy(services, record, when if when is Removing.ALWAYS else Removing.NEVER)

@@ -217,7 +217,7 @@ async def end_session(
     services: Services, session: Session, grace: float | None = None, removing: Removing = Removing.IF_APPLIED
 ) -> str | None:
     """Close it, and clear away what it no longer needs. Returns what the user should know of its private copy."""
-    await session.close(grace)
+    warning = await session.close(grace)
     record = session.view.record
     unused = session.view.is_unused
     if unused:
@@ -228,9 +228,8 @@ async def end_session(
         return None
     from signoff.session import copy_cleanup
 
-    if unused:
-        return await copy_cleanup.close_unused(services, record, removing)
-    return await copy_cleanup.close_copy(services, record, removing)
+    news = await (copy_cleanup.close_unused if unused else copy_cleanup.close_copy)(services, record, removing)
+    return "\n".join(filter(None, (str(warning or ""), news))) or None
 
 
 async def delete_session(services: Services, record: SessionRecord, *, with_work: bool = False) -> str | None:

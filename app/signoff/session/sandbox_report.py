@@ -63,7 +63,8 @@ def _written(status: SandboxStatus, project: str, services: Services) -> Iterato
         yield Item("Your folders", _named(map(services.short, status.writable)), "They change at once; see `write`.")
     else:
         yield Item("Your folders", "None.", "`write` lets it change one.")
-    yield from _listed("Kept", map(services.short, status.kept), "These are private, and last as long as the session.")
+    remedy = "These are private. Caches go when the copy is removed, and the agent's conversations with the session."
+    yield from _listed("Kept", map(services.short, status.kept), remedy)
     remedy = "These are in its private home, and end with its process. To keep one, have it put in the project."
     yield from _listed("Will vanish", map(services.short, status.vanishing), remedy)
 
@@ -72,7 +73,11 @@ def _seen(status: SandboxStatus, services: Services) -> Iterator[Item]:
     if not status.read_only:
         yield Item("", "Nothing has started in it yet.")
     yield from _listed("Read-only", _folded(status.read_only, services), "`read` adds a folder.")
-    yield from _listed("Logins", map(services.short, status.logins), "Every command of the agent's can read these.")
+    if status.hides_logins:
+        readers = "The agent, its plugins and its MCP servers can read these logins. Its commands cannot."
+    else:
+        readers = "Every command of the agent's can read these logins."
+    yield from _listed("Logins", map(services.short, status.logins), readers)
     if not status.commands_are_apart:
         yield Item("Cards", "Sandboxes cannot nest here, so the agent's commands could answer its cards.")
     remedy = "`variables` lets one in. `copy`, under [projects], brings an ignored file such as .env.test."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from signoff.agents.spec import AgentSpec
 from signoff.core.events import Level
-from signoff.core.failure import SignoffError
+from signoff.core.failure import Failure, SignoffError
 from signoff.core.value import replace
 from signoff.processes.starter import Starter
 from signoff.sandbox.needs import Needs
@@ -35,7 +35,6 @@ class Confinement:
     _sandbox: "Sandbox | None" = None
     _opening: asyncio.Lock = field(default_factory=asyncio.Lock)
     _is_closed: bool = False
-    _named_strays: set[str] = field(default_factory=set)
 
     @property
     def status(self) -> SandboxStatus | None:
@@ -64,13 +63,7 @@ class Confinement:
             from signoff.session.sandboxing import require_own_process
 
             require_own_process(spec)
-        if (self._services.data / "sandbox").exists():
-            from signoff.sandbox.scratch import sweep
-
-            try:
-                await asyncio.to_thread(sweep, self._services.data)  # a killed sandbox may hold this agent's login
-            except SignoffError as error:
-                self._notices.fail(error.failure)
+        await self._sweep()  # a killed sandbox may hold this agent's login
         if not self._workspace.is_sandboxed:
             return Starter()
         needs = replace(spec.sandbox, variables=(*spec.sandbox.variables, *spec.environment))
@@ -83,21 +76,40 @@ class Confinement:
             self._watchers.changed()
 
     async def warn_of_strays(self) -> None:
-        """Names the work that was written to a private home, each file once."""
-        if not (sandbox := self._sandbox):
-            return
+        """Names the work that was written to a private folder, each file once."""
         await self.look()
-        if new := {path: is_kept for path, is_kept in sandbox.strays.items() if path not in self._named_strays}:
-            from signoff.session.internal.stray_warning import stray_warning
+        self._name_strays(is_running=True)
 
-            self._named_strays.update(new)
-            self._notices.fail(stray_warning(new, self._services.short(sandbox.stray_files.folder)), Level.WARNING)
+    async def recover_strays(self) -> None:
+        """Names those that a killed signoff left."""
+        await self._sweep()
+        self._name_strays(is_running=False)
 
-    async def close(self) -> None:
+    async def close(self) -> Failure | None:
+        """Returns its last warning, which no screen will show."""
         self._is_closed = True
         async with self._opening:
             if self._sandbox:
                 await self._sandbox.close()
+        return self._name_strays(is_running=False)
+
+    def _name_strays(self, *, is_running: bool) -> Failure | None:
+        if not self._workspace.is_sandboxed:
+            return None
+        from signoff.session.internal.stray_warning import stray_warning
+
+        if warning := stray_warning(self._services, self._workspace, is_running=is_running):
+            self._notices.fail(warning, Level.WARNING)
+        return warning
+
+    async def _sweep(self) -> None:
+        if (self._services.data / "sandbox").exists():
+            from signoff.sandbox.scratch import sweep
+
+            try:
+                await asyncio.to_thread(sweep, self._services.data)
+            except SignoffError as error:
+                self._notices.fail(error.failure)
 
     def _starter(self, open_gateway: Callable[[], "Gateway"], needs: Needs | None, root: Path | None) -> Starter:
         if not self._workspace.is_sandboxed:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from signoff.core.failure import Failure
 from signoff.core.requests import Decision
 from signoff.core.transcript import ToolUse, UserMessage
 from signoff.core.transcript_writer import TranscriptWriter, after_restart
@@ -145,6 +146,8 @@ class Parts:
             checkpoints.get().recover()
         applier.recover()
         self.rewinder.finish_interrupted()
+        if workspace.is_sandboxed and not is_new:
+            tasks.spawn(confinement.recover_strays())
 
     def start(self) -> None:
         """Starts the agent in the background, and in a new copy its first checkpoint and the project's setup."""
@@ -160,8 +163,11 @@ class Parts:
         self.runner.stop()
         self.runs.stop()
 
-    async def close(self, grace: float | None = None) -> None:
-        """Stops the turn, gives the agent `grace` seconds to leave, and ends everything that the session started."""
+    async def close(self, grace: float | None = None) -> Failure | None:
+        """Stops the turn, gives the agent `grace` seconds to leave, and ends everything that the session started.
+
+        Returns a warning that came of that.
+        """
         self.scheduler.close()
         self.process.close(self._timeouts.closing if grace is None else grace)
         try:
@@ -170,7 +176,7 @@ class Parts:
             await self._log.close()
             await self.copy_upkeep.close()
             await self.process.until_gone()
-            await self.confinement.close()
+            return await self.confinement.close()
         finally:
             self.runs.settle()
             await self.checkpoints.close()
