@@ -35,7 +35,7 @@ def test_a_removed_copy_keeps_its_work_and_comes_back_whole(repository, copier, 
     assert (store.copy_root.exists(), len(git(repository, "worktree", "list").splitlines())) == (False, 1)
     assert files_of(store.home / "removed").keys() == {".env", ".env.b"}
     assert changes(store) == {"b.txt": "M", "c.txt": "D", "app/new.txt": "A", "nested/n.txt": "A"}
-    assert [each.path for each in store.left_out()] == [".env"]
+    assert [each.path for each in store.left_out()] == [".env", ".env.b"]
     git(repository, "gc", "-q", "--prune=now")
     assert restore(store, settings) == []
     assert (files_of(store.copy_root), copier.status(store.copy_root)) == (expected, status)
