@@ -54,9 +54,12 @@ async def test_the_agents_own_env_never_replaces_the_users(place):
 async def test_keys_that_the_user_fills_into_an_applied_env_stay_outside(place):
     place.configure(f'[projects."{place.project}"]\ncheck = "! grep -r KEY=later ."\n')
     async with place.session() as session:
-        await place.run(session, "echo KEY= > .env.new")
-        plan = await session.plan_apply()
-        await session.apply(await session.merge_apply(plan, {".env.new": plan.files[0].all_hunks}), is_checked=False)
+        for text in ("KEY=", "KEY= OTHER="):
+            await place.run(session, f"echo {text} > .env.new")
+            plan = await session.plan_apply()
+            merged = await session.merge_apply(plan, {".env.new": plan.files[0].all_hunks})
+            await session.apply(merged, is_checked=False)
+            assert (place.project / ".env.new").read_text() == f"{text}\n"
         put(place.project / ".env.new", "KEY=later\n")
         await place.run(session, "echo 2 > cart.py")
         plan = await session.plan_apply()

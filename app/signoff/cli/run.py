@@ -18,6 +18,7 @@ from signoff.core.text import count
 from signoff.processes.tasks import Tasks
 from signoff.session.services import Services
 from signoff.session.session import Session
+from signoff.session.values import AgentState
 
 _STOP_TIMEOUT = 0.8
 _MODELS_NAMED = 20
@@ -98,6 +99,8 @@ async def _one_turn(session: Session, prompt: str, sources: Sources, model: str 
             return
         _settle_model(session, model)
     await session.submit(prompt, sources)
+    if session.view.agent.state is AgentState.STARTING:
+        session.start()  # so that a new copy's first checkpoint is taken meanwhile
     await session.between_turns()
     await session.look_at_check()
 

@@ -59,7 +59,7 @@ class BlobWriter:
                 raise self._failure()
 
     def _small(self, data: bytes, known: str) -> str:
-        blob = hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+        blob = blob_id(data)
         if not known.endswith(blob):
             self._stream().write(b"blob\ndata %d\n%b\n" % (len(data), data))
         return blob
@@ -89,6 +89,10 @@ def blob_writer(git: Git) -> Iterator[BlobWriter]:
         writer = BlobWriter(git, cleanup)
         yield writer
         writer.finish()
+
+
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def _pass_on(file: IO[bytes], size: int, stream: IO[bytes] | None) -> str:

@@ -20,7 +20,7 @@ from signoff.core.secret_files import is_secret_path
 from signoff.core.value import replace
 from signoff.workspace import disk, file_times
 from signoff.workspace.copies import inside
-from signoff.workspace.copies.blobs import blob_writer, take_over
+from signoff.workspace.copies.blobs import blob_id, blob_writer, take_over
 from signoff.workspace.copies.tracked import Tracked
 from signoff.workspace.copies.walking import Folder, Folders, Walk, ignored_paths, names
 from signoff.workspace.git import Git, nul_joined, nul_split
@@ -143,7 +143,9 @@ class Snapshots:
         )
         folders = walk.run(old.folders, have_rules_changed=rules != old.rules)
         ignored = [path for path in ignored_paths(folders) if path not in self._held_out]
-        version = _digest([base, ignored, self._tracked.version(_repositories(folders))])
+        secrets = filter(is_secret_path, ignored) if self._withholds_secrets else ()
+        stamps = [disk.stamp_of(disk.status_of(self.root / path)) for path in secrets]
+        version = _digest([base, ignored, stamps, self._tracked.version(_repositories(folders))])
         pinned = old.pinned
         if version != old.pinned_for:
             pinned = self._pinned(ignored, base, _repositories(folders))
@@ -154,15 +156,20 @@ class Snapshots:
             return []
         known = self._tracked.names(repositories)
         if base:
-            in_base = nul_split(self._store.run("ls-tree", "-r", "-z", "--name-only", base))
-            # The user may have filled real keys into an `.env` that came by an apply.
-            known += (name for name in in_base if not (self._withholds_secrets and is_secret_path(name)))
+            rows = (row.split("\t", 1) for row in nul_split(self._store.run("ls-tree", "-r", "-z", base)))
+            known += (name for head, name in rows if not self._is_withheld(name, head[-40:]))
         pinned = set(_at_or_under(sorted(known), ignored))
         submodules = self._tracked.repositories_among(pinned)
         while submodules:
             pinned.update(inner := self._tracked.names(submodules))
             submodules = self._tracked.repositories_among(inner)
         return sorted(name for name in pinned if _is_plain(name) and not _is_within(name, self._held_out))
+
+    def _is_withheld(self, name: str, in_base: str) -> bool:
+        """The user may have filled real keys into an `.env` that came by an apply."""
+        if not (self._withholds_secrets and is_secret_path(name)):
+            return False
+        return blob_id(inside.read_plain(self.root, name, disk.FILE_LIMIT)) != in_base
 
     def _fill(self, notes: Notes) -> Notes:
         """The first snapshot, the quick way. Returns notes that say how far it got."""
