@@ -1,12 +1,18 @@
 """Makes the adapter for an agent. Adapters are imported only then, because they would delay the first frame."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 
 from signoff.agents.port import Agent
 from signoff.agents.spec import AgentSpec, locate, login_command
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.value import replace
+
+
+def import_adapter(spec: AgentSpec) -> None:
+    """Blocking. For whoever has time to spare before the agent starts."""
+    import_module("signoff.agents.opencode.agent" if spec.protocol == "opencode" else "signoff.agents.acp.agent")
 
 
 def make_agent(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> Agent:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from signoff.agents.adapters import import_adapter
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.text import listed
@@ -52,7 +53,7 @@ async def make(
 
     what = "Could not make the sandbox's copy" if record.sandboxed else "Could not create a worktree"
     try:
-        made = await in_thread(work)
+        made, _ = await asyncio.gather(in_thread(work), asyncio.to_thread(import_adapter, services.agent(record.agent)))
     except SignoffError as error:
         raise SignoffError(what, error.failure.why or error.failure.what, error.failure.remedy) from error
     except OSError as error:

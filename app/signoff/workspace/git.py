@@ -36,6 +36,8 @@ _VARIABLES = {
     "GIT_ATTR_NOSYSTEM": "1",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",
+    # Or glibc hands zlib's buffers back to the kernel after each object, which is a third of the time for small ones.
+    "MALLOC_TRIM_THRESHOLD_": str(4 << 20),
 }
 
 

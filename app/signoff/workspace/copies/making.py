@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -114,8 +115,11 @@ def _copy_present_state(
     """Returns the base, and the secrets that were withheld."""
     on_progress("Reading the project's files")
     source, copy = store.of_project(), store.of_copy()
-    with early_checkout(store.git, store.project_root, copy) as is_early:
+    with early_checkout(store.git, store.project_root, copy) as is_early, ThreadPoolExecutor(1) as thread:
+        begun = thread.submit(repositories.begin) if repositories else None
         base = source.take("")
+        if begun:
+            begun.result()
         notes = source.notes()
         total = len(notes.extra) + sum(each.files.count("/") + 1 for each in notes.folders.values() if each.files)
         on_progress(f"Copying {count(total, 'file')}")

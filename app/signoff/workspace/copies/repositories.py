@@ -12,7 +12,7 @@ from signoff.workspace.copies import inside
 from signoff.workspace.copies.own_git import make_git_folder
 from signoff.workspace.copies.users_repository import commit_of, settings_of, with_users_config
 from signoff.workspace.git import Git, nul_joined, nul_split
-from signoff.workspace.repository import git_folder, shared_git_folder
+from signoff.workspace.repository import git_folder, shared_git_folder, small_text
 from signoff.workspace.users_git import without_filters
 
 _SUBMODULE = "160000"
@@ -31,14 +31,20 @@ class Repositories:
         self._home = home
         self._root = root
         self._environment = environment
-        self._is_worktree = is_worktree
+        self._is_worktree = self._has_top = is_worktree
         self.lacks: list[Failure] = []
         """What could not be had."""
+
+    def begin(self) -> None:
+        """The part of `attach` that needs no files, for whoever has time while they are written."""
+        if not self._has_top:
+            make_git_folder(self._users, self._home, "", self._root, None)
+            self._has_top = True
 
     def attach(self, name: str = "", index: Path | None = None) -> None:
         """To the files of the user's present state, which are there. `index` is moved in, in place of the user's."""
         users, folder = self._users_at(name), self._root / name
-        if name or not self._is_worktree:
+        if name or not self._has_top:
             make_git_folder(users, self._home, name, folder, None)
         source, own = git_folder(users.directory), git_folder(folder)
         for path in (*source.glob("sharedindex.*"), *(source / file for file in ("index", *_IN_PROGRESS))):
@@ -126,7 +132,7 @@ class Repositories:
         drivers = {key.split(".")[1] for key in settings_of(users, r"^filter\..*\.(clean|process)$")}
         if (
             not git.run("ls-files", "-z", "--", ":(glob)**/.gitattributes")
-            and not (shared_git_folder(folder) / "info/attributes").exists()
+            and not small_text(shared_git_folder(folder) / "info/attributes").strip()
         ):
             return
         pointers = [
