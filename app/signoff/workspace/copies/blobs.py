@@ -117,9 +117,13 @@ def take_over(git: Git, blobs: Collection[str], sources: Sequence[Path]) -> set[
         "\n"
     )
     present = [answer for answer in answers if not answer.endswith(" missing")]
-    if present:
-        pack = Path(git.variables["GIT_DIR"], "objects", "pack", "pack")
-        git.run("pack-objects", "--quiet", "--window=0", str(pack), feed="\n".join([*present, ""]).encode())
+    pack = Path(git.variables["GIT_DIR"], "objects", "pack", "pack")
+    # Loose objects are read one by one, so two gits share the work.
+    halves = ["\n".join([*half, ""]).encode() for half in (present[::2], present[1::2]) if half]
+    with ExitStack() as running:
+        packers = [git.started("pack-objects", "--quiet", "--window=0", str(pack), feed=half) for half in halves]
+        for finish in list(map(running.enter_context, packers)):
+            finish()
     return set(blobs).difference(present)
 
 
