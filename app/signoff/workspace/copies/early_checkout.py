@@ -8,6 +8,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -42,15 +43,16 @@ def put_right(copy: Snapshots, tree: str) -> Path:
     shutil.copyfile(copy.index, own)
     git = copy.git.having(GIT_INDEX_FILE=own)
     _vouch_for(own, copy.index)
-    with git.started("diff-index", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev", tree) as differing:
-        copy.reset_to(tree)
-        fields = nul_split(differing())
-    # Entered anew, they lose their sizes, by which git would take a filtered file for a changed one.
-    pairs = zip(fields[::2], fields[1::2], strict=True)
-    rows = [f"{head[8:14]} {head[56:96]}\t{name}" for head, name in pairs if not head.endswith("D")]
-    if rows:
-        git.run("update-index", "-z", "--index-info", feed=nul_joined(rows))
-    _vouch_for(own)
+    with ThreadPoolExecutor(1, "checkout") as thread:
+        reset = thread.submit(copy.reset_to, tree)
+        fields = nul_split(git.run("diff-index", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev", tree))
+        # Entered anew, they lose their sizes, by which git would take a filtered file for a changed one.
+        pairs = zip(fields[::2], fields[1::2], strict=True)
+        rows = [f"{head[8:14]} {head[56:96]}\t{name}" for head, name in pairs if not head.endswith("D")]
+        if rows:
+            git.run("update-index", "-z", "--index-info", feed=nul_joined(rows))
+        _vouch_for(own)
+        reset.result()
     return own
 
 

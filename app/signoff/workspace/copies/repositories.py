@@ -56,9 +56,9 @@ class Repositories:
             why = "The copy has its files and its conflicts, but the rebase goes on only in your own folder."
             self.lacks.append(Failure(f"A rebase is in progress in {users.directory}", why))
         git = self._git_in(name)
-        git.run(
-            "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", "--force-write-index", accept=(0, 1)
-        )
+        refresh = () if index else ("--refresh",)  # ours has the times of the new files already
+        options = ("-q", "--unmerged", "--ignore-submodules", *refresh, "--force-write-index")
+        git.run("update-index", *options, accept=(0, 1))
         self._finish(name, git)
         for submodule, _ in self._submodules(name, git):
             self.attach_nested(submodule)
