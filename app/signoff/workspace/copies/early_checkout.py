@@ -30,7 +30,7 @@ def early_checkout(store: Git, project_root: Path, copy: Snapshots) -> Iterator[
     if not (objects and _take_plain_index(git_folder(project_root), copy)):
         yield False
         return
-    git = copy.git.having(GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(objects[0])).setting({"checkout.workers": "0"})
+    git = copy.git.having(GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(objects[0]))
     # A file that it fails to write, as in a partial clone, is one of those to be put right.
     with git.started("checkout-index", "--all", "--index", "--force", accept=(0, 1, 128)) as finish:
         yield True
