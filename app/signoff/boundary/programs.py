@@ -5,7 +5,6 @@ there is nowhere to lead it to: it sees the system's programs, the copy, and wha
 """
 
 import os
-import secrets
 import shutil
 from dataclasses import dataclass, field
 
@@ -31,7 +30,7 @@ class ConfinedRun:
     """Where the program finds the copy."""
     is_writable: bool = False
     _mounts: list[str] = field(default_factory=list)
-    _secret: str = field(default_factory=lambda: f"/{secrets.token_hex(16)}")
+    _secret: str = field(default_factory=lambda: f"/{os.urandom(16).hex()}")
 
     def show(self, folder: str) -> None:
         """Read-only, and only for what the agent may see too."""

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from enum import StrEnum
 from itertools import chain, repeat
 
+from signoff.core.patterns import lazy_pattern
+
 
 class Source(StrEnum):
     TYPED = "typed"
@@ -18,8 +20,8 @@ class Source(StrEnum):
 Sources = tuple[Source, ...]
 """One for each `@` of a text, in order. Any `@` beyond the last is pasted, so appended text needs none."""
 
-_NAME = re.compile(r"""@["'“‘]?(?:file:)?([\w./~+%-]*)""")
-_DIFF_OR_LOG = re.compile(
+_NAME = lazy_pattern(r"""@["'“‘]?(?:file:)?([\w./~+%-]*)""")
+_DIFF_OR_LOG = lazy_pattern(
     r"(?:diff --(?:git|cc) |^--- .*\n\+\+\+ |@@+ -\d+(?:,\d+)? [-+]\d|\bcommit [0-9a-f]{40})", re.MULTILINE
 )
 

@@ -1,19 +1,18 @@
 """A command's output as a terminal would leave it, line by line: its colours stay, and every other sequence goes."""
 
-import re
-
+from signoff.core.patterns import lazy_pattern
 from signoff.core.text import SEQUENCES, printable
 
-COLOUR = re.compile(r"\x1b\[([0-9;:]{0,100})m")
+COLOUR = lazy_pattern(r"\x1b\[([0-9;:]{0,100})m")
 """An SGR sequence, with its parameters."""
 
 _RESETS = ("\x1b[0m", "\x1b[m")
 _COLOUR_REACH, _MOST_COLOURS = 8000, 16
 """How far back the colours in force are looked for, and how many sequences are kept."""
-_NOT_COLOUR = re.compile(rf"(?=[\x07\x0e\x0f\x1b\x9b\x9d])(?!{COLOUR.pattern})(?:{SEQUENCES.pattern}|[\x07\x0e\x0f])")
+_NOT_COLOUR = lazy_pattern(rf"(?=[\x07\x0e\x0f\x1b\x9b\x9d])(?!{COLOUR.pattern})(?:{SEQUENCES.pattern}|[\x07\x0e\x0f])")
 # Progress bars go back to the first column with these, as well as with a carriage return.
-_TO_FIRST_COLUMN = re.compile(r"\x1b\[(?:[01]?G|2K|\d{3,}D)")
-_PIECES = re.compile(r"\x1b\[[0-9;:]*m|.")
+_TO_FIRST_COLUMN = lazy_pattern(r"\x1b\[(?:[01]?G|2K|\d{3,}D)")
+_PIECES = lazy_pattern(r"\x1b\[[0-9;:]*m|.")
 _MOST_BLANK_LINES = 40
 
 

@@ -2,9 +2,11 @@
 
 import re
 
-_TEMPLATE = re.compile(r"\.env(?:\.[\w-]+)*[._-](?:example|sample|template|dist)", re.IGNORECASE)
-_HARMLESS = re.compile(r"(?:^|[._-])(?:example|sample|template|dist|pub|public)(?:$|[._-])")
-_CREDENTIALS = re.compile(
+from signoff.core.patterns import lazy_pattern
+
+_TEMPLATE = lazy_pattern(r"\.env(?:\.[\w-]+)*[._-](?:example|sample|template|dist)", re.IGNORECASE)
+_HARMLESS = lazy_pattern(r"(?:^|[._-])(?:example|sample|template|dist|pub|public)(?:$|[._-])")
+_CREDENTIALS = lazy_pattern(
     r".+\.env(?:\.(?:local|dev|development|staging|prod|production|bak|backup|old))?"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]+)?|(?:.+[._-])?(?:priv|private[_-]?)?key\.pem|private\.(?:key|pem)"
     r"|[._]netrc|\.(?:pgpass|pypirc|git-credentials|vault-token|s3cfg|secrets)"

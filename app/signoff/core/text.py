@@ -1,13 +1,14 @@
 """Makes outside text safe to draw. The stored text is never altered: these run at the edge of the screen."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_SURROGATES = re.compile(r"[\ud800-\udfff]")
-_UNUSUAL = re.compile(r"[^\t\n\x20-\x7e]")
-SEQUENCES = re.compile(
+from signoff.core.patterns import lazy_pattern
+
+_CONTROLS = lazy_pattern(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SURROGATES = lazy_pattern(r"[\ud800-\udfff]")
+_UNUSUAL = lazy_pattern(r"[^\t\n\x20-\x7e]")
+SEQUENCES = lazy_pattern(
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"
     r"|(?:\x1b[\]PX^_]|\x9d)[^\x07\x1b\x9c\n]*(?:[\x07\x9c]|\x1b\\)?"
     r"|\x1b[ -/]*[0-~]?"
@@ -16,7 +17,7 @@ SEQUENCES = re.compile(
 _NAMES = {"\r": "\\r", "\x1b": "\\e", "\n": "\\n", "\t": "\\t"}
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
 # Letters, marks or unassigned by category, yet drawn as nothing.
-_BLANKS = re.compile(
+_BLANKS = lazy_pattern(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0d\uffa0\ufff0-\ufff8"
     r"\U000e0000-\U000e0fff]"
 )

@@ -3,17 +3,18 @@
 import re
 from math import prod
 
+from signoff.core.patterns import lazy_pattern
 from signoff.core.text import escape, is_hidden
 from signoff.core.tools import Action
 
 Fault = tuple[str, list[str] | str]
 """Why it cannot match; and the patterns that were meant, or else advice."""
 _MOST_ALTERNATIVES = 200
-_LIST = re.compile(r"\s*(?:,\s+|\|)\s*")
-_PATH_LIST = re.compile(r"\s*(?:,\s*(?=[.*~/])|,\s+|\|)\s*")
-_SPACED_LIST = re.compile(r"[*.][*.\w]*\w\*?(?: [*.][*.\w]+)+")
-_REGEX = re.compile(r"^\^|\w\$$|\\[.sbdw](?:[*+]|$)")
-_HOST = re.compile(r"(?:[\w*{},.-]+|\[[0-9A-Fa-f:*.]+\])(?::[\d*]+)?")
+_LIST = lazy_pattern(r"\s*(?:,\s+|\|)\s*")
+_PATH_LIST = lazy_pattern(r"\s*(?:,\s*(?=[.*~/])|,\s+|\|)\s*")
+_SPACED_LIST = lazy_pattern(r"[*.][*.\w]*\w\*?(?: [*.][*.\w]+)+")
+_REGEX = lazy_pattern(r"^\^|\w\$$|\\[.sbdw](?:[*+]|$)")
+_HOST = lazy_pattern(r"(?:[\w*{},.-]+|\[[0-9A-Fa-f:*.]+\])(?::[\d*]+)?")
 
 
 def why_void(action: Action, name: str, pattern: str) -> tuple[str, str] | None:

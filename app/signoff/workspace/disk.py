@@ -5,7 +5,6 @@ In a sandbox's copy, a link leads where it does for the agent, and never to a fi
 
 import errno
 import os
-import secrets
 import stat
 from pathlib import Path
 
@@ -129,7 +128,7 @@ def _require_plain(status: os.stat_result, limit: int) -> None:
 def write(path: Path, data: bytes, mode: int | None, *, is_synced: bool = False) -> None:
     """Not for the user's files: see `writing.transaction`. With no `mode`, the file gets that of any new file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".signoff-{secrets.token_hex(6)}")
+    draft = path.with_name(f".signoff-{os.urandom(6).hex()}")
     permissions = 0o666 if mode is None else stat.S_IMODE(mode)
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as file:

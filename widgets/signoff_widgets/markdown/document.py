@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from signoff.core.patterns import lazy_pattern
 from signoff.core.value import replace
 from signoff_widgets.markdown.code import CodePage
 from signoff_widgets.markdown.prose import ProsePage
@@ -27,16 +28,16 @@ _MOST_COLUMNS = 40
 _MARKER = r"(?:[-*+]|\d{1,9}[.)]) {1,4}"
 _FENCE = rf"( *+(?:{_MARKER})?)(`{{3,}}+(?=[^`\n]*+(?:\n|\Z))|~{{3,}}+)([^\n]*)\n?"
 _TABLE = r"([^\n|]*+\|[^\n]*+)\n((?=[^\n|]*+\|) *+\|? *+:?-++:? *+(?:\| *+:?-++:? *+)*+\|? *+\r?)(?:\n|\Z)"
-_OPENS_FENCE = re.compile(_FENCE)
-_OPENS_TABLE = re.compile(_TABLE)
-_NEXT_OPENING = re.compile(rf"\n(?:{_FENCE}|{_TABLE})")
-_BLANK_LINES = re.compile(r"(?:[ \t\r]*+(?:\n|\Z))*+")
-_BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
-_NEXT_ITEM = re.compile(rf"\n *+(?:{_MARKER}|#|>)")
-_NEXT_LINE = re.compile(r"\n")
-_TABLE_ROW = re.compile(r"(?! *+(?:```|~~~|#+ |> |[-*+] ))[^\n|]*+\|[^\n]*+\n?")
-_TOP_LEVEL = re.compile(r"\n\r?\n(?=\S)")
-_OPEN_COMMENT = re.compile(r"^[ \t]*/\*(?![\s\S]*\*/)", re.MULTILINE)
+_OPENS_FENCE = lazy_pattern(_FENCE)
+_OPENS_TABLE = lazy_pattern(_TABLE)
+_NEXT_OPENING = lazy_pattern(rf"\n(?:{_FENCE}|{_TABLE})")
+_BLANK_LINES = lazy_pattern(r"(?:[ \t\r]*+(?:\n|\Z))*+")
+_BLANK_LINE = lazy_pattern(r"\n[ \t\r]*+\n")
+_NEXT_ITEM = lazy_pattern(rf"\n *+(?:{_MARKER}|#|>)")
+_NEXT_LINE = lazy_pattern(r"\n")
+_TABLE_ROW = lazy_pattern(r"(?! *+(?:```|~~~|#+ |> |[-*+] ))[^\n|]*+\|[^\n]*+\n?")
+_TOP_LEVEL = lazy_pattern(r"\n\r?\n(?=\S)")
+_OPEN_COMMENT = lazy_pattern(r"^[ \t]*/\*(?![\s\S]*\*/)", re.MULTILINE)
 
 
 class _Fence(NamedTuple):

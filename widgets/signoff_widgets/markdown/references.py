@@ -3,20 +3,22 @@
 import re
 from collections.abc import Collection
 
+from signoff.core.patterns import lazy_pattern
+
 Links = tuple[tuple[str, str], ...]
 """Labels, each with its target."""
 
-AFTER_CODE = re.compile(r"(?<=[A-Za-z0-9\])/\\.])|(?<=[A-Za-z0-9][_!])")
+AFTER_CODE = lazy_pattern(r"(?<=[A-Za-z0-9\])/\\.])|(?<=[A-Za-z0-9][_!])")
 """A bracket here is an index or a part of a path."""
-CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).+?(?<!`)\1(?!`)")
+CODE_SPAN = lazy_pattern(r"(?<!`)(`{1,3})(?!`).+?(?<!`)\1(?!`)")
 
 _LABEL = r"[^\[\]\n]{1,200}"
 # The target must look like one, or `[error]: failed` would be a definition.
-_DEFINITION = re.compile(
+_DEFINITION = lazy_pattern(
     rf"""^ {{0,3}}\[(?!\^)({_LABEL})\]:[ \t]*+<?((?=\S*[/.#:])[^\s<>]++)>?(?:[ \t]++["'(].*["')])?[ \t\r]*+(?:\n|\Z)""",
     re.MULTILINE,
 )
-_USE = re.compile(rf"(?!{AFTER_CODE.pattern})\[({_LABEL})\](?:\[({_LABEL})?\]|(?!\())")
+_USE = lazy_pattern(rf"(?!{AFTER_CODE.pattern})\[({_LABEL})\](?:\[({_LABEL})?\]|(?!\())")
 
 
 def label_of(text: str) -> str:

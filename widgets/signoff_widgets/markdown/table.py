@@ -1,6 +1,5 @@
 """A page of a table, fitted to the width: columns are squeezed and wrapped, or stacked where even that fails."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise, zip_longest
@@ -8,6 +7,7 @@ from itertools import pairwise, zip_longest
 from rich.segment import Segment
 from rich.style import Style
 
+from signoff.core.patterns import lazy_pattern
 from signoff.core.text import printable
 from signoff.core.value import Value
 from signoff_widgets.drawing.lines import Line, margin
@@ -19,9 +19,9 @@ from signoff_widgets.markdown.references import CODE_SPAN, Links, spelled_out
 
 _DIVIDER = " │ "
 _NARROWEST_COLUMN = 6
-_PIPE = re.compile(r"(?<!\\)\|")
-_WRAPPED = re.compile(r"`([^`\n|]+)`|(?<![^\s|])\*\*([^*\n|/][^*\n|]*)(?<! )\*\*(?![^\s|])")
-_BREAK = re.compile(rf"{CODE_SPAN.pattern}|<br ?/?>")
+_PIPE = lazy_pattern(r"(?<!\\)\|")
+_WRAPPED = lazy_pattern(r"`([^`\n|]+)`|(?<![^\s|])\*\*([^*\n|/][^*\n|]*)(?<! )\*\*(?![^\s|])")
+_BREAK = lazy_pattern(rf"{CODE_SPAN.pattern}|<br ?/?>")
 
 
 class TablePage(Value):
