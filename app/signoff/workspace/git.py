@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -50,7 +50,6 @@ class Git(Value):
     settings: Mapping[str, str] = field(default_factory=dict)
     seconds: float = 120
     """The time that one call may take."""
-    niceness: int = 0
 
     def having(self, **variables: Path | str) -> "Git":
         return replace(self, variables={**self.variables, **{name: str(value) for name, value in variables.items()}})
@@ -113,9 +112,6 @@ class Git(Value):
             raise SignoffError("git could not be started", str(error)) from error
         with process:
             try:
-                if self.niceness:
-                    with suppress(OSError):  # it has ended, or we are nicer already
-                        os.setpriority(os.PRIO_PROCESS, process.pid, self.niceness)
                 yield process
             finally:
                 process.terminate()

@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 from signoff.core.failure import SignoffError
 from signoff.core.secret_files import is_secret_path
-from signoff.core.value import replace
 from signoff.workspace import disk, file_times
 from signoff.workspace.copies import inside
 from signoff.workspace.copies.blobs import blob_id, blob_writer, take_over
@@ -79,8 +78,8 @@ class Snapshots:
         self.index.with_suffix(".index.lock").unlink(missing_ok=True)  # left by a kill
         started, old = file_times.now_ns(), self.notes()
         if self._is_trusted and self.index.exists():
-            # git looks at a large index with 20 threads, which would take the cores from our event loop.
-            with replace(self.git, niceness=10).started(*_STALE_FILES) as stale:
+            # Otherwise git uses 20 threads for a large index, which would take the cores from our event loop.
+            with self.git.setting({"core.preloadIndex": "false"}).started(*_STALE_FILES) as stale:
                 notes = self._update(old, self._walked(old, base), stale)
         else:
             notes = self._walked(old, base)
