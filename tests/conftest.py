@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,13 @@ SLOW = (
     "workspace/test_undo_losses.py",
     "workspace/test_undo_property.py",
 )
+
+
+def pytest_sessionstart():
+    """Under nohup or a script's `&` these are ignored, and each program that a test starts would inherit that."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
 
 
 def pytest_addoption(parser):
