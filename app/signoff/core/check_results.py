@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from signoff.core.checks import CheckResult, CheckState, CommandRun
 from signoff.core.export import fenced
 from signoff.core.output import plain_output
-from signoff.core.text import reveal
+from signoff.core.text import listed
 from signoff.core.value import replace
 
 _OUTPUT_FOR_AGENT = 8000
@@ -39,5 +39,4 @@ def failure_prompt(run: CommandRun) -> str:
 
 
 def some_of(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - _PATHS_NAMED:,} more" if len(paths) > _PATHS_NAMED else ""
-    return reveal(", ".join(paths[:_PATHS_NAMED])).replace("\n", "\\n") + more
+    return listed(paths, _PATHS_NAMED)

@@ -14,6 +14,7 @@ from signoff.workspace.applying import hunks, links
 from signoff.workspace.applying.git_merge import COPY_LABEL, PROJECT_LABEL
 from signoff.workspace.applying.git_names import GitNames
 from signoff.workspace.applying.held_copy import HeldCopy
+from signoff.workspace.applying.history import History
 from signoff.workspace.applying.taking_back import taken_back
 from signoff.workspace.applying.uncommitted import removed_work
 from signoff.workspace.checks.origins import origins
@@ -41,12 +42,12 @@ def _plan(copy: HeldCopy, is_protected: Callable[[str], bool], project: Callable
         else:
             pairs.append((old, new))
     flags = {new.path: "a protected path" for old, new in pairs if is_protected(old.path) or is_protected(new.path)}
-    made = origins(copy.store, base, snapshot)
+    made, history = origins(copy.store, base, snapshot), copy.history()
     flags = {
         **made,
-        **dict(taken_back(copy, pairs)),
-        **dict(removed_work(copy, base, pairs)),
-        **dict(_unresolved(copy, pairs)),
+        **dict(taken_back(copy, history, pairs)),
+        **dict(removed_work(copy, history, base, pairs)),
+        **dict(_unresolved(copy, history, pairs)),
         **_escaping(copy, pairs, is_protected, project),
         **flags,
     }
@@ -93,8 +94,7 @@ def _escaping(
     }
 
 
-def _unresolved(copy: HeldCopy, pairs: Sequence[Pair]) -> Iterator[tuple[str, str]]:
-    history = copy.history()
+def _unresolved(copy: HeldCopy, history: History, pairs: Sequence[Pair]) -> Iterator[tuple[str, str]]:
     unresolved = history.unresolved
 
     def markers(blob: str, mode: int) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from signoff.workspace import disk
 from signoff.workspace.applying.held_copy import HeldCopy
-from signoff.workspace.applying.history import Kind
+from signoff.workspace.applying.history import History, Kind
 from signoff.workspace.applying.uncommitted import loses_lines, replaces_all
 from signoff.workspace.copies import inside
 from signoff.workspace.git_diffs import Pair
@@ -20,11 +20,12 @@ _APPLIED = "it takes back an earlier apply"
 _RESET = re.compile(rb"> (\d{1,12}) [-+]\d{4}\treset: ")
 
 
-def taken_back(copy: HeldCopy, pairs: Sequence[Pair]) -> Iterator[tuple[str, str]]:
+def taken_back(copy: HeldCopy, history: History, pairs: Sequence[Pair]) -> Iterator[tuple[str, str]]:
     """The path of each such change, and its flag."""
-    history, changes = copy.history(), {old.path: (old, new) for old, new in pairs}
-    last_reset = _last_reset(copy) if history.events and pairs else 0
-    for number, event in enumerate(history.events if pairs else (), 1):
+    if not (history.events and pairs):
+        return
+    changes, last_reset = {old.path: (old, new) for old, new in pairs}, _last_reset(copy)
+    for number, event in enumerate(history.events, 1):
         # An agent may well undo what it wrote. So an apply counts only if git has since thrown changes away.
         is_exposed = event.kind is Kind.APPLY and last_reset >= int(history.file_of(number).stat().st_mtime)
         if is_exposed or event.kind is Kind.HAND_OVER:

@@ -10,6 +10,7 @@ from signoff.core.lost_edits import lost_edits
 from signoff.workspace import disk
 from signoff.workspace.applying.committed import Commit, by_repository
 from signoff.workspace.applying.held_copy import HeldCopy
+from signoff.workspace.applying.history import History
 from signoff.workspace.encoding import decode
 from signoff.workspace.git_diffs import Pair, Side
 from signoff.workspace.git_trees import Trees
@@ -19,9 +20,9 @@ _TAKES_BACK = "it takes back your uncommitted changes"
 _FEWEST_LINES = 4
 
 
-def removed_work(copy: HeldCopy, base: str, pairs: Sequence[Pair]) -> Iterator[tuple[str, str]]:
+def removed_work(copy: HeldCopy, history: History, base: str, pairs: Sequence[Pair]) -> Iterator[tuple[str, str]]:
     """The path of each such change, and its flag."""
-    record, events = copy.store.record, copy.history().events
+    record, events = copy.store.record, history.events
     if record.is_from_commit or record.is_adopted or not pairs:
         return
     # What was applied since is in the base too, and is not the user's.

@@ -35,8 +35,12 @@ def _loose(data: bytes) -> bytes:
     return b"blob %d\0%b" % (len(data), data)
 
 
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(_loose(data), usedforsecurity=False).hexdigest()
+
+
 def version_of(content: Content) -> FileVersion:
-    return FileVersion(hashlib.sha1(_loose(content.data), usedforsecurity=False).hexdigest(), content.mode)
+    return FileVersion(blob_id(content.data), content.mode)
 
 
 class ObjectStore:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from signoff.core.failure import SignoffError
+from signoff.workspace.checkpoints.objects import blob_id
 from signoff.workspace.copies import inside
 from signoff.workspace.disk import Unreadable
 from signoff.workspace.git import Git
@@ -89,10 +90,6 @@ def blob_writer(git: Git) -> Iterator[BlobWriter]:
         writer = BlobWriter(git, cleanup)
         yield writer
         writer.finish()
-
-
-def blob_id(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def _pass_on(file: IO[bytes], size: int, stream: IO[bytes] | None) -> str:

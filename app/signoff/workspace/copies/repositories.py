@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
-from signoff.core.text import count
+from signoff.core.text import count, listed
 from signoff.core.value import replace
 from signoff.workspace.copies import inside
 from signoff.workspace.copies.own_git import make_git_folder
@@ -141,24 +141,19 @@ class Repositories:
         if pointers:
             what = f"Git LFS has no content here for {count(len(pointers), 'file')}"
             self.lacks.append(
-                Failure(what, f"The copy has only pointers: {_some(pointers)}.", "git lfs pull gets them.")
+                Failure(what, f"The copy has only pointers: {listed(pointers, _NAMED)}.", "git lfs pull gets them.")
             )
         if "git-crypt" not in drivers and (locked := _filtered(git, "git-crypt")):
             what = f"git-crypt is locked, so the copy has {count(len(locked), 'encrypted file')}"
-            self.lacks.append(Failure(what, f"{_some(locked)}.", "Run git-crypt unlock, and start again."))
+            self.lacks.append(Failure(what, f"{listed(locked, _NAMED)}.", "Run git-crypt unlock, and start again."))
         if self._is_worktree and not name:
             return
         for driver in sorted(drivers - {"lfs"}):
             if files := _filtered(git, driver):
                 git.run("update-index", "--assume-unchanged", "-z", "--stdin", feed=nul_joined(files), accept=(0, 128))
-                why = f"So git there passes over {_some(files)}. Changes to them are still applied."
+                why = f"So git there passes over {listed(files, _NAMED)}. Changes to them are still applied."
                 self.lacks.append(Failure(f"The filter {driver} and its keys stay outside the copy", why))
 
 
 def _filtered(git: Git, driver: str) -> list[str]:
     return nul_split(git.run("ls-files", "-z", "--", f":(attr:filter={driver})", accept=(0, 128)))
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more

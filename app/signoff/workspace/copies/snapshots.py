@@ -18,8 +18,9 @@ from typing import NamedTuple
 from signoff.core.failure import SignoffError
 from signoff.core.secret_files import is_secret_path
 from signoff.workspace import disk, file_times
+from signoff.workspace.checkpoints.objects import blob_id
 from signoff.workspace.copies import inside
-from signoff.workspace.copies.blobs import blob_id, blob_writer, take_over
+from signoff.workspace.copies.blobs import blob_writer, take_over
 from signoff.workspace.copies.tracked import Tracked
 from signoff.workspace.copies.walking import Folder, Folders, Walk, ignored_paths, names
 from signoff.workspace.git import Git, nul_joined, nul_split
