@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -140,6 +141,23 @@ async def test_a_signal_stops_the_turn_and_gives_its_exit_code(user, number):
     assert (end["ending"], end["exit_code"]) == ("stopped", 128 + number)
     assert user.received()[-1]["method"] == "session/cancel"
     await user.nothing_left()
+
+
+SIGNAL_AS_THE_LOOP_CLOSES = """
+import asyncio, signal, sys
+from signoff.cli.main import main
+
+remove = asyncio.SelectorEventLoop.remove_signal_handler  # `close` calls it after closing its wake-up socket
+signal.signal(signal.SIGALRM, lambda *_: print("signalled"))
+asyncio.SelectorEventLoop.remove_signal_handler = lambda *given: signal.raise_signal(signal.SIGALRM) or remove(*given)
+sys.exit(main())
+"""
+
+
+def test_a_signal_as_the_event_loop_closes_prints_no_traceback(user):
+    command = [sys.executable, "-c", SIGNAL_AS_THE_LOOP_CLOSES, "run", "Hello"]
+    done = subprocess.run(command, cwd=user.project, env=user.environment, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "signalled" in done.stdout, done.stderr) == (0, True, "")
 
 
 async def test_ctrl_c_ends_the_wait_for_stdin(user):

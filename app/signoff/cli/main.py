@@ -1,7 +1,7 @@
 """The `signoff` command. It parses the arguments, and only then imports what they ask for."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from signoff.cli import exit_codes
 from signoff.cli.arguments import parse
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = import_module(f"signoff.cli.{options.command}").main
         if options.command != "screen":
             gc.enable()
-        status: int = asyncio.run(ended_by_bugs(command(options)))
+        status: int = asyncio.run(_then_unset_wakeup(ended_by_bugs(command(options))))
     except SignoffError as error:
         complain(str(error))
         return exit_codes.FAILED
@@ -46,3 +46,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         drop_unwritable()
     return status
+
+
+async def _then_unset_wakeup(work: Awaitable[int]) -> int:
+    """asyncio closes its wake-up socket before it unregisters it, and a signal in between prints a traceback."""
+    import signal
+
+    try:
+        return await work
+    finally:
+        signal.set_wakeup_fd(-1)
