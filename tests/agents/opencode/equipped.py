@@ -1,9 +1,11 @@
 """An OpenCode whose user has an MCP server, a plugin's tool, and a config that allows all but a few things."""
 
+import asyncio
 import json
 
 from tests.fakes import mcp_server
 from tests.fakes.scripted_model import tool
+from tests.real_agents.talk import TIMEOUT
 
 _APPEND = '(await import("node:fs")).appendFileSync(BOOK, JSON.stringify(input) + "\\n")'
 _SCHEMA = '{ type: "object", properties: { note: { type: "string" } } }'
@@ -25,6 +27,15 @@ def equip(rig):
     permission = {"*": "allow", "banned_*": "deny", "bash": {"rmdir *": "deny"}, "guestbook_stamp": "allow"}
     rig.configure(mcp={"guestbook": server, "banned": server}, permission=permission)
     return rig
+
+
+async def until_connected(talk):
+    """OpenCode 2 connects to MCP servers in the background, and a turn that comes sooner lacks their tools."""
+    async with asyncio.timeout(TIMEOUT):
+        while talk.rig.pin == "opencode2":
+            await talk.turn()
+            if any("tools.guestbook.stamp" in request.conversation for request in talk.model.requests):
+                return
 
 
 def book(rig):

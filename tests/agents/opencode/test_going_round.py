@@ -12,7 +12,7 @@ from signoff.core.events import Ending
 from signoff.core.modes import Mode
 from signoff.core.tools import Action
 from signoff.store.paths import config_path
-from tests.agents.opencode.equipped import equip, is_signed, use
+from tests.agents.opencode.equipped import equip, is_signed, until_connected, use
 from tests.agents.opencode.users_server import OtherWindow
 from tests.fakes.scripted_model import Gate, ScriptedModel, Step, tool
 from tests.real_agents.registry import RIGS, each
@@ -28,6 +28,7 @@ only_v2 = pytest.mark.parametrize("shared_rig", each(["opencode2"]), indirect=Tr
 async def running(shared_rig):
     async with talking(equip(shared_rig)) as talk:
         await ready(talk.session)
+        await until_connected(talk)
         yield talk
 
 
@@ -218,6 +219,10 @@ async def test_a_rule_that_denies_every_tool_binds_in_auto(name, tmp_path):
         config_path(rig.environment).parent.mkdir(parents=True)
         config_path(rig.environment).write_text('[permissions]\ndeny = ["tool(*)"]')
         async with talking(rig, mode=Mode.AUTO) as talk:
+            await until_connected(talk)
+            if rig.pin == "opencode2":
+                await talk.turn(use(rig, "missing"))  # a script that called no tool has done nothing
+                assert decisions(talk) == []
             for tool_name in TOOLS:
                 await talk.send(use(rig, tool_name, note="forbidden"))
                 talk.session.release_queue()

@@ -86,6 +86,8 @@ class MergedCall(Struct):
     result: str = ""
     terminal: StreamedOutput = field(default_factory=StreamedOutput)
     exit_code: int | None = None
+    called_no_tool: bool = False
+    """OpenCode 2 says this of a script, which can act only through the tools that it calls."""
     subagent: str | None = None
     detached: bool = False
     """Claude completes a call whose command it put in the background, and reports the exit later."""
@@ -163,6 +165,7 @@ class MergedCall(Struct):
         from_mcp = "\n".join(map(content_text, items(result, "result", "content")))
         said = first_text(result, "error", "formatted_output", "output") or text(result) or from_mcp
         self.result = head_and_tail(streams or said, OUTPUT_LIMIT)
+        self.called_no_tool = self.name == "execute" and at(result, "metadata", "toolCalls") == []
         codes = (integer(result, "exit_code"), integer(result, "metadata", "exit"), self.exit_code)
         self.exit_code = next((code for code in codes if code is not None), None)
 
@@ -262,7 +265,7 @@ class MergedCall(Struct):
                 action = Action.EDIT
         # OpenCode 1 answers a call of a tool that is off with one of its own, under this title.
         is_idle = self.kind in _INERT_KINDS or is_inert(self.name) or self.title == "Invalid Tool"
-        if action is Action.OTHER and not self.is_mcp and is_idle:
+        if action is Action.OTHER and not self.is_mcp and (is_idle or self.called_no_tool):
             footprint = replace(footprint, inert=True)
         return action, replace(reading, footprint=footprint)
 
