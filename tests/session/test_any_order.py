@@ -66,7 +66,10 @@ async def test_no_order_of_events_leaves_the_table_of_states_or_allows_after_sto
         ),
         lambda agent, name: agent.die(),
     ]
-    for step in range(250):
+    for step in range(20_000):
+        # A busy machine begins fewer turns in as many steps.
+        if step >= 250 and len(blocks(session, UserMessage)) > 3 and any(agent.answers for agent in agents.made):
+            break
         adapter = session._parts.process.agent
         with suppress(SignoffError):
             if not session.view.is_busy and chance.random() < 0.5:
