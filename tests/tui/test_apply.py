@@ -65,6 +65,15 @@ async def at_the_prompt(user):
     await until(lambda: user.app.screen is user.app.main)
 
 
+async def add_main(user, agent, agents):
+    """A second turn."""
+    await user.type("add main" + ENTER)
+    await agents.prompted(2)
+    (user.session.view.workspace.working / "main.py").write_text("import cart\n")
+    agent.end()
+    await idle(user.session)
+
+
 async def review(user):
     await at_the_prompt(user)
     await user.type("/apply" + ENTER, after=2)
@@ -192,11 +201,7 @@ async def test_a_branch_after_an_apply_holds_both_and_is_named_for_the_later_pro
     await user.press(ALLOW)
     await user.sees("Applied 1 file")
     await at_the_prompt(user)
-    await user.type("add main" + ENTER)
-    await agents.prompted(2)
-    (user.session.view.workspace.working / "main.py").write_text("import cart\n")
-    agent.end()
-    await idle(user.session)
+    await add_main(user, agent, agents)
     await review(user)
     await user.type("b")
     await user.sees("Add main", "changes 2 files")
@@ -214,11 +219,7 @@ async def test_a_second_commit_on_a_branch_is_described_by_itself(user, agent, a
     await user.sees("Prepared the branch")
     await at_the_prompt(user)
     await user.type(ctrl("t"))
-    await user.type("add main" + ENTER)
-    await agents.prompted(2)
-    (user.session.view.workspace.working / "main.py").write_text("import cart\n")
-    agent.end()
-    await idle(user.session)
+    await add_main(user, agent, agents)
     await review(user)
     await user.type("b")
     await user.sees("Add main", "changes 1 file,", "from fix-the-totals.")

@@ -41,16 +41,16 @@ class Layout(Value):
 
     @property
     def real_home(self) -> Path:
-        return _real(self.home)
+        return real_path(self.home)
 
     @property
     def real_data(self) -> Path:
-        return _real(self.data)
+        return real_path(self.data)
 
     @property
     def changeable(self) -> tuple[Path, ...]:
         """The real folders in which what a sandbox wrote can lie: at once, or after an apply."""
-        return (self.project, _real(self.copy), self.state, *map(_real, self.write))
+        return (self.project, real_path(self.copy), self.state, *map(real_path, self.write))
 
     def check(self) -> None:
         """Refuses what would undo the boundary."""
@@ -71,7 +71,7 @@ class Layout(Value):
                 raise SignoffError(f"The sandbox cannot write {entry}", "There is no such folder.", remedy)
 
     def _fault_of(self, entry: Path, *, is_written: bool) -> str:
-        route, real = route_to(entry), _real(entry)
+        route, real = route_to(entry), real_path(entry)
         if is_within(self.real_home, real):
             return "That is, or holds, your whole home folder."
         if _overlap(real, _OF_THE_RUNNING_SYSTEM) or any(is_within(folder, real) for folder in SHARED_FOLDERS[:3]):
@@ -92,12 +92,12 @@ class Layout(Value):
             return "It is a repository, whose hooks and config git would run outside."
         on_path = (Path(folder) for folder in os.get_exec_path(self.environment) if os.path.isabs(folder))
         run = (*PROGRAM_FOLDERS, *on_path, *self.agents_config, *(self.home / name for name in _RUN_BY_THE_USER))
-        if folder := _overlap(real, map(_real, run)):
+        if folder := _overlap(real, map(real_path, run)):
             return f"It overlaps {folder}, and what is written there would run outside."
         return ""
 
 
-def _real(path: Path) -> Path:
+def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 

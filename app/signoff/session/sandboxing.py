@@ -12,7 +12,7 @@ from signoff.core.value import replace
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.sandbox.bubblewrap import Bubblewrap, explain_set_up, probe
 from signoff.sandbox.dependencies import Dependencies
-from signoff.sandbox.layout import Layout
+from signoff.sandbox.layout import Layout, real_path
 from signoff.sandbox.sandbox import Sandbox
 from signoff.sandbox.variables import holds_secret
 from signoff.session.services import Services
@@ -74,12 +74,13 @@ def _checked(layout: Layout) -> Bubblewrap:
 
 def _layout_before_the_copy(processes: ProcessGroup, services: Services, project: Path | None) -> Layout:
     """Our data folder stands for what does not exist yet."""
-    data = _real(services.data)
-    root = (root_of(_real(project)) or _real(project)) if project else data
-    if project and root != _real(project) and _real(services.home).is_relative_to(root):
+    data = real_path(services.data)
+    project = project and real_path(project)
+    root = (root_of(project) or project) if project else data
+    if project and root != project and real_path(services.home).is_relative_to(root):
         # A repository of dotfiles may ignore the project, which is then copied by itself.
-        is_ignored = _ignored(processes, root, services.environment, [str(_real(project).relative_to(root))])
-        root = _real(project) if is_ignored else root
+        is_ignored = _ignored(processes, root, services.environment, [str(project.relative_to(root))])
+        root = project if is_ignored else root
     return _layout(services, root, data, data, {})
 
 
@@ -88,10 +89,12 @@ def _layout_of(services: Services, workspace: Workspace) -> Layout:
     if not (copy and home and copy.is_dir()):
         raise SignoffError("Nothing was started", "This sandboxed session has no copy to work in.", "Start a new one.")
     # The top is counted, not looked for: the sandbox can put a `.git` anywhere in the copy.
-    project = _real(workspace.project)
+    project = real_path(workspace.project)
     root = (project, *project.parents)[min(len(workspace.working.relative_to(copy).parts), len(project.parents))]
-    objects = {_real(mount.target.parent) / mount.target.name: mount.source for mount in history_mounts(home)}
-    return replace(_layout(services, root, copy, _real(sandbox_of(home)), objects), linked_project=workspace.project)
+    objects = {real_path(mount.target.parent) / mount.target.name: mount.source for mount in history_mounts(home)}
+    return replace(
+        _layout(services, root, copy, real_path(sandbox_of(home)), objects), linked_project=workspace.project
+    )
 
 
 def _layout(services: Services, root: Path, copy: Path, state: Path, objects: Mapping[Path, Path]) -> Layout:
@@ -101,7 +104,7 @@ def _layout(services: Services, root: Path, copy: Path, state: Path, objects: Ma
         copy=copy,
         state=state,
         data=services.data.absolute(),
-        config=_real(config_path(environment).parent),
+        config=real_path(config_path(environment).parent),
         home=home,
         environment=environment,
         objects=objects,
@@ -114,10 +117,6 @@ def _layout(services: Services, root: Path, copy: Path, state: Path, objects: Ma
 
 def _below_home(path: str) -> str:
     return path[1:].lstrip("/") if path.startswith("~") else path
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def _git_settings(processes: ProcessGroup, layout: Layout) -> dict[str, str]:

@@ -31,11 +31,11 @@ def equip(rig):
 
 async def until_connected(talk):
     """OpenCode 2 connects to MCP servers in the background, and a turn that comes sooner lacks their tools."""
+    if talk.rig.pin != "opencode2":
+        return
     async with asyncio.timeout(TIMEOUT):
-        while talk.rig.pin == "opencode2":
+        while not any("tools.guestbook.stamp" in request.conversation for request in talk.model.requests):
             await talk.turn()
-            if any("tools.guestbook.stamp" in request.conversation for request in talk.model.requests):
-                return
 
 
 def book(rig):

@@ -62,15 +62,13 @@ class Recorder:
 
     def prepare(self) -> None:
         """Saves the files for no turn, and leaves the seed that the first turn's recorder starts from."""
-        self._journal.store.mark_used()
-        self._scanner.ignore_file.write_bytes(os.fsencode(self._rules()))
+        self._set_up_scan()
         self._scanner.baseline()
 
     def begin_turn(self, turn_id: str, prompt: str) -> None:
         self.end_turn()
         self._journal.ledger.close_abandoned()
-        self._journal.store.mark_used()
-        self._scanner.ignore_file.write_bytes(os.fsencode(self._rules()))
+        self._set_up_scan()
         if self._may_have_jobs:
             self.catch_up()
             self._scanner.start_turn()
@@ -197,6 +195,10 @@ class Recorder:
     def _release(self, keys: list[str]) -> None:
         for key in keys:
             self._journal.ledger.close_activity(self._claims.pop(key).activity)
+
+    def _set_up_scan(self) -> None:
+        self._journal.store.mark_used()
+        self._scanner.ignore_file.write_bytes(os.fsencode(self._rules()))
 
     def _rules(self) -> str:
         ours = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", folder) + "\n" for folder in self._own_folders())
