@@ -35,6 +35,8 @@ class Timeouts(Value):
     stop: float = 5
     loosening: float = 1
     closing: float = 10
+    notification: float = 10
+    last_notifications: float = 2
 
 
 class Services(Value):

@@ -12,6 +12,7 @@ from signoff.store.config_file import ConfigFile
 from signoff.store.config_table import Table, key_names, suggest
 
 MOST_SCROLLBACK = 1_000_000
+_SHELL_OPERATORS = ("|", "||", "&", "&&", ";", "<", ">", ">>")
 
 
 class Permissions(Value):
@@ -35,6 +36,7 @@ class Notify(Value):
     bell: bool = True
     desktop: bool = True
     title: bool = True
+    command: tuple[str, ...] = ()
 
 
 class ShellConfig(Value):
@@ -79,7 +81,6 @@ def load_config(path: Path) -> Config:
         raise top.error("agent", "this key takes an agent's name, not a table.", "Did you mean [agents.NAME]?")
     permissions = top.table("permissions").only(Permissions)
     agents, keys = top.table("agents"), top.table("keys")
-    notify = top.table("notify").only(Notify)
     return Config(
         agent=top.text("agent"),
         model=top.text("model"),
@@ -88,7 +89,7 @@ def load_config(path: Path) -> Config:
         permissions=Permissions(**{name: permissions.texts(name) for name in permissions.values}),
         agents={name: _agent(agents.table(name).only(AgentConfig)) for name in agents.values},
         keys={name: (value,) if isinstance(value, str) else keys.texts(name) for name, value in keys.values.items()},
-        notify=Notify(**{name: notify.get(name, bool, "true or false, without quotes") for name in notify.values}),
+        notify=_notify(top.table("notify").only(Notify)),
         shell=_shell(top.table("shell").only(ShellConfig)),
         projects=read_projects(top.table("projects")),
         sandbox=read_sandbox(top.table("sandbox")),
@@ -128,7 +129,18 @@ def _protected(table: Table) -> tuple[str, ...]:
     return paths
 
 
-def _command(table: Table) -> tuple[str, ...]:
+def _notify(table: Table) -> Notify:
+    command = _command(table, "my-notifier --loud")
+    if operator := next((word for word in command if word in _SHELL_OPERATORS), None):
+        fix = 'Put the line in a script, or name a shell: command = ["sh", "-c", "…"].'
+        raise table.error("command", f"no shell runs it, so “{operator}” would be a plain argument.", fix)
+    switches = [name for name in table.values if name != "command"]
+    return Notify(
+        command=command, **{name: table.get(name, bool, "true or false, without quotes") for name in switches}
+    )
+
+
+def _command(table: Table, example: str = "my-agent --acp") -> tuple[str, ...]:
     if (value := table.values.get("command")) is None:
         return ()
     if isinstance(value, str) and has_hidden(value):
@@ -138,7 +150,7 @@ def _command(table: Table) -> tuple[str, ...]:
     except ValueError as error:
         raise table.error("command", f"{str(error).lower()}.", "Close the quote, or give a list of words.") from error
     if not words or not words[0] or "\0" in "".join(words):
-        raise table.error("command", "it names no program.", 'Give one, as in command = "my-agent --acp".')
+        raise table.error("command", "it names no program.", f'Give one, as in command = "{example}".')
     return words
 
 

@@ -148,6 +148,14 @@ class Parts:
         self.rewinder.finish_interrupted()
         if workspace.is_sandboxed and not is_new:
             tasks.spawn(confinement.recover_strays())
+        self._notifications = None
+        if services.config.notify.command:
+            from signoff.session.internal.notifications import Notifications
+            from signoff.session.internal.notifier import Notifier
+
+            notifier = Notifier(services, stored, notices, cards.waiting.__contains__)
+            self._notifications = Notifications(notifier, stored.transcript, cards, records, watchers)
+            self._notifications.follow()
 
     def start(self) -> None:
         """Starts the agent in the background, and in a new copy its first checkpoint and the project's setup."""
@@ -176,6 +184,8 @@ class Parts:
             await self._log.close()
             await self.copy_upkeep.close()
             await self.process.until_gone()
+            if self._notifications:
+                await self._notifications.close()
             return await self.confinement.close()
         finally:
             self.runs.settle()
