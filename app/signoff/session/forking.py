@@ -42,6 +42,7 @@ def fork_session(services: Services, original: Session, index: int) -> Session:
         updated=now,
         usage=Usage(),
         tab=TabPlace(),
+        race=None,
         branch=None,  # a worktree stays the original's, so deleting the fork never removes it
     )
     notice = Notice(Level.INFO, f"Forked from the session {record.id}", SHARED_FILES, for_agent=news)

@@ -78,6 +78,19 @@ class OpenSessions:
     def find(self, session_id: str) -> Session | None:
         return next((session for session in self.all if session.id == session_id), None)
 
+    def attempts_with(self, session: Session) -> list[Session]:
+        """The open attempts of its race, itself among them. Outside a race, it alone."""
+        if not (race := session.view.record.race):
+            return [session]
+        places = {each: each.view.record.race for each in self.all}
+        letters = {each: place.letter for each, place in places.items() if place and place.id == race.id}
+        return sorted(letters, key=letters.__getitem__)
+
+    def stop(self, session: Session) -> None:
+        """In a race, it stops every attempt in the same step."""
+        for attempt in self.attempts_with(session):
+            attempt.stop()
+
     def is_tour(self, session: Session) -> bool:
         return session.view.workspace.project.parent in self._tours
 
@@ -113,6 +126,7 @@ class OpenSessions:
     def discard_on_closing(self, session: Session) -> None:
         """Its private copy is then removed even if it has unapplied work, of which a snapshot is kept."""
         self._removing[session.id] = Removing.ALWAYS
+        session.place_in_race(None)
 
     def close(self, session: Session, grace: float | None = None) -> None:
         """Stops the session's turn. Its agent leaves in the background."""

@@ -27,6 +27,8 @@ class Session:
         # Prompts and turns
         self.set_draft = parts.stored.set_draft
         self.submit = parts.scheduler.submit
+        self.prepare_prompt = parts.scheduler.prepare
+        self.queue_prompt = parts.scheduler.add
         self.release_queue = parts.scheduler.release_queue
         self.remove_queued = parts.queue.remove
         self.stop = parts.stop
@@ -115,6 +117,7 @@ class Session:
         # The session itself
         self.rename = parts.stored.set_title
         self.place_tab = parts.stored.set_tab
+        self.place_in_race = parts.stored.set_race
         self.notify = parts.notices.notify
         self.fail = parts.notices.fail
         self.suggest = parts.notices.suggest

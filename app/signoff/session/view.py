@@ -160,6 +160,11 @@ class SessionView:
         return self._parts.copy_upkeep.has_unapplied
 
     @property
+    def is_applied(self) -> bool:
+        """An apply of this attempt of a race is in force, whole or in part."""
+        return self._parts.copy_upkeep.is_applied
+
+    @property
     def has_begun(self) -> bool:
         return self._parts.stored.has_begun
 

@@ -19,6 +19,15 @@ class TabPlace(Value):
     at: float = 0.0
 
 
+class RacePlace(Value):
+    """Makes a session one attempt of a race."""
+
+    id: str
+    letter: str
+    task: str
+    """The start of the race's prompt, on one line."""
+
+
 class SessionRecord(Value):
     id: str
     directory: str
@@ -40,6 +49,7 @@ class SessionRecord(Value):
     fork_at: str = ""
     """After a rewind, until the next prompt: the agent goes on in a fork of `agent_session`, made at this bookmark."""
     sandboxed: bool = False
+    race: RacePlace | None = None
 
     @property
     def project(self) -> str:

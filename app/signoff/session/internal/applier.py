@@ -137,12 +137,15 @@ class Applier:
         return await self._with_copy(lambda copy: undoing.take_back(copy, plan, ticked, moment))
 
     def recover(self) -> None:
-        """Finishes or rolls back what a killed signoff was writing in the project, and says so."""
+        """Finishes or rolls back what a killed signoff was writing in the project, and says so.
+
+        For an attempt of a race, it also reads what was applied.
+        """
         if not self._workspace.is_copy:
             return
         from signoff.workspace.applying.own_files import needs_recovery
 
-        if needs_recovery(self._services.data, self._workspace.working):
+        if self._stored.record.race or needs_recovery(self._services.data, self._workspace.working):
             self._tasks.spawn(self._with_copy(lambda copy: None))
 
     def _require_ready(self) -> None:
@@ -194,7 +197,7 @@ class Applier:
         place = CopyPlace(
             services.data, self._stored.record.id, workspace.project, workspace.working, services.environment
         )
-        loop = asyncio.get_running_loop()
+        loop, is_attempt = asyncio.get_running_loop(), self._stored.record.race is not None
 
         def tell(outcome: str) -> None:
             loop.call_soon_threadsafe(self._notices.notify, Level.WARNING, outcome)
@@ -203,6 +206,9 @@ class Applier:
             with place.held(processes, tell) as copy:
                 result = work(copy)
                 loop.call_soon_threadsafe(self._upkeep.note_unapplied, copy.store.record.has_unapplied)
+                if is_attempt:
+                    is_applied = copy.history().to_take_back(is_redo=False) is not None
+                    loop.call_soon_threadsafe(self._upkeep.note_applied, is_applied)
                 return result
 
         return await in_thread(run)

@@ -1,4 +1,4 @@
-"""In a copy, runs the check after a turn that changed files."""
+"""In a copy, runs the check after a turn that changed files. An attempt of a race is checked in any case."""
 
 from dataclasses import dataclass, field
 
@@ -51,7 +51,7 @@ class AutomaticCheck:
         end = len(blocks)
         has_changed |= any(isinstance(block, TurnSummary) and bool(block.files) for block in blocks[self._checked_to :])
         try:
-            if command and has_changed:
+            if command and (has_changed or self._stored.record.race):
                 await self._checks.run_here(job, command, reuse=True)
         finally:
             if job.stopped != FOR_A_PROMPT:

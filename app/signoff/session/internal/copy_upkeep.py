@@ -32,6 +32,7 @@ class CopyUpkeep:
         self._renaming: asyncio.Task[None] | None = None
         self.has_unapplied = False
         """As of the last turn, review, apply or undo of one."""
+        self.is_applied = False
         if stored.record.origin:
             self._tasks.spawn(self._snapshot_after_turns())
         if stored.record.branch and not stored.has_begun:
@@ -45,6 +46,11 @@ class CopyUpkeep:
     def note_unapplied(self, has_unapplied: bool) -> None:
         if has_unapplied != self.has_unapplied:
             self.has_unapplied = has_unapplied
+            self._watchers.changed()
+
+    def note_applied(self, is_applied: bool) -> None:
+        if is_applied != self.is_applied:
+            self.is_applied = is_applied
             self._watchers.changed()
 
     async def _name_branch(self) -> None:

@@ -46,11 +46,18 @@ class Scheduler:
 
         `sources` says which of its `@` may attach a file. Without it, the user typed them all.
         """
+        info = self._process.status.info
+        self.add(await self.prepare(text, sources, takes_images=info is None or info.takes_images), when)
+
+    async def prepare(self, text: str, sources: Sources | None = None, *, takes_images: bool = True) -> Prompt:
+        """The first half of `submit`: the prompt with its attachments. Nothing is sent."""
         prompt = Prompt(uuid.uuid4().hex, text)
-        if "@" in text:
-            info = self._process.status.info
-            sources = (Source.TYPED,) * text.count("@") if sources is None else sources
-            prompt = await self._attacher.attach(prompt, sources, takes_images=info is None or info.takes_images)
+        if "@" not in text:
+            return prompt
+        sources = (Source.TYPED,) * text.count("@") if sources is None else sources
+        return await self._attacher.attach(prompt, sources, takes_images=takes_images)
+
+    def add(self, prompt: Prompt, when: When = When.AFTER_TURN) -> None:
         if when is When.NEXT_CALL and self._steering.takes(prompt):
             self._steering.add(prompt)
         elif when is When.AFTER_STOP:

@@ -12,7 +12,7 @@ from signoff.core.transcript import Transcript
 from signoff.core.value import replace
 from signoff.processes.locks import Lock
 from signoff.session.internal.watchers import Watchers
-from signoff.store.records import SavedSession, SessionRecord, TabPlace
+from signoff.store.records import RacePlace, SavedSession, SessionRecord, TabPlace
 from signoff.store.store import Store
 
 
@@ -78,6 +78,9 @@ class StoredSession:
 
     def set_tab(self, tab: TabPlace) -> None:
         self._save(replace(self.record, tab=tab))
+
+    def set_race(self, race: RacePlace | None) -> None:
+        self._save(replace(self.record, race=race))
 
     def touch(self) -> None:
         self._save(replace(self.record, updated=time.time()))

@@ -1,6 +1,7 @@
 """A private copy's store: a git folder in our data, which no agent can reach. All snapshots and merges run there."""
 
 import os
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -37,6 +38,8 @@ _SETTINGS = {
     "core.compression": "1",
     "core.logAllRefUpdates": "false",
 }
+_RENAMING = threading.Lock()
+"""git moves every branch's log through one temporary file, and the attempts of a race are all named at once."""
 
 
 class CopyStore:
@@ -155,7 +158,7 @@ class CopyStore:
 
     def name_branch(self, title: str) -> str:
         """Renames a worktree's branch after its task, and returns the name that it now has."""
-        with self.held():
+        with self.held(), _RENAMING:
             users = with_users_config(self.git.processes, self.project_root, self.environment)
             branch = worktree.rename_branch(users, self.copy_root, self.record.branch, title)
             write_record(self.home, replace(self.record, branch=branch))
