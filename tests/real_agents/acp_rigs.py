@@ -9,7 +9,7 @@ from signoff.agents.catalogue import CATALOGUE, custom_spec
 from tests.fakes.scripted_model import Step, tool
 from tests.real_agents.install import NEWER_NODE
 from tests.real_agents.opencode_rigs import OpenCode1, OpenCode2
-from tests.real_agents.rig import WITH_ALL, Rig
+from tests.real_agents.rig import Rig
 
 
 class AcpRig(Rig):
@@ -29,8 +29,11 @@ class AcpRig(Rig):
         ]
 
     def write_config(self, name, content):
-        (self.home / name).parent.mkdir(exist_ok=True)
+        (self.home / name).parent.mkdir(parents=True, exist_ok=True)
         (self.home / name).write_text(content)
+
+    def use_newer_node(self):
+        self.environment["PATH"] = os.pathsep.join([str(NEWER_NODE / "bin"), self.environment["PATH"]])
 
 
 class OpenCodeOverAcp(AcpRig):
@@ -100,8 +103,8 @@ class Claude(AcpRig):
     repeats_refused_calls = True
 
     def configure(self):
+        self.use_newer_node()
         self.environment |= {
-            "PATH": os.pathsep.join([str(NEWER_NODE / "bin"), self.environment["PATH"]]),
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "made-up-key",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -191,11 +194,6 @@ class Vibe(AcpRig):
 
     def shell(self, command):
         return tool("bash", {"command": command})
-
-
-def chosen_rigs():
-    """Those of `make test`, or with SIGNOFF_ALL_AGENTS=1 all of them."""
-    return (OpenCode2Acp, OpenCode1Acp, Codex, Claude, Gemini, Vibe) if WITH_ALL else (OpenCode2Acp, Codex)
 
 
 def _marked(sign, text):

@@ -15,7 +15,7 @@ from signoff.agents.install import allow_install_scripts
 
 FOLDER = Path(__file__).parents[2] / ".agents"
 NEWER_NODE = FOLDER / "node"
-"""Claude needs Node 22. Where the system's is older, micromamba puts one here."""
+"""Several agents need Node 22. Where the system's is older, micromamba puts one here."""
 
 
 def with_npm(folder, packages):
@@ -46,7 +46,9 @@ class Pin:
 
 def as_catalogued(name, **options):
     spec = CATALOGUE[name]
-    return Pin((str(spec.package),), str(spec.package.program(Path(), spec.command[0])), **options)
+    return Pin(
+        (str(spec.package), *spec.package.companions), str(spec.package.program(Path(), spec.command[0])), **options
+    )
 
 
 PINS = {
@@ -56,6 +58,11 @@ PINS = {
     "claude": as_catalogued("claude", by_default=False, commands=with_node_22),
     "gemini": as_catalogued("gemini", by_default=False),
     "vibe": as_catalogued("vibe", by_default=False, commands=with_python_3_12),
+    "copilot": as_catalogued("copilot", by_default=False),
+    "qwen": as_catalogued("qwen", by_default=False, commands=with_node_22),
+    "goose": as_catalogued("goose", by_default=False),
+    "kimi": as_catalogued("kimi", by_default=False, commands=with_node_22),
+    "pi": as_catalogued("pi", by_default=False, commands=with_node_22),
 }
 
 

@@ -2,11 +2,13 @@
 
 import pytest
 
-from tests.real_agents.acp_rigs import chosen_rigs
+from tests.real_agents.acp_rigs import Claude, Codex, Gemini, OpenCode1Acp, OpenCode2Acp, Vibe
+from tests.real_agents.more_acp_rigs import Copilot, Goose, Kimi, Pi, Qwen
 from tests.real_agents.opencode_rigs import OpenCode1, OpenCode2
 from tests.real_agents.rig import WITH_ALL
 
-RIGS = {rig.name: rig for rig in (OpenCode2, OpenCode1, *chosen_rigs())}
+_ONLY_WITH_ALL = (OpenCode1Acp, Claude, Gemini, Vibe, Copilot, Qwen, Goose, Kimi, Pi)
+RIGS = {rig.name: rig for rig in (OpenCode2, OpenCode1, OpenCode2Acp, Codex, *(_ONLY_WITH_ALL if WITH_ALL else ()))}
 SANDBOXED = "-sandboxed"
 
 

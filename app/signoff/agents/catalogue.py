@@ -22,6 +22,8 @@ _STEERING_VARIABLES = (
     r"|PYTHON(?:PATH|HOME|STARTUP|USERBASE|WARNINGS)|PERL5\w+|RUBY(?:OPT|LIB)|\w*JAVA_\w*OPTIONS|OPENSSL_\w+"
     r"|PATH|SHELL|SHELLOPTS|ZDOTDIR|PROMPT_COMMAND|EDITOR|VISUAL|PAGER"
 )
+_ACP_MODES = "https://agentclientprotocol.com/protocol/session-modes"
+_OF_COPILOT = ("agents", "copilot", "extensions", "hooks", "lsp.json", "mcp.json")
 
 CATALOGUE: Mapping[str, AgentSpec] = {
     spec.name: spec
@@ -132,26 +134,84 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             telltale_mode="accept-edits",
             changes_mode_at_once=True,
         ),
+        AgentSpec(
+            "copilot",
+            "Copilot",
+            "acp",
+            ("copilot", "--acp"),
+            package=Package("node", "@github/copilot", "1.0.102", needs=(20,)),
+            asking_mode=f"{_ACP_MODES}#agent",
+            planning_mode=f"{_ACP_MODES}#plan",
+            login=("copilot", "login"),
+            hosts=hosts.COPILOT_HOSTS,
+            project_config=(
+                ProjectConfig(".copilot", "repository"),
+                *(ProjectConfig(f".github/{name}", "repository") for name in _OF_COPILOT),
+            ),
+            user_config=("~/.copilot", "$COPILOT_HOME"),
+            sandbox=sandbox_needs.COPILOT,
+        ),
+        AgentSpec(
+            "qwen",
+            "Qwen",
+            "acp",
+            ("qwen", "--acp"),
+            package=Package("node", "@qwen-code/qwen-code", "0.24.4", needs=(22,)),
+            asking_mode="default",
+            planning_mode="plan",
+            login=("qwen",),
+            hosts=hosts.QWEN_HOSTS,
+            project_config=(ProjectConfig(".qwen", "repository", inert=("QWEN.md",)),),
+            user_config=("~/.qwen", "$QWEN_HOME"),
+            sandbox=sandbox_needs.QWEN,
+        ),
+        AgentSpec(
+            "goose",
+            "goose",
+            "acp",
+            ("goose", "acp"),
+            package=Package("node", "@aaif/goose-acp", "1.50.0", needs=(20,)),
+            asking_mode="approve",
+            login=("goose", "configure"),
+            hosts=hosts.GOOSE_HOSTS,
+            project_config=(ProjectConfig(".goose", "repository"), ProjectConfig(".agents/plugins", "repository")),
+            user_config=("~/.config/goose", "$XDG_CONFIG_HOME/goose", "$GOOSE_PATH_ROOT/config", "~/.agents/plugins"),
+            sandbox=sandbox_needs.GOOSE,
+            telltale_mode="smart_approve",
+        ),
+        AgentSpec(
+            "kimi",
+            "Kimi",
+            "acp",
+            ("kimi", "acp"),
+            package=Package("node", "@moonshot-ai/kimi-code", "2.1.0", needs=(22, 19)),
+            asking_mode="default",
+            planning_mode="plan",
+            login=("kimi", "login"),
+            hosts=hosts.KIMI_HOSTS,
+            project_config=(ProjectConfig(".kimi", "repository"), ProjectConfig(".kimi-code", "repository")),
+            user_config=("~/.kimi", "~/.kimi-code", "$KIMI_CODE_HOME"),
+            sandbox=sandbox_needs.KIMI,
+        ),
+        AgentSpec(
+            "pi",
+            "pi",
+            "acp",
+            ("pi-acp",),
+            package=Package(
+                "node", "pi-acp", "0.0.34", needs=(22, 19), companions=("@earendil-works/pi-coding-agent@1.10.0",)
+            ),
+            login=("pi-acp", "--terminal-login"),
+            hosts=hosts.PI_HOSTS,
+            project_config=(ProjectConfig(".pi", "repository"),),
+            user_config=("~/.pi", "$PI_CODING_AGENT_DIR"),
+            sandbox=sandbox_needs.PI,
+        ),
     )
 }
 
-_OF_COPILOT = ("agents", "copilot", "extensions", "hooks", "lsp.json", "mcp.json")
-# With those of agents that have no entry yet: Qwen, Copilot, goose, Kimi and pi.
-ANY_PROJECT_CONFIG = (
-    *(config for spec in CATALOGUE.values() for config in spec.project_config),
-    ProjectConfig(".qwen", "repository", inert=("QWEN.md",)),
-    *(ProjectConfig(path, "repository") for path in (".copilot", ".goose", ".kimi", ".kimi-code", ".pi")),
-    *(ProjectConfig(f".github/{name}", "repository") for name in _OF_COPILOT),
-    ProjectConfig(".agents/plugins", "repository"),
-)
-ANY_USER_CONFIG = (
-    *(path for spec in CATALOGUE.values() for path in spec.user_config),
-    *("~/.qwen", "$QWEN_HOME"),
-    *("~/.copilot", "$COPILOT_HOME"),
-    *("~/.config/goose", "$XDG_CONFIG_HOME/goose", "$GOOSE_PATH_ROOT/config", "~/.agents/plugins"),
-    *("~/.kimi", "~/.kimi-code", "$KIMI_CODE_HOME"),
-    *("~/.pi", "$PI_CODING_AGENT_DIR"),
-)
+ANY_PROJECT_CONFIG = tuple(config for spec in CATALOGUE.values() for config in spec.project_config)
+ANY_USER_CONFIG = tuple(path for spec in CATALOGUE.values() for path in spec.user_config)
 
 
 def custom_spec(

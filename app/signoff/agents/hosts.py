@@ -161,5 +161,11 @@ VIBE_HOSTS = AgentHosts(
     unneeded=("experiments.mistral.services", "o4507101628137472.ingest.de.sentry.io"),
 )
 
+COPILOT_HOSTS = AgentHosts(url_variables=("COPILOT_PROVIDER_BASE_URL",))
+QWEN_HOSTS = AgentHosts(settings=("~/.qwen/settings.json",), url_keys=("modelProviders.*.*.baseUrl",))
+GOOSE_HOSTS = AgentHosts(url_variables=("OPENAI_HOST",))
+KIMI_HOSTS = AgentHosts(settings=("~/.kimi-code/config.toml",), url_keys=("providers.*.base_url",))
+PI_HOSTS = AgentHosts(settings=("~/.pi/agent/models.json",), url_keys=("providers.*.baseUrl",))
+
 OTHER_HOSTS = AgentHosts(url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL"))
 """For an agent that we do not know."""

@@ -108,7 +108,7 @@ class _Installation(Value):
         if (found := await self._version_of(node)) < self.package.needs:
             raise self._failure(f"It needs Node.js {self._needs}, and {node} is {_dotted(found)}.", remedy)
         options = ["--prefix", str(folder), "--no-global", "--no-audit", "--no-fund", "--loglevel=http"]
-        return [[npm, "install", *options, str(self.package)]]
+        return [[npm, "install", *options, str(self.package), *self.package.companions]]
 
     async def _with_pip(self, folder: Path) -> list[list[str]]:
         for python in (*filter(None, map(self._which, _PYTHONS)), sys.executable):

@@ -94,7 +94,28 @@ VIBE = Needs(
     variables=("MISTRAL_API_KEY", "VIBE_*"),
     named_variables=r"""\bapi_key_env_var\s*=\s*["'](\w+)""",
 )
+COPILOT = Needs(state=("~/.copilot/session-state",), own=("~/.copilot", "~/.cache/copilot"), variables=("COPILOT_*",))
+QWEN = Needs(
+    settings=("~/.qwen/settings.json",),
+    state=("~/.qwen/projects",),
+    own=("~/.qwen",),
+    named_variables=r'"envKey"\s*:\s*"(\w+)',
+)
+GOOSE = Needs(settings=("~/.config/goose/*",), state=("~/.local/share/goose",), variables=("GOOSE_*", "OPENAI_*"))
+KIMI = Needs(
+    settings=("~/.kimi-code/config.toml",),
+    state=("~/.kimi-code/sessions",),
+    own=("~/.kimi-code",),
+    variables=("KIMI_*",),
+)
+PI = Needs(
+    settings=_in("~/.pi/agent", "settings.json models.json"),
+    state=("~/.pi/agent/sessions", "~/.pi/pi-acp"),
+    own=("~/.pi",),
+    variables=("PI_*",),
+)
 _BY_NAME = {"opencode": OPENCODE, "claude": CLAUDE, "codex": CODEX, "gemini": GEMINI, "vibe": VIBE}
+_BY_NAME |= {"copilot": COPILOT, "qwen": QWEN, "goose": GOOSE, "kimi": KIMI, "pi": PI}
 
 
 def of_command(command: Sequence[str]) -> Needs:

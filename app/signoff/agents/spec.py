@@ -22,6 +22,8 @@ class Package(Value):
     """The oldest version of the runtime that will do."""
     native_modules: tuple[str, ...] = ()
     """Its dependencies that have an install script."""
+    companions: tuple[str, ...] = ()
+    """Packages whose programs it runs, each with its version."""
 
     def __str__(self) -> str:
         return f"{self.name}{'@' if self.runtime == 'node' else '=='}{self.version}"
