@@ -35,7 +35,8 @@ def read_entries(text: str, view: SessionView, services: Services) -> Entries:
 
 async def known_names(view: SessionView, services: Services) -> dict[str, str]:
     """For completion, with a description of each. Only this session's agent has listed all its models."""
-    names, models = {}, {}
+    names: dict[str, str] = {}
+    models: dict[str, str] = {}
     for key, spec in services.agents.items():
         if services.locate(spec):
             names[key] = spec.title
