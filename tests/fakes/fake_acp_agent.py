@@ -37,7 +37,8 @@ def command(state, **traits):
     """Traits: name, modes, mode (at start), older (no configOptions), restore ("load", "resume" or None), forgetful
     (keeps no prompt until its turn ends), plain (takes only text), greeting (more fields), refuse ({method: error}),
     ignore ([method]), before ([steps played at start]), version (of the protocol), ahead and behind ([updates]
-    written in one piece with the reply that opens or restores a session)."""
+    written in one piece with the reply that opens or restores a session), options ([config options], of which one
+    with "model" is offered only with that model, and one with "brings" selects that mode)."""
     return [sys.executable, __file__, str(state), json.dumps(traits)]
 
 
@@ -72,6 +73,7 @@ class FakeAgent(Peer):
         }
         self.calls = iter(range(1, sys.maxsize))
         self.last_words = self.opening = None
+        self.extras = {option["id"]: option for option in traits.get("options", ())}
         os.makedirs(state, exist_ok=True)
 
     def run(self):
@@ -169,9 +171,16 @@ class FakeAgent(Peer):
                 | {"currentValue": self.chosen[key], "options": [{"value": v, "name": v.title()} for v in values]}
                 for key, values in self.offered().items()
             ]
+            + [each for each in self.extras.values() if each.get("model") in (None, self.chosen["model"])]
         }
 
     def choose(self, key, value):
+        if option := self.extras.get(key):
+            if value == "refused":
+                raise Refusal(-32602, "Not on your plan")
+            option["currentValue"] = value
+            self.chosen["mode"] = option.get("brings", self.chosen["mode"])
+            return self.options()
         if value not in self.offered().get(key, ()):
             raise Refusal(-32602, f"No such {key}: {value}")
         self.chosen[key] = value

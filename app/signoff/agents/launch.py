@@ -32,6 +32,8 @@ class Launch(Value):
     """Files and folders of ours that the agent must be able to read, such as a plugin."""
     files: FileView = FileView()
     """An adapter looks at the agent's files only through this. In a sandbox, `directory` itself is the user's own."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    """The values that the user chose, by the ids of their options."""
 
     @property
     def ask_for_subagents(self) -> bool:

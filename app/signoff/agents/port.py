@@ -1,6 +1,6 @@
 """The one interface between a session and any agent.
 
-`prompt`, `steer`, `answer`, `stop` and the two setters never wait and never raise, so that the session can decide and
+`prompt`, `steer`, `answer`, `stop` and the setters never wait and never raise, so that the session can decide and
 act in one step. They take effect in the order of the calls, and their failures come back as events. The coroutines
 raise `SignoffError` and nothing else. Events are emitted on the event loop, and never from inside one of these calls.
 """
@@ -84,6 +84,10 @@ class Agent(ABC):
     @abstractmethod
     def set_planning(self, planning: bool) -> None:
         """Select the agent's own planning mode, or else its asking mode: now if it can, else with the next prompt."""
+
+    def set_option(self, option_id: str, value: str) -> None:
+        """Never ends a turn. Holds from the next one; `OptionsListed` says when it has taken effect."""
+        raise NotImplementedError("called only for an option of `OptionsListed`")
 
     @abstractmethod
     def model_lists(self) -> Mapping[str, Callable[[], Awaitable[ModelList]]]:

@@ -52,6 +52,9 @@ class TranslatedAgent(Agent):
     def set_planning(self, planning: bool) -> None:
         self._adapter.set_planning(planning)
 
+    def set_option(self, option_id: str, value: str) -> None:
+        self._adapter.set_option(option_id, value)
+
     def model_lists(self) -> Mapping[str, Callable[[], Awaitable[ModelList]]]:
         return self._adapter.model_lists()
 

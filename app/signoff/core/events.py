@@ -2,9 +2,11 @@
 
 from enum import StrEnum
 
+from signoff.core.agent_options import AgentOption
 from signoff.core.failure import Failure
 from signoff.core.models import ModelChoice, Usage
 from signoff.core.prompts import SlashCommand
+from signoff.core.rate_limits import RateLimit
 from signoff.core.requests import PermissionRequest, Request
 from signoff.core.tools import BackgroundJob, PlanStep, ToolCall
 from signoff.core.value import Value
@@ -166,6 +168,18 @@ class CommandsListed(Value):
     commands: tuple[SlashCommand, ...]
 
 
+class OptionsListed(Value):
+    """All of them, after each change. None decides what the agent asks about."""
+
+    options: tuple[AgentOption, ...]
+
+
+class RateLimitsReported(Value):
+    """All that the agent knows of."""
+
+    limits: tuple[RateLimit, ...]
+
+
 class BackgroundChanged(Value):
     jobs: tuple[BackgroundJob, ...]
 
@@ -207,6 +221,8 @@ AgentEvent = (
     | ModelReported
     | ModelsChanged
     | CommandsListed
+    | OptionsListed
+    | RateLimitsReported
     | BackgroundChanged
     | ConnectionChanged
     | AgentExited

@@ -51,3 +51,8 @@ class Status(Value):
     check: CheckState | None = None
     """None where the side column shows it."""
     in_copy: bool = False
+    options: tuple[str, ...] = ()
+    """The agent's options that are not at their default."""
+    rate_limit: str = ""
+    """The tightest one, once it is near."""
+    rate_limit_reached: bool = False

@@ -1,6 +1,7 @@
 """The facts about a session that help when something is wrong with it."""
 
 import asyncio
+import time
 
 from signoff.processes.memory import tree_memory
 from signoff.session.view import SessionView
@@ -15,6 +16,8 @@ async def details_of(view: SessionView) -> list[tuple[str, str]]:
         process = f"{info.pid}, {await asyncio.to_thread(tree_memory, info.pid) / 2**20:.0f} MB with its children"
     else:
         process = f"your server at {agent.spec.url}" if agent.spec.url else "not running"
+    now = time.time()
+    choice, model = view.models.current, view.models.find(view.models.current)
     facts = [
         ("Session", record.id),
         ("Directory", record.directory),
@@ -24,7 +27,9 @@ async def details_of(view: SessionView) -> list[tuple[str, str]]:
         ("Process", process),
         ("Agent's log", info.log if info and info.log != str(agent.log) else None),
         ("Its stderr", None if agent.spec.url else str(agent.log)),
-        ("Model", str(view.models.current or "")),
+        ("Model", f"{model.name}, as {choice}" if model and model.name != model.id else str(choice or "")),
+        ("Options", ", ".join(f"{option.name}: {option.current_name}" for option in view.options)),
+        *(("Rate limit", limit.describe(now)) for limit in agent.rate_limits if limit.holds_at(now)),
         ("Context", f"{usage.context_tokens:,} tokens" if usage.context_tokens else None),
         ("Cost", f"${usage.cost:.4f}" if usage.cost else None),
         ("Resume with", f"signoff --resume {record.id}"),

@@ -53,6 +53,7 @@ class Session:
         self.choose_model = parts.models.choose
         self.use_model = parts.models.use
         self.refresh_models = parts.models.refresh
+        self.choose_option = parts.options.choose
 
         # The agent
         self.start = parts.start

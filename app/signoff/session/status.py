@@ -4,6 +4,7 @@ import time
 
 from signoff.core.checks import CheckState, Purpose
 from signoff.core.events import Ending
+from signoff.core.rate_limits import Pressure
 from signoff.core.status import Activity, Status
 from signoff.core.text import duration
 from signoff.core.turn_state import Turn
@@ -34,6 +35,10 @@ def status_of(view: SessionView) -> Status:
     name = " ".join(filter(None, (model.name if model else choice.id, choice.variant))) if choice else ""
     limit = usage.context_limit or (model.context if model else None)
     doing, troubled = _doing(view, activity)
+    changed = (option for option in view.options if option.current != option.default)
+    now = time.time()
+    near = (each for each in view.agent.rate_limits if each.pressure and each.holds_at(now))
+    tightest = max(near, key=lambda each: each.pressure, default=None)
     return Status(
         activity,
         doing,
@@ -51,6 +56,9 @@ def status_of(view: SessionView) -> Status:
         sandboxed=view.workspace.is_sandboxed,
         check=check.state if (check := view.check) and check.state is not CheckState.RUNNING else None,
         in_copy=view.workspace.is_copy,
+        options=tuple(f"{option}{' (pending)' * bool(view.turn and option.is_pending)}" for option in changed),
+        rate_limit=tightest.describe(now) if tightest else "",
+        rate_limit_reached=tightest is not None and tightest.pressure is Pressure.REACHED,
     )
 
 

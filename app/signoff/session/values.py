@@ -5,8 +5,10 @@ from pathlib import Path
 
 from signoff.agents.port import AgentInfo
 from signoff.agents.spec import AgentSpec
+from signoff.core.agent_options import AgentOption
 from signoff.core.checks import Purpose
 from signoff.core.prompts import SlashCommand
+from signoff.core.rate_limits import RateLimit
 from signoff.core.tools import BackgroundJob
 from signoff.core.value import Value
 from signoff.policy.rules import Rule
@@ -56,6 +58,8 @@ class AgentStatus(Value):
     """Of the latest process, even after its end."""
     jobs: tuple[BackgroundJob, ...] = ()
     commands: tuple[SlashCommand, ...] = ()
+    options: tuple[AgentOption, ...] = ()
+    rate_limits: tuple[RateLimit, ...] = ()
     connected: bool = True
     login: tuple[str, ...] = ()
     """The command that the agent itself named when it needed a login."""

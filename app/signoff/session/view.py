@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from signoff.core.agent_options import AgentOption
 from signoff.core.blocked import Blocked
 from signoff.core.cards import Card, WaitingCard
 from signoff.core.checks import CheckResult
@@ -48,6 +49,11 @@ class SessionView:
     @property
     def models(self) -> ModelSelection:
         return self._parts.models.selection
+
+    @property
+    def options(self) -> tuple[AgentOption, ...]:
+        """Empty while the agent does not run."""
+        return self._parts.options.listed
 
     @property
     def mode(self) -> Mode:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from signoff.core.agent_options import OptionChoice
 from signoff.core.models import Usage
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Decision
@@ -49,6 +50,7 @@ class SessionRecord(Value):
     fork_at: str = ""
     """After a rewind, until the next prompt: the agent goes on in a fork of `agent_session`, made at this bookmark."""
     sandboxed: bool = False
+    options: tuple[OptionChoice, ...] = ()
     race: RacePlace | None = None
 
     @property

@@ -34,6 +34,8 @@ def assert_valid(message):
             pass  # Vibe's own extension, which the tests with Vibe check
         case {"method": "_session/steering", "id": int(), "params": params}:  # an extension with a prompt's parameters
             assert_fits(params, "PromptRequest")
+        case {"method": "session/set_config_option", "id": int(), "params": {"type": "boolean"} as params}:
+            assert_fits(params, "SetSessionConfigOptionBooleanRequest")
         case {"method": method, "params": params}:
             assert ("id" in message) == PARAMS[method].endswith("Request")
             assert_fits(params, PARAMS[method])

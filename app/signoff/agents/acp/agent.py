@@ -13,6 +13,7 @@ from signoff.agents.acp.claude_steering import ClaudeSteers
 from signoff.agents.acp.codex_steering import CodexSteers
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
 from signoff.agents.acp.conversation import Conversation
+from signoff.agents.acp.extra_options import ExtraOptions
 from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.forking import Bookmarks, fork_params
 from signoff.agents.acp.options import Options
@@ -125,6 +126,10 @@ class AcpAgent(Agent):
 
     def set_planning(self, planning: bool) -> None:
         self._live.settings.planning = planning
+        self._live.apply_settings()
+
+    def set_option(self, option_id: str, value: str) -> None:
+        self._live.settings.extras.choose(option_id, value)
         self._live.apply_settings()
 
     def model_lists(self) -> Mapping[str, Callable[[], Awaitable[ModelList]]]:
@@ -275,7 +280,8 @@ class AcpAgent(Agent):
         async def ask(what: str, method: str, params: Json) -> Json:
             return await self._ask(what, method, {"sessionId": session_id} | params)
 
-        settings = Settings(self._spec.title, options, ask, self._emit)
+        extras = ExtraOptions(self._spec.title, options, launch.options, self._emit)
+        settings = Settings(self._spec.title, options, extras, ask, self._emit)
         settings.learn_modes(self._spec, self._known)
         if self._early.mode_in_doubt:
             settings.doubt_mode()

@@ -14,7 +14,7 @@ _EARLY_UPDATES = 1000
 CAPABILITIES: Json = {
     "auth": {"terminal": True},
     "elicitation": {"form": {}},
-    "session": {"notices": {}, "cursors": {}},
+    "session": {"notices": {}, "cursors": {}, "configOptions": {"boolean": {}}},
     "_meta": {"terminal_output": True, "terminal-auth": True},
 }
 

@@ -37,6 +37,8 @@ class Selector(Value):
 
 class Options:
     def __init__(self) -> None:
+        self.others: list[object] = []
+        """The latest config options that have none of the roles."""
         self.selectors: dict[str, Selector] = {}
         """By role: "model", "variant", "mode" and "collaboration"."""
 
@@ -49,6 +51,7 @@ class Options:
         if isinstance(listed := message.get("configOptions"), list):
             older = {role: selector for role, selector in self.selectors.items() if selector.method != SET_OPTION}
             self.selectors = older | dict(filter(None, map(_selector, reversed(listed))))
+            self.others = [option for option in listed if not _role(option)]
 
     def choose(self, role: str, value: str) -> None:
         if role in self.selectors:
@@ -80,8 +83,12 @@ class Options:
         return tuple(found)
 
 
+def _role(option: object) -> str | None:
+    return _ROLES.get(text(option, "category") or text(option, "id"))
+
+
 def _selector(option: object) -> tuple[str, Selector] | None:
-    role = _ROLES.get(text(option, "category") or text(option, "id"))
+    role = _role(option)
     listed = items(option, "options")
     values = _values(listed, "value")
     for group in listed:

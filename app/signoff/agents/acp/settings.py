@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from signoff.agents.acp.options import MODE_ROLES, Options
+from signoff.agents.acp.extra_options import ExtraOptions
+from signoff.agents.acp.options import MODE_ROLES, SET_OPTION, Options
 from signoff.agents.acp.wire import Json
 from signoff.agents.port import Emit
 from signoff.agents.spec import AgentSpec
@@ -16,8 +17,9 @@ Ask = Callable[[str, str, Json], Awaitable[Json]]
 
 
 class Settings:
-    def __init__(self, title: str, options: Options, ask: Ask, emit: Emit) -> None:
+    def __init__(self, title: str, options: Options, extras: ExtraOptions, ask: Ask, emit: Emit) -> None:
         self.options = options
+        self.extras = extras
         self.planning = False
         self.model: ModelChoice | None = None
         """The user's choice, which may not have taken effect yet."""
@@ -86,12 +88,19 @@ class Settings:
                     await self._select(role, self._wanted(role), "mode")
                 if with_model and self.model:
                     await self._select_model(self.model)
+                if with_model:
+                    await self.extras.apply(self._select_extra)
+                    for role in self._asking:  # a model or an option can bring a mode with it
+                        await self._select(role, self._wanted(role), "mode")
             finally:
                 self._report()
 
     def _wanted(self, role: str) -> str:
         plans = self.planning and self._planning_mode in self.options.offered(role)
         return self._planning_mode if plans else self._asking[role]
+
+    async def _select_extra(self, what: str, params: Json) -> None:
+        self.options.absorb(await self._ask(what, SET_OPTION, params))
 
     async def _select_model(self, choice: ModelChoice) -> None:
         if not self.options.offered("model"):
@@ -126,6 +135,7 @@ class Settings:
             )
 
     def _report(self) -> None:
+        self.extras.report()
         choice = self.options.choice
         # With no level chosen, the agent's own stays in force, and the choice is reported as the user made it.
         if choice and self.model == ModelChoice(choice.id):

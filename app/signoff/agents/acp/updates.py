@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from signoff.agents.acp.failures import provider_words
+from signoff.agents.acp.rate_limits import rate_limits_in
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.wire import Json, at, content_text, fields, integer, items, number, text
 from signoff.agents.port import Emit
@@ -14,6 +15,7 @@ from signoff.core.events import (
     Level,
     NoticeRaised,
     PlanUpdated,
+    RateLimitsReported,
     RetryScheduled,
     TextAdded,
     UsageUpdated,
@@ -82,6 +84,8 @@ class UpdateTranslator:
             case "usage_update":
                 cost = number(update, "cost", "amount") if text(update, "cost", "currency") == "USD" else None
                 self._emit(UsageUpdated(Usage(integer(update, "used"), integer(update, "size") or None, cost)))
+                if limits := fields(update, "_meta", "_claude/rateLimit"):
+                    self._emit(RateLimitsReported(rate_limits_in(limits)))
             case "notice":
                 level = _LEVELS.get(text(update, "severity"), Level.INFO)
                 self._emit(NoticeRaised(level, redact(text(update, "title")), redact(text(update, "description"))))

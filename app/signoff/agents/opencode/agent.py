@@ -13,6 +13,7 @@ from signoff.agents.opencode.calls import LIST_NAME, Calls, Invocation, fingerpr
 from signoff.agents.opencode.client import TIMEOUT, Refused, understood
 from signoff.agents.opencode.connection import ServerConnection
 from signoff.agents.opencode.database import database_path
+from signoff.agents.opencode.profile_option import ProfileOption
 from signoff.agents.opencode.resuming import ResumeMarks
 from signoff.agents.opencode.stream import EventStream
 from signoff.agents.opencode.tasks import AdapterTasks
@@ -43,6 +44,7 @@ _LEAST_FAREWELL = 1.0
 class OpenCodeAgent(Agent):
     _calls: Calls
     _turns: TurnTracker
+    _profiles: ProfileOption
     _stream: EventStream
 
     def __init__(self, command: Sequence[str]) -> None:
@@ -76,6 +78,7 @@ class OpenCodeAgent(Agent):
                 self._calls = calls = await connection.start(self._command, launch)
             else:
                 self._calls = calls = await connection.attach(self._url, launch)
+            self._profiles = ProfileOption(calls, launch.options, self._report)
             resume, copied_cost = await self._fork(launch) if launch.fork_at else (launch.resume, 0.0)
             self._reported = await calls.open(resume)
         self._has_session, self._is_new = True, launch.resume is None or bool(launch.fork_at)
@@ -125,6 +128,7 @@ class OpenCodeAgent(Agent):
 
         if self._is_unused:
             self._tasks.spawn(self._calls.rename(prompt.text))
+        self._profiles.put_into_force()
         self._turns.begin(prompt.id, send, was_kept if prompt.preamble else None)
 
     def steer(self, prompt: Prompt) -> None:
@@ -145,6 +149,10 @@ class OpenCodeAgent(Agent):
 
     def set_planning(self, planning: bool) -> None:
         self._calls.planning = planning
+        self._tasks.in_order(self._apply_choices)
+
+    def set_option(self, option_id: str, value: str) -> None:
+        self._profiles.choose(value, is_in_turn=self._turns.is_running)
         self._tasks.in_order(self._apply_choices)
 
     def model_lists(self) -> Mapping[str, Callable[[], Awaitable[ModelList]]]:
@@ -217,6 +225,7 @@ class OpenCodeAgent(Agent):
                 self._marks.clear_soon()
             case CommandsListed(commands):
                 self._commands = {command.name for command in commands}
+                self._profiles.report()  # they are listed at the start, and after each change of the config
             case TurnEnded() if self._calls.model:
                 self._report(ModelReported(self._calls.model))
         if self._emit:
@@ -242,12 +251,13 @@ class OpenCodeAgent(Agent):
             return None
         await self._commands_listed.wait()
         name, *arguments = text.split(maxsplit=1)
-        if name[1:] not in self._commands:
+        if name[1:] not in self._commands or not (command := self._calls.command_named(name[1:])):
             return None
         base = self._calls.base
-        return Invocation(name[1:], literal("".join(arguments), Path(base.directory), base.files, is_command=True))
+        return Invocation(command, literal("".join(arguments), Path(base.directory), base.files, is_command=True))
 
     async def _apply_choices(self) -> None:
+        self._profiles.report()
         choice = self._calls.model
         await self._calls.apply_choices()
         if choice and (self._calls.SWITCHES_MID_TURN or not self._turns.is_running):

@@ -2,13 +2,14 @@
 
 import base64
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable
 from typing import ClassVar
 
 from signoff.agents.arguments import PathBase
 from signoff.agents.opencode.client import Client, Delivery, Refused
-from signoff.agents.opencode.rules import Profile
+from signoff.agents.opencode.rules import Profile, choose
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import Asked, Chore, Output, Translator
 from signoff.core.events import Level, NoticeRaised
@@ -42,9 +43,15 @@ class Calls(ABC):
         self.client, self.base, self.ask_for_subagents = client, base, ask_for_subagents
         self.model: ModelChoice | None = None
         self.planning = False
+        self.profile_name = ""
+        """The user's choice, once it is in force."""
         self.notices: list[NoticeRaised] = []
         """What the user should know at the start."""
         self.profiles: list[Profile] = []
+
+    @property
+    def profile(self) -> Profile:
+        return choose(self.profiles, self.planning, self.profile_name)
 
     @abstractmethod
     async def server_directory(self) -> str: ...
@@ -99,6 +106,10 @@ class Calls(ABC):
 
     @abstractmethod
     async def commands(self) -> tuple[SlashCommand, ...]: ...
+
+    @abstractmethod
+    def command_named(self, name: str) -> str | None:
+        """The server's name for a listed slash command. None for one that goes as an ordinary prompt."""
 
     @abstractmethod
     async def key_providers(self) -> tuple[Provider, ...]: ...
@@ -180,6 +191,11 @@ class Calls(ABC):
 
 def not_forked(why: str) -> SignoffError:
     return SignoffError("OpenCode could not fork the session", why, kind=FailureKind.SESSION_GONE)
+
+
+def skill_command(name: str) -> str:
+    """With this prefix, no command of signoff's or OpenCode's hides a skill, and completion lists them together."""
+    return "skill:" + re.sub(r"[^\w:.-]+", "-", name)
 
 
 def fingerprint(prompt: Prompt) -> str:

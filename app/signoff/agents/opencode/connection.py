@@ -72,6 +72,11 @@ class ServerConnection:
         profiles, exceptions, holding = calls.profiles, calls.exceptions, plugin.v1_config(calls.plugin_tools)
         lasting = asking_config([profile for profile in profiles if profile.defined], exceptions) | holding
         await asyncio.to_thread(_remember, memo, lasting)
+        if recalled and recalled["agent"].keys() - lasting["agent"].keys():
+            # Our rules for an agent that the user has deleted would keep it in the list, with no instructions.
+            await self.close(0)
+            calls = await start_with(recalled := lasting)
+            profiles = calls.profiles
         # A shell in the config beats SHELL. Its stand-in is not remembered, since that would hide a change of it.
         shell = {"shell": await server.stand_in_for(named)} if (named := await calls.configured_shell()) else {}
         if recalled == lasting and not shell and all(asks(profile, exceptions) for profile in profiles):

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from signoff.core.models import ModelChoice
 from signoff.core.value import Value
 
 OUTSIDE = "external_directory"
@@ -34,6 +35,8 @@ class Profile(Value):
     hidden: bool = False
     defined: bool = True
     """False if nothing but permission rules may have brought it into being."""
+    description: str = ""
+    model: ModelChoice | None = None
 
 
 class Exceptions(Value):
@@ -100,7 +103,7 @@ def asking_config(profiles: Iterable[Profile], exceptions: Exceptions) -> dict[s
     return {"agent": {profile.name: {"permission": _keyed(asking(profile, exceptions))} for profile in profiles}}
 
 
-def choose(profiles: Sequence[Profile], planning: bool) -> Profile:
-    """The planning profile, else the user's default, which servers list first."""
+def choose(profiles: Sequence[Profile], planning: bool, chosen: str = "") -> Profile:
+    """The planning profile, else the chosen one, else the user's default, which servers list first."""
     usable = [profile for profile in profiles if profile.primary and not profile.hidden]
-    return min(usable, key=lambda profile: (profile.name == "plan") != planning)
+    return min(usable, key=lambda profile: ((profile.name == "plan") != planning, profile.name != chosen))

@@ -19,6 +19,7 @@ from signoff.agents.opencode.calls import (
     data_url,
     fingerprint,
     not_forked,
+    skill_command,
     split_model,
     verdict,
 )
@@ -63,6 +64,8 @@ class V1Calls(Calls):
         self.plugin_tools: tuple[str, ...] = ()
         """The tools that plugins and the user's tool folders add. They never ask."""
         self._holds_them = False
+        self._skills: dict[str, str] = {}
+        """The server lists each as a command. These are its names for them, by ours."""
         self._session_rules: list[OpenCodeRule] | None = None
         """Those last sent. None while the server's config does the asking."""
 
@@ -88,6 +91,8 @@ class V1Calls(Calls):
                 primary=entry["mode"] != "subagent",
                 hidden=bool(entry.get("hidden")),
                 defined=any(map(entry.get, ("native", "prompt", "description"))),
+                description=entry.get("description") or "",
+                model=_own_model(entry),
             )
             for entry in await self.client.get("/agent")
         ]
@@ -127,7 +132,7 @@ class V1Calls(Calls):
             return
         # Subagents inherit the rules for outside folders, and to some that is the only request left.
         exceptions = Exceptions((*HARMLESS, OUTSIDE), (plugin.NAME, *(() if self._holds_them else self.plugin_tools)))
-        rules = asking(choose(self.profiles, self.planning), exceptions)
+        rules = asking(self.profile, exceptions)
         if rules != self._session_rules:
             wire = [{"permission": tool, "pattern": pattern, "action": effect} for tool, pattern, effect in rules]
             await self.client.send("PATCH", self._path, {"permission": wire})
@@ -135,7 +140,7 @@ class V1Calls(Calls):
 
     async def send(self, prompt: Prompt, command: Invocation | None, retry: bool) -> None:
         """Blocks for the whole turn: no event says reliably when the server is ready for the next."""
-        body: Json = {"agent": choose(self.profiles, self.planning).name}
+        body: Json = {"agent": self.profile.name}
         if self.model:
             body["model"] = _model(self.model)
             if self.model.variant:
@@ -225,10 +230,16 @@ class V1Calls(Calls):
         return ModelList(LIST_NAME, models, tuple(Provider(entry["id"], entry["name"]) for entry in providers))
 
     async def commands(self) -> tuple[SlashCommand, ...]:
+        commands = {entry["name"]: entry for entry in await self.client.get("/command")}
+        skills = {skill_command(name): entry for name, entry in commands.items() if entry.get("source") == "skill"}
+        self._skills = {name: entry["name"] for name, entry in skills.items()}
         return tuple(
-            SlashCommand(entry["name"], entry.get("description") or "", " ".join(entry.get("hints", ())))
-            for entry in await self.client.get("/command")
+            SlashCommand(name, entry.get("description") or "", " ".join(entry.get("hints", ())))
+            for name, entry in (commands | skills).items()
         )
+
+    def command_named(self, name: str) -> str | None:
+        return self._skills.get(name, name)
 
     async def key_providers(self) -> tuple[Provider, ...]:
         def names_only(entry: Json) -> Json:
@@ -265,6 +276,11 @@ class V1Calls(Calls):
 def _new_id(prompt: Prompt) -> str:
     """Ids order the messages, so it begins as the server's own do: 48 bits of the time, and a counter of zero."""
     return f"msg_{(time.time_ns() // 1_000_000 << 12) % 2**48:012x}{fingerprint(prompt)}"
+
+
+def _own_model(profile: Json) -> ModelChoice | None:
+    model = profile.get("model")
+    return model_report(model["providerID"], model["modelID"], profile.get("variant")).choice if model else None
 
 
 def _model(choice: ModelChoice) -> Json:

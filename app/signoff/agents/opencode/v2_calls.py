@@ -16,12 +16,13 @@ from signoff.agents.opencode.calls import (
     Invocation,
     data_url,
     message_id,
+    skill_command,
     split_model,
     verdict,
 )
 from signoff.agents.opencode.client import Client, Delivery, Refused, Unreachable, understood
 from signoff.agents.opencode.resuming import ResumeMarks
-from signoff.agents.opencode.rules import HARMLESS, Exceptions, OpenCodeRule, Profile, asking, choose
+from signoff.agents.opencode.rules import HARMLESS, Exceptions, OpenCodeRule, Profile, asking
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import (
     Asked,
@@ -37,7 +38,7 @@ from signoff.agents.opencode.v2_events import V2Translator, choices_of, visible_
 from signoff.core.choices import is_picked, yes_or_no
 from signoff.core.events import CommandsListed, Level, NoticeRaised
 from signoff.core.models import Model, ModelChoice, ModelList, Provider
-from signoff.core.prompts import Prompt, SlashCommand
+from signoff.core.prompts import SLASH_COMMAND, Prompt, SlashCommand
 from signoff.core.requests import Answer, PermissionRequest, Reply
 
 _LIVE_OUTPUT = 64 * 1024
@@ -65,6 +66,8 @@ class V2Calls(Calls):
         self._is_ours = is_ours
         self._project_id = ""
         self._has_plugin = False
+        self._skills: dict[str, str] = {}
+        """Their ids, by the names of their slash commands."""
         self._applied_model: ModelChoice | None = None
         self._selected: str | None = None
         self._rules: list[OpenCodeRule] = []
@@ -85,6 +88,8 @@ class V2Calls(Calls):
                 tuple(OpenCodeRule(rule["action"], rule["resource"], rule["effect"]) for rule in entry["permissions"]),
                 primary=entry["mode"] != "subagent",
                 hidden=bool(entry.get("hidden")),
+                description=entry.get("description") or "",
+                model=_choice(entry.get("model")),
             )
             for entry in await self._once_ready("/api/agent")
         ]
@@ -113,8 +118,7 @@ class V2Calls(Calls):
             self.notices.append(self.lacks_plugin)
         if saved := await self.saved_approvals():
             self.notices.append(self._saved_notice(saved.values()))
-        model = info.get("model") or await self._once_ready("/api/model/default")
-        return model_report(model["providerID"], model["id"], model.get("variant")).choice if model else None
+        return _choice(info.get("model") or await self._once_ready("/api/model/default"))
 
     async def fork(self, session_id: str, bookmark: str) -> str:
         forked = await self.client.send("POST", f"{self.SESSIONS}/{session_id}/fork", {"before": f"msg_{bookmark}"})
@@ -122,7 +126,7 @@ class V2Calls(Calls):
 
     async def apply_choices(self) -> None:
         async with self._choosing:
-            profile = choose(self.profiles, self.planning)
+            profile = self.profile
             await self._guard(self.translator.session_id, profile)
             if profile.name != self._selected:
                 await self.client.send("POST", f"{self._path}/agent", {"agent": profile.name})
@@ -140,7 +144,9 @@ class V2Calls(Calls):
             await self.client.send("POST", f"{self._path}/synthetic", {"text": "You were interrupted. Continue."})
         elif command is None:
             text = "\n\n".join(filter(None, [prompt.preamble, prompt.text]))
-            await self.client.send("POST", f"{self._path}/prompt", {"id": key, "text": text, "files": files})
+            slash = SLASH_COMMAND.fullmatch(prompt.text)
+            skills = {"skills": [{"id": skill}]} if slash and (skill := self._skills.get(slash[1][1:])) else {}
+            await self.client.send("POST", f"{self._path}/prompt", {"id": key, "text": text, "files": files, **skills})
         else:
             if prompt.preamble:
                 await self.client.send("POST", f"{self._path}/synthetic", {"text": prompt.preamble, "resume": False})
@@ -219,8 +225,14 @@ class V2Calls(Calls):
         return ModelList(LIST_NAME, models, tuple(Provider(*entry) for entry in names.items()))
 
     async def commands(self) -> tuple[SlashCommand, ...]:
-        listed = await self._once_ready("/api/command")
-        return tuple(SlashCommand(entry["name"], entry.get("description") or "") for entry in listed)
+        commands = {entry["name"]: entry for entry in await self._once_ready("/api/command")}
+        skills = {skill_command(entry["id"]): entry for entry in await self._once_ready("/api/skill")}
+        self._skills = {name: entry["id"] for name, entry in skills.items() if name not in commands}
+        listed = commands | {name: skills[name] for name in self._skills}
+        return tuple(SlashCommand(name, entry.get("description") or "") for name, entry in listed.items())
+
+    def command_named(self, name: str) -> str | None:
+        return None if name in self._skills else name
 
     async def key_providers(self) -> tuple[Provider, ...]:
         return tuple(
@@ -347,6 +359,10 @@ class V2Calls(Calls):
                     raise
             await asyncio.sleep(0.5)
         return await self._data(path)
+
+
+def _choice(model: Json | None) -> ModelChoice | None:
+    return model_report(model["providerID"], model["id"], model.get("variant")).choice if model else None
 
 
 def _files(prompt: Prompt) -> list[Json]:

@@ -7,6 +7,8 @@ from signoff.core import events
 from signoff.core.commands import Stop
 from signoff.core.failure import Failure
 from signoff.core.transcript_writer import TranscriptWriter
+from signoff.session.internal import rate_limits
+from signoff.session.internal.agent_options import AgentOptions
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.approvals import Approvals
 from signoff.session.internal.blocked_calls import BlockedCalls
@@ -39,6 +41,7 @@ class AgentEvents:
     _stored: StoredSession
     _notices: Notices
     _blocked: BlockedCalls
+    _options: AgentOptions
 
     def on_ready(self) -> None:
         usage, info = self._stored.record.usage, self._process.status.info
@@ -107,6 +110,13 @@ class AgentEvents:
                 self._models.report(choice)
             case events.ModelsChanged():
                 self._models.refresh()
+            case events.OptionsListed():
+                self._process.follow(event)
+                self._options.follow()
+            case events.RateLimitsReported(limits):
+                agent = self._process.status
+                rate_limits.announce(agent.rate_limits, limits, agent.title, self._notices)
+                self._process.follow(event)
             case events.CommandsListed() | events.BackgroundChanged() | events.ConnectionChanged():
                 self._process.follow(event)
             case _:

@@ -7,7 +7,14 @@ from typing import Protocol
 
 from signoff.agents.launch import Launch
 from signoff.agents.port import Agent, AgentInfo
-from signoff.core.events import AgentEvent, BackgroundChanged, CommandsListed, ConnectionChanged
+from signoff.core.events import (
+    AgentEvent,
+    BackgroundChanged,
+    CommandsListed,
+    ConnectionChanged,
+    OptionsListed,
+    RateLimitsReported,
+)
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.models import Provider
 from signoff.core.path_map import PathMap
@@ -79,7 +86,7 @@ class AgentProcess:
             self._leaving.spawn(_close(self.adapter, self._starting, grace))
         self.adapter = self._starting = None
         self._writer.forget_tools()
-        self._show(replace(self.status, state=AgentState.OFF, jobs=(), connected=True))
+        self._show(replace(self.status, state=AgentState.OFF, jobs=(), options=(), connected=True))
 
     def discard(self) -> None:
         """Ends the process, and forgets that it failed to log in."""
@@ -104,12 +111,18 @@ class AgentProcess:
     async def until_gone(self) -> None:
         await self._leaving.finish()
 
-    def follow(self, event: BackgroundChanged | CommandsListed | ConnectionChanged) -> None:
+    def follow(
+        self, event: BackgroundChanged | CommandsListed | ConnectionChanged | OptionsListed | RateLimitsReported
+    ) -> None:
         match event:
             case BackgroundChanged(jobs):
                 self._show(replace(self.status, jobs=jobs))
             case CommandsListed(commands):
                 self._show(replace(self.status, commands=commands))
+            case OptionsListed(options):
+                self._show(replace(self.status, options=options))
+            case RateLimitsReported(limits):
+                self._show(replace(self.status, rate_limits=limits))
             case ConnectionChanged(connected):
                 self._show(replace(self.status, connected=connected))
 
@@ -186,6 +199,7 @@ class AgentProcess:
         restricted = tuple((rule.action, rule.pattern) for rule in services.rules if rule.effect is not Effect.ALLOW)
         environment = {**services.agent_environment, **self._confinement.port_variable()}
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
+        launch = replace(launch, options={choice.option: choice.value for choice in self._stored.record.options})
         return await adapter.start(replace(launch, fork_at=self._stored.record.fork_at, starter=starter), emit)
 
     def _make_adapter(self) -> Agent:

@@ -11,6 +11,7 @@ from signoff.core.turns import Turns
 from signoff.processes.locks import Lock
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.agent_events import AgentEvents
+from signoff.session.internal.agent_options import AgentOptions
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.answers import Answers
 from signoff.session.internal.applier import Applier
@@ -88,6 +89,7 @@ class Parts:
             *(watchers, tasks, Tasks(notices.fail), status),
         )
         models = self.models = Models(process, services.store, stored, notices, watchers, tasks, timeouts.model_list)
+        options = self.options = AgentOptions(process, models, stored, notices)
         unasked = self.unasked = UnaskedCalls(
             rules, log, writer, checkpoints, stored, notices, watchers, tasks, unattended
         )
@@ -136,7 +138,8 @@ class Parts:
         runs.on_idle = scheduler.advance
         process.listener = AgentEvents(
             *(process, approvals, scheduler, steering, runner, writer, checkpoints),
-            *(preamble, memory, models, modes, stored, notices, blocked),
+            *(preamble, memory, models, modes),
+            *(stored, notices, blocked, options),
         )
 
         self._settle_what_was_open(saved.decided)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from signoff.core.agent_options import OptionChoice
 from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice, Usage
 from signoff.core.modes import Mode
@@ -61,6 +62,9 @@ class StoredSession:
     def set_model(self, model: ModelChoice | str | None) -> None:
         self._save(replace(self.record, model=None if model is None else str(model)))
 
+    def set_options(self, options: tuple[OptionChoice, ...]) -> None:
+        self._save(replace(self.record, options=options))
+
     def set_usage(self, usage: Usage) -> None:
         self._save(replace(self.record, usage=usage))
 
@@ -71,10 +75,9 @@ class StoredSession:
         self._save(replace(self.record, preamble=preamble))
 
     def set_agent(self, agent: str) -> None:
-        """Moves to a new session of that agent. The chosen model stays only if the agent does."""
-        model = self.record.model if agent == self.record.agent else None
-        usage = self.record.usage.in_new_session()
-        self._save(replace(self.record, agent=agent, agent_session=None, fork_at="", model=model, usage=usage))
+        """Moves to a new session of that agent. The chosen model and options stay only if the agent does."""
+        record = self.record if agent == self.record.agent else replace(self.record, model=None, options=())
+        self._save(replace(record, agent=agent, agent_session=None, fork_at="", usage=record.usage.in_new_session()))
 
     def set_tab(self, tab: TabPlace) -> None:
         self._save(replace(self.record, tab=tab))

@@ -1,0 +1,64 @@
+"""What an agent lets the user choose besides the model and the mode, such as a fast mode or OpenCode's agent."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from signoff.core.failure import SignoffError
+from signoff.core.models import ModelChoice
+from signoff.core.value import Value
+
+
+class OptionValue(Value):
+    id: str
+    name: str
+    description: str = ""
+    model: ModelChoice | None = None
+    """The model that the agent's config gives this value."""
+
+
+ON, OFF = OptionValue("on", "On"), OptionValue("off", "Off")
+
+
+class AgentOption(Value):
+    id: str
+    name: str
+    values: tuple[OptionValue, ...]
+    current: str
+    """The id of a value."""
+    default: str
+    description: str = ""
+    is_pending: bool = False
+    """`current` was chosen, and the agent does not use it yet."""
+
+    @property
+    def is_switch(self) -> bool:
+        return {value.id for value in self.values} == {ON.id, OFF.id}
+
+    @property
+    def current_name(self) -> str:
+        return next((value.name for value in self.values if value.id == self.current), self.current)
+
+    def __str__(self) -> str:
+        return self.name if self.is_switch and self.current == ON.id else f"{self.name}: {self.current_name}"
+
+
+class OptionChoice(Value):
+    """As a session stores it."""
+
+    option: str
+    value: str
+    default: str
+    """What the option began with. An agent that restores the session may begin with `value` instead."""
+
+
+_Named = TypeVar("_Named", AgentOption, OptionValue)
+
+
+def named(name: str, among: Sequence[_Named], noun: str) -> _Named:
+    """By its id, else by its id or name in any case."""
+    found = [each for each in among if each.id == name] or [
+        each for each in among if name.casefold() in (each.id.casefold(), each.name.casefold())
+    ]
+    if not found:
+        raise SignoffError(f"There is no {noun} {name}", f"Choose from: {', '.join(each.id for each in among)}.")
+    return found[0]
