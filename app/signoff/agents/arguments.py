@@ -10,6 +10,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from urllib.parse import unquote
 
 from signoff.boundary.views import FileView
@@ -29,17 +30,23 @@ _PATCHES = frozenset("patch patchtext diff".split())
 _WHOLE_TEXTS = ("content", "contents", "filetext")
 _OLD_TEXTS = ("oldstring", "oldstr", "oldtext", "before")
 _NEW_TEXTS = ("newstring", "newstr", "newtext", "after")
-_WRITTEN = frozenset({*_WHOLE_TEXTS, *_OLD_TEXTS, *_NEW_TEXTS, "newsource", "inserttext", "edits"})
+_EDIT_LISTS = ("edits", "replacements")
+_WRITTEN = frozenset({*_WHOLE_TEXTS, *_OLD_TEXTS, *_NEW_TEXTS, *_EDIT_LISTS, "newsource", "inserttext"})
+_WRITE_MODES = frozenset("write overwrite rewrite create append".split())
+# Beside one of these, a text is not the whole file, or what it replaces is not to be taken literally.
+_QUALIFIERS = frozenset("line startline endline insertline linenumber offset position range regex useregex".split())
 _SEARCH_TERMS = frozenset("pattern query regex".split())
 _REMARKS = frozenset("description justification reason explanation instruction encoding editmode celltype".split())
 _PROSE = frozenset("title message body text note prompt plan summary question questions todos comment thought".split())
 _SHELL_INPUTS = frozenset("env environment stdin".split())
 _EDITOR_VERBS = frozenset("view create str_replace insert undo_edit".split())
-_LISTING_TOOLS = re.compile(r"glob|list|^ls$|^find", re.IGNORECASE)
+# Only the first word counts: an agent that names no tools has the search's own pattern in its title.
+_LISTING_TOOLS = re.compile(r"[\w.:-]*(?:glob|list)|ls$|find", re.IGNORECASE)
 # These concern only the conversation.
 _INERT_TOOLS = frozenset(
     "todo todowrite todoread writetodos updateplan updatetopic question askuser askuserquestion requestuserinput"
-    " toolsearch enterplanmode taskcreate taskupdate tasklist taskget taskoutput bashoutput skill invalid".split()
+    " toolsearch enterplanmode taskcreate taskupdate tasklist taskget taskoutput bashoutput skill invalid"
+    " todolist todotodowrite readbash listbash readagent listagents getgoal".split()
 )
 _DEEPEST, _MOST_VALUES = 32, 20_000
 
@@ -87,7 +94,7 @@ def read_arguments(tool: str, action: Action, arguments: Mapping[str, object], b
     directory, *others = [folder for folder in folders if folder != base.directory] or [""]
     if others:
         reader.unknowns.append("The request names more than one folder to run in")
-    searches = action is Action.SEARCH and not _LISTING_TOOLS.search(tool)
+    searches = action is Action.SEARCH and not _LISTING_TOOLS.match(tool)
     terms = {name: value for key, value in arguments.items() if isinstance(value, str) and (name := _plain(key))}
     pattern = terms.get("pattern", terms.get("regex"))
     if action is Action.SEARCH and pattern is not None and not reader.reads:
@@ -131,6 +138,8 @@ class _Reader:
             del values["command"]
         self.unplaced += [well_formed(key) for key in arguments if "." in key or "/" in key]  # a map by file
         placed = self._read_commands(values, kinds)
+        if str(values.get("mode")) in _WRITE_MODES and values.keys() & _WHOLE_TEXTS:
+            kinds["mode"] = "description"
         if source := next(iter(_SOURCES & values.keys()), None):
             self._read_move(values, source)
         for name, value in values.items():
@@ -210,9 +219,11 @@ class _Reader:
     def _read_patch(self, text: str, siblings: Mapping[str, object]) -> None:
         beside = [self._absolute(path) for name, path in siblings.items() if name in _PATHS and isinstance(path, str)]
 
+        is_rooted = any(f" {side}{path}" in text for path in beside for side in "ab")
+
         def absolute(name: str) -> str:
-            """A patch may give the file that is named beside it without the leading slash."""
-            return next((path for path in beside if path == f"/{name}"), None) or self._absolute(name)
+            """A patch that gives the file beside it without the leading slash does so with every name."""
+            return os.path.join("/", name) if is_rooted else self._absolute(name)
 
         changes = changes_in(text, absolute)
         if changes is None or not (changes or beside or "files" in siblings):
@@ -220,14 +231,8 @@ class _Reader:
         self.changes += changes or ()
 
     def _read_path(self, path: str, siblings: Mapping[str, object]) -> None:
-        def first(names: tuple[str, ...]) -> str | None:
-            return next((well_formed(text) for name in names if isinstance(text := siblings.get(name), str)), None)
-
-        whole, old, new = first(_WHOLE_TEXTS), first(_OLD_TEXTS), first(_NEW_TEXTS)
-        if old:
-            self.changes.append(FileChange(path, old_text=old, new_text=new))
-        elif whole is not None:
-            self.changes.append(FileChange(path, ChangeKind.CREATE, new_text=whole))
+        if described := _described(path, siblings):
+            self.changes += described
         elif self.action is Action.EDIT or siblings.keys() & (_WRITTEN | _PATCHES):
             self.changes.append(FileChange(path))
         else:
@@ -237,6 +242,30 @@ class _Reader:
         if re.match(r"~[a-z_][\w.-]*/|\$\{?[A-Z_]+\}?/", path):
             self.unknowns.append(f"Where {path} leads depends on whether the agent expands it")
         return self.base.absolute(path)
+
+
+def _described(path: str, beside: Mapping[str, object]) -> list[FileChange]:
+    """What the arguments beside a path do to it, if they say exactly."""
+    edits = next((found for name in _EDIT_LISTS if isinstance(found := beside.get(name), list)), None)
+    if edits is None:
+        return [change] if (change := _one_change(path, beside)) else []
+    named = ({_plain(key): value for key, value in edit.items()} if isinstance(edit, dict) else {} for edit in edits)
+    changes = [change for edit in islice(named, _MOST_VALUES) if (change := _one_change(path, edit))]
+    return changes if len(changes) == len(edits) else []
+
+
+def _one_change(path: str, beside: Mapping[str, object]) -> FileChange | None:
+    def first(names: tuple[str, ...]) -> str | None:
+        return next((well_formed(text) for name in names if isinstance(text := beside.get(name), str)), None)
+
+    whole, old, mode = first(_WHOLE_TEXTS), first(_OLD_TEXTS), str(beside.get("mode", "write"))
+    if mode not in _WRITE_MODES or any(beside.get(name, False) is not False for name in _QUALIFIERS):
+        return None
+    if old:
+        return FileChange(path, old_text=old, new_text=first(_NEW_TEXTS))
+    if whole is not None and (mode == "append" or beside.get("append")):
+        return FileChange(path, new_text=whole, appends=True)
+    return None if whole is None else FileChange(path, ChangeKind.CREATE, new_text=whole)
 
 
 def _plain(name: str) -> str:

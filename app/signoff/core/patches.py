@@ -34,11 +34,11 @@ def changes_in(patch: str, absolute: Callable[[str], str]) -> list[FileChange] |
         hunks = _GIT_HEADER.split(patch[header.end() : following.start() if following else None])[0]
         changes.append(_unified(old, new, hunks, absolute))
     # git gives a rename, an empty file or a change of mode no hunks.
-    named = {path for change in changes for path in (change.path, change.moved_to)}
+    named = {_NO_FILE, *(path for change in changes for path in (change.path, change.moved_to))}
     for line in _GIT_HEADER.findall(patch):
         if not (names := _GIT_NAMES.fullmatch(line)):
             return None
-        if absolute(names[2]) not in named:
+        if not named.issuperset(map(absolute, names.groups())):
             changes.append(_unified(names[1], names[2], None, absolute))
     return changes
 
@@ -53,10 +53,11 @@ def _section(verb: str, path: str, moved_to: str | None, body: str) -> FileChang
 
 
 def _unified(old: str, new: str, hunks: str | None, absolute: Callable[[str], str]) -> FileChange:
-    if old == _NO_FILE:
-        return FileChange(absolute(new), ChangeKind.CREATE, hunks)
-    if new == _NO_FILE:
-        return FileChange(absolute(old), ChangeKind.DELETE, hunks)
-    if absolute(old) != absolute(new):
-        return FileChange(absolute(old), ChangeKind.RENAME, hunks, moved_to=absolute(new))
-    return FileChange(absolute(old), patch=hunks)
+    old, new = (name if name == _NO_FILE else absolute(name) for name in (old, new))
+    if old == _NO_FILE != new:
+        return FileChange(new, ChangeKind.CREATE, hunks)
+    if new == _NO_FILE != old:
+        return FileChange(old, ChangeKind.DELETE, hunks)
+    if old != new:
+        return FileChange(old, ChangeKind.RENAME, hunks, moved_to=new)
+    return FileChange(old, patch=hunks)

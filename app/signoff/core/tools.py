@@ -38,6 +38,12 @@ class FileChange(Value):
     new_text: str | None = None
     """With no `old_text`, the whole new file."""
     moved_to: str | None = None
+    appends: bool = False
+    """`new_text` goes at the end of the file."""
+
+    @property
+    def is_described(self) -> bool:
+        return self.patch is not None or self.new_text is not None or self.old_text is not None
 
 
 class Search(Value):
@@ -72,6 +78,8 @@ class Footprint(Value):
     """What cannot be told about it, in words for the card. Each needs a card, in every mode."""
     inert: bool = False
     """It concerns only the conversation, as a thought, a to-do list or a question does."""
+    may_ignore_directory: bool = False
+    """We do not know whether the agent obeys the argument that `directory` comes from."""
 
     @property
     def command(self) -> str | None:

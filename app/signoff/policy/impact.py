@@ -75,6 +75,8 @@ def survey(request: PermissionRequest, folders: Folders, environment: Mapping[st
         )
         impact.runs, impact.commands, impact.shared = tracer.runs, list(tracer.commands), tracer.shared
         impact.command_urls = [url for text in tracer.urls if (url := _parsed(text, []))]
+    if lines and footprint.may_ignore_directory:
+        _traced(lines, places.directory, files, environment)
     impact.urls = [url for text in footprint.urls if (url := _parsed(text, files.unknowns))]
     impact.accesses, impact.unknowns = list(files.accesses), list(dict.fromkeys(files.unknowns))
     impact.may_hide_commands = not files.unknown_files.issuperset(impact.unknowns)

@@ -23,15 +23,11 @@ class Fit(Value):
     """How often the fragment occurs. The agent replaces one or all of them; `text` has all replaced."""
 
 
-def is_described(change: FileChange) -> bool:
-    return change.patch is not None or change.new_text is not None or change.old_text is not None
-
-
 def fit(file: TextFile, changes: Sequence[FileChange]) -> Fit | None:
     """The file after each of `changes` in turn, or None if one does not fit."""
     result = Fit(file.text)
     for change in changes:
-        if not is_described(change):
+        if not change.is_described:
             continue
         if (step := _fit_one(file, change)) is None:
             return None
@@ -41,6 +37,8 @@ def fit(file: TextFile, changes: Sequence[FileChange]) -> Fit | None:
 
 
 def _fit_one(file: TextFile, change: FileChange) -> Fit | None:
+    if change.appends:
+        return Fit(file.text + (change.new_text or ""))
     if change.patch is not None:
         hunks = parse_patch(change.patch)
         if len(hunks) == 1 and hunks[0].old_start == 0 and not hunks[0].old_lines:

@@ -13,7 +13,7 @@ from signoff.core.value import Value, replace
 from signoff.workspace import disk
 from signoff.workspace.disk import Content, Stamp, Unreadable
 from signoff.workspace.encoding import TextFile, decode, line_endings
-from signoff.workspace.fitting import fit, is_described
+from signoff.workspace.fitting import fit
 
 NO_DIFF = "no diff supplied"
 _ESCAPES_NAMED = 5
@@ -129,7 +129,7 @@ def _unseen(file: InspectedFile, changes: Sequence[FileChange], what: str) -> In
     """There is something on disk that the edit cannot be compared with."""
     if file.diff.kind is ChangeKind.DELETE:
         return _noted(replace(file, diff=replace(file.diff, hunks=())), what)
-    if not any(map(is_described, changes)):
+    if not any(change.is_described for change in changes):
         return _noted(_noted(file, what), "" if file.diff.moved_to else NO_DIFF)
     if file.diff.kind is ChangeKind.CREATE:
         file = _noted(replace(file, diff=replace(file.diff, kind=ChangeKind.EDIT)), "overwrites the file")
@@ -143,7 +143,7 @@ def _compared(file: InspectedFile, changes: Sequence[FileChange], before: TextFi
             return _noted(file, "there is no such file")
         return replace(file, diff=replace(diff, hunks=compare(before.text, "")), original=before)
     kind = ChangeKind.RENAME if diff.moved_to else ChangeKind.EDIT if exists else ChangeKind.CREATE
-    if not any(map(is_described, changes)):
+    if not any(change.is_described for change in changes):
         file = replace(file, diff=replace(diff, kind=kind))
         return file if diff.moved_to else _noted(file, NO_DIFF)
     after = fit(before, changes)

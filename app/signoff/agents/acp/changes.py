@@ -1,10 +1,11 @@
 """The files that a tool call changes: from its diffs, its locations and its arguments together."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from signoff.agents.acp.wire import Json, at, items, maybe_text, text
 from signoff.agents.arguments import PathBase
+from signoff.core.diffs import CONTEXT, Hunk, compare, parse_patch, patch_of
 from signoff.core.tools import ChangeKind, FileChange
 from signoff.core.value import replace
 
@@ -55,21 +56,47 @@ def _from_opencode_1(base: PathBase, arguments: Json) -> list[FileChange]:
     ]
 
 
+def touching(changes: Sequence[FileChange], paths: Collection[str]) -> tuple[FileChange, ...]:
+    return tuple(change for change in changes if change.path in paths or change.moved_to in paths)
+
+
+def without_extra_line(change: FileChange) -> FileChange:
+    """Copilot splits a file at each line end to compare it, so its patches give a file one more, empty line."""
+    if not (hunks := parse_patch(change.patch or "")):
+        return change
+    last = hunks[-1]
+    if [line[0] for line in last.lines[-CONTEXT:]] == [" "] * CONTEXT:  # the file may go on, or not
+        ending: Sequence[Hunk] = [replace(last, lines=last.lines[:-1])]
+    else:
+        old, new = ("".join(lines).removesuffix("\n") for lines in (last.old_lines, last.new_lines))
+        ending = [
+            Hunk(last.old_start + hunk.old_start, last.new_start + hunk.new_start, hunk.lines)
+            for hunk in compare(old, new)
+        ]
+    return replace(change, patch=patch_of((*hunks[:-1], *ending)))
+
+
 def _joined(changes: Sequence[FileChange], others: Sequence[FileChange]) -> list[FileChange]:
     """With the files that only `others` name. Diffs show a deleted file as emptied, and a moved one by its new name."""
     joined = list(changes)
     places = {os.path.normpath(path): n for n, one in enumerate(joined) for path in (one.path, one.moved_to) if path}
-    for other in others:
+    with_diff = {index for index, change in enumerate(changes) if change.is_described}
+    for other in dict.fromkeys(others):
         index = places.setdefault(os.path.normpath(other.moved_to or other.path), len(joined))
-        if index == len(joined):
+        known = joined[index] if index < len(joined) else None
+        if known is None:
             joined.append(other)
-        elif joined[index] == FileChange(joined[index].path):
+        elif not known.is_described and known.kind in (ChangeKind.EDIT, other.kind):
             joined[index] = other
         elif other.moved_to:
-            joined[index] = replace(joined[index], path=other.path, kind=other.kind, moved_to=other.moved_to)
+            joined[index] = replace(known, path=other.path, kind=other.kind, moved_to=other.moved_to)
         elif other.kind is ChangeKind.DELETE:
-            joined[index] = replace(joined[index], kind=other.kind, new_text=None)
-        elif other.kind is ChangeKind.CREATE and other.new_text is not None and joined[index].old_text is None:
+            joined[index] = replace(known, kind=other.kind, new_text=None)
+        elif index not in with_diff and other.is_described and (other.patch is None) == (known.patch is None):
+            # A further edit of the file, and not the same one told in another form.
+            places[os.path.normpath(other.path)] = len(joined)
+            joined.append(other)
+        elif other.kind is ChangeKind.CREATE and other.new_text is not None and known.old_text is None:
             joined[index] = other
         places.setdefault(os.path.normpath(other.path), index)
     return joined

@@ -1,4 +1,4 @@
-"""An agent's form (an elicitation) as questions, and their answers as the form's content. No I/O."""
+"""An agent's form (an elicitation, or Qwen's kind of request) as questions, and their answers on the wire. No I/O."""
 
 from signoff.agents.acp.wire import Json, at, fields, items, text
 from signoff.core.choices import distinct, is_picked, yes_or_no
@@ -43,6 +43,29 @@ class Form:
             if values := [field.values[answer] if is_picked(answer, field.values) else answer for answer in given]:
                 content[field.key] = values if field.question.multiple else _converted(values[0], field.type)
         return {"action": "accept", "content": content}
+
+
+def questions_in(tool_call: Json) -> tuple[Question, ...]:
+    """Qwen asks its questions as a request for permission."""
+    if text(tool_call, "_meta", "qwenInteractionKind") != "user_question":
+        return ()
+    listed = items(tool_call, "_meta", "qwenQuestions") or items(tool_call, "rawInput", "questions")
+    return tuple(
+        Question(
+            text(asked, "question"),
+            text(asked, "header"),
+            distinct(
+                [Choice(text(option, "label"), text(option, "description")) for option in items(asked, "options")]
+            ),
+            at(asked, "multiSelect") is True,
+        )
+        for asked in listed
+    )
+
+
+def answers_for_qwen(answers: tuple[tuple[str, ...], ...]) -> Json:
+    """They go beside the outcome of its request."""
+    return {"answers": {str(index): ", ".join(given) for index, given in enumerate(answers) if given}}
 
 
 def _owner(key: str, properties: Json) -> str | None:

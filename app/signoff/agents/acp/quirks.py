@@ -11,6 +11,19 @@ class Quirks(Value):
     """So an edit that failed with no request was turned down by the agent itself."""
     folder_arguments: tuple[str, ...] | None = None
     """See `PathBase`."""
+    sends_checked_arguments: bool = False
+    """So a folder among them is one that it obeys, and none that the model made up."""
+    tool_kinds: tuple[tuple[str, str], ...] = ()
+    """By name, for tools that it gives no kind."""
+    titles_are_summaries: bool = False
+    """A model writes them, so no rule may go by them."""
+    asks_file_by_file: bool = False
+    """Each request about a patch allows only the file that it names."""
+    patches_have_extra_line: bool = False
+    exit_code_is_in_output: bool = False
+    """It reports every failure as exit code 1, and has the true code in the output's last line."""
+    subagents_chat_unmarked: bool = False
+    """What it says while it waits for a subagent is the subagent's chat."""
     keeps_unanswered_prompts: bool = False
     """A prompt that failed or was stopped before any reply still reaches the model with the next one."""
     embedding_drops_images: bool = False
@@ -31,7 +44,7 @@ class Quirks(Value):
     """See `forking.py` for both. An agent that did not understand the place would fork the whole session."""
 
 
-_USUAL = Quirks(asks_before_edits=True, keeps_unanswered_prompts=True)
+_USUAL = Quirks(asks_before_edits=True, keeps_unanswered_prompts=True, sends_checked_arguments=True)
 _BY_NAME = {
     "claude": replace(
         _USUAL,
@@ -57,6 +70,22 @@ _BY_NAME = {
         expands_arguments=True,
         unlisted_commands=frozenset({"compact"}),
     ),
+    "copilot": Quirks(
+        asks_before_edits=True,
+        folder_arguments=(),
+        asks_file_by_file=True,
+        patches_have_extra_line=True,
+        hides_exit_codes=True,
+        subagents_chat_unmarked=True,
+    ),
+    "qwen": Quirks(asks_before_edits=True, folder_arguments=("directory",)),
+    "goose": Quirks(
+        folder_arguments=(),
+        tool_kinds=(("tree", "search"), ("analyze", "read")),
+        titles_are_summaries=True,
+    ),
+    "kimi": Quirks(folder_arguments=("cwd",)),
+    "pi": Quirks(title_is_command=True, exit_code_is_in_output=True),
 }
 
 

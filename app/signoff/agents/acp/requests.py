@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from signoff.agents.acp.connection import Connection, RpcId
-from signoff.agents.acp.questions import Form
+from signoff.agents.acp.questions import Form, answers_for_qwen, questions_in
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.tool_call import MergedCall
 from signoff.agents.acp.tool_calls import ToolCalls
@@ -14,7 +14,7 @@ from signoff.agents.acp.wire import Json, fields, items, text
 from signoff.agents.port import Emit
 from signoff.core.events import RequestChanged, RequestExpired, RequestOpened
 from signoff.core.requests import Allow, Answer, Deny, PermissionRequest, QuestionRequest, Reply, Withdraw
-from signoff.core.tools import ToolStatus
+from signoff.core.tools import Action, ToolStatus
 from signoff.core.value import Value, replace
 
 PERMISSION, ELICITATION = "session/request_permission", "elicitation/create"
@@ -35,6 +35,7 @@ class _Permission:
     """The call as this request describes it. Another request may share the call, and describe another part of it."""
     is_aside: bool = False
     shown: PermissionRequest | None = None
+    is_question: bool = False
 
     def as_request(self, request_id: str) -> PermissionRequest:
         assert self.described
@@ -61,6 +62,8 @@ class AcpRequests:
         """Open, but waiting for their call's arguments."""
         self.allowed: list[MergedCall] = []
         """The calls allowed in this turn."""
+        self._allowed_ahead: dict[str | None, PermissionRequest] = {}
+        """By call: edits that were shown and allowed in this turn, for a request about a step towards them."""
 
     def __bool__(self) -> bool:
         return bool(self._open)
@@ -98,6 +101,7 @@ class AcpRequests:
                 self._emit(RequestExpired(request_id, "The agent no longer waits for it."))
 
     def withdraw_all(self) -> None:
+        self._allowed_ahead.clear()
         for request_id in list(self._open):
             self.answer(request_id, Withdraw())
 
@@ -110,7 +114,14 @@ class AcpRequests:
         call = self._tools.asked_about(asked := fields(params, "toolCall"))
         call.asking, call.verdict = call.asking + 1, None
         call.subagent = call.subagent or subagent
-        self._open[request_id] = self._unshown[request_id] = _Permission(rpc_id, call, asked, allow, reject)
+        permission = self._open[request_id] = _Permission(rpc_id, call, asked, allow, reject)
+        if allow and (questions := questions_in(asked)):
+            permission.is_question = True
+            call.merge_request(asked)
+            self._tools.report(call)
+            self._emit(RequestOpened(QuestionRequest(request_id, questions, call.id, call.subagent)))
+            return
+        self._unshown[request_id] = permission
         if self._quirks.arguments_trail and call.status is ToolStatus.PENDING:
             asyncio.get_running_loop().call_later(_ARGUMENTS_SECONDS, self._show, request_id)
         else:
@@ -121,8 +132,16 @@ class AcpRequests:
             permission.is_aside = permission.call.merge_request(permission.asked)
             permission.described = replace(permission.call)
             permission.shown = permission.as_request(request_id)
-            self._tools.report(permission.call)
-            self._emit(RequestOpened(permission.shown))
+            if self._repeats_allowed_edit(permission.shown):
+                self.answer(request_id, Allow())
+            else:
+                self._tools.report(permission.call)
+                self._emit(RequestOpened(permission.shown))
+
+    def _repeats_allowed_edit(self, request: PermissionRequest) -> bool:
+        """Copilot asks to leave the project, then about the edit. If the first card showed the edit, one will do."""
+        first = self._allowed_ahead.pop(request.tool_id, None)
+        return bool(first and replace(first, id=request.id) == request)
 
     def _open_questions(self, request_id: str, rpc_id: RpcId, params: Json, subagent: str | None) -> None:
         form, call = Form(params), self._tools.find(text(params, "toolCallId"))
@@ -131,9 +150,10 @@ class AcpRequests:
         self._emit(RequestOpened(QuestionRequest(request_id, form.questions, tool_id, subagent)))
 
     def _decide(self, request_id: str, permission: _Permission, answer: Answer) -> None:
-        allowed, denied = isinstance(answer, Allow), isinstance(answer, Deny)
+        allowed, denied = isinstance(answer, Reply if permission.is_question else Allow), isinstance(answer, Deny)
         option = permission.allow if allowed else permission.reject if denied else None
-        selected = {"outcome": {"outcome": "selected", "optionId": text(option, "optionId")}}
+        selected: Json = {"outcome": {"outcome": "selected", "optionId": text(option, "optionId")}}
+        selected |= answers_for_qwen(answer.answers) if isinstance(answer, Reply) else {}
         self._connection.respond(permission.rpc_id, selected if option else CANCELLED[PERMISSION])
         call = permission.call
         call.asking -= 1
@@ -141,6 +161,8 @@ class AcpRequests:
             call.verdict = ToolStatus.FAILED if denied else ToolStatus.INTERRUPTED
         else:
             self.allowed.append(call)
+            if permission.is_aside and (shown := permission.shown) and shown.action is Action.EDIT:
+                self._allowed_ahead[call.id] = shown
             call.began = time.time()
             call.status = call.status if call.status.is_over else ToolStatus.RUNNING
         self._tools.report(call)

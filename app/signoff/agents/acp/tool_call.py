@@ -4,19 +4,19 @@ import json
 import re
 import shlex
 import time
-from dataclasses import dataclass
 
 from msgspec import Struct, field
 
-from signoff.agents.acp import plans
-from signoff.agents.acp.changes import described_changes, replaces_every_match
+from signoff.agents.acp import call_meta, labels, plans, results
+from signoff.agents.acp.changes import described_changes, replaces_every_match, touching, without_extra_line
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json, at, content_text, fields, first_text, integer, items, shown, text
 from signoff.agents.arguments import PathBase, Reading, is_inert, read_arguments
 from signoff.agents.matches import with_matches
+from signoff.core.patches import is_patch
 from signoff.core.requests import PermissionRequest
-from signoff.core.text import head_and_tail, kept_of, with_gap
-from signoff.core.tools import OUTPUT_LIMIT, Action, Footprint, ToolCall, ToolStatus
+from signoff.core.text import head_and_tail
+from signoff.core.tools import OUTPUT_LIMIT, Action, ChangeKind, Footprint, ToolCall, ToolStatus
 from signoff.core.value import replace
 
 _ACTIONS = {
@@ -34,32 +34,16 @@ _STATUSES = {
     "completed": ToolStatus.DONE,
     "failed": ToolStatus.FAILED,
 }
-_SUBAGENT_TOOLS = ("task", "subagent", "agent")
-_HALF = kept_of(OUTPUT_LIMIT) // 2
+_SUBAGENT_TOOLS = ("task", "subagent", "agent", "delegate")
+_SUBAGENT_TYPES = ("subagent_type", "agent_type")
+_BARE_CHANGES = (ChangeKind.DELETE, ChangeKind.RENAME)
 _INERT_KINDS = ("think", "switch_mode")
-# How Claude, OpenCode and Gemini say that they never started a call.
+# How Claude, OpenCode, Gemini and Kimi say that they never started a call.
 _REFUSAL = re.compile(
-    r"\s*(?:<tool_use_error>|Permission denied: |The user has specified a rule|Invalid arguments for tool"
+    r"\s*(?:<tool_use_error>|Permission denied: |The user has specified a rule|Invalid arg(?:ument)?s for tool"
     r"|Tool execution .*denied by policy|Tool \S+ not found)"
 )
 _GEMINI_DIRECTORY = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)
-
-
-@dataclass(slots=True)
-class StreamedOutput:
-    """A command's output as it comes, of which the head and the tail are kept."""
-
-    kept: str = ""
-    dropped: int = 0
-
-    def add(self, more: str) -> None:
-        self.kept += more
-        if self.dropped or len(self.kept) > OUTPUT_LIMIT:
-            self.dropped += len(self.kept) - 2 * _HALF
-            self.kept = self.kept[:_HALF] + self.kept[-_HALF:]
-
-    def __str__(self) -> str:
-        return with_gap(self.kept[:_HALF], self.dropped, self.kept[_HALF:]) if self.dropped else self.kept
 
 
 class MergedCall(Struct):
@@ -74,17 +58,28 @@ class MergedCall(Struct):
     updated_arguments: Json = field(default_factory=dict)
     asked_arguments: Json = field(default_factory=dict)
     has_raw_input: bool = False
+    takes_nothing: bool = False
+    """Its arguments are known to be none."""
     is_mcp: bool = False
+    was_announced: bool = False
+    """An update told of it. Of a call that only a request names, as a subagent's of Kimi, no end is reported."""
     was_asked: bool = False
+    files_asked_first: frozenset[str] = frozenset()
+    files_asked_later: frozenset[str] = frozenset()
+    """Of a patch that is asked about file by file. Each has its request's row, so the call's row leaves it out."""
     has_proposed: bool = False
     """It asked to go on with a plan."""
     locations: list[str] = field(default_factory=list)
     diffs: list[object] = field(default_factory=list)
     content: str = ""
+    summary: str = ""
+    """The agent's own line about what it asks for."""
     first_content: str | None = None
     """Gemini begins a command with a note of its folder, which stays if the command prints nothing."""
     result: str = ""
-    terminal: StreamedOutput = field(default_factory=StreamedOutput)
+    is_result_whole: bool = False
+    terminal: results.StreamedOutput = field(default_factory=results.StreamedOutput)
+    preview: results.StreamedOutput = field(default_factory=results.StreamedOutput)
     exit_code: int | None = None
     called_no_tool: bool = False
     """OpenCode 2 says this of a script, which can act only through the tools that it calls."""
@@ -110,12 +105,13 @@ class MergedCall(Struct):
         self.merge_description(update)
         if self.first_content is None:
             self.first_content = "" if self.status.is_over else self.content
-        stated = text(meta, "goose", "toolCall", "toolName") or text(meta, "claudeCode", "toolName")
-        self.name = self.name or text(update, "name") or text(meta, "tool_name") or stated or self.title
+        self.name = self.name or call_meta.tool_name(update) or self.title
+        self.was_announced |= "sessionUpdate" in update
         self.is_mcp |= meta.get("is_mcp_tool_call") is True or self.name.startswith("mcp__")
         self.subagent = text(meta, "opencode/child-session", "title") or self.subagent
         self._merge_result(update.get("rawOutput"))
-        self.terminal.add(text(meta, "terminal_output", "data") or text(meta, "terminal_output_delta", "data"))
+        self.terminal.add(results.streamed_in(meta))
+        self.preview.add(results.previewed_in(meta))
         if "terminal_exit" in meta:
             self.exit_code, self.detached = integer(meta, "terminal_exit", "exit_code"), False
         elif at(meta, "claudeCode", "toolResponse", "backgroundTaskId"):
@@ -131,18 +127,30 @@ class MergedCall(Struct):
         self.kind = text(update, "kind") or self.kind
         if given := update.get("rawInput"):
             self._merge_arguments(_arguments_in(given) or {"input": given}, is_update="sessionUpdate" in update)
+        self.takes_nothing |= given == {}
         paths = [path for location in items(update, "locations") if (path := text(location, "path"))]
         self.locations = list(dict.fromkeys(map(self.base.absolute, paths))) or self.locations
         if content := items(update, "content"):
             self.diffs = [part for part in content if text(part, "type") == "diff" and text(part, "path")] or self.diffs
             words = "\n".join(filter(None, (content_text(at(part, "content")) for part in content)))
-            self.content = _unfenced(words)
-            # Kimi has the arguments only here until the call is allowed, and its request cuts them short.
-            may_be_arguments = not (
-                self.has_raw_input or self.was_asked or self.quirks.title_is_command or self.status.is_over
-            )
-            if may_be_arguments and (arguments := _arguments_in(self.content)):
-                self.updated_arguments, self.content = arguments, ""
+            self._merge_content(_unfenced(words))
+
+    def _merge_content(self, words: str) -> None:
+        """Kimi streams the arguments here, as JSON text, and sends them as such only once the call is allowed."""
+        self.content = words
+        if summary := labels.summary_in(words):
+            self.summary, self.content = summary, ""
+        elif words.startswith("{") and not (self.status.is_over or self.quirks.title_is_command):
+            arguments = _arguments_in(words)
+            if not (self.has_raw_input or self.was_asked):
+                self.updated_arguments = arguments or self.updated_arguments
+                self.takes_nothing |= words == "{}"
+            if (arguments and arguments == self.arguments) or (not arguments and not self.asking and self._is_pending):
+                self.content = ""
+
+    @property
+    def _is_pending(self) -> bool:
+        return self.status is ToolStatus.PENDING
 
     def _merge_arguments(self, given: Json, *, is_update: bool) -> None:
         """An update replaces the last update's arguments, and a request the last request's. The later one wins."""
@@ -161,30 +169,39 @@ class MergedCall(Struct):
     def _merge_result(self, result: object) -> None:
         if result is None:
             return
-        streams = text(result, "stdout") + text(result, "stderr")
         from_mcp = "\n".join(map(content_text, items(result, "result", "content")))
-        said = first_text(result, "error", "formatted_output", "output") or text(result) or from_mcp
-        self.result = head_and_tail(streams or said, OUTPUT_LIMIT)
+        self.result = head_and_tail(results.output_in(result) or from_mcp, OUTPUT_LIMIT)
+        self.is_result_whole = results.is_whole_output(result)
         self.called_no_tool = self.name == "execute" and at(result, "metadata", "toolCalls") == []
-        codes = (integer(result, "exit_code"), integer(result, "metadata", "exit"), self.exit_code)
-        self.exit_code = next((code for code in codes if code is not None), None)
+        if not self.is_mcp and (code := results.exit_code_in(result)) is not None:
+            self.exit_code = code
 
     @property
     def is_over(self) -> bool:
         return self.verdict is not None or self.status.is_over
 
+    @property
+    def action(self) -> Action:
+        return self._account()[0]
+
+    @property
+    def subagent_type(self) -> str:
+        return first_text(self.arguments, *_SUBAGENT_TYPES) or "subagent"
+
     def as_tool_call(self) -> ToolCall:
         action, reading = self._account()
         footprint = reading.footprint
-        title = plans.TITLE if self.has_proposed else self._subject(action, footprint)
+        if self.files_asked_later:
+            kept = tuple(one for one in footprint.changes if not touching([one], self.files_asked_later))
+            footprint = replace(footprint, changes=kept or footprint.changes)
+        title = plans.TITLE if self.has_proposed else self._row_title(action, footprint)
         if self._drafts_plan(action, footprint):
             action, title = Action.OTHER, "Draft the plan"
             footprint = Footprint(paths=footprint.changed_paths, tool=footprint.tool, inert=True)
+        output, exit_code = self._output(action)
         status = self.verdict or (ToolStatus.PENDING if self.asking else self.outcome or self.status)
-        if status is ToolStatus.FAILED and self.exit_code and not self.verdict:
+        if status is ToolStatus.FAILED and exit_code and not self.verdict:
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
-        is_label = self.quirks.title_is_command and self.kind == "execute" and self.content == self.first_content
-        output = str(self.terminal) or head_and_tail("" if is_label else self.content, OUTPUT_LIMIT) or self.result
         detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else shown(self.arguments)
         refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
         is_end_untold = self.quirks.hides_exit_codes or (self.was_detached and self.outcome is None)
@@ -195,19 +212,37 @@ class MergedCall(Struct):
             status,
             head_and_tail(detail, OUTPUT_LIMIT),
             output,
-            self.exit_code,
+            exit_code,
             footprint,
             self.subagent,
             refused and status is ToolStatus.FAILED,
-            may_have_failed=action is Action.RUN and is_end_untold and self.exit_code is None,
+            may_have_failed=not self.was_announced or (action is Action.RUN and is_end_untold and exit_code is None),
         )
         return with_matches(call)
 
+    def _output(self, action: Action) -> tuple[str, int | None]:
+        """With the exit code."""
+        is_label = self.quirks.title_is_command and self.kind == "execute" and self.content == self.first_content
+        content = "" if is_label or self.is_result_whole else head_and_tail(self.content, OUTPUT_LIMIT)
+        output, code = str(self.terminal) or content or self.result or str(self.preview), self.exit_code
+        if action is not Action.RUN or not self.status.is_over:
+            return output, code
+        printed, told = results.split_exit_line(output)
+        if told and self.status is ToolStatus.FAILED and (code is None or self.quirks.exit_code_is_in_output):
+            code = told
+        return printed if told == code else output, code
+
     def merge_request(self, asked: Json) -> bool:
-        """True for a request about a step towards the call: OpenCode asks about leaving the project first."""
-        told = (self._account()[1].footprint.command, text(asked, "title"))
-        is_aside = text(asked, "kind") == "other" and self.kind not in ("", "other")
+        """True for a request about a step towards the call, such as leaving the project in OpenCode and Copilot."""
+        action, reading = self._account()
+        told, kind = (reading.footprint.command, text(asked, "title")), text(asked, "kind")
+        is_aside = kind == "other" and self.kind not in ("", "other")
+        is_aside |= kind in ("read", "search", *_INERT_KINDS) and action in (Action.EDIT, Action.RUN)
         self.merge(asked | {"status": None} | ({"kind": None} if is_aside else {}))
+        if self.quirks.asks_file_by_file and self.was_asked:
+            self.files_asked_later |= frozenset(self.locations) - self.files_asked_first
+        elif self.quirks.asks_file_by_file:
+            self.files_asked_first = frozenset(self.locations)
         self.was_asked = True
         self.has_proposed = self._proposes_plan()
         if (unquoted := _only_word(text(self.arguments, "command"))) and unquoted in told:
@@ -219,9 +254,12 @@ class MergedCall(Struct):
         """`grant` is the agent's name for what an allow would choose."""
         action, reading = self._account()
         footprint = reading.footprint
+        if self.quirks.asks_file_by_file:
+            footprint = replace(footprint, changes=touching(footprint.changes, self.locations) or footprint.changes)
         if is_aside and action is not Action.RUN and not self.diffs:
             paths = tuple(dict.fromkeys((*self.locations, *footprint.changed_paths, *footprint.reads)))
             action, footprint = Action.OTHER, replace(footprint, changes=(), reads=(), paths=paths)
+        footprint = replace(footprint, unknowns=footprint.unknowns + self._untold(action, footprint))
         detail = "\n".join(filter(None, self._details(action, replace(reading, footprint=footprint), grant)))
         subject = self._subject(action, footprint)
         request = PermissionRequest(request_id, action, subject, self.id, self.subagent, footprint, detail)
@@ -229,6 +267,15 @@ class MergedCall(Struct):
             return request
         plan = text(self.arguments, "plan") or self.content
         return plans.as_request(request, plan, self.arguments, self._plan_file, self.base.files)
+
+    def _untold(self, action: Action, footprint: Footprint) -> tuple[str, ...]:
+        """Of a request that has nothing but labels."""
+        if self.arguments or footprint.subject or footprint.inert or self.quirks.title_is_command:
+            return ()
+        if any(map(labels.is_cut, (self.title, self.summary, self.content))):
+            return ("The agent cut its description short, so more may follow than is shown",)
+        is_blind = action is Action.OTHER and not (self.takes_nothing or self.is_mcp)
+        return ("The agent did not say what the tool is given",) if is_blind else ()
 
     @property
     def _plan_file(self) -> str:
@@ -251,33 +298,49 @@ class MergedCall(Struct):
         return all(plans.is_plan_file(path, self.base.home, self.quirks.plan_files) for path in paths)
 
     def _account(self) -> tuple[Action, Reading]:
-        """What the call is, by its arguments first and by its kind second."""
-        action = Action.OTHER if self.is_mcp else _ACTIONS.get(self.kind, Action.OTHER)
-        if action is Action.OTHER and self.name.lower() in _SUBAGENT_TOOLS:
-            action = Action.TASK
-        reading = read_arguments(self._tool_name, action, self.arguments, self.base)
-        footprint = self._with_description(reading.footprint, action)
+        """What the call is, by its arguments first, by its kind second, and by its name last."""
+        kind = "other" if self.is_mcp else dict(self.quirks.tool_kinds).get(self.name, self.kind)
+        action = _ACTIONS.get(kind, Action.OTHER)
+        if action is Action.READ and "pattern" in self.arguments:  # a search, as Copilot and Kimi send it
+            action = Action.SEARCH
+        elif action is Action.OTHER and not self.is_mcp:
+            kind = labels.kind_by_name(self.name) or kind
+            is_delegating = "prompt" in self.arguments and any(key in self.arguments for key in _SUBAGENT_TYPES)
+            action = Action.TASK if is_delegating or self.name.lower() in _SUBAGENT_TOOLS else action
+        by_name = _ACTIONS.get(kind, action) if action is Action.OTHER else action
+        reading = read_arguments(self._tool_name, by_name, self.arguments, self.base)
+        footprint = self._with_description(reading.footprint, by_name, kind)
         # A tool that takes more than a command or a file may act elsewhere, so it stays a tool as well.
         if not self.is_mcp and (reading.is_whole or self.diffs or action in (Action.READ, Action.SEARCH)):
             if footprint.commands and action is not Action.EDIT:
                 action = Action.RUN
             elif footprint.changes and action is not Action.RUN:
                 action = Action.EDIT
+        if not (footprint.commands or footprint.changes):
+            action = by_name
         # OpenCode 1 answers a call of a tool that is off with one of its own, under this title.
         is_idle = self.kind in _INERT_KINDS or is_inert(self.name) or self.title == "Invalid Tool"
         if action is Action.OTHER and not self.is_mcp and (is_idle or self.called_no_tool):
             footprint = replace(footprint, inert=True)
         return action, replace(reading, footprint=footprint)
 
-    def _with_description(self, footprint: Footprint, action: Action) -> Footprint:
+    def _with_description(self, footprint: Footprint, action: Action, kind: str) -> Footprint:
         """With what the agent says of the call besides its arguments."""
-        changes = described_changes(self.base, self.kind, self.diffs, self.locations, self.arguments, footprint.changes)
-        footprint = replace(footprint, changes=changes)
-        if self.quirks.title_is_command and self.kind == "execute" and self.title and not footprint.commands:
+        named = footprint.changes
+        if self.quirks.patches_have_extra_line:
+            named = tuple(map(without_extra_line, named))
+        changes = described_changes(self.base, kind, self.diffs, self.locations, self.arguments, named)
+        is_obeyed = self.quirks.sends_checked_arguments or self.base.folder_arguments is not None
+        footprint = replace(
+            footprint, changes=changes, may_ignore_directory=bool(footprint.directory and not is_obeyed)
+        )
+        if self.quirks.title_is_command and kind == "execute" and self.title and not footprint.commands:
             folder = _GEMINI_DIRECTORY.match(self.content)
             footprint = replace(footprint, commands=(self.title,), directory=folder and self.base.absolute(folder[1]))
-        if action is Action.OTHER and not self.arguments and self.kind not in _INERT_KINDS:
-            footprint = replace(footprint, unplaced=(self.title,))  # all that there is to go by
+        is_unsaid = action is Action.OTHER and not self.arguments and kind not in _INERT_KINDS
+        if is_unsaid or (action is Action.RUN and not footprint.commands):  # its label is all that there is to go by
+            guesses = labels.possible_commands(self.summary or self.title)
+            footprint = replace(footprint, unplaced=footprint.unplaced + guesses)
         placed = {*footprint.changed_paths, *footprint.reads, *footprint.paths, footprint.directory}
         others = tuple(path for path in self.locations if path not in placed)
         if action in (Action.READ, Action.SEARCH):
@@ -291,27 +354,43 @@ class MergedCall(Struct):
 
     def _subject(self, action: Action, footprint: Footprint) -> str:
         paths = [change.path for change in footprint.changes] or footprint.reads
+        files = ", ".join(dict.fromkeys(map(self.base.short, paths)))
         subjects = {
-            Action.EDIT: (files := ", ".join(dict.fromkeys(map(self.base.short, paths)))),
+            Action.EDIT: files or self.summary,
             Action.READ: files,
-            Action.RUN: footprint.command,
-            Action.SEARCH: first_text(self.arguments, "pattern", "query"),
+            Action.RUN: footprint.command or self.summary,
+            Action.SEARCH: first_text(self.arguments, "pattern", "query") or files,
             Action.FETCH: first_text(self.arguments, "url", "query"),
-            Action.TASK: text(self.arguments, "description"),
-            Action.OTHER: self._tool_name if self.is_mcp else "",
+            Action.TASK: first_text(self.arguments, "description", "instructions"),
+            Action.OTHER: self._tool_name if self.is_mcp or self.quirks.titles_are_summaries else "",
         }
         return subjects.get(action) or self.title or "a tool that the agent did not name"
 
+    def _row_title(self, action: Action, footprint: Footprint) -> str:
+        """A card lists what a tool acts on below its title. A row has only the title."""
+        title = self._subject(action, footprint)
+        if action is not Action.OTHER or footprint.inert or self.is_mcp:
+            return title
+        paths = map(self.base.short, (*footprint.changed_paths, *footprint.reads, *footprint.paths))
+        named = dict.fromkeys((*footprint.commands, *paths, *footprint.urls))
+        return title if all(each in title for each in named) else f"{self.name} {', '.join(named)}".strip()
+
     def _details(self, action: Action, reading: Reading, grant: str) -> list[str]:
         footprint = reading.footprint
-        described = all(change.new_text or change.old_text or change.patch for change in footprint.changes)
-        if action is Action.EDIT and footprint.changes and (self.diffs or described) and not footprint.unknowns:
+        is_drawn = self.diffs or all(one.is_described or one.kind in _BARE_CHANGES for one in footprint.changes)
+        if action is Action.EDIT and footprint.changes and is_drawn and not footprint.unknowns:
             return ["Replaces every match in the file." if replaces_every_match(self.arguments) else "", self.content]
         if action is Action.RUN and footprint.commands:
             rest = {key: value for key, value in self.arguments.items() if key not in reading.placed | {"description"}}
             return [text(self.arguments, "description"), self.content, shown(rest)]
+        listed = () if self.is_mcp else (*footprint.reads, *footprint.paths)
         rest = {key: value for key, value in self.arguments.items() if value != self.content}
-        return [self.content, shown(rest), f"Allow answers: {grant}" if grant and action is Action.OTHER else ""]
+        if self.base.absolute(text(rest, "path")) in listed:
+            rest.pop("path", None)
+        patches = [text(rest.pop(key)) for key in list(rest) if not self.is_mcp and is_patch(text(rest[key]))]
+        summary = self.summary if action is Action.OTHER and not self.arguments else ""
+        allowing = f"Allow answers: {grant}" if grant and action is Action.OTHER else ""
+        return [summary, self.content, shown(rest), *patches, allowing]
 
 
 def _arguments_in(given: object) -> Json:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from signoff.agents.acp import call_meta
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.tool_call import MergedCall
 from signoff.agents.acp.wire import Json, text
 from signoff.agents.arguments import PathBase
 from signoff.agents.port import Emit
 from signoff.core.events import BackgroundChanged, ToolUpdated
-from signoff.core.tools import BackgroundJob, ToolCall, ToolStatus
+from signoff.core.tools import Action, BackgroundJob, ToolCall, ToolStatus
 
 
 class ToolCalls:
@@ -37,6 +38,19 @@ class ToolCalls:
             elif wire_id not in self._calls and call.verdict is ToolStatus.INTERRUPTED:
                 call.verdict = None  # background work, which only seemed to end with its turn
         self.report_with_job(wire_id, call)
+        self._follow_relayed(wire_id, call, call_meta.relayed_call(update))
+
+    def _follow_relayed(self, wire_id: str, parent: MergedCall, relayed: Json) -> None:
+        """The end of a relayed call is not told, so it counts as over with the next one, or with its parent."""
+        key = f"{wire_id}\0relayed"
+        if (last := self._calls.get(key)) and (relayed or parent.is_over):
+            last.status = ToolStatus.DONE
+            self.report(self._calls.pop(key))
+        if relayed:
+            call = self._add(key, relayed)
+            call.subagent = parent.subagent_type
+            call.merge(relayed | {"status": "completed" if parent.is_over else "in_progress"})
+            self.report(call)
 
     def report_with_job(self, wire_id: str, call: MergedCall) -> None:
         self.report(call)
@@ -69,7 +83,24 @@ class ToolCalls:
     def asked_about(self, tool_call: Json) -> MergedCall:
         wire_id = text(tool_call, "toolCallId") or next(self._ids)
         call = self.find(wire_id)
-        return self._add(wire_id, tool_call) if call is None or call.status.is_over else call
+        if call is None or call.status.is_over:
+            waiting = self.running_task()
+            call = self._add(wire_id, tool_call)
+            call.subagent = call.subagent or (waiting.subagent_type if waiting else None)
+        return call
+
+    def running_task(self) -> MergedCall | None:
+        """The latest call that waits for a subagent."""
+        under_way = (call for call in reversed(self._calls.values()) if not (call.is_over or call.asking))
+        return next((call for call in under_way if call.action is Action.TASK), None)
+
+    def is_subagents_chat(self, update: Json) -> bool:
+        return call_meta.is_from_subagent(update) or bool(self._quirks.subagents_chat_unmarked and self.running_task())
+
+    def is_file_notice(self, words: str) -> bool:
+        """Copilot names each file that it creates in a message of its own, which the call's row does too."""
+        path = words.removeprefix("Info: ")
+        return path != words and any(path in call.locations and not call.is_over for call in self._calls.values())
 
     def report(self, call: MergedCall) -> None:
         state = call.as_tool_call()
@@ -86,6 +117,9 @@ class ToolCalls:
             runs = call.kind == "execute" and call.status is ToolStatus.RUNNING and not (call.verdict or call.asking)
             if runs and commands_go_on:
                 jobs[wire_id] = call
+            elif call.status is ToolStatus.RUNNING and commands_go_on and not (call.was_announced or call.verdict):
+                call.status = ToolStatus.DONE
+                self.report(call)
             else:
                 call.verdict, call.stopped = call.verdict or ToolStatus.INTERRUPTED, stopped
                 self.report(call)
@@ -94,10 +128,12 @@ class ToolCalls:
 
     def _add(self, wire_id: str, first: Json) -> MergedCall:
         call = self._calls[wire_id] = MergedCall(next(self._ids), self._base, self._quirks)
-        parent_id = text(first, "_meta", "claudeCode", "parentToolUseId")
+        parent_id = call_meta.parent_id(first)
         if parent_id and (parent := self.find(parent_id)):
-            name = text(parent.arguments, "subagent_type") or "subagent"
+            name = parent.subagent_type
             call.subagent = f"{parent.subagent} › {name}" if parent.subagent else name
+        elif call_meta.is_from_subagent(first):
+            call.subagent = (self.running_task() or call).subagent_type
         return call
 
     def _set_jobs(self, jobs: dict[str, MergedCall]) -> None:

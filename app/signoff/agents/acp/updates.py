@@ -8,7 +8,7 @@ from datetime import datetime
 from signoff.agents.acp.failures import provider_words
 from signoff.agents.acp.rate_limits import rate_limits_in
 from signoff.agents.acp.tool_calls import ToolCalls
-from signoff.agents.acp.wire import Json, at, content_text, fields, integer, items, number, text
+from signoff.agents.acp.wire import Json, content_text, fields, first_text, integer, items, number, text
 from signoff.agents.port import Emit
 from signoff.core.events import (
     CommandsListed,
@@ -96,9 +96,9 @@ class UpdateTranslator:
         self._emit(RetryScheduled(redact(provider_words(cause)) or "The agent gave no reason.", attempt, at))
 
     def _add_text(self, update: Json, reasoning: bool, in_turn: bool) -> None:
-        words, meta = content_text(update.get("content")), update.get("_meta")
+        words = content_text(update.get("content"))
         # A subagent's own chat reaches the user as the result of its call.
-        if not words or (meta and (at(meta, "opencode/child-session") or at(meta, "claudeCode", "parentToolUseId"))):
+        if not words or self.tools.is_subagents_chat(update) or self.tools.is_file_notice(words):
             return None
         if reasoning and (retry := _GEMINI_RETRY.fullmatch(words)):
             return self.retrying(retry[2], int(retry[1]), time.time() + int(retry[3]))
@@ -136,7 +136,8 @@ class UpdateTranslator:
 
 def _plan(entries: list[object]) -> PlanUpdated:
     steps = (
-        PlanStep(text(entry, "content"), _STEPS.get(text(entry, "status"), StepStatus.PENDING)) for entry in entries
+        PlanStep(first_text(entry, "content", "title") or "", _STEPS.get(text(entry, "status"), StepStatus.PENDING))
+        for entry in entries
     )
     return PlanUpdated(tuple(step for step in steps if step.text))
 

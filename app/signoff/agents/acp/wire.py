@@ -2,11 +2,14 @@
 
 import json
 import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from signoff.core.text import well_formed
 
 Json = dict[str, Any]
+_NESTED_DEPTH, _NESTED_WIDTH = 3, 50
 
 
 def at(value: object, *path: str) -> object:
@@ -37,6 +40,15 @@ def text(value: object, *path: str) -> str:
 def first_text(value: object, *keys: str) -> str | None:
     """Agents spell the same argument in several ways."""
     return next((found for key in keys if (found := maybe_text(value, key)) is not None), None)
+
+
+def nested(value: object, keys: Sequence[str]) -> Iterator[object]:
+    """The values under any of these keys near the top, the least deep first. Agents wrap the same fact differently."""
+    level = [value]
+    for _ in range(_NESTED_DEPTH):
+        yield from (part[key] for part in level if isinstance(part, dict) for key in keys if key in part)
+        inner = (each for part in level for each in items(part) or fields(part).values())
+        level = list(islice((each for each in inner if isinstance(each, dict | list)), _NESTED_WIDTH))
 
 
 def integer(value: object, *path: str) -> int | None:

@@ -13,7 +13,7 @@ from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.checkpoints.steps import Origin, Step, ToolRun
 from signoff.workspace.disk import Content, Stamp
 from signoff.workspace.encoding import TextFile, decode
-from signoff.workspace.fitting import fit, is_described
+from signoff.workspace.fitting import fit
 
 NOT_THE_AGENT = "not by this session's tools"
 _TITLE_LIMIT = 200
@@ -109,7 +109,7 @@ def _explained(step: Step, edits: Sequence[Sequence[FileChange]], store: ObjectS
         return None
     if step.after is None:
         return step if last.kind is ChangeKind.DELETE else None
-    if last.kind is ChangeKind.RENAME and not is_described(last):
+    if last.kind is ChangeKind.RENAME and not last.is_described:
         return step
     before, after = store.load(step.before), store.load(step.after)
     assert after
