@@ -30,6 +30,10 @@ class Notes(Value):
     rule: bool = True
     sending: Sequence[Hint] = ()
     """What the keys that send will do. They go into the rule where they fit, so that they take no row."""
+    banner: str = ""
+    """Where the next prompt goes, if not to this session."""
+    warning: str = ""
+    """Under the banner."""
 
 
 class NotesView(Widget):
@@ -70,6 +74,8 @@ class NotesView(Widget):
         ]
         if (more := len(notes.queue) - _QUEUE_ROWS) > 0:
             rows.append(span(f"and {more} more", styles.muted))
+        for text, style in ((notes.banner, styles.heading), (notes.warning, styles.warning)):
+            rows += prose(text[:2000], inner, style)[: _MESSAGE_ROWS * bool(text)]
         if notes.message:
             level, text = notes.message
             mark, style = {Level.ERROR: ("✗ ", styles.bad), Level.WARNING: ("! ", styles.warning)}.get(

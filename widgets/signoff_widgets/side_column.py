@@ -141,7 +141,7 @@ def _changes(work: Work, width: int, height: int, styles: Styles) -> list[Strip]
         return []
     changes, room = work.changes or SessionTotals(), max(0, height - 1)
     shown = changes.files[: room if changes.count <= room else max(0, room - 1)]
-    rows = [_changes_title(work.changes, styles), *(_file(file, width, styles) for file in shown)]
+    rows = [_changes_title(work.changes, styles), *(file_line(file, width, styles) for file in shown)]
     if room and (more := changes.count - len(shown)):
         rows.append(span(f"… {more:,} more", styles.muted))
     return rows
@@ -156,7 +156,7 @@ def _changes_title(changes: SessionTotals | None, styles: Styles) -> Strip:
     return title if changes.uncounted else Strip.join([title, _counts(added, removed, styles)])
 
 
-def _file(file: FileTotal, width: int, styles: Styles) -> Strip:
+def file_line(file: FileTotal, width: int, styles: Styles) -> Strip:
     kind = span(f" {_KINDS[file.kind]}" if file.kind in _KINDS else "", styles.muted)
     facts = Strip.join([kind, _counts(file.added, file.removed, styles)])
     room, name = max(2, width - facts.cell_length), _name(file.path)

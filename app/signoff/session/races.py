@@ -17,6 +17,7 @@ from signoff.core.failure import Failure, SignoffError
 from signoff.core.mentions import Sources
 from signoff.core.prompts import Prompt
 from signoff.core.text import one_line
+from signoff.core.transcript import UserMessage
 from signoff.core.value import Value, replace
 from signoff.session.copies import with_store
 from signoff.session.entrants import Entrant, Entries
@@ -100,6 +101,8 @@ async def follow_up(attempts: Sequence[Session], text: str, sources: Sources) ->
     if any(len(attempt.view.queue) >= LIMIT for attempt in attempts):
         raise SignoffError(f"An attempt's queue is full at {LIMIT} prompts", remedy="Wait, or drop some with /queue.")
     for attempt, prompt in zip(attempts, prompts, strict=True):
+        if not any(isinstance(block, UserMessage) for block in attempt.transcript.blocks):
+            attempt.release_queue()  # the task itself is still held, and the follow-up means nothing without it
         attempt.queue_prompt(prompt)
 
 

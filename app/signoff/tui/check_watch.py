@@ -19,6 +19,7 @@ class CheckWatch:
 
     _session: Session
     _tab: Widget
+    _is_in_view: Callable[[], bool]
     _is_running: bool = False
 
     def follow(self) -> None:
@@ -28,7 +29,7 @@ class CheckWatch:
             self._tab.run_worker(poll, description="watch the checked files")
 
     async def _poll(self) -> None:
-        while self._tab.display:
+        while self._is_in_view():
             began = time.monotonic()
             await self._session.look_at_check()
             pause = (time.monotonic() - began) * _PAUSE_PER_SECOND_OF_LOOKING

@@ -4,13 +4,16 @@ Help, the palette, completion and the config's `[keys]` all come from them. A ha
 parameters, and `command_runner.py` supplies each by that name.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from enum import StrEnum
 from typing import Any, Protocol, TypeVar
 
 from signoff.core.value import Value
+from signoff.session.services import Services
+from signoff.session.session import Session
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
+Words = Callable[[Session, Services], Awaitable[Mapping[str, str]]]
 
 
 class Group(StrEnum):
@@ -45,6 +48,8 @@ class Command(Value):
     """Later keys wait until its coroutine has ended. Such a coroutine must show no dialog."""
     yields_keys: bool
     """It gives up a key that the config uses. Set it on a new command, so that no config stops loading."""
+    words: Words | None
+    """Lists what Tab completes in its argument, with a description of each."""
 
     @property
     def slash_name(self) -> str:
@@ -54,6 +59,11 @@ class Command(Value):
 class Run(Protocol):
     def __call__(self, handler: Callable[..., object], argument: str = "") -> Awaitable[Any]:
         """Runs another handler as a part of this flow, in the same tab, and returns its result."""
+
+
+class RunIn(Protocol):
+    def __call__(self, session: Session, handler: Callable[..., object], argument: str = "") -> Awaitable[Any]:
+        """As `Run`, in the tab of another session."""
 
 
 DECLARED: list[Command] = []
@@ -70,10 +80,13 @@ def command(
     in_palette: bool = True,
     holds_keys: bool = False,
     yields_keys: bool = False,
+    words: Words | None = None,
 ) -> Callable[[Handler], Handler]:
     def declare(handler: Handler) -> Handler:
         DECLARED.append(
-            Command(name, group, help, handler, keys, slash, synonyms, short, in_palette, holds_keys, yields_keys)
+            Command(
+                name, group, help, handler, keys, slash, synonyms, short, in_palette, holds_keys, yields_keys, words
+            )
         )
         return handler
 

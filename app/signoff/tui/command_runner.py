@@ -9,6 +9,7 @@ from typing import Any
 from textual.events import Key
 
 from signoff.session.open_sessions import OpenSessions
+from signoff.session.session import Session
 from signoff.tui.answering import Answering
 from signoff.tui.command import Command
 from signoff.tui.flows import Flows
@@ -48,6 +49,7 @@ class CommandRunner:
             # The whole app
             "flows": self._flows,  # Flows: shows dialogs
             "run": partial(self._call, tab),  # Run: calls another handler
+            "run_in": self._call_in,  # RunIn: the same, in another tab
             "tabs": self._tabs,  # Tabs
             "sessions": self._sessions,  # OpenSessions
             "services": self._sessions.services,  # Services: the config, the store and the agents
@@ -70,6 +72,11 @@ class CommandRunner:
     def start(self, handler: Callable[..., object], argument: str = "") -> None:
         """Runs any handler as a flow of its own, in the current tab."""
         self._flows.start(partial(self._call, self._tabs.current, handler, argument))
+
+    async def _call_in(self, session: Session, handler: Callable[..., object], argument: str = "") -> Any:
+        tab = self._tabs.find(session.id)
+        assert tab
+        return await self._call(tab, handler, argument)
 
     async def _call(self, tab: Tab, handler: Callable[..., object], argument: str = "", key: Key | None = None) -> Any:
         supplies = self.supplies(tab, argument, key)

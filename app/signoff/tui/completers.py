@@ -1,11 +1,14 @@
-"""What `/` and `@` offer in a session's prompt."""
+"""What `/`, `@` and the arguments of commands offer in a session's prompt."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from signoff.core.fuzzy import match, rank
+from signoff.session.services import Services
 from signoff.session.session import Session
+from signoff.tui.command import Words
 from signoff.tui.keymap import Keymap
-from signoff_widgets.prompt.completion import Completion
+from signoff_widgets.prompt.completion import Completer, Completion
 
 if TYPE_CHECKING:
     from signoff.workspace.file_index import FileIndex
@@ -20,10 +23,21 @@ def slash_commands(session: Session, keymap: Keymap) -> dict[str, str]:
 
 
 class Completers:
-    def __init__(self, session: Session, keymap: Keymap) -> None:
+    def __init__(self, session: Session, services: Services, keymap: Keymap) -> None:
+        self._services = services
         self._keymap = keymap
         self._session = session
         self._index: FileIndex | None = None
+
+    def by_trigger(self) -> dict[str, Completer]:
+        commands = self._keymap.slash_commands.items()
+        arguments = {name: partial(self._words, command.words) for name, command in commands if command.words}
+        return {"/": self.commands, "@": self.files, **arguments}
+
+    async def _words(self, list_words: Words, query: str) -> list[Completion]:
+        words = await list_words(self._session, self._services)
+        names = sorted(rank(query, words), key=lambda name: (name != query, not name.startswith(query)))
+        return [Completion(name, words[name], hit.positions if (hit := match(query, name)) else ()) for name in names]
 
     async def commands(self, query: str) -> list[Completion]:
         commands = slash_commands(self._session, self._keymap)

@@ -1,6 +1,8 @@
 """A tab's prompt: its editor, the draft that is stored against a crash, and its history."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
 from signoff.core.mentions import Sources, filled
 from signoff.core.prompts import SLASH_COMMAND
@@ -11,9 +13,12 @@ from signoff.session.session import Session
 from signoff.session.values import AgentState
 from signoff.tui.flash import Flash
 from signoff.tui.mention_sources import MentionSources
+from signoff.tui.redirect import Redirect
 from signoff.tui.redraw import Redraw
 from signoff_widgets.prompt.editor import PromptEditor
 from signoff_widgets.prompt.menu import CompletionMenu
+
+T = TypeVar("T")
 
 
 class Composer:
@@ -27,7 +32,8 @@ class Composer:
         self.is_opening_another = False
         """A new session is on its way, and what is typed here meanwhile is meant for that one."""
         self.cancel_copying: Callable[[], None] | None = None
-        """Set while that session's private copy is being made."""
+        """Set while a private copy is being made."""
+        self.redirect: Redirect | None = None
         self._session = session
         self._services = services
         self._mentions = mentions
@@ -61,6 +67,37 @@ class Composer:
         self.add_history(text, sources)
         if self.editor.draft == text:
             self.editor.take()
+
+    def take_start(self, text: str, sources: Sources) -> None:
+        """As `take`, for a draft that took a while to send. What was typed after it meanwhile stays."""
+        draft, all_sources = self.editor.draft, self.editor.sources
+        if draft.startswith(text):
+            self.editor.set_draft(text, sources)
+        self.take(text, sources)
+        if draft.startswith(text) and draft != text:
+            self.editor.set_draft(draft.removeprefix(text), all_sources[len(sources) :])
+
+    def redirect_to(self, redirect: Redirect | None) -> None:
+        self.redirect = redirect
+        self._redraw.soon()
+
+    async def unless_cancelled(self, copying: Awaitable[T]) -> T | None:
+        """Esc and Ctrl+C cancel it."""
+
+        def cancel() -> None:
+            self.cancel_copying = None
+            scope.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as scope:
+                self.cancel_copying = cancel
+                return await copying
+        except TimeoutError:
+            if not scope.expired():
+                raise
+            return None
+        finally:
+            self.cancel_copying = None
 
     def restore_draft(self) -> None:
         self.offer_text(self._stored_draft)

@@ -118,6 +118,9 @@ class Keyboard:
             tab.card.close_reason()
         elif tab.focus_state.on in (Focus.BROWSE, Focus.SEARCH):
             tab.focus_state.move(Focus.PROMPT)
+        elif tab.composer.redirect:
+            tab.composer.redirect_to(None)
+            tab.flash("Called off: the next prompt goes to this session")
         else:
             return False
         return True
@@ -129,8 +132,8 @@ class Keyboard:
             self._commands.start(copy_text, selected)
         elif tab.composer.cancel_copying:
             tab.composer.cancel_copying()
-        elif (view := tab.session.view).turn or view.has_prompt_to_send or view.running_command:
-            tab.session.stop()
+        elif self._tabs.has_something_to_stop():
+            self._tabs.stop()
         elif not tab.editor.is_empty:
             tab.composer.add_history(tab.editor.draft, tab.editor.sources)
             tab.editor.take()

@@ -142,6 +142,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
             name, text = "shell", "chat"
         elif card_elsewhere and activity is not Activity.WAITING:
             name, text = "next_card", "next card"
+        elif self.tabs.current.composer.redirect:  # the first Esc only calls that off
+            name, text = "help", "help"
+        elif self.tabs.current.session.view.record.race and self.tabs.has_something_to_stop():
+            name, text = "stop", "Stop all"
         elif activity is Activity.WORKING:
             name, text = "stop", "Stop"
         else:

@@ -19,6 +19,8 @@ def sending_hints(view: SessionView, composer: Composer, keymap: Keymap) -> list
     if composer.is_offered_as_reason:
         return [("Enter", "Deny with the draft as the reason"), (keymap.label("deny"), "Deny without"), ("Esc", "Back")]
     is_command = composer.shows_shell_command or composer.shown_slash in keymap.slash_commands
+    if composer.redirect:
+        return [("Enter", "send")] * (not is_command) + [("Esc", "call it off")]
     if not view.turn or is_command:
         return []
     stop_and_send = (keymap.label("stop_and_send"), "stop and send")

@@ -22,7 +22,7 @@ class SideDock:
         self._redraw = redraw
         self._plan: int | None = None
         """The index of its block."""
-        self._changes: SessionTotals | None = SessionTotals()
+        self.changes: SessionTotals | None = SessionTotals()
         self._may_have_changes = False
         self._is_stale = False
         self._is_counting = False
@@ -34,15 +34,19 @@ class SideDock:
         self._is_stale = self._may_have_changes = any(map(_may_have_written, reversed(self._blocks)))
         self._redraw.soon()
 
-    def draw(self, columns: int, rows: int) -> None:
-        """The size is the chat's. The column ends above a card, and the line is one of the transcript's rows."""
+    def count(self) -> None:
+        """Brings `changes` up to date, in the background."""
         if self._is_stale and not self._is_counting:
             self._is_counting = True
             count: Callable[[], Awaitable[None]] = self._count
             self.column.run_worker(count, description="count the changes")
+
+    def draw(self, columns: int, rows: int) -> None:
+        """The size is the chat's. The column ends above a card, and the line is one of the transcript's rows."""
+        self.count()
         plan = None if self._plan is None else self._blocks[self._plan]
         check = self._session.view.check
-        work = Work(plan.steps if isinstance(plan, Plan) else (), self._changes, check.state if check else None)
+        work = Work(plan.steps if isinstance(plan, Plan) else (), self.changes, check.state if check else None)
         has_spare_row = not self._session.view.cards or rows >= _ROWS_FOR_CARD_AND_LINE
         self.column.show(work, columns, has_spare_row=has_spare_row)
 
@@ -62,9 +66,9 @@ class SideDock:
     async def _count(self) -> None:
         self._is_stale = False
         try:
-            self._changes = await self._session.totals()
+            self.changes = await self._session.totals()
         except SignoffError:  # the column says so, and /diff names the cause
-            self._changes = None
+            self.changes = None
         self._is_counting = False
         self._redraw.soon()
 

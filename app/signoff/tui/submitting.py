@@ -34,8 +34,12 @@ class Submitting:
             raise SignoffError("This is a command, which Enter runs", remedy=AS_TEXT)
         if slash and not tab.composer.pasted_first:
             self._require_known(tab, slash[1])
-        await tab.session.submit(text, sources, when)
-        tab.composer.take(text, sources)
+        if tab.composer.redirect:
+            self._flows.start(partial(tab.composer.redirect.send, text, sources))
+            await self._flows.settle()
+        else:
+            await tab.session.submit(text, sources, when)
+            tab.composer.take(text, sources)
         if Source.PASTED in sources:
             self._flows.start(partial(_explain_pasted_mention, tab, text, sources))
         tab.transcript.follow()

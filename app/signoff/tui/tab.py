@@ -7,6 +7,7 @@ from textual.widget import Widget
 
 from signoff.core.prompts import Steer
 from signoff.core.status import Activity
+from signoff.core.value import replace
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.abandoned_folds import AbandonedFolds
@@ -62,8 +63,9 @@ class Tab(Widget):
         self._welcome = Welcome(session, services, keymap, self.transcript)
         self._keymap = keymap
         self._redraw = redraw
-        self._completers = Completers(session, keymap)
-        self._check_watch = CheckWatch(session, self)
+        self._completers = Completers(session, services, keymap)
+        self._check_watch = CheckWatch(session, self, lambda: self.display or self.is_in_overview)
+        self.is_in_overview = False
         self._card_note = ""
         self._unwatch = session.watch(redraw.soon)
 
@@ -88,7 +90,7 @@ class Tab(Widget):
         self.card.key_labels = {name: self._keymap.label(name, short=True) for name in DEFAULT_LABELS}
         self.card.on_input = self._keep_typed_on_card
         self.composer.restore_draft()
-        self.editor.completion.completers = {"/": self._completers.commands, "@": self._completers.files}
+        self.editor.completion.completers = self._completers.by_trigger()
         self._welcome.follow()
 
     async def on_unmount(self) -> None:
@@ -116,6 +118,12 @@ class Tab(Widget):
             self.branch = branch_of(self.session.view.workspace.working) or ""
             self._redraw.soon()
 
+    def follow_in_overview(self) -> None:
+        """Keeps its changes and its check up to date, as drawing it does."""
+        self.is_in_overview = True
+        self.side.count()
+        self._check_watch.follow()
+
     def draw(self, leader: str | None) -> None:
         """`leader` is the first of two keys, while the second is awaited."""
         view = self.session.view
@@ -125,12 +133,14 @@ class Tab(Widget):
         self._draw_card()
         self._keep_typed_on_card()
         self.editor.active = self.focus_state.on is Focus.PROMPT
-        self.editor.placeholder = placeholder(view)
+        redirect = self.composer.redirect
+        self.editor.placeholder = redirect.placeholder if redirect else placeholder(view)
         self.shell.arrange()
         queue = [(item.state, item.prompt.text) for item in view.queue]
         search = (self.focus_state.search, self._found()) if self.focus_state.on is Focus.SEARCH else None
         sending = sending_hints(view, self.composer, self._keymap) if self.editor.active and not leader else []
-        self._notes.show(Notes(queue, self.flash.message, self._hints(leader), search, self.card.card is None, sending))
+        notes = Notes(queue, self.flash.message, self._hints(leader), search, self.card.card is None, sending)
+        self._notes.show(replace(notes, banner=redirect.label, warning=redirect.warning) if redirect else notes)
         rows = self.shell.rows_for_chat()
         self.side.draw(self.shell.columns_for_chat(), rows)
         self.card.max_rows = rows - rows // _TRANSCRIPT_SHARE - self._notes.row_count - self.editor.row_count
@@ -180,6 +190,8 @@ class Tab(Widget):
             hints.append(("", f"The prompt waits for the project's {view.running_command.purpose}"))
         if view.has_unapplied and not view.is_busy:
             hints.append(("/apply", "Review the result, and take it"))
+        if view.record.race and not view.cards:
+            hints.append((self._keymap.label("overview", short=True), "Compare the attempts"))
         if self.composer.shows_shell_command:
             hints.append(("Enter", "Run in the shell"))
         elif any(item.held for item in view.queue) and self.editor.is_empty:

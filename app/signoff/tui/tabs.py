@@ -7,6 +7,7 @@ from textual.screen import Screen
 
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.session import Session
+from signoff.tui.focus import Focus
 from signoff.tui.redraw import Redraw
 from signoff.tui.tab import Tab
 
@@ -33,12 +34,28 @@ class Tabs:
         index = self.all.index(self.current)
         return [*self.all[index + 1 :], *self.all[:index]] or [self.current]
 
-    async def open(self, session: Session) -> Tab:
+    def is_at_empty_prompt(self, tab: Tab) -> bool:
+        """A dialog that opens now by itself takes no keys that are meant for something else."""
+        is_in_view = tab is self.current and self._screen.app.screen is self._screen
+        return is_in_view and tab.focus_state.on is Focus.PROMPT and tab.editor.is_empty
+
+    def has_something_to_stop(self) -> bool:
+        views = (session.view for session in self._sessions.attempts_with(self.current.session))
+        return any(view.turn or view.has_prompt_to_send or view.running_command for view in views)
+
+    def stop(self) -> None:
+        """The current session, and every other attempt of its race."""
+        self._sessions.stop(self.current.session)
+
+    async def open(self, session: Session, *, show: bool = True) -> Tab:
         tab = self._make(session)
         tab.display = False
         await self._screen.mount(tab, after=self.all[-1])
         self.all.append(tab)
-        self.show(tab)
+        if show:
+            self.show(tab)
+        else:
+            self._sessions.store_tabs()
         self.on_open(tab)
         return tab
 

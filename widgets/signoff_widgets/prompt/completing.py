@@ -20,7 +20,7 @@ class Completing:
     _buffer: Buffer
     _menu: CompletionMenu
     completers: dict[str, Completer] = field(default_factory=dict)
-    """By the character that starts the word."""
+    """By the trigger of the word."""
     word: CompletedWord | None = None
     _menu_is_for: CompletedWord | None = None
     _accept_when_ready: bool = False
@@ -39,6 +39,9 @@ class Completing:
         chosen, text = self.selected, self._buffer.draft.text
         if chosen is None or (self.word and self.word.lines):
             return False
+        if self.word and self.word.is_argument:  # a name that is not listed may be right all the same
+            is_begun = bool(self.word.query) and chosen.text.startswith(self.word.query)
+            return chosen.text != self.word.query and (is_begun or chosen is not self._menu.items[0])
         return not text.endswith((f"@{chosen.text}", f'@"{chosen.text}"'))
 
     def make_way_for_lines(self) -> None:

@@ -15,14 +15,14 @@ CHECK_STYLES: dict[CheckState, StyleName] = {
     CheckState.STOPPED: "muted",
     CheckState.STALE: "warning",
 }
-_SIGNS = {CheckState.PASSED: "✓", CheckState.FAILED: "✗", CheckState.RUNNING: "●", CheckState.STOPPED: "■"}
+CHECK_SIGNS = {CheckState.PASSED: "✓", CheckState.FAILED: "✗", CheckState.RUNNING: "●", CheckState.STOPPED: "■"}
 _TAILS = {CheckState.FAILED: TAIL_LINES_OF_FAILURE, CheckState.PASSED: 2}
 _LONGEST_TITLE = 400
 
 
 def check_parts(run: CommandRun, unfolded: bool) -> list[Part]:
     title = reveal(run.command[:_LONGEST_TITLE]).replace("\n", " ↵ ").replace("\t", " ")
-    line = ToolLine((_SIGNS[run.state], CHECK_STYLES[run.state]), run.purpose, "", title, _facts(run))
+    line = ToolLine((CHECK_SIGNS[run.state], CHECK_STYLES[run.state]), run.purpose, "", title, _facts(run))
     remark = text_pages(run.remark, TextRole.REMARK, "aside" if run.trees or not run.has_verdict else "warning")
     if unfolded:
         command = text_pages(run.command, TextRole.COMMAND, "strong", "$ ")

@@ -13,7 +13,6 @@ from signoff.session.session import Session
 from signoff.tui.command import Group, Run, command
 from signoff.tui.flash import Flash
 from signoff.tui.flows import Flows
-from signoff.tui.focus import Focus
 from signoff.tui.keymap import Keymap
 from signoff.tui.secrets import secrets_in
 from signoff.tui.tabs import Tabs
@@ -51,7 +50,7 @@ async def change_agent(
             return
         name = row.key
     spec = services.agent(name)
-    if not spec.url and not services.locate(spec) and not await _install(spec, session, services, flows):
+    if not spec.url and not services.locate(spec) and not await install_agent(spec, session, services, flows):
         return
     if name == current and session.view.recovery is not Recovery.CARRY_OVER:
         session.suggest(None)
@@ -63,7 +62,7 @@ async def change_agent(
     remember_agent(services, name)
 
 
-async def _install(spec: AgentSpec, session: Session, services: Services, flows: Flows) -> bool:
+async def install_agent(spec: AgentSpec, session: Session, services: Services, flows: Flows) -> bool:
     """False if the installation was cancelled or failed."""
     from signoff.agents.install import install
 
@@ -101,12 +100,7 @@ async def _wait_for_the_turn(argument: str, session: Session, tabs: Tabs, flows:
     tab = tabs.find(session.id)
     if tab is None:
         return False
-    if (
-        tab is tabs.current
-        and tab.screen is tab.app.screen
-        and tab.focus_state.on is Focus.PROMPT
-        and tab.editor.is_empty
-    ):
+    if tabs.is_at_empty_prompt(tab):
         return True
     # A preview that opened now would take keys that are meant for something else.
     session.notify(Level.INFO, "The turn has ended", remedy=f"/agent now moves to {argument}.")

@@ -44,8 +44,8 @@ async def together(session: Session, flows: Flows, flash: Flash, keymap: Keymap)
 
 
 @command("stop", Group.CARDS, "Stop the turn and withdraw its cards", "escape", in_palette=False)
-def stop(session: Session) -> None:
-    session.stop()
+def stop(tabs: Tabs) -> None:
+    tabs.stop()
 
 
 @command("next_card", Group.CARDS, "Go to the next waiting card in any session", "ctrl+x c", short="next card")

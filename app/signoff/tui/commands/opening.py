@@ -1,8 +1,6 @@
 """Opening sessions: a new one, or a stored one from the list, where they are also renamed and deleted."""
 
-import asyncio
 import time
-from collections.abc import Awaitable
 from functools import partial
 
 from signoff.core.failure import SignoffError
@@ -47,7 +45,7 @@ async def new(
         flash(f"Making a {'worktree' if options.worktree else 'sandbox'}…  Esc cancels", lasts=True)
     try:
         opening = sessions.tour(options) if options.agent == TOUR else sessions.new(options)
-        made = await (flows.idle_while(_unless_cancelled(opening, composer)) if options.on_progress else opening)
+        made = await (flows.idle_while(composer.unless_cancelled(opening)) if options.on_progress else opening)
         if made is None:
             return
         opened = await tabs.open(made)
@@ -60,23 +58,6 @@ async def new(
         opened.composer.pasted_first = composer.pasted_first
         editor.set_draft(draft, sources)
     opened.session.start()
-
-
-async def _unless_cancelled(opening: Awaitable[Session], composer: Composer) -> Session | None:
-    def cancel() -> None:
-        composer.cancel_copying = None
-        scope.reschedule(0)
-
-    try:
-        async with asyncio.timeout(None) as scope:
-            composer.cancel_copying = cancel
-            return await opening
-    except TimeoutError:
-        if not scope.expired():
-            raise
-        return None
-    finally:
-        composer.cancel_copying = None
 
 
 def _show_progress(flash: Flash, text: str) -> None:

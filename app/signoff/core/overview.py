@@ -1,0 +1,73 @@
+"""A session as the overview shows it, and the order of the rows."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from signoff.core.checks import CheckResult
+from signoff.core.review import SessionTotals
+from signoff.core.value import Value
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    STARTING = "starting"
+    SETUP = "setup"
+    WORKING = "working"
+    CHECKING = "checking"
+    FAILED = "failed"
+    HELD = "held"
+    """A prompt is in the queue, and goes only when the user says so."""
+    STOPPED = "stopped"
+    DONE = "done"
+    APPLIED = "applied"
+    IDLE = "idle"
+
+    @property
+    def is_running(self) -> bool:
+        return self in (State.WAITING, State.STARTING, State.SETUP, State.WORKING, State.CHECKING)
+
+
+class Summary(Value):
+    """Its texts come from agents and users, and are not yet safe to draw."""
+
+    id: str
+    tab: int
+    title: str
+    """In a race, that of the race."""
+    agent: str
+    state: State
+    model: str = ""
+    folder: str = ""
+    """The project."""
+    copy: str = ""
+    """The kind of its private copy. Empty if it works in the project itself."""
+    doing: str = ""
+    words: str = ""
+    """The end of its last reply, or else what went wrong or what it asks."""
+    changes: SessionTotals | None = SessionTotals()
+    """None if they could not be counted."""
+    check: CheckResult | None = None
+    seconds: float = 0
+    """Of all its turns."""
+    cost: float | None = None
+    race: str = ""
+    letter: str = ""
+
+
+def in_order(summaries: Sequence[Summary], shown: Sequence[str] = ()) -> list[Summary]:
+    """Those that wait come first, and a race stays together.
+
+    Sessions that are already `shown`, by their ids, keep their order whatever has happened since. New ones follow.
+    """
+    known = {session: index for index, session in enumerate(shown)}
+
+    def place(summary: Summary) -> tuple[int, bool, str, int]:
+        if summary.id in known:
+            return known[summary.id], False, "", 0
+        return len(known), summary.state is not State.WAITING, summary.letter, summary.tab
+
+    groups: dict[str, list[Summary]] = {}
+    for summary in sorted(summaries, key=place):
+        groups.setdefault(summary.race or summary.id, []).append(summary)
+    ordered = sorted(groups.values(), key=lambda group: (place(group[0])[:2], min(each.tab for each in group)))
+    return [summary for group in ordered for summary in group]

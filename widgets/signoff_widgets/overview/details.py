@@ -1,0 +1,66 @@
+"""Under the overview's rows: the files, the check and the last words of one session, or of a race side by side."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from textual.strip import Strip
+
+from signoff.core.checks import CheckState
+from signoff.core.output import last_lines, plain_output
+from signoff.core.overview import State, Summary
+from signoff.core.text import one_line
+from signoff_widgets.drawing.prose import prose
+from signoff_widgets.drawing.strips import fit, span
+from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.overview import cells
+from signoff_widgets.side_column import file_line
+
+_NARROWEST, _WIDEST_FILE = 34, 60
+_GAP = 3
+
+
+def details(summaries: Sequence[Summary], chosen: Summary, width: int, height: int, styles: Styles) -> list[Strip]:
+    shown = [each for each in summaries if chosen.race and each.race == chosen.race] or [chosen]
+    if (width + _GAP) // len(shown) - _GAP < _NARROWEST:
+        shown = [chosen]
+    each = (width + _GAP) // len(shown) - _GAP
+    columns = [_column(summary, each, height, styles, is_chosen=summary is chosen) for summary in shown]
+    rows = zip_longest(*columns, fillvalue=span(""))
+    return [Strip.join([part for cell in row for part in (fit(cell, each), span(" " * _GAP))][:-1]) for row in rows]
+
+
+def _column(summary: Summary, width: int, height: int, styles: Styles, *, is_chosen: bool) -> list[Strip]:
+    name = f"{summary.letter} {cells.agent(summary)}".lstrip()
+    title = [
+        span(name, styles.heading if is_chosen else styles.strong),
+        span(f"  {cells.place(summary)}", styles.muted),
+    ]
+    room = height - 1
+    files = _files(summary, min(width, _WIDEST_FILE), max(1, room // 3), styles)
+    check = _check(summary, width, (room - len(files)) // 2, styles)
+    room -= len(files) + len(check)
+    if summary.state is State.FAILED:
+        words = prose(summary.words, width, styles.bad)[:room]
+    else:
+        words = [line for line in prose(summary.words, width, styles.text) if line.text.strip()][-room:][:room]
+    parts = [part for part in (files, check, words) if part]
+    gap = [span("")] * (room - len(words) >= len(parts))
+    return [Strip.join(title), *(line for part in parts for line in (*gap, *part))]
+
+
+def _files(summary: Summary, width: int, height: int, styles: Styles) -> list[Strip]:
+    if not summary.changes:
+        return []
+    total = summary.changes.count
+    shown = summary.changes.files[: height if total <= height else height - 1]
+    more = [span(f"… {total - len(shown):,} more", styles.muted)] * (0 < len(shown) < total)
+    return [*(file_line(file, width, styles) for file in shown), *more]
+
+
+def _check(summary: Summary, width: int, height: int, styles: Styles) -> list[Strip]:
+    if not summary.check or height < 1:
+        return []
+    title = Strip.join([cells.check(summary, styles), span(f"  {one_line(summary.check.command)}", styles.muted)])
+    most = height - 1 if summary.check.state is CheckState.FAILED else min(1, height - 1)
+    tail = last_lines(summary.check.output, most, 2 * width) if most else []
+    return [title, *(span(f"  {plain_output(line).expandtabs(4)}", styles.muted) for line in tail)]
