@@ -1,4 +1,4 @@
-"""Regenerates `screenshots/` from the real app, driving real OpenCode 2 with the scripted model.
+"""Regenerates `screenshots/` from the real app, driving real OpenCode 2 and Codex with scripted models.
 
 `python -m tests.screenshots FOLDER` also writes each one there as a PNG, to look at.
 """
@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
@@ -17,9 +18,12 @@ import resvg_py
 from signoff.core.modes import Mode
 from tests import sample_turn
 from tests.fakes.scripted_model import Gate, ScriptedModel, Step
+from tests.real_agents.acp_rigs import Codex
 from tests.real_agents.opencode_rigs import OpenCode2
+from tests.real_agents.together import joined_environment
 from tests.session.harness import bench_for, idle
 from tests.tui.driving import DOWN, ENTER, ESC, TAB, ctrl, running
+from tests.waiting import until
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
 FONTS = "'DejaVu Sans Mono', Menlo, Consolas, monospace"
@@ -108,6 +112,10 @@ async def the_rest(user, rig):
     rig.model.script(Step(plan, gate=(gate := Gate())))
     await user.type(ctrl("x") + "n" + "Document the cart" + ENTER)
     await shoot(user, "sessions", "2. total()", "next card")
+    await user.pilot.resize_terminal(80, 24)
+    await user.type("/overview" + ENTER, after=2)
+    await shoot(user, "overview", "1 waiting", "2 files", "git status")
+    await user.type(ESC)
     gate.release()
 
 
@@ -140,21 +148,51 @@ async def the_apply(user, rig):
     await shoot(user, "apply", "Check passed", "[~]")
 
 
-async def main():
-    FOLDER.mkdir(exist_ok=True)
+async def the_race(user, rig, codex):
+    await user.session.remember_check("pytest -q")
+    cart = rig.project / "cart.py"
+    test = "from cart import total\n\n\ndef test_half_cents():\n    assert total([(50, 1)], 0.01) == 59\n"
+    rig.model.script(
+        rig.edit(cart, sample_turn.BUG, sample_turn.FIX),
+        rig.write(cart.with_name("test_cents.py"), test),
+        Step("The net price and the tax were each rounded. total() now rounds once, after tax, and has a test for it."),
+    )
+    codex.model.script(
+        codex.shell("sed -i 's/round(tax)/round(tax, 2)/' cart.py"), Step("The tax keeps two decimals now.")
+    )
+    await user.type("/race opencode codex" + ENTER)
+    await user.sees("each in a sandbox")
+    await user.type(sample_turn.PROMPT + ENTER, after=2)
+    await until(lambda: "✓ passed" in user.text() and "✗ failed" in user.text(), 180, user.text)
+    await user.pilot.resize_terminal(140, 32)
+    await shoot(user, "race", "2 files", "two decimals")
+
+
+@asynccontextmanager
+async def a_new_user():
     with (
         tempfile.TemporaryDirectory(prefix="shots-") as root,
         ScriptedModel() as model,
+        ScriptedModel() as other_model,
         pytest.MonkeyPatch.context() as patch,
     ):
         prepare(rig := OpenCode2(Path(root), model))
+        codex = Codex(Path(root), other_model)
         async with (
-            bench_for(rig.environment, rig.project) as bench,
+            bench_for(joined_environment(codex, rig), rig.project) as bench,
             running(bench.services, rig.project, patch) as user,
         ):
-            await the_main_job(user, rig)
-            await the_rest(user, rig)
-            await the_apply(user, rig)
+            yield user, rig, codex
+
+
+async def main():
+    FOLDER.mkdir(exist_ok=True)
+    async with a_new_user() as (user, rig, _):
+        await the_main_job(user, rig)
+        await the_rest(user, rig)
+        await the_apply(user, rig)
+    async with a_new_user() as (user, rig, codex):
+        await the_race(user, rig, codex)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from textual.events import Key
 
 from signoff.core.failure import SignoffError
 from signoff.store.config import load_config
-from signoff.tui.command import Run
+from signoff.tui.command import Run, RunIn
 from signoff.tui.command_list import all_commands, load_keymap
 from signoff_widgets.keys import key_label
 
@@ -55,7 +55,9 @@ async def test_every_handler_is_supplied_with_what_its_parameters_name(user):
         for name, kind in get_type_hints(command.handler).items():
             if name != "return":
                 assert name in supplies, f"{command.name} asks for {name}; there are {', '.join(supplies)}"
-                assert kind is Run or isinstance(supplies[name], get_origin(kind) or kind), f"{command.name}: {name}"
+                assert kind in (Run, RunIn) or isinstance(supplies[name], get_origin(kind) or kind), (
+                    f"{command.name}: {name}"
+                )
 
 
 def test_no_two_commands_share_a_name_or_a_slash_name():
