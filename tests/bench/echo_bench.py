@@ -57,7 +57,7 @@ async def eight_sessions():
                 screen.type(NEW_TAB * bool(tab))
                 await screen.submit(script(step | {"delay": 0.01}))
                 await screen.drawn("Section")
-            assert len(screen.own_processes()) == 1 + 8
+            assert len(screen.watchdogs()) == 8
             return idle, await while_streaming(screen)
 
 

@@ -1,6 +1,7 @@
 """At rest, after one turn with OpenCode 2 as the agent: CPU, output and memory, beside OpenCode's own screen.
 
-Ours are the signoff process and its watchdog; OpenCode's figure is its screen's process. Neither counts the server.
+Ours are the app, its holder, its client and the agent's watchdog; OpenCode's figure is its screen's process. Neither
+counts the server.
 Memory is the sum of the resident sets, so pages that they share count twice. Both rest for 3 s and are then watched
 for 30 s, which takes in the server's heartbeats.
 """
@@ -14,7 +15,7 @@ SECONDS = 30
 
 
 def cpu_seconds(screen):
-    return screen.cpu_seconds() + sum(sum(each.cpu_times()[:2]) for each in screen.own_processes()[1:])
+    return screen.cpu_seconds() + sum(sum(each.cpu_times()[:2]) for each in screen.watchdogs())
 
 
 async def at_rest(screen):
@@ -33,6 +34,6 @@ async def run():
         Measure("Idle: CPU, of one core", cpu, "%", at_most=0.5),
         Measure("  the same", cpu, "%", their_cpu, "OpenCode 2"),
         Measure("Idle: output to the terminal", output, "bytes", at_most=0),
-        Measure("Idle: memory of our processes", memory, "MB", at_most=80),
+        Measure("Idle: memory of our processes", memory, "MB", at_most=95),
         Measure("  the same", memory, "MB", their_memory, "OpenCode 2"),
     ]

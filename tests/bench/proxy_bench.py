@@ -17,8 +17,6 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-import psutil
-
 from tests.bench.measure import Measure
 from tests.bench.screens import SIGNOFF, Screen
 from tests.sandbox.place import UNASKING, Place
@@ -101,7 +99,7 @@ async def measure(place, port, forwarded):
             ours, theirs = map(median, zip(*pairs, strict=True))
             measures.append(Measure(name, ours, "MB/s", theirs, "direct", at_least=0.5))
 
-        process = psutil.Process(screen.pid)
+        _, process = screen.holder_and_app()
         before = peak = process.memory_info().rss
 
         def is_done():

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import random
 import shlex
@@ -77,21 +78,23 @@ class Screen(OuterTerminal):
         self.type("\r")
         return time.perf_counter()
 
-    def cpu_seconds(self):
-        """Of the screen's process, with all its threads."""
-        if sys.platform == "linux":
-            return time.clock_gettime(~self.pid << 3 | 2)  # clock_getcpuclockid, which is finer than /proc's 10 ms
-        return sum(psutil.Process(self.pid).cpu_times()[:2])
+    @functools.cached_property
+    def screen_processes(self):
+        """signoff's client, holder and app, or another program's one process."""
+        is_held = self._arguments[0][0] == str(SIGNOFF)
+        return [psutil.Process(self.pid), *(self.holder_and_app() if is_held else ())]
 
-    def own_processes(self):
-        """The screen's and its watchdogs, without the agent's."""
-        watchdogs = [
-            each for each in self.descendants() if any(word.endswith("watchdog.py") for word in each.cmdline())
-        ]
-        return [psutil.Process(self.pid), *watchdogs]
+    def cpu_seconds(self):
+        """Of the screen's processes, with all their threads."""
+        if sys.platform == "linux":  # clock_getcpuclockid, which is finer than /proc's 10 ms
+            return sum(time.clock_gettime(~each.pid << 3 | 2) for each in self.screen_processes)
+        return sum(sum(each.cpu_times()[:2]) for each in self.screen_processes)
+
+    def watchdogs(self):
+        return [each for each in self.descendants() if any(word.endswith("watchdog.py") for word in each.cmdline())]
 
     def megabytes(self):
-        return sum(process.memory_info().rss for process in self.own_processes()) / 1e6
+        return sum(process.memory_info().rss for process in (*self.screen_processes, *self.watchdogs())) / 1e6
 
     def start(self):
         self._awaited = {}

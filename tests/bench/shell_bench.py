@@ -5,8 +5,8 @@ key to the program's terminal until the output that shows its effect has been re
 `cat` loop over seeded output; it runs 0.15 to 0.3 s before each of 15 interrupts, and throughout the 40 typed keys.
 
 `cat` of a 10 MB log is timed from Enter until a marker after it is drawn, five times in turn with an attached tmux of
-the same size. Memory is the growth of the program's resident set from the first prompt to its peak, in a new process
-for each kind of output, over 20 s. Set SIGNOFF_BENCH_SECONDS=200 for the long run.
+the same size. Memory is the growth of the resident sets of the app, its holder and its client, from the first prompt to
+their peak, in a new signoff for each kind of output, over 20 s. Set SIGNOFF_BENCH_SECONDS=200 for the long run.
 """
 
 import asyncio
@@ -20,8 +20,6 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
-
-import psutil
 
 from tests.bench.measure import Measure
 from tests.bench.terminal_output import workload
@@ -132,15 +130,14 @@ async def cat_against_tmux(home):
 async def growth(home, kind):
     command = flood(home, kind)
     async with signoff(home) as terminal:
-        process = psutil.Process(terminal.pid)
-        before = peak = process.memory_info().rss
+        before = peak = terminal.resident_bytes()
         terminal.emulating = False
         terminal.type(f"{set_prompt(MARKERS[0])}; {command}\r")
         deadline = time.monotonic() + SECONDS
         while time.monotonic() < deadline:
             await asyncio.sleep(0.1)
             terminal.raw.clear()
-            peak = max(peak, process.memory_info().rss)
+            peak = max(peak, terminal.resident_bytes())
         await milliseconds(terminal, INTERRUPT, MARKERS[0])
     name = f"Shell: memory growth over {SECONDS:g} s of {kind}"
     return Measure(name, (peak - before) / 1e6, "MB", at_most=10 if kind == "yes" else 32)

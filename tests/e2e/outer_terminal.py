@@ -110,6 +110,16 @@ class OuterTerminal:
     def descendants(self):
         return psutil.Process(self.pid).children(recursive=True) if self.exit_status is None else []
 
+    def holder_and_app(self):
+        """Of a signoff that was started here, once it has drawn something."""
+        (holder,) = psutil.Process(self.pid).children()
+        (app,) = holder.children()
+        return holder, app
+
+    def resident_bytes(self):
+        """Of a signoff's client, holder and app."""
+        return sum(each.memory_info().rss for each in (psutil.Process(self.pid), *self.holder_and_app()))
+
     def kill(self, number=signal.SIGKILL):
         """Signal the command alone."""
         if self.exit_status is None:

@@ -114,7 +114,7 @@ async def test_a_signal_ends_everything_while_the_terminal_does_not_read(user, n
             if stall == "stopped":
                 termios.tcflow(terminal, termios.TCOOFF)
             await screen.until(lambda: not select.select([], [terminal], [], 0)[1])
-            # Drawing the flood takes CPU time until the app itself is stuck behind its writer.
+            # The client takes CPU time until the holder has told the app to skip frames.
             await screen.until(lambda: psutil.Process(screen.pid).cpu_percent(0.2) == 0)
             screen.kill(number)
             await user.nothing_left()

@@ -1,6 +1,9 @@
 """The `signoff` command. It parses the arguments, and only then imports what they ask for."""
 
+import gc
+import os
 import sys
+from argparse import Namespace
 from collections.abc import Awaitable, Sequence
 
 from signoff.cli import exit_codes
@@ -10,9 +13,18 @@ from signoff.cli.arguments import parse
 def main(argv: Sequence[str] | None = None) -> int:
     options = parse(sys.argv[1:] if argv is None else argv)
 
-    import gc
-
     gc.disable()  # until the imports are done: collecting among them takes a sixth of the start-up time
+    if options.command == "screen" and os.isatty(0) and os.isatty(2):
+        from signoff.cli.attach import attach_if_running
+        from signoff.detach.forking import go_under_holder
+
+        if (status := attach_if_running(options)) is not None:
+            return status
+        options.holder = go_under_holder()
+    return run_command(options)
+
+
+def run_command(options: Namespace) -> int:
     if options.command == "screen":
         # A key waits for the interpreter several times on its way, and by default a busy thread keeps that for 5 ms.
         sys.setswitchinterval(0.001)

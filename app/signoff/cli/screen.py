@@ -13,6 +13,7 @@ from signoff.cli.launch import agent_key, first_session, open_sessions
 from signoff.cli.output import complain, say, stop_waiting_for_readers
 from signoff.cli.waiting import WaitingLine
 from signoff.core.text import one_line
+from signoff.detach.holder_link import HolderLink
 from signoff.session.opening import default_agent
 from signoff.session.services import Services
 from signoff.session.session import Session
@@ -24,6 +25,7 @@ async def main(options: Namespace) -> int:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         complain('The screen needs a terminal. Without one, use: signoff run "PROMPT"')
         return exit_codes.USAGE
+    holder = HolderLink(options.holder) if options.holder else None
     services = Services.load(os.environ, rules=options.rules)
     keymap = load_keymap(services.config)
     check_theme(services.config)
@@ -37,12 +39,12 @@ async def main(options: Namespace) -> int:
 
         from signoff.tui.app import SignoffApp
 
-        app = SignoffApp(sessions, keymap, start)
+        app = SignoffApp(sessions, keymap, start, holder)
         app.after_first_frame = _start_collecting
         app.quit_on_signals()
         for number in (signal.SIGHUP, signal.SIGTERM):
             signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the app still hears of it
-        with bugs_go_to(app.fail):
+        with bugs_go_to(app.fail), closing(app.main.detaching):
             await app.run_async()
         sessions.store_tabs()
         resumable = [each for each in sessions.all if not (sessions.is_tour(each) or each.view.is_unused)]

@@ -2,12 +2,15 @@
 
 import os
 from argparse import Namespace
+from datetime import datetime
 
 from signoff.cli import exit_codes
 from signoff.cli.output import complain, iso_time, say, say_json, short_time
 from signoff.core.text import one_line
+from signoff.detach.registry import Running, running_sessions
 from signoff.session.copy_marks import work_mark
 from signoff.store.paths import data_path
+from signoff.store.records import SessionRecord
 from signoff.store.store import Store
 
 _ALL = 1_000_000
@@ -15,14 +18,19 @@ _ALL = 1_000_000
 
 async def main(options: Namespace) -> int:
     store = Store(data := data_path(os.environ))
+    running = {each.id: each for each in running_sessions(data)}
     try:
         hits = await store.sessions(options.query, limit=_ALL)
     finally:
         await store.close()
-    if not hits and not options.json:
+    records = [hit.record for hit in hits]
+    if not options.query:
+        stored = {record.id for record in records}
+        records[:0] = [_unstored(each) for each in running.values() if each.id not in stored]
+    if not records and not options.json:
         complain("No session matches" if options.query else "No session is stored yet")
-    for record in (hit.record for hit in hits):
-        mark = work_mark(data, record)
+    for record in records:
+        mark, live = work_mark(data, record), running.get(record.id)
         if options.json:
             names = ("id", "title", "directory", "agent", "model", "mode", "branch")
             times = {"created": iso_time(record.created), "updated": iso_time(record.updated)}
@@ -30,8 +38,16 @@ async def main(options: Namespace) -> int:
                 {name: getattr(record, name) for name in names}
                 | times
                 | {"cost": record.usage.cost, "unapplied": bool(mark)}
+                | {"detached": bool(live and live.is_detached), "state": live and live.state}
             )
         else:
-            agent, title = record.agent.partition(":")[0], one_line(f"[{mark}] " * bool(mark) + record.shown_title)[:50]
+            marks = "".join(f"[{each}] " for each in (live and live.summary, mark) if each)
+            agent, title = record.agent.partition(":")[0], one_line(marks + record.shown_title)[:50]
             say(f"{record.id}  {short_time(record.updated)}  {agent:<8}  {title:<50}  {one_line(record.project)}")
     return exit_codes.OK
+
+
+def _unstored(running: Running) -> SessionRecord:
+    """A session is stored from its first prompt on, but one with only a shell can be left running too."""
+    since = datetime.fromisoformat(running.since).timestamp()
+    return SessionRecord(running.id, running.directory, running.agent, mode=running.mode, created=since, updated=since)

@@ -15,9 +15,14 @@ It runs with `-I -S` in a session of its own, and imports little, because one st
 import marshal
 import os
 import select
-import signal
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # `signal` only adds enums, whose imports take a megabyte
 
 LINUX = sys.platform == "linux"
 # Everything must be gone 3 s after signoff is told to end, and an orderly end gives the agent its own grace first.

@@ -43,6 +43,10 @@ class ShellConfig(Value):
     scrollback: int = 10_000
 
 
+class DetachConfig(Value):
+    on_hangup: bool = False
+
+
 class Config(Value):
     agent: str | None = None
     model: str | None = None
@@ -53,6 +57,7 @@ class Config(Value):
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     notify: Notify = Notify()
     shell: ShellConfig = ShellConfig()
+    detach: DetachConfig = DetachConfig()
     projects: dict[str, ProjectEntry] = field(default_factory=dict)
     sandbox: SandboxConfig = SandboxConfig()
     file: ConfigFile = ConfigFile(Path("config.toml"))
@@ -67,6 +72,7 @@ _HOMES = {
     "under [permissions]": key_names(Permissions),
     "under [notify]": key_names(Notify),
     "under [shell]": key_names(ShellConfig),
+    "under [detach]": key_names(DetachConfig),
     "under [sandbox]": key_names(SandboxConfig),
     'under [projects."FOLDER"]': key_names(ProjectEntry),
     "under [agents.NAME]": key_names(AgentConfig),
@@ -91,6 +97,7 @@ def load_config(path: Path) -> Config:
         keys={name: (value,) if isinstance(value, str) else keys.texts(name) for name, value in keys.values.items()},
         notify=_notify(top.table("notify").only(Notify)),
         shell=_shell(top.table("shell").only(ShellConfig)),
+        detach=_detach(top.table("detach").only(DetachConfig)),
         projects=read_projects(top.table("projects")),
         sandbox=read_sandbox(top.table("sandbox")),
         file=file,
@@ -152,6 +159,10 @@ def _command(table: Table, example: str = "my-agent --acp") -> tuple[str, ...]:
     if not words or not words[0] or "\0" in "".join(words):
         raise table.error("command", "it names no program.", f'Give one, as in command = "{example}".')
     return words
+
+
+def _detach(table: Table) -> DetachConfig:
+    return DetachConfig(bool(table.get("on_hangup", bool, "true or false, without quotes")))
 
 
 def _shell(table: Table) -> ShellConfig:

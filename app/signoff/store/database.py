@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from signoff.core.failure import SignoffError
+from signoff.detach.upgrades import require_none_older
 from signoff.processes.identity import Identity, identity_of
 from signoff.processes.journal_mode import choose_journal
 from signoff.processes.sqlite_errors import code_of, is_faulty_statement
@@ -107,6 +108,7 @@ class Database:
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA journal_size_limit = 16777216")
         if found < len(schema.MIGRATIONS):
+            require_none_older(self._path.parent, "store", len(schema.MIGRATIONS))
             with connection:
                 self.run("BEGIN IMMEDIATE")
                 for statements in schema.MIGRATIONS[self._format() :]:  # Another process may have been quicker.

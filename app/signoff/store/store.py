@@ -15,6 +15,7 @@ from urllib.parse import quote
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.prompts import Prompt
 from signoff.core.transcript import Transcript
+from signoff.detach.registry import running_sessions
 from signoff.processes.locks import Lock, try_lock
 from signoff.processes.worker import Worker
 from signoff.store import approvals, preferences, rescue, sessions
@@ -73,6 +74,9 @@ class Store:
         """Mark the session as live in this process, until the lock is released or the process ends."""
         lock = try_lock(self._lock_path(session_id))
         if lock is None:
+            if not self._is_live_here(session_id) and session_id in (each.id for each in running_sessions(self._data)):
+                remedy = f"Attach with signoff --resume {session_id}, or end it with signoff stop {session_id}"
+                raise SignoffError(f"The session {session_id} is still running in another signoff", remedy=remedy)
             where = "in another tab" if self._is_live_here(session_id) else "in another signoff"
             raise SignoffError(f"The session {session_id} is open {where}", remedy="Close it there first.")
         self._claims = {held: claim for held, claim in self._claims.items() if claim.held} | {session_id: lock}

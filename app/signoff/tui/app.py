@@ -9,6 +9,7 @@ from textual import events
 from textual.screen import Screen
 
 from signoff.core.events import Level
+from signoff.detach.holder_link import HolderLink
 from signoff.session.open_sessions import OpenSessions
 from signoff.tui.attention import RESTORE_TITLE, SAVE_TITLE
 from signoff.tui.driver import InputDriver
@@ -42,7 +43,7 @@ class SignoffApp(BaseApp):
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = ""
 
-    def __init__(self, sessions: OpenSessions, keymap: Keymap, start: Start) -> None:
+    def __init__(self, sessions: OpenSessions, keymap: Keymap, start: Start, holder: HolderLink | None = None) -> None:
         environment = sessions.services.environment
         super().__init__(InputDriver, no_color=bool(environment.get("NO_COLOR")))
         if is_gnu_screen(environment):
@@ -51,8 +52,9 @@ class SignoffApp(BaseApp):
         self.animation_level = "none"
         self._signoff_keymap = keymap
         self._is_first_run = start.first_run
-        self._terminal = UserTerminal(self, environment)
+        self._terminal = UserTerminal(self, environment, holder)
         self.main = MainScreen(sessions, keymap, self._terminal)
+        self.main.detaching.on_change = self._terminal_changed
         self.after_first_frame: Callable[[], None] = lambda: None
 
     def get_default_screen(self) -> Screen[Any]:
@@ -61,6 +63,8 @@ class SignoffApp(BaseApp):
     async def on_event(self, event: events.Event) -> None:
         # Textual passes keys along the queues of several widgets, where one can overtake another: Ctrl+Y could get
         # ahead of the Esc before it. Here each key is dealt with completely before the next is looked at.
+        if isinstance(event, events.Key | events.Paste) and self._terminal.is_leaving:
+            return  # typed after /detach, and so meant for the user's shell
         if isinstance(event, events.Key):
             self.app_focus = True
             await self._press(event)
@@ -78,6 +82,11 @@ class SignoffApp(BaseApp):
             self.screen.refresh()
             self.main.redraw.now()
             self.main.sight.follow(anew=True)
+
+    def _terminal_changed(self) -> None:
+        self.app_focus = not self._terminal.is_away
+        self.main.keyboard.leader = None
+        self._draw_anew()
 
     def frame_sent(self, *, is_full: bool) -> None:
         if self.main.is_running:
@@ -111,6 +120,7 @@ class SignoffApp(BaseApp):
 
     def on_ready(self) -> None:
         self.after_first_frame()
+        self.main.detaching.begin()
         self.main.begin(is_first_run=self._is_first_run)
 
     def on_paste_too_long(self, message: PasteTooLong) -> None:

@@ -20,7 +20,8 @@ class Attention:
     _terminal: UserTerminal
     _notify: Notify
     _before: Mapping[Tab, Activity] = field(default_factory=dict)
-    _title: str = ""
+    _title: tuple[str, int] = ("", 0)
+    """With the number of the terminal that was given it."""
 
     def follow(self, activities: Mapping[Tab, Activity], current: Tab, *, window_has_focus: bool) -> None:
         for tab, activity in activities.items():
@@ -34,8 +35,8 @@ class Attention:
         waiting = Activity.WAITING in activities.values()
         mark = MARKS.get(Activity.WAITING if waiting else activities[current], "")
         title = one_line(f"{mark} {current.name_shown} · signoff")
-        if self._notify.title and title != self._title and not self._terminal.is_lent:
-            self._title = title
+        if self._notify.title and (title, self._terminal.attachments) != self._title and not self._terminal.is_lent:
+            self._title = title, self._terminal.attachments
             self._terminal.write(f"\x1b]2;{title}\x1b\\")
 
     def _call(self, text: str) -> None:

@@ -12,6 +12,7 @@ from signoff.session.open_sessions import OpenSessions
 from signoff.session.session import Session
 from signoff.tui.answering import Answering
 from signoff.tui.command import Command
+from signoff.tui.detaching import Detaching
 from signoff.tui.flows import Flows
 from signoff.tui.keymap import Keymap
 from signoff.tui.redraw import Redraw
@@ -31,6 +32,7 @@ class CommandRunner:
     _keymap: Keymap
     _terminal: UserTerminal
     _redraw: Redraw
+    _detaching: Detaching
 
     def supplies(self, tab: Tab, argument: str = "", key: Key | None = None) -> dict[str, object]:
         """The parameters that a handler may have."""
@@ -57,6 +59,7 @@ class CommandRunner:
             "answering": self._answering,  # Answering: answers a card under its guard
             "submitting": self._submitting,  # Submitting: sends a tab's draft
             "terminal": self._terminal,  # UserTerminal
+            "detaching": self._detaching,  # Detaching
             "app": tab.app,  # App
         }
 

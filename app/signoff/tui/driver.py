@@ -35,7 +35,7 @@ class _Mark(str):
 class _Output:
     """Drops what is written after a hang-up. Otherwise Textual's writer dies, and its full queue blocks the app."""
 
-    def __init__(self, file: TextIO, limits: Limits) -> None:
+    def __init__(self, file: TextIO, limits: Callable[[], Limits]) -> None:
         self._file = file.buffer
         self._limits = limits
         self.fileno = file.fileno
@@ -46,7 +46,8 @@ class _Output:
                 self._file.flush()
                 text.reached()
             else:
-                self._file.write(self._limits.fitted(text).encode(self._limits.encoding, "replace"))
+                limits = self._limits()
+                self._file.write(limits.fitted(text).encode(limits.encoding, "replace"))
 
     def flush(self) -> None:
         with contextlib.suppress(OSError):
@@ -59,8 +60,8 @@ class InputDriver(BaseDriver):
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         assert sys.__stderr__
-        self._limits = limits_of(os.environ, locale.getencoding())
-        self.write_to(_Output(sys.__stderr__, self._limits))
+        self.limits = limits_of(os.environ, locale.getencoding())
+        self.write_to(_Output(sys.__stderr__, lambda: self.limits))
         self._receiver = app
         self._stop_requested, self._request_stop = os.pipe()
         self.takeovers = 0
@@ -79,6 +80,18 @@ class InputDriver(BaseDriver):
         if self.has_terminal and not constants.DISABLE_KITTY_KEY:
             self.write(_OTHER_KEYS_ON + _KITTY_KEYS_ON)
 
+    def take_again(self, in_between: Callable[[], None]) -> None:
+        """For a new terminal: drops pending input and the parser's state, and sends every mode again.
+
+        The PTY stays raw throughout, or a Ctrl+C would become a signal.
+        """
+        line_modes = self.attrs_before
+        self.disable_input()
+        self.close()
+        in_between()
+        self.start_application_mode()
+        self.attrs_before = line_modes
+
     def stop_application_mode(self) -> None:
         self.has_terminal = False
         self.write(_OTHER_KEYS_OFF)
@@ -90,7 +103,7 @@ class InputDriver(BaseDriver):
         os.read(self._stop_requested, 1)
 
     def run_input_thread(self) -> None:
-        parser, recoder = InputParser(), InputRecoder(self._limits.encoding)
+        parser, recoder = InputParser(), InputRecoder(self.limits.encoding)
         while True:
             # Leave a flood in the terminal's own buffer until the app has caught up.
             behind = self._receiver.message_queue_size > _MOST_WAITING_EVENTS

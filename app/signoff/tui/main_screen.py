@@ -18,6 +18,7 @@ from signoff.tui.command_runner import CommandRunner
 from signoff.tui.commands.agents import first_run
 from signoff.tui.commands.clipboard import copy_text
 from signoff.tui.commands.opening import new
+from signoff.tui.detaching import Detaching
 from signoff.tui.flows import Flows
 from signoff.tui.focus import Focus
 from signoff.tui.keyboard import Keyboard
@@ -68,9 +69,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.sight = Sight(self, self.tabs, terminal, self._too_small, guard)
         self.flows = Flows(self, self.tabs, self.sight, self.redraw)
         self.answering = Answering(guard, self.sight, self.tabs, self.flows, keymap, terminal)
+        self.detaching = Detaching(sessions, self.tabs, self.flows, terminal, self.redraw)
         submitting = Submitting(self.flows, keymap, services)
         self.commands = CommandRunner(
-            sessions, self.tabs, self.flows, self.answering, submitting, keymap, terminal, self.redraw
+            sessions, self.tabs, self.flows, self.answering, submitting, keymap, terminal, self.redraw, self.detaching
         )
         sending = Sending(self.commands, submitting, self.flows, keymap)
         self.keyboard = Keyboard(self, self.tabs, keymap, self.answering, self.commands, sending, self.redraw)
@@ -118,6 +120,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         elsewhere = any(activity is Activity.WAITING for other, activity in activities.items() if other is not tab)
         self._status_bar.show(status, tab.branch, self._hint(status.activity, elsewhere))
         self._attention.follow(activities, tab, window_has_focus=self.app.app_focus)
+        self.detaching.follow()
         self._follow_trust(tab)
         self.sight.follow()
         if status.ticking and not self._clock:

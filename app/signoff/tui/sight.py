@@ -65,10 +65,7 @@ class Sight:
         view = self._look() if is_full else None
         if view and (view != self._view or not self._painted):
             self._replace(view, painted=True)
-            if self._terminal.driver:
-                self._terminal.driver.after_output(partial(self._arrived, view))
-            else:
-                self._arrived(view)
+            self._terminal.after_output(partial(self._arrived, view))
         else:
             self.follow()
 
@@ -93,7 +90,7 @@ class Sight:
     def _look(self) -> _View | None:
         app = self._screen.app
         tab = self._tabs.current
-        if self._terminal.is_lent or not app.screen_stack:
+        if self._terminal.is_lent or self._terminal.is_away or not app.screen_stack:
             return None
         screen: Screen[Any] = app.screen
         if screen is self._screen and tab.card.card:

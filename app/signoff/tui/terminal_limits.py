@@ -8,11 +8,15 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from rich.cells import cell_len
+from rich.color import Color, ColorSystem
+from rich.console import COLOR_SYSTEMS, Console
 
 from signoff.core.value import Value
 
 _LINK = re.compile(r"\x1b\]8;[^;]*;([^\x1b]*)\x1b\\")
 _ITALIC = re.compile(r"(\x1b\[(?:[12];)*)3(?=[;m])")  # Textual puts the attributes first, in order
+_STYLE = re.compile(r"\x1b\[[\d;]+m")
+_COLOUR = re.compile(r"(?<=[\[;])([34])8;(?:2;(\d+;\d+;\d+)|5;(\d+))")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _OLD_MOUSE_REPORT = re.compile(rb"(\x1b\[M...)", re.DOTALL)
 # Curly quotes have none: drawn straight on a card, they would seem to quote what the shell runs.
@@ -36,6 +40,8 @@ class Limits(Value):
     """Otherwise frames and signs are drawn in ASCII."""
     is_screen: bool = False
     """GNU screen draws italics in reverse video, and prints the rest of a link that is too long for it."""
+    colours: ColorSystem | None = None
+    """Set if it has fewer than the terminal that signoff started in. Textual keeps colours in their encoded form."""
 
     def fitted(self, output: str) -> str:
         """With every character in the cells that it had."""
@@ -43,6 +49,8 @@ class Limits(Value):
             output = _ITALIC.sub(r"\g<1>23", _LINK.sub("", output))
         elif "\x1b]8;" in output:
             output = _LINK.sub(_named_after_target, output)
+        if colours := self.colours:
+            output = _STYLE.sub(lambda found: _with_fewer_colours(found[0], colours), output)
         if self.has_symbols:
             return output
         return _NOT_ASCII.sub(lambda found: _stand_in(found[0], self.encoding), output)
@@ -64,6 +72,13 @@ def limits_of(environment: Mapping[str, str], locale_encoding: str) -> Limits:
     return Limits(sent_as, has_symbols=encoding == "utf-8", is_screen=in_screen)
 
 
+def fewer_colours(console: Console, environment: Mapping[str, str]) -> ColorSystem | None:
+    """Those of the terminal with this environment, if `console` draws with more."""
+    name = "256" if is_gnu_screen(environment) else Console(force_terminal=True, _environ=environment).color_system
+    has, drawn = COLOR_SYSTEMS[name or "standard"], COLOR_SYSTEMS[console.color_system or "standard"]
+    return has if has < drawn else None
+
+
 class InputRecoder:
     """Turns what the terminal sends into UTF-8."""
 
@@ -81,6 +96,15 @@ class InputRecoder:
 def _named_after_target(link: re.Match[str]) -> str:
     """Rows with one id are one link to the terminal, and Rich gives each row another."""
     return f"\x1b]8;id={zlib.crc32(link[1].encode()):x};{link[1]}\x1b\\" if link[1] else link[0]
+
+
+@lru_cache(4096)
+def _with_fewer_colours(style: str, colours: ColorSystem) -> str:
+    def reduced(found: re.Match[str]) -> str:
+        colour = Color.from_rgb(*map(int, found[2].split(";"))) if found[2] else Color.from_ansi(int(found[3]))
+        return ";".join(colour.downgrade(colours).get_ansi_codes(foreground=found[1] == "3"))
+
+    return _COLOUR.sub(reduced, style)
 
 
 @lru_cache(4096)

@@ -31,6 +31,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self._filters = [each for each in self._filters if not isinstance(each, Monochrome)]
         if no_color:
             self._filters.append(NoColor())
+        self.skips_frames = self.has_skipped = False
         self._disable_tooltips = True
         self._disable_notifications = True
 
@@ -45,7 +46,17 @@ class BaseApp(App[None], inherit_bindings=False):
         """Ends the app because of a bug of ours outside its own message handling."""
         self._handle_exception(error)
 
+    def skip_frames(self, skips: bool) -> None:
+        """While no terminal takes them. Widgets go on as if they were drawn, and so does the shell that they pace."""
+        self.skips_frames = skips
+        if self.has_skipped and not skips and self.screen_stack:
+            self.screen.refresh()
+
     def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        if self.skips_frames:
+            self.has_skipped |= renderable is not None
+            return
+        self.has_skipped &= not isinstance(renderable, LayoutUpdate)
         super()._display(screen, renderable)
         if renderable is not None and not self._batch_count:
             self.frame_sent(is_full=isinstance(renderable, LayoutUpdate))

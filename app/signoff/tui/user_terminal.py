@@ -1,19 +1,36 @@
 """The terminal that signoff runs in, for what goes past Textual's drawing."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import os
+import signal
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
+from signoff.core.value import replace
+from signoff.detach.holder_link import HolderLink, NewTerminal
+from signoff.detach.terminal import VARIABLES
 from signoff.tui.driver import InputDriver
+from signoff.tui.terminal_limits import fewer_colours, limits_of
 from signoff.tui.textual_private import BaseApp
+
+_READ_BY_TEXTUAL = ("COLUMNS", "LINES", "TERM_PROGRAM")
 
 
 @dataclass(eq=False, repr=False)
 class UserTerminal:
     _app: BaseApp
     environment: Mapping[str, str]
+    """With the variables of the terminal that is attached now."""
+    holder: HolderLink | None = None
     is_lent: bool = False
     """Another program has it, such as the user's editor."""
+    is_away: bool = False
+    """signoff is detached."""
+    is_leaving: bool = False
+    """The user has asked to detach."""
+    attachments: int = 0
+    _is_behind: bool = False
 
     @property
     def driver(self) -> InputDriver | None:
@@ -23,6 +40,40 @@ class UserTerminal:
     def write(self, sequence: str) -> None:
         if self.driver and not self.is_lent:
             self.driver.write(sequence)
+
+    def after_output(self, callback: Callable[[], None]) -> None:
+        """Calls `callback` once the user's terminal, and not just the holder, has taken all that was written."""
+        if self.driver:
+            self.driver.after_output(partial(self.holder.after_output, callback) if self.holder else callback)
+        else:
+            callback()
+
+    def set_behind(self, is_behind: bool) -> None:
+        self._is_behind = is_behind
+        self._app.skip_frames(self._is_behind or self.is_away)
+
+    def leave(self) -> None:
+        self.is_away = True
+        self._app.skip_frames(True)
+
+    def come_back(self, new: NewTerminal) -> None:
+        self.is_away = self.is_leaving = False
+        self.attachments += 1
+        changing = set(VARIABLES) - {"SSH_AUTH_SOCK"}  # which is a link of ours
+        arrived = {name: value for name, value in new.variables.items() if name in changing}
+        self.environment = {name: value for name, value in self.environment.items() if name not in changing} | arrived
+        for name in _READ_BY_TEXTUAL:
+            os.environ[name] = arrived.get(name, "")
+        if self.driver:
+            limits = limits_of(self.environment, new.encoding)
+            self.driver.limits = replace(limits, colours=fewer_colours(self._app.console, self.environment))
+        if self.driver and self.driver.has_terminal:
+            self.driver.take_again(new.let_through)
+        else:
+            new.let_through()
+        if self.is_lent:
+            _show_editor_again()
+        self._app.skip_frames(self._is_behind)
 
     @contextmanager
     def lent(self) -> Iterator[None]:
@@ -34,3 +85,10 @@ class UserTerminal:
         finally:
             self.is_lent = False
             self._app.screen.refresh(layout=True)
+
+
+def _show_editor_again() -> None:
+    """Only the editor knows what it had drawn. Most draw it all again on this signal."""
+    with suppress(OSError):  # the holder has gone
+        os.write(2, b"Your editor is still open. If it is not drawn, press its key to redraw, often Ctrl+L.\r\n")
+    os.killpg(0, signal.SIGWINCH)

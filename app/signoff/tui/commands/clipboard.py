@@ -11,9 +11,9 @@ from textual.app import App
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.text import count
-from signoff.session.services import Services
 from signoff.tui.command import Group, Run, command
 from signoff.tui.flash import Flash
+from signoff.tui.user_terminal import UserTerminal
 from signoff_widgets.transcript.view import TranscriptView
 
 # Each with the variable that shows its display to be there.
@@ -37,12 +37,12 @@ async def copy_reply(argument: str, transcript: TranscriptView, run: Run) -> Non
     await run(copy_text, text)
 
 
-async def copy_text(argument: str, app: App[Any], services: Services, flash: Flash) -> None:
+async def copy_text(argument: str, app: App[Any], terminal: UserTerminal, flash: Flash) -> None:
     data = argument.encode(errors="replace")
     app.copy_to_clipboard(data.decode())
     size = count(argument.count("\n") + 1, "line") if "\n" in argument else count(len(argument), "character")
     flash(f"Copied {size}")
-    if trouble := await _to_system(data, services.environment):
+    if trouble := await _to_system(data, terminal.environment):
         flash(f"Copied through the terminal only: {trouble}", Level.WARNING)
 
 

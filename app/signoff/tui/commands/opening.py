@@ -6,12 +6,14 @@ from functools import partial
 from signoff.core.failure import SignoffError
 from signoff.core.text import ago
 from signoff.core.value import replace
+from signoff.detach.registry import Running
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions, delete_session, options_after
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
 from signoff.store.records import SessionHit, SessionRecord
 from signoff.tui.command import Group, Run, command
+from signoff.tui.commands.detaching import attach_to, running_elsewhere
 from signoff.tui.commands.this_session import rename_session
 from signoff.tui.composer import Composer
 from signoff.tui.flash import Flash
@@ -77,7 +79,7 @@ async def new_worktree(run: Run) -> None:
     slash="/sessions",
     synonyms=("/continue", "/resume"),
 )
-async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Flows, flash: Flash) -> None:
+async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Flows, flash: Flash, run: Run) -> None:
     project = session.view.workspace.project
     hits: dict[str, SessionHit] = {}
 
@@ -86,7 +88,10 @@ async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Fl
         found = [hit for hit in await sessions.services.store.sessions(query) if hit.record.id not in blank]
         hits.update((hit.record.id, hit) for hit in found)
         found.sort(key=lambda hit: (not hit.in_title, hit.record.project != str(project)))
-        return [_row(hit, sessions, is_here=hit.record.project == str(project)) for hit in found]
+        running = running_elsewhere(sessions)
+        return [
+            _row(hit, sessions, running.get(hit.record.id), is_here=hit.record.project == str(project)) for hit in found
+        ]
 
     async def change(key: str, record: SessionRecord) -> None:
         try:
@@ -116,6 +121,8 @@ async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Fl
         return
     if opened := tabs.find(row.key):
         tabs.show(opened)
+    elif await run(attach_to, row.key):
+        return
     else:
         try:
             resumed = await sessions.resume(
@@ -131,14 +138,15 @@ async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Fl
         opened.call_after_refresh(opened.transcript.show_block, hits[row.key].block)
 
 
-def _row(hit: SessionHit, sessions: OpenSessions, *, is_here: bool) -> Row:
+def _row(hit: SessionHit, sessions: OpenSessions, running: Running | None, *, is_here: bool) -> Row:
     from signoff.session.copy_marks import work_mark
 
     record = hit.record
     mark = work_mark(sessions.services.data, record)
     place = "" if is_here else sessions.services.short(record.project)
     agent = record.agent.partition(":")[0]
-    detail = " · ".join(filter(None, (mark, place, record.branch, agent, ago(time.time() - record.updated))))
+    state = running.summary if running else ""
+    detail = " · ".join(filter(None, (state, mark, place, record.branch, agent, ago(time.time() - record.updated))))
     group = "In the title" if hit.in_title else "This project" if is_here else "Other projects"
     return Row(record.id, record.shown_title, detail, group, hit.snippet, marked=sessions.find(record.id) is not None)
 

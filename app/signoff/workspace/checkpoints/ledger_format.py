@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from signoff.core.failure import SignoffError
+from signoff.detach.upgrades import require_none_older
 from signoff.workspace.checkpoints.steps import FileVersion, Origin, Step
 
 
@@ -61,6 +62,8 @@ def migrate(db: sqlite3.Connection, home: Path) -> None:
     if found > FORMAT:
         why = f"{home} has format {found}; this signoff knows format {FORMAT}."
         raise SignoffError("The checkpoints are from a newer signoff", why, "Update signoff.")
+    if found < FORMAT:
+        require_none_older(home.parent, "checkpoints", FORMAT)
     for number, migration in enumerate(_MIGRATIONS[found:], found + 1):
         migration(db)
         db.execute(f"PRAGMA user_version = {number}")

@@ -1,0 +1,43 @@
+"""`-c` and `--resume`, where the session is still running. This imports little, so that attaching is quick."""
+
+import os
+import sys
+from argparse import Namespace
+
+from signoff.cli import exit_codes
+from signoff.detach.client import attach
+from signoff.detach.registry import Running, running_sessions
+
+_FOR_A_START = ("acp", "attach", "model", "mode", "allow", "deny", "trust")
+
+
+def attach_if_running(options: Namespace) -> int | None:
+    """The exit code, or None if the options name no session of a signoff that can be attached to."""
+    if not (options.continue_last or options.resume):
+        return None
+    from signoff.store.paths import data_path
+
+    if not (running := _chosen(running_sessions(data_path(os.environ)), options)):
+        return None
+    unmet = [f"--{name}" for name in _FOR_A_START if getattr(options, name)]
+    if unmet := unmet + ["--agent"] * (options.agent not in (None, running.agent)):
+        print(
+            f"signoff: The session {running.id} is still running, so {', '.join(unmet)} cannot apply\n"
+            f"Attach without that, or end it first: signoff stop {running.id}",
+            file=sys.stderr,
+        )
+        return exit_codes.FAILED
+    return attach(running.folder, running.id if options.resume else None)
+
+
+def _chosen(running: list[Running], options: Namespace) -> Running | None:
+    if options.resume:
+        matches = [each for each in running if each.id.startswith(options.resume)]
+        return matches[0] if len(matches) == 1 else None
+    try:
+        here = os.path.realpath(options.directory or os.getcwd())
+    except OSError:
+        return None  # the start says what is wrong with it
+    host = os.uname().nodename
+    found = [each for each in running if here in (each.project, each.directory)]
+    return min(found, key=lambda each: each.host != host, default=None)
