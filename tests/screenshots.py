@@ -163,7 +163,7 @@ async def the_race(user, rig, codex):
     await user.type("/race opencode codex" + ENTER)
     await user.sees("each in a sandbox")
     await user.type(sample_turn.PROMPT + ENTER, after=2)
-    await until(lambda: "✓ passed" in user.text() and "✗ failed" in user.text(), 180, user.text)
+    await until(lambda: "✓ passed" in user.text() and "✗ failed" in user.text(), 90, user.text)
     await user.pilot.resize_terminal(140, 32)
     await shoot(user, "race", "2 files", "two decimals")
 
@@ -178,8 +178,9 @@ async def a_new_user():
     ):
         prepare(rig := OpenCode2(Path(root), model))
         codex = Codex(Path(root), other_model)
+        rig.environment["PATH"] += f":{Path(sys.executable).parent}"  # so that a sandbox has pytest
         async with (
-            bench_for(joined_environment(codex, rig), rig.project) as bench,
+            bench_for(joined_environment(rig, codex), rig.project) as bench,
             running(bench.services, rig.project, patch) as user,
         ):
             yield user, rig, codex

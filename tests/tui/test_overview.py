@@ -32,6 +32,18 @@ async def test_those_that_wait_come_first_and_then_no_row_moves(user, agent, age
     await user.sees("Run a command", "make docs")
 
 
+async def test_words_and_other_screens_keys_do_nothing_and_s_stops(user, agent):
+    await user.type(OVERVIEW)
+    await user.sees("● working")
+    await user.key_by_key("/sessions")
+    await user.sees("Text does nothing here")
+    await user.type(ctrl("x"), after=2)
+    await user.type("s")
+    assert "stop" not in agent.wire
+    await user.press("s")
+    await user.sees("■ stopped")
+
+
 async def test_it_scrolls_to_the_cursor_and_fits_any_window(user):
     for number in range(9):
         user.session.rename(f"task {number}")

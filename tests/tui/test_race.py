@@ -21,7 +21,7 @@ def config(tmp_path):
     (tmp_path / "project").mkdir()
     put(tmp_path / "project", {"a.txt": numbered()})
     commit_all(tmp_path / "project")
-    return config_for(tmp_path / "project")
+    return config_for(tmp_path / "project") + '[agents.codex]\ncommand = ["true"]\n'
 
 
 async def start(user):
@@ -147,6 +147,22 @@ async def test_without_a_sandbox_the_user_is_told_before_anything_is_sent(user, 
     await user.type(ENTER, after=2)
     await user.sees("Overview", "A red", "B red")
     assert all("with no sandbox" in notices(attempt) for attempt in user.sessions.all[1:])
+
+
+async def test_installs_and_trust_are_settled_before_the_prompt_goes(user, bench):
+    await user.type("/race --worktree red claude" + ENTER)
+    await user.sees("Install Claude?")
+    await user.type(ESC)
+    await user.sees("The race is off")
+    assert not user.tab.composer.redirect
+
+    put(bench.project, {".codex/config.toml": ""})
+    await user.type("/race --worktree codex codex" + ENTER + "Do it" + ENTER, after=2)
+    await user.sees("Trust this folder?")
+    assert (len(user.sessions.all), user.draft) == (1, "Do it")
+    await user.press(ctrl("y"))
+    await user.sees("Race  Do it")
+    await asyncio.gather(*map(agent_of, user.sessions.all[1:]))
 
 
 async def test_names_are_completed_and_enter_ends_the_list(user):

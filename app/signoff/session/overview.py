@@ -78,12 +78,13 @@ def _doing(view: SessionView, state: State, status: Status, latest: Sequence[Blo
     replies = (block.text for block in latest if isinstance(block, AgentText) and not block.reasoning)
     reply = next(replies, "")[-_LONGEST_WORDS:].strip()
     last_line = reply.rpartition("\n")[2]
-    problems = (block for block in latest if isinstance(block, Notice) and block.level is not Level.INFO)
     if state is State.WAITING:
-        return _asked(view), reply
-    if state in (State.FAILED, State.HELD) and (problem := _worst(list(problems))):
-        told = "\n".join(filter(None, (problem.text, problem.detail[:_LONGEST_WORDS], problem.remedy)))
-        return told, told
+        asked = _asked(view)[:_LONGEST_WORDS]
+        return asked, asked
+    errors = (block for block in latest if isinstance(block, Notice) and block.level is Level.ERROR)
+    if state in (State.FAILED, State.HELD) and (error := next(errors, None)):
+        told = list(filter(None, (error.text, error.detail[:_LONGEST_WORDS], error.remedy)))
+        return " · ".join(told), "\n".join(told)
     if state is State.HELD:
         return f"not sent: {view.queue[0].prompt.text[:_LONGEST_WORDS]}", reply
     if state is State.WORKING and not (status.troubled or view.progress):
@@ -91,10 +92,6 @@ def _doing(view: SessionView, state: State, status: Status, latest: Sequence[Blo
     if state is State.APPLIED and view.has_unapplied:
         return "a part is applied, and the rest is still in the copy", reply
     return status.doing if state.is_running else last_line, reply
-
-
-def _worst(problems: Sequence[Notice]) -> Notice | None:
-    return max(problems, key=lambda notice: notice.level is Level.ERROR, default=None)
 
 
 def _asked(view: SessionView) -> str:

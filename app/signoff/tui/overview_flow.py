@@ -31,11 +31,11 @@ class OverviewFlow:
     _keymap: Keymap
     _run_in: RunIn
 
-    async def run(self, chosen: Tab | None = None) -> None:
+    async def run(self, chosen: Tab | None = None, news: str = "") -> None:
         """The cursor starts on `chosen`, else on a session that waits, else on the current one."""
         if not (chosen or any(tab.session.view.cards for tab in self._tabs.all)):
             chosen = self._tabs.current
-        message: str | None = await self._reopen()
+        message: str | None = f"{news}\n{await self._reopen()}".strip()
         while message is not None:
             screen = OverviewScreen(self._look, self._stop, chosen.session.id if chosen else "", message)
             try:
@@ -137,7 +137,7 @@ class OverviewFlow:
             self._sessions.discard_on_closing(session)
         for tab in filter(None, [self._tabs.find(session.id) for session in rest]):
             await self._tabs.close(tab)
-        kept.flash(f"Discarded {count(len(rest), 'attempt')}")
+        kept.flash(f"Discarded {count(len(rest), 'attempt')}" if rest else "The race has ended")
 
 
 def _name(session: Session) -> str:

@@ -5,9 +5,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from signoff.agents.spec import AgentSpec
+from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Sources
 from signoff.core.text import one_line
+from signoff.core.transcript import Notice
 from signoff.session.entrants import Entries
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.races import RacePlan, plan_race, start_race
@@ -27,7 +29,7 @@ class RaceFlow:
     _tabs: Tabs
     _flows: Flows
     _install: Callable[[AgentSpec], Awaitable[bool]]
-    _show_overview: Callable[[Tab], Awaitable[None]]
+    _show_overview: Callable[[Tab, str], Awaitable[None]]
     _armed: Redirect | None = None
     _plan: RacePlan | None = None
     _settled: asyncio.Event = field(default_factory=asyncio.Event)
@@ -90,6 +92,8 @@ class RaceFlow:
         if self._is_starting:
             return
         was_told = self._plan is not None
+        blocks = self._tab.session.transcript.blocks
+        known = len(blocks)
         self._is_starting = True
         try:
             await self._flows.idle_while(self._settled.wait())
@@ -102,7 +106,13 @@ class RaceFlow:
         finally:
             self._is_starting = False
         if attempts:
-            await self._open(attempts, text, sources)
+            self._disarm()
+            self._tab.composer.take_start(text, sources)
+            # The attachments were read in this session, so its transcript has the warnings about them.
+            warnings = (
+                each.text for each in blocks[known:] if isinstance(each, Notice) and each.level is Level.WARNING
+            )
+            await self._open(attempts, "\n".join(warnings))
 
     async def _start(self, text: str, sources: Sources) -> list[Session]:
         assert self._plan
@@ -115,13 +125,10 @@ class RaceFlow:
         finally:
             tab.flash.clear()
 
-    async def _open(self, attempts: list[Session], text: str, sources: Sources) -> None:
-        tab = self._tab
-        self._disarm()
-        tab.composer.take_start(text, sources)
+    async def _open(self, attempts: list[Session], news: str) -> None:
         first, *_ = [await self._tabs.open(attempt, show=False) for attempt in attempts]
-        if self._tabs.is_at_empty_prompt(tab):
+        if self._tabs.is_at_empty_prompt(self._tab):
             self._tabs.show(first)
-            await self._show_overview(first)
+            await self._show_overview(first, news)
         else:  # the overview would take keys that are meant for something else
             self._tabs.current.flash("The race has begun: /overview shows it")

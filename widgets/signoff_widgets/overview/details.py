@@ -35,17 +35,25 @@ def _column(summary: Summary, width: int, height: int, styles: Styles, *, is_cho
         span(name, styles.heading if is_chosen else styles.strong),
         span(f"  {cells.place(summary)}", styles.muted),
     ]
-    room = height - 1
+    top = [Strip.join(title), *prose(one_line(summary.title), width, styles.text)[: not summary.race]]
+    room = height - len(top)
     files = _files(summary, min(width, _WIDEST_FILE), max(1, room // 3), styles)
     check = _check(summary, width, (room - len(files)) // 2, styles)
     room -= len(files) + len(check)
-    if summary.state is State.FAILED:
-        words = prose(summary.words, width, styles.bad)[:room]
+    if style := {State.FAILED: styles.bad, State.WAITING: styles.warning}.get(summary.state):
+        words = prose(summary.words, width, style)[:room]
     else:
-        words = [line for line in prose(summary.words, width, styles.text) if line.text.strip()][-room:][:room]
+        words = _end_of(summary.words, width, room, styles)
     parts = [part for part in (files, check, words) if part]
     gap = [span("")] * (room - len(words) >= len(parts))
-    return [Strip.join(title), *(line for part in parts for line in (*gap, *part))]
+    return [*top, *(line for part in parts for line in (*gap, *part))]
+
+
+def _end_of(text: str, width: int, height: int, styles: Styles) -> list[Strip]:
+    lines = [line for line in prose(text, width - 2, styles.text) if line.text.strip()]
+    if len(lines) <= height or height < 1:
+        return lines[:height]
+    return [Strip.join([span("… ", styles.muted), lines[-height]]), *lines[len(lines) - height + 1 :]]
 
 
 def _files(summary: Summary, width: int, height: int, styles: Styles) -> list[Strip]:

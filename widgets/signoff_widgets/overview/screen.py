@@ -1,5 +1,6 @@
 """Every session on one live screen. It shows no card, and so can allow nothing."""
 
+import math
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 
@@ -7,13 +8,14 @@ from textual import events
 from textual.app import ComposeResult
 from textual.strip import Strip
 
+from signoff.core.guard import TYPING_PAUSE
 from signoff.core.overview import State, Summary, in_order
 from signoff.core.text import count, one_line
 from signoff_widgets.dialogs.dialog import Canvas, Modal
 from signoff_widgets.dialogs.page import pager_key
 from signoff_widgets.drawing.frame import Hint, hint_lines
 from signoff_widgets.drawing.prose import prose
-from signoff_widgets.drawing.strips import fit, span, spread
+from signoff_widgets.drawing.strips import span, spread
 from signoff_widgets.drawing.window import Window
 from signoff_widgets.keys import TerminalKey, typed_text
 from signoff_widgets.overview.details import details
@@ -66,6 +68,7 @@ class OverviewScreen(Modal[Action]):
         self._canvas = Canvas()
         self._window = Window()
         self._ids_by_row: dict[int, str] = {}
+        self._stray_key_at = -math.inf
         self._take(look())
 
     def compose(self) -> ComposeResult:
@@ -75,6 +78,8 @@ class OverviewScreen(Modal[Action]):
         self.set_interval(_SECONDS_BETWEEN_LOOKS, self._look_again)
 
     def _look_again(self) -> None:
+        if self._dismissed:
+            return
         before = self._summaries
         self._take(self._look())
         if self._summaries != before:
@@ -99,8 +104,9 @@ class OverviewScreen(Modal[Action]):
     def take_key(self, event: events.Key) -> None:
         self._message = ""
         key = (typed_text(event) or "").strip() or event.key
-        if typed_text(event) and isinstance(event, TerminalKey) and event.amid_text:
-            self._message = "Text does nothing here. Esc goes back to the prompt."
+        is_in_a_burst = isinstance(event, TerminalKey) and event.amid_text
+        if typed_text(event) and (is_in_a_burst or event.time < self._stray_key_at + TYPING_PAUSE):
+            self._ignore(event)
         elif key == "enter":
             self.dismiss(Action.GO)
         elif key in self._actions():
@@ -114,8 +120,16 @@ class OverviewScreen(Modal[Action]):
             self.chosen = numbered[key]
         elif (steps := Window(len(self._summaries), self._window.height // 2).distance(pager_key(key))) is not None:
             self._move(steps)
-        elif self._current.state is State.WAITING:
+        else:
+            self._ignore(event)
+
+    def _ignore(self, event: events.Key) -> None:
+        """The letters that follow are ignored too: they are the rest of a word, or the second of two keys."""
+        self._stray_key_at = event.time
+        if self._current.state is State.WAITING:
             self._message = "A card is answered in its session: Enter goes there."
+        elif typed_text(event):
+            self._message = "Text does nothing here. Esc goes back to the prompt."
 
     def _move(self, steps: int) -> None:
         self.chosen = self._summaries[max(0, min(self._index + steps, len(self._summaries) - 1))].id
@@ -174,9 +188,10 @@ class OverviewScreen(Modal[Action]):
             return span("Nothing waits for you", styles.muted)
         names = " · ".join(f"{each.tab} {each.agent} {each.doing[:width]}" for each in waiting)
         lead = span(f"! {len(waiting)} waiting  ", styles.warning + styles.bold)
-        return fit(Strip.join([lead, span(one_line(names), styles.warning)]), width)
+        (key,) = hint_lines([("Tab", "Next")], width, styles)
+        return spread(Strip.join([lead, span(one_line(names), styles.warning)]), key, width)
 
     def _hints(self) -> list[Hint]:
         hints = [("Enter", "Go there"), *((key, text) for key, (_, text) in self._actions().items())]
         hints += [("s", "Stop all"), ("S", "Stop this")] if self._current.race else [("s", "Stop")]
-        return [*hints, ("Tab", "Next waiting"), ("Esc", "Close")]
+        return [*hints, ("Esc", "Close")]

@@ -10,6 +10,7 @@ from signoff.core.overview import State, Summary
 from signoff.core.text import one_line
 from signoff_widgets.drawing.strips import fit, span, spread
 from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.drawing.wrapping import width_of
 from signoff_widgets.overview import cells
 
 _LEAD, _GAP = 5, 1
@@ -68,8 +69,8 @@ class Table:
             name = span(f"Attempt {summary.letter}", styles.strong)
         else:
             name = span(one_line(f"{summary.letter} {summary.agent}"), styles.strong)
-        style = {State.WAITING: styles.warning, State.FAILED: styles.bad}.get(summary.state, styles.muted)
-        doing = span(one_line(summary.doing[: 2 * self._width]), style)
+        style = {State.WAITING: styles.warning, State.FAILED: styles.bad}.get(summary.state)
+        doing = span(one_line(summary.doing[: 2 * self._width]), style or (styles.text if is_chosen else styles.muted))
         facts = [cell(summary, styles) for _, _, cell in self._facts]
         if self._is_wide:
             first = [name, span(agent, styles.text), span(place, styles.text), *facts]
@@ -77,7 +78,8 @@ class Table:
             first = [name, *facts]
             where = summary.copy or summary.folder.rpartition("/")[2]
             about = one_line(" · ".join(filter(None, (where, summary.model if summary.race else summary.agent))))
-            doing = Strip.join([fit(span(about, styles.text), self._room()), span(" " * self._gap), doing])
+            room = max(self._room(), min(width_of(about) + 1, self._width * 2 // 5))
+            doing = Strip.join([fit(span(about, styles.text), room), span(" " * self._gap), doing])
         return [self._line(lead, first), fit(Strip.join([span(" " * _LEAD), doing]), self._width)]
 
     def _room(self) -> int:
