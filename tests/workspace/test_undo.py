@@ -150,6 +150,19 @@ async def test_an_unasked_edit_is_ours_but_an_unasked_command_only_perhaps(sessi
     assert await session.rows() == [("edited.txt", True, "", ""), ("other.txt", False, "perhaps by `ls`", "")]
 
 
+@pytest.mark.parametrize(("written", "is_ours"), [("b\n", True), ("the user's\n", False)])
+async def test_an_unasked_edit_is_ours_though_the_checkpoint_of_the_one_before_saw_it(
+    session, project, written, is_ours, monkeypatch
+):
+    monkeypatch.setattr("signoff.workspace.checkpoints.recorder._REPORT_SECONDS", 600)
+    async with session.turn():
+        put(project, {"a": "a\n", "b": written})
+        for name in "ab":
+            footprint = Footprint(changes=(FileChange(str(project / name), new_text=f"{name}\n"),))
+            session.history.ran_unasked(ToolCall(name, Action.EDIT, name, ToolStatus.DONE, footprint=footprint))
+    assert [row[:2] for row in await session.rows()] == [("a", True), ("b", is_ours)]
+
+
 async def test_a_partial_allow_is_undone_like_an_edit(session, project):
     put(project, {"a.txt": numbered()})
     request = edit_request(FileChange(str(project / "a.txt"), new_text=numbered(l3="yes", l20="no")))

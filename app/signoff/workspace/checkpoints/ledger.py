@@ -88,6 +88,11 @@ class Ledger:
     def add_steps(self, entry: int, steps: Iterable[Step]) -> None:
         self._db.executemany("INSERT INTO file_steps VALUES (?, ?)", ((entry, step_text(step)) for step in steps))
 
+    def replace_step(self, entry: int, step: Step, parts: Iterable[Step]) -> None:
+        """For a file's last step, since the parts go at the end."""
+        self._db.execute("DELETE FROM file_steps WHERE entry = ? AND step = ?", (entry, step_text(step)))
+        self.add_steps(entry, parts)
+
     def set_unsaved(self, entry: int, blob: str) -> None:
         self._db.execute("UPDATE entries SET unsaved = ? WHERE id = ?", (blob, entry))
 

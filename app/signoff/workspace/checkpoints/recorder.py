@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action, Footprint, ToolCall
+from signoff.core.tools import Action, Footprint, ToolCall, ToolStatus
 from signoff.core.value import replace
 from signoff.workspace import disk
 from signoff.workspace.checkpoints.attribution import (
@@ -26,6 +26,8 @@ from signoff.workspace.writing import archive, pending
 from signoff.workspace.writing.unsaved import Unsaved
 
 _LATER = "by a background job, or you"
+_REPORT_SECONDS = 2
+"""How long after an edit its report may come."""
 _COMMAND_KEPT = 2000
 
 
@@ -51,6 +53,8 @@ class Recorder:
         """A command has run, and any command can leave a process behind."""
         self.entry: int | None = None
         """The latest turn's, once it has changed a file."""
+        self._last_steps: dict[str, Step] = {}
+        """Of that entry, by path."""
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -78,7 +82,7 @@ class Recorder:
         self._turn_id = turn_id
         self._prompt = prompt
         self._in_turn = True
-        self.entry = None
+        self.entry, self._last_steps = None, {}
         self._unsaved = Unsaved()
         self._note_unsaved()
 
@@ -125,8 +129,8 @@ class Recorder:
             self.checkpoint()
             self._release(ended)
 
-    def ran_unasked(self, call: ToolCall) -> None:
-        """It began at some time since the last checkpoint."""
+    def ran_unasked(self, call: ToolCall, reported: float) -> None:
+        """It began at some time since the last checkpoint, or just before it."""
         claim = Claim(call.id, edits=edits_by_path(call.footprint.changes, self._journal.directory), is_timed=False)
         if not _is_only_edit(call.action, call.footprint):
             claim.command = call.footprint.command or call.title
@@ -134,6 +138,19 @@ class Recorder:
             self._open(key, claim, self._since)
         if call.status.is_over:
             self.tool_ended(call.id)
+        if call.status is ToolStatus.DONE:
+            self._credit(claim, reported - _REPORT_SECONDS)
+
+    def _credit(self, claim: Claim, since: float) -> None:
+        """Of calls in quick succession, the checkpoint for one may have seen the next one's edit before its report."""
+        journal = self._journal
+        for step in [self._last_steps[path] for path in claim.edits if path in self._last_steps]:
+            if self.entry and step.until >= since and not step.origin.is_ours:
+                parts = list(attribute(step, [claim], journal.store))
+                if parts[0].origin is Origin.EDIT:
+                    with journal.ledger.transaction():
+                        journal.ledger.replace_step(self.entry, step, parts)
+                    self._last_steps[step.path] = parts[-1]
 
     def checkpoint(self, also: Collection[str] = ()) -> None:
         journal, started = self._journal, time.time()
@@ -151,6 +168,7 @@ class Recorder:
             with journal.ledger.transaction():
                 self.entry = self.entry or journal.add_entry(Kind.TURN, self._prompt, turn_id=self._turn_id)
                 journal.ledger.add_steps(self.entry, steps)
+                self._last_steps |= {step.path: step for step in steps}
                 if not self._is_unsaved_stored:
                     journal.set_unsaved(self.entry, self._unsaved)
             self._is_unsaved_stored = True

@@ -7,6 +7,7 @@ notice, and the turn runs without undo. A bug of ours is no such trouble: it end
 import asyncio
 import json
 import sqlite3
+import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
@@ -179,7 +180,8 @@ class Checkpoints:
 
     def ran_unasked(self, call: ToolCall) -> None:
         if may_write(call.action, call.footprint):
-            self._record(lambda recorder: recorder.ran_unasked(call))
+            reported = time.time()
+            self._record(lambda recorder: recorder.ran_unasked(call, reported))
 
     def end_turn(self) -> Awaitable[TurnChanges]:
         """Queues the last checkpoint before it returns, so that a turn which begins in the same step comes after it."""
