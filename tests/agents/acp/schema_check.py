@@ -39,6 +39,8 @@ def assert_valid(message):
         case {"method": method, "params": params}:
             assert ("id" in message) == PARAMS[method].endswith("Request")
             assert_fits(params, PARAMS[method])
+        case {"id": _, "result": {"answers": dict(), **result}}:  # Qwen's extension, which the tests with Qwen check
+            assert_fits(result, "RequestPermissionResponse")
         case {"id": _, "result": result}:
             assert_fits(result, FORM_RESULTS.get(result.get("action"), "RequestPermissionResponse"))
         case _:

@@ -17,6 +17,8 @@ class Quirks(Value):
     """By name, for tools that it gives no kind."""
     titles_are_summaries: bool = False
     """A model writes them, so no rule may go by them."""
+    asks_to_leave_project: bool = False
+    """It does so in a request of its own, ahead of the one about the call."""
     asks_file_by_file: bool = False
     """Each request about a patch allows only the file that it names."""
     patches_have_extra_line: bool = False
@@ -67,12 +69,14 @@ _BY_NAME = {
         _USUAL,
         folder_arguments=("workdir",),
         arguments_trail=True,
+        asks_to_leave_project=True,
         expands_arguments=True,
         unlisted_commands=frozenset({"compact"}),
     ),
     "copilot": Quirks(
         asks_before_edits=True,
         folder_arguments=(),
+        asks_to_leave_project=True,
         asks_file_by_file=True,
         patches_have_extra_line=True,
         hides_exit_codes=True,

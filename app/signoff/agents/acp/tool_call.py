@@ -16,7 +16,7 @@ from signoff.agents.matches import with_matches
 from signoff.core.patches import is_patch
 from signoff.core.requests import PermissionRequest
 from signoff.core.text import head_and_tail
-from signoff.core.tools import OUTPUT_LIMIT, Action, ChangeKind, Footprint, ToolCall, ToolStatus
+from signoff.core.tools import OUTPUT_LIMIT, Action, ChangeKind, FileChange, Footprint, ToolCall, ToolStatus
 from signoff.core.value import replace
 
 _ACTIONS = {
@@ -64,9 +64,9 @@ class MergedCall(Struct):
     was_announced: bool = False
     """An update told of it. Of a call that only a request names, as a subagent's of Kimi, no end is reported."""
     was_asked: bool = False
-    files_asked_first: frozenset[str] = frozenset()
-    files_asked_later: frozenset[str] = frozenset()
-    """Of a patch that is asked about file by file. Each has its request's row, so the call's row leaves it out."""
+    files_done: frozenset[str] = frozenset()
+    """Of a patch that is asked about file by file: those that have a call of their own by now."""
+    has_next_file: bool = False
     has_proposed: bool = False
     """It asked to go on with a plan."""
     locations: list[str] = field(default_factory=list)
@@ -191,9 +191,8 @@ class MergedCall(Struct):
     def as_tool_call(self) -> ToolCall:
         action, reading = self._account()
         footprint = reading.footprint
-        if self.files_asked_later:
-            kept = tuple(one for one in footprint.changes if not touching([one], self.files_asked_later))
-            footprint = replace(footprint, changes=kept or footprint.changes)
+        if self.quirks.asks_file_by_file and self.was_asked:
+            footprint = replace(footprint, changes=self._own_part(footprint.changes))
         title = plans.TITLE if self.has_proposed else self._row_title(action, footprint)
         if self._drafts_plan(action, footprint):
             action, title = Action.OTHER, "Draft the plan"
@@ -220,6 +219,18 @@ class MergedCall(Struct):
         )
         return with_matches(call)
 
+    def _own_part(self, changes: tuple[FileChange, ...]) -> tuple[FileChange, ...]:
+        """The file that was asked about. A patch that has ended also has whatever it changed with no request."""
+        if self.status is ToolStatus.DONE and not self.has_next_file:
+            return tuple(change for change in changes if not touching([change], self.files_done))
+        return touching(changes, self.locations) or changes
+
+    def next_file(self, call_id: str) -> "MergedCall":
+        """Copilot writes each file of a patch as soon as it is allowed, so the rest goes on as another call."""
+        rest = replace(self, id=call_id, files_done=self.files_done.union(self.locations))
+        self.status, self.has_next_file = ToolStatus.DONE, True
+        return rest
+
     def _output(self, action: Action) -> tuple[str, int | None]:
         """With the exit code."""
         is_label = self.quirks.title_is_command and self.kind == "execute" and self.content == self.first_content
@@ -239,10 +250,6 @@ class MergedCall(Struct):
         is_aside = kind == "other" and self.kind not in ("", "other")
         is_aside |= kind in ("read", "search", *_INERT_KINDS) and action in (Action.EDIT, Action.RUN)
         self.merge(asked | {"status": None} | ({"kind": None} if is_aside else {}))
-        if self.quirks.asks_file_by_file and self.was_asked:
-            self.files_asked_later |= frozenset(self.locations) - self.files_asked_first
-        elif self.quirks.asks_file_by_file:
-            self.files_asked_first = frozenset(self.locations)
         self.was_asked = True
         self.has_proposed = self._proposes_plan()
         if (unquoted := _only_word(text(self.arguments, "command"))) and unquoted in told:
@@ -255,8 +262,10 @@ class MergedCall(Struct):
         action, reading = self._account()
         footprint = reading.footprint
         if self.quirks.asks_file_by_file:
-            footprint = replace(footprint, changes=touching(footprint.changes, self.locations) or footprint.changes)
-        if is_aside and action is not Action.RUN and not self.diffs:
+            footprint = replace(footprint, changes=self._own_part(footprint.changes))
+        # From an agent that we do not know, this may be the only request, so its card has all that the call does.
+        is_step = is_aside and (self.quirks.asks_to_leave_project or not self.arguments)
+        if is_step and action is not Action.RUN and not self.diffs:
             paths = tuple(dict.fromkeys((*self.locations, *footprint.changed_paths, *footprint.reads)))
             action, footprint = Action.OTHER, replace(footprint, changes=(), reads=(), paths=paths)
         footprint = replace(footprint, unknowns=footprint.unknowns + self._untold(action, footprint))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from signoff.agents.acp import call_meta
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.tool_call import MergedCall
-from signoff.agents.acp.wire import Json, text
+from signoff.agents.acp.wire import Json, items, text
 from signoff.agents.arguments import PathBase
 from signoff.agents.port import Emit
 from signoff.core.events import BackgroundChanged, ToolUpdated
@@ -87,7 +87,17 @@ class ToolCalls:
             waiting = self.running_task()
             call = self._add(wire_id, tool_call)
             call.subagent = call.subagent or (waiting.subagent_type if waiting else None)
+        elif self._is_about_next_file(tool_call, call):
+            done, call = call, call.next_file(next(self._ids))
+            self._calls[wire_id] = call
+            self.report(done)
         return call
+
+    def _is_about_next_file(self, asked: Json, call: MergedCall) -> bool:
+        if not (self._quirks.asks_file_by_file and call.was_asked) or call.asking or call.is_over:
+            return False
+        files = {self._base.absolute(text(location, "path")) for location in items(asked, "locations")}
+        return bool(files) and call.action is Action.EDIT and files.isdisjoint(call.locations)
 
     def running_task(self) -> MergedCall | None:
         """The latest call that waits for a subagent."""
