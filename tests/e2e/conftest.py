@@ -1,6 +1,3 @@
-import contextlib
-
-import psutil
 import pytest
 
 from tests.e2e.user import User
@@ -12,6 +9,4 @@ def user(user_environment, tmp_path):
     user = User(user_environment, tmp_path.resolve() / "project")
     user.use_fake_agent()
     yield user
-    for process in user.processes():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+    user.kill_all()

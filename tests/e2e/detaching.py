@@ -3,6 +3,7 @@
 import re
 import termios
 
+from signoff.detach.registry import running_sessions
 from tests.waiting import until
 
 ON_HANG_UP = "[detach]\non_hangup = true"
@@ -24,8 +25,6 @@ def is_restored(screen):
 
 
 def running(user):
-    from signoff.detach.registry import running_sessions
-
     return running_sessions(user.data)
 
 

@@ -20,6 +20,8 @@ from signoff.core.transcript import UserMessage
 from signoff.store.store import Store
 from tests.e2e.detaching import ON_HANG_UP, detach, is_restored, listed_as, running
 from tests.e2e.user import ALLOW, ENTER, ESC, Screen, ctrl
+from tests.fakes import unasking_agent
+from tests.sandbox.place import make_repository, require_bubblewrap
 from tests.waiting import until
 
 
@@ -28,12 +30,14 @@ def agent_starts(user):
 
 
 async def test_a_turn_a_draft_and_a_shell_go_on_and_keys_from_before_the_attach_do_nothing(user):
+    told = user.home / "told"
+    user.use_fake_agent(f'notify.command = ["touch", "{told}"]')
     async with user.screen() as first:
         await first.ready()
         first.play({"say": "Working"}, {"wait": "go"}, {"run": "touch made"})
         await first.wait_for("Working")
         first.type(ctrl("t"))
-        first.say("kept=$((6 * 7)); echo set $kept")
+        first.say("kept=$((6 * 7)); echo set $kept; until [ -e go ]; do sleep 0.1; done; seq 200000; touch flooded")
         await first.wait_for("set 42")
         first.type(ctrl("t") + "half a thought")
         await first.wait_for("half a thought")
@@ -43,6 +47,7 @@ async def test_a_turn_a_draft_and_a_shell_go_on_and_keys_from_before_the_attach_
     await listed_as(user, "detached, working")
     (user.project / "go").touch()
     await listed_as(user, "detached, waiting")
+    await until(lambda: (user.project / "flooded").exists() and told.exists(), 90)
     (row,) = user.json_of("sessions")
     assert (row["detached"], row["state"]) == (True, "waiting")
     assert "[detached, waiting]" in user.run("sessions").stdout
@@ -105,9 +110,9 @@ async def test_the_session_list_takes_the_terminal_to_a_detached_session(user):
         await first.wait_for("You said: Remember")
         await detach(first)
     async with user.screen() as second:
-        await second.ready()
+        await second.wait_for("Detached here: 1 session")
         second.type(ctrl("s"))
-        await second.wait_for("detached")
+        await second.wait_for("detached, idle")
         second.type(ENTER)
         await listed_as(user, "attached, idle")
         await second.until(lambda: "You said: Remember" in second.text() and "detached" not in second.text())
@@ -181,6 +186,23 @@ async def test_an_agents_descendants_and_the_shell_pane_are_refused(user):
         assert "runs inside that signoff" in second.text()
 
 
+async def test_a_sandbox_does_not_see_the_socket_and_stays_in_auto_after_a_hang_up(user):
+    require_bubblewrap()
+    make_repository(user.project, user.environment)
+    user.configure(ON_HANG_UP)
+    async with user.screen("--sandbox", "--acp", shlex.join(unasking_agent.COMMAND), columns=160) as first:
+        await first.ready()
+        await listed_as(user, "attached, idle")
+        path = Path(running(user)[0].folder, "socket")
+        first.type(ctrl("t"))
+        first.say(f"test -e {path}; echo looked $?")
+        await first.wait_for("looked 1")
+        assert path.is_socket()
+        first.hang_up()
+        await listed_as(user, "detached, idle")
+    assert running(user)[0].mode == "auto"
+
+
 async def test_children_reach_the_ssh_agent_of_the_terminal_that_is_attached(user):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as later:
         later.bind(f"{folder}/later")
@@ -235,3 +257,6 @@ async def test_a_kill_of_any_of_the_three_leaves_the_store_whole_and_no_process(
     allowed = {f"true {index}" for index in range(user.answers_received().count("allow_once"))}
     assert allowed <= {entry.subject for entry in record if entry.outcome == "allowed"}
     assert not running(user) and not list(user.data.glob("running/*"))
+    if victim == "app" and is_detached:
+        async with user.screen("-c") as screen:
+            await screen.wait_for("killed by signal 9 while it was detached")

@@ -1,6 +1,7 @@
 """Someone with a home and a project, who knows signoff only as an installed command."""
 
 import asyncio
+import contextlib
 import json
 import os
 import re
@@ -8,6 +9,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+
+import psutil
 
 from signoff.core.guard import RELEASE, SETTLING, Ignored
 from signoff.store.paths import config_path, data_path
@@ -144,6 +147,11 @@ class User:
 
     def processes(self):
         return processes_with_home(self.home)
+
+    def kill_all(self):
+        for process in self.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
 
     async def nothing_left(self):
         await until(lambda: not self.processes(), 10, lambda: str([each.cmdline() for each in self.processes()]))

@@ -32,11 +32,13 @@ async def main(options: Namespace) -> int:
     for each in running:
         if each.folder == folder:
             say(f"Stopped {each.id}  {one_line(each.title)[:50]}".rstrip())
+    if words:
+        say(words)
     return exit_codes.OK
 
 
 def _stop(folder: str) -> tuple[int, str]:
-    """Returns once that signoff has ended, or has refused."""
+    """Returns once that signoff has ended or has refused, with its last words."""
     try:
         link = connect(folder)
     except OSError as error:

@@ -33,8 +33,9 @@ class Attachment:
 
     def start_anew(self) -> str:
         """Input and output are discarded until the app writes the token that this returns, ahead of a new picture."""
-        self._token, self._before_token = os.urandom(16).hex().encode(), b""
         self._has_dropped = False
+        self._send(self.rescue.screen.reset())  # some modes are a stack, and the app is about to set them all
+        self._token, self._before_token = os.urandom(16).hex().encode(), b""
         self._marks.clear()
         self._forget_input(len(self.input))
         return self._token.decode()
@@ -55,11 +56,8 @@ class Attachment:
             self._before_token = before[-len(self._token) :]
             self._token = b"" if found else self._token
         self._has_dropped |= self._sent - self._taken > _MOST_BEHIND
-        if output and not self._has_dropped:
-            self.link.send(Kind.DATA, output)
-            self.rescue.screen.follow(output)
-            self._sent += len(output)
-            self.is_behind |= self._sent - self._taken > _BEHIND
+        if not self._has_dropped:
+            self._send(output)
 
     def note_taken(self, count: int) -> None:
         self._taken += count
@@ -79,6 +77,13 @@ class Attachment:
         while self._marks and self._marks[0][0] <= self._taken:
             reached.append(self._marks.popleft()[1])
         return reached
+
+    def _send(self, output: bytes) -> None:
+        if output:
+            self.link.send(Kind.DATA, output)
+            self.rescue.screen.follow(output)
+            self._sent += len(output)
+            self.is_behind |= self._sent - self._taken > _BEHIND
 
     def _forget_input(self, count: int) -> None:
         del self.input[:count]

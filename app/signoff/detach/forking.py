@@ -23,6 +23,8 @@ _CRASHED = 70
 def go_under_holder() -> Link | None:
     """Returns only in the app, with its link to the holder. None, with nothing changed, if there is no PTY to spare."""
     try:
+        if sys.stdout is None:  # it is closed, and the PTY must not get its number
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         master, slave = os.openpty()
     except OSError:
         return None

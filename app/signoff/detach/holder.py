@@ -5,6 +5,7 @@ It always drains the PTY and never blocks, so no client can hold up a turn.
 """
 
 import os
+import re
 import select
 import signal
 import socket
@@ -14,6 +15,7 @@ import time
 from signoff.detach import peers, registry
 from signoff.detach.attachment import Attachment
 from signoff.detach.signals import PASSED_ON, Signals
+from signoff.detach.terminal import LEAVE_SCREEN
 from signoff.detach.wire import PROTOCOL, READ_SIZE, Kind, Link
 
 TYPE_CHECKING = False
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 _MOST_VISITORS = 16
 _MOST_READS = 64
 """The PTY's buffer is empty after far fewer, unless something goes on writing."""
+_MOST_UNSEEN = 8192
+_SEQUENCE = r"\x1b(\[[0-?]*[@-~]|\][^\x1b]*\x1b\\)"
 _STOP_SECONDS = 10
 _LAST_WORDS_SECONDS = 2.0
 _TAKEN_OVER = "signoff: Another terminal has taken over. To take it back: signoff -c"
@@ -44,7 +48,10 @@ class Holder:
         self._listener: socket.socket | None = None
         self._folder: str | None = None
         self._signals = Signals((*PASSED_ON, signal.SIGCHLD, signal.SIGALRM))
+        self._unseen = b""
+        """The end of what the app wrote to no terminal, which holds its last words."""
         self._stays = False
+        self._is_left_running = True
         self._is_stopped = False
         self._is_behind = False
         self._status: int | None = None
@@ -55,13 +62,20 @@ class Holder:
             self._step()
         self._hear_app()
         self._drain()
+        self._say_goodbye(self._status)
+
+    def _say_goodbye(self, status: int) -> None:
+        unseen = self._unseen.rpartition(LEAVE_SCREEN)[2].decode(errors="replace").replace("\r", "")
+        unseen = re.sub(_SEQUENCE, "", unseen).strip() if status >= 0 else ""
         if self._folder:
             registry.remove(self._folder)
-        words = "signoff: Ended by signoff stop" if self._stoppers else ""
         if self._client:
-            self._dismiss(self._status, words)
+            self._dismiss(status, "signoff: Ended by signoff stop" if self._stoppers else "")
+        elif self._folder and self._is_left_running and not self._stoppers:
+            cause = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
+            registry.leave_note(self._folder, f"A signoff {cause} while it was detached.\n{unseen}")
         for stopper in self._stoppers:
-            stopper.send(Kind.END, (0, ""))
+            stopper.send(Kind.END, (0, unseen))
         deadline = time.monotonic() + _LAST_WORDS_SECONDS
         while (unsent := [each for each in self._parting if each.unsent]) and time.monotonic() < deadline:
             for link in select.select([], unsent, [], _LAST_WORDS_SECONDS / 10)[1]:
@@ -114,6 +128,8 @@ class Holder:
             self._master = None  # left open, since closing it would hang up on us
         elif self._client:
             self._client.show(output)
+        else:
+            self._unseen = (self._unseen + output)[-_MOST_UNSEEN:]
         return bool(output)
 
     def _drain(self) -> None:
@@ -200,6 +216,7 @@ class Holder:
             if self._stays:
                 self._hang_up()
             else:
+                self._is_left_running = False
                 self._dismiss(1, "")
                 self._signal(signal.SIGKILL)  # only that can have ended the client, and it was meant for signoff
 

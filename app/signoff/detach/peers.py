@@ -7,6 +7,7 @@ import os
 import socket
 import struct
 import sys
+from collections.abc import Iterator
 
 _WATCHDOG = b"/processes/watchdog.py"
 _SOL_LOCAL, _LOCAL_PEERCRED, _LOCAL_PEERPID = 0, 1, 2
@@ -26,22 +27,32 @@ def refusal(connection: socket.socket, app: int) -> str | None:
 
 
 def _refusal_by_descent(pid: int, app: int) -> str | None:
-    """An agent of any signoff runs under a watchdog, which on Linux also adopts the orphans among its descendants."""
-    for _ in range(_MOST_ANCESTORS):
-        if pid == app:
+    """An agent of any signoff runs under a watchdog, which on Linux also adopts the orphans among its descendants.
+
+    A signoff that an agent has started itself, as a test may, is that agent's to use.
+    """
+    for ancestor, command in _lineage(pid):
+        if ancestor == app:
             return "This command runs inside that signoff. Use another terminal."
+        if _WATCHDOG in command and ancestor not in dict(_lineage(os.getpid())):
+            return "This command was started by an agent or a check, and those may not answer cards."
+    return None
+
+
+def _lineage(pid: int) -> Iterator[tuple[int, bytes]]:
+    """The process and its ancestors, each with its command."""
+    for _ in range(_MOST_ANCESTORS):
         try:
             parent, command = _parent_and_command(pid)
         except OSError:
             if _is_another_users(pid):  # /proc can be mounted to hide those, such as sshd
-                return None
+                return
             raise
-        if _WATCHDOG in command:
-            return "This command was started by an agent or a check, and those may not answer cards."
+        yield pid, command
         if parent == 0:
-            return None
+            return
         pid = parent
-    return _UNKNOWN
+    raise ValueError("too many ancestors")
 
 
 def _is_another_users(pid: int) -> bool:

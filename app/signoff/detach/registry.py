@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 RUNNING = "running"
+_NOTES = "detached-endings.txt"
 LOCK, STATE, _SOCKET = "lock", "state.json", "socket"
 _CONNECT_SECONDS = 5
 
@@ -82,6 +83,23 @@ def remove(folder: str) -> None:
         for name in os.listdir(folder):
             os.unlink(os.path.join(folder, name))
         os.rmdir(folder)
+
+
+def leave_note(folder: str, note: str) -> None:
+    """For the next screen, from a signoff that has ended with nobody to tell."""
+    path = os.path.join(os.path.dirname(os.path.dirname(folder)), _NOTES)
+    with suppress(OSError), open(path, "ab") as file:  # there is nobody to tell of that either
+        file.write(f"{note}\n".encode(errors="replace"))
+
+
+def take_notes(data: os.PathLike[str]) -> str:
+    path = os.path.join(data, _NOTES)
+    try:
+        with open(path, "rb") as file:
+            os.unlink(path)
+            return file.read().decode(errors="replace").strip()
+    except (FileNotFoundError, PermissionError):
+        return ""
 
 
 def listen(folder: str) -> socket.socket:

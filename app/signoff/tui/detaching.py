@@ -13,7 +13,7 @@ from signoff.core.status import Activity
 from signoff.core.text import count, one_line, printable
 from signoff.detach.entry import Entry
 from signoff.detach.holder_link import HolderLink, NewTerminal
-from signoff.detach.registry import Running
+from signoff.detach.registry import Running, running_sessions, take_notes
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.session import Session
 from signoff.session.status import activity_of
@@ -55,6 +55,7 @@ class Detaching:
         holder.on_behind = self._terminal.set_behind
         holder.hear_in_this_context()
         self._link_ssh_agent()
+        self._tell_of_others()
         if self._sessions.services.config.detach.on_hangup:
             self._flows.start(lambda: self._flows.idle_while(self._stay_on_hang_up(holder)))
 
@@ -160,6 +161,16 @@ class Detaching:
     async def _tell_of_upgrade(self, code: "KeptCode") -> None:
         if await asyncio.to_thread(code.is_outdated):
             self._tabs.current.flash(_UPGRADED, Level.WARNING)
+
+    def _tell_of_others(self) -> None:
+        data, tab = self._sessions.services.data, self._tabs.current
+        project = tab.session.view.record.project
+        if notes := take_notes(data):
+            what, _, last_words = notes.partition("\n")
+            tab.session.notify(Level.WARNING, what, last_words)
+        if here := [each for each in running_sessions(data) if each.is_detached and each.project == project]:
+            waiting = sum(each.state == "waiting" for each in here)
+            tab.flash(f"Detached here: {count(len(here), 'session')}, {waiting} waiting. /sessions attaches.")
 
     def _link_ssh_agent(self) -> None:
         services = self._sessions.services

@@ -38,7 +38,7 @@ class UserTerminal:
         return self._app.driver if isinstance(self._app.driver, InputDriver) else None
 
     def write(self, sequence: str) -> None:
-        if self.driver and not self.is_lent:
+        if self.driver and not (self.is_lent or self.is_away):
             self.driver.write(sequence)
 
     def after_output(self, callback: Callable[[], None]) -> None:
