@@ -38,7 +38,10 @@ def command(state, **traits):
     (keeps no prompt until its turn ends), plain (takes only text), greeting (more fields), refuse ({method: error}),
     ignore ([method]), before ([steps played at start]), version (of the protocol), ahead and behind ([updates]
     written in one piece with the reply that opens or restores a session), options ([config options], of which one
-    with "model" is offered only with that model, and one with "brings" selects that mode)."""
+    with "model" is offered only with that model, and one with "brings" selects that mode).
+
+    With login, a session needs an `authenticate` in each "process", or one that is "stored". That plays logging_in
+    ([steps]). own ({id: [updates]}) are conversations that it lists, one to a page, and replays."""
     return [sys.executable, __file__, str(state), json.dumps(traits)]
 
 
@@ -74,6 +77,7 @@ class FakeAgent(Peer):
         self.calls = iter(range(1, sys.maxsize))
         self.last_words = self.opening = None
         self.extras = {option["id"]: option for option in traits.get("options", ())}
+        self.is_logged_in = False
         os.makedirs(state, exist_ok=True)
 
     def run(self):
@@ -82,6 +86,8 @@ class FakeAgent(Peer):
         self.serve(
             {
                 "initialize": self.initialize,
+                "authenticate": self.authenticate,
+                "session/list": self.list_sessions,
                 "session/new": self.new_session,
                 "session/load": lambda params: self.restore(params, replay=True),
                 "session/resume": lambda params: self.restore(params, replay=False),
@@ -99,6 +105,8 @@ class FakeAgent(Peer):
             self.opening = message["id"]
         if method in self.traits.get("refuse", ()):
             self.send({"id": message["id"], "error": self.traits["refuse"][method]})
+        elif method == "authenticate":  # it may wait for an answer
+            threading.Thread(target=self._answer, args=(message, handlers), daemon=True).start()
         elif method not in self.traits.get("ignore", ()):
             super().receive(message, handlers)
 
@@ -130,12 +138,30 @@ class FakeAgent(Peer):
             "agentInfo": {"name": self.traits.get("name", "fake"), "version": "1.0"},
             "agentCapabilities": {
                 "loadSession": restore == "load",
-                "sessionCapabilities": {"resume": {}} if restore else {},
+                "sessionCapabilities": ({"resume": {}} if restore else {})
+                | ({"list": {}} if "own" in self.traits else {}),
                 "promptCapabilities": {"image": rich, "embeddedContext": rich},
             },
         } | self.traits.get("greeting", {})
 
+    def authenticate(self, params):
+        for step in self.traits.get("logging_in", ()):
+            self.play(step)
+        self.is_logged_in = True
+        self.append("logins", params["methodId"])
+        return {}
+
+    def list_sessions(self, params):
+        ours = [name for name in sorted(os.listdir(self.state)) if len(name) == 12]
+        listed, at = [*self.traits["own"], *ours], int(params.get("cursor", 0))
+        about = {"cwd": params["cwd"], "updatedAt": "2026-01-02T03:04:05Z"}
+        page = [{"sessionId": name, "title": f"About {name}"} | about for name in listed[at : at + 1]]
+        return {"sessions": page, "nextCursor": str(at + 1) if page else None}
+
     def new_session(self, _):
+        login = self.traits.get("login")
+        if login and not (self.is_logged_in or (login == "stored" and self.lines("logins"))):
+            raise Refusal(-32000, "Authentication required")
         self.session_id = os.urandom(6).hex()
         self.append(self.session_id, "")
         commands = [{"name": "compact", "description": "Summarise"}, {"name": "review", "description": "Review"}]
@@ -144,7 +170,10 @@ class FakeAgent(Peer):
 
     def restore(self, params, replay):
         self.session_id = params["sessionId"]
-        if not (history := self.lines(self.session_id)):
+        own = self.traits.get("own", {})
+        for update in own.get(self.session_id, ()) if replay else ():
+            self.update(update["sessionUpdate"], **update)
+        if not (history := self.lines(self.session_id)) and self.session_id not in own:
             raise Refusal(-32002, "Session not found")
         for prompt in filter(None, history if replay else ()):
             self.say(prompt, "user_message_chunk")

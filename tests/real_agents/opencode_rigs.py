@@ -16,13 +16,16 @@ class OpenCodeRig(Rig):
     path_key: str
     shell_tool: str
 
-    def configure(self, **additions):
+    def configure(self, makes_titles=False, **additions):
         """May be called again, with more of the user's config."""
         self.environment |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in OFFLINE}
         self.environment["npm_config_offline"] = "true"  # OpenCode 1 installs a package for plugins as it starts
         connection = {"baseURL": f"{self.model.url}/v1", "apiKey": "made-up-key"}
         config = {"model": self.models[0], "enabled_providers": ["scripted"]} | self.provider_config(connection)
-        self.environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(config | additions)
+        config |= additions
+        if not makes_titles:  # that call of the model, and its cost, come at no fixed time
+            config["agent"] = {"title": {"disable": True}} | config.get("agent", {})
+        self.environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
 
     def add_model(self, name):
         config = json.loads(self.environment["OPENCODE_CONFIG_CONTENT"])

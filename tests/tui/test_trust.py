@@ -2,7 +2,6 @@
 
 import pytest
 
-from signoff.core.failure import Failure
 from tests.session.test_trust import put
 from tests.tui.driving import ENTER, ESC, TAB, ctrl, running
 from tests.waiting import until
@@ -74,7 +73,6 @@ async def test_another_agent_a_new_tab_and_the_login_are_each_asked_about(asked)
     await asked.sees(ASKING, ".mcp.json")
     await asked.press(ctrl("n"))
     await asked.sees_no(ASKING)
-    asked.session._parts.process.note_failure(Failure("Not logged in", login=("true",)))
     await asked.press("/login" + ENTER)
     await asked.sees(ASKING)
     await asked.press(ESC)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from signoff.boundary.views import FileView
+from signoff.core.logins import Login
 from signoff.core.tools import Action
 from signoff.core.value import Value, field
 from signoff.processes.child import LINE_LIMIT, Child
@@ -34,6 +35,8 @@ class Launch(Value):
     """An adapter looks at the agent's files only through this. In a sandbox, `directory` itself is the user's own."""
     options: Mapping[str, str] = field(default_factory=dict)
     """The values that the user chose, by the ids of their options."""
+    login: Login | None = None
+    """The method that the user last logged in with, for an agent that needs it again in each process."""
 
     @property
     def ask_for_subagents(self) -> bool:
@@ -53,7 +56,7 @@ class Launch(Value):
             cwd=self.directory,
             env=self.environment,
             log=self.log,
-            secrets=secrets,
+            secrets=(*secrets, *(self.login.variables.values() if self.login else ())),
             line_limit=line_limit,
             own_files=self.own_files,
         )

@@ -9,11 +9,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 
 from signoff.agents.launch import Launch
+from signoff.core.conversations import OwnConversation
 from signoff.core.events import AgentEvent
 from signoff.core.failure import SignoffError
+from signoff.core.logins import LoginMethod, Visit
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer
+from signoff.core.transcript import Block
 from signoff.core.value import Value
 
 Emit = Callable[[AgentEvent], None]
@@ -37,6 +40,10 @@ class AgentInfo(Value):
     """`key_providers` and `connect_key` work."""
     takes_steers: bool = False
     """`steer` works."""
+    reads_others: bool = False
+    """`history` works beside the session."""
+    login_method: str = ""
+    """The one that this process had to be sent before it opened the session."""
     copied_cost: float = 0
     """What the running total of a new fork begins at."""
 
@@ -110,6 +117,24 @@ class Agent(ABC):
 
     async def remove_saved_approval(self, approval_id: str) -> None:
         raise SignoffError("This agent's approvals cannot be removed from signoff", remedy="Use its own settings.")
+
+    async def connect(self, launch: Launch) -> None:  # noqa: B027
+        """In place of `start`: run the agent with no session, for the next four calls. `close` must follow."""
+
+    async def login_methods(self) -> tuple[LoginMethod, ...]:
+        return ()
+
+    async def log_in(self, method: LoginMethod, values: Mapping[str, str], visit: Visit) -> None:
+        """Only after `connect`. `values` are for the method's fields. The caller bounds it, and `close` ends it."""
+        raise SignoffError("This agent takes no login from signoff", remedy="Use its own login.")
+
+    async def conversations(self) -> list[OwnConversation] | None:
+        """Those that the agent keeps for its folder: all, or more than `MOST_LISTED`. None if it cannot list any."""
+        return None
+
+    async def history(self, conversation_id: str) -> list[Block]:
+        """Of one of `conversations`, which stays as it is."""
+        raise SignoffError("This agent cannot show an earlier conversation")
 
     async def key_providers(self) -> tuple[Provider, ...]:
         """The providers that `connect_key` can log in to."""

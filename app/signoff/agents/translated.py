@@ -11,9 +11,12 @@ from signoff.agents.launch import Launch
 from signoff.agents.port import Agent, AgentInfo, Emit
 from signoff.boundary.views import SandboxView
 from signoff.core import events
+from signoff.core.conversations import OwnConversation
+from signoff.core.logins import LoginMethod, Visit
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer, Deny, PermissionRequest
+from signoff.core.transcript import Block
 from signoff.core.value import replace
 
 
@@ -26,8 +29,7 @@ class TranslatedAgent(Agent):
         self._paths = view.sandbox
 
     async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
-        inside = replace(launch, directory=Path(self._paths.to_project(str(launch.directory))), files=self._view)
-        info = await self._adapter.start(inside, lambda event: emit(self._event(event)))
+        info = await self._adapter.start(self._inside(launch), lambda event: emit(self._event(event)))
         for folder in self._kept:  # their places are known once the sandbox has started
             if outside := launch.starter.kept_at(folder):
                 self._view.add(str(Path(launch.home, folder.removeprefix("~/"))), str(outside))
@@ -73,11 +75,29 @@ class TranslatedAgent(Agent):
     async def remove_saved_approval(self, approval_id: str) -> None:
         await self._adapter.remove_saved_approval(approval_id)
 
+    async def connect(self, launch: Launch) -> None:
+        await self._adapter.connect(self._inside(launch))
+
+    async def login_methods(self) -> tuple[LoginMethod, ...]:
+        return await self._adapter.login_methods()
+
+    async def log_in(self, method: LoginMethod, values: Mapping[str, str], visit: Visit) -> None:
+        await self._adapter.log_in(method, values, visit)
+
+    async def conversations(self) -> list[OwnConversation] | None:
+        return await self._adapter.conversations()
+
+    async def history(self, conversation_id: str) -> list[Block]:
+        return await self._adapter.history(conversation_id)
+
     async def key_providers(self) -> tuple[Provider, ...]:
         return await self._adapter.key_providers()
 
     async def connect_key(self, provider_id: str, key: str) -> None:
         await self._adapter.connect_key(provider_id, key)
+
+    def _inside(self, launch: Launch) -> Launch:
+        return replace(launch, directory=Path(self._paths.to_project(str(launch.directory))), files=self._view)
 
     def _prompt(self, prompt: Prompt) -> Prompt:
         told = self._paths.text_to_project

@@ -164,6 +164,12 @@ class ModelsChanged(Value):
     """The agent's model lists are worth fetching again."""
 
 
+class SessionTitled(Value):
+    """What the agent calls the conversation now. It may be a placeholder, or only the start of a prompt."""
+
+    title: str
+
+
 class CommandsListed(Value):
     commands: tuple[SlashCommand, ...]
 
@@ -220,6 +226,7 @@ AgentEvent = (
     | NoticeRaised
     | ModelReported
     | ModelsChanged
+    | SessionTitled
     | CommandsListed
     | OptionsListed
     | RateLimitsReported

@@ -23,8 +23,6 @@ class Failure(Value):
     why: str = ""
     remedy: str = ""
     kind: FailureKind = FailureKind.OTHER
-    login: tuple[str, ...] = ()
-    """With `LOGIN`: the command that logs in, if the agent or the catalogue names one."""
 
     def __str__(self) -> str:
         return "\n".join(part for part in (self.what, self.why, self.remedy) if part)

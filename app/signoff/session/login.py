@@ -1,12 +1,19 @@
-"""The command line that logs in to an agent, with the variables that the config gives that agent."""
+"""What a login runs on the user's side: a command line with the agent's variables, or their browser."""
 
+import asyncio
 import shlex
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL
 
+from signoff.agents.spec import is_server_url
 from signoff.core.failure import SignoffError
+
+_BROWSE = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
+_BROWSER_SECONDS = 5
 
 
 @contextmanager
@@ -29,3 +36,25 @@ def with_variables(command: Sequence[str], variables: Mapping[str, str], data: P
     except BaseException:
         Path(script.name).unlink(missing_ok=True)
         raise
+
+
+async def open_in_browser(url: str, environment: Mapping[str, str]) -> bool:
+    """False if there is no browser. Only a web address is opened: any other could start a program."""
+    if not is_server_url(url):
+        return False
+    # Without TERM, no text browser takes the terminal. Not supervised, since the browser is the user's and stays.
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-I", "-c", _BROWSE, url),
+        stdin=DEVNULL,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
+        env={name: value for name, value in environment.items() if name != "TERM"},
+        start_new_session=True,
+    )
+    try:
+        return await asyncio.wait_for(process.wait(), _BROWSER_SECONDS) == 0
+    except TimeoutError:
+        return True  # it waits for a browser that it has started
+    finally:
+        if process.returncode is None:
+            process.kill()

@@ -8,10 +8,12 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
+from signoff.core.transcript import Block
 from signoff.processes.tasks import Tasks
 from signoff.session import opening
 from signoff.session.last_tabs import last_tabs
@@ -20,6 +22,9 @@ from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
 from signoff.session.values import Removing
 from signoff.store.records import TabPlace
+
+if TYPE_CHECKING:
+    from signoff.session.own_conversations import Found
 
 # With the watchdog's own time after it, this ends every agent within 3 s of our end.
 _QUITTING_GRACE = 0.8
@@ -106,6 +111,12 @@ class OpenSessions:
         from signoff.session.forking import fork_session
 
         self.all.append(fork_session(self._services_of(original), original, index))
+        return self.all[-1]
+
+    async def take_over(self, found: "Found", history: list[Block]) -> Session:
+        from signoff.session.own_conversations import take_over
+
+        self.all.append(await take_over(self.services, found, history))
         return self.all[-1]
 
     async def tour(self, options: SessionOptions) -> Session:

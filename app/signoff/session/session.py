@@ -66,6 +66,12 @@ class Session:
         self.saved_approvals = parts.process.saved_approvals
         self.remove_saved_approval = parts.process.remove_saved_approval
 
+        # Logins, and the conversations that an agent keeps
+        self.login_methods = parts.errands.login_methods
+        self.log_in = parts.errands.log_in
+        self.own_conversations = parts.errands.conversations
+        self.own_history = parts.errands.history
+
         # The sandbox
         self.starter = parts.confinement.starter
         self.port_variable = parts.confinement.port_variable
@@ -116,6 +122,7 @@ class Session:
         self.return_from_rewind = parts.rewinder.apply_return
 
         # The session itself
+        self.keep = parts.stored.keep
         self.rename = parts.stored.set_title
         self.place_tab = parts.stored.set_tab
         self.place_in_race = parts.stored.set_race

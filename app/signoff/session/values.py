@@ -61,8 +61,6 @@ class AgentStatus(Value):
     options: tuple[AgentOption, ...] = ()
     rate_limits: tuple[RateLimit, ...] = ()
     connected: bool = True
-    login: tuple[str, ...] = ()
-    """The command that the agent itself named when it needed a login."""
 
     @property
     def title(self) -> str:

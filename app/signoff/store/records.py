@@ -50,6 +50,8 @@ class SessionRecord(Value):
     fork_at: str = ""
     """After a rewind, until the next prompt: the agent goes on in a fork of `agent_session`, made at this bookmark."""
     sandboxed: bool = False
+    title_is_automatic: bool = False
+    """The user did not give it, so the agent's own title may replace it."""
     options: tuple[OptionChoice, ...] = ()
     race: RacePlace | None = None
 

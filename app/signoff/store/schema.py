@@ -52,4 +52,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     ("ALTER TABLE history ADD COLUMN session_id TEXT",),
     # A decision names its turn.
     ("ALTER TABLE decisions ADD COLUMN turn_id TEXT",),
+    # The agents' ids for the sessions that were ever ours, which outlast a deletion.
+    (
+        "CREATE TABLE agent_sessions (id TEXT PRIMARY KEY) WITHOUT ROWID",
+        """INSERT OR IGNORE INTO agent_sessions SELECT json_extract(CAST(record AS TEXT), '$.agent_session')
+            FROM sessions WHERE json_valid(CAST(record AS TEXT))""",
+    ),
 )

@@ -1,5 +1,7 @@
 """The SQL for sessions: their records, what is typed but unsent in them, and finding them."""
 
+from collections.abc import Iterable
+
 from signoff.core.failure import SignoffError
 from signoff.core.prompts import Prompt
 from signoff.core.transcript import ToolUse, UserMessage
@@ -21,11 +23,12 @@ def number_of(db: Database, session_id: str) -> int:
 
 
 def save(db: Database, record: SessionRecord) -> None:
-    # A rename from another process holds against the live session's saves, until that one changes its title too.
+    # A rename from another process holds against the live session's saves, until its user renames it too.
     db.run(
-        "UPDATE sessions SET renamed = CASE WHEN title = ? THEN renamed END, title = ?, directory = ?, origin = ?,"
-        " updated = ?, record = ? WHERE number = ?",
-        *(record.title, record.title, record.directory, record.origin, record.updated, codec.encode(record)),
+        "UPDATE sessions SET renamed = CASE WHEN title = ? OR ? THEN renamed END, title = ?, directory = ?,"
+        " origin = ?, updated = ?, record = ? WHERE number = ?",
+        *(record.title, record.title_is_automatic, record.title),
+        *(record.directory, record.origin, record.updated, codec.encode(record)),
         number_of(db, record.id),
     )
 
@@ -101,6 +104,14 @@ def delete(db: Database, session_id: str) -> None:
     db.run("DELETE FROM grants WHERE session_id = ?", session_id)
 
 
+def note_agent_session(db: Database, agent_session: str) -> None:
+    db.run("INSERT OR IGNORE INTO agent_sessions VALUES (?)", agent_session)
+
+
+def agent_sessions_among(db: Database, ids: Iterable[str]) -> set[str]:
+    return {each for each in ids if db.value("SELECT 1 FROM agent_sessions WHERE id = ?", each)}
+
+
 def prompts(db: Database, session_id: str) -> list[str]:
     """Those that were sent, and those that wait in the queue."""
     try:
@@ -119,6 +130,6 @@ def _existing(db: Database, session_id: str) -> int:
 
 
 def _record(db: Database, number: int) -> SessionRecord:
-    ((title, record),) = db.run("SELECT coalesce(renamed, title), record FROM sessions WHERE number = ?", number)
+    ((renamed, record),) = db.run("SELECT renamed, record FROM sessions WHERE number = ?", number)
     saved: SessionRecord = codec.decoder(SessionRecord)(codec.parse(record))
-    return saved if saved.title == title else replace(saved, title=title)
+    return saved if renamed is None else replace(saved, title=renamed, title_is_automatic=False)

@@ -150,6 +150,13 @@ class Store:
         """Matches in titles first, then the newest. A directory's sessions include those in its worktrees."""
         return await self._read(lambda db: sessions.search(db, query, directory, limit))
 
+    def note_agent_session(self, agent_session: str) -> None:
+        """Marks an agent's session as ours for good, so that it is never listed as the agent's own."""
+        self._later(None, ("agent session", agent_session), lambda db: sessions.note_agent_session(db, agent_session))
+
+    async def agent_sessions_among(self, ids: Collection[str]) -> set[str]:
+        return await self._read(lambda db: sessions.agent_sessions_among(db, ids))
+
     async def rename(self, session_id: str, title: str) -> None:
         await self._write(lambda db: sessions.rename(db, session_id, title))
 

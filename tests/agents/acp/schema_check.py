@@ -6,6 +6,8 @@ from signoff.agents.acp.connection import Connection
 
 PARAMS = {
     "initialize": "InitializeRequest",
+    "authenticate": "AuthenticateRequest",
+    "session/list": "ListSessionsRequest",
     "session/new": "NewSessionRequest",
     "session/load": "LoadSessionRequest",
     "session/resume": "ResumeSessionRequest",

@@ -59,22 +59,17 @@ async def test_a_reply_that_only_looks_like_a_refusal_is_kept(client, more):
 
 
 @pytest.mark.parametrize(
-    ("method", "login"),
+    "error",
     [
-        ({"type": "terminal", "args": ["--login"]}, "{} --login"),
-        ({"type": "terminal", "args": [], "env": {"A": "1"}}, "env A=1 {}"),
-        ({"_meta": {"terminal-auth": {"command": "tool", "args": ["auth"]}}}, "tool auth"),
-        ({}, ""),
+        {"code": -32000, "message": "Authentication required", "data": {"authMethods": [{"id": "key"}]}},
+        {"code": -32603, "message": "Internal error", "data": "Missing provider"},
     ],
 )
-async def test_a_login_failure_says_what_is_needed_and_carries_the_advertised_command(connect, tmp_path, method, login):
-    traits = {
-        "greeting": {"authMethods": [{"id": "key", "name": "An API key"} | method]},
-        "refuse": {"session/new": {"code": -32000, "message": "Authentication required"}},
-    }
-    failure = await failure_of(connect(**traits))
-    assert (failure.kind, "An API key" in failure.remedy) == (FailureKind.LOGIN, True)
-    assert " ".join(failure.login) == login.format(" ".join(command(tmp_path / "state", **traits)))
+async def test_a_login_failure_names_the_methods_and_the_advertised_command_without_json(connect, error):
+    method = {"id": "key", "name": "An API key", "_meta": {"terminal-auth": {"command": "tool", "args": ["auth"]}}}
+    failure = await failure_of(connect(greeting={"authMethods": [method]}, refuse={"session/new": error}))
+    assert (failure.kind, "{" in str(failure)) == (FailureKind.LOGIN, False)
+    assert "It takes: An API key. Run `tool auth`" in failure.remedy
 
 
 async def test_a_login_failure_takes_its_reason_from_the_chat_when_the_error_has_none(client):

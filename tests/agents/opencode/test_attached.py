@@ -203,13 +203,6 @@ async def test_code_modes_tools_that_cannot_ask_are_off_and_a_session_that_stand
         assert await window.directory_of(session_id) == project
 
 
-async def test_a_session_is_named_by_its_first_prompt_with_no_call_of_the_model(talk, window):
-    await talk.turn(text="Fix the\ntotals")
-    session = f"/session/{talk.session.view.agent.info.session_id}"
-    assert (await window.get(session, f"/api{session}"))["title"] == "Fix the totals"
-    assert talk.model.side_requests == []
-
-
 async def test_resuming_takes_over_a_turn_that_still_runs(talk, relay, window):
     await talk.send(talk.rig.shell("true"))
     request = (await talk.card()).request

@@ -107,16 +107,21 @@ class Picker(ListDialog[Row]):
         placeholder: str = "",
         verb: str = "Choose",
         keys: Mapping[str, str] | None = None,
+        list_keys: Mapping[str, str] | None = None,
         on_key: Callable[[str, Row | None], None] | None = None,
         search: Callable[[str], Awaitable[Sequence[Row]]] | None = None,
         footer: str = "",
         empty: str = "",
         start: int = 0,
     ) -> None:
-        """`verb` says what Enter does; it is empty where Enter only closes. With no row marked, `start` is selected."""
+        """`verb` says what Enter does; it is empty where Enter only closes. With no row marked, `start` is selected.
+
+        `list_keys` are like `keys`, but need no row.
+        """
         super().__init__(title, placeholder)
         self._verb = verb
-        self._keys = keys or {}
+        self._list_keys = list_keys or {}
+        self._keys = {**(keys or {}), **self._list_keys}
         self._report_key = on_key
         self._search = search
         self._footer = footer
@@ -133,6 +138,10 @@ class Picker(ListDialog[Row]):
         """Keeps what was typed, and the cursor on the row with the same key."""
         self._all_rows = rows
         self._list.show(rows if self._search else filtered(rows, self.typed), self.typed)
+        self.redraw()
+
+    def set_footer(self, footer: str) -> None:
+        self._footer = footer
         self.redraw()
 
     def reload(self) -> None:
@@ -185,7 +194,7 @@ class Picker(ListDialog[Row]):
             self.dismiss(self.current)
 
     def hints(self) -> list[Hint]:
-        for_a_row = {"enter": self._verb, **self._keys} if self.current or self._searching else {}
+        for_a_row = {"enter": self._verb, **self._keys} if self.current or self._searching else self._list_keys
         return [(key_label(key), one_line(does)) for key, does in {**for_a_row, "escape": "Close"}.items() if does]
 
     def draw_empty(self, width: int) -> list[Strip]:

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from signoff.agents.acp import claude, claude_tasks, handshake, jobs, opencode, vibe
+from signoff.agents.acp import claude, claude_tasks, codex_key, handshake, jobs, logins, opencode, vibe
 from signoff.agents.acp.claude_steering import ClaudeSteers
 from signoff.agents.acp.codex_steering import CodexSteers
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
@@ -18,6 +18,7 @@ from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.forking import Bookmarks, fork_params
 from signoff.agents.acp.options import Options
 from signoff.agents.acp.outbox import Outbox
+from signoff.agents.acp.own_conversations import HistoryReader, list_conversations
 from signoff.agents.acp.prompts import as_written, attachment_block, text_block
 from signoff.agents.acp.quirks import quirks_of
 from signoff.agents.acp.requests import CANCELLED, ELICITATION
@@ -25,7 +26,7 @@ from signoff.agents.acp.settings import Settings
 from signoff.agents.acp.steering import Steer, Steers
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.updates import UpdateTranslator
-from signoff.agents.acp.wire import Json, fields, text
+from signoff.agents.acp.wire import Json, at, fields, text
 from signoff.agents.arguments import PathBase
 from signoff.agents.catalogue import CATALOGUE, recognise
 from signoff.agents.launch import Launch
@@ -34,16 +35,22 @@ from signoff.agents.opencode.resuming import ResumeMarks
 from signoff.agents.port import Agent, AgentInfo, Emit
 from signoff.agents.spec import AgentSpec
 from signoff.boundary.views import FileView
+from signoff.core.conversations import OwnConversation
 from signoff.core.events import AgentExited, Ending, Level, NoticeRaised, TurnEnded
 from signoff.core.failure import Failure, FailureKind, SignoffError
+from signoff.core.logins import LOGIN_SECONDS, LoginMethod, Visit
 from signoff.core.models import ModelChoice, ModelList
 from signoff.core.prompts import Prompt
 from signoff.core.redaction import redact
 from signoff.core.requests import Answer
+from signoff.core.transcript import Block, Notice
 from signoff.core.value import replace
+from signoff.processes.tasks import Tasks
 
 
 class AcpAgent(Agent):
+    _launch: Launch
+
     def __init__(self, spec: AgentSpec, timeout: float = 60) -> None:
         """`timeout` is how many seconds the agent has for each answer, other than to a prompt."""
         self._spec = spec
@@ -62,12 +69,18 @@ class AcpAgent(Agent):
         self._known: AgentSpec | None = None
         self._early = handshake.EarlyUpdates()
         self._bookmarks = Bookmarks(self._emit)
+        self._may_log_in = True
+        self._login_method = ""
+        self._visit: Visit | None = None
+        self._reader: HistoryReader | None = None
+        self._tasks = Tasks()
+
+    async def connect(self, launch: Launch) -> None:
+        await self._connect(self._prepared(launch))
 
     async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
         spec = self._spec
-        self._outbox.emit, self._directory, self._files = emit, launch.directory, launch.files
-        self._explainer = Explainer(spec.title, str(launch.log), spec.login)
-        launch = replace(launch, environment={**spec.trusting, **launch.environment, **spec.environment})
+        self._outbox.emit, launch = emit, self._prepared(launch)
         version = ""
         if program := opencode.program_in(spec.command):
             launch, version = await opencode.made_to_ask(program, launch, self._emit)
@@ -93,6 +106,7 @@ class AcpAgent(Agent):
             conversation.connection.child.pid,
             conversation.settings.options.choice,
             takes_images=bool(self._prompt_capabilities.get("image")),
+            login_method=self._login_method,
             takes_steers=type(conversation.steers) is not Steers,
         )
 
@@ -150,8 +164,31 @@ class AcpAgent(Agent):
     async def end_job(self, job_id: str) -> None:
         await jobs.end_job(self._live.translator.tools, self._live.connection.child.pid, job_id)
 
+    async def login_methods(self) -> tuple[LoginMethod, ...]:
+        return self._explainer.login_methods
+
+    async def log_in(self, method: LoginMethod, values: Mapping[str, str], visit: Visit) -> None:
+        self._visit = visit
+        await self._authenticate(method.id, LOGIN_SECONDS)
+
+    async def conversations(self) -> list[OwnConversation] | None:
+        if at(self._greeting, "agentCapabilities", "sessionCapabilities", "list") is None:
+            return None
+        ask = partial(self._ask, f"{self._spec.title} could not list its conversations", "session/list")
+        return await list_conversations(ask, self._base)
+
+    async def history(self, conversation_id: str) -> list[Block]:
+        title = self._spec.title
+        if handshake.restoring_method(title, self._greeting) != "session/load":
+            return [Notice(Level.INFO, f"{title} remembers this conversation, but cannot show it")]
+        self._reader = reader = HistoryReader(conversation_id, self._base, quirks_of(self._known))
+        params = {"sessionId": conversation_id, "cwd": str(self._directory), "mcpServers": []}
+        await self._ask(f"{title} could not open the conversation", "session/load", params)
+        return reader.finish()
+
     async def close(self, grace: float) -> None:
         self._closed = True
+        self._tasks.cancel_now()
         self._outbox.close()
         clock = asyncio.get_running_loop().time
         deadline = clock() + grace
@@ -169,8 +206,11 @@ class AcpAgent(Agent):
 
     def on_request(self, rpc_id: RpcId, method: str, params: Json) -> None:
         assert self._connection is not None
-        if method not in CANCELLED or (method == ELICITATION and text(params, "mode") == "url"):
+        if method not in CANCELLED:
             self._connection.refuse(rpc_id, METHOD_NOT_FOUND, f"signoff does not offer {method}")
+        elif self._visit and method == ELICITATION and (page := logins.page_of(params)):
+            self._tasks.spawn(self._visit(page))
+            self._connection.respond(rpc_id, {"action": "accept"})  # the user has asked for this login
         elif self._ready and not self._closed:
             self._live.on_request(rpc_id, method, params)
             self._outbox.deliver()  # it may have begun a turn, which the session must know before it prompts
@@ -179,7 +219,9 @@ class AcpAgent(Agent):
 
     def on_notification(self, method: str, params: Json) -> None:
         conversation, update = self._conversation, fields(params, "update")
-        if conversation is None:
+        if self._reader and method == "session/update":
+            self._reader.take(params)
+        elif conversation is None:
             if method == "session/update":
                 self._early.take(params)
                 self._bookmarks.take(update)
@@ -224,6 +266,16 @@ class AcpAgent(Agent):
     def _command_names(self) -> set[str]:
         return {command.name for command in self._live.translator.commands} | self._live.quirks.unlisted_commands
 
+    @property
+    def _base(self) -> PathBase:
+        return PathBase(str(self._directory), self._launch.home, quirks_of(self._known).folder_arguments, self._files)
+
+    def _prepared(self, launch: Launch) -> Launch:
+        spec, typed = self._spec, launch.login.variables if launch.login else {}
+        self._directory, self._files = launch.directory, launch.files
+        self._explainer = Explainer(spec.title, str(launch.log), spec.login)
+        return replace(launch, environment={**spec.trusting, **launch.environment, **spec.environment, **typed})
+
     def _blocks(self, prompt: Prompt) -> list[Json]:
         blocks = [text_block(prompt.text)] if prompt.text or not prompt.attachments else []
         takes = self._prompt_capabilities | (
@@ -232,7 +284,7 @@ class AcpAgent(Agent):
         return blocks + [attachment_block(attachment, takes) for attachment in prompt.attachments]
 
     async def _connect(self, launch: Launch) -> None:
-        title = self._spec.title
+        title, self._launch = self._spec.title, launch
         child = await launch.start_process(self._spec.command, line_limit=READ_AHEAD)
         self._connection = Connection(child, self)
         if self._closed:
@@ -241,6 +293,31 @@ class AcpAgent(Agent):
         handshake.check_version(title, self._greeting)
         self._known = recognise(text(self._greeting, "agentInfo", "name"))
         self._explainer = self._explainer.knowing(self._spec, self._known, self._greeting)
+
+    async def _log_in_unattended(self) -> bool:
+        """For an agent that wants a login before it has a session. False if that needs the user."""
+        assert self._connection is not None
+        if self._conversation or not self._may_log_in:
+            return False
+        self._may_log_in = False
+        if self._known is CATALOGUE["codex"] and (keyed := await codex_key.unstored(self._spec, self._launch)):
+            await self._connection.close(0)
+            await self._connect(keyed.launch)
+            await self._authenticate(keyed.method_id, self._timeout)
+            self._emit(keyed.notice)
+            return True
+        self._login_method = logins.unattended_method(self._explainer.login_methods, self._known, self._launch)
+        if self._login_method:
+            await self._authenticate(self._login_method, self._timeout)
+        return bool(self._login_method)
+
+    async def _authenticate(self, method_id: str, timeout: float) -> None:
+        self._may_log_in = False
+        what = f"The login to {self._spec.title} failed"
+        try:
+            await self._ask(what, "authenticate", {"methodId": method_id}, timeout=timeout)
+        except SignoffError as error:
+            raise SignoffError.of(replace(error.failure, what=what, kind=FailureKind.LOGIN)) from error
 
     async def _open_session(self, launch: Launch, more: Json) -> tuple[str, Json]:
         title = self._spec.title
@@ -274,8 +351,7 @@ class AcpAgent(Agent):
         self._known = self._known or recognise("", options.offered("mode"))
         quirks = quirks_of(self._known)
         ids = map(partial("{}-{}".format, secrets.token_hex(6)), itertools.count(1))
-        base = PathBase(str(launch.directory), launch.home, quirks.folder_arguments, launch.files)
-        tools = ToolCalls(base, ids, self._emit, quirks)
+        tools = ToolCalls(self._base, ids, self._emit, quirks)
 
         async def ask(what: str, method: str, params: Json) -> Json:
             return await self._ask(what, method, {"sessionId": session_id} | params)
@@ -312,17 +388,21 @@ class AcpAgent(Agent):
         params: Json,
         kind: FailureKind = FailureKind.OTHER,
         on_reply: Callable[[], None] = lambda: None,
+        timeout: float | None = None,
     ) -> Json:
         assert self._connection is not None
+        timeout = timeout or self._timeout
         try:
-            return await self._connection.call(method, params, self._timeout, on_reply)
+            return await self._connection.call(method, params, timeout, on_reply)
         except RpcError as error:
             failure = self._explainer.of(what, error, kind)
         except AgentGone:
             failure = self._exit_failure(what)
         except TimeoutError:
-            why = f"It timed out: no answer to {method} in {self._timeout:g} s."
+            why = f"It timed out: no answer to {method} in {timeout:g} s."
             failure = self._process_failure(what, why, FailureKind.TIMEOUT)
+        if failure.kind is FailureKind.LOGIN and await self._log_in_unattended():
+            return await self._ask(what, method, params, kind, on_reply)
         raise SignoffError.of(failure)
 
     def _exit_failure(self, what: str) -> Failure:

@@ -71,12 +71,13 @@ class Connection:
     async def call(
         self, method: str, params: Json, timeout: float, on_reply: Callable[[], None] = lambda: None
     ) -> Json:
-        """Raises `RpcError`, `AgentGone` or `TimeoutError`. `on_reply` is called before any later message is read."""
+        """Raises `RpcError`, `AgentGone` or `TimeoutError`. `on_reply` hears a result before any later message."""
         reply: asyncio.Future[Json | RpcError] = asyncio.get_running_loop().create_future()
 
         def take(result: Json | RpcError) -> None:
             reply.set_result(result)
-            on_reply()
+            if not isinstance(result, RpcError):
+                on_reply()
 
         self.request(method, params, take)
         ends: list[asyncio.Future[Any]] = [reply, self._reader]

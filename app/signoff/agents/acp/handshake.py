@@ -13,7 +13,7 @@ _EARLY_UPDATES = 1000
 # for the command that logs in.
 CAPABILITIES: Json = {
     "auth": {"terminal": True},
-    "elicitation": {"form": {}},
+    "elicitation": {"form": {}, "url": {}},
     "session": {"notices": {}, "cursors": {}, "configOptions": {"boolean": {}}},
     "_meta": {"terminal_output": True, "terminal-auth": True},
 }

@@ -1,8 +1,10 @@
 """An agent's form (an elicitation, or Qwen's kind of request) as questions, and their answers on the wire. No I/O."""
 
+from signoff.agents.acp.logins import page_of
 from signoff.agents.acp.wire import Json, at, fields, items, text
 from signoff.core.choices import distinct, is_picked, yes_or_no
 from signoff.core.requests import Choice, Question
+from signoff.core.text import file_name
 from signoff.core.value import Value
 
 # What OpenCode, Vibe and Claude put above their questions.
@@ -27,13 +29,18 @@ class Form:
         self._fields = [
             _field(key, properties[key], message if key == keys[0] else "", companions.get(key)) for key in keys
         ]
-        confirmation = Question(message or "Go on?", choices=(Choice("Yes"), Choice("No")))
+        page = page_of(params)
+        asked = f"{message}\n{file_name(page.url)}\nWill you open that address?".lstrip() if page else message
+        confirmation = Question(asked or "Go on?", choices=(Choice("Yes"), Choice("No")))
+        self._is_page = page is not None
         self.questions = tuple(field.question for field in self._fields) or (confirmation,)
 
     def filled(self, answers: tuple[tuple[str, ...], ...]) -> Json:
         """Raises `ValueError` for words where a number, or a yes or no, is wanted."""
         if not self._fields and answers != (("Yes",),):
             return {"action": "decline"}
+        if self._is_page:
+            return {"action": "accept"}
         content: Json = {}
         for field, given in zip(self._fields, answers, strict=False):
             typed = [answer for answer in given if not is_picked(answer, field.values)]

@@ -17,6 +17,7 @@ from signoff.core.events import (
     PlanUpdated,
     RateLimitsReported,
     RetryScheduled,
+    SessionTitled,
     TextAdded,
     UsageUpdated,
 )
@@ -90,6 +91,8 @@ class UpdateTranslator:
                 level = _LEVELS.get(text(update, "severity"), Level.INFO)
                 self._emit(NoticeRaised(level, redact(text(update, "title")), redact(text(update, "description"))))
             case "session_info_update":
+                if title := text(update, "title"):
+                    self._emit(SessionTitled(title))
                 self._read_meta(fields(update, "_meta"))
 
     def retrying(self, cause: str, attempt: int | None = None, at: float | None = None) -> None:
@@ -118,9 +121,7 @@ class UpdateTranslator:
 
     def _read_meta(self, meta: Json) -> None:
         if retry := fields(meta, "opencode/retry"):
-            self.retrying(
-                text(retry, "error", "message"), integer(retry, "attempt"), _epoch(text(retry, "nextRetryAt"))
-            )
+            self.retrying(text(retry, "error", "message"), integer(retry, "attempt"), epoch(text(retry, "nextRetryAt")))
         if (error := fields(meta, "codex", "error")).get("willRetry"):
             attempt = re.search(r"(\d{1,9})/\d", text(error, "message"))
             self.retrying(
@@ -150,7 +151,7 @@ def _commands(listed: list[object]) -> tuple[SlashCommand, ...]:
     )
 
 
-def _epoch(moment: str) -> float | None:
+def epoch(moment: str) -> float | None:
     try:
         return datetime.fromisoformat(moment).timestamp()
     except (ValueError, OverflowError):

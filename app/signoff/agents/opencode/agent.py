@@ -9,10 +9,12 @@ from typing import Self
 
 from signoff.agents.launch import Launch
 from signoff.agents.literal import literal
+from signoff.agents.opencode import logins
 from signoff.agents.opencode.calls import LIST_NAME, Calls, Invocation, fingerprint, not_forked
 from signoff.agents.opencode.client import TIMEOUT, Refused, understood
 from signoff.agents.opencode.connection import ServerConnection
 from signoff.agents.opencode.database import database_path
+from signoff.agents.opencode.own_conversations import list_conversations, read_history
 from signoff.agents.opencode.profile_option import ProfileOption
 from signoff.agents.opencode.resuming import ResumeMarks
 from signoff.agents.opencode.stream import EventStream
@@ -20,6 +22,7 @@ from signoff.agents.opencode.tasks import AdapterTasks
 from signoff.agents.opencode.turns import TurnTracker
 from signoff.agents.opencode.v2_calls import V2Calls
 from signoff.agents.port import Agent, AgentInfo, Emit
+from signoff.core.conversations import OwnConversation
 from signoff.core.events import (
     AgentEvent,
     AgentExited,
@@ -32,9 +35,11 @@ from signoff.core.events import (
     UsageUpdated,
 )
 from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.logins import LoginMethod, Visit
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer
+from signoff.core.transcript import Block
 from signoff.core.value import replace
 
 # To interrupt a turn before leaving, whatever the grace.
@@ -71,13 +76,17 @@ class OpenCodeAgent(Agent):
         agent._url, agent._give_up_after = url, give_up_after
         return agent
 
-    async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
-        connection = self._connection
+    async def connect(self, launch: Launch) -> None:
         with understood("OpenCode's answer"):
             if self._url is None:
-                self._calls = calls = await connection.start(self._command, launch)
+                self._calls = await self._connection.start(self._command, launch)
             else:
-                self._calls = calls = await connection.attach(self._url, launch)
+                self._calls = await self._connection.attach(self._url, launch)
+
+    async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
+        await self.connect(launch)
+        connection, calls = self._connection, self._calls
+        with understood("OpenCode's answer"):
             self._profiles = ProfileOption(calls, launch.options, self._report)
             resume, copied_cost = await self._fork(launch) if launch.fork_at else (launch.resume, 0.0)
             self._reported = await calls.open(resume)
@@ -111,6 +120,7 @@ class OpenCodeAgent(Agent):
             # OpenCode 1 must reload for a new key, which would end the turns of the server's other clients.
             # In a sandbox, the key would reach only its private copy of the logins.
             takes_keys=connection.server is not None and not launch.starter.is_confined,
+            reads_others=True,
             copied_cost=copied_cost,
         )
 
@@ -126,8 +136,6 @@ class OpenCodeAgent(Agent):
             """Ahead of a command, the preamble is a message of its own, which nothing takes back."""
             return bool(await self._invocation(prompt.text)) or await self._calls.has_message(prompt)
 
-        if self._is_unused:
-            self._tasks.spawn(self._calls.rename(prompt.text))
         self._profiles.put_into_force()
         self._turns.begin(prompt.id, send, was_kept if prompt.preamble else None)
 
@@ -166,6 +174,22 @@ class OpenCodeAgent(Agent):
 
     async def remove_saved_approval(self, approval_id: str) -> None:
         await self._calls.remove_saved_approval(approval_id)
+
+    async def login_methods(self) -> tuple[LoginMethod, ...]:
+        with understood("OpenCode's ways to log in"):
+            return await logins.login_methods(self._calls)
+
+    async def log_in(self, method: LoginMethod, values: Mapping[str, str], visit: Visit) -> None:
+        with understood("OpenCode's answer to the login"):
+            await logins.log_in(self._calls, method, values, visit)
+
+    async def conversations(self) -> list[OwnConversation]:
+        with understood("OpenCode's list of conversations"):
+            return await list_conversations(self._calls)
+
+    async def history(self, conversation_id: str) -> list[Block]:
+        with understood("OpenCode's history"):
+            return await read_history(self._calls, conversation_id)
 
     async def key_providers(self) -> tuple[Provider, ...]:
         with understood("OpenCode's list of providers"):

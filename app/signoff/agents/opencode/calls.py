@@ -21,8 +21,6 @@ from signoff.core.value import Value
 
 LIST_NAME = "OpenCode"
 PAGE = 50
-# A session that has a title costs no call of the model to get one.
-NEW_SESSION = {"title": "signoff"}
 
 
 class Invocation(Value):
@@ -91,8 +89,8 @@ class Calls(ABC):
         """The session and its subagents."""
 
     @abstractmethod
-    async def history(self, session_id: str) -> list[Json]:
-        """What `translator.replay` takes."""
+    def newest_first(self, session_id: str) -> AsyncIterator[Json]:
+        """The session's messages, fetched page by page."""
 
     @abstractmethod
     async def pending(self) -> list[Json]:
@@ -121,8 +119,14 @@ class Calls(ABC):
         found = await self.client.get(f"{self.SESSIONS}/{session_id}")
         return dict(found.get("data", found))
 
-    async def rename(self, text: str) -> None:
-        await self.client.send("PATCH", self._path, {"title": " ".join(text[:80].split()) or NEW_SESSION["title"]})
+    async def history(self, session_id: str) -> list[Json]:
+        """What `translator.replay` takes."""
+        messages = []
+        async for message in self.newest_first(session_id):
+            if message.get("info", message)["time"]["created"] <= self.translator.since:
+                break
+            messages.append(message)
+        return messages[::-1]
 
     async def delete(self) -> None:
         await self.client.send("DELETE", self._path)

@@ -26,7 +26,10 @@ _ONE_PLAIN_ANSWER = {"Connection": "close", "Accept-Encoding": "identity"}
 MISSHAPEN = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 """What reading JSON of an unexpected shape raises."""
 # These call nothing but pure functions. `sync` reads JSON too, but also calls into the session.
-_READERS = ("calls", "v1_calls", "v2_calls", "translator", "v1_events", "v2_events", "tools", "connection")
+_READERS = (
+    *("calls", "v1_calls", "v2_calls", "translator", "v1_events", "v2_events", "tools", "connection"),
+    *("logins", "own_conversations"),
+)
 
 
 class Unreachable(SignoffError):

@@ -3,15 +3,13 @@
 In the sandbox it also sets each command of either version apart from the server's memory, and from its database.
 """
 
-import hashlib
 import os
 import shlex
 import shutil
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from signoff.core.failure import SignoffError
+from signoff.agents.scripts import write_script
 
 PASSWORD_VARIABLES = ("OPENCODE_SERVER_PASSWORD", "OPENCODE_PASSWORD")
 # OpenCode runs its commands in bash instead of these.
@@ -27,16 +25,5 @@ def shell_without_password(shell: str, environment: Mapping[str, str], data: Pat
     real = found or bash
     restore = f"export SHELL={shlex.quote(environment['SHELL'])}" if "SHELL" in environment else "unset SHELL"
     run = f'exec {shlex.join([*prefix, real])} "$@"'
-    lines = [f"#!{bash}", f"unset {' '.join(PASSWORD_VARIABLES)}", restore, run, ""]
-    script = os.fsencode("\n".join(lines))
-    path = data / "opencode" / f"shell-{hashlib.sha256(script).hexdigest()[:16]}" / Path(real).name
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Replaced whole, since another session may be running it.
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(script)
-        os.chmod(file.name, 0o700)
-        os.replace(file.name, path)
-    except OSError as error:
-        raise SignoffError(f"Could not write {path}", f"{error}.", "Put that right, then try again.") from error
-    return str(path)
+    lines = [f"#!{bash}", f"unset {' '.join(PASSWORD_VARIABLES)}", restore, run]
+    return str(write_script(data / "opencode" / "shell", Path(real).name, lines))

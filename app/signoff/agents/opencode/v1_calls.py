@@ -5,14 +5,12 @@ import json
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any
 from urllib.parse import quote
 
 from signoff.agents.arguments import PathBase
 from signoff.agents.opencode import plugin
 from signoff.agents.opencode.calls import (
     LIST_NAME,
-    NEW_SESSION,
     PAGE,
     Calls,
     Invocation,
@@ -102,7 +100,7 @@ class V1Calls(Calls):
         self.plugin_tools = tuple(sorted(added))
 
     async def open(self, resume: str | None) -> ModelChoice | None:
-        info = await self._resumed(resume) if resume else await self.client.send("POST", self.SESSIONS, NEW_SESSION)
+        info = await self._resumed(resume) if resume else await self.client.send("POST", self.SESSIONS)
         newest = await self.client.get(f"/session/{resume}/message", limit=1) if resume else []
         since = newest[0]["info"]["time"]["created"] if newest else 0
         self.translator = V1Translator(info["id"], self.base, since, self.plugin_tools if self._holds_them else ())
@@ -121,7 +119,7 @@ class V1Calls(Calls):
 
     async def fork(self, session_id: str, bookmark: str) -> str:
         # Given an id that it does not know, the server would copy the whole session.
-        async for message in self._newest_first(session_id):
+        async for message in self.newest_first(session_id):
             if (message_id := message["info"]["id"]).endswith(bookmark):
                 forked = await self.client.send("POST", f"{self.SESSIONS}/{session_id}/fork", {"messageID": message_id})
                 return str(forked["id"])
@@ -183,14 +181,6 @@ class V1Calls(Calls):
 
     async def interrupt(self) -> None:
         await self.client.send("POST", f"{self._path}/abort")
-
-    async def history(self, session_id: str) -> list[Json]:
-        messages = []
-        async for message in self._newest_first(session_id):
-            if message["info"]["time"]["created"] <= self.translator.since:
-                break
-            messages.append(message)
-        return messages[::-1]
 
     async def pending(self) -> list[Json]:
         listed = [*await self.client.get("/permission"), *await self.client.get("/question")]
@@ -257,12 +247,12 @@ class V1Calls(Calls):
 
     async def _stored(self, prompt: Prompt) -> str | None:
         """The id of the message that an earlier process made of this prompt, if all of it was stored."""
-        async for message in self._newest_first(self.translator.session_id):
+        async for message in self.newest_first(self.translator.session_id):
             if message["info"]["id"].endswith(fingerprint(prompt)):
                 return str(message["info"]["id"]) if message["parts"] else None
         return None
 
-    async def _newest_first(self, session_id: str) -> AsyncIterator[Any]:
+    async def newest_first(self, session_id: str) -> AsyncIterator[Json]:
         query: dict[str, str | int] = {"limit": PAGE}
         while True:
             response = await self.client.request("GET", f"/session/{session_id}/message", query=query)

@@ -14,7 +14,7 @@ from signoff.agents.opencode.translator import (
     provider_failure,
 )
 from signoff.core.choices import distinct
-from signoff.core.events import Level, NoticeRaised, RetryScheduled, TextAdded
+from signoff.core.events import Level, NoticeRaised, RetryScheduled, SessionTitled, TextAdded
 from signoff.core.failure import Failure
 from signoff.core.redaction import redact
 from signoff.core.requests import Choice, Question, QuestionRequest
@@ -87,6 +87,8 @@ class V1Translator(Translator):
                     yield RetryScheduled(redact(status["message"]), status["attempt"] + 1, status["next"] / 1000)
             case "session.updated":
                 yield from self.note_cost(data["sessionID"], data["info"].get("cost"))
+                if data["sessionID"] == self.session_id and (title := data["info"].get("title")):
+                    yield SessionTitled(title)
             case _ if data["sessionID"] != self.session_id:
                 pass
             case "session.error" if "error" in data:

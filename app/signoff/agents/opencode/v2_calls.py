@@ -10,7 +10,6 @@ from signoff.agents.arguments import PathBase
 from signoff.agents.opencode import plugin
 from signoff.agents.opencode.calls import (
     LIST_NAME,
-    NEW_SESSION,
     PAGE,
     Calls,
     Invocation,
@@ -104,7 +103,7 @@ class V2Calls(Calls):
         if resume:
             info = await self._resumed(resume)
         else:
-            new = {**NEW_SESSION, "location": {"directory": self.base.directory}}
+            new = {"location": {"directory": self.base.directory}}
             info = (await self.client.send("POST", self.SESSIONS, new))["data"]
         newest = await self._data(f"/api/session/{resume}/message", limit=1) if resume else []
         self.translator = V2Translator(info["id"], self.base, newest[0]["time"]["created"] if newest else 0)
@@ -179,15 +178,14 @@ class V2Calls(Calls):
         for session_id in [job_id for job_id in self.translator.jobs if job_id in self.translator.family]:
             await self.end_job(session_id)
 
-    async def history(self, session_id: str) -> list[Json]:
-        messages: list[Json] = []
+    async def newest_first(self, session_id: str) -> AsyncIterator[Json]:
         cursor: dict[str, str] = {}
         while True:
             page = await self.client.get(f"/api/session/{session_id}/message", limit=PAGE, **cursor)
-            new = [message for message in page["data"] if message["time"]["created"] > self.translator.since]
-            messages += new
-            if len(new) < PAGE:
-                return messages[::-1]
+            for message in page["data"]:
+                yield message
+            if len(page["data"]) < PAGE:
+                return
             cursor = {"cursor": page["cursor"]["next"]}
 
     async def pending(self) -> list[Json]:
@@ -234,10 +232,13 @@ class V2Calls(Calls):
     def command_named(self, name: str) -> str | None:
         return None if name in self._skills else name
 
+    async def integrations(self) -> list[Json]:
+        return list(await self._once_ready("/api/integration"))
+
     async def key_providers(self) -> tuple[Provider, ...]:
         return tuple(
             Provider(entry["id"], entry["name"])
-            for entry in await self._once_ready("/api/integration")
+            for entry in await self.integrations()
             if any(method["type"] == "key" and not method.get("form") for method in entry["methods"])
         )
 

@@ -24,6 +24,7 @@ from signoff.core.events import (
     ModelsChanged,
     NoticeRaised,
     RetryScheduled,
+    SessionTitled,
     SteerDelivered,
     TextAdded,
 )
@@ -138,6 +139,8 @@ class V2Translator(Translator):
                 yield model_report(data["model"]["providerID"], data["model"]["id"], data["model"].get("variant"))
             case ["step", "ended"]:
                 yield from self._end_step(data["assistantMessageID"], data.get("finish"), data.get("tokens"))
+            case ["renamed"]:
+                yield SessionTitled(data["title"])
             case ["agent", "selected"]:
                 yield ProfileUsed(self.session_id, data["agent"])
             case ["compaction", "ended"]:

@@ -108,6 +108,8 @@ class AgentEvents:
                 self._notices.notify(level, text, detail, remedy)
             case events.ModelReported(choice):
                 self._models.report(choice)
+            case events.SessionTitled(title):
+                self._stored.take_agents_title(title)
             case events.ModelsChanged():
                 self._models.refresh()
             case events.OptionsListed():

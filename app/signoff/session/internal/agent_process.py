@@ -16,6 +16,7 @@ from signoff.core.events import (
     RateLimitsReported,
 )
 from signoff.core.failure import Failure, FailureKind, SignoffError
+from signoff.core.logins import Login
 from signoff.core.models import Provider
 from signoff.core.path_map import PathMap
 from signoff.core.text import count
@@ -33,6 +34,7 @@ from signoff.session.values import AgentState, AgentStatus, Workspace
 
 # Enough for an agent to save its session before its successor reads it.
 _REPLACING_GRACE = 3.0
+_LOGIN_METHOD = "login method of {}"
 
 
 class AgentListener(Protocol):
@@ -62,6 +64,8 @@ class AgentProcess:
     listener: AgentListener = field(init=False)
     adapter: Agent | None = None
     """Set from the start on, since an agent may ask something before it is ready."""
+    logins: dict[str, Login] = field(default_factory=dict)
+    """What the user has logged in with in this session, by the agent's key. Only the method is ever stored."""
     _is_broken: bool = False
     """Some agents stay broken after a failed login."""
     _starting: asyncio.Task[object] | None = None
@@ -108,6 +112,14 @@ class AgentProcess:
         self._is_closed = True
         self.drop(grace)
 
+    def see_off(self, other: Agent, grace: float) -> None:
+        """Ends another process of the session's. The next start waits for that, as does the session's end."""
+        self._leaving.spawn(other.close(grace))
+
+    async def login_for(self, agent: str) -> Login | None:
+        method_id = await self._services.store.recall(_LOGIN_METHOD.format(agent))
+        return self.logins.get(agent) or (Login(method_id) if method_id else None)
+
     async def until_gone(self) -> None:
         await self._leaving.finish()
 
@@ -128,7 +140,6 @@ class AgentProcess:
 
     def note_failure(self, failure: Failure) -> None:
         self._is_broken = failure.kind is FailureKind.LOGIN
-        self._show(replace(self.status, login=failure.login))
 
     def require_no_jobs(self) -> None:
         if jobs := self.status.jobs:
@@ -160,11 +171,13 @@ class AgentProcess:
             info = await self._launch_or_begin_anew()
         except SignoffError as error:
             self._starting = None
-            self._show(replace(self.status, login=error.failure.login))
             self.drop(0)
             self.listener.on_failed_start(error.failure)
             return
         self._starting = None
+        self._services.store.note_agent_session(info.session_id)
+        if info.login_method:
+            self._services.store.remember(_LOGIN_METHOD.format(self._stored.record.agent), info.login_method)
         self._show(replace(self.status, state=AgentState.READY, info=info))
         self.listener.on_ready()
 
@@ -190,6 +203,7 @@ class AgentProcess:
         adapter = await asyncio.to_thread(self._make_adapter)
         await self._trust.require(spec)
         starter = await self._confinement.agent_starter(spec, self._stored.record.model)
+        login = await self.login_for(self._stored.record.agent)
         self.adapter = adapter
 
         def emit(event: AgentEvent) -> None:
@@ -200,7 +214,9 @@ class AgentProcess:
         environment = {**services.agent_environment, **self._confinement.port_variable()}
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
         launch = replace(launch, options={choice.option: choice.value for choice in self._stored.record.options})
-        return await adapter.start(replace(launch, fork_at=self._stored.record.fork_at, starter=starter), emit)
+        return await adapter.start(
+            replace(launch, fork_at=self._stored.record.fork_at, starter=starter, login=login), emit
+        )
 
     def _make_adapter(self) -> Agent:
         services = self._services

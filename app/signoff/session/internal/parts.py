@@ -28,6 +28,7 @@ from signoff.session.internal.confinement import Confinement
 from signoff.session.internal.copy_upkeep import CopyUpkeep
 from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.editing import Editing
+from signoff.session.internal.errands import Errands
 from signoff.session.internal.history import History
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.memory import Memory
@@ -118,6 +119,7 @@ class Parts:
         )
         self._automatic = AutomaticCheck(command, checks, files, runs, runner, records, queue, stored, watchers)
         self.restarts = Restarts(process, scheduler, runner, models, preamble, stored, notices)
+        self.errands = Errands(services, workspace, process, self.restarts, trust, stored, notices)
         self.editing = Editing(workspace, checkpoints)
         blocked = self.blocked_calls = BlockedCalls(workspace.is_sandboxed, notices, watchers)
         upkeep = self.copy_upkeep = CopyUpkeep(services, stored, runner, notices, watchers)

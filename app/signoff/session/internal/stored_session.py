@@ -9,7 +9,8 @@ from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice, Usage
 from signoff.core.modes import Mode
 from signoff.core.prompts import Prompt
-from signoff.core.transcript import Transcript
+from signoff.core.titles import is_own_title, shortened
+from signoff.core.transcript import Transcript, UserMessage
 from signoff.core.value import replace
 from signoff.processes.locks import Lock
 from signoff.session.internal.watchers import Watchers
@@ -49,9 +50,14 @@ class StoredSession:
             self._store.save_session(self.record)
             self._untrack = self._store.track(self.record.id, self.transcript)
 
-    def set_title(self, title: str) -> None:
+    def set_title(self, title: str, *, is_automatic: bool = False) -> None:
         self.keep()
-        self._save(replace(self.record, title=title))
+        self._save(replace(self.record, title=title, title_is_automatic=is_automatic))
+
+    def take_agents_title(self, title: str) -> None:
+        prompts = (block.text for block in self.transcript.blocks if isinstance(block, UserMessage))
+        if self.record.title_is_automatic and is_own_title(title, prompts):
+            self.set_title(shortened(title), is_automatic=True)
 
     def set_branch(self, branch: str) -> None:
         self._save(replace(self.record, branch=branch))
@@ -72,7 +78,9 @@ class StoredSession:
         self._save(replace(self.record, agent_session=agent_session, fork_at=fork_at))
 
     def set_preamble(self, preamble: str) -> None:
-        self._save(replace(self.record, preamble=preamble))
+        """Settles the title, which an agent would otherwise make of our own words."""
+        is_automatic = self.record.title_is_automatic and not preamble
+        self._save(replace(self.record, preamble=preamble, title_is_automatic=is_automatic))
 
     def set_agent(self, agent: str) -> None:
         """Moves to a new session of that agent. The chosen model and options stay only if the agent does."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from signoff.core.events import Ending, Level
 from signoff.core.prompts import Prompt
 from signoff.core.review import TurnChanges
-from signoff.core.text import one_line
+from signoff.core.titles import shortened
 from signoff.core.transcript import Notice, TurnSummary, UserMessage
 from signoff.core.turn_state import Turn
 from signoff.core.value import replace
@@ -16,8 +16,6 @@ from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.watchers import Watchers
-
-_TITLE_LENGTH = 80
 
 
 @dataclass(eq=False, repr=False)
@@ -37,7 +35,7 @@ class TurnRecords:
     def add_prompt(self, prompt: Prompt) -> None:
         self._stored.transcript.add(UserMessage(prompt.text, _file_names(prompt), prompt.id, mode=self._stored.mode))
         if not self._stored.has_begun:
-            self._stored.set_title(one_line(prompt.text.lstrip()[:1000])[:_TITLE_LENGTH])
+            self._stored.set_title(shortened(prompt.text), is_automatic=True)
 
     def add_steer(self, prompt: Prompt, turn: Turn) -> None:
         self._stored.transcript.add(UserMessage(prompt.text, _file_names(prompt), turn.id, steered=True))

@@ -1,12 +1,10 @@
 """Opening sessions: a new one, or a stored one from the list, where they are also renamed and deleted."""
 
-import time
 from functools import partial
+from typing import TYPE_CHECKING
 
 from signoff.core.failure import SignoffError
-from signoff.core.text import ago
 from signoff.core.value import replace
-from signoff.detach.registry import Running
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions, delete_session, options_after
 from signoff.session.services import TOUR, Services
@@ -18,10 +16,16 @@ from signoff.tui.commands.this_session import rename_session
 from signoff.tui.composer import Composer
 from signoff.tui.flash import Flash
 from signoff.tui.flows import Flows
+from signoff.tui.tab import Tab
 from signoff.tui.tabs import Tabs
 from signoff_widgets.dialogs.confirm import Confirm
 from signoff_widgets.dialogs.page import Page
 from signoff_widgets.dialogs.picker import Picker, Row
+
+if TYPE_CHECKING:
+    from signoff.session.own_conversations import Found, OwnConversations
+
+_ASK_AN_AGENT = "ctrl+o"
 
 
 @command(
@@ -80,18 +84,41 @@ async def new_worktree(run: Run) -> None:
     synonyms=("/continue", "/resume"),
 )
 async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Flows, flash: Flash, run: Run) -> None:
-    project = session.view.workspace.project
-    hits: dict[str, SessionHit] = {}
+    from signoff.session.own_conversations import OwnConversations
 
-    async def search(query: str) -> list[Row]:
-        blank = {other.id for other in sessions.all if other.view.is_unused}
-        found = [hit for hit in await sessions.services.store.sessions(query) if hit.record.id not in blank]
-        hits.update((hit.record.id, hit) for hit in found)
-        found.sort(key=lambda hit: (not hit.in_title, hit.record.project != str(project)))
-        running = running_elsewhere(sessions)
-        return [
-            _row(hit, sessions, running.get(hit.record.id), is_here=hit.record.project == str(project)) for hit in found
-        ]
+    own = OwnConversations(sessions.services, session)
+    try:
+        own.ask_running(sessions.all)
+        chosen = await _choose(session, own, sessions, tabs, flows, flash)
+    finally:
+        await own.close()
+    if chosen is None:
+        return
+    if not isinstance(chosen, SessionHit):
+        if taken := await _take_over(chosen, sessions, flows):
+            await _open_in_place_of(session, taken, tabs)
+        return
+    if opened := tabs.find(chosen.record.id):
+        tabs.show(opened)
+    elif await run(attach_to, chosen.record.id):
+        return
+    else:
+        options = SessionOptions(session.view.workspace.project, on_progress=partial(_show_progress, flash))
+        try:
+            resumed = await sessions.resume(chosen.record.id, options)
+        finally:
+            flash.clear()
+        opened = await _open_in_place_of(session, resumed, tabs)
+    if chosen.block is not None:
+        opened.call_after_refresh(opened.transcript.show_block, chosen.block)
+
+
+async def _choose(
+    session: Session, own: "OwnConversations", sessions: OpenSessions, tabs: Tabs, flows: Flows, flash: Flash
+) -> "SessionHit | Found | None":
+    from signoff.tui.session_list import SessionList
+
+    listed = SessionList(sessions, session.view.workspace.project, own, partial(running_elsewhere, sessions))
 
     async def change(key: str, record: SessionRecord) -> None:
         try:
@@ -104,51 +131,64 @@ async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Fl
         picker.reload()
 
     def on_key(key: str, row: Row | None) -> None:
-        if row:
-            flows.start(partial(change, key, hits[row.key].record))
+        if key == _ASK_AN_AGENT:
+            picker.dismiss(Row(key, ""))  # the question of trust shows only on the main screen
+        elif row and isinstance(entry := listed.entries[row.key], SessionHit):
+            flows.start(partial(change, key, entry.record))
+        elif row:
+            picker.set_footer("The agent keeps this conversation. Open it first, which makes it a session.")
 
-    picker = Picker(
-        "Sessions",
-        placeholder="Search what was said in every session",
-        verb="Open",
-        keys={"ctrl+r": "Rename", "ctrl+d": "Delete"},
-        on_key=on_key,
-        search=search,
-        empty="No session is stored yet. One is kept from your first prompt on.",
-    )
-    row = await flows.ask(picker)
-    if not row:
-        return
-    if opened := tabs.find(row.key):
-        tabs.show(opened)
-    elif await run(attach_to, row.key):
-        return
-    else:
-        try:
-            resumed = await sessions.resume(
-                row.key, SessionOptions(project, on_progress=partial(_show_progress, flash))
-            )
-        finally:
-            flash.clear()
-        opened = await tabs.open(resumed)
-        left = tabs.find(session.id)
-        if left and left.is_unused:
-            await tabs.close(left)
-    if hits[row.key].block is not None:
-        opened.call_after_refresh(opened.transcript.show_block, hits[row.key].block)
+    def follow() -> None:
+        picker.set_footer(listed.footer)
+        picker.reload()
+
+    typed = ""
+    while True:
+        picker = Picker(
+            "Sessions",
+            placeholder="Search what was said in every session",
+            verb="Open",
+            keys={"ctrl+r": "Rename", "ctrl+d": "Delete"},
+            list_keys={_ASK_AN_AGENT: "Ask an agent"},
+            on_key=on_key,
+            search=listed.search,
+            footer=listed.footer,
+            empty="No session is stored yet. One is kept from your first prompt on.",
+        )
+        own.on_change = follow
+        picker.paste(typed)
+        row = await flows.ask(picker)
+        if not row or row.key != _ASK_AN_AGENT:
+            return listed.entries[row.key] if row else None
+        typed = picker.typed
+        await _ask_an_agent(session, own, sessions.services, flows)
 
 
-def _row(hit: SessionHit, sessions: OpenSessions, running: Running | None, *, is_here: bool) -> Row:
-    from signoff.session.copy_marks import work_mark
+async def _ask_an_agent(session: Session, own: "OwnConversations", services: Services, flows: Flows) -> None:
+    specs = {key: services.agent(key) for key in (session.view.record.agent, *services.agents) if key != TOUR}
+    rows = [Row(key, spec.title) for key, spec in specs.items() if spec.url or services.locate(spec)]
+    footer = "It is started for a moment, to list the conversations that were begun in it, in this folder."
+    if row := await flows.ask(Picker("Ask an agent", rows, verb="Ask", footer=footer, empty="No agent is installed.")):
+        await flows.idle_while(session.require_trust(specs[row.key]))
+        own.ask(row.key)
 
-    record = hit.record
-    mark = work_mark(sessions.services.data, record)
-    place = "" if is_here else sessions.services.short(record.project)
-    agent = record.agent.partition(":")[0]
-    state = running.summary if running else ""
-    detail = " · ".join(filter(None, (state, mark, place, record.branch, agent, ago(time.time() - record.updated))))
-    group = "In the title" if hit.in_title else "This project" if is_here else "Other projects"
-    return Row(record.id, record.shown_title, detail, group, hit.snippet, marked=sessions.find(record.id) is not None)
+
+async def _take_over(found: "Found", sessions: OpenSessions, flows: Flows) -> Session | None:
+    from signoff.tui.waiting import wait_behind
+    from signoff_widgets.dialogs.waiting import Waiting
+
+    await flows.idle_while(found.asked_through.require_trust(sessions.services.agent(found.agent)))
+    dialog = Waiting(found.title, f"Reading the conversation from {found.agent_title}…")
+    read = await wait_behind(dialog, found.asked_through.own_history(found.agent, found.conversation.id), flows)
+    return await sessions.take_over(found, read.result()) if read else None
+
+
+async def _open_in_place_of(left: Session, session: Session, tabs: Tabs) -> Tab:
+    """The tab of `left` goes only if it is blank."""
+    opened = await tabs.open(session)
+    if (tab := tabs.find(left.id)) and tab.is_unused:
+        await tabs.close(tab)
+    return opened
 
 
 async def _delete(record: SessionRecord, services: Services, tabs: Tabs, flows: Flows, flash: Flash) -> None:

@@ -1,0 +1,71 @@
+"""The conversations that an agent keeps: its list of them, and the history that it replays for one."""
+
+import itertools
+from collections.abc import Awaitable, Callable
+
+from signoff.agents.acp.quirks import Quirks
+from signoff.agents.acp.tool_calls import ToolCalls
+from signoff.agents.acp.updates import UpdateTranslator, epoch
+from signoff.agents.acp.wire import Json, at, content_text, items, text
+from signoff.agents.arguments import PathBase
+from signoff.core.conversations import MOST_LISTED, History, OwnConversation
+from signoff.core.transcript import Block
+
+_MOST_PAGES = 100
+_PARTS = ("agent_", "tool_call", "plan")
+
+
+async def list_conversations(ask: Callable[[Json], Awaitable[Json]], base: PathBase) -> list[OwnConversation]:
+    """Some agents ignore the folder that they are given, or filter each page by it, which can leave one empty."""
+    found: dict[str, OwnConversation] = {}
+    params: Json = {"cwd": base.directory}
+    here = base.files.realpath(base.directory)
+    for _ in range(_MOST_PAGES):
+        page = await ask(params)
+        for entry in items(page, "sessions"):
+            session_id, folder = text(entry, "sessionId"), text(entry, "cwd")
+            if session_id and folder.startswith("/") and "\0" not in folder and base.files.realpath(folder) == here:
+                updated = epoch(text(entry, "updatedAt")) or 0
+                found[session_id] = OwnConversation(session_id, text(entry, "title"), updated)
+        cursor = text(page, "nextCursor")
+        if not cursor or cursor == params.get("cursor") or len(found) > MOST_LISTED:
+            break
+        params = params | {"cursor": cursor}
+    return list(found.values())
+
+
+class HistoryReader:
+    """Reads a replay with the translator of live turns, so that both give the same rows."""
+
+    def __init__(self, session_id: str, base: PathBase, quirks: Quirks) -> None:
+        self._session_id = session_id
+        self._history = History()
+        ids = map("replayed-{}".format, itertools.count(1))
+        self._translator = UpdateTranslator(ToolCalls(base, ids, self._history.take, quirks), ids, self._history.take)
+        self._prompt: list[str] = []
+        self._prompt_id = ""
+
+    def take(self, params: Json) -> None:
+        update = params.get("update")
+        if not isinstance(update, dict) or text(params, "sessionId") not in ("", self._session_id):
+            return
+        kind = text(update, "sessionUpdate")
+        if kind == "user_message_chunk" and not at(update, "_meta", "claudeCode", "parentToolUseId"):
+            if text(update, "messageId") != self._prompt_id:
+                self._end_prompt()
+            self._prompt_id = text(update, "messageId")
+            self._prompt.append(content_text(update.get("content")))
+        elif kind.startswith(_PARTS):
+            self._end_prompt()
+            self._translator.translate(update, in_turn=False)
+
+    def finish(self) -> list[Block]:
+        self._end_prompt()
+        return self._history.blocks
+
+    def _end_prompt(self) -> None:
+        if self._prompt:
+            self._translator.end_text()
+            self._translator.tools.end_turn(commands_go_on=False)
+            self._history.add_prompt("".join(self._prompt))
+            self._prompt = []

@@ -1,0 +1,78 @@
+"""Conversations that each real agent has made by its own command line, with no signoff."""
+
+import asyncio
+import json
+from subprocess import DEVNULL, PIPE, STDOUT
+
+import pytest
+
+from signoff.core.tools import Action
+from signoff.core.transcript import ToolUse
+from tests.fakes.scripted_model import ScriptedModel, Step
+from tests.real_agents.registry import RIGS, each
+from tests.real_agents.talk import Talk, talking
+from tests.session.harness import blocks, decisions, notices, prompts, said
+from tests.session.test_own_conversations import listed, opened
+
+# The program, beside the rig's own, and its arguments for one turn in which it asks nothing.
+OWN_COMMANDS = {
+    "opencode2": "opencode run --standalone",
+    "opencode1": "opencode run",
+    "opencode2-acp": "opencode run --standalone",
+    "opencode1-acp": "opencode run",
+    "claude": "claude-agent-acp --cli --allowedTools=Bash -p",
+    "vibe": "vibe --auto-approve -p",
+    "copilot": "copilot --allow-all-tools -p",
+    "qwen": "qwen --yolo -p",
+    "goose": "goose run -t",
+    "kimi": "kimi -p",
+    "pi": "pi -p",
+}
+PROMPT = "Count-the-herrings"
+
+
+async def converse_outside(rig):
+    rig.model.script(rig.shell("echo seven"), Step("There are seven."))
+    name, *arguments = OWN_COMMANDS[rig.name].split()
+    process = await asyncio.create_subprocess_exec(
+        *(rig.program.with_name(name), *arguments, PROMPT),
+        cwd=rig.project,
+        env=rig.environment,
+        stdin=DEVNULL,
+        stdout=PIPE,
+        stderr=STDOUT,
+    )
+    output, _ = await process.communicate()
+    assert b"There are seven." in output, output.decode()
+
+
+@pytest.mark.parametrize("name", each(["opencode2"], with_all=OWN_COMMANDS))
+async def test_it_is_listed_once_opens_with_its_history_and_goes_on_with_its_memory(name, tmp_path):
+    with ScriptedModel() as model:
+        await converse_outside(rig := RIGS[name](tmp_path, model))
+        async with talking(rig) as talk:
+            await talk.turn(Step("Ours."))
+            own = await listed(talk.bench, talk.session)
+            (found,) = own.matching("")
+            (on_request,) = (await listed(talk.bench, await talk.bench.new(), "opencode")).matching("")
+            assert on_request.conversation.id == found.conversation.id
+            session = await opened(talk.bench, found)
+            assert (prompts(session), said(session)) == ([PROMPT], "There are seven."), notices(session)
+            (row,) = blocks(session, ToolUse)
+            assert (row.call.action, row.call.title, decisions(session)) == (Action.RUN, "echo seven", [])
+            await Talk(rig, talk.bench, session).turn(Step("Still seven."))
+            assert said(session) == "There are seven.Still seven.", notices(session)
+            asked = [request for request in model.requests if not request.is_side_call][-1]
+            assert "There are seven." in json.dumps(asked.body)
+            assert not list((await listed(talk.bench, session)).matching(""))
+
+
+@pytest.mark.parametrize("name", each(["opencode2"], with_all=["opencode1", "codex", "claude"]))
+async def test_a_session_takes_the_title_that_its_agent_makes(name, tmp_path):
+    with ScriptedModel() as model:
+        rig = RIGS[name](tmp_path, model)
+        if name.startswith("opencode"):
+            rig.configure(makes_titles=True)
+        async with talking(rig) as talk:
+            await talk.turn(Step("Hello."))
+            await talk.until(lambda: talk.session.view.record.title == "Scripted title")
