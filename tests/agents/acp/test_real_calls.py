@@ -164,9 +164,12 @@ async def test_a_deny_rule_on_one_file_of_copilots_patch_keeps_that_file(name, t
 
 
 @on("copilot")
-async def test_copilots_write_outside_the_project_takes_one_card(name, tmp_path):
-    async with with_rules(name, tmp_path) as talk:
-        await talk.send(talk.rig.write(path := talk.rig.root / "outside.txt", "made\n"))
+@pytest.mark.parametrize("environment", [{}, PATCHING], ids=["write", "patch"])
+async def test_copilots_write_outside_the_project_takes_one_card(name, environment, tmp_path):
+    async with with_rules(name, tmp_path, **environment) as talk:
+        path = talk.rig.root / "outside.txt"
+        patch = tool("apply_patch", "*** Begin Patch\n*** Add File: ../outside.txt\n+made\n*** End Patch\n")
+        await talk.send(patch if environment else talk.rig.write(path, "made\n"))
         card = await talk.card()
         assert (card.request.action, card.diffs[0].added, "Outside" in card.warnings[0]) == (Action.EDIT, 1, True)
         await talk.allow()

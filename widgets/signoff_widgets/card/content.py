@@ -74,7 +74,9 @@ def request_lines(card: Card, width: int, styles: Styles) -> Stack:
     request, diffs = card.request, card_diffs(card)
     alarm = styles.bad + styles.bold
     parts: list[Sequence[Strip]] = [sentences(text, alarm, width, styles, span("! ", alarm)) for text in card.warnings]
-    if request.subagent:
+    if request.subagent == "subagent":  # it has no name
+        parts.append(sentences("Asked by a subagent", styles.muted, width, styles))
+    elif request.subagent:
         parts.append(_fact("Asked by subagent", request.subagent, width, styles))
     if isinstance(request, PermissionRequest) and request.attempt:
         parts += _attempt(request.attempt, width, styles)
@@ -111,7 +113,7 @@ def _subject(request: PermissionRequest, card: Card, width: int, styles: Styles)
     if request.action is Action.EDIT and not edits:
         parts.append(sentences("no diff supplied", styles.warning, width, styles))
     # Above the command, where a long one cannot push it out of view.
-    if (request.action is Action.RUN or footprint.commands) and (directory := card.directory or footprint.directory):
+    if (footprint.directory or footprint.commands) and (directory := card.directory or footprint.directory):
         parts.append(labelled(span("in ", styles.muted), [Segment(directory, styles.muted)], width, styles))
     parts += [_verbatim(command, "bash", "$", width, styles) for command in footprint.commands]
     parts += [_fact("Path", path, width, styles) for path in paths]

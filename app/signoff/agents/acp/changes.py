@@ -57,7 +57,12 @@ def _from_opencode_1(base: PathBase, arguments: Json) -> list[FileChange]:
 
 
 def touching(changes: Sequence[FileChange], paths: Collection[str]) -> tuple[FileChange, ...]:
-    return tuple(change for change in changes if change.path in paths or change.moved_to in paths)
+    wanted = set(map(os.path.normpath, paths))
+    return tuple(
+        change
+        for change in changes
+        if any(os.path.normpath(path) in wanted for path in (change.path, change.moved_to) if path)
+    )
 
 
 def without_extra_line(change: FileChange) -> FileChange:

@@ -222,7 +222,8 @@ class MergedCall(Struct):
     def _own_part(self, changes: tuple[FileChange, ...]) -> tuple[FileChange, ...]:
         """The file that was asked about. A patch that has ended also has whatever it changed with no request."""
         if self.status is ToolStatus.DONE and not self.has_next_file:
-            return tuple(change for change in changes if not touching([change], self.files_done))
+            done = set(touching(changes, self.files_done))
+            return tuple(change for change in changes if change not in done)
         return touching(changes, self.locations) or changes
 
     def next_file(self, call_id: str) -> "MergedCall":
@@ -265,7 +266,8 @@ class MergedCall(Struct):
             footprint = replace(footprint, changes=self._own_part(footprint.changes))
         # From an agent that we do not know, this may be the only request, so its card has all that the call does.
         is_step = is_aside and (self.quirks.asks_to_leave_project or not self.arguments)
-        if is_step and action is not Action.RUN and not self.diffs:
+        is_part = self.quirks.asks_file_by_file and all(change.is_described for change in footprint.changes)
+        if is_step and action is not Action.RUN and not (self.diffs or is_part):
             paths = tuple(dict.fromkeys((*self.locations, *footprint.changed_paths, *footprint.reads)))
             action, footprint = Action.OTHER, replace(footprint, changes=(), reads=(), paths=paths)
         footprint = replace(footprint, unknowns=footprint.unknowns + self._untold(action, footprint))
