@@ -51,7 +51,7 @@ async def one_race(home):
         screen.raw.clear()
         screen.type("\r")
         racing = await while_streaming(screen)
-        assert len(screen.own_processes()) == 1 + 1 + ATTEMPTS
+        assert len(screen.watchdogs()) == 1 + ATTEMPTS
         return idle, racing, [in_overview], [await cpu_share(screen)]
 
 

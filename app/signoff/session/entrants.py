@@ -29,7 +29,7 @@ def read_entries(text: str, view: SessionView, services: Services) -> Entries:
     words = text.split()
     names = [word for word in words if word != WORKTREE]
     if not FEWEST <= len(names) <= MOST:
-        raise SignoffError(f"A race takes {FEWEST} to {MOST} agents or models", remedy=_USAGE)
+        raise SignoffError(f"A race takes {FEWEST} to {MOST} agents or models", "The task is the next prompt.", _USAGE)
     return Entries(tuple(_entrant(name, view, services) for name in names), WORKTREE not in words)
 
 
@@ -69,4 +69,6 @@ def _own_model(word: str, view: SessionView, services: Services) -> str:
             return str(view.models.resolve(word))
         except SignoffError as error:
             why = f"{why} {error.failure.what}. {error.failure.why}".strip()
+    else:
+        why += f" {view.agent.title} has not listed its models, so write AGENT:MODEL."
     raise SignoffError(f"/race does not know {word}", why, _USAGE)

@@ -1,5 +1,6 @@
 """Keeps the overview open, and carries out what is chosen there with the commands of the chosen session's tab."""
 
+import asyncio
 from dataclasses import dataclass
 
 from signoff.core.failure import SignoffError
@@ -105,21 +106,21 @@ class OverviewFlow:
         await self._run_in(tab.session, self._keymap.commands[name].handler, argument)
 
     def _ask_for_follow_up(self, tab: Tab, attempts: list[Session]) -> None:
+        sending = asyncio.Lock()
+
         async def send(text: str, sources: Sources) -> None:
-            tab.composer.redirect_to(None)
-            try:
+            if sending.locked():  # a second Enter, while the files are still being attached
+                return
+            async with sending:
                 await follow_up([each for each in attempts if each in self._sessions.all], text, sources)
-            except SignoffError:
-                tab.composer.redirect_to(redirect)
-                raise
+            tab.composer.redirect_to(None)
             tab.composer.take_start(text, sources)
             tab.transcript.follow()
             if self._tabs.is_at_empty_prompt(tab):
                 await self.run(tab)
 
         names = ", ".join(map(_name, attempts))
-        redirect = Redirect(f"Follow-up to {names}", "Enter sends it, and returns to the overview", send)
-        tab.composer.redirect_to(redirect)
+        tab.composer.redirect_to(Redirect(f"Follow-up to {names}", "Enter sends it, and returns to the overview", send))
 
     async def _discard_rest(self, kept: Tab, attempts: list[Session]) -> None:
         rest = [each for each in attempts if each is not kept.session]

@@ -79,7 +79,7 @@ class RaceFlow:
         place = "private copy" if plan is None else "sandbox" if plan.is_sandboxed else "worktree"
         warnings = []
         if plan and plan.obstacle:
-            warnings.append(f"No sandbox, so each step needs your approval: {one_line(plan.obstacle.why)}")
+            warnings.append(f"No sandbox, so only cards guard what they run: {one_line(plan.obstacle.why)}")
         if self._tab.session.view.workspace.is_copy:
             warnings.append("They start from your project's files, without this copy's unapplied work.")
         if not has_check:
