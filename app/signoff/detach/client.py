@@ -113,6 +113,8 @@ class Client:
 
     def _hear(self, kind: int, value: "Any") -> None:
         match kind:
+            case Kind.DATA if self._is_suspended:  # it is ending in the background, and the shell has the terminal
+                self._link.send(Kind.TAKEN, len(value))
             case Kind.DATA:
                 self._output += value
                 self._screen.follow(value)

@@ -18,11 +18,11 @@ VARIABLES = (
     *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "SSH_AUTH_SOCK", "SSH_CONNECTION", "VSCODE_IPC_HOOK_CLI"),
 )
 """Those that belong to a terminal, and so change with each client."""
-_ENTER_SCREEN, LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"
-# Ends a sequence that was cut, then turns off each mode that the screen turns on, and restores the title.
+ENTER_SCREEN, LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"
+# Ends a sequence that was cut, then turns off each mode that the screen or an editor turns on, and restores the title.
 _RESET = (
     b"\x1b\\\x1b[?2026l\x1b]8;;\x1b\\\x1b[m\x1b[?1000l\x1b[?1003l\x1b[?1015l\x1b[?1006l\x1b[?1004l\x1b[?2004l"
-    b"\x1b[?7h\x1b[>4m\x1b[<u" + LEAVE_SCREEN + b"\x1b[?25h\x1b[23;2t"
+    b"\x1b[?1002l\x1b[?1l\x1b>\x1b[?7h\x1b[>4m\x1b[<u" + LEAVE_SCREEN + b"\x1b[?25h\x1b[23;2t"
 )
 
 
@@ -35,10 +35,10 @@ class ScreenModes:
 
     def follow(self, output: bytes) -> None:
         seen = self._tail + output
-        entered, left = seen.rfind(_ENTER_SCREEN), seen.rfind(LEAVE_SCREEN)
+        entered, left = seen.rfind(ENTER_SCREEN), seen.rfind(LEAVE_SCREEN)
         if entered != left:
             self._is_alternate = entered > left
-        self._tail = seen[1 - len(_ENTER_SCREEN) :]
+        self._tail = seen[1 - len(ENTER_SCREEN) :]
 
     def reset(self) -> bytes:
         """Nothing if the app has left by itself: leaving twice would put the cursor back over its last words."""

@@ -9,7 +9,7 @@ from functools import partial
 
 from signoff.core.value import replace
 from signoff.detach.holder_link import HolderLink, NewTerminal
-from signoff.detach.terminal import VARIABLES
+from signoff.detach.terminal import ENTER_SCREEN, VARIABLES
 from signoff.tui.driver import InputDriver
 from signoff.tui.terminal_limits import fewer_colours, limits_of
 from signoff.tui.textual_private import BaseApp
@@ -90,5 +90,6 @@ class UserTerminal:
 def _show_editor_again() -> None:
     """Only the editor knows what it had drawn. Most draw it all again on this signal."""
     with suppress(OSError):  # the holder has gone
-        os.write(2, b"Your editor is still open. If it is not drawn, press its key to redraw, often Ctrl+L.\r\n")
+        note = b"Your editor is still open. If it is not drawn, press its key to redraw, often Ctrl+L.\r\n"
+        os.write(2, ENTER_SCREEN + b"\x1b[H" + note)
     os.killpg(0, signal.SIGWINCH)
