@@ -16,7 +16,10 @@ import pytest
 import resvg_py
 
 from signoff.core.modes import Mode
+from signoff.detach.registry import running_sessions
 from tests import sample_turn
+from tests.e2e.detaching import detach
+from tests.e2e.user import User
 from tests.fakes.scripted_model import Gate, ScriptedModel, Step
 from tests.real_agents.acp_rigs import Codex
 from tests.real_agents.opencode_rigs import OpenCode2
@@ -168,6 +171,30 @@ async def the_race(user, rig, codex):
     await shoot(user, "race", "2 files", "two decimals")
 
 
+async def the_detached(user, rig):
+    """Another signoff is left running on a terminal of its own."""
+    other = User(rig.environment, rig.project)
+    try:
+        async with other.screen() as screen:
+            await screen.ready()
+            rig.model.script(Step("It adds up price times quantity."))
+            screen.say("Explain subtotal()")
+            await screen.wait_for("price times quantity")
+            screen.type(ctrl("x") + "n")
+            await screen.wait_for("New session")
+            rig.model.script(rig.shell("git gc"))
+            screen.say("Tidy the repository")
+            await screen.read_card("git gc")
+            await detach(screen)
+        await user.pilot.resize_terminal(90, 18)
+        await user.type(ctrl("s"))
+        await shoot(user, "detached", "detached, waiting")
+        await user.type(ESC)
+    finally:
+        for left in running_sessions(other.data)[:1]:
+            other.run("stop", left.id)
+
+
 @asynccontextmanager
 async def a_new_user():
     with (
@@ -194,6 +221,8 @@ async def main():
         await the_apply(user, rig)
     async with a_new_user() as (user, rig, codex):
         await the_race(user, rig, codex)
+    async with a_new_user() as (user, rig, _):
+        await the_detached(user, rig)
 
 
 if __name__ == "__main__":

@@ -257,6 +257,8 @@ async def test_a_kill_of_any_of_the_three_leaves_the_store_whole_and_no_process(
     allowed = {f"true {index}" for index in range(user.answers_received().count("allow_once"))}
     assert allowed <= {entry.subject for entry in record if entry.outcome == "allowed"}
     assert not running(user) and not list(user.data.glob("running/*"))
-    if victim == "app" and is_detached:
+    if is_detached:
         async with user.screen("-c") as screen:
-            await screen.wait_for("killed by signal 9 while it was detached")
+            await screen.wait_for(
+                f"{'killed by signal 9' if victim == 'app' else 'holder process'} while it was detached"
+            )

@@ -39,6 +39,10 @@ class HolderLink:
         self._loop = asyncio.get_running_loop()
         self.hear_in_this_context()
 
+    @property
+    def is_gone(self) -> bool:
+        return not self._link.is_open
+
     def hear_in_this_context(self) -> None:
         """The callbacks run with the caller's context variables, in which Textual finds its app."""
         if self._link.is_open:

@@ -13,7 +13,7 @@ from signoff.core.status import Activity
 from signoff.core.text import count, one_line, printable
 from signoff.detach.entry import Entry
 from signoff.detach.holder_link import HolderLink, NewTerminal
-from signoff.detach.registry import Running, running_sessions, take_notes
+from signoff.detach.registry import Running, leave_note, running_sessions, take_notes
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.session import Session
 from signoff.session.status import activity_of
@@ -64,6 +64,8 @@ class Detaching:
             holder.on_attached, holder.on_detached = NewTerminal.let_through, lambda by_hang_up: None
             holder.on_behind = lambda is_behind: None
             holder.release_terminal()
+            if holder.is_gone and self._terminal.is_away:
+                leave_note(str(self._entry.folder()), "A signoff lost its holder process while it was detached.")
         self._is_listed = False
         self._entry.close()
 
