@@ -148,6 +148,7 @@ class Responses(Dialect):
         items = [self._message()] * bool(self.step.text)
         for call_id, call in self.calls:
             item = {"id": f"item_{call_id}", "call_id": call_id, "name": call.name}
+            item |= {"namespace": call.namespace} if call.namespace else {}
             if isinstance(call.arguments, str):
                 items.append(item | {"type": "custom_tool_call", "input": call.arguments})
             else:

@@ -40,6 +40,8 @@ class Gate:
 class Call:
     name: str
     arguments: dict | str
+    namespace: str = ""
+    """Of an MCP tool, in the Responses API."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,8 @@ class Step:
         return [text[start : start + self.chunk] for start in range(0, len(text), self.chunk)]
 
 
-def tool(name, arguments):
-    return Step(calls=(Call(name, arguments),))
+def tool(name, arguments, namespace=""):
+    return Step(calls=(Call(name, arguments, namespace),))
 
 
 @dataclass(frozen=True)
@@ -205,6 +207,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
+        for name, header in step.headers.items():
+            self.send_header(name, str(header))
         self.end_headers()
         self._send_events(reply.opening())
         if step.cut == "error":

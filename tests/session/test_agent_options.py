@@ -170,7 +170,7 @@ async def test_a_rate_limit_is_quiet_until_it_is_near_and_each_stage_is_said_onc
     assert dict(await details_of(session.view))["Rate limit"].startswith("5-hour limit 40% used, resets ")
     await turn(session, limit("allowed_warning", utilization=0.9), limit("allowed_warning", utilization=0.95))
     assert notices(session).count("5-hour limit") == 1
-    assert status_of(session.view).rate_limit.startswith("5-hour limit 95% used, resets ")
+    assert status_of(session.view).rate_limit == "5-hour limit 95% used"
     await turn(session, limit("rejected"), limit("rejected"))
     assert (notices(session).count("5-hour limit reached"), status_of(session.view).rate_limit_reached) == (1, True)
     await turn(session, limit("rejected", resetsAt=time.time() - 1))

@@ -62,7 +62,7 @@ def _parts(status: Status, branch: str, styles: Styles) -> list[tuple[int, Strip
         (5, status.agent, styles.muted),
         (8, f"{status.model}{' (pending)' * status.model_pending}", styles.text),
         *((7, option, styles.accent) for option in status.options),
-        (8, status.rate_limit, styles.bad if status.rate_limit_reached else styles.warning),
+        (8, status.rate_limit, styles.bad) if status.rate_limit_reached else (6, status.rate_limit, styles.warning),
         (1, branch, styles.muted),
         (
             6 if full else 4,

@@ -8,6 +8,7 @@ raise `SignoffError` and nothing else. Events are emitted on the event loop, and
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 
+from signoff.core.agent_options import AgentOption
 from signoff.agents.launch import Launch
 from signoff.core.conversations import OwnConversation
 from signoff.core.events import AgentEvent
@@ -44,6 +45,8 @@ class AgentInfo(Value):
     """`history` works beside the session."""
     login_method: str = ""
     """The one that this process had to be sent before it opened the session."""
+    options: tuple[AgentOption, ...] = ()
+    """As they are at the start. `OptionsListed` follows each change."""
     copied_cost: float = 0
     """What the running total of a new fork begins at."""
 

@@ -29,6 +29,8 @@ class AgentOption(Value):
     description: str = ""
     is_pending: bool = False
     """`current` was chosen, and the agent does not use it yet."""
+    caveat: str = ""
+    """What the user should know about a change in mid-conversation."""
 
     @property
     def is_switch(self) -> bool:

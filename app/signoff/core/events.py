@@ -181,7 +181,7 @@ class OptionsListed(Value):
 
 
 class RateLimitsReported(Value):
-    """All that the agent knows of."""
+    """All that the agent knows of. With none, the earlier ones stand until they reset."""
 
     limits: tuple[RateLimit, ...]
 

@@ -45,5 +45,9 @@ class RateLimit(Value):
             else f"resets {moment:%b} {moment.day} {moment:%H:%M}"
         )
 
+    def brief(self, now: float) -> str:
+        """The time of the reset matters most once the limit is reached."""
+        return self.describe(now) if self.pressure is Pressure.REACHED else f"{self.name} {self.state}"
+
     def describe(self, now: float) -> str:
         return ", ".join(filter(None, (f"{self.name} {self.state}", self.reset(now))))

@@ -17,7 +17,7 @@ async def details_of(view: SessionView) -> list[tuple[str, str]]:
     else:
         process = f"your server at {agent.spec.url}" if agent.spec.url else "not running"
     now = time.time()
-    choice, model = view.models.current, view.models.find(view.models.current)
+    model = view.models.find(view.models.current)
     facts = [
         ("Session", record.id),
         ("Directory", record.directory),
@@ -27,7 +27,8 @@ async def details_of(view: SessionView) -> list[tuple[str, str]]:
         ("Process", process),
         ("Agent's log", info.log if info and info.log != str(agent.log) else None),
         ("Its stderr", None if agent.spec.url else str(agent.log)),
-        ("Model", f"{model.name}, as {choice}" if model and model.name != model.id else str(choice or "")),
+        ("Model", str(view.models.current or "")),
+        ("Its name", model.name if model and model.name != model.id else None),
         ("Options", ", ".join(f"{option.name}: {option.current_name}" for option in view.options)),
         *(("Rate limit", limit.describe(now)) for limit in agent.rate_limits if limit.holds_at(now)),
         ("Context", f"{usage.context_tokens:,} tokens" if usage.context_tokens else None),

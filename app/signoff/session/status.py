@@ -57,7 +57,7 @@ def status_of(view: SessionView) -> Status:
         check=check.state if (check := view.check) and check.state is not CheckState.RUNNING else None,
         in_copy=view.workspace.is_copy,
         options=tuple(f"{option}{' (pending)' * bool(view.turn and option.is_pending)}" for option in changed),
-        rate_limit=tightest.describe(now) if tightest else "",
+        rate_limit=tightest.brief(now) if tightest else "",
         rate_limit_reached=tightest is not None and tightest.pressure is Pressure.REACHED,
     )
 

@@ -25,7 +25,6 @@ async def talk(request, tmp_path):
         skill.write_text("---\nname: check\ndescription: Proofread\n---\nRead it backwards.\n")
         async with talking(rig) as talk:
             await ready(talk.session)
-            await talk.until(lambda: talk.session.view.options)
             yield talk
 
 

@@ -24,6 +24,7 @@ from signoff.agents.acp.quirks import quirks_of
 from signoff.agents.acp.requests import CANCELLED, ELICITATION
 from signoff.agents.acp.settings import Settings
 from signoff.agents.acp.steering import Steer, Steers
+from signoff.agents.acp.subagents import PastSubagents
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.updates import UpdateTranslator
 from signoff.agents.acp.wire import Json, at, fields, text
@@ -68,6 +69,7 @@ class AcpAgent(Agent):
         self._session_params: Json = {}
         self._known: AgentSpec | None = None
         self._early = handshake.EarlyUpdates()
+        self._past_subagents = PastSubagents()
         self._bookmarks = Bookmarks(self._emit)
         self._may_log_in = True
         self._login_method = ""
@@ -107,6 +109,7 @@ class AcpAgent(Agent):
             conversation.settings.options.choice,
             takes_images=bool(self._prompt_capabilities.get("image")),
             login_method=self._login_method,
+            options=conversation.settings.extras.listed,
             takes_steers=type(conversation.steers) is not Steers,
         )
 
@@ -162,7 +165,8 @@ class AcpAgent(Agent):
             self._emit(TurnEnded(turn_id, Ending.FAILED, failure))
 
     async def end_job(self, job_id: str) -> None:
-        await jobs.end_job(self._live.translator.tools, self._live.connection.child.pid, job_id)
+        if not self._live.subagents.end_job(job_id):
+            await jobs.end_job(self._live.translator.tools, self._live.connection.child.pid, job_id)
 
     async def login_methods(self) -> tuple[LoginMethod, ...]:
         return self._explainer.login_methods
@@ -222,20 +226,23 @@ class AcpAgent(Agent):
         if self._reader and method == "session/update":
             self._reader.take(params)
         elif conversation is None:
-            if method == "session/update":
+            if method == "session/update" and not self._past_subagents.take(params):
                 self._early.take(params)
                 self._bookmarks.take(update)
         elif conversation.steers.hear(method, params):
             pass
-        elif method == "session/update" and text(params, "sessionId") in ("", conversation.session_id):
-            self._bookmarks.take(update)
-            conversation.on_update(update)
+        elif method == "session/update":
+            if (sender := text(params, "sessionId")) in ("", conversation.session_id):
+                self._bookmarks.take(update)
+                conversation.on_update(update)
+            conversation.on_subagents(sender, update)
             if text(update, "sessionUpdate").startswith("tool_call"):
                 if self._marks:
                     self._marks.clear_soon()
                 self._outbox.deliver()  # it may have changed a request, which the session must know before it allows
         elif method == "_claude/sdkMessage":
-            claude_tasks.follow(conversation.translator.tools, fields(params, "message"))
+            call_id = conversation.subagents.wire_id(text(params, "message", "tool_use_id"))
+            claude_tasks.follow(conversation.translator.tools, fields(params, "message") | {"tool_use_id": call_id})
         elif method == "$/cancel_request":
             conversation.on_cancel_request(params)
         elif method == "_session/retrying":  # Vibe
@@ -356,7 +363,8 @@ class AcpAgent(Agent):
         async def ask(what: str, method: str, params: Json) -> Json:
             return await self._ask(what, method, {"sessionId": session_id} | params)
 
-        extras = ExtraOptions(self._spec.title, options, launch.options, self._emit)
+        caveats = claude.OPTION_CAVEATS if self._known is CATALOGUE["claude"] else {}
+        extras = ExtraOptions(self._spec.title, options, launch.options, caveats, self._emit)
         settings = Settings(self._spec.title, options, extras, ask, self._emit)
         settings.learn_modes(self._spec, self._known)
         if self._early.mode_in_doubt:

@@ -1,4 +1,4 @@
-"""Makes Claude ask where it would go ahead by itself: about reads, and about what the user's rules name."""
+"""Makes Claude ask where it would go ahead by itself: about reads, edits, and what the user's rules name."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,14 @@ from itertools import takewhile
 from signoff.agents.acp.wire import Json
 from signoff.core.tools import Action
 
-_ALWAYS = ("Read", "Grep", "Bash(*.env*)")
+# What `permissionMode: acceptEdits` in the definition of an agent or a subagent would let through.
+_EDITS = (
+    "Edit(./**)",
+    "Bash(sed *-i*)",
+    *(f"Bash({name}:*)" for name in ("mkdir", "touch", "rm", "rmdir", "mv", "cp")),
+)
+_ALWAYS = ("Read", "Grep", "Bash(*.env*)", *_EDITS)
+OPTION_CAVEATS = {"agent": "Claude keeps the instructions that the conversation began with until /compact."}
 
 
 def session_params(restricted: Iterable[tuple[Action, str]]) -> Json:

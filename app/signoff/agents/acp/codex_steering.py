@@ -17,7 +17,7 @@ from signoff.core.events import Level, NoticeRaised, SteerLost
 from signoff.core.failure import SignoffError
 
 _OUTPUT = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
-_HISTORY = ("user_", "agent_", "tool_call", "plan")
+_HISTORY = ("user_", "agent_", "tool_call", "plan", "subagent_", "session_message", "compaction_")
 
 
 class CodexSteers(Steers):
@@ -56,8 +56,10 @@ class CodexSteers(Steers):
         return not (self._with_agent or (is_cut_off and self._reports_due))
 
     def hear(self, method: str, params: Json) -> bool:
-        if method != "session/update" or text(params, "sessionId") not in ("", self._session_id):
+        if method != "session/update":
             return False
+        if text(params, "sessionId") not in ("", self._session_id):
+            return self._replayed is not None  # the history has that of each subagent
         update = fields(params, "update")
         kind = text(update, "sessionUpdate")
         if self._replayed is not None:
@@ -70,7 +72,7 @@ class CodexSteers(Steers):
         elif kind == "usage_update":
             self._has_output = False
             self._reports_due = {steer: due - 1 for steer, due in self._reports_due.items()}
-        elif kind == "tool_call" and text(update, "kind") == "think":
+        elif (kind, text(update, "status")) == ("compaction_update", "in_progress"):
             self._reports_due = dict.fromkeys(self._reports_due, 1)  # a compaction, which is no call of the turn
             self._has_output = True
         elif kind in _OUTPUT and not self._is_failing:

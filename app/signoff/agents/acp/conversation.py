@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from signoff.agents.acp.compactions import Compactions
 from signoff.agents.acp.connection import Connection, RpcError, RpcId, rpc_id_of
 from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.jobs import drop_dead_jobs
@@ -12,6 +13,7 @@ from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.requests import CANCELLED, AcpRequests
 from signoff.agents.acp.settings import Settings
 from signoff.agents.acp.steering import Steers
+from signoff.agents.acp.subagents import Subagents
 from signoff.agents.acp.updates import UpdateTranslator
 from signoff.agents.acp.wire import Json, text
 from signoff.agents.port import Emit
@@ -67,6 +69,8 @@ class Conversation:
     def __post_init__(self) -> None:
         self._tools = self.translator.tools
         self._requests = AcpRequests(self.connection, self._tools, self.ids, self.emit, self.quirks)
+        self.subagents = Subagents(self.session_id, self._tools, self._cancel)
+        self._compactions = Compactions(self.explainer.title)
         self._turn: _Exchange | None = None
         self._stopped = False
         """From Stop until the next prompt is sent."""
@@ -92,9 +96,10 @@ class Conversation:
         self._stopped = True
         self.steers.close()
         if self._turn is None or self._turn.sent or not self._turn.prompted:
-            self.connection.notify("session/cancel", {"sessionId": self.session_id})
+            self._cancel(self.session_id)
         self._requests.withdraw_all()
-        if self._turn and not self._turn.sent:
+        self.subagents.stop()
+        if self._turn and not (self._turn.sent and self._turn.prompted):
             self._end(Ending.STOPPED)
 
     def apply_settings(self) -> None:
@@ -107,13 +112,26 @@ class Conversation:
                 await asyncio.wait_for(turn.over.wait(), timeout)
         self._tasks.cancel_now()
 
+    def on_subagents(self, session_id: str, update: Json) -> None:
+        """Takes the updates of every session."""
+        if theirs := self.subagents.hear(session_id, update, stopped=self._stopped):
+            self._tools.update(theirs, stopped=self._stopped)
+            self._requests.follow(theirs)
+        if theirs or text(update, "sessionUpdate") == "subagent_update":
+            self.translator.progressed = True
+            self._end_if_unprompted_and_done()
+
     def on_update(self, update: Json) -> None:
         kind = text(update, "sessionUpdate")
         mode = text(update, "currentModeId") if kind == "current_mode_update" else ""
         if kind == "agent_message_chunk" and (words := text(update, "content", "text")).startswith(_GEMINI_MODE):
             mode = words.removeprefix(_GEMINI_MODE)
             mode = mode if mode in self.settings.options.offered("mode") else ""
-        if not mode and kind != "config_option_update":
+        if kind == "compaction_update":
+            self.translator.end_text()
+            if notice := self._compactions.notice_of(update):
+                self.emit(notice)
+        elif not mode and kind != "config_option_update":
             in_turn = self._turn is not None and self._turn.sent
             self.translator.translate(update, in_turn=in_turn, stopped=in_turn and self._stopped)
             if kind.startswith("tool_call"):
@@ -125,15 +143,15 @@ class Conversation:
     def on_request(self, rpc_id: RpcId, method: str, params: Json) -> None:
         if self._requests.id_of(rpc_id):
             return
+        params, sender = self.subagents.placed(params), text(params, "sessionId")
         call = self._tools.find(text(params, "toolCall", "toolCallId"))
-        if self._stopped or (call and call.stopped and not call.status.is_over):
+        if self._stopped or self.subagents.is_stopped(sender) or (call and call.stopped and not call.status.is_over):
             self.connection.respond(rpc_id, CANCELLED[method])
             return
         if self._turn is None:
             self._turn = _Exchange(next(self.ids), prompted=False)
             self.emit(TurnStarted(self._turn.id))
-        from_ours = text(params, "sessionId") in ("", self.session_id)
-        self._requests.open(rpc_id, method, params, None if from_ours else "subagent")
+        self._requests.open(rpc_id, method, params, self.subagents.name_of(sender))
         self.steers.note_asking(True)
 
     def on_cancel_request(self, params: Json) -> None:
@@ -149,6 +167,7 @@ class Conversation:
 
     def on_exit(self) -> None:
         """An agent that said why it was failing has refused, not crashed."""
+        self.subagents.on_exit()
         self._tasks.cancel_now()
         turn = self._turn
         if turn and turn.sent and not self._stopped:
@@ -196,6 +215,10 @@ class Conversation:
         elif isinstance(reply, RpcError) or self.translator.failing:
             error = reply if isinstance(reply, RpcError) else RpcError(None, "")
             self._end(Ending.FAILED, self.explainer.of_turn(error, self.translator.take_held()))
+        elif self._requests and self.subagents.are_working and text(reply, "stopReason") == "end_turn":
+            self.translator.release()
+            self._requests.allowed.clear()
+            turn.prompted = False  # its end would withdraw a subagent's card, and with it the subagent's work
         else:
             self.translator.release()
             self._end(*self._ending(turn, text(reply, "stopReason")))
@@ -227,11 +250,15 @@ class Conversation:
             self.connection.child.note(str(failure))
         turn.over.set()
         self.emit(TurnEnded(turn.id, ending, failure))
+        self._tools.report_outliving()
 
     def _end_if_unprompted_and_done(self) -> None:
         idle = not self._requests and all(call.is_over for call in self._requests.allowed)
         if self._turn and not self._turn.prompted and idle:
             self._end(Ending.DONE)
+
+    def _cancel(self, session_id: str) -> None:
+        self.connection.notify("session/cancel", {"sessionId": session_id})
 
     def _set_mode_back(self) -> None:
         self._mode_resets += 1

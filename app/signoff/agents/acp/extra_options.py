@@ -22,9 +22,12 @@ _ABOUT_ASKING = re.compile(
 class ExtraOptions:
     """A choice is sent once. What the agent makes of the option after that stands, as when it turns a fast mode off."""
 
-    def __init__(self, title: str, options: Options, chosen: Mapping[str, str], emit: Emit) -> None:
+    def __init__(
+        self, title: str, options: Options, chosen: Mapping[str, str], caveats: Mapping[str, str], emit: Emit
+    ) -> None:
         self._title = title
         self._options = options
+        self._caveats = caveats
         self._emit = emit
         self._absorbed: list[object] | None = None
         self._chosen = dict(chosen)
@@ -32,7 +35,7 @@ class ExtraOptions:
         self._offered: dict[str, AgentOption] = {}
         self._booleans: set[str] = set()
         self._defaults: dict[str, str] = {}
-        self._reported: tuple[AgentOption, ...] = ()
+        self.listed: tuple[AgentOption, ...] = ()
 
     def choose(self, option_id: str, value: str) -> None:
         self._chosen[option_id] = value
@@ -57,8 +60,8 @@ class ExtraOptions:
 
     def report(self) -> None:
         self._catch_up()
-        if (listed := tuple(map(self._as_chosen, self._offered.values()))) != self._reported:
-            self._reported = listed
+        if (listed := tuple(map(self._as_chosen, self._offered.values()))) != self.listed:
+            self.listed = listed
             self._emit(OptionsListed(listed))
 
     def _catch_up(self) -> None:
@@ -89,7 +92,8 @@ class ExtraOptions:
 
     def _as_chosen(self, option: AgentOption) -> AgentOption:
         current = self._chosen.get(option.id, option.current)
-        return replace(option, current=current, default=self._defaults[option.id], is_pending=current != option.current)
+        default, caveat = self._defaults[option.id], self._caveats.get(option.id, "")
+        return replace(option, current=current, default=default, is_pending=current != option.current, caveat=caveat)
 
 
 def _option(entry: object) -> AgentOption | None:

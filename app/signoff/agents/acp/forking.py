@@ -10,7 +10,7 @@ from signoff.agents.port import Emit
 from signoff.core.events import PromptBookmarked
 
 _CURSOR, _MESSAGE = "cursor:", "message:"
-_NEWS = ("user_message_chunk", "agent_thought_chunk", "tool_call")
+_NEWS = ("user_message_chunk", "agent_thought_chunk", "tool_call", "session_message", "compaction_update")
 
 
 def fork_params(bookmark: str, params: Json) -> Json:

@@ -14,7 +14,8 @@ _EARLY_UPDATES = 1000
 CAPABILITIES: Json = {
     "auth": {"terminal": True},
     "elicitation": {"form": {}, "url": {}},
-    "session": {"notices": {}, "cursors": {}, "configOptions": {"boolean": {}}},
+    "session": {"notices": {}, "cursors": {}, "compaction": {}, "configOptions": {"boolean": {}}},
+    "subagents": {},
     "_meta": {"terminal_output": True, "terminal-auth": True},
 }
 
@@ -53,7 +54,7 @@ class Replay:
         if kind == "user_message_chunk":
             self.last_prompt = ("" if self._answered else self.last_prompt) + content_text(update.get("content"))
             self._answered = False
-        elif kind.startswith(("agent_", "tool_call", "plan", "session_info", "cursor_")):
+        elif kind.startswith(("agent_", "tool_call", "plan", "session_", "cursor_", "compaction_")):
             self._answered = True
         else:
             return False

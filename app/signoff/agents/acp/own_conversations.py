@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Awaitable, Callable
 
 from signoff.agents.acp.quirks import Quirks
+from signoff.agents.acp.subagents import Subagents
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.updates import UpdateTranslator, epoch
-from signoff.agents.acp.wire import Json, at, content_text, items, text
+from signoff.agents.acp.wire import Json, at, content_text, fields, items, text
 from signoff.agents.arguments import PathBase
 from signoff.core.conversations import MOST_LISTED, History, OwnConversation
 from signoff.core.transcript import Block
@@ -42,14 +43,19 @@ class HistoryReader:
         self._history = History()
         ids = map("replayed-{}".format, itertools.count(1))
         self._translator = UpdateTranslator(ToolCalls(base, ids, self._history.take, quirks), ids, self._history.take)
+        self._subagents = Subagents(session_id, self._translator.tools, cancel=lambda _: None)
         self._prompt: list[str] = []
         self._prompt_id = ""
 
     def take(self, params: Json) -> None:
-        update = params.get("update")
-        if not isinstance(update, dict) or text(params, "sessionId") not in ("", self._session_id):
-            return
+        update, sender = fields(params, "update"), text(params, "sessionId")
         kind = text(update, "sessionUpdate")
+        if kind in ("subagent_update", "session_message"):
+            self._end_prompt()
+        if theirs := self._subagents.hear(sender, update, stopped=False):
+            self._translator.tools.update(theirs, stopped=False)
+        if sender not in ("", self._session_id):
+            return
         if kind == "user_message_chunk" and not at(update, "_meta", "claudeCode", "parentToolUseId"):
             if text(update, "messageId") != self._prompt_id:
                 self._end_prompt()

@@ -11,6 +11,7 @@ _NAMES = {
     "seven_day_sonnet": "weekly Sonnet limit",
     "overage": "extra usage limit",
 }
+_NEAR = 0.9
 _YEAR_3000 = 32_503_680_000
 
 
@@ -27,9 +28,10 @@ def rate_limits_in(info: Json) -> tuple[RateLimit, ...]:
 
 def _limit(kind: str, window: object, pressure: Pressure) -> RateLimit:
     used, resets_at = number(window, "utilization"), number(window, "resetsAt")
+    is_near = used is not None and used >= _NEAR
     return RateLimit(
         _NAMES.get(kind, "usage limit"),
-        pressure,
+        max(pressure, Pressure.NEAR) if is_near else pressure,
         min(used, 1) if used is not None and used >= 0 else None,
         resets_at if resets_at and 0 < resets_at < _YEAR_3000 else None,
     )

@@ -84,6 +84,8 @@ class MergedCall(Struct):
     called_no_tool: bool = False
     """OpenCode 2 says this of a script, which can act only through the tools that it calls."""
     subagent: str | None = None
+    folder: str = ""
+    """Where its subagent works, if that is not the session's folder."""
     detached: bool = False
     """Claude completes a call whose command it put in the background, and reports the exit later."""
     was_detached: bool = False
@@ -348,6 +350,8 @@ class MergedCall(Struct):
         if self.quirks.title_is_command and kind == "execute" and self.title and not footprint.commands:
             folder = _GEMINI_DIRECTORY.match(self.content)
             footprint = replace(footprint, commands=(self.title,), directory=folder and self.base.absolute(folder[1]))
+        if self.folder and footprint.commands and not footprint.directory:
+            footprint = replace(footprint, directory=self.folder)
         is_unsaid = action is Action.OTHER and not self.arguments and kind not in _INERT_KINDS
         if is_unsaid or (action is Action.RUN and not footprint.commands):  # its label is all that there is to go by
             guesses = labels.possible_commands(self.summary or self.title)

@@ -1,6 +1,6 @@
 """A session's tool calls by the agent's ids, and which of them outlive their turn."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from signoff.agents.acp import call_meta
 from signoff.agents.acp.quirks import Quirks
@@ -24,6 +24,9 @@ class ToolCalls:
         self._jobs: dict[str, MergedCall] = {}
         self._reported: dict[str, ToolCall] = {}
         """Of the calls under way, so that an update which changes nothing repaints nothing."""
+        self.on_added: Callable[[str, MergedCall], None] = lambda _wire_id, _call: None
+        self.outlives_turn: Callable[[str], bool] = lambda _wire_id: False
+        """Both are for `subagents.py`, and take the agent's id of a call."""
 
     def update(self, update: Json, *, stopped: bool) -> None:
         wire_id = text(update, "toolCallId")
@@ -121,11 +124,14 @@ class ToolCalls:
     def end_turn(self, *, commands_go_on: bool, stopped: bool = False) -> None:
         """Agents leave calls open. Each is closed here, unless it is a command that still runs."""
         jobs = dict(self._jobs)
+        kept: dict[str, MergedCall] = {}
         for wire_id, call in self._calls.items():
             if call.status.is_over:
                 continue
             runs = call.kind == "execute" and call.status is ToolStatus.RUNNING and not (call.verdict or call.asking)
-            if runs and commands_go_on:
+            if commands_go_on and self.outlives_turn(wire_id):
+                (jobs if call.action is Action.TASK else kept)[wire_id] = call
+            elif runs and commands_go_on:
                 jobs[wire_id] = call
             elif call.status is ToolStatus.RUNNING and commands_go_on and not (call.was_announced or call.verdict):
                 call.status = ToolStatus.DONE
@@ -133,8 +139,14 @@ class ToolCalls:
             else:
                 call.verdict, call.stopped = call.verdict or ToolStatus.INTERRUPTED, stopped
                 self.report(call)
-        self._earlier, self._calls, self._reported = self._calls, {}, {}
+        self._earlier, self._calls, self._reported = self._calls, kept, {}
         self._set_jobs(jobs)
+
+    def report_outliving(self) -> None:
+        """Called after a turn's end, at which the session takes every open call for interrupted."""
+        for wire_id, call in (self._calls | self._jobs).items():
+            if self.outlives_turn(wire_id) and not call.is_over:
+                self._emit(ToolUpdated(call.as_tool_call()))
 
     def _add(self, wire_id: str, first: Json) -> MergedCall:
         call = self._calls[wire_id] = MergedCall(next(self._ids), self._base, self._quirks)
@@ -144,6 +156,7 @@ class ToolCalls:
             call.subagent = f"{parent.subagent} › {name}" if parent.subagent else name
         elif call_meta.is_from_subagent(first):
             call.subagent = (self.running_task() or call).subagent_type
+        self.on_added(wire_id, call)
         return call
 
     def _set_jobs(self, jobs: dict[str, MergedCall]) -> None:

@@ -28,7 +28,9 @@ from signoff.core.tools import PlanStep, StepStatus
 
 _STEPS = {"in_progress": StepStatus.ACTIVE, "completed": StepStatus.DONE, "cancelled": StepStatus.CANCELLED}
 _LEVELS = {"warning": Level.WARNING, "error": Level.ERROR}
-_CLAUDE_REFUSAL = re.compile(r"(?:Failed to authenticate\. )?API Error\b|[^\n]* · (?:Please run /login|Fix external)")
+_CLAUDE_REFUSAL = re.compile(
+    r"(?:Failed to authenticate\. )?API Error\b|You.ve hit your |[^\n]* · (?:Please run /login|Fix external)"
+)
 _GEMINI_RETRY = re.compile(r"\[Retry (\d{1,9})/\d+\] (.*)\. Retrying in (\d{1,9})s\.\.\.\s*", re.DOTALL)
 
 

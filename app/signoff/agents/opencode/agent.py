@@ -122,6 +122,7 @@ class OpenCodeAgent(Agent):
             takes_keys=connection.server is not None and not launch.starter.is_confined,
             reads_others=True,
             copied_cost=copied_cost,
+            options=self._profiles.listed,
         )
 
     def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:

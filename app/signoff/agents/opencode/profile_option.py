@@ -30,18 +30,21 @@ class ProfileOption:
             self._calls.profile_name = self._chosen
             asyncio.get_running_loop().call_soon(self.report)
 
-    def report(self) -> None:
+    @property
+    def listed(self) -> tuple[AgentOption, ...]:
         calls = self._calls
-        default = choose(calls.profiles, planning=False).name
         values = tuple(
             OptionValue(profile.name, profile.name, profile.description, profile.model)
             for profile in calls.profiles
             if profile.primary and not profile.hidden and profile.name != "plan"
         )
-        if self._chosen and all(value.id != self._chosen for value in values):
-            what = f"OpenCode no longer has the agent {self._chosen}, so it uses {default}"
-            self._emit(NoticeRaised(Level.WARNING, what, remedy="/options lists its agents."))
-            self._chosen = calls.profile_name = ""
-        current = self._chosen or default
+        default, current = (choose(calls.profiles, False, name).name for name in ("", self._chosen))
         option = AgentOption(_ID, "Agent", values, current, default, _DESCRIPTION, calls.profile.name != current)
-        self._emit(OptionsListed((option,) if values else ()))
+        return (option,) if values else ()
+
+    def report(self) -> None:
+        if self._chosen not in ("", used := choose(self._calls.profiles, False, self._chosen).name):
+            what = f"OpenCode no longer has the agent {self._chosen}, so it uses {used}"
+            self._emit(NoticeRaised(Level.WARNING, what, remedy="/options lists its agents."))
+            self._chosen = self._calls.profile_name = ""
+        self._emit(OptionsListed(self.listed))

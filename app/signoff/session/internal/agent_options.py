@@ -41,7 +41,7 @@ class AgentOptions:
             self._models.use(value.model)
         if self._stored.has_begun:
             with_model = f", with its model {value.model}" if value.model else ""
-            self._notices.notify(Level.INFO, f"{option.name}: {value.name}{with_model}")
+            self._notices.notify(Level.INFO, f"{option.name}: {value.name}{with_model}", option.caveat)
 
     def follow(self) -> None:
         """After a new list: a choice that the agent has refused or undone is not made again at its next start."""

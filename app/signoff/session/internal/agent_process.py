@@ -134,7 +134,8 @@ class AgentProcess:
             case OptionsListed(options):
                 self._show(replace(self.status, options=options))
             case RateLimitsReported(limits):
-                self._show(replace(self.status, rate_limits=limits))
+                lasting = tuple(known for known in self.status.rate_limits if known.resets_at)
+                self._show(replace(self.status, rate_limits=limits or lasting))
             case ConnectionChanged(connected):
                 self._show(replace(self.status, connected=connected))
 
@@ -178,7 +179,7 @@ class AgentProcess:
         self._services.store.note_agent_session(info.session_id)
         if info.login_method:
             self._services.store.remember(_LOGIN_METHOD.format(self._stored.record.agent), info.login_method)
-        self._show(replace(self.status, state=AgentState.READY, info=info))
+        self._show(replace(self.status, state=AgentState.READY, info=info, options=info.options))
         self.listener.on_ready()
 
     async def _launch_or_begin_anew(self) -> AgentInfo:

@@ -89,7 +89,8 @@ class Models:
         self._recent = (choice, *(other for other in self._recent if other.id != choice.id))[:_RECENT]
         self._store.remember(recent_key(self._stored.record.agent), json.dumps(list(map(str, self._recent))))
         if changed and self._stored.has_begun:
-            self._notices.notify(Level.INFO, f"Model: {choice}")
+            model = self.selection.find(choice) if choice.id == "default" else None
+            self._notices.notify(Level.INFO, f"Model: {replace(choice, id=model.name) if model else choice}")
 
     def refresh(self) -> None:
         """Fetches the lists again, after starting the agent if it does not run."""
