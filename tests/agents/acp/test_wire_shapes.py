@@ -109,7 +109,7 @@ def test_however_a_call_is_sent_it_names_the_same_things_and_a_deny_rule_binds(p
 def test_a_call_whose_arguments_never_come_is_never_allowed_without_a_card(project, sent):
     kinds = [message.get("toolCall", message).get("kind") for message in sent]
     (request,) = Replay(sent, project=project).requests
-    if request.action not in (Action.SEARCH, Action.FETCH) and "think" not in kinds:
+    if request.action is not Action.FETCH and "think" not in kinds:
         assert effect(project, request) is not ALLOW
 
 
@@ -197,6 +197,22 @@ def test_what_a_command_prints_cannot_overrule_the_agent_on_how_it_ended(end, co
 def test_a_tools_row_names_what_it_acts_on_whatever_the_title(arguments, title):
     sent = [call(title="inspect", rawInput=arguments), more(title="Having a look", status="completed")]
     assert Replay(sent).calls[0].title == title
+
+
+def test_a_call_whose_arguments_are_still_being_written_has_not_begun():
+    """The order of Kimi's messages where the provider streams."""
+    whole = json.dumps({"command": COMMAND})
+    pieces = [more(status="in_progress", content=words(whole[:length])) for length in (1, 30, None)]
+    played = Replay([call(kind="execute", title="Bash", status="pending", content=words("")), *pieces])
+    assert {(event.call.status, event.call.output) for event in played.events} == {(ToolStatus.PENDING, "")}
+    assert played.play([asking()]).requests[0].footprint.commands == (COMMAND,)
+    assert played.calls[0].status is ToolStatus.RUNNING
+
+
+def test_what_a_command_prints_is_never_taken_for_its_arguments():
+    printed = more(status="in_progress", content=words('{"command": "make"}'))
+    (row,) = Replay([call(kind="execute", title="cat job.json", status="in_progress"), printed]).calls
+    assert (row.title, row.footprint.commands, row.output) == ("cat job.json", (), '{"command": "make"}')
 
 
 def test_a_search_is_no_mere_listing_because_of_its_pattern():

@@ -24,9 +24,10 @@ def kind_by_name(name: str) -> str:
     return _KINDS.get(re.sub(r"[-_ ]", "", name[:100].lower()), "")
 
 
-def summary_in(content: str) -> str:
-    """Kimi's requests hold one line about the call, which cuts a command at 50 characters."""
-    return content.removeprefix(_KIMI_ASKS) if content.startswith(_KIMI_ASKS) else ""
+def split_summary(content: str, known: str) -> tuple[str, str]:
+    """Kimi ends a request with a summary of the call, which cuts a command at 50 characters."""
+    rest, found, summary = f"\n{content}".partition(f"\n{_KIMI_ASKS}")
+    return (rest[1:], summary) if found else (content, known)
 
 
 def possible_commands(label: str) -> tuple[str, ...]:

@@ -58,6 +58,8 @@ class MergedCall(Struct):
     updated_arguments: Json = field(default_factory=dict)
     asked_arguments: Json = field(default_factory=dict)
     has_raw_input: bool = False
+    is_drafting: bool = False
+    """The model is still writing its arguments, although the agent may call it running."""
     takes_nothing: bool = False
     """Its arguments are known to be none."""
     is_mcp: bool = False
@@ -135,24 +137,22 @@ class MergedCall(Struct):
         if content := items(update, "content"):
             self.diffs = [part for part in content if text(part, "type") == "diff" and text(part, "path")] or self.diffs
             words = "\n".join(filter(None, (content_text(at(part, "content")) for part in content)))
-            self._merge_content(_unfenced(words))
+            self._merge_content(_unfenced(words), has_text=any(text(part, "type") == "content" for part in content))
+        elif update.get("status"):
+            self.is_drafting = False
 
-    def _merge_content(self, words: str) -> None:
+    def _merge_content(self, words: str, *, has_text: bool) -> None:
         """Kimi streams the arguments here, as JSON text, and sends them as such only once the call is allowed."""
-        self.content = words
-        if summary := labels.summary_in(words):
-            self.summary, self.content = summary, ""
-        elif words.startswith("{") and not (self.status.is_over or self.quirks.title_is_command):
-            arguments = _arguments_in(words)
-            if not (self.has_raw_input or self.was_asked):
-                self.updated_arguments = arguments or self.updated_arguments
-                self.takes_nothing |= words == "{}"
-            if (arguments and arguments == self.arguments) or (not arguments and not self.asking and self._is_pending):
-                self.content = ""
-
-    @property
-    def _is_pending(self) -> bool:
-        return self.status is ToolStatus.PENDING
+        is_late = self.has_raw_input or self.was_asked or self.asking or self.status.is_over
+        may_draft = (self.is_drafting or self.status is ToolStatus.PENDING) and not self.quirks.title_is_command
+        self.is_drafting = has_text and may_draft and not is_late and words[:1] in ("", "{")
+        if self.is_drafting:
+            self.updated_arguments = _arguments_in(words) or self.updated_arguments
+            self.takes_nothing |= words == "{}"
+        if self.asking:
+            words, self.summary = labels.split_summary(words, self.summary)
+        is_copy = bool(self.arguments) and not self.status.is_over and _arguments_in(words) == self.arguments
+        self.content = "" if self.is_drafting or is_copy else words
 
     def _merge_arguments(self, given: Json, *, is_update: bool) -> None:
         """An update replaces the last update's arguments, and a request the last request's. The later one wins."""
@@ -200,7 +200,9 @@ class MergedCall(Struct):
             action, title = Action.OTHER, "Draft the plan"
             footprint = Footprint(paths=footprint.changed_paths, tool=footprint.tool, inert=True)
         output, exit_code = self._output(action)
-        status = self.verdict or (ToolStatus.PENDING if self.asking else self.outcome or self.status)
+        status = self.verdict or (
+            ToolStatus.PENDING if self.asking or self.is_drafting else self.outcome or self.status
+        )
         if status is ToolStatus.FAILED and exit_code and not self.verdict:
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
         detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else shown(self.arguments)
@@ -253,7 +255,7 @@ class MergedCall(Struct):
         is_aside = kind == "other" and self.kind not in ("", "other")
         is_aside |= kind in ("read", "search", *_INERT_KINDS) and action in (Action.EDIT, Action.RUN)
         self.merge(asked | {"status": None} | ({"kind": None} if is_aside else {}))
-        self.was_asked = True
+        self.was_asked, self.is_drafting = True, False
         self.has_proposed = self._proposes_plan()
         if (unquoted := _only_word(text(self.arguments, "command"))) and unquoted in told:
             # Codex may leave on the quotes that it gave `bash -c`.
@@ -287,7 +289,7 @@ class MergedCall(Struct):
             return ()
         if any(map(labels.is_cut, (self.title, self.summary, self.content))):
             return ("The agent cut its description short, so more may follow than is shown",)
-        is_blind = action is Action.OTHER and not (self.takes_nothing or self.is_mcp)
+        is_blind = action in (Action.OTHER, Action.SEARCH) and not (self.takes_nothing or self.is_mcp)
         return ("The agent did not say what the tool is given",) if is_blind else ()
 
     @property
