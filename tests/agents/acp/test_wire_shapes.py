@@ -215,6 +215,12 @@ def test_what_a_command_prints_is_never_taken_for_its_arguments():
     assert (row.title, row.footprint.commands, row.output) == ("cat job.json", (), '{"command": "make"}')
 
 
+def test_kimis_plan_is_a_plan_although_its_call_has_no_such_kind():
+    content = words("# Do it\n") + words("Requesting approval to Presenting plan and exiting plan mode")
+    played = Replay([call(kind="other", title="ExitPlanMode", content=words("{}")), asking(content=content)], "kimi")
+    assert played.requests[0].plan == "# Do it\n"
+
+
 def test_a_search_is_no_mere_listing_because_of_its_pattern():
     (row,) = Replay([call(kind="read", title="Searching for 'list'", rawInput={"pattern": "list"})]).calls
     assert row.footprint.search.pattern == "list"

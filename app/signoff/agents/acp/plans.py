@@ -25,8 +25,8 @@ def named_file(title: str) -> str:
 
 def proposes(name: str, kind: str, arguments: Json, content: str) -> bool:
     """Claude and Codex pass the plan as an argument. The protocol's own example has it as the call's content."""
-    has_plan = name == "ExitPlanMode" or bool(text(arguments, "plan") or content)
-    return kind == "switch_mode" and name != "EnterPlanMode" and has_plan
+    has_plan = name != "EnterPlanMode" and bool(text(arguments, "plan") or content)
+    return name == "ExitPlanMode" or (kind == "switch_mode" and has_plan)  # Kimi gives that tool the kind `other`
 
 
 def as_request(asked: PermissionRequest, plan: str, arguments: Json, file: str, files: FileView) -> PermissionRequest:
