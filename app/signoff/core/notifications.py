@@ -20,6 +20,7 @@ class Topic(StrEnum):
     TURN = "turn"
     FAILURE = "failure"
     CHECK = "check"
+    REVIEW = "review"
 
 
 class Notification(Value):
@@ -59,6 +60,10 @@ def of_turn(summary: TurnSummary, reply: str) -> Notification:
 
 def of_failure(notice: Notice) -> Notification:
     return Notification(Topic.FAILURE, headline(notice.text), _start(f"{notice.detail}\n{notice.remedy}"))
+
+
+def of_review(notice: Notice) -> Notification:
+    return Notification(Topic.REVIEW, headline(notice.text), _start(notice.detail))
 
 
 def of_run(run: CommandRun) -> Notification | None:

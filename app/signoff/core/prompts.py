@@ -7,6 +7,8 @@ from signoff.core.value import Value
 
 # A path such as /etc/hosts is no command.
 SLASH_COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+(.*))?", re.DOTALL)
+AGENTS_OWN = "/agent:"
+"""Ahead of a name, it means the agent's command, even if signoff has one of that name."""
 
 
 class Attachment(Value):

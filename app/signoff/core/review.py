@@ -43,6 +43,8 @@ class Group(IntEnum):
     OTHER = 3
     LATER = 4
     """Changed between turns, as by a background job."""
+    FINDING = 5
+    """No file: the row of a reviewer's finding that is on no line of the diff."""
 
     @property
     def is_ticked(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from signoff.core.checks import CommandRun
 from signoff.core.events import Ending, Level
+from signoff.core.findings import Opinion
 from signoff.core.modes import Mode
 from signoff.core.requests import Decision
 from signoff.core.rewinds import AgentMemory, Rewind
@@ -82,6 +83,7 @@ class Notice(Value):
     for_agent: str = ""
     """What the agent was told of it, which an agent that takes over must learn too."""
     rewind: Rewind | None = None
+    opinion: Opinion | None = None
 
 
 class TurnSummary(Value):

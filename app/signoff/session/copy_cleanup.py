@@ -102,7 +102,7 @@ async def _clear_away(services: Services, home: Path, agent: str) -> None:
     copy = read_record(home)
     if copy is None:
         await in_thread(partial(inside.remove, path=home))
-    elif copy.base or copy.is_adopted:
+    elif (copy.base or copy.is_adopted) and not copy.is_disposable:
         working, project = (
             services.data.absolute() / copy.root / copy.subfolder,
             Path(copy.project_root, copy.subfolder),
@@ -119,7 +119,8 @@ def _finish(services: Services, home: Path, step: Callable[[CopyStore], object],
         roots = Path(copy.project_root), services.data.absolute() / copy.root
         store = CopyStore(processes, services.data, *roots, services.agent_environment)
         with store.held():
-            if store.is_removed or not store.base():  # it may have been made again since it was found
+            # It may have been made again since it was found.
+            if copy.is_disposable or store.is_removed or not store.base():
                 step(store)
 
 

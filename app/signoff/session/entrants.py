@@ -30,7 +30,7 @@ def read_entries(text: str, view: SessionView, services: Services) -> Entries:
     names = [word for word in words if word != WORKTREE]
     if not FEWEST <= len(names) <= MOST:
         raise SignoffError(f"A race takes {FEWEST} to {MOST} agents or models", "The task is the next prompt.", _USAGE)
-    return Entries(tuple(_entrant(name, view, services) for name in names), WORKTREE not in words)
+    return Entries(tuple(read_entrant(name, view, services) for name in names), WORKTREE not in words)
 
 
 async def known_names(view: SessionView, services: Services) -> dict[str, str]:
@@ -47,7 +47,7 @@ async def known_names(view: SessionView, services: Services) -> dict[str, str]:
     return names | models | missing | {WORKTREE: "Do without the sandbox, and approve each step"}
 
 
-def _entrant(word: str, view: SessionView, services: Services) -> Entrant:
+def read_entrant(word: str, view: SessionView, services: Services) -> Entrant:
     """No agent's name has a colon, though a model's may."""
     own = view.record.agent
     agent, colon, model = word.partition(":")

@@ -105,7 +105,7 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
         os.urandom(6).hex(),
         str(options.directory),
         agent,
-        model=options.model or await _default_model(services, agent),
+        model=options.model or await default_model(services, agent),
         mode=options.first_mode(services.config).value,
         created=now,
         updated=now,
@@ -223,7 +223,7 @@ async def end_session(
     if unused:
         await services.store.delete(record.id, keep_history=True)
     if unused and session.view.last_ending is not Ending.FAILED:  # a failure has named the log
-        _remove_log(services, record)
+        remove_log(services, record)
     if not record.origin:
         return None
     from signoff.session import copy_cleanup
@@ -241,17 +241,17 @@ async def delete_session(services: Services, record: SessionRecord, *, with_work
         raise SignoffError("The session was not deleted", work)
     await services.store.delete(record.id)
     await forget(services.data, record.id)
-    _remove_log(services, record)
+    remove_log(services, record)
     return await delete_copy(services, record)
 
 
-def _remove_log(services: Services, record: SessionRecord) -> None:
+def remove_log(services: Services, record: SessionRecord) -> None:
     for log in services.log_of(record.id).parent.glob(f"{record.id}.log*"):
         with suppress(OSError):
             log.unlink()
 
 
-async def _default_model(services: Services, agent: str) -> str | None:
+async def default_model(services: Services, agent: str) -> str | None:
     if services.config.model and agent != TOUR and services.config.agent in (None, agent):
         return services.config.model
     return next(map(str, await recent_models(services.store, agent)), None)

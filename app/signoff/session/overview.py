@@ -53,7 +53,7 @@ def _state(view: SessionView, latest: Sequence[Block], *, has_prompt: bool) -> S
     """`latest` has the blocks since the last prompt, the newest first. They outlast a restart, unlike the view."""
     if view.cards or view.trust_question:
         return State.WAITING
-    if view.turn:
+    if view.turn or view.reviewing:
         return State.WORKING
     if view.running_command:
         return State.SETUP if view.running_command.purpose is Purpose.SETUP else State.CHECKING
@@ -87,7 +87,7 @@ def _doing(view: SessionView, state: State, status: Status, latest: Sequence[Blo
         return " · ".join(told), "\n".join(told)
     if state is State.HELD:
         return f"not sent: {view.queue[0].prompt.text[:_LONGEST_WORDS]}", reply
-    if state is State.WORKING and not (status.troubled or view.progress):
+    if state is State.WORKING and not (status.troubled or view.progress or (view.reviewing and not view.turn)):
         return _step(latest) or last_line or "thinking", reply
     if state is State.APPLIED and view.has_unapplied:
         return "a part is applied, and the rest is still in the copy", reply

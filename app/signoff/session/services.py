@@ -35,6 +35,7 @@ class Timeouts(Value):
     stop: float = 5
     loosening: float = 1
     closing: float = 10
+    review: float = 1800
     notification: float = 10
     last_notifications: float = 2
 

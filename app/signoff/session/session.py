@@ -92,6 +92,15 @@ class Session:
         self.plan_undo = parts.undo.plan
         self.apply_undo = parts.undo.apply
 
+        # Another agent's review, which `reviewing/` makes
+        self.may_read = parts.rules.may_read
+        self.require_no_review = parts.reviews.require_none
+        self.start_review = parts.reviews.start
+        self.findings = parts.reviews.findings
+        self.pick_findings = parts.reviews.pick
+        self.reword_finding = parts.reviews.reword
+        self.dismiss_findings = parts.reviews.dismiss
+
         # The project's setup and check
         self.set_up_again = parts.setup.run_again
         self.find_check = parts.check_command.find

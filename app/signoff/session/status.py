@@ -17,7 +17,7 @@ SILENCE = 10.0
 def activity_of(view: SessionView) -> Activity:
     if view.cards:
         return Activity.WAITING
-    if view.turn or view.running_command:
+    if view.turn or view.running_command or view.reviewing:
         return Activity.WORKING
     if view.agent.state is AgentState.STARTING:
         return Activity.STARTING
@@ -69,6 +69,8 @@ def _doing(view: SessionView, activity: Activity) -> tuple[str, bool]:
     if (running := view.running_command) and not view.turn:
         doing = "setting up" if running.purpose is Purpose.SETUP else "checking"
         return f"{doing} {duration(time.monotonic() - running.began)}", False
+    if (review := view.reviewing) and not (view.turn or view.cards):
+        return f"{review.reviewer} reviewing {duration(time.monotonic() - review.began)}", False
     if view.agent.state is AgentState.STARTING:
         return f"starting {view.agent.title}", False
     if view.progress:

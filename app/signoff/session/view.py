@@ -7,6 +7,7 @@ from signoff.core.blocked import Blocked
 from signoff.core.cards import Card, WaitingCard
 from signoff.core.checks import CheckResult
 from signoff.core.events import Ending
+from signoff.core.findings import RunningReview
 from signoff.core.model_selection import ModelSelection
 from signoff.core.modes import Mode
 from signoff.core.network import BlockedHost, Reachable
@@ -150,6 +151,15 @@ class SessionView:
     def running_command(self) -> RunningCommand | None:
         """The project's setup or check. Stop ends it."""
         return self._parts.runs.running
+
+    @property
+    def reviewing(self) -> RunningReview | None:
+        """Another agent's review of the changes. Stop ends it."""
+        return self._parts.reviews.running
+
+    @property
+    def has_new_findings(self) -> bool:
+        return self._parts.reviews.has_new_findings
 
     @property
     def check(self) -> CheckResult | None:

@@ -54,6 +54,8 @@ class SessionRecord(Value):
     """The user did not give it, so the agent's own title may replace it."""
     options: tuple[OptionChoice, ...] = ()
     race: RacePlace | None = None
+    reviews: str = ""
+    """The id of the session whose changes this one reviews. A reviewer is never stored."""
 
     @property
     def project(self) -> str:

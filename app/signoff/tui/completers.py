@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from signoff.core.fuzzy import match, rank
+from signoff.core.prompts import AGENTS_OWN
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.command import Words
@@ -15,10 +16,11 @@ if TYPE_CHECKING:
 
 
 def slash_commands(session: Session, keymap: Keymap) -> dict[str, str]:
-    """Names with their slash, and what each does. Ours come first, and win over the agent's."""
+    """Names with their slash, and what each does. Ours come first, and the agent's of the same name get a prefix."""
     commands = {name: command.help for name, command in sorted(keymap.slash_commands.items())}
     for theirs in session.view.agent.commands:
-        commands.setdefault(f"/{theirs.name}", f"{session.view.agent.title}: {theirs.description or theirs.hint}")
+        prefix = AGENTS_OWN if f"/{theirs.name}" in keymap.slash_commands else "/"
+        commands.setdefault(prefix + theirs.name, f"{session.view.agent.title}: {theirs.description or theirs.hint}")
     return commands
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources
-from signoff.core.prompts import SLASH_COMMAND, When
+from signoff.core.prompts import AGENTS_OWN, SLASH_COMMAND, When
 from signoff.session.opening import remember_agent
 from signoff.session.services import Services
 from signoff.tui.completers import slash_commands
@@ -32,7 +32,7 @@ class Submitting:
             raise SignoffError(NOT_OPEN_YET)
         if tab.composer.is_shell_command or (slash and slash[1] in self._keymap.slash_commands):
             raise SignoffError("This is a command, which Enter runs", remedy=AS_TEXT)
-        if slash and not tab.composer.pasted_first:
+        if slash and not (tab.composer.pasted_first or text.startswith(AGENTS_OWN)):
             self._require_known(tab, slash[1])
         if tab.composer.redirect:
             self._flows.start(partial(tab.composer.redirect.send, text, sources))

@@ -41,7 +41,7 @@ class Tabs:
 
     def has_something_to_stop(self) -> bool:
         views = (session.view for session in self._sessions.attempts_with(self.current.session))
-        return any(view.turn or view.has_prompt_to_send or view.running_command for view in views)
+        return any(view.turn or view.has_prompt_to_send or view.running_command or view.reviewing for view in views)
 
     def stop(self) -> None:
         """The current session, and every other attempt of its race."""

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.strip import Strip
 
-from signoff.core.review import ChangedFile
+from signoff.core.review import ChangedFile, Group
 from signoff_widgets.dialogs.dialog import Canvas, Modal, Result
 from signoff_widgets.diff.lines import DiffAnchor
 from signoff_widgets.diff.view import DiffView
@@ -45,6 +45,11 @@ class ChangesScreen(Modal[Result]):
         self._top_bar, self._files, self._bottom_bar = Canvas(), Canvas(), Canvas()
         self._body = Container(self._files, self.view)
 
+    @property
+    def file(self) -> ChangedFile | None:
+        """The one in view. None in the row of a finding."""
+        return row if (row := self.list.current) and row.group is not Group.FINDING else None
+
     def compose(self) -> ComposeResult:
         yield from (self._top_bar, self._body, self._bottom_bar)
 
@@ -77,7 +82,7 @@ class ChangesScreen(Modal[Result]):
             self.show_diff(from_top=True)
 
     def show_diff(self, *, from_top: bool) -> None:
-        self.view.show([self.list.current.diff] if self.list.current else [])
+        self.view.show([self.file.diff] if self.file else [])
         if from_top:
             self.view.go_to(DiffAnchor(0))
             self.view.scroll_lines(-self.app.size.height if self.is_attached else 0)

@@ -29,15 +29,18 @@ def _anchors(diff: FileDiff) -> dict[DiffAnchor, tuple[tuple[str, ...], int]]:
     return found
 
 
+def quoted(line: str) -> str:
+    """In a code span, where an `@` is not taken for a mention."""
+    return f" `` {line.strip()[:_QUOTE_LIMIT]} ``" * bool(line.strip())
+
+
 def _as_prompt(comments: Iterable[_Comment]) -> str:
     parts = []
     for comment in sorted(comments, key=lambda comment: (comment.path, comment.number)):
         where = comment.path
         if comment.around:
             line = comment.around[1]
-            quote = line[1:].strip()[:_QUOTE_LIMIT]
-            # In a code span, an `@` of the quoted code is not taken for a mention.
-            where += f":{comment.number}{' (removed line)' * (line[0] == '-')}" + f" `` {quote} ``" * bool(quote)
+            where += f":{comment.number}{' (removed line)' * (line[0] == '-')}" + quoted(line[1:])
         if comment.text:
             parts.append(f"{where}\n{comment.text}")
     return "\n\n".join(["Comments on your changes:", *parts]) if parts else ""

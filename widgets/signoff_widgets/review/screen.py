@@ -17,8 +17,9 @@ from signoff_widgets.diff.headings import line_counts
 from signoff_widgets.diff.lines import DiffAnchor
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.strips import span
-from signoff_widgets.review.changes import ChangesScreen
 from signoff_widgets.review.comments import Comments, commented_spot
+from signoff_widgets.review.findings import FindingSource
+from signoff_widgets.review.findings_screen import FindingsScreen
 
 _FILE_STEPS = {"right_square_bracket": 1, "tab": 1, "right": 1, "left_square_bracket": -1, "shift+tab": -1, "left": -1}
 _KEYS_HELD = 1000
@@ -30,8 +31,8 @@ _NO_CHANGES = {
 }
 
 
-class ReviewScreen(ChangesScreen[str]):
-    """Dismissed with the comments as the text of a prompt."""
+class ReviewScreen(FindingsScreen):
+    """Dismissed with the comments and the picked findings as the text of a prompt."""
 
     def __init__(
         self,
@@ -40,9 +41,11 @@ class ReviewScreen(ChangesScreen[str]):
         edit: Callable[[str, int], Awaitable[object]],
         scope: Scope = Scope.TURN,
         ref: str = "",
+        findings: FindingSource | None = None,
     ) -> None:
         """`edit` gets a path relative to the project, and a line counted from 1."""
-        super().__init__(line_cursor=True)
+        super().__init__(findings)
+        self.starts_at_findings = False
         self._load, self._revert, self._edit = load, revert, edit
         self._review = Review(scope, ref=ref)
         self._ref = ref
@@ -67,7 +70,9 @@ class ReviewScreen(ChangesScreen[str]):
 
     def take_key(self, event: Key) -> None:
         self.message = ""
-        file, scope = self.list.current, self._review.scope
+        file, scope = self.file, self._review.scope
+        if self.take_finding_key(event.key):
+            return
         if event.key == "w":
             self._switch(Scope.SESSION if scope is Scope.TURN else Scope.TURN)
         elif event.key == "u":
@@ -78,14 +83,18 @@ class ReviewScreen(ChangesScreen[str]):
             self._switch(Scope.BRANCH)
         elif event.key == "q":
             self.cancel()
-        elif event.key == "ctrl+s" and self._comments:
-            self.dismiss(self._comments.as_prompt())
-        elif file is None:
+        elif event.key == "ctrl+s" and (self._comments or self.findings.picked):
+            self.dismiss(self._prompt())
+        elif event.key == "ctrl+s" and self.findings:
+            self.message = "No finding is picked: Space picks one, and a all of them."
+        elif not self.list.files:
             return
         elif event.key in _FILE_STEPS:
             self.choose(self.list.index + _FILE_STEPS[event.key])
         elif event.key in ("n", "p"):
             self._step_hunk(1 if event.key == "n" else -1)
+        elif file is None:
+            self.view.press(event)
         elif event.key in ("r", "R"):
             self._ask_to_revert(file, self.view.hunk[1] if event.key == "r" and self.view.hunk else None)
         elif event.key == "e":
@@ -102,15 +111,17 @@ class ReviewScreen(ChangesScreen[str]):
 
         def answered(choice: str | None) -> None:
             if choice:
-                self.dismiss(self._comments.as_prompt() if choice == "y" else None)
+                self.dismiss(self._prompt() if choice == "y" else None)
 
         text = f"You wrote {count(len(self._comments), 'comment')}."
         choices = {"y": "Use as the next prompt", "d": "Discard"}
         self.app.push_screen(Confirm("Leave the review", text, choices, by_enter=False), answered)
 
-    def show_diff(self, *, from_top: bool) -> None:
-        self.view.set_comments(self._comments.on(self.list.current.diff) if self.list.current else {})
-        super().show_diff(from_top=from_top)
+    def own_comments(self, file: ChangedFile) -> dict[DiffAnchor, str]:
+        return self._comments.on(file.diff)
+
+    def _prompt(self) -> str:
+        return "\n\n".join(filter(None, (self._comments.as_prompt(), self.findings.as_prompt())))
 
     def _switch(self, scope: Scope) -> None:
         self._review = Review(scope, ref=self._ref if scope is Scope.BRANCH else "")
@@ -202,9 +213,15 @@ class ReviewScreen(ChangesScreen[str]):
             self.empty_text = _NO_CHANGES[scope]
         except SignoffError as error:
             self._review, self.empty_text = Review(scope, ref=ref), str(error.failure)
+        await self.findings.load()
         self._totals = Strip(line_counts([file.diff for file in self._review.files if file.ours], self.theme_styles))
         self._is_busy = False
         self.show_files(self._review.files)
+        if self.starts_at_findings:
+            self.starts_at_findings = False
+            self.go_to_findings()
+        if self.findings and not self._review.files:
+            self.message = self.message or self.empty_text
         self.redraw()
         while self._held and not self._is_busy and self in self.app.screen_stack:
             if isinstance(top := self.app.screen, Modal):
@@ -213,19 +230,23 @@ class ReviewScreen(ChangesScreen[str]):
                 self._held.clear()
 
     def heading(self) -> tuple[Strip, Strip]:
-        styles, files = self.theme_styles, self.list.files
+        styles, files = self.theme_styles, self.changed_files
         scope = "  " + (f"against {one_line(self._review.ref)}" if self._review.ref else self._review.scope)
         parts = [count(len(self._comments), "comment")] * bool(self._comments)
-        parts += [f"file {self.list.index + 1:,} of {len(files):,}"] * bool(files)
+        parts += [f"{len(self.findings.picked):,} of {len(self.findings):,} picked"] * bool(self.findings)
+        parts += [f"file {self.list.index + 1:,} of {len(files):,}"] * bool(self.file)
         corner = "working…" if self._is_busy else " · ".join(parts)
         return Strip.join([span("Review", styles.strong), span(scope, styles.text), self._totals]), span(
             corner, styles.muted
         )
 
     def hints(self) -> list[Hint]:
-        hints = [("^S", f"Send {count(len(self._comments), 'comment')}")] * bool(self._comments)
+        going = len(self._comments) + len(self.findings.picked)
+        hints = [("^S", f"Send {count(going, 'comment')}")] * bool(going) + self.finding_hints()
         scope = self._review.scope
-        if self.list.files:
+        if self.list.files and not self.file:
+            hints.append(("←→", "File"))
+        elif self.list.files:
             reverts = [("r/R", "Revert hunk/file")] * (not scope.is_from_git)
             hints += [("c", "Comment"), *reverts, ("e", "Edit"), ("n/p", "Hunk"), ("←→", "File")]
             hints.append(("s", "Unified" if self.view.side_by_side else "Split"))

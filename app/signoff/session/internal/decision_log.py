@@ -89,7 +89,7 @@ class DecisionLog:
         self, key: str, action: str, subject: str, decision: Decision, subagent: str | None, turn_id: str | None
     ) -> DecisionRecord:
         session = self._stored.record
-        where = (session.id, key, session.directory, session.agent)
+        where = (session.reviews or session.id, key, session.directory, session.agent)
         what = (action, subject, decision.outcome.value, decision.by, decision.reason)
         return DecisionRecord(time.time(), *where, *what, subagent, turn_id or self._turn_id)
 

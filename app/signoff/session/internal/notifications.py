@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from signoff.core import notifications
 from signoff.core.checks import CommandRun
 from signoff.core.events import Ending, Level
+from signoff.core.findings import Opinion
 from signoff.core.transcript import AgentText, Notice, Transcript, TurnSummary, UserMessage
 from signoff.session.internal.cards import Cards
 from signoff.session.internal.notifier import Notifier
@@ -74,6 +75,8 @@ class Notifications:
                 return notifications.of_turn(block, self._reply_before(index))
             case Notice(level=Level.ERROR):
                 return notifications.of_failure(block)
+            case Notice(level=Level.INFO, opinion=Opinion(is_awaited=False)):
+                return notifications.of_review(block)
             case CommandRun():
                 return notifications.of_run(block)
         return None

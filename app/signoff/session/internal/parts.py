@@ -41,6 +41,7 @@ from signoff.session.internal.notices import Notices
 from signoff.session.internal.preamble import Preamble
 from signoff.session.internal.queue import PromptQueue
 from signoff.session.internal.restarts import Restarts
+from signoff.session.internal.reviews import Reviews
 from signoff.session.internal.rewinder import Rewinder
 from signoff.session.internal.rulebook import Rulebook
 from signoff.session.internal.sandbox_paths import marked_paths
@@ -130,6 +131,7 @@ class Parts:
         self.undo = Undo(
             checkpoints, applier, scheduler, runner, process, preamble, stored, notices, services.environment
         )
+        self.reviews = Reviews(workspace.working, stored.transcript, watchers, Tasks(notices.fail))
         memory = Memory(stored, preamble, notices)
         self.rewinder = Rewinder(
             checkpoints, self.undo, memory, modes, scheduler, runner, queue, process, stored, notices, tasks
@@ -146,6 +148,7 @@ class Parts:
 
         self._settle_what_was_open(saved.decided)
         runs.settle()
+        self.reviews.settle()
         checks.resume()
         if pending.records(services.data):
             checkpoints.get().recover()
@@ -172,9 +175,10 @@ class Parts:
             self.setup.start_if_due()
 
     def stop(self) -> None:
-        """Stops the turn, and the project's setup or check."""
+        """Stops the turn, the project's setup or check, and a review."""
         self.runner.stop()
         self.runs.stop()
+        self.reviews.stop()
 
     async def close(self, grace: float | None = None) -> Failure | None:
         """Stops the turn, gives the agent `grace` seconds to leave, and ends everything that the session started.
@@ -183,9 +187,11 @@ class Parts:
         """
         self.scheduler.close()
         self.process.close(self._timeouts.closing if grace is None else grace)
+        self.reviews.stop()
         try:
             await self.network.close()
             await self.tasks.cancel()
+            await self.reviews.close()
             await self._log.close()
             await self.copy_upkeep.close()
             await self.process.until_gone()
@@ -198,7 +204,7 @@ class Parts:
             await self.stored.close()
 
     def _after_turn(self) -> None:
-        if self.workspace.is_copy and not self.scheduler.is_paused:
+        if self.workspace.is_copy and not (self.scheduler.is_paused or self.stored.record.reviews):
             self._automatic.after_turn()
             if self.workspace.is_sandboxed:
                 self.tasks.spawn(self.confinement.warn_of_strays())

@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from signoff.core.modes import Mode
 from signoff.core.path_map import PathMap
 from signoff.core.requests import PermissionRequest
+from signoff.core.tools import Action, Footprint
 from signoff.policy.rules import COMMAND_LINE, Effect, Rule, parse_rule
 from signoff.session.internal.sandbox_paths import real_folders, view_of, worktree_paths
 from signoff.session.internal.stored_session import StoredSession
@@ -37,6 +38,8 @@ class Rulebook:
 
     async def load_grants(self) -> None:
         """Called for each request, since another session or process may have granted or revoked one."""
+        if self._stored.record.reviews and not self._workspace.is_sandboxed:
+            return  # they were granted for the user's work, and a reviewer is to change nothing
         self._grants = list(await self._store.grants(self._project, self._stored.record.id))
 
     def forget_grants(self) -> None:
@@ -50,6 +53,11 @@ class Rulebook:
         """For a file that we read ourselves, where no sandbox stands between it and the agent."""
         rules = self.in_force
         return await asyncio.to_thread(lambda: self._policy(is_confined=False).judge(request, Mode.ASK, rules))
+
+    async def may_read(self, paths: Sequence[str]) -> bool:
+        """Whether no rule or check keeps any of these files from an agent."""
+        request = PermissionRequest("", Action.READ, paths[0], footprint=Footprint(reads=tuple(paths)))
+        return (await self.judge_own_read(request)).effect is Effect.ALLOW
 
     async def only_reads(self, request: PermissionRequest) -> bool:
         """Whether it only reads inside the project, and no rule holds it back."""

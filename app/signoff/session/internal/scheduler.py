@@ -9,7 +9,7 @@ from signoff.core.commands import Stop
 from signoff.core.events import Ending, TurnEnded
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources
-from signoff.core.prompts import Prompt, When
+from signoff.core.prompts import AGENTS_OWN, Prompt, When
 from signoff.core.turn_state import TurnState
 from signoff.core.value import replace
 from signoff.session.internal.agent_process import AgentProcess
@@ -51,6 +51,8 @@ class Scheduler:
 
     async def prepare(self, text: str, sources: Sources | None = None, *, takes_images: bool = True) -> Prompt:
         """The first half of `submit`: the prompt with its attachments. Nothing is sent."""
+        if text.startswith(AGENTS_OWN):
+            text = "/" + text.removeprefix(AGENTS_OWN)
         prompt = Prompt(uuid.uuid4().hex, text)
         if "@" not in text:
             return prompt

@@ -46,7 +46,7 @@ class StoredSession:
 
     def keep(self) -> None:
         """Starts storing the session. One that was only looked at leaves nothing in the store."""
-        if self._untrack is None:
+        if self._untrack is None and not self.record.reviews:
             self._store.save_session(self.record)
             self._untrack = self._store.track(self.record.id, self.transcript)
 
@@ -104,7 +104,8 @@ class StoredSession:
 
     def save_queue(self, prompts: tuple[Prompt, ...]) -> None:
         self.keep()
-        self._store.save_queue(self.record.id, prompts)
+        if self.is_stored:
+            self._store.save_queue(self.record.id, prompts)
         self._watchers.changed()
 
     async def flush(self) -> None:

@@ -42,6 +42,8 @@ async def _agree_to_end(tabs: Sequence[Tab], title: str, verb: str, flows: Flows
     for tab in tabs:
         if tab.session.view.turn:
             running.append(f"the turn of “{tab.name_shown}”")
+        if review := tab.session.view.reviewing:
+            running.append(f"the review by {review.reviewer}")
         running += (f"{job.title} (in the background)" for job in tab.session.view.agent.jobs)
         if tab.shell.pane and tab.shell.pane.running:
             running.append(f"{tab.shell.pane.running} (in the shell)")

@@ -1,4 +1,4 @@
-"""Gives a new copy the base of another, where the user saved a file between the making of the two. Blocking."""
+"""Gives a new copy the files of another, and makes those its base. Blocking."""
 
 from signoff.core.failure import SignoffError
 from signoff.core.value import replace
@@ -7,10 +7,10 @@ from signoff.workspace.copies.record import write_record
 from signoff.workspace.copies.store import CopyStore
 
 
-def align(store: CopyStore, first: CopyStore) -> None:
-    """Nothing may have run in the copy of `store` yet."""
+def align(store: CopyStore, first: CopyStore, tree: str = "") -> None:
+    """`tree` is another snapshot of `first` than its base. Nothing may have run in the copy of `store` yet."""
     with store.held():
-        record, base = store.record, first.base()
+        record, base = store.record, tree or first.base()
         if record.base == base:
             return
         objects = first.git.line("rev-list", "--objects", "--no-object-names", base).split("\n")

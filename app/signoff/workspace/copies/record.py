@@ -62,6 +62,8 @@ class CopyRecord(Value):
     """A sandbox's branches, tags, detached commits and stashes with work that its files lack, as of the last look."""
     is_adopted: bool = False
     """The first release made it, so it holds work even while it has no base."""
+    is_disposable: bool = False
+    """Nothing that is done in it is work to keep."""
 
     @property
     def has_unapplied(self) -> bool:
