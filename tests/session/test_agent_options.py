@@ -27,7 +27,7 @@ def select(option_id, *values, **more):
 
 
 FAST = {"id": "fast", "name": "Fast mode", "category": "model_config", "type": "boolean", "currentValue": False}
-TONE = select("tone", "plain", "terse", "refused")
+TONE = select("tone", "plain", "terse", "refused", "shallow", "task")
 
 
 @pytest.fixture
@@ -107,6 +107,7 @@ async def test_a_choice_outlasts_the_agent_and_signoff_but_not_a_move_to_another
         select("style", "one", "two", category="mode"),
         select("approval_policy", "always", "rarely"),
         select("pace", "normal", "yolo"),
+        select("tools", "ask", "auto"),
         FAST | {"id": "x", "name": "Run commands without asking"},
     ],
     ids=lambda option: option["id"],

@@ -8,8 +8,8 @@ raise `SignoffError` and nothing else. Events are emitted on the event loop, and
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 
-from signoff.core.agent_options import AgentOption
 from signoff.agents.launch import Launch
+from signoff.core.agent_options import AgentOption
 from signoff.core.conversations import OwnConversation
 from signoff.core.events import AgentEvent
 from signoff.core.failure import SignoffError

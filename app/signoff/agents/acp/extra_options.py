@@ -13,7 +13,7 @@ from signoff.core.value import replace
 
 # A category is optional, so an option that decides on asking must also be known by its names and its values.
 _ABOUT_ASKING = re.compile(
-    r"permission|approv|allow|accept|confirm|bypass|yolo|autopilot|autonom|sandbox|trust|danger|unsafe"
+    r"permission|approv|(?<!sh)allow|(?<![a-z])ask|accept|confirm|bypass|yolo|autopilot|autonom|sandbox|trust|danger|unsafe"
     r"|full.?(access|auto)|auto.?(edit|run|exec)|(don.?t|never|no|without).?(ask|prompt)",
     re.IGNORECASE,
 )
