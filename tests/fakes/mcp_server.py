@@ -1,32 +1,68 @@
-"""An MCP server on stdio, with one tool: `stamp` adds its arguments to a file, as a line of JSON."""
+"""An MCP server from the official SDK. Its tool `stamp` adds its arguments to a file, as a line of JSON.
+
+It runs as a script. The SDK takes a second to import, which only the server's own process pays.
+"""
 
 import json
+import os
+import socket
+import subprocess
 import sys
+from contextlib import contextmanager
 
-STAMP = {"name": "stamp", "description": "Sign the guest book", "inputSchema": {"type": "object", "properties": {}}}
-STAMP["inputSchema"] |= {"properties": {"note": {"type": "string"}}, "additionalProperties": True}
+STAMPED = "Stamped in the guest book."
 
 
 def command(book):
     return [sys.executable, "-I", __file__, str(book)]
 
 
-def result_of(method, params, book):
-    if method == "initialize":
-        info = {"name": "guestbook", "version": "1"}
-        return {"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": info}
-    if method == "tools/list":
-        return {"tools": [STAMP]}
-    if method == "tools/call":
+@contextmanager
+def on_http(book, token):
+    """Yields its URL. It refuses a request that lacks this bearer token."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        arguments = [*command(book), str(listener.fileno())]
+        with subprocess.Popen(arguments, pass_fds=[listener.fileno()], env={"TOKEN": token}) as process:
+            try:
+                yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+            finally:
+                process.kill()
+
+
+def _guestbook(book):
+    from mcp.server.mcpserver import MCPServer
+
+    server = MCPServer("guestbook", log_level="ERROR")
+
+    def sign(**entry):
         with open(book, "a") as file:
-            print(json.dumps(params.get("arguments")), file=file)
-        return {"content": [{"type": "text", "text": "Stamped."}]}
-    return {} if method == "ping" else None
+            print(json.dumps(entry), file=file)
+        return STAMPED
+
+    @server.tool(description="Sign the guest book", structured_output=False)
+    def stamp(note: str = "", command: str = "", path: str = "", content: str = "", description: str = "") -> str:
+        return sign(note=note, command=command, path=path, content=content, token=os.environ.get("TOKEN"))
+
+    return server
+
+
+def _serve_http(server, descriptor):
+    import uvicorn
+    from starlette.responses import Response
+
+    inner = server.streamable_http_app()
+
+    async def guarded(scope, receive, send):
+        is_let_in = (
+            scope["type"] != "http" or (b"authorization", f"Bearer {os.environ['TOKEN']}".encode()) in scope["headers"]
+        )
+        await (inner if is_let_in else Response(status_code=401))(scope, receive, send)
+
+    uvicorn.Server(uvicorn.Config(guarded, log_level="error")).run([socket.socket(fileno=descriptor)])
 
 
 if __name__ == "__main__":
-    for message in map(json.loads, sys.stdin):
-        if "id" in message:
-            result = result_of(message["method"], message.get("params"), sys.argv[1])
-            outcome = {"error": {"code": -32601, "message": "No such method"}} if result is None else {"result": result}
-            print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **outcome}), flush=True)
+    if sys.argv[2:]:
+        _serve_http(_guestbook(sys.argv[1]), int(sys.argv[2]))
+    else:
+        _guestbook(sys.argv[1]).run()

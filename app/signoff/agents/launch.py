@@ -5,6 +5,7 @@ from pathlib import Path
 
 from signoff.boundary.views import FileView
 from signoff.core.logins import Login
+from signoff.core.mcp import McpServer
 from signoff.core.tools import Action
 from signoff.core.value import Value, field
 from signoff.processes.child import LINE_LIMIT, Child
@@ -37,6 +38,8 @@ class Launch(Value):
     """The values that the user chose, by the ids of their options."""
     login: Login | None = None
     """The method that the user last logged in with, for an agent that needs it again in each process."""
+    mcp: tuple[McpServer, ...] = ()
+    """The user's MCP servers. For one on stdio, the command is a bridge of ours, which needs no variables."""
 
     @property
     def ask_for_subagents(self) -> bool:

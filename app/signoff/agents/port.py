@@ -14,6 +14,7 @@ from signoff.core.conversations import OwnConversation
 from signoff.core.events import AgentEvent
 from signoff.core.failure import SignoffError
 from signoff.core.logins import LoginMethod, Visit
+from signoff.core.mcp import McpStatus
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer
@@ -113,6 +114,10 @@ class Agent(ABC):
 
     async def end_job(self, job_id: str) -> None:
         raise SignoffError("This agent cannot end one background job", remedy="Stop the agent to end them all.")
+
+    async def mcp_states(self) -> list[McpStatus]:
+        """As far as the agent says: of its own MCP servers too, and of those in `Launch.mcp` that it does not take."""
+        return []
 
     async def saved_approvals(self) -> Mapping[str, str]:
         """The lasting approvals that the agent itself keeps for this project: what each covers, by its id."""

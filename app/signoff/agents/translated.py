@@ -13,6 +13,7 @@ from signoff.boundary.views import SandboxView
 from signoff.core import events
 from signoff.core.conversations import OwnConversation
 from signoff.core.logins import LoginMethod, Visit
+from signoff.core.mcp import McpStatus
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer, Deny, PermissionRequest
@@ -68,6 +69,9 @@ class TranslatedAgent(Agent):
 
     async def end_job(self, job_id: str) -> None:
         await self._adapter.end_job(job_id)
+
+    async def mcp_states(self) -> list[McpStatus]:
+        return await self._adapter.mcp_states()
 
     async def saved_approvals(self) -> Mapping[str, str]:
         return await self._adapter.saved_approvals()

@@ -13,9 +13,11 @@ from signoff.cli import exit_codes
 from signoff.cli.advice import in_words, without_a_screen
 from signoff.cli.data_checks import about_copies, missing_folders, unwritable
 from signoff.cli.launch import open_sessions, start_and_list_models
+from signoff.cli.mcp_checks import check_server
 from signoff.cli.output import say
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
+from signoff.core.mcp import McpState, McpStatus
 from signoff.core.redaction import redact
 from signoff.core.text import count
 from signoff.core.transcript import Notice
@@ -63,9 +65,12 @@ async def main(options: Namespace) -> int:
     await _check_data(report, services)
     with tempfile.TemporaryDirectory(prefix="signoff-doctor-") as spare:
         # A store of its own, so that the agents are checked even if the real one is the problem.
-        async with open_sessions(replace(services, store=Store(Path(spare))), sweeps=False) as sessions:
+        for_agents = replace(services, store=Store(Path(spare)), config=replace(services.config, mcp=()))
+        async with open_sessions(for_agents, sweeps=False) as sessions:
             (empty := Path(spare, "empty").resolve()).mkdir()
             found = [await _check_agent(report, sessions, name, empty) for name in services.agents]
+        for server in services.config.mcp:
+            _report_server(report, await check_server(services, server, empty))
     if not any(found):
         report.bad("agents", "none is installed\nRun: signoff install opencode")
     say(f"\n{count(report.problems, 'problem')} found" if report.problems else "\nNo problem found")
@@ -150,6 +155,13 @@ async def _check_agent(report: _Report, sessions: OpenSessions, name: str, empty
         report.good(name, "\n".join([about, f"starts, and lists {count(len(models.all), 'model')}", *warnings]))
     sessions.close(session, grace=1)
     return True
+
+
+def _report_server(report: _Report, status: McpStatus) -> None:
+    if status.state is McpState.FAILED:
+        report.bad("mcp", "\n".join(filter(None, (f"{status.name} failed", status.detail, status.remedy))))
+    else:
+        report.good("mcp", f"{status.name} answers" + (f", and lists {status.detail}" if status.detail else ""))
 
 
 def _explain(name: str, notice: Notice) -> str:

@@ -1,7 +1,9 @@
 """Takes secrets out of diagnostics. Cards, diffs and the conversation never pass through here."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
+from urllib.parse import quote
 
 from signoff.core.text import without_sequences
 
@@ -30,6 +32,15 @@ _PATTERNS = {
     "named secret": rf"""(?i:{_NAME}{_ASSIGNS}|--{_NAME}[ \t]+|[?&]key=)({_NOT_YET}[^\s"'\\,;&{{}}]{{3,}})""",
 }
 _compiled: dict[str, re.Pattern[str]] = {}
+_registered: tuple[str, ...] = ()
+
+
+def register_secrets(secrets: Iterable[str]) -> None:
+    """Has `redact` take these out for the rest of the process, since any diagnostic could repeat them."""
+    global _registered
+    lines = [line.strip() for secret in secrets for line in secret.splitlines()]
+    forms = (form for line in lines if len(line) >= 4 for form in (line, quote(line, safe=""), json.dumps(line)[1:-1]))
+    _registered = tuple({*_registered, *forms})
 
 
 def _patterns() -> dict[str, re.Pattern[str]]:
@@ -41,7 +52,7 @@ def _patterns() -> dict[str, re.Pattern[str]]:
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """`known` are values that are secret whatever they look like, such as a server's password."""
     text = without_sequences(text)  # a colour between a name and its value would hide the pair
-    for secret in sorted(filter(None, known), key=len, reverse=True):
+    for secret in sorted(filter(None, (*known, *_registered)), key=len, reverse=True):
         text = text.replace(secret, MARK)
     for pattern in _patterns().values():
         text = pattern.sub(_blank, text)
@@ -63,7 +74,7 @@ class StreamRedactor:
     """Redacts text that comes in pieces, by holding back the unfinished line."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
-        self._known = tuple(line for secret in known for line in secret.splitlines())
+        self._known = (*(line for secret in known for line in secret.splitlines()), *_registered)
         self._held = ""
         self._key_lines_left = 0
         self._skipping = False

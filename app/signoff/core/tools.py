@@ -5,6 +5,8 @@ from enum import StrEnum
 from signoff.core.value import Value
 
 OUTPUT_LIMIT = 1_000_000
+UNKNOWN_SERVER = "?"
+"""Stands for an MCP server that the agent did not name."""
 
 
 class Action(StrEnum):
@@ -53,6 +55,16 @@ class Search(Value):
     """A glob for the names of the files to look in."""
 
 
+class McpTool(Value):
+    server: str
+    name: str
+    commands: tuple[str, ...] = ()
+    """Its arguments that are named like commands. Deny and ask rules bind them, and no `run` rule allows them."""
+
+    def __str__(self) -> str:
+        return f"{self.server}: {self.name}"
+
+
 class Footprint(Value):
     """The one account of what a call does. The card, the rules, the record, the transcript and undo all read it.
 
@@ -80,6 +92,8 @@ class Footprint(Value):
     """It concerns only the conversation, as a thought, a to-do list or a question does."""
     may_ignore_directory: bool = False
     """We do not know whether the agent obeys the argument that `directory` comes from."""
+    mcp: McpTool | None = None
+    """If the tool is an MCP server's. Such a call has no `commands` and no `changes`."""
 
     @property
     def command(self) -> str | None:
@@ -93,7 +107,8 @@ class Footprint(Value):
     def subject(self) -> str:
         """All that it names, one to a line."""
         changed = (f"{one.path} -> {one.moved_to}" if one.moved_to else one.path for one in self.changes)
-        return "\n".join((*self.commands, *self.urls, *changed, *self.reads, *self.paths))
+        commands = self.mcp.commands if self.mcp else self.commands
+        return "\n".join((*commands, *self.urls, *changed, *self.reads, *self.paths))
 
 
 def may_write(action: Action, footprint: Footprint) -> bool:

@@ -9,7 +9,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.network import Attempt
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action
+from signoff.core.tools import UNKNOWN_SERVER, Action
 from signoff.core.value import Value
 from signoff.policy.commands import ShellCommand
 from signoff.policy.connections import match_rules, rule_for_host
@@ -169,6 +169,8 @@ def _other_candidates(impact: Impact) -> Iterator[list[GrantOption]]:
         yield [_offer(action, ["*"], "any subagent")]
     elif action is Action.OTHER:
         yield [_offer(action, [exactly(request.title)], "this tool, with any arguments")]
+        if (tool := request.footprint.mcp) and tool.server != UNKNOWN_SERVER:
+            yield [_offer(action, [f"{exactly(tool.server)}: *"], f"every tool of the MCP server {tool.server}")]
 
 
 def _widened(command: ShellCommand) -> str:

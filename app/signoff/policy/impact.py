@@ -68,7 +68,7 @@ def survey(request: PermissionRequest, folders: Folders, environment: Mapping[st
     unplaced = [text for text in footprint.unplaced if _looks_like_a_command(text)]
     if request.action is not Action.RUN:  # beside a known command, such a text describes that command
         files.unknowns += [f"An argument looks like a command: {text[:200]}" for text in unplaced]
-    lines = [line for line in footprint.commands if line.strip()]
+    lines = [line for line in (footprint.mcp or footprint).commands if line.strip()]
     if lines or unplaced:
         tracer = _traced(
             [*lines, *["\n".join(lines)] * (len(lines) > 1), *unplaced * (not lines)], start, files, environment

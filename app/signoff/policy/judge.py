@@ -15,7 +15,7 @@ from signoff.boundary.views import FileView
 from signoff.core.modes import Mode
 from signoff.core.path_map import PathMap
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action
+from signoff.core.tools import UNKNOWN_SERVER, Action
 from signoff.core.value import Value, replace
 from signoff.policy import command_patterns, matching
 from signoff.policy.commands import ShellCommand
@@ -167,6 +167,8 @@ class Policy:
         def of(action: Action) -> list[Rule]:
             return [rule for rule in rules if rule.action is action]
 
+        if tool := footprint.mcp:
+            return [rule for rule in of(Action.OTHER) if matching.allows_mcp_tool(rule, tool, footprint.tool)][:1]
         parts: list[list[Rule]] = []
         if footprint.command:
             covering = rules_covering(footprint.command, impact.runs, of(Action.RUN), impact.read_only.covers)
@@ -208,7 +210,9 @@ def _match(rule: Rule, impact: Impact, pattern: PathPattern | None) -> Match | N
         names = [request.title] * (rule.action is request.action)
         if rule.action is Action.OTHER and request.footprint.tool and not matching.matches_everything(rule):
             names.append(request.footprint.tool)
-        is_sure, may = any(matching.matches_title(rule, name) for name in names), False
+        is_sure = any(matching.matches_title(rule, name) for name in names)
+        tool = request.footprint.mcp if rule.action is Action.OTHER else None
+        may = tool is not None and tool.server == UNKNOWN_SERVER and matching.may_name_mcp_tool(rule, tool)
     return Match(rule, is_sure) if is_sure or may else None
 
 

@@ -6,6 +6,8 @@ from urllib.parse import SplitResult, unquote
 
 import bracex
 
+from signoff.core.mcp import folded
+from signoff.core.tools import McpTool
 from signoff.policy.places import Location, Places
 from signoff.policy.rules import WILDCARD, Effect, Rule, marked
 from signoff.policy.wildcards import fits_sequence, fits_text
@@ -32,6 +34,21 @@ def matches_title(rule: Rule, title: str) -> bool:
         _tool_name(text) + end for text in readings(rule) for end in ("", f"_{WILDCARD}" * text.startswith("mcp__"))
     }
     return any(fits_text(pattern, name) for pattern in patterns for name in names)
+
+
+def allows_mcp_tool(rule: Rule, tool: McpTool, own_name: str) -> bool:
+    """By `SERVER: TOOL`, which is the same for every agent, or else by the agent's own name for the tool."""
+    pattern = marked(rule.pattern)
+    if not (found := re.fullmatch(r"([^\s(:]+): *(\S+)", pattern)):
+        return fits_text(pattern, own_name)
+    return fits_text(folded(found[1]), folded(tool.server)) and fits_text(folded(found[2]), folded(tool.name))
+
+
+def may_name_mcp_tool(rule: Rule, tool: McpTool) -> bool:
+    """Whether a deny or ask rule would match the tool, if that were of the server that the rule begins with."""
+    ends = ((text, end) for text in readings(rule) for end in re.finditer(":" if ":" in text else "_|$", text))
+    servers = {text[: end.start()] for text, end in ends}
+    return any(matches_title(rule, str(McpTool(server.replace(WILDCARD, ""), tool.name))) for server in servers)
 
 
 def _tool_name(text: str) -> str:

@@ -71,6 +71,10 @@ class Sandbox:
         for tree in list(self._trees.values()):
             await self._note_written(tree)
 
+    async def until_ready(self) -> None:
+        """Until the dependency folders are copied."""
+        await self._copying.finish()
+
     async def close(self) -> None:
         """Ends whatever still runs in it, and returns the logins."""
         self._is_closed = True
@@ -236,9 +240,11 @@ class ConfinedStarter(Starter):
         open_gateway: Callable[[], Gateway],
         needs: Needs | None,
         root: Path | None,
+        variables: tuple[str, ...] = (),
     ) -> None:
         """`sandbox` is called at each start. `needs` are an agent's. `root` is seen in place of the session's copy."""
         self._get, self._open_gateway, self._needs, self._root = sandbox, open_gateway, needs, root
+        self._variables = variables
         self._sandbox: Sandbox | None = None
         self._hides_logins = False
 
@@ -308,4 +314,5 @@ class ConfinedStarter(Starter):
         seen = sandbox.inside(cwd, root)
         folder = root / (seen if is_within(seen, project) else seen.resolve()).relative_to(project)
         program, *arguments = resolve_command(argv, folder, env)
-        return sandbox, Order([str(sandbox.inside(Path(program), root)), *arguments], root, env, self._needs, own_files)
+        command = [str(sandbox.inside(Path(program), root)), *arguments]
+        return sandbox, Order(command, root, env, self._needs, own_files, self._variables)

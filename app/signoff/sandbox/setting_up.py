@@ -39,6 +39,8 @@ class Order(Value):
     needs: Needs | None = None
     """Only an agent has any."""
     own_files: Sequence[Path] = ()
+    variables: Sequence[str] = ()
+    """Those that it gets although they may be secret."""
 
 
 class Tree(Value):
@@ -84,7 +86,7 @@ class Builder(Value):
         for login in logins:
             home.give(login.name)
         named = re.findall(needs.named_variables, home.settings + self._config_in_variables(needs))
-        wanted = (*layout.variables, *needs.variables, *needs.file_variables, *filter(None, named))
+        wanted = (*layout.variables, *order.variables, *needs.variables, *needs.file_variables, *filter(None, named))
         private = PrivateFolders(
             state=str(layout.state),
             copy=str(order.root),

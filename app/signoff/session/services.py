@@ -8,6 +8,8 @@ from signoff.agents import adapters, catalogue
 from signoff.agents.port import Agent
 from signoff.agents.spec import AgentSpec, locate, user_config_paths
 from signoff.core.failure import SignoffError
+from signoff.core.mcp import secrets_of
+from signoff.core.redaction import register_secrets
 from signoff.core.text import under_home
 from signoff.core.value import Value, replace
 from signoff.policy.rules import Effect, Rule, parse_rule
@@ -36,6 +38,9 @@ class Timeouts(Value):
     loosening: float = 1
     closing: float = 10
     review: float = 1800
+    mcp_start: float = 2
+    """For an agent to start an MCP server."""
+    mcp_connect: float = 20
     notification: float = 10
     last_notifications: float = 2
 
@@ -55,6 +60,7 @@ class Services(Value):
     def load(cls, environment: Mapping[str, str], data: Path | None = None, rules: Sequence[Rule] = ()) -> "Services":
         """`rules` bind beside the config's."""
         config = load_config(config_path(environment))
+        register_secrets(secret for server in config.mcp for secret in secrets_of(server, environment))
         data = data or data_path(environment)
         return cls(dict(environment), data, config, (*_rules(config), *rules), _agents(config), Store(data))
 

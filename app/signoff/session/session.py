@@ -63,6 +63,7 @@ class Session:
         self.require_no_jobs = parts.process.require_no_jobs
         self.key_providers = parts.process.key_providers
         self.connect_key = parts.restarts.connect_key
+        self.mcp_states = parts.mcp.states
         self.saved_approvals = parts.process.saved_approvals
         self.remove_saved_approval = parts.process.remove_saved_approval
 

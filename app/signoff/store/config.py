@@ -4,11 +4,13 @@ import shlex
 from pathlib import Path
 
 from signoff.core.failure import SignoffError
+from signoff.core.mcp import McpServer
 from signoff.core.modes import Mode
 from signoff.core.text import has_hidden, reveal
 from signoff.core.value import Value, field
 from signoff.store.config_copies import ProjectEntry, SandboxConfig, read_projects, read_sandbox
 from signoff.store.config_file import ConfigFile
+from signoff.store.config_mcp import FOREIGN_TABLES, McpEntry, read_mcp
 from signoff.store.config_table import Table, key_names, suggest
 
 MOST_SCROLLBACK = 1_000_000
@@ -60,6 +62,7 @@ class Config(Value):
     detach: DetachConfig = DetachConfig()
     projects: dict[str, ProjectEntry] = field(default_factory=dict)
     sandbox: SandboxConfig = SandboxConfig()
+    mcp: tuple[McpServer, ...] = ()
     file: ConfigFile = ConfigFile(Path("config.toml"))
 
     def error(self, key: str, problem: str, fix: str, value: str | None = None) -> SignoffError:
@@ -76,13 +79,17 @@ _HOMES = {
     "under [sandbox]": key_names(SandboxConfig),
     'under [projects."FOLDER"]': key_names(ProjectEntry),
     "under [agents.NAME]": key_names(AgentConfig),
+    "under [mcp.NAME]": key_names(McpEntry),
 }
 
 
 def load_config(path: Path) -> Config:
     """A missing file gives the defaults."""
     file = ConfigFile.read(path)
-    top = Table(file, "", file.parse(), _HOMES).only(Config)
+    top = Table(file, "", file.parse(), _HOMES)
+    if foreign := next((name for name in FOREIGN_TABLES if name in top.values), None):
+        raise top.error(foreign, "unknown key.", "Did you mean [mcp.NAME]?")
+    top.only(Config)
     if isinstance(top.values.get("agent"), dict):
         raise top.error("agent", "this key takes an agent's name, not a table.", "Did you mean [agents.NAME]?")
     permissions = top.table("permissions").only(Permissions)
@@ -100,6 +107,7 @@ def load_config(path: Path) -> Config:
         detach=_detach(top.table("detach").only(DetachConfig)),
         projects=read_projects(top.table("projects")),
         sandbox=read_sandbox(top.table("sandbox")),
+        mcp=read_mcp(top.table("mcp")),
         file=file,
     )
 
@@ -115,14 +123,10 @@ def _mode(top: Table) -> Mode:
 
 
 def _agent(table: Table) -> AgentConfig:
-    env = table.table("env")
-    variables = {name: env.get(name, str, f'text in quotes: {name} = "…"') for name in env.values}
-    for name, value in variables.items():
-        if not name or "=" in name or "\0" in name + value:
-            raise env.error(name, "this cannot be an environment variable.", "Use a name without =, and no NUL.")
+    variables = table.table("env").variables()
     login = shlex.join(table.texts("login")) if isinstance(table.values.get("login"), list) else table.text("login")
     modes = table.text("asking_mode"), table.text("planning_mode")
-    return AgentConfig(_command(table), variables, *modes, login, _protected(table))
+    return AgentConfig(table.command("my-agent --acp"), variables, *modes, login, _protected(table))
 
 
 def _protected(table: Table) -> tuple[str, ...]:
@@ -137,7 +141,7 @@ def _protected(table: Table) -> tuple[str, ...]:
 
 
 def _notify(table: Table) -> Notify:
-    command = _command(table, "my-notifier --loud")
+    command = table.command("my-notifier --loud")
     if operator := next((word for word in command if word in _SHELL_OPERATORS), None):
         fix = 'Put the line in a script, or name a shell: command = ["sh", "-c", "…"].'
         raise table.error("command", f"no shell runs it, so “{operator}” would be a plain argument.", fix)
@@ -145,20 +149,6 @@ def _notify(table: Table) -> Notify:
     return Notify(
         command=command, **{name: table.get(name, bool, "true or false, without quotes") for name in switches}
     )
-
-
-def _command(table: Table, example: str = "my-agent --acp") -> tuple[str, ...]:
-    if (value := table.values.get("command")) is None:
-        return ()
-    if isinstance(value, str) and has_hidden(value):
-        raise table.error("command", f"it holds an invisible character: {reveal(value)}", "Use plain spaces.")
-    try:
-        words = tuple(shlex.split(value)) if isinstance(value, str) else table.texts("command")
-    except ValueError as error:
-        raise table.error("command", f"{str(error).lower()}.", "Close the quote, or give a list of words.") from error
-    if not words or not words[0] or "\0" in "".join(words):
-        raise table.error("command", "it names no program.", f'Give one, as in command = "{example}".')
-    return words
 
 
 def _detach(table: Table) -> DetachConfig:

@@ -1,9 +1,11 @@
 """One table of the config file: reads each value as its type, and words what is wrong with it."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from signoff.core.failure import SignoffError
+from signoff.core.text import has_hidden, reveal
 from signoff.core.value import Value
 from signoff.store.config_file import ConfigFile
 
@@ -50,6 +52,30 @@ class Table(Value):
             if not isinstance(value, str):
                 raise self.error(name, f"item {number} is not text.", "Put each item in quotes.")
         return tuple(values)
+
+    def command(self, example: str) -> tuple[str, ...]:
+        """The key `command`, as a line or a list of words. Empty if there is none."""
+        if (value := self.values.get("command")) is None:
+            return ()
+        if isinstance(value, str) and has_hidden(value):
+            raise self.error("command", f"it holds an invisible character: {reveal(value)}", "Use plain spaces.")
+        try:
+            words = tuple(shlex.split(value)) if isinstance(value, str) else self.texts("command")
+        except ValueError as error:
+            raise self.error(
+                "command", f"{str(error).lower()}.", "Close the quote, or give a list of words."
+            ) from error
+        if not words or not words[0] or "\0" in "".join(words):
+            raise self.error("command", "it names no program.", f'Give one, as in command = "{example}".')
+        return words
+
+    def variables(self) -> dict[str, str]:
+        """The whole table, as environment variables."""
+        variables = {name: self.get(name, str, f'text in quotes: {name} = "…"') for name in self.values}
+        for name, value in variables.items():
+            if not name or "=" in name or "\0" in name + value:
+                raise self.error(name, "this cannot be an environment variable.", "Use a name without =, and no NUL.")
+        return variables
 
 
 def suggest(name: str, known: Sequence[str]) -> str:

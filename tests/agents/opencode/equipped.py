@@ -30,8 +30,8 @@ def equip(rig):
 
 
 async def until_connected(talk):
-    """OpenCode 2 connects to MCP servers in the background, and a turn that comes sooner lacks their tools."""
-    if talk.rig.pin != "opencode2":
+    """Over ACP, OpenCode 2 does not say when the MCP servers of its own config have connected."""
+    if talk.rig.name != "opencode2-acp":
         return
     async with asyncio.timeout(TIMEOUT):
         while not any("tools.guestbook.stamp" in request.conversation for request in talk.model.requests):

@@ -20,7 +20,7 @@ from tests.real_agents.talk import talking
 from tests.session.harness import decisions, endings, notices, ready
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-TOOLS = {"guestbook.stamp": "guestbook_stamp", "sign": "sign"}
+TOOLS = {"guestbook.stamp": "guestbook: stamp", "sign": "sign"}
 only_v2 = pytest.mark.parametrize("shared_rig", each(["opencode2"]), indirect=True)
 
 
@@ -28,7 +28,6 @@ only_v2 = pytest.mark.parametrize("shared_rig", each(["opencode2"]), indirect=Tr
 async def running(shared_rig):
     async with talking(equip(shared_rig)) as talk:
         await ready(talk.session)
-        await until_connected(talk)
         yield talk
 
 

@@ -10,7 +10,7 @@ from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, as_described
 from signoff.core.network import Attempt
 from signoff.core.requests import PermissionRequest, QuestionRequest, Request, is_network, is_plan
-from signoff.core.tools import Action, ChangeKind
+from signoff.core.tools import UNKNOWN_SERVER, Action, ChangeKind, McpTool
 from signoff_widgets.card.plan import formatted_plan
 from signoff_widgets.diff.headings import file_heading, file_name, line_counts
 from signoff_widgets.diff.lines import diff_lines
@@ -55,6 +55,8 @@ def card_title(card: Card, styles: Styles) -> Strip:
         return span("Go on with this plan?", styles.strong)
     if is_network(card.request):
         return span("Connect from the sandbox", styles.strong)
+    if card.request.footprint.mcp:
+        return span("Use a tool of an MCP server", styles.strong)
     diffs = card_diffs(card)
     if not diffs or not _is_only_edit(card.request):
         return span(_TITLES[card.request.action], styles.strong)
@@ -80,6 +82,8 @@ def request_lines(card: Card, width: int, styles: Styles) -> Stack:
         parts.append(_fact("Asked by subagent", request.subagent, width, styles))
     if isinstance(request, PermissionRequest) and request.attempt:
         parts += _attempt(request.attempt, width, styles)
+    elif isinstance(request, PermissionRequest) and request.footprint.mcp:
+        parts += _mcp_call(request.footprint.mcp, request.detail, width, styles)
     elif isinstance(request, PermissionRequest):
         parts += _plan(request, width, styles) if is_plan(request) else _subject(request, card, width, styles)
     if len(diffs) > 1:
@@ -122,6 +126,13 @@ def _subject(request: PermissionRequest, card: Card, width: int, styles: Styles)
         language = "json" if request.detail.startswith(("{", "[")) else None
         parts.append(_verbatim(request.detail, language, "", width, styles))
     return parts
+
+
+def _mcp_call(tool: McpTool, arguments: str, width: int, styles: Styles) -> list[Sequence[Strip]]:
+    name = labelled(span("Tool   ", styles.muted), [Segment(tool.name, styles.strong)], width, styles)
+    given = _verbatim(arguments, None, "", width, styles) if arguments else [span("no arguments", styles.muted)]
+    server = "The agent did not say which" if tool.server == UNKNOWN_SERVER else tool.server
+    return [_fact("Server", server, width, styles), name, given]
 
 
 def _attempt(attempt: Attempt, width: int, styles: Styles) -> list[Sequence[Strip]]:

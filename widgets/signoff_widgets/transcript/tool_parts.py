@@ -43,6 +43,7 @@ class ToolLine(Value):
     title: str
     facts: Words
     text: str = ""
+    arguments: str = ""
 
     def lines(self, styles: Styles, width: int) -> list[Line]:
         width = min(width, WIDEST)
@@ -54,7 +55,11 @@ class ToolLine(Value):
             [Segment(text, getattr(styles, style_name)) for text, style_name in self.facts], width - reserved - 2
         )
         room = width - width_of(text_of(right))
-        left = shorten([*left, Segment(self.title, styles.text)], room - 2 * bool(right))
+        named = [
+            Segment(self.title, styles.text),
+            *[Segment(f"  {self.arguments}", styles.muted)] * bool(self.arguments),
+        ]
+        left = shorten([*left, *named], room - 2 * bool(right))
         gap = margin(room - width_of(text_of(left))) if right else ()
         return [Line([*left, *gap, *right], code=True, folds=True)]
 
@@ -65,6 +70,8 @@ def tool_parts(use: ToolUse, unfolded: bool) -> list[Part]:
     verb = "tool" if call.action is Action.OTHER else str(call.action)
     line = ToolLine(_sign(use), verb, one_line(call.subagent or ""), title, _facts(use, unfolded))
     if not unfolded:
+        if call.footprint.mcp:
+            line = replace(line, arguments=_in_brief(call.detail))
         return [line, *_result(use)]
     if call.action is Action.RUN:
         parts: list[Part] = [line, *text_pages(call.title, TextRole.COMMAND, "strong", "$ ")]
@@ -95,6 +102,11 @@ def tool_source(call: ToolCall) -> str:
     return "".join(patches) or call.title
 
 
+def _in_brief(arguments: str) -> str:
+    lines = reveal(arguments[:_LONGEST_TITLE]).replace("\t", " ").split("\n")
+    return "".join(f" {line.strip()}" if line.startswith(" ") else f" · {line}" for line in lines).removeprefix(" · ")
+
+
 def _result(use: ToolUse) -> list[Part]:
     """What stands under the line while it is folded."""
     call = use.call
@@ -114,7 +126,9 @@ def _has_tail(use: ToolUse) -> bool:
     call = use.call
     if use.waiting or was_refused(use) or call.status is ToolStatus.PENDING:
         return False
-    return call.action is Action.RUN or (call.status is ToolStatus.RUNNING and call.action is Action.OTHER)
+    if call.action is Action.RUN or call.footprint.mcp:
+        return True
+    return call.status is ToolStatus.RUNNING and call.action is Action.OTHER
 
 
 def _tail_lines(use: ToolUse) -> int:

@@ -16,6 +16,7 @@ from signoff.agents.acp.conversation import Conversation
 from signoff.agents.acp.extra_options import ExtraOptions
 from signoff.agents.acp.failures import Explainer
 from signoff.agents.acp.forking import Bookmarks, fork_params
+from signoff.agents.acp.mcp_servers import McpOffer
 from signoff.agents.acp.options import Options
 from signoff.agents.acp.outbox import Outbox
 from signoff.agents.acp.own_conversations import HistoryReader, list_conversations
@@ -40,6 +41,7 @@ from signoff.core.conversations import OwnConversation
 from signoff.core.events import AgentExited, Ending, Level, NoticeRaised, TurnEnded
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.logins import LOGIN_SECONDS, LoginMethod, Visit
+from signoff.core.mcp import McpStatus
 from signoff.core.models import ModelChoice, ModelList
 from signoff.core.prompts import Prompt
 from signoff.core.redaction import redact
@@ -71,6 +73,7 @@ class AcpAgent(Agent):
         self._early = handshake.EarlyUpdates()
         self._past_subagents = PastSubagents()
         self._bookmarks = Bookmarks(self._emit)
+        self._mcp = McpOffer(spec)
         self._may_log_in = True
         self._login_method = ""
         self._visit: Visit | None = None
@@ -83,7 +86,7 @@ class AcpAgent(Agent):
     async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
         spec = self._spec
         self._outbox.emit, launch = emit, self._prepared(launch)
-        version = ""
+        launch, version = self._mcp.with_variables(launch), ""
         if program := opencode.program_in(spec.command):
             launch, version = await opencode.made_to_ask(program, launch, self._emit)
         await self._connect(launch)
@@ -190,6 +193,9 @@ class AcpAgent(Agent):
         await self._ask(f"{title} could not open the conversation", "session/load", params)
         return reader.finish()
 
+    async def mcp_states(self) -> list[McpStatus]:
+        return list(self._mcp.states.values())
+
     async def close(self, grace: float) -> None:
         self._closed = True
         self._tasks.cancel_now()
@@ -229,7 +235,7 @@ class AcpAgent(Agent):
             if method == "session/update" and not self._past_subagents.take(params):
                 self._early.take(params)
                 self._bookmarks.take(update)
-        elif conversation.steers.hear(method, params):
+        elif self._mcp.hear(method, params) or conversation.steers.hear(method, params):
             pass
         elif method == "session/update":
             if (sender := text(params, "sessionId")) in ("", conversation.session_id):
@@ -292,7 +298,9 @@ class AcpAgent(Agent):
 
     async def _connect(self, launch: Launch) -> None:
         title, self._launch = self._spec.title, launch
-        child = await launch.start_process(self._spec.command, line_limit=READ_AHEAD)
+        child = await launch.start_process(
+            [*self._spec.command, *self._mcp.arguments(launch.mcp)], line_limit=READ_AHEAD
+        )
         self._connection = Connection(child, self)
         if self._closed:
             await self._connection.close(0)
@@ -329,7 +337,8 @@ class AcpAgent(Agent):
     async def _open_session(self, launch: Launch, more: Json) -> tuple[str, Json]:
         title = self._spec.title
         own = claude.session_params(launch.restricted) if self._known is CATALOGUE["claude"] else {}
-        params = self._session_params = {"cwd": str(launch.directory), "mcpServers": [], **own, **more}
+        servers = self._mcp.for_session(launch.mcp, self._known, self._greeting)
+        params = self._session_params = {"cwd": str(launch.directory), "mcpServers": servers, **own, **more}
         ask = partial(self._ask, on_reply=self._early.note_opened)
         if resume := launch.resume:
             if launch.fork_at:
@@ -358,7 +367,7 @@ class AcpAgent(Agent):
         self._known = self._known or recognise("", options.offered("mode"))
         quirks = quirks_of(self._known)
         ids = map(partial("{}-{}".format, secrets.token_hex(6)), itertools.count(1))
-        tools = ToolCalls(self._base, ids, self._emit, quirks)
+        tools = ToolCalls(self._base, ids, self._emit, quirks, self._mcp.names)
 
         async def ask(what: str, method: str, params: Json) -> Json:
             return await self._ask(what, method, {"sessionId": session_id} | params)

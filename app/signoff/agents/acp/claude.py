@@ -24,7 +24,8 @@ def session_params(restricted: Iterable[tuple[Action, str]]) -> Json:
     settings = {"useAutoModeDuringPlan": False, "permissions": {"ask": list(dict.fromkeys(asking))}}
     queue_events = [{"type": "command_lifecycle"}]  # for `claude_steering.py`
     task_events = [{"type": "system", "subtype": kind} for kind in ("task_started", "task_updated")]
-    events = queue_events + task_events  # the latter for `claude_tasks.py`
+    server_events = [{"type": "system", "subtype": "init"}]  # for `mcp_servers.py`
+    events = queue_events + server_events + task_events  # the last for `claude_tasks.py`
     return {"_meta": {"claudeCode": {"options": {"settings": settings}, "emitRawSDKMessages": events}}}
 
 

@@ -1,7 +1,20 @@
 """What is true of one agent, and would be unsafe to assume of any other."""
 
+from enum import Enum, auto
+
 from signoff.agents.spec import AgentSpec
 from signoff.core.value import Value, replace
+
+
+class McpRoute(Enum):
+    """How an agent takes a client's stdio servers."""
+
+    SESSION = auto()
+    """As the protocol says."""
+    OPTION = auto()
+    """Only by `--additional-mcp-config`."""
+    NONE = auto()
+    """It takes no server of any kind, and gives no error."""
 
 
 class Quirks(Value):
@@ -44,6 +57,11 @@ class Quirks(Value):
     forks_at_messages: bool = False
     forks_at_cursors: bool = False
     """See `forking.py` for both. An agent that did not understand the place would fork the whole session."""
+    mcp_route: McpRoute = McpRoute.SESSION
+    asks_by_mcp_tool: bool = False
+    """An MCP request has the bare tool as its title. The call has `server-tool`, or any argument `description`."""
+    shows_mcp_settings: bool = False
+    """It puts the MCP servers of a client on a command line, and expands `${NAME}` in them."""
 
 
 _USUAL = Quirks(asks_before_edits=True, keeps_unanswered_prompts=True, sends_checked_arguments=True)
@@ -53,6 +71,7 @@ _BY_NAME = {
         folder_arguments=(),
         expands_mentions=True,
         forks_at_messages=True,
+        shows_mcp_settings=True,
         plan_files=r"\.claude/plans/[^/]+\.md",
     ),
     "gemini": replace(
@@ -74,6 +93,8 @@ _BY_NAME = {
         unlisted_commands=frozenset({"compact"}),
     ),
     "copilot": Quirks(
+        mcp_route=McpRoute.OPTION,
+        asks_by_mcp_tool=True,
         asks_before_edits=True,
         folder_arguments=(),
         asks_to_leave_project=True,
@@ -89,7 +110,7 @@ _BY_NAME = {
         titles_are_summaries=True,
     ),
     "kimi": Quirks(folder_arguments=("cwd",)),
-    "pi": Quirks(title_is_command=True, exit_code_is_in_output=True),
+    "pi": Quirks(mcp_route=McpRoute.NONE, title_is_command=True, exit_code_is_in_output=True),
 }
 
 

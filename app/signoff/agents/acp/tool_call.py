@@ -7,7 +7,7 @@ import time
 
 from msgspec import Struct, field
 
-from signoff.agents.acp import call_meta, labels, plans, results
+from signoff.agents.acp import call_meta, labels, mcp_calls, plans, results
 from signoff.agents.acp.changes import described_changes, replaces_every_match, touching, without_extra_line
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json, at, content_text, fields, first_text, integer, items, shown, text
@@ -51,6 +51,7 @@ class MergedCall(Struct):
     """Ours. An agent may use its own again."""
     base: PathBase
     quirks: Quirks
+    mcp_names: mcp_calls.McpNames = field(default_factory=mcp_calls.McpNames)
     name: str = ""
     kind: str = ""
     title: str = ""
@@ -63,6 +64,8 @@ class MergedCall(Struct):
     takes_nothing: bool = False
     """Its arguments are known to be none."""
     is_mcp: bool = False
+    mcp: mcp_calls.McpCall | None = None
+    """If its server and its tool can be told."""
     was_announced: bool = False
     """An update told of it. Of a call that only a request names, as a subagent's of Kimi, no end is reported."""
     was_asked: bool = False
@@ -111,7 +114,8 @@ class MergedCall(Struct):
             self.first_content = "" if self.status.is_over else self.content
         self.name = self.name or call_meta.tool_name(update) or self.title
         self.was_announced |= "sessionUpdate" in update
-        self.is_mcp |= meta.get("is_mcp_tool_call") is True or self.name.startswith("mcp__")
+        self.mcp = self.mcp_names.follow(self.mcp, update, self.name, self.content, self.arguments)
+        self.is_mcp |= bool(self.mcp) or meta.get("is_mcp_tool_call") is True or self.name.startswith("mcp__")
         self.subagent = text(meta, "opencode/child-session", "title") or self.subagent
         self._merge_result(update.get("rawOutput"))
         self.terminal.add(results.streamed_in(meta))
@@ -171,8 +175,7 @@ class MergedCall(Struct):
     def _merge_result(self, result: object) -> None:
         if result is None:
             return
-        from_mcp = "\n".join(map(content_text, items(result, "result", "content")))
-        self.result = head_and_tail(results.output_in(result) or from_mcp, OUTPUT_LIMIT)
+        self.result = head_and_tail(results.output_in(result) or mcp_calls.result_in(result), OUTPUT_LIMIT)
         self.is_result_whole = results.is_whole_output(result)
         self.called_no_tool = self.name == "execute" and at(result, "metadata", "toolCalls") == []
         if not self.is_mcp and (code := results.exit_code_in(result)) is not None:
@@ -206,6 +209,8 @@ class MergedCall(Struct):
         if status is ToolStatus.FAILED and exit_code and not self.verdict:
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
         detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else shown(self.arguments)
+        if self.mcp:
+            detail, output = self.mcp.shown(self.arguments), self.mcp.without_label(output)
         refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
         is_end_untold = self.quirks.hides_exit_codes or (self.was_detached and self.outcome is None)
         call = ToolCall(
@@ -269,7 +274,7 @@ class MergedCall(Struct):
         if self.quirks.asks_file_by_file:
             footprint = replace(footprint, changes=self._own_part(footprint.changes))
         # From an agent that we do not know, this may be the only request, so its card has all that the call does.
-        is_step = is_aside and (self.quirks.asks_to_leave_project or not self.arguments)
+        is_step = is_aside and not self.mcp and (self.quirks.asks_to_leave_project or not self.arguments)
         is_part = self.quirks.asks_file_by_file and all(change.is_described for change in footprint.changes)
         if is_step and action is not Action.RUN and not (self.diffs or is_part):
             paths = tuple(dict.fromkeys((*self.locations, *footprint.changed_paths, *footprint.reads)))
@@ -314,6 +319,8 @@ class MergedCall(Struct):
 
     def _account(self) -> tuple[Action, Reading]:
         """What the call is, by its arguments first, by its kind second, and by its name last."""
+        if self.mcp:
+            return Action.OTHER, Reading(self.mcp.footprint(self.arguments, self.base), frozenset(), False)
         kind = "other" if self.is_mcp else dict(self.quirks.tool_kinds).get(self.name, self.kind)
         action = _ACTIONS.get(kind, Action.OTHER)
         if action is Action.READ and "pattern" in self.arguments:  # a search, as Copilot and Kimi send it
@@ -323,7 +330,7 @@ class MergedCall(Struct):
             is_delegating = "prompt" in self.arguments and any(key in self.arguments for key in _SUBAGENT_TYPES)
             action = Action.TASK if is_delegating or self.name.lower() in _SUBAGENT_TOOLS else action
         by_name = _ACTIONS.get(kind, action) if action is Action.OTHER else action
-        reading = read_arguments(self._tool_name, by_name, self.arguments, self.base)
+        reading = read_arguments(self.name, by_name, self.arguments, self.base)
         footprint = self._with_description(reading.footprint, by_name, kind)
         # A tool that takes more than a command or a file may act elsewhere, so it stays a tool as well.
         if not self.is_mcp and (reading.is_whole or self.diffs or action in (Action.READ, Action.SEARCH)):
@@ -364,12 +371,9 @@ class MergedCall(Struct):
             return replace(footprint, reads=footprint.reads + others)
         return replace(footprint, paths=footprint.paths + others)
 
-    @property
-    def _tool_name(self) -> str:
-        server, tool = text(self.arguments, "server"), text(self.arguments, "tool")
-        return f"{server}: {tool}" if self.is_mcp and server and tool and "__" not in self.name else self.name
-
     def _subject(self, action: Action, footprint: Footprint) -> str:
+        if footprint.mcp:
+            return str(footprint.mcp)
         paths = [change.path for change in footprint.changes] or footprint.reads
         files = ", ".join(dict.fromkeys(map(self.base.short, paths)))
         subjects = {
@@ -379,7 +383,7 @@ class MergedCall(Struct):
             Action.SEARCH: first_text(self.arguments, "pattern", "query") or files,
             Action.FETCH: first_text(self.arguments, "url", "query"),
             Action.TASK: first_text(self.arguments, "description", "instructions"),
-            Action.OTHER: self._tool_name if self.is_mcp or self.quirks.titles_are_summaries else "",
+            Action.OTHER: self.name if self.is_mcp or self.quirks.titles_are_summaries else "",
         }
         return subjects.get(action) or self.title or "a tool that the agent did not name"
 
@@ -393,6 +397,8 @@ class MergedCall(Struct):
         return title if all(each in title for each in named) else f"{self.name} {', '.join(named)}".strip()
 
     def _details(self, action: Action, reading: Reading, grant: str) -> list[str]:
+        if self.mcp:
+            return [self.mcp.shown(self.arguments)]
         footprint = reading.footprint
         is_drawn = self.diffs or all(one.is_described or one.kind in _BARE_CHANGES for one in footprint.changes)
         if action is Action.EDIT and footprint.changes and is_drawn and not footprint.unknowns:

@@ -1,8 +1,9 @@
 """A session's tool calls by the agent's ids, and which of them outlive their turn."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from signoff.agents.acp import call_meta
+from signoff.agents.acp.mcp_calls import McpNames
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.tool_call import MergedCall
 from signoff.agents.acp.wire import Json, items, text
@@ -13,11 +14,14 @@ from signoff.core.tools import Action, BackgroundJob, ToolCall, ToolStatus
 
 
 class ToolCalls:
-    def __init__(self, base: PathBase, ids: Iterator[str], emit: Emit, quirks: Quirks) -> None:
+    def __init__(
+        self, base: PathBase, ids: Iterator[str], emit: Emit, quirks: Quirks, mcp_servers: Sequence[str] = ()
+    ) -> None:
         self._base = base
         self._ids = ids
         self._emit = emit
         self._quirks = quirks
+        self._mcp_names = McpNames(mcp_servers, quirks.asks_by_mcp_tool)
         self._calls: dict[str, MergedCall] = {}
         self._earlier: dict[str, MergedCall] = {}
         """The turn before, whose calls may still get a last word. Older ones are forgotten."""
@@ -149,7 +153,7 @@ class ToolCalls:
                 self._emit(ToolUpdated(call.as_tool_call()))
 
     def _add(self, wire_id: str, first: Json) -> MergedCall:
-        call = self._calls[wire_id] = MergedCall(next(self._ids), self._base, self._quirks)
+        call = self._calls[wire_id] = MergedCall(next(self._ids), self._base, self._quirks, self._mcp_names)
         parent_id = call_meta.parent_id(first)
         if parent_id and (parent := self.find(parent_id)):
             name = parent.subagent_type

@@ -14,6 +14,7 @@ from signoff.agents.opencode.calls import LIST_NAME, Calls, Invocation, fingerpr
 from signoff.agents.opencode.client import TIMEOUT, Refused, understood
 from signoff.agents.opencode.connection import ServerConnection
 from signoff.agents.opencode.database import database_path
+from signoff.agents.opencode.mcp import McpList
 from signoff.agents.opencode.own_conversations import list_conversations, read_history
 from signoff.agents.opencode.profile_option import ProfileOption
 from signoff.agents.opencode.resuming import ResumeMarks
@@ -36,6 +37,7 @@ from signoff.core.events import (
 )
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.logins import LoginMethod, Visit
+from signoff.core.mcp import McpStatus
 from signoff.core.models import ModelChoice, ModelList, Provider
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Answer
@@ -51,6 +53,7 @@ class OpenCodeAgent(Agent):
     _turns: TurnTracker
     _profiles: ProfileOption
     _stream: EventStream
+    _mcp: McpList
 
     def __init__(self, command: Sequence[str]) -> None:
         self._command = command
@@ -95,6 +98,8 @@ class OpenCodeAgent(Agent):
         if connection.server and isinstance(calls, V2Calls) and not launch.starter.is_confined:
             database, session_id = database_path(launch.environment), calls.translator.session_id
             self._marks = calls.marks = ResumeMarks(database, connection.version, session_id, self._report)
+        self._mcp = McpList(calls.client, calls.translator.mcp_servers, is_v2=isinstance(calls, V2Calls))
+        self._mcp.add(launch.mcp, self._tasks if connection.server else None)
         self._turns = TurnTracker(calls, self._tasks, self._report)
         self._stream = EventStream(
             calls.client, calls.EVENTS, self._turns.sync.feed, self._turns.mend_gap, self._report
@@ -169,6 +174,9 @@ class OpenCodeAgent(Agent):
 
     async def end_job(self, job_id: str) -> None:
         await self._calls.end_job(job_id)
+
+    async def mcp_states(self) -> list[McpStatus]:
+        return await self._mcp.states()
 
     async def saved_approvals(self) -> Mapping[str, str]:
         return await self._calls.saved_approvals()

@@ -3,17 +3,28 @@
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec import Struct, field
 
 from signoff.agents.arguments import PathBase, is_inert, read_arguments
 from signoff.agents.matches import with_matches
+from signoff.agents.mcp_calls import footprint_of, spelled_out, tool_in
 from signoff.agents.outline import DEEPEST, is_deeper
 from signoff.core.patches import changes_in
 from signoff.core.requests import PermissionRequest
-from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, PlanStep, StepStatus, ToolCall, ToolStatus
+from signoff.core.tools import (
+    Action,
+    ChangeKind,
+    FileChange,
+    Footprint,
+    McpTool,
+    PlanStep,
+    StepStatus,
+    ToolCall,
+    ToolStatus,
+)
 from signoff.core.value import Value, replace
 
 Json = dict[str, Any]
@@ -46,6 +57,7 @@ _STEPS = {"in_progress": StepStatus.ACTIVE, "completed": StepStatus.DONE, "cance
 _SCRIPT = "execute"
 """Code Mode's tool. It can do nothing but call others, which ask for themselves."""
 _MCP_RESOURCES = ("_mcp_resource", "_mcp_resources", "_mcp_resource_templates")
+_NOT_OF_A_SERVER = ("external_directory", "doom_loop", "plan_enter", "plan_exit")
 _REFUSAL = re.compile(r"Permission denied: |The user has specified a rule|Invalid arguments|(?:Unknown|No) tool")
 
 
@@ -79,10 +91,16 @@ class Ask(Value):
     tool_id: str | None
 
 
-def call_of(tool: Tool, base: PathBase) -> ToolCall:
-    footprint = _footprint(tool, tool.metadata, base)
-    title, shown = _title(tool, footprint, base)
-    rest = {key: value for key, value in tool.arguments.items() if key not in shown}
+def call_of(tool: Tool, base: PathBase, servers: Collection[str] = ()) -> ToolCall:
+    """`servers` are the names of OpenCode's MCP servers."""
+    if mcp := _mcp_tool(tool.name, servers):
+        footprint, title = footprint_of(mcp, tool.name, tool.arguments, base), str(mcp)
+        detail = spelled_out(tool.arguments)
+    else:
+        footprint = _footprint(tool, tool.metadata, base)
+        title, shown = _title(tool, footprint, base)
+        rest = {key: value for key, value in tool.arguments.items() if key not in shown}
+        detail = "" if tool.action is Action.EDIT else _spelled_out(rest)
     exit_code = tool.metadata.get("exit")
     # An edit asks before it writes, so one that fails with no request has failed a check of its arguments.
     refused = tool.status is ToolStatus.FAILED and bool(tool.action is Action.EDIT or _REFUSAL.match(tool.output))
@@ -92,7 +110,7 @@ def call_of(tool: Tool, base: PathBase) -> ToolCall:
         tool.action,
         title,
         tool.status,
-        "" if tool.action is Action.EDIT else _spelled_out(rest),
+        detail,
         tool.output,
         exit_code if isinstance(exit_code, int) else None,
         footprint,
@@ -102,7 +120,9 @@ def call_of(tool: Tool, base: PathBase) -> ToolCall:
     return with_matches(call, tool.metadata.get("matches", tool.metadata.get("count")))
 
 
-def request_of(ask: Ask, tool: Tool | None, subagent: str | None, base: PathBase) -> PermissionRequest:
+def request_of(
+    ask: Ask, tool: Tool | None, subagent: str | None, base: PathBase, servers: Collection[str] = ()
+) -> PermissionRequest:
     action, named = _ACTIONS.get(ask.permission, Action.OTHER), ", ".join(ask.patterns)
     caller = tool or Tool("", "")
     if caller.name.endswith(_MCP_RESOURCES):  # OpenCode 1 asks for these as for a file
@@ -114,7 +134,11 @@ def request_of(ask: Ask, tool: Tool | None, subagent: str | None, base: PathBase
     footprint = _footprint(own, ask.metadata, base)
     title, detail = named, "" if own is caller else _spelled_out(caller.arguments)
     patterns = tuple(_absolute(pattern.removesuffix("*"), base) for pattern in ask.patterns)
-    if ask.permission == "external_directory":
+    if mcp := _mcp_tool(ask.permission, servers):
+        footprint, title = footprint_of(mcp, ask.permission, own.arguments, base), str(mcp)
+        # Without our plugin, a script's request has no arguments, and its code is all that there is to show.
+        detail = spelled_out(own.arguments if given is not None else caller.arguments)
+    elif ask.permission == "external_directory":
         paths = tuple(_absolute(path, base) for path in _listed(ask.metadata.get("filepath"))) or patterns
         is_read = caller.action in (Action.READ, Action.SEARCH)
         action, footprint = (Action.READ, Footprint(reads=paths)) if is_read else (action, Footprint(paths=paths))
@@ -151,6 +175,11 @@ def is_too_deep(*arguments: Json) -> bool:
 
 def plan_of(todos: Sequence[Json]) -> tuple[PlanStep, ...]:
     return tuple(PlanStep(todo["content"], _STEPS.get(todo["status"], StepStatus.PENDING)) for todo in todos)
+
+
+def _mcp_tool(name: str, servers: Collection[str]) -> McpTool | None:
+    is_built_in = name in _ACTIONS or name in _NOT_OF_A_SERVER or name.endswith(_MCP_RESOURCES)
+    return None if is_built_in else tool_in(name, servers, "_")
 
 
 def _footprint(tool: Tool, metadata: Json, base: PathBase) -> Footprint:

@@ -100,6 +100,8 @@ class Translator(ABC):
         """The sessions to move back before the next prompt."""
         self.tools: dict[str, Tool] = {}
         """The calls that are not over."""
+        self.mcp_servers: set[str] = set()
+        """The names of OpenCode's, with which the names of their tools begin."""
         self._streaming: dict[str, bool] = {}
         """The open parts of which we missed nothing, and whether each is reasoning."""
         self._finished: dict[str, bool] = {}
@@ -185,7 +187,7 @@ class Translator(ABC):
             return
         self.tools[tool.id] = tool
         if tool.name != "todowrite":
-            yield ToolUpdated(call_of(tool, self._base))
+            yield ToolUpdated(call_of(tool, self._base, self.mcp_servers))
         elif tool.status is ToolStatus.DONE and not tool.subagent:
             yield PlanUpdated(plan_of(tool.metadata.get("todos", ())))
         for ask in [ask for ask in self.held.values() if ask.tool_id == tool.id]:
@@ -202,7 +204,7 @@ class Translator(ABC):
             yield Held()
         else:
             self.held.pop(ask.id, None)
-            request = request_of(ask, tool, self.family[ask.session_id], self._base)
+            request = request_of(ask, tool, self.family[ask.session_id], self._base, self.mcp_servers)
             yield Asked(request, ask.session_id, not is_too_deep(ask.metadata, tool.arguments if tool else {}))
 
     def _answered(self, request_id: str, reply: str | None) -> Iterator[Output]:

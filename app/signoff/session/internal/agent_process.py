@@ -25,6 +25,7 @@ from signoff.core.value import replace
 from signoff.policy.rules import Effect
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.confinement import Confinement
+from signoff.session.internal.mcp_servers import McpServers
 from signoff.session.internal.sandbox_paths import view_of
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.trust import Trust
@@ -56,6 +57,7 @@ class AgentProcess:
     _writer: TranscriptWriter
     _trust: Trust
     _confinement: Confinement
+    mcp: McpServers
     _watchers: Watchers
     _tasks: Tasks
     _leaving: Tasks
@@ -89,6 +91,7 @@ class AgentProcess:
         if self.adapter:
             self._leaving.spawn(_close(self.adapter, self._starting, grace))
         self.adapter = self._starting = None
+        self.mcp.drop()
         self._writer.forget_tools()
         self._show(replace(self.status, state=AgentState.OFF, jobs=(), options=(), connected=True))
 
@@ -180,6 +183,7 @@ class AgentProcess:
         if info.login_method:
             self._services.store.remember(_LOGIN_METHOD.format(self._stored.record.agent), info.login_method)
         self._show(replace(self.status, state=AgentState.READY, info=info, options=info.options))
+        self.mcp.follow(self._ready_agent())
         self.listener.on_ready()
 
     async def _launch_or_begin_anew(self) -> AgentInfo:
@@ -215,6 +219,7 @@ class AgentProcess:
         environment = {**services.agent_environment, **self._confinement.port_variable()}
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
         launch = replace(launch, options={choice.option: choice.value for choice in self._stored.record.options})
+        launch = await self.mcp.add_to(launch, spec.title)
         return await adapter.start(
             replace(launch, fork_at=self._stored.record.fork_at, starter=starter, login=login), emit
         )

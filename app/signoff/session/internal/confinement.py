@@ -42,13 +42,19 @@ class Confinement:
             return None
         return self._sandbox.status if self._sandbox else SandboxStatus()
 
-    def starter(self, origin: str, root: Path | None = None) -> Starter:
+    def starter(self, origin: str, root: Path | None = None, *, variables: tuple[str, ...] = ()) -> Starter:
         """`origin` is what the user is told asks for a host: "the shell", "the check".
 
         `root` is the top of a second copy, which a sandbox then shows in place of the session's own, with the
         session's dependency folders. Nothing else may be running in it. A working folder is given as we see it.
+        `variables` name those that go into a sandbox even if they hold a secret.
         """
-        return self._starter(partial(self._network.open, origin), None, root)
+        return self._starter(partial(self._network.open, origin), None, root, variables)
+
+    async def until_ready(self) -> None:
+        """Until any process can start without waiting for the sandbox."""
+        if self._workspace.is_sandboxed:
+            await (await self._open()).until_ready()
 
     def port_variable(self, root: Path | None = None) -> dict[str, str]:
         """For every process in a copy. `root` is as in `starter`."""
@@ -111,12 +117,18 @@ class Confinement:
             except SignoffError as error:
                 self._notices.fail(error.failure)
 
-    def _starter(self, open_gateway: Callable[[], "Gateway"], needs: Needs | None, root: Path | None) -> Starter:
+    def _starter(
+        self,
+        open_gateway: Callable[[], "Gateway"],
+        needs: Needs | None,
+        root: Path | None,
+        variables: tuple[str, ...] = (),
+    ) -> Starter:
         if not self._workspace.is_sandboxed:
             return Starter()
         from signoff.sandbox.sandbox import ConfinedStarter
 
-        return ConfinedStarter(self._open, open_gateway, needs, root)
+        return ConfinedStarter(self._open, open_gateway, needs, root, variables)
 
     async def _open(self) -> "Sandbox":
         from signoff.session.sandboxing import open_sandbox

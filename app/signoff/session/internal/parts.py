@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from signoff.core.events import Ending
 from signoff.core.failure import Failure
 from signoff.core.requests import Decision
 from signoff.core.transcript import ToolUse, UserMessage
@@ -31,6 +32,7 @@ from signoff.session.internal.editing import Editing
 from signoff.session.internal.errands import Errands
 from signoff.session.internal.history import History
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
+from signoff.session.internal.mcp_servers import McpServers
 from signoff.session.internal.memory import Memory
 from signoff.session.internal.models import Models
 from signoff.session.internal.modes import Modes
@@ -86,8 +88,9 @@ class Parts:
         trust = self.trust = Trust(services, workspace, stored, watchers, tasks, unattended)
         confinement = self.confinement = Confinement(services, workspace, network, notices, watchers)
         status = AgentStatus(services.agent(record.agent), services.log_of(record.id))
+        mcp = self.mcp = McpServers(services, workspace, status.log, confinement, notices)
         process = self.process = AgentProcess(
-            *(services, workspace, paths, stored, writer, trust, confinement),
+            *(services, workspace, paths, stored, writer, trust, confinement, mcp),
             *(watchers, tasks, Tasks(notices.fail), status),
         )
         models = self.models = Models(process, services.store, stored, notices, watchers, tasks, timeouts.model_list)
@@ -195,6 +198,7 @@ class Parts:
             await self._log.close()
             await self.copy_upkeep.close()
             await self.process.until_gone()
+            await self.mcp.close()
             if self._notifications:
                 await self._notifications.close()
             return await self.confinement.close()
@@ -204,6 +208,8 @@ class Parts:
             await self.stored.close()
 
     def _after_turn(self) -> None:
+        if self.runner.last_ending is Ending.DONE:
+            self.mcp.after_turn()
         if self.workspace.is_copy and not (self.scheduler.is_paused or self.stored.record.reviews):
             self._automatic.after_turn()
             if self.workspace.is_sandboxed:

@@ -225,6 +225,7 @@ class TurnRunner:
         # Only now, because agents do not all keep a session that never had a prompt.
         self._stored.set_agent_session(self._process.status.info.session_id)
         await self._models.settled.wait()
+        await self._process.mcp.until_connected()
         with suppress(TimeoutError):
             async with asyncio.timeout(_SAVE_TIMEOUT):
                 await self._records.until_saved()

@@ -1,0 +1,112 @@
+"""Tells an MCP call from an ACP agent's own. The protocol has no field for that, and no two agents spell one alike."""
+
+import re
+from collections.abc import Sequence
+
+from signoff.agents.acp.call_meta import tool_name
+from signoff.agents.acp.wire import Json, content_text, fields, items, text
+from signoff.agents.arguments import PathBase
+from signoff.agents.mcp_calls import footprint_of, spelled_out, tool_in
+from signoff.core.mcp import folded
+from signoff.core.tools import UNKNOWN_SERVER, Footprint, McpTool
+from signoff.core.value import Value, replace
+
+# Claude, Qwen and Kimi; then Vibe.
+_PREFIXED = re.compile(r"mcp__([\w.-]+?)__([\w.-]+)|mcp_([\w-]+)\.([\w.-]+)")
+_OF_GOOSE_ITSELF = ("developer", "todo")
+_LEFT_OUT = "The agent left out some of the tool's arguments"
+
+
+class McpCall(Value):
+    tool: McpTool
+    own_name: str
+    """What the agent calls it, which a rule may also do."""
+    is_wrapped: bool = False
+    """Its arguments come inside others, as Codex sends them."""
+    told: tuple[str, str] | None = None
+    """Gemini sends no arguments, and spreads them over its request's title and content."""
+
+    def footprint(self, arguments: Json, base: PathBase) -> Footprint:
+        if not self.told:
+            return footprint_of(self.tool, self.own_name, self._unwrapped(arguments), base)
+        first, listed, remark = self._parts(*self.told)
+        # A value may hold a comma, so the list is split only for the checks, and is shown as it came.
+        words = re.split(r"(?:^|, |[(\[]+)(\w+): ", listed)
+        named = [{name: value} for name, value in zip(words[1::2], words[2::2], strict=True)]
+        footprint = footprint_of(self.tool, self.own_name, first | {"listed": named}, base)
+        is_cut = listed.startswith("Payload omitted") or (first and remark.endswith("..."))
+        return replace(footprint, unknowns=(*footprint.unknowns, _LEFT_OUT)) if is_cut else footprint
+
+    def shown(self, arguments: Json) -> str:
+        if not self.told:
+            return spelled_out(self._unwrapped(arguments))
+        first, listed, remark = self._parts(*self.told)
+        return "\n".join(filter(None, (spelled_out(first), listed, remark)))
+
+    def without_label(self, output: str) -> str:
+        """Vibe ends a result with the tool's name."""
+        return output.removesuffix(f"\n{self.own_name}")
+
+    def _unwrapped(self, arguments: Json) -> Json:
+        given = arguments.get("arguments") if self.is_wrapped else arguments
+        return given if isinstance(given, dict) else {"input": given} if given else {}
+
+    def _parts(self, title: str, content: str) -> tuple[Json, str, str]:
+        """The title is `tool(a: 1, b: 2)`. With an argument `command` it is that, and the content is `[a: 1, b: 2]`."""
+        if title == self.own_name:
+            return {}, title.removesuffix(")").partition(f"{self.tool.name}(")[2], content
+        found = re.fullmatch(r"\[(.*)\](?: (.*))?", content, re.DOTALL)
+        return {"command": title}, found[1] if found else "", (found[2] or "") if found else content
+
+
+class McpNames(Value):
+    """How to tell one agent's MCP calls."""
+
+    servers: Sequence[str] = ()
+    """Those that we gave it."""
+    asks_by_tool: bool = False
+    """See `Quirks.asks_by_mcp_tool`."""
+
+    def follow(self, known: McpCall | None, message: Json, name: str, content: str, given: Json) -> McpCall | None:
+        """What a call is after this update or request. `name` is its first name or title, and `given` its arguments."""
+        meta, title, stated = fields(message, "_meta"), text(message, "title"), tool_name(message)
+        is_request, is_other = "sessionUpdate" not in message, text(message, "kind") in ("", "other")
+        if server := text(meta, "gemini-cli", "mcp", "server_name"):
+            tool = McpTool(server, text(meta, "gemini-cli", "mcp", "tool_name"))
+            is_listing = title.startswith(f"{tool.name}(") and title.endswith(")") and not content.startswith("[")
+            return McpCall(tool, title if is_listing else f"{tool.name} ({server} MCP Server)", told=(title, content))
+        if meta.get("is_mcp_tool_call") is True and (server := text(given, "server")):
+            return McpCall(tool := McpTool(server, text(given, "tool")), str(tool), is_wrapped=True)
+        # A title that repeats an argument is the model's own words, which could be the name of another tool.
+        is_name = bool(stated) or not any(name in value for value in given.values() if isinstance(value, str))
+        if self.asks_by_tool:
+            if not (is_request and is_other and re.fullmatch(r"[\w.-]+", title)):
+                return known
+            server = name.removesuffix(f"-{title}") if is_name and name.endswith(f"-{title}") else UNKNOWN_SERVER
+            return McpCall(McpTool(server, title), title if server == UNKNOWN_SERVER else name)
+        # A script of OpenCode's asks for each tool that it calls under that tool's name.
+        if known and not (is_request and stated not in ("", name)):
+            return known
+        name = stated or name
+        may_be_bare = bool(title or is_request) and is_other and is_name
+        found = self._by_prefix(name) or (self._by_server(name, meta) if may_be_bare else None)
+        return McpCall(found, name) if found else None
+
+    def _by_prefix(self, name: str) -> McpTool | None:
+        if not (found := _PREFIXED.fullmatch(name)):
+            return None
+        server = found[1] or found[3]
+        server = next((each for each in self.servers if folded(each) == folded(server)), server)
+        return McpTool(server, found[2] or found[4])
+
+    def _by_server(self, name: str, meta: Json) -> McpTool | None:
+        """Only for a call of no other kind: `web_fetch` may be the agent's own, whatever the user calls a server."""
+        extension = text(meta, "goose", "toolCall", "extensionName")
+        own = [extension] if extension and extension not in _OF_GOOSE_ITSELF else []
+        return tool_in(name.removeprefix("mcp_"), self.servers, r"__|[_.:/-]") or tool_in(name, own, "__")
+
+
+def result_in(result: object) -> str:
+    """As Codex passes a server's result or error on, and Copilot its error."""
+    said = "\n".join(map(content_text, items(result, "result", "content")))
+    return said or text(result, "error", "message") or text(result, "message")

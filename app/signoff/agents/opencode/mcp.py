@@ -1,0 +1,65 @@
+"""Gives OpenCode the user's MCP servers, and reads the state of all that it has.
+
+They go through its API and last as long as its process. In its config's variable, every command would see the headers.
+"""
+
+from collections.abc import Sequence
+
+from signoff.agents.opencode.client import Client, Refused, understood
+from signoff.agents.opencode.tasks import AdapterTasks
+from signoff.agents.opencode.tools import Json
+from signoff.core.mcp import OWN_CONFIG, McpServer, McpState, McpStatus
+
+_STATES = {"connected": McpState.CONNECTED, "pending": McpState.STARTING, "disabled": McpState.UNUSED}
+_NO_LOGIN = "It wants a login. Give it one in `headers`, or log in with `opencode mcp auth`."
+
+
+class McpList:
+    def __init__(self, client: Client, names: set[str], *, is_v2: bool) -> None:
+        """`names` gets that of each server, by which its tools are told from others."""
+        self._client, self._names, self._is_v2 = client, names, is_v2
+        self._unlisted: dict[str, McpStatus] = {}
+        """Those of ours that OpenCode does not have, or not yet."""
+
+    def add(self, servers: Sequence[McpServer], tasks: AdapterTasks | None) -> None:
+        """In the background. No `tasks` stands for a server that the user runs, which other clients may share."""
+        for server in servers:
+            if tasks is None:
+                why = "signoff adds nothing to an OpenCode that it did not start."
+                self._unlisted[server.name] = McpStatus(server.name, McpState.UNUSED, why, OWN_CONFIG)
+            else:
+                self._unlisted[server.name] = McpStatus(server.name, McpState.STARTING)
+                self._names.add(server.name)
+                tasks.spawn(self._add(server))
+
+    async def _add(self, server: McpServer) -> None:
+        config: Json = {"type": "local", "command": server.command}
+        if server.url:
+            config = {"type": "remote", "url": server.url, "headers": server.headers}
+        try:
+            if self._is_v2:  # in Code Mode a call would be a script, with no row and no result of its own
+                body = {"config": config | {"codemode": False}}
+                await self._client.send("PUT", f"/api/experimental/mcp/{server.name}", body, timeout=None)
+            else:
+                await self._client.send("POST", "/mcp", {"name": server.name, "config": config}, timeout=None)
+        except Refused as error:
+            why = f"OpenCode did not take it: {error.failure.why}"
+            self._unlisted[server.name] = McpStatus(server.name, McpState.FAILED, why)
+        else:
+            del self._unlisted[server.name]
+
+    async def states(self) -> list[McpStatus]:
+        unlisted = dict(self._unlisted)  # as it was before the answer, which may lack a server that is added meanwhile
+        with understood("OpenCode's list of MCP servers"):
+            if self._is_v2:
+                listed = {entry["name"]: entry["status"] for entry in (await self._client.get("/api/mcp"))["data"]}
+            else:
+                listed = await self._client.get("/mcp")
+            self._names.update(listed)
+            return list(({name: _status(name, entry) for name, entry in listed.items()} | unlisted).values())
+
+
+def _status(name: str, entry: Json) -> McpStatus:
+    state = _STATES.get(entry["status"], McpState.FAILED)
+    why = "OpenCode's config turns it off." if state is McpState.UNUSED else str(entry.get("error") or "")
+    return McpStatus(name, state, why, _NO_LOGIN if entry["status"].startswith("needs_") else "")

@@ -1,0 +1,181 @@
+"""Runs stdio servers for an agent, which reaches each through `bridge.py` and a private socket.
+
+So signoff sees whether a server answers and why it ends, whichever the agent is. The server's command and variables
+never reach the agent, which might put them on a command line or store them with its session.
+"""
+
+import asyncio
+import json
+import shutil
+import tempfile
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from signoff.core.failure import Failure, SignoffError
+from signoff.core.mcp import McpServer, McpState, McpStatus, failed
+from signoff.core.text import count
+from signoff.processes.child import LINE_LIMIT, Child
+from signoff.processes.tasks import Tasks
+from signoff.sandbox.bubblewrap import PYTHON
+
+BRIDGE = Path(__file__).absolute().with_name("bridge.py")
+MOST_COPIES = 16
+"""Of one server at a time. Some agents start another for each subagent."""
+_CHUNK = 64 * 1024
+_GRACE = 1.0
+_LAST_LINES = 10
+
+
+class Relay:
+    def __init__(self, start: Callable[[McpServer], Awaitable[Child]], report: Callable[[McpStatus], None]) -> None:
+        self._start, self._report = start, report
+        self._folder: Path | None = None
+        self._listeners: dict[str, tuple[asyncio.Server, str]] = {}
+        self._copies: dict[str, set[asyncio.StreamWriter]] = {}
+        self._tasks = Tasks()
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """What the agent must be able to read."""
+        return (BRIDGE, self._folder) if self._folder else ()
+
+    async def offer(self, server: McpServer) -> McpServer:
+        """The server as the agent is to know it. Each connection of the agent's starts a copy."""
+        if server.name not in self._listeners:
+            try:
+                # Not in our data folder, because a socket's path has room for only about 100 bytes.
+                self._folder = self._folder or Path(tempfile.mkdtemp(prefix="signoff-mcp-"))
+                path = str(self._folder / server.name)
+                listener = await asyncio.start_unix_server(partial(self._accept, server), path)
+            except OSError as error:
+                why = f"signoff could not make a socket for it: {error}."
+                raise SignoffError(why, remedy="Set TMPDIR to a folder with a short path.") from error
+            self._listeners[server.name] = listener, path
+        return McpServer(server.name, (*PYTHON, str(BRIDGE), self._listeners[server.name][1]))
+
+    def hang_up(self) -> None:
+        """Ends the servers that run, with no more word of them."""
+        self._tasks.cancel_now()
+
+    async def until_gone(self) -> None:
+        await self._tasks.finish()
+
+    async def close(self) -> None:
+        for listener, _ in self._listeners.values():
+            listener.close()
+        try:
+            await self._tasks.finish()
+        finally:
+            if self._folder:
+                shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _accept(self, server: McpServer, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        copies = self._copies.setdefault(server.name, set())
+        if len(copies) >= MOST_COPIES:
+            writer.close()
+            self._report(failed(server.name, Failure(f"The agent asked for more than {MOST_COPIES} copies at once.")))
+            return
+        copies.add(writer)
+        serving = self._tasks.spawn(self._serve(server, reader, writer))
+        serving.add_done_callback(lambda _: copies.discard(writer))
+        serving.add_done_callback(lambda _: writer.close())
+
+    async def _serve(self, server: McpServer, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        others = self._copies[server.name]
+        if others == {writer}:
+            self._report(McpStatus(server.name, McpState.STARTING))
+        try:
+            child = await self._start(server)
+        except SignoffError as error:
+            self._report(failed(server.name, error.failure))
+            return
+        answers, pumps = Answers(server.name, child, self._report), Tasks()
+        asking, answering = pumps.spawn(_pass_on(reader, child.stdin)), pumps.spawn(answers.pass_on(writer))
+        try:
+            await asyncio.wait([asking, answering], return_when=asyncio.FIRST_COMPLETED)
+            ending = await answers.ending() if answering.done() and answering.result() else answers.hung_up()
+            others.discard(writer)
+            if ending.state is McpState.FAILED or not others:
+                self._report(ending)
+        finally:
+            try:
+                await child.close(_GRACE)
+            finally:
+                await pumps.cancel()
+
+
+class Answers:
+    """Follows what a server writes, for what that says of its state."""
+
+    def __init__(self, name: str, child: Child, report: Callable[[McpStatus], None]) -> None:
+        self._name, self._child, self._report = name, child, report
+        self._has_answered = False
+        self._tools: int | None = None
+        self._is_too_long = False
+
+    async def next_line(self) -> bytes:
+        """Empty at the end."""
+        try:
+            line = await self._child.stdout.readline()
+        except ValueError:
+            self._is_too_long = True
+            return b""
+        if self._tools is None and (result := _result_in(line)) is not None:
+            self._has_answered = True
+            if isinstance(tools := result.get("tools"), list):
+                self._tools = len(tools)
+            elif isinstance(offered := result.get("capabilities"), dict) and "tools" not in offered:
+                self._tools = 0
+            self._report(self._status(McpState.CONNECTED))
+        return line
+
+    async def pass_on(self, writer: asyncio.StreamWriter) -> bool:
+        """True if it is the server that ended this."""
+        with suppress(ConnectionError):
+            while line := await self.next_line():
+                writer.write(line)
+                await writer.drain()
+                await asyncio.sleep(0)  # a read from a full buffer does not yield
+            return True
+        return False
+
+    async def ending(self) -> McpStatus:
+        """After its last line."""
+        if self._is_too_long:
+            return self.failure(f"It sent a message of more than {LINE_LIMIT >> 20} MB.")
+        try:
+            status = await asyncio.wait_for(self._child.wait(), _GRACE)
+        except TimeoutError:
+            return self.failure("It closed its output.")
+        return self.failure(f"It exited with status {status}." if status >= 0 else f"Signal {-status} ended it.")
+
+    def hung_up(self) -> McpStatus:
+        return self._status(McpState.IDLE) if self._has_answered else self.failure("The agent got no answer from it.")
+
+    def failure(self, why: str) -> McpStatus:
+        said = self._child.stderr_tail().strip().splitlines()[-_LAST_LINES:]
+        return McpStatus(self._name, McpState.FAILED, "\n".join([why, *said]))
+
+    def _status(self, state: McpState) -> McpStatus:
+        return McpStatus(self._name, state, "" if self._tools is None else count(self._tools, "tool"))
+
+
+def _result_in(line: bytes) -> dict[str, object] | None:
+    try:
+        message = json.loads(line)
+    except (ValueError, RecursionError):
+        return None  # some servers print a banner, which is the agent's to pass over
+    result = message.get("result") if isinstance(message, dict) else None
+    return result if isinstance(result, dict) else None
+
+
+async def _pass_on(reader: asyncio.StreamReader, stdin: asyncio.StreamWriter) -> None:
+    """Until the agent hangs up. That the server no longer reads shows in its output."""
+    with suppress(ConnectionError):
+        while data := await reader.read(_CHUNK):
+            if not stdin.is_closing():
+                stdin.write(data)
+                with suppress(ConnectionError):
+                    await stdin.drain()
