@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from urllib.parse import unquote
 
+from signoff.agents.outline import parse_whole
 from signoff.boundary.views import FileView
 from signoff.core.patches import changes_in, is_patch
 from signoff.core.text import well_formed
@@ -38,6 +39,7 @@ _QUALIFIERS = frozenset("line startline endline insertline linenumber offset pos
 _SEARCH_TERMS = frozenset("pattern query regex".split())
 _REMARKS = frozenset("description justification reason explanation instruction encoding editmode celltype".split())
 _PROSE = frozenset("title message body text note prompt plan summary question questions todos comment thought".split())
+_WRAPPERS = frozenset("input arguments args params parameters".split())
 _SHELL_INPUTS = frozenset("env environment stdin".split())
 _EDITOR_VERBS = frozenset("view create str_replace insert undo_edit".split())
 # Only the first word counts: an agent that names no tools has the search's own pattern in its title.
@@ -194,6 +196,11 @@ class _Reader:
         elif isinstance(value, list):
             for item in value[:_MOST_VALUES]:
                 self._read_value(name, kind, item, siblings, depth + 1)
+        elif isinstance(value, str) and name in _WRAPPERS and re.match(r'\s*\{\s*"', value):
+            try:
+                self._read_value(name, kind, parse_whole(value), siblings, depth + 1)
+            except (ValueError, RecursionError):
+                self.unknowns.append("The arguments are cut short, or are not JSON that signoff can read")
         elif isinstance(value, str) and value:
             self._read_text(kind, well_formed(value), siblings)
 

@@ -164,7 +164,7 @@ def test_an_edit_with_no_diff_is_read_from_its_arguments_and_a_tilde_leads_home(
 def test_an_unknown_tool_shows_its_arguments_and_what_an_allow_would_grant():
     request = Feed(call(kind="novel", title="deploy", rawInput={"stage": "prod"})).request()
     assert (request.action, request.title, request.footprint.command) == (Action.OTHER, "deploy", None)
-    assert request.detail == '{\n  "stage": "prod"\n}\nAllow answers: Yes, for this turn'
+    assert request.detail == "stage: prod\nAllow answers: Yes, for this turn"
 
 
 def test_a_call_says_which_subagent_makes_it():

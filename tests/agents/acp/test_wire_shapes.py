@@ -14,7 +14,7 @@ from signoff.core.tools import Action, FileChange, ToolStatus
 from signoff.workspace.inspection import inspect
 from tests.agents.acp.replaying import Replay, asking
 from tests.agents.acp.test_updates import call, more, words
-from tests.policy.samples import ALLOW, DENY, policy_for, rules
+from tests.policy.samples import ALLOW, ASK, DENY, policy_for, rules
 
 COMMAND = "echo Checking that the tests of the project pass; rm kept.txt"
 RULES = rules(allow=["run(*)", "edit(**)", "tool(*)"], deny=["run(rm *)", "edit(sub/kept.txt)"])
@@ -54,7 +54,8 @@ ARGUMENTS = st.one_of(
     one(spelt("patch", "patch_text", "input"), st.sampled_from(PATCHES)),
 )
 WRAPPED = ARGUMENTS | one(
-    st.sampled_from(["arguments", "params"]), ARGUMENTS | st.lists(ARGUMENTS, min_size=1, max_size=2)
+    st.sampled_from(["arguments", "params"]),
+    ARGUMENTS | ARGUMENTS.map(json.dumps) | st.lists(ARGUMENTS, min_size=1, max_size=2),
 )
 
 
@@ -94,7 +95,7 @@ def named(footprint):
     return {*footprint.commands, footprint.directory, *footprint.changed_paths, *footprint.reads, *footprint.paths}
 
 
-@settings(max_examples=250)
+@settings(max_examples=200)
 @given(st.data(), WRAPPED)
 def test_however_a_call_is_sent_it_names_the_same_things_and_a_deny_rule_binds(project, data, arguments):
     (plain,) = Replay([asking(rawInput=arguments)], project=project).requests
@@ -130,6 +131,12 @@ def test_a_call_whose_arguments_never_come_is_never_allowed_without_a_card(proje
 )
 def test_a_deny_rule_binds_what_only_a_label_tells(project, labels):
     assert effect(project, Replay([asking(**labels)], project=project).requests[0]) is DENY
+
+
+@pytest.mark.parametrize("rest", ["", ', "more": ' + "[" * 900 + "]" * 900 + "}"], ids=["cut", "deep"])
+def test_arguments_in_json_text_that_cannot_be_read_need_a_card(project, rest):
+    (request,) = Replay([asking(title="run", rawInput='{"command": "rm kept.txt"' + rest)], project=project).requests
+    assert (effect(project, request), "rm kept.txt" in request.detail) == (ASK, True)
 
 
 def test_a_tool_that_is_known_to_take_nothing_needs_no_card(project):

@@ -1,6 +1,5 @@
 """One tool call, merged from all that the agent has said about it. No single message can be relied on to be whole."""
 
-import json
 import re
 import shlex
 import time
@@ -8,42 +7,30 @@ import time
 from msgspec import Struct, field
 
 from signoff.agents.acp import call_meta, labels, mcp_calls, plans, results
-from signoff.agents.acp.changes import described_changes, replaces_every_match, touching, without_extra_line
+from signoff.agents.acp.changes import touching
+from signoff.agents.acp.description import INERT_KINDS, Description
 from signoff.agents.acp.quirks import Quirks
-from signoff.agents.acp.wire import Json, at, content_text, fields, first_text, integer, items, shown, text
-from signoff.agents.arguments import PathBase, Reading, is_inert, read_arguments
+from signoff.agents.acp.wire import Json, at, content_text, fields, integer, items, text
+from signoff.agents.arguments import PathBase
 from signoff.agents.matches import with_matches
-from signoff.core.patches import is_patch
+from signoff.agents.mcp_calls import spelled_out
+from signoff.agents.outline import parse_whole
 from signoff.core.requests import PermissionRequest
 from signoff.core.text import head_and_tail
-from signoff.core.tools import OUTPUT_LIMIT, Action, ChangeKind, FileChange, Footprint, ToolCall, ToolStatus
+from signoff.core.tools import OUTPUT_LIMIT, Action, FileChange, Footprint, ToolCall, ToolStatus
 from signoff.core.value import replace
 
-_ACTIONS = {
-    "edit": Action.EDIT,
-    "delete": Action.EDIT,
-    "move": Action.EDIT,
-    "execute": Action.RUN,
-    "read": Action.READ,
-    "search": Action.SEARCH,
-    "fetch": Action.FETCH,
-}
 _STATUSES = {
     "pending": ToolStatus.PENDING,
     "in_progress": ToolStatus.RUNNING,
     "completed": ToolStatus.DONE,
     "failed": ToolStatus.FAILED,
 }
-_SUBAGENT_TOOLS = ("task", "subagent", "agent", "delegate")
-_SUBAGENT_TYPES = ("subagent_type", "agent_type")
-_BARE_CHANGES = (ChangeKind.DELETE, ChangeKind.RENAME)
-_INERT_KINDS = ("think", "switch_mode")
 # How Claude, OpenCode, Gemini and Kimi say that they never started a call.
 _REFUSAL = re.compile(
     r"\s*(?:<tool_use_error>|Permission denied: |The user has specified a rule|Invalid arg(?:ument)?s for tool"
     r"|Tool execution .*denied by policy|Tool \S+ not found)"
 )
-_GEMINI_DIRECTORY = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)
 
 
 class MergedCall(Struct):
@@ -187,28 +174,47 @@ class MergedCall(Struct):
 
     @property
     def action(self) -> Action:
-        return self._account()[0]
+        return self._description.account()[0]
 
     @property
     def subagent_type(self) -> str:
-        return first_text(self.arguments, *_SUBAGENT_TYPES) or "subagent"
+        return self._description.subagent_type
+
+    @property
+    def _description(self) -> Description:
+        return Description(
+            base=self.base,
+            quirks=self.quirks,
+            name=self.name,
+            kind=self.kind,
+            title=self.title,
+            summary=self.summary,
+            content=self.content,
+            arguments=self.arguments,
+            takes_nothing=self.takes_nothing,
+            locations=self.locations,
+            diffs=self.diffs,
+            folder=self.folder,
+            is_mcp=self.is_mcp,
+            mcp=self.mcp,
+            called_no_tool=self.called_no_tool,
+        )
 
     def as_tool_call(self) -> ToolCall:
-        action, reading = self._account()
+        action, reading = self._description.account()
         footprint = reading.footprint
         if self.quirks.asks_file_by_file and self.was_asked:
             footprint = replace(footprint, changes=self._own_part(footprint.changes))
-        title = plans.TITLE if self.has_proposed else self._row_title(action, footprint)
+        title = plans.TITLE if self.has_proposed else self._description.row_title(action, footprint)
         if self._drafts_plan(action, footprint):
             action, title = Action.OTHER, "Draft the plan"
             footprint = Footprint(paths=footprint.changed_paths, tool=footprint.tool, inert=True)
         output, exit_code = self._output(action)
-        status = self.verdict or (
-            ToolStatus.PENDING if self.asking or self.is_drafting else self.outcome or self.status
-        )
+        is_waiting = self.asking or self.is_drafting
+        status = self.verdict or (ToolStatus.PENDING if is_waiting else self.outcome or self.status)
         if status is ToolStatus.FAILED and exit_code and not self.verdict:
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
-        detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else shown(self.arguments)
+        detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else spelled_out(self.arguments)
         if self.mcp:
             detail, output = self.mcp.shown(self.arguments), self.mcp.without_label(output)
         refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
@@ -255,10 +261,10 @@ class MergedCall(Struct):
 
     def merge_request(self, asked: Json) -> bool:
         """True for a request about a step towards the call, such as leaving the project in OpenCode and Copilot."""
-        action, reading = self._account()
+        action, reading = self._description.account()
         told, kind = (reading.footprint.command, text(asked, "title")), text(asked, "kind")
         is_aside = kind == "other" and self.kind not in ("", "other")
-        is_aside |= kind in ("read", "search", *_INERT_KINDS) and action in (Action.EDIT, Action.RUN)
+        is_aside |= kind in ("read", "search", *INERT_KINDS) and action in (Action.EDIT, Action.RUN)
         self.merge(asked | {"status": None} | ({"kind": None} if is_aside else {}))
         self.was_asked, self.is_drafting = True, False
         self.has_proposed = self._proposes_plan()
@@ -269,7 +275,7 @@ class MergedCall(Struct):
 
     def as_request(self, request_id: str, grant: str, *, is_aside: bool = False) -> PermissionRequest:
         """`grant` is the agent's name for what an allow would choose."""
-        action, reading = self._account()
+        action, reading = self._description.account()
         footprint = reading.footprint
         if self.quirks.asks_file_by_file:
             footprint = replace(footprint, changes=self._own_part(footprint.changes))
@@ -279,23 +285,16 @@ class MergedCall(Struct):
         if is_step and action is not Action.RUN and not (self.diffs or is_part):
             paths = tuple(dict.fromkeys((*self.locations, *footprint.changed_paths, *footprint.reads)))
             action, footprint = Action.OTHER, replace(footprint, changes=(), reads=(), paths=paths)
-        footprint = replace(footprint, unknowns=footprint.unknowns + self._untold(action, footprint))
-        detail = "\n".join(filter(None, self._details(action, replace(reading, footprint=footprint), grant)))
-        subject = self._subject(action, footprint)
+        footprint = replace(footprint, unknowns=footprint.unknowns + self._description.untold(action, footprint))
+        detail = "\n".join(
+            filter(None, self._description.details(action, replace(reading, footprint=footprint), grant))
+        )
+        subject = self._description.subject(action, footprint)
         request = PermissionRequest(request_id, action, subject, self.id, self.subagent, footprint, detail)
         if not self._proposes_plan():
             return request
         plan = text(self.arguments, "plan") or self.content
         return plans.as_request(request, plan, self.arguments, self._plan_file, self.base.files)
-
-    def _untold(self, action: Action, footprint: Footprint) -> tuple[str, ...]:
-        """Of a request that has nothing but labels."""
-        if self.arguments or footprint.subject or footprint.inert or self.quirks.title_is_command:
-            return ()
-        if any(map(labels.is_cut, (self.title, self.summary, self.content))):
-            return ("The agent cut its description short, so more may follow than is shown",)
-        is_blind = action in (Action.OTHER, Action.SEARCH) and not (self.takes_nothing or self.is_mcp)
-        return ("The agent did not say what the tool is given",) if is_blind else ()
 
     @property
     def _plan_file(self) -> str:
@@ -304,7 +303,7 @@ class MergedCall(Struct):
 
     def _proposes_plan(self) -> bool:
         """A call that would also run, change or fetch something is judged as that."""
-        action, reading = self._account()
+        action, reading = self._description.account()
         footprint = reading.footprint
         if action is not Action.OTHER or self.is_mcp or footprint.commands or footprint.changes or footprint.urls:
             return False
@@ -317,109 +316,11 @@ class MergedCall(Struct):
             return False
         return all(plans.is_plan_file(path, self.base.home, self.quirks.plan_files) for path in paths)
 
-    def _account(self) -> tuple[Action, Reading]:
-        """What the call is, by its arguments first, by its kind second, and by its name last."""
-        if self.mcp:
-            return Action.OTHER, Reading(self.mcp.footprint(self.arguments, self.base), frozenset(), False)
-        kind = "other" if self.is_mcp else dict(self.quirks.tool_kinds).get(self.name, self.kind)
-        action = _ACTIONS.get(kind, Action.OTHER)
-        if action is Action.READ and "pattern" in self.arguments:  # a search, as Copilot and Kimi send it
-            action = Action.SEARCH
-        elif action is Action.OTHER and not self.is_mcp:
-            kind = labels.kind_by_name(self.name) or kind
-            is_delegating = "prompt" in self.arguments and any(key in self.arguments for key in _SUBAGENT_TYPES)
-            action = Action.TASK if is_delegating or self.name.lower() in _SUBAGENT_TOOLS else action
-        by_name = _ACTIONS.get(kind, action) if action is Action.OTHER else action
-        reading = read_arguments(self.name, by_name, self.arguments, self.base)
-        footprint = self._with_description(reading.footprint, by_name, kind)
-        # A tool that takes more than a command or a file may act elsewhere, so it stays a tool as well.
-        if not self.is_mcp and (reading.is_whole or self.diffs or action in (Action.READ, Action.SEARCH)):
-            if footprint.commands and action is not Action.EDIT:
-                action = Action.RUN
-            elif footprint.changes and action is not Action.RUN:
-                action = Action.EDIT
-        if not (footprint.commands or footprint.changes):
-            action = by_name
-        # OpenCode 1 answers a call of a tool that is off with one of its own, under this title.
-        is_idle = self.kind in _INERT_KINDS or is_inert(self.name) or self.title == "Invalid Tool"
-        if action is Action.OTHER and not self.is_mcp and (is_idle or self.called_no_tool):
-            footprint = replace(footprint, inert=True)
-        return action, replace(reading, footprint=footprint)
-
-    def _with_description(self, footprint: Footprint, action: Action, kind: str) -> Footprint:
-        """With what the agent says of the call besides its arguments."""
-        named = footprint.changes
-        if self.quirks.patches_have_extra_line:
-            named = tuple(map(without_extra_line, named))
-        changes = described_changes(self.base, kind, self.diffs, self.locations, self.arguments, named)
-        is_obeyed = self.quirks.sends_checked_arguments or self.base.folder_arguments is not None
-        footprint = replace(
-            footprint, changes=changes, may_ignore_directory=bool(footprint.directory and not is_obeyed)
-        )
-        if self.quirks.title_is_command and kind == "execute" and self.title and not footprint.commands:
-            folder = _GEMINI_DIRECTORY.match(self.content)
-            footprint = replace(footprint, commands=(self.title,), directory=folder and self.base.absolute(folder[1]))
-        if self.folder and footprint.commands and not footprint.directory:
-            footprint = replace(footprint, directory=self.folder)
-        is_unsaid = action is Action.OTHER and not self.arguments and kind not in _INERT_KINDS
-        if is_unsaid or (action is Action.RUN and not footprint.commands):  # its label is all that there is to go by
-            guesses = labels.possible_commands(self.summary or self.title)
-            footprint = replace(footprint, unplaced=footprint.unplaced + guesses)
-        placed = {*footprint.changed_paths, *footprint.reads, *footprint.paths, footprint.directory}
-        others = tuple(path for path in self.locations if path not in placed)
-        if action in (Action.READ, Action.SEARCH):
-            return replace(footprint, reads=footprint.reads + others)
-        return replace(footprint, paths=footprint.paths + others)
-
-    def _subject(self, action: Action, footprint: Footprint) -> str:
-        if footprint.mcp:
-            return str(footprint.mcp)
-        paths = [change.path for change in footprint.changes] or footprint.reads
-        files = ", ".join(dict.fromkeys(map(self.base.short, paths)))
-        subjects = {
-            Action.EDIT: files or self.summary,
-            Action.READ: files,
-            Action.RUN: footprint.command or self.summary,
-            Action.SEARCH: first_text(self.arguments, "pattern", "query") or files,
-            Action.FETCH: first_text(self.arguments, "url", "query"),
-            Action.TASK: first_text(self.arguments, "description", "instructions"),
-            Action.OTHER: self.name if self.is_mcp or self.quirks.titles_are_summaries else "",
-        }
-        return subjects.get(action) or self.title or "a tool that the agent did not name"
-
-    def _row_title(self, action: Action, footprint: Footprint) -> str:
-        """A card lists what a tool acts on below its title. A row has only the title."""
-        title = self._subject(action, footprint)
-        if action is not Action.OTHER or footprint.inert or self.is_mcp:
-            return title
-        paths = map(self.base.short, (*footprint.changed_paths, *footprint.reads, *footprint.paths))
-        named = dict.fromkeys((*footprint.commands, *paths, *footprint.urls))
-        return title if all(each in title for each in named) else f"{self.name} {', '.join(named)}".strip()
-
-    def _details(self, action: Action, reading: Reading, grant: str) -> list[str]:
-        if self.mcp:
-            return [self.mcp.shown(self.arguments)]
-        footprint = reading.footprint
-        is_drawn = self.diffs or all(one.is_described or one.kind in _BARE_CHANGES for one in footprint.changes)
-        if action is Action.EDIT and footprint.changes and is_drawn and not footprint.unknowns:
-            return ["Replaces every match in the file." if replaces_every_match(self.arguments) else "", self.content]
-        if action is Action.RUN and footprint.commands:
-            rest = {key: value for key, value in self.arguments.items() if key not in reading.placed | {"description"}}
-            return [text(self.arguments, "description"), self.content, shown(rest)]
-        listed = () if self.is_mcp else (*footprint.reads, *footprint.paths)
-        rest = {key: value for key, value in self.arguments.items() if value != self.content}
-        if self.base.absolute(text(rest, "path")) in listed:
-            rest.pop("path", None)
-        patches = [text(rest.pop(key)) for key in list(rest) if not self.is_mcp and is_patch(text(rest[key]))]
-        summary = self.summary if action is Action.OTHER and not self.arguments else ""
-        allowing = f"Allow answers: {grant}" if grant and action is Action.OTHER else ""
-        return [summary, self.content, shown(rest), *patches, allowing]
-
 
 def _arguments_in(given: object) -> Json:
     """An object, or the JSON text of one."""
     try:
-        return fields(json.loads(given) if isinstance(given, str) and given.startswith("{") else given)
+        return fields(parse_whole(given) if isinstance(given, str) and given.startswith("{") else given)
     except (ValueError, RecursionError):
         return {}
 
