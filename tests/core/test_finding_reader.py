@@ -113,6 +113,7 @@ def test_a_location_is_read_however_it_is_written(written, where):
         ("tax.py:3\n\nOne.\n\nMore.\n\ntax.py:9\nTwo", [("tax.py:3", "One.\n\nMore."), ("tax.py:9", "Two")]),
         ("## Minor\n- tax.py:3: One\n- Issue: Two", [("tax.py:3", "Minor: One"), ("", "Minor: Issue: Two")]),
         ('{"file": "tax.py", "issue": "One", "issue": "Two"}', [("tax.py", "One"), ("tax.py", "Two")]),
+        ("- tax.py:3: One\n\nNo tests.", [("tax.py:3", "One"), ("", "No tests.")]),
         ("No findings.", [("", "No findings.")]),
     ],
 )

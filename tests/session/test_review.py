@@ -8,6 +8,7 @@ import pytest
 from signoff.core import events, review_request
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.requests import Deny, Question, QuestionRequest
+from signoff.core.tools import Footprint
 from signoff.core.transcript import Notice
 from signoff.core.value import replace
 from signoff.session.copy_cleanup import sweep
@@ -36,7 +37,6 @@ def sandbox(monkeypatch):
     require.obstacle = None
     for module in ("sandboxing", "reviewing.starting"):
         monkeypatch.setattr(f"signoff.session.{module}.require_sandbox", require)
-    monkeypatch.setattr("signoff.session.reviewing.reviewer._MOST_TURNS", 2)
     return require
 
 
@@ -131,13 +131,15 @@ async def test_with_no_sandbox_the_reviewer_may_only_read(bench, agents, sandbox
 
     reviewer.end(events.Ending.DENIED)
     await agents.prompted(2, process=1)
+    reviewer.tool("unasked", title="rm x", footprint=Footprint(("rm x",)))
     reviewer.say("Fine.")
     reviewer.end()
     assert [each.finding.text for each in await finished(bench, author)] == ["Fine."]
-    told = ("bubblewrap is not installed. So it may only read", ".env, private/a are not shown", "run make clean")
+    told = ("bubblewrap is not installed. So all that", ".env, private/a are not shown", "run make clean")
     assert all(part in notices(author) for part in told), notices(author)
     logged = await bench.services.store.decisions(author.id)
-    assert ("codex", "make clean", "denied") in [(each.agent, each.subject, each.outcome) for each in logged]
+    assert "without asking:\n  run rm x" in notices(author)
+    assert ("make clean", "denied") in [(each.subject, each.outcome) for each in logged if "reviewer" in each.by]
 
 
 async def test_a_large_change_is_read_from_the_copy(bench, agents, sandbox):
@@ -149,10 +151,8 @@ async def test_a_large_change_is_read_from_the_copy(bench, agents, sandbox):
     assert patch.name in reviewer.prompts[0].text and len(reviewer.prompts[0].text) < review_request.CHANGE_BUDGET
 
 
-@pytest.mark.parametrize("how", ["stop", "close", "die", "deny", "time"])
+@pytest.mark.parametrize("how", ["stop", "close", "die", "deny"])
 async def test_what_was_found_is_kept_however_the_review_ends(bench, agents, author, how, bugs):
-    if how == "time":
-        bench.services = replace(bench.services, timeouts=replace(bench.services.timeouts, review=1.5))
     reviewer = await ask(bench, agents, author)
     reviewer.say("cart.py:12 rounds early.")
     reviewer.tool("make")
@@ -165,15 +165,22 @@ async def test_what_was_found_is_kept_however_the_review_ends(bench, agents, aut
     elif how == "die":
         reviewer.die(9)
     elif how == "deny":
-        reviewer.end(events.Ending.DENIED)
-        (await agents.prompted(2, process=1)).end(events.Ending.DENIED)
+        for turn in range(1, 5):
+            (await agents.prompted(turn, process=1)).end(events.Ending.DENIED)
     assert [each.finding.where for each in await finished(bench, author)] == ["cart.py:12"]
-    told = {"die": "failed\nCodex exited", "deny": "kept asking", "time": "not done after"}.get(how, "was stopped")
+    told = {"die": "failed\nCodex exited", "deny": "kept asking"}.get(how, "was stopped")
     assert told in notices(author)
     assert all(agent.closed for agent in agents.made[1:]) and not bugs
 
 
-@pytest.mark.parametrize("steps", [0, 3, 8, 40])
+async def test_a_review_has_a_time_limit(bench, agents, author):
+    services = replace(bench.services, timeouts=replace(bench.services.timeouts, review=0.05))
+    await start_review(services, author, Entrant("codex"))
+    await finished(bench, author)
+    assert "It was not done after" in notices(author) and all(agent.closed for agent in agents.made[1:])
+
+
+@pytest.mark.parametrize("steps", [0, 8, 40])
 async def test_a_stop_before_the_reviewer_is_ready_leaves_nothing(bench, agents, author, steps, bugs):
     agents.gate = asyncio.Event()
     await start_review(bench.services, author, Entrant("codex"))

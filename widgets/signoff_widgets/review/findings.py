@@ -57,9 +57,11 @@ class Findings:
         """Returns the rows of the list: the files, then each finding that has no place in them."""
         left, self._places = dict(self._all), {}
         paths = {each.finding.path for each in left.values()}
-        for file in (file for file in files if file.diff.path in paths):
+        for file in files:
+            if (path := file.diff.moved_to or file.diff.path) not in paths:
+                continue
             lines = _lines_of(file.diff)
-            here = (each for each in left.values() if each.finding.path == file.diff.path)
+            here = (each for each in left.values() if each.finding.path == path)
             spots = {each.key: spot for each in here if (spot := _spot_of(each, lines))}
             for key in sorted(spots, key=lambda key: _order(spots[key])):
                 self._places[left.pop(key).key] = Place(file.key, spots[key])

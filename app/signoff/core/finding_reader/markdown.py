@@ -192,7 +192,8 @@ def _split(text: str, names: FileNames) -> list[_Block]:
 
 def _is_only_a_title(block: _Block) -> bool:
     """As in "1. **Rounds twice** (`cart.py:12`)", where the explanation follows."""
-    return len(block.lines) == 1 and (block.names_line or "**" in block.text) and not block.text.rstrip().endswith(".")
+    is_marked = "**" in block.text or (block.names_line and not block.leading)
+    return len(block.lines) == 1 and is_marked and not block.text.rstrip().endswith(".")
 
 
 def _finding(group: _Group, file_in_hand: str) -> Finding:

@@ -10,6 +10,7 @@ from signoff.core.path_map import PathMap
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
 from signoff.core.tools import Action, Footprint, ToolCall
 from signoff.core.transcript_writer import call_of
+from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.stored_session import StoredSession
@@ -89,6 +90,9 @@ class DecisionLog:
         self, key: str, action: str, subject: str, decision: Decision, subagent: str | None, turn_id: str | None
     ) -> DecisionRecord:
         session = self._stored.record
+        if session.reviews:  # it is filed under the author's session, and must not pass for the author's
+            key = f"{session.id} {key}"
+            decision = replace(decision, by=f"{decision.by}, for a reviewer" if decision.by else "a reviewer")
         where = (session.reviews or session.id, key, session.directory, session.agent)
         what = (action, subject, decision.outcome.value, decision.by, decision.reason)
         return DecisionRecord(time.time(), *where, *what, subagent, turn_id or self._turn_id)

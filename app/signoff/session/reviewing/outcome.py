@@ -1,7 +1,7 @@
 """Words the outcome of a reviewer's session for the author's, where the reviewer's own remedies do not apply."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from signoff.agents.spec import login_command
 from signoff.core.events import Ending, Level
@@ -36,7 +36,8 @@ def failure_of(session: Session, services: Services) -> Failure:
     errors = [each for each in session.transcript.blocks if isinstance(each, Notice) and each.level is Level.ERROR]
     what, why = (errors[-1].text, errors[-1].detail) if errors else ("It stopped before it was done", "")
     if view.recovery is not Recovery.LOGIN:
-        return Failure(what, why, "/review tries again, with any agent or model.")
+        log = f"\nLog: {view.agent.log}" * view.agent.log.exists()
+        return Failure(what, why, f"/review tries again, with any agent or model.{log}")
     key = view.record.agent
     # As for a sandbox's `/login`, the agent has no say in a command that the user will run outside.
     command = shlex.join(login_command(view.agent.spec, services.environment, services.data) or ())
@@ -52,7 +53,7 @@ def notice_of(
     blocks = session.transcript.blocks if session else []
     said = "\n\n".join(messages_of(blocks)[-1:] if not (failure or is_stopped) else messages_of(blocks))
     remedy = "/diff shows the findings, to pick those that go back." * bool(findings)
-    parts = [well_formed(said).strip(), redact(_denied(blocks))]
+    parts = [well_formed(said).strip(), *map(redact, _steps(blocks))]
     if failure:
         level, text = Level.ERROR, f"The review by {name} failed"
         parts.insert(0, redact("\n".join(filter(None, (failure.what, failure.why)))))
@@ -71,9 +72,14 @@ def notice_of(
     return Notice(level, text, "\n\n".join(filter(None, parts)), remedy, opinion=opinion)
 
 
-def _denied(blocks: Sequence[Block]) -> str:
-    calls = (each for each in blocks if isinstance(each, ToolUse) and each.decision)
-    denied = [each.call for each in calls if each.decision and each.decision.outcome is Outcome.DENIED]
-    lines = [f"  {call.action} {one_line(call.title[:200])}" for call in denied[:_STEPS_NAMED]]
-    more = [f"  and {len(denied) - _STEPS_NAMED:,} more"] * (len(denied) > _STEPS_NAMED)
-    return "\n".join(["It asked for this, which was denied:", *lines, *more]) if denied else ""
+def _steps(blocks: Sequence[Block]) -> Iterator[str]:
+    """Those that the user should know of."""
+    decided = [(each, each.decision.outcome) for each in blocks if isinstance(each, ToolUse) and each.decision]
+    denied = [each.call for each, outcome in decided if outcome is Outcome.DENIED]
+    unasked = (each for each, outcome in decided if outcome is Outcome.UNASKED)
+    risky = [each.call for each in unasked if not (each.is_confined or each.only_reads)]
+    for heading, calls in (("It asked for this, which was denied:", denied), ("It did this without asking:", risky)):
+        lines = [f"  {call.action} {one_line(call.title[:200])}" for call in calls[:_STEPS_NAMED]]
+        more = [f"  and {len(calls) - _STEPS_NAMED:,} more"] * (len(calls) > _STEPS_NAMED)
+        if calls:
+            yield "\n".join([heading, *lines, *more])

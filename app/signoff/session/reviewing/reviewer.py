@@ -94,7 +94,7 @@ class Reviewer:
         if session:
             await session.close(_GRACE)
             await forget(services.data, self._id)
-            if not self._failure:  # a failure has named the log
+            if session.view.agent.log.name not in str(self._failure):
                 remove_log(services, session.view.record)
         if self._claim:
             self._claim.release()
@@ -195,9 +195,9 @@ class Reviewer:
 
 
 def _for_a_reviewer(services: Services, *, is_sandboxed: bool) -> Services:
-    """No setup, check or notification, and no real folder to write to. Unconfined, it is only allowed to read."""
+    """No setup, check, notification, MCP server or real folder to write to. Unconfined, it is only allowed to read."""
     config, rules = services.config, services.rules
     if not is_sandboxed:
         rules = (*(rule for rule in rules if rule.effect is not Effect.ALLOW), parse_rule(READ_ONLY, Effect.ALLOW, ""))
-    config = replace(config, projects={}, notify=replace(config.notify, command=()))
+    config = replace(config, projects={}, mcp=(), notify=replace(config.notify, command=()))
     return replace(services, config=replace(config, sandbox=replace(config.sandbox, write=())), rules=rules)

@@ -61,7 +61,7 @@ async def start_review(services: Services, author: Session, who: Entrant, focus:
     assignment = Assignment(who, one_line(title), task, tuple(diffs), tuple(withheld), focus, obstacle is None)
     details = [f"It looks for: {focus}"] * bool(focus) + [kept_back] * bool(withheld)
     if obstacle:
-        details.append(f"{obstacle.what}. So it may only read, and whatever else it asks for is denied.")
+        details.append(f"{obstacle.what}. So all that it asks for is denied, except to read.")
     place = "a copy with no sandbox" if obstacle else "a sandboxed copy"
     text = f"{assignment.title} reviews {count(len(diffs), 'file')}, in {place}"
     author.start_review(Reviewer(services, author, assignment), Notice(Level.INFO, text, "\n".join(details)))
