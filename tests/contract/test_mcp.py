@@ -36,13 +36,9 @@ SAY_IF_CONNECTED = ("opencode2", "opencode1", "claude")
 def stamp(rig, server, **arguments):
     """The step in which the model calls the tool, by the name that this agent gives it."""
     plain = server.replace("-", "_")
-    scripts = {
-        "opencode2-acp": ("execute", "return await tools[{server!r}].stamp({arguments})"),
-        "vibe": ("run_typescript", "async function main() {{ return await tools.mcp_{plain}.stamp({arguments}) }}"),
-    }
-    if rig.name in scripts:
-        name, code = scripts[rig.name]
-        return tool(name, {"code": code.format(server=server, plain=plain, arguments=json.dumps(arguments))})
+    if rig.name == "vibe":
+        call = f"tools.mcp_{plain}.stamp({json.dumps(arguments)})"
+        return tool("run_typescript", {"code": f"async function main() {{ return await {call} }}"})
     if rig.name == "codex":
         return tool("stamp", arguments, namespace=f"mcp__{plain}")
     names = {"gemini": "mcp_{}_stamp", "copilot": "{}-stamp", "goose": "{}__stamp"}

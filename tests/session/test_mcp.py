@@ -126,7 +126,7 @@ async def test_each_other_cause_is_named(start):
                 "missing failed\nCould not start no-such-program. It is not on PATH.",
                 "unset failed\nThe variable NOT_SET is not set.",
                 "down failed\nsignoff could not connect to it",
-                "ignored is not used\nOpenCode was given it, and has not started it.",
+                "ignored is not used\nOpenCode got the list, and has not started",
             ):
                 await until(lambda words=words: words in notices(session), explain=lambda: notices(session))
 

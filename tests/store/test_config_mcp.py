@@ -111,9 +111,12 @@ def test_a_secret_is_found_wherever_it_is_given(servers, entry, secret):
 
 
 def test_ordinary_settings_are_no_secrets(servers):
-    (server,) = servers("""
+    listed = servers("""
         [mcp.a]
         command = "npx -y mcp-server-for-s3-buckets --no-auth --port 8080 ${HOME}/shop https://example.org/api?v=2"
         env = { NODE_ENV = "production", ROOT = "/srv/shop", HOST = "127.0.0.1", API = "https://example.org/v1" }
+        [mcp.b]
+        command = "b ${PWD}"
+        env = { USE_AUTH = "true", MAX_TOKENS = "4096", AUTHOR = "Ada" }
     """)
-    assert secrets_of(server, ENVIRONMENT) == set()
+    assert [secrets_of(server, ENVIRONMENT | {"PWD": "/srv/shop"}) for server in listed] == [set(), set()]

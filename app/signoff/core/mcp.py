@@ -15,9 +15,10 @@ from signoff.core.value import Value, field
 VARIABLE = lazy_pattern(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 """`${NAME}` or `${NAME:-default}`. `$${` stands for a plain `${`."""
 OWN_CONFIG = "To use it with this agent, add it to the agent's own config."
-_SECRET_NAME = lazy_pattern(r"(?i)key|token|secret|pass|pwd|auth|credential|cookie|bearer")
+_SECRET_NAME = lazy_pattern(r"(?i)key|token|secret|pass|_pwd|auth(?!or(?!i))|credential|cookie|bearer")
 _URL = lazy_pattern(r"\w+://\S+")
 _PLAIN = lazy_pattern(r".{0,7}|[A-Za-z]{0,12}|[\d.]{0,9}|~?(/[\w .@-]+)+/?|application/json")
+_SWITCH = lazy_pattern(r"(?i)true|false|none|null|auto|enabled|disabled|\d{0,5}")
 _TOKEN = lazy_pattern(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})[\w+=-]{20,}")
 
 
@@ -131,7 +132,7 @@ def _in_settings(server: McpServer) -> Iterator[str]:
 def _in_value(name: str, text: str) -> Iterator[str]:
     if _URL.fullmatch(text) and not _SECRET_NAME.search(name):
         yield from _in_urls(text)
-    elif _SECRET_NAME.search(name) or not _PLAIN.fullmatch(text):
+    elif not (_SWITCH if _SECRET_NAME.search(name) else _PLAIN).fullmatch(text):
         yield from (text, re.sub(r"(?i)^(?:bearer|basic|token) +", "", text), *_in_urls(text))
 
 

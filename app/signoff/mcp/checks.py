@@ -3,10 +3,12 @@
 import asyncio
 import json
 from importlib.metadata import version
+from urllib.parse import urlsplit
 
 from signoff.core.mcp import McpServer, McpState, McpStatus
 from signoff.mcp.relay import Answers
 from signoff.processes.child import Child
+from signoff.sandbox.network.reach import OWN_LOOPBACK
 
 _PROTOCOL = "2025-06-18"
 _FAULTS = {
@@ -23,10 +25,12 @@ async def check_http(server: McpServer, timeout: float) -> McpStatus:
 
     headers = httpx.Headers({"Accept": "application/json, text/event-stream"})
     headers.update(server.headers)
+    may_use_proxy = urlsplit(server.url).hostname not in OWN_LOOPBACK
     try:
         async with (
             asyncio.timeout(timeout),
-            await asyncio.to_thread(httpx.AsyncClient, timeout=None) as client,  # it loads the certificates
+            # In a thread, because it loads the certificates.
+            await asyncio.to_thread(httpx.AsyncClient, timeout=None, trust_env=may_use_proxy) as client,
             client.stream("POST", server.url, headers=headers, json=_message("ping", id=1)) as response,
         ):
             code = response.status_code

@@ -35,6 +35,7 @@ class Relay:
         self._listeners: dict[str, tuple[asyncio.Server, str]] = {}
         self._copies: dict[str, set[asyncio.StreamWriter]] = {}
         self._tasks = Tasks()
+        self._is_open = False
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -53,20 +54,24 @@ class Relay:
                 why = f"signoff could not make a socket for it: {error}."
                 raise SignoffError(why, remedy="Set TMPDIR to a folder with a short path.") from error
             self._listeners[server.name] = listener, path
+        self._is_open = True
         return McpServer(server.name, (*PYTHON, str(BRIDGE), self._listeners[server.name][1]))
 
     def hang_up(self) -> None:
-        """Ends the servers that run, with no more word of them."""
-        self._tasks.cancel_now()
+        """Ends the servers that run, with no more word of them, and starts none until the next offer."""
+        if self._is_open:  # a second cancellation would cut their grace short
+            self._is_open = False
+            self._tasks.cancel_now()
 
     async def until_gone(self) -> None:
+        self.hang_up()
         await self._tasks.finish()
 
     async def close(self) -> None:
         for listener, _ in self._listeners.values():
             listener.close()
         try:
-            await self._tasks.finish()
+            await self.until_gone()
         finally:
             if self._folder:
                 shutil.rmtree(self._folder, ignore_errors=True)
@@ -74,8 +79,9 @@ class Relay:
     def _accept(self, server: McpServer, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         copies = self._copies.setdefault(server.name, set())
         if len(copies) >= MOST_COPIES:
-            writer.close()
             self._report(failed(server.name, Failure(f"The agent asked for more than {MOST_COPIES} copies at once.")))
+        if len(copies) >= MOST_COPIES or not self._is_open:
+            writer.close()
             return
         copies.add(writer)
         serving = self._tasks.spawn(self._serve(server, reader, writer))

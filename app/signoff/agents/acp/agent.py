@@ -86,7 +86,7 @@ class AcpAgent(Agent):
     async def start(self, launch: Launch, emit: Emit) -> AgentInfo:
         spec = self._spec
         self._outbox.emit, launch = emit, self._prepared(launch)
-        launch, version = self._mcp.with_variables(launch), ""
+        launch, version = self._mcp.prepare(launch), ""
         if program := opencode.program_in(spec.command):
             launch, version = await opencode.made_to_ask(program, launch, self._emit)
         await self._connect(launch)

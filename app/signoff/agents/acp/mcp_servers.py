@@ -25,9 +25,10 @@ class McpOffer:
         self.names: list[str] = []
         self.states: dict[str, McpStatus] = {}
 
-    def with_variables(self, launch: Launch) -> Launch:
-        """For an agent that would show URLs and headers to every user of the machine, they go by variables."""
+    def prepare(self, launch: Launch) -> Launch:
+        """Comes first. Where the agent would put URLs and headers on a command line, they go by variables."""
         variables: dict[str, str] = {}
+        self.names = [server.name for server in launch.mcp]
 
         def by_variable(value: str) -> str:
             variables[name := f"SIGNOFF_MCP_{len(variables)}"] = value
@@ -53,7 +54,6 @@ class McpOffer:
     def for_session(self, servers: Sequence[McpServer], known: AgentSpec | None, greeting: Json) -> list[Json]:
         """The `mcpServers` of every call that opens a session."""
         listed: list[Json] = []
-        self.names = [server.name for server in servers]
         for server in servers:
             if quirks_of(known).mcp_route is McpRoute.NONE:
                 self._leave_out(server, f"{self._title} ignores the MCP servers that a client gives it.")

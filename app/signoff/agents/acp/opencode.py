@@ -28,6 +28,7 @@ async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> tup
     # Late, because these import httpx, which no other ACP agent needs.
     from signoff.agents.opencode import plugin
     from signoff.agents.opencode.client import understood
+    from signoff.agents.opencode.mcp import entry_for
     from signoff.agents.opencode.rules import Exceptions, asking_config
     from signoff.agents.opencode.server import Server, major_of, with_config
     from signoff.agents.opencode.v1_calls import V1Calls, turned_off
@@ -57,4 +58,8 @@ async def made_to_ask(program: Sequence[str], launch: Launch, emit: Emit) -> tup
         if calls.lacks_plugin:
             emit(calls.lacks_plugin)
         config |= asking_config(calls.profiles, calls.exceptions)
+        # It would call a session's servers from scripts, whose requests do not say for which tool they ask.
+        if launch.mcp:
+            config["mcp"] = {"servers": {each.name: entry_for(each, is_v2=True) for each in launch.mcp}}
+            launch = replace(launch, mcp=())
     return await server.for_acp(replace(launch, environment=with_config(launch.environment, config))), version

@@ -33,13 +33,10 @@ class McpList:
                 tasks.spawn(self._add(server))
 
     async def _add(self, server: McpServer) -> None:
-        config: Json = {"type": "local", "command": server.command}
-        if server.url:
-            config = {"type": "remote", "url": server.url, "headers": server.headers}
+        config = entry_for(server, is_v2=self._is_v2)
         try:
-            if self._is_v2:  # in Code Mode a call would be a script, with no row and no result of its own
-                body = {"config": config | {"codemode": False}}
-                await self._client.send("PUT", f"/api/experimental/mcp/{server.name}", body, timeout=None)
+            if self._is_v2:
+                await self._client.send("PUT", f"/api/experimental/mcp/{server.name}", {"config": config}, timeout=None)
             else:
                 await self._client.send("POST", "/mcp", {"name": server.name, "config": config}, timeout=None)
         except Refused as error:
@@ -57,6 +54,13 @@ class McpList:
                 listed = await self._client.get("/mcp")
             self._names.update(listed)
             return list(({name: _status(name, entry) for name, entry in listed.items()} | unlisted).values())
+
+
+def entry_for(server: McpServer, *, is_v2: bool) -> Json:
+    """As its config has it. In Code Mode a call would be a script, with no row and no result of its own."""
+    local = {"type": "local", "command": server.command}
+    remote = {"type": "remote", "url": server.url, "headers": server.headers}
+    return {**(remote if server.url else local), **({"codemode": False} if is_v2 else {})}
 
 
 def _status(name: str, entry: Json) -> McpStatus:

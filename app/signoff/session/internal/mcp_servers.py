@@ -54,6 +54,7 @@ class McpServers:
     async def add_to(self, launch: Launch, title: str) -> Launch:
         """Before each start of an agent."""
         self._title, self._seen, self._reported = title, {}, {}
+        self._told = {name: told for name, told in self._told.items() if McpState.FAILED not in told}
         offered: list[McpServer] = []
         if self._relay:
             await self._relay.until_gone()  # a server may hold a lock or a port
@@ -166,10 +167,10 @@ class McpServers:
 
     async def _look_after_turn(self) -> None:
         await self._ask_agent()
-        for server in self._offered:
-            if self._state_of(server.name).state is McpState.NOT_STARTED:
-                why = f"{self._title} was given it, and has not started it."
-                self._note(McpStatus(server.name, McpState.UNUSED, why, OWN_CONFIG))
+        why = f"{self._title} got the list, and has not started this part of it."
+        ignored = [status.name for status in self._all() if status.state is McpState.NOT_STARTED]
+        self._seen |= {name: McpStatus(name, McpState.UNUSED, why, OWN_CONFIG) for name in ignored}
+        self._tell([self._seen[name] for name in ignored])
 
     async def _check(self, server: McpServer) -> None:
         from signoff.mcp.checks import check_http
@@ -184,7 +185,8 @@ class McpServers:
             self._tell([self._state_of(server.name) for server in self._offered])
 
     def _all(self) -> list[McpStatus]:
-        return [self._state_of(name) for name in {*(server.name for server in self._offered), *self._reported}]
+        names = dict.fromkeys((*(server.name for server in self._offered), *self._reported))
+        return list(map(self._state_of, names))
 
     def _state_of(self, name: str) -> McpStatus:
         """Of a server that signoff runs it knows more than the agent, except whether the agent could use it."""
