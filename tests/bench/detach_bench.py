@@ -23,10 +23,9 @@ from tests.fakes.scripted_model import Step
 
 WITHOUT_HOLDER = """
 import gc, re, sys
-from signoff.cli.main import parse, run_command
-options = parse(sys.argv[1:])
+from signoff.cli.main import parsed, run_command
 gc.disable()
-sys.exit(run_command(options))
+sys.exit(run_command(parsed(sys.argv[1:])))
 """
 DETACH = "\x18D"
 SIZES = ((160, 45), (120, 40))

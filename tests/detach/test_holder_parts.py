@@ -1,6 +1,7 @@
 import socket
 import subprocess
 import sys
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
@@ -109,7 +110,7 @@ def test_a_socket_works_in_a_folder_of_any_depth_and_goes_with_its_signoff(tmp_p
     registry.listen(str(dead.folder())).close()
     with pytest.raises(OSError, match="does not answer"):
         registry.connect(str(dead.folder()))
-    with registry.listen(str(live.folder())):
+    with closing(registry.listen(str(live.folder()))):
         registry.connect(str(live.folder())).close()
     with open(dead._lock):  # closed, as by its death
         pass
@@ -119,9 +120,6 @@ def test_a_socket_works_in_a_folder_of_any_depth_and_goes_with_its_signoff(tmp_p
 
 
 def test_the_client_and_the_holder_import_nothing_heavy():
-    code = (
-        "import sys, signoff.cli.main, signoff.cli.attach, signoff.detach.forking\n"
-        "signoff.cli.main.parse(['-c']); print(*sys.modules)"
-    )
+    code = "import sys, signoff.cli.main, signoff.detach.forking; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"asyncio", "msgspec", "rich", "shutil", "signoff.core", "typing"} & set(imported)
+    assert not {"argparse", "asyncio", "pathlib", "signoff.core", "socket", "typing"} & set(imported)

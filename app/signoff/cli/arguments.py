@@ -1,42 +1,22 @@
 """The command line."""
 
 import os
-from argparse import SUPPRESS, Action, ArgumentParser, HelpFormatter, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Callable, Sequence
-from functools import partial
+from argparse import SUPPRESS, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-TYPE_CHECKING = False  # what is imported here stays in the memory of the client and the holder
+from signoff.agents.catalogue import CATALOGUE
+from signoff.cli.subcommands import SUBCOMMANDS
+
 if TYPE_CHECKING:
     from signoff.policy.rules import Rule
 
-_COMMANDS = {
-    "run": "send one prompt without a screen; what would need a card is denied",
-    "apply": "bring the work in a session's private copy into the project",
-    "install": "install a tested copy of an agent",
-    "doctor": "check the config, the data folder and each agent",
-    "sessions": "list the sessions, and what runs detached",
-    "stop": "end a detached signoff",
-    "log": "list every request, and who or what decided it",
-}
-_AGENTS = "AGENTS"
+_AGENTS = ", ".join(CATALOGUE)
 _EXIT_CODES = "exit codes: 0 done, 1 failed, 2 wrong usage, 3 something was denied, 128+N ended by signal N"
 
 
-class _Parser(ArgumentParser):
-    def add_agent(self, add: Callable[..., Action], name: str, about: str) -> None:
-        self._agent = add(name, metavar="NAME", help=about)
-
-    def format_help(self) -> str:
-        """Only the help needs the catalogue, which is slow to import."""
-        from signoff.agents.catalogue import CATALOGUE
-
-        if agent := getattr(self, "_agent", None):
-            agent.help = agent.help.replace(_AGENTS, ", ".join(CATALOGUE))
-        return super().format_help()
-
-
 class _Version(Action):
-    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
         from importlib.metadata import version
 
         print(f"signoff {version('signoff')}")
@@ -45,11 +25,11 @@ class _Version(Action):
 
 def parse(argv: Sequence[str]) -> Namespace:
     """`command` in the result names a module of this package."""
-    command = argv[0] if argv and argv[0] in _COMMANDS else "screen"
+    command = argv[0] if argv and argv[0] in SUBCOMMANDS else "screen"
     parser = _screen_parser() if command == "screen" else _subcommand_parser(command)
     options, extra = parser.parse_known_args(argv if command == "screen" else argv[1:])
     options.command, options.holder = command, None
-    if command == "screen" and options.directory in _COMMANDS and "--" not in argv:
+    if command == "screen" and options.directory in SUBCOMMANDS and "--" not in argv:
         parser.error(f"the command comes first: signoff {options.directory} [OPTIONS]")
     if command == "run":
         _take_words(parser, options, extra)
@@ -66,7 +46,7 @@ def command_like(word: str) -> str | None:
     """What may have been meant by a word that was taken for a directory."""
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(word, [*_COMMANDS, "--help", "--version"], 1, 0.75)), None)
+    return next(iter(get_close_matches(word, [*SUBCOMMANDS, "--help", "--version"], 1, 0.75)), None)
 
 
 def _take_words(parser: ArgumentParser, options: Namespace, extra: list[str]) -> None:
@@ -116,23 +96,24 @@ def _rules(parser: ArgumentParser, options: Namespace) -> "tuple[Rule, ...]":
 
 
 def _screen_parser() -> ArgumentParser:
-    commands = "\n".join(f"  signoff {name:<10}{about}" for name, about in _COMMANDS.items())
-    parser = _Parser(
+    commands = "\n".join(f"  signoff {name:<10}{about}" for name, about in SUBCOMMANDS.items())
+    parser = ArgumentParser(
         prog="signoff",
         description="A terminal client for coding agents, with approvals that cannot happen by accident.",
         epilog=f"other commands (each has its own --help):\n{commands}",
-        formatter_class=partial(HelpFormatter, width=80),  # to find the width, it would import three compressors
+        formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("directory", nargs="?", metavar="DIR", help="the project (default: here)")
     _add_session_options(parser)
     parser.add_argument("--version", action=_Version, nargs=0, default=SUPPRESS, help="show the version and exit")
-    parser.formatter_class = RawDescriptionHelpFormatter
     return parser
 
 
 def _subcommand_parser(command: str) -> ArgumentParser:
-    parser = _Parser(prog=f"signoff {command}", description=f"{_COMMANDS[command].capitalize()}.", allow_abbrev=False)
+    parser = ArgumentParser(
+        prog=f"signoff {command}", description=f"{SUBCOMMANDS[command].capitalize()}.", allow_abbrev=False
+    )
     if command == "run":
         parser.epilog = _EXIT_CODES
         parser.usage = "%(prog)s [OPTIONS] [DIR] PROMPT"
@@ -144,7 +125,7 @@ def _subcommand_parser(command: str) -> ArgumentParser:
         parser.add_argument("id", metavar="ID", help="the session, as signoff sessions lists it")
         parser.add_argument("--no-check", action="store_true", help="do not run the project's check first")
     elif command == "install":
-        parser.add_agent(parser.add_argument, "name", f"one of: {_AGENTS}")
+        parser.add_argument("name", metavar="NAME", help=f"one of: {_AGENTS}")
     elif command == "stop":
         parser.add_argument("id", metavar="ID", help="any of its sessions, as signoff sessions lists them")
     elif command == "sessions":
@@ -156,9 +137,9 @@ def _subcommand_parser(command: str) -> ArgumentParser:
     return parser
 
 
-def _add_session_options(parser: _Parser) -> None:
+def _add_session_options(parser: ArgumentParser) -> None:
     agent = parser.add_mutually_exclusive_group()
-    parser.add_agent(agent.add_argument, "--agent", f"{_AGENTS}, or one from the config")
+    agent.add_argument("--agent", metavar="NAME", help=f"{_AGENTS}, or one from the config")
     agent.add_argument("--acp", metavar="COMMAND", help="any agent that speaks ACP on stdio")
     agent.add_argument("--attach", metavar="URL", help="an OpenCode server that you run")
     agent.add_argument("--demo", action="store_true", help="a scripted tour that needs no account or network")

@@ -5,18 +5,15 @@ import sys
 from argparse import Namespace
 
 from signoff.cli import exit_codes
-from signoff.detach.client import attach
 from signoff.detach.registry import Running, running_sessions
+from signoff.detach.wire import Kind, Link
+from signoff.store.paths import data_path
 
 _FOR_A_START = ("acp", "attach", "model", "mode", "allow", "deny", "trust")
 
 
-def attach_if_running(options: Namespace) -> int | None:
-    """The exit code, or None if the options name no session of a signoff that can be attached to."""
-    if not (options.continue_last or options.resume):
-        return None
-    from signoff.store.paths import data_path
-
+def attach_if_running(options: Namespace, holder: Link) -> int | None:
+    """Sends this terminal's client on to that signoff, and returns the exit code. None if the options name none."""
     if not (running := _chosen(running_sessions(data_path(os.environ)), options)):
         return None
     unmet = [f"--{name}" for name in _FOR_A_START if getattr(options, name)]
@@ -27,7 +24,8 @@ def attach_if_running(options: Namespace) -> int | None:
             file=sys.stderr,
         )
         return exit_codes.FAILED
-    return attach(running.folder, running.id if options.resume else None)
+    holder.send(Kind.MOVE, (running.folder, running.id if options.resume else None))
+    return exit_codes.OK
 
 
 def _chosen(running: list[Running], options: Namespace) -> Running | None:

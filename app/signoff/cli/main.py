@@ -1,30 +1,46 @@
-"""The `signoff` command. It parses the arguments, and only then imports what they ask for."""
+"""The `signoff` command. It forks for the screen, parses the arguments, and only then imports what they ask for."""
 
 import gc
 import os
 import sys
-from argparse import Namespace
 from collections.abc import Awaitable, Sequence
 
 from signoff.cli import exit_codes
-from signoff.cli.arguments import parse
+from signoff.cli.subcommands import SUBCOMMANDS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = parse(sys.argv[1:] if argv is None else argv)
-
+    words = sys.argv[1:] if argv is None else argv
     gc.disable()  # until the imports are done: collecting among them takes a sixth of the start-up time
-    if options.command == "screen" and os.isatty(0) and os.isatty(2):
-        from signoff.cli.attach import attach_if_running
-        from signoff.detach.forking import go_under_holder
+    if (words and words[0] in SUBCOMMANDS) or not (os.isatty(0) and os.isatty(2)):
+        return run_command(parsed(words))
+    if not os.isatty(1):
+        parsed(words)  # `signoff --help | less` must end before a client takes the terminal
 
-        if (status := attach_if_running(options)) is not None:
+    from signoff.detach.forking import go_under_holder
+
+    holder = go_under_holder()
+    options = parsed(words)
+    options.holder = holder
+    if holder and (options.continue_last or options.resume):
+        from signoff.cli.attach import attach_if_running
+
+        if (status := attach_if_running(options, holder)) is not None:
             return status
-        options.holder = go_under_holder()
     return run_command(options)
 
 
-def run_command(options: Namespace) -> int:
+def parsed(words: Sequence[str]) -> "Namespace":
+    from signoff.cli.arguments import parse
+
+    return parse(words)
+
+
+def run_command(options: "Namespace") -> int:
     if options.command == "screen":
         # A key waits for the interpreter several times on its way, and by default a busy thread keeps that for 5 ms.
         sys.setswitchinterval(0.001)

@@ -26,17 +26,11 @@ _LOST = (
 )
 
 
-Target = tuple[str, str | None]
-"""The folder of a signoff in the registry, and the session to show."""
-
-
-def attach(folder: str, session: str | None) -> int:
-    return Client(Terminal()).run((folder, session))
-
-
 class Client:
-    def __init__(self, terminal: Terminal) -> None:
+    def __init__(self, terminal: Terminal, link: Link) -> None:
+        """`link` leads to the holder that was just started for this terminal."""
         self._terminal = terminal
+        self._link = link
         self._screen = ScreenModes()
         self._signals = Signals((*PASSED_ON, signal.SIGWINCH, signal.SIGCONT))
         self._output = bytearray()
@@ -45,18 +39,17 @@ class Client:
         self._has_hung_up = False
         self._is_released = False
         self._is_suspended = False
-        self._next: Target | None = None
+        self._next: tuple[str, str | None] | None = None
+        """The folder of the signoff to attach to after this one, and the session to show."""
         self._ending: tuple[int, str] | None = None
-        self._link: Link
 
-    def run(self, holder: Link | Target) -> int:
-        """A `Link` leads to a holder that was just started for this terminal."""
+    def run(self) -> int:
         try:
-            status, words = self._visit(holder)
+            self._terminal.take()
+            self._link.send(Kind.RESIZE, self._terminal.size)  # it may have changed before we could hear of it
+            status = self._relay()
             while self._next and status == 0 and not self._is_told_to_end:
-                self._say(words)
-                status, words = self._visit(self._next)
-            self._say(words)
+                status = self._attach(*self._next)
         finally:
             self._terminal.give_back()
         if status < 0:
@@ -65,22 +58,27 @@ class Client:
             signal.raise_signal(-status)
         return status if status >= 0 else 128 - status
 
-    def _visit(self, holder: Link | Target) -> tuple[int, str]:
+    def _attach(self, folder: str, session: str | None) -> int:
         self._next = self._ending = None
         self._input_ahead, self._is_released = 0, False
         try:
-            self._link = holder if isinstance(holder, Link) else connect(holder[0])
+            self._link = connect(folder)
         except OSError as error:
-            return 1, f"signoff: Could not attach\n{error.strerror}.\nsignoff sessions shows what still runs."
+            self._say(f"signoff: Could not attach\n{error.strerror}.\nsignoff sessions shows what still runs.")
+            return 1
         self._terminal.take()
-        if not isinstance(holder, Link):
-            self._introduce(holder[1])
+        self._introduce(session)
+        return self._relay()
+
+    def _relay(self) -> int:
         while not self._ending:
             self._step()
         self._link.close()
         self._write_all()
         self._leave_screen()
-        return self._ending
+        status, words = self._ending
+        self._say(words)
+        return status
 
     def _introduce(self, session: str | None = None) -> None:
         self._terminal.discard_input()

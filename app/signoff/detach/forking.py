@@ -2,11 +2,11 @@
 child the app. This comes before the app's imports, so that the first two stay small and no launch waits for them.
 """
 
+import _socket
 import fcntl
 import gc
 import os
 import signal
-import socket
 import sys
 import termios
 from contextlib import suppress
@@ -32,13 +32,14 @@ def go_under_holder() -> Link | None:
     termios.tcsetattr(slave, termios.TCSANOW, terminal.modes)
     termios.tcsetwinsize(slave, terminal.size)
     description = terminal.describe()
-    clients_end, holders_end = socket.socketpair()
+    clients_end, holders_end = _socket.socketpair()
     if os.fork():
         os.close(master)
         os.close(slave)
         holders_end.close()
         gc.enable()
-        os._exit(Client(terminal).run(Link(clients_end)))
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombie stays if the client moves on to another holder
+        os._exit(Client(terminal, Link(clients_end)).run())
     terminal.close()
     clients_end.close()
     os.setsid()
@@ -46,7 +47,7 @@ def go_under_holder() -> Link | None:
     for stream in filter(os.isatty, (0, 1, 2)):
         os.dup2(slave, stream)
     os.close(slave)
-    to_app, to_holder = socket.socketpair()
+    to_app, to_holder = _socket.socketpair()
     app = os.fork()
     _bring_to_foreground(app or os.getpid())  # in both, since either may run first
     if app:

@@ -4,11 +4,11 @@ It leads the PTY's session, as a shell would. So it sees the app stop, and the k
 It always drains the PTY and never blocks, so no client can hold up a turn.
 """
 
+import _socket
 import os
 import re
 import select
 import signal
-import socket
 import termios
 import time
 
@@ -45,7 +45,7 @@ class Holder:
         self._parting: list[Link] = []
         """Those that are only waiting for their last words. Whatever they send is ignored."""
         self._stoppers: list[Link] = []
-        self._listener: socket.socket | None = None
+        self._listener: _socket.socket | None = None
         self._folder: str | None = None
         self._signals = Signals((*PASSED_ON, signal.SIGCHLD, signal.SIGALRM))
         self._unseen = b""
@@ -261,9 +261,9 @@ class Holder:
             return error.strerror or str(error)
         return None
 
-    def _accept(self, listener: socket.socket) -> None:
+    def _accept(self, listener: _socket.socket) -> None:
         try:
-            link = Link(listener.accept()[0])
+            link = Link(_socket.socket(fileno=listener._accept()[0]))  # type: ignore[attr-defined]  # noqa: SLF001
         except OSError:
             return  # it has given up already
         if refusal := peers.refusal(link.connection, self._app):

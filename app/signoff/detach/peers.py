@@ -3,8 +3,8 @@
 The macOS path has not been run on macOS.
 """
 
+import _socket
 import os
-import socket
 import struct
 import sys
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _MOST_ANCESTORS = 1000
 _UNKNOWN = "The process that asks cannot be identified."
 
 
-def refusal(connection: socket.socket, app: int) -> str | None:
+def refusal(connection: _socket.socket, app: int) -> str | None:
     """Why the other end may not attach or stop, or None if it may. `app` is the id of the app's process."""
     try:
         pid, user = _peer(connection)
@@ -63,10 +63,10 @@ def _is_another_users(pid: int) -> bool:
     return False
 
 
-def _peer(connection: socket.socket) -> tuple[int, int]:
+def _peer(connection: _socket.socket) -> tuple[int, int]:
     """Its process and its user."""
     if sys.platform == "linux":
-        pid, user, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        pid, user, _ = struct.unpack("iII", connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12))
     else:
         _, user = struct.unpack_from("II", connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERCRED, 76))
         pid = connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)

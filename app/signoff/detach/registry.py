@@ -4,11 +4,11 @@ The folder holds the socket, a description of the sessions, and a lock that the 
 versions read these, so fields are only ever added.
 """
 
+import _socket
 import errno
 import fcntl
 import json
 import os
-import socket
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -102,18 +102,18 @@ def take_notes(data: os.PathLike[str]) -> str:
         return ""
 
 
-def listen(folder: str) -> socket.socket:
-    def bind(listener: socket.socket) -> None:
+def listen(folder: str) -> _socket.socket:
+    def bind(listener: _socket.socket) -> None:
         listener.bind(_SOCKET)
         os.chmod(_SOCKET, 0o600)
-        listener.listen()
+        listener.listen(16)
         listener.setblocking(False)
 
     return _socket_in(folder, bind)
 
 
 def connect(folder: str) -> Link:
-    def dial(connection: socket.socket) -> None:
+    def dial(connection: _socket.socket) -> None:
         connection.settimeout(_CONNECT_SECONDS)
         try:
             connection.connect(_SOCKET)
@@ -124,11 +124,11 @@ def connect(folder: str) -> Link:
     return Link(_socket_in(folder, dial))
 
 
-def _socket_in(folder: str, prepare: Callable[[socket.socket], None]) -> socket.socket:
+def _socket_in(folder: str, prepare: Callable[[_socket.socket], None]) -> _socket.socket:
     """A socket's path may have only about 100 bytes, so it is named from within its folder. Not for the app, whose
     threads share the working directory.
     """
-    made = socket.socket(socket.AF_UNIX)
+    made = _socket.socket(_socket.AF_UNIX)
     try:
         before = os.getcwd()
     except OSError:

@@ -4,12 +4,12 @@ After an upgrade a new client talks to an old holder. So a kind keeps its number
 fields are ignored, and any other change raises `PROTOCOL`. `STOP` and `END` must never change.
 """
 
+import _socket
 import json
-import socket
 import struct
 from enum import IntEnum
 
-TYPE_CHECKING = False  # importing `typing` would cost the client and the holder half a megabyte each
+TYPE_CHECKING = False  # `typing`, like `socket`, would cost the client and the holder half a megabyte each
 if TYPE_CHECKING:
     from typing import Any
 
@@ -51,7 +51,7 @@ class Kind(IntEnum):
 class Link:
     """One end of a connection. Nothing here blocks, and a broken connection reads as a closed one."""
 
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: _socket.socket) -> None:
         connection.setblocking(False)
         self.connection = connection
         self.fileno = connection.fileno
