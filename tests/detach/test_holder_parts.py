@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -117,6 +118,12 @@ def test_a_socket_works_in_a_folder_of_any_depth_and_goes_with_its_signoff(tmp_p
     assert [each.folder for each in registry.running_sessions(data)] == [str(live.folder())]
     live.close()
     assert not list((data / "running").iterdir())
+
+
+def test_the_link_to_the_ssh_agent_never_leads_to_itself(tmp_path):
+    with closing(Entry(tmp_path)) as entry:
+        link = entry.link_ssh_agent(str(tmp_path / "agent"))
+        assert entry.link_ssh_agent(link) == link and os.readlink(link) == str(tmp_path / "agent")
 
 
 def test_the_client_and_the_holder_import_nothing_heavy():

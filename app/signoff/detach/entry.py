@@ -49,6 +49,8 @@ class Entry:
     def link_ssh_agent(self, target: str) -> str:
         """Returns a path that stays the same, and leads to the `target` that was given last."""
         link = self._agent_link = self._agent_link or self._place_for_link()
+        if link.is_symlink() and os.path.realpath(target) == os.path.realpath(link):
+            return str(link)  # it may be the link itself, as in a tmux that was started from the shell pane
         try:
             link.with_suffix(".new").symlink_to(os.path.abspath(target))
             link.with_suffix(".new").replace(link)

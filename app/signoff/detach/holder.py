@@ -11,6 +11,7 @@ import select
 import signal
 import termios
 import time
+from contextlib import suppress
 
 from signoff.detach import peers, registry
 from signoff.detach.attachment import Attachment
@@ -197,7 +198,8 @@ class Holder:
     def _signal(self, number: int) -> None:
         if self._status is None:
             # As from a terminal, these two also reach the user's editor.
-            (os.killpg if number in (signal.SIGHUP, signal.SIGTSTP) else os.kill)(self._app, number)
+            with suppress(PermissionError):  # macOS, for a group that has just ended
+                (os.killpg if number in (signal.SIGHUP, signal.SIGTSTP) else os.kill)(self._app, number)
             self._continue()
 
     def _continue(self) -> None:

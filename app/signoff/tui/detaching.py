@@ -118,9 +118,8 @@ class Detaching:
             try:
                 self._code = await asyncio.to_thread(KeptCode)
             except OSError as error:
-                raise SignoffError(
-                    "signoff's own files could not be read", f"{error}.", "Quit, and start it again."
-                ) from error
+                remedy = "Quit, and start it again."
+                raise SignoffError("signoff's own files could not be read", f"{error}.", remedy) from error
             self._code.install()
 
     def _describe(self, *, is_detached: bool) -> None:
