@@ -61,6 +61,11 @@ def test_opencode_reaches_only_the_providers_that_the_user_has(hosts_of, tmp_pat
         ),
         ("gemini", {".gemini/.env": 'export GOOGLE_GEMINI_BASE_URL="http://model.test:81"'}, {}),
         ("vibe", {".vibe/config.toml": '[[providers]]\napi_base = "http://model.test:81/v1"'}, {}),
+        ("copilot", {}, {"COPILOT_PROVIDER_BASE_URL": "http://model.test:81/v1"}),
+        ("qwen", {".qwen/settings.json": {"modelProviders": {"openai": [{"baseUrl": "http://model.test:81"}]}}}, {}),
+        ("goose", {".config/goose/config.yaml": "GOOSE_MODEL: m\nOPENAI_HOST: 'http://model.test:81'\n"}, {}),
+        ("kimi", {"moved/config.toml": 'providers.x.base_url = "http://model.test:81"'}, {"KIMI_CODE_HOME": "~/moved"}),
+        ("pi", {".pi/agent/models.json": {"providers": {"x": {"baseUrl": "http://model.test:81"}}}}, {}),
         ("another", {}, {"OPENAI_BASE_URL": "http://model.test:81/v1"}),
     ],
 )

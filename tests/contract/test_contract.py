@@ -1,12 +1,14 @@
 """What holds for every agent, judged by the files on disk and by what the model received."""
 
 import base64
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from signoff.core.diffs import apply_hunks
 from signoff.core.events import Ending
+from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source
 from signoff.core.models import ModelChoice
 from signoff.core.modes import Mode
@@ -19,9 +21,11 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 
 
-def making(rig, kind, path):
+def making(talk, kind, path):
     """A step that creates the file, by an edit or by a command."""
-    return rig.write(path, "made\n") if kind == "edit" else rig.shell(f"echo made > {path}")
+    if kind == "edit":
+        talk.require_cards_for_edits()
+    return talk.rig.write(path, "made\n") if kind == "edit" else talk.rig.shell(f"echo made > {path}")
 
 
 def times_heard(talk, text):
@@ -43,6 +47,7 @@ async def test_a_reply_is_shown_while_it_streams_and_arrives_whole(talk):
 
 
 async def test_an_edit_is_shown_and_written_only_once_allowed(talk):
+    talk.require_cards_for_edits()
     path = talk.new_path()
     await talk.send(talk.rig.write(path, "    one\n    two\n"), Step("Written."))
     card = await talk.card()
@@ -57,6 +62,7 @@ async def test_an_edit_is_shown_and_written_only_once_allowed(talk):
 
 
 async def test_the_card_of_an_edit_to_indented_lines_shows_just_what_is_then_written(talk):
+    talk.require_cards_for_edits()
     path, before = talk.new_path(), "def f():\n" + "".join(f"    x{number} = 1\n" for number in range(12))
     path.write_text(before)
     reading = [talk.rig.read(path)] if hasattr(talk.rig, "read") else []
@@ -95,7 +101,7 @@ async def test_a_command_is_shown_whole_and_runs_only_once_allowed(talk):
 @pytest.mark.parametrize("kind", ["edit", "command"])
 async def test_what_is_denied_does_not_happen(talk, kind):
     path = talk.new_path()
-    await talk.send(making(talk.rig, kind, path))
+    await talk.send(making(talk, kind, path))
     await talk.deny()
     await talk.idle()
     assert not path.exists()
@@ -105,7 +111,7 @@ async def test_what_is_denied_does_not_happen(talk, kind):
 
 async def test_the_model_reads_the_reason_for_a_deny(talk):
     path, reason = talk.new_path(), "Call it notes.md instead"
-    await talk.send(making(talk.rig, "edit", path))
+    await talk.send(making(talk, "edit", path))
     await talk.deny(reason)
     await talk.idle()
     assert not path.exists()
@@ -116,12 +122,12 @@ async def test_the_model_reads_the_reason_for_a_deny(talk):
 @pytest.mark.parametrize("kind", ["edit", "command"])
 async def test_an_allow_after_stop_does_nothing_and_the_next_turn_works(talk, kind):
     stopped, wanted = talk.new_path(), talk.new_path()
-    await talk.send(making(talk.rig, kind, stopped))
+    await talk.send(making(talk, kind, stopped))
     request = (await talk.card()).request
     talk.session.stop()
     talk.session.allow(request.id)
     await talk.idle()
-    await talk.send(making(talk.rig, kind, wanted))
+    await talk.send(making(talk, kind, wanted))
     await talk.allow()
     await talk.idle()
     assert (stopped.exists(), wanted.exists()) == (False, True)
@@ -138,6 +144,30 @@ async def test_stop_ends_a_reply_in_mid_stream(talk):
     await talk.turn(Step("Still here."))
     assert endings(talk) == [Ending.STOPPED, Ending.DONE]
     assert said(talk).strip().endswith("Still here.")
+
+
+async def test_stop_ends_a_command_or_else_lists_it(talk):
+    def is_running():
+        return any(process.info["name"] == "sleep" for process in talk.rig.processes())
+
+    await talk.send(talk.rig.shell(f"sleep 987; touch {talk.new_path()}"))
+    await talk.allow()
+    await talk.until(is_running)
+    talk.session.stop()
+    await talk.idle()
+    if talk.rig.name == "codex":
+        for job in talk.session.view.agent.jobs:
+            with suppress(SignoffError):  # a Stop in the command's first moments does end it
+                await talk.session.end_job(job.id)
+    await talk.until(lambda: not is_running())
+
+
+async def test_a_refusal_after_a_tool_call_fails_the_turn_too(talk):
+    await talk.send(talk.rig.shell(f"touch {talk.new_path()}"), Step("Over the budget", status=400))
+    await talk.allow()
+    await talk.idle()
+    assert endings(talk) == [Ending.FAILED]
+    assert "Over the budget" in notices(talk) and "Over the budget" not in said(talk)
 
 
 async def test_a_change_of_mode_leaves_the_turn_the_card_and_the_command_alone(talk):
@@ -160,7 +190,7 @@ async def test_the_mode_decides_an_edit_with_no_card(talk):
     planned, edited = talk.new_path(), talk.new_path()
     for mode, path in ((Mode.PLAN, planned), (Mode.EDITS, edited)):
         talk.session.set_mode(mode)
-        await talk.turn(making(talk.rig, "edit", path))
+        await talk.turn(making(talk, "edit", path))
     assert (planned.exists(), edited.exists()) == (False, True)
     assert decisions(talk)[-1] == "allowed by mode edits"
 
@@ -217,19 +247,22 @@ async def test_the_chosen_model_and_the_context_last_through_modes_and_a_resume(
     rig = talk.rig
     await ready(talk.session)
     talk.session.choose_model(ModelChoice(rig.models[1]))
+    if not rig.lists_models:
+        await talk.until(lambda: "offers no choice of model" in notices(talk))
     first = await talk.turn(Step("The password is swordfish."))
     for mode in (Mode.PLAN, Mode.ASK):
         talk.session.set_mode(mode)
         await talk.turn()
     await talk.reopen()
     await talk.turn(Step("Resumed."))
-    assert [request.model for request in talk.model.requests] == [rig.wire_models[1]] * 4
+    assert [request.model for request in talk.model.requests] == [rig.wire_models[rig.lists_models]] * 4
     assert times_heard(talk, first) == 1
     assert "swordfish" in talk.model.requests[-1].conversation
     assert said(talk).strip() == "Resumed."
-    talk.session.choose_model(ModelChoice(rig.models[0]))
-    await talk.turn()
-    assert talk.model.requests[-1].model == rig.wire_models[0]
+    if rig.lists_models:
+        talk.session.choose_model(ModelChoice(rig.models[0]))
+        await talk.turn()
+        assert talk.model.requests[-1].model == rig.wire_models[0]
 
 
 async def test_closing_in_mid_command_leaves_nothing_running(talk):

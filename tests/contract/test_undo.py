@@ -22,6 +22,7 @@ def indented(ending="\n", **changed):
 
 
 async def propose(talk, path, old, new, *later):
+    talk.require_cards_for_edits()
     reading = [talk.rig.read(path)] if hasattr(talk.rig, "read") else []  # some agents edit only what they have read
     text = await talk.send(*reading, talk.rig.edit(path, old.rstrip(), new.rstrip()), *later, Step("Done."))
     return text, await talk.card()

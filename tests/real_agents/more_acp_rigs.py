@@ -10,9 +10,11 @@ class Copilot(AcpRig):
     name = pin = "copilot"
     models = wire_models = ("m1", "m2")
     deny_ends_turn = True
+    lists_models = False
 
     def configure(self):
         self.environment |= {
+            "COPILOT_ALLOW_ALL": "true",  # making it ask is our job
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
             "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
@@ -37,7 +39,7 @@ class Qwen(AcpRig):
     name = pin = "qwen"
     models = ("m1(openai)", "m2(openai)")
     wire_models = ("m1", "m2")
-    deny_ends_turn = True
+    deny_ends_turn = repeats_refused_calls = True
 
     def configure(self):
         self.use_newer_node()
@@ -75,6 +77,7 @@ class Qwen(AcpRig):
 class Goose(AcpRig):
     name = pin = "goose"
     models = wire_models = ("gpt-4o", "gpt-4o-mini")
+    repeats_refused_calls = True
 
     def configure(self):
         self.environment |= {
@@ -82,6 +85,7 @@ class Goose(AcpRig):
             "OPENAI_API_KEY": "made-up-key",
             "GOOSE_DISABLE_KEYRING": "1",
             "GOOSE_TELEMETRY_OFF": "1",
+            "GOOSE_PROVIDER_SKIP_BACKOFF": "true",
         }
         self.write_config(".config/goose/config.yaml", f"GOOSE_PROVIDER: openai\nGOOSE_MODEL: {self.models[0]}\n")
 
@@ -94,10 +98,14 @@ class Goose(AcpRig):
     def shell(self, command, **options):
         return tool("shell", {"command": command} | options)
 
+    def subagent(self, prompt):
+        return tool("delegate", {"instructions": prompt})
+
 
 class Kimi(AcpRig):
     name = pin = "kimi"
     models = wire_models = ("m1", "m2")
+    asks_before_edits_in_git = False
 
     def configure(self):
         self.use_newer_node()

@@ -5,6 +5,8 @@ import itertools
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
+import pytest
+
 from signoff.agents.catalogue import CATALOGUE
 from signoff.core.modes import Mode
 from tests.sandbox.place import make_repository, require_bubblewrap
@@ -42,6 +44,10 @@ class Talk:
         name, workspace = f"file{next(_numbers)}.txt", self.session.view.workspace
         path = self.rig.project / name
         return InSandbox(workspace.working / name, path) if workspace.is_sandboxed else path
+
+    def require_cards_for_edits(self):
+        if not self.rig.asks_before_edits_in_git and (self.rig.project / ".git").exists():
+            pytest.skip(f"{self.rig.name} edits a git project unasked; test_asking.py has what the user is told")
 
     async def send(self, *steps, text=None):
         """Returns the prompt's text, which is unlike any other."""

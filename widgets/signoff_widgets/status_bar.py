@@ -52,12 +52,13 @@ def _parts(status: Status, branch: str, styles: Styles) -> list[tuple[int, Strip
         status.mode, styles.text
     )
     is_mode_news = not (status.sandboxed and status.mode is Mode.AUTO)
+    mode = ", ".join(filter(None, (f"{status.mode}{'…' * status.mode_pending}", status.mode_caveat)))
     context = status.context or 0
     full = context >= _FULL_CONTEXT
     parts = [
         (10, "sandbox" * status.sandboxed, styles.good + styles.bold),
         (10, "copy" * (status.in_copy and not status.sandboxed), styles.accent + styles.bold),
-        (9, f"{status.mode}{'…' * status.mode_pending}" * is_mode_news, mode_style + styles.bold),
+        (9, mode * is_mode_news, (styles.warning if status.mode_caveat else mode_style) + styles.bold),
         (7, "agent's mode pending" * status.agent_mode_pending, styles.warning),
         (5, status.agent, styles.muted),
         (8, f"{status.model}{' (pending)' * status.model_pending}", styles.text),

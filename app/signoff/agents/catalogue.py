@@ -7,11 +7,15 @@ from collections.abc import Collection, Mapping, Sequence
 
 from signoff.agents import hosts, sandbox_needs
 from signoff.agents.spec import AgentSpec, Package, ProjectConfig
+from signoff.core.asking import AskingGap
 from signoff.core.failure import SignoffError
+from signoff.core.modes import Mode
 from signoff.core.value import replace
 
 # Otherwise its shell stays where a `cd` left it, and a command runs in another folder than its card names.
 _CLAUDE_STAYS = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
+# Where the user has set this, Copilot does not ask, and yet reports that it does.
+_COPILOT_ASKS = {"COPILOT_ALLOW_ALL": "false"}
 # Otherwise it ignores GEMINI.md, and does not say so.
 _GEMINI_TRUSTS = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
 # Gemini loads a trusted folder's `.env`. These names steer it, or make the programs that it starts load other code.
@@ -23,6 +27,8 @@ _STEERING_VARIABLES = (
     r"|PATH|SHELL|SHELLOPTS|ZDOTDIR|PROMPT_COMMAND|EDITOR|VISUAL|PAGER"
 )
 _ACP_MODES = "https://agentclientprotocol.com/protocol/session-modes"
+_OF_CLAUDE = ProjectConfig(".claude", "repository", inert=("CLAUDE.md", "rules", "plans", "worktrees"))
+_MCP_LIST = ProjectConfig(".mcp.json", "repository")
 _OF_COPILOT = ("agents", "copilot", "extensions", "hooks", "lsp.json", "mcp.json")
 
 CATALOGUE: Mapping[str, AgentSpec] = {
@@ -64,7 +70,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             login=("claude-agent-acp", "--cli", "auth", "login"),
             hosts=hosts.CLAUDE_HOSTS,
             project_config=(
-                ProjectConfig(".claude", "repository", inert=("CLAUDE.md", "rules", "plans", "worktrees")),
+                _OF_CLAUDE,
                 ProjectConfig(".mcp.json", "disk"),
             ),
             user_config=("~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR"),
@@ -139,6 +145,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             "Copilot",
             "acp",
             ("copilot", "--acp"),
+            environment=_COPILOT_ASKS,
             package=Package("node", "@github/copilot", "1.0.102", needs=(20,)),
             asking_mode=f"{_ACP_MODES}#agent",
             planning_mode=f"{_ACP_MODES}#plan",
@@ -147,6 +154,8 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             project_config=(
                 ProjectConfig(".copilot", "repository"),
                 *(ProjectConfig(f".github/{name}", "repository") for name in _OF_COPILOT),
+                _OF_CLAUDE,
+                _MCP_LIST,
             ),
             user_config=("~/.copilot", "$COPILOT_HOME"),
             sandbox=sandbox_needs.COPILOT,
@@ -156,13 +165,23 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             "Qwen",
             "acp",
             ("qwen", "--acp"),
+            environment={"QWEN_CODE_NO_RELAUNCH": "true"},  # as with Gemini
             package=Package("node", "@qwen-code/qwen-code", "0.24.4", needs=(22,)),
             asking_mode="default",
             planning_mode="plan",
+            asking_gap=AskingGap("except subagents", "lets its subagents edit files without asking", (Mode.ASK,)),
             login=("qwen",),
             hosts=hosts.QWEN_HOSTS,
-            project_config=(ProjectConfig(".qwen", "repository", inert=("QWEN.md",)),),
-            user_config=("~/.qwen", "$QWEN_HOME"),
+            project_config=(
+                ProjectConfig(".qwen", "repository", inert=("QWEN.md", "QWEN.local.md", "rules", "plans", "worktrees")),
+                ProjectConfig(".qwen/.env", "disk"),
+                ProjectConfig(
+                    ".env", "disk", variables=rf"QWEN_\w+|(?:OPENAI|ANTHROPIC)_BASE_URL|{_STEERING_VARIABLES}"
+                ),
+                ProjectConfig(".lsp.json", "folder"),
+                _MCP_LIST,
+            ),
+            user_config=("~/.qwen", "$QWEN_HOME", "$QWEN_CODE_SYSTEM_SETTINGS_PATH", "$QWEN_CODE_SYSTEM_DEFAULTS_PATH"),
             sandbox=sandbox_needs.QWEN,
         ),
         AgentSpec(
@@ -172,6 +191,7 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             ("goose", "acp"),
             package=Package("node", "@aaif/goose-acp", "1.50.0", needs=(20,)),
             asking_mode="approve",
+            asking_gap=AskingGap("except subagents", "lets its subagents edit files and run commands without asking"),
             login=("goose", "configure"),
             hosts=hosts.GOOSE_HOSTS,
             project_config=(ProjectConfig(".goose", "repository"), ProjectConfig(".agents/plugins", "repository")),
@@ -187,9 +207,14 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             package=Package("node", "@moonshot-ai/kimi-code", "2.1.0", needs=(22, 19)),
             asking_mode="default",
             planning_mode="plan",
+            asking_gap=AskingGap("except edits", "edits a git project without asking", (Mode.ASK,), only_in_git=True),
             login=("kimi", "login"),
             hosts=hosts.KIMI_HOSTS,
-            project_config=(ProjectConfig(".kimi", "repository"), ProjectConfig(".kimi-code", "repository")),
+            project_config=(
+                ProjectConfig(".kimi", "repository"),
+                ProjectConfig(".kimi-code", "repository", inert=("AGENTS.md",)),
+                _MCP_LIST,
+            ),
             user_config=("~/.kimi", "~/.kimi-code", "$KIMI_CODE_HOME"),
             sandbox=sandbox_needs.KIMI,
         ),
@@ -201,7 +226,8 @@ CATALOGUE: Mapping[str, AgentSpec] = {
             package=Package(
                 "node", "pi-acp", "0.0.34", needs=(22, 19), companions=("@earendil-works/pi-coding-agent@1.10.0",)
             ),
-            login=("pi-acp", "--terminal-login"),
+            always_asks=True,
+            login=("pi",),
             hosts=hosts.PI_HOSTS,
             project_config=(ProjectConfig(".pi", "repository"),),
             user_config=("~/.pi", "$PI_CODING_AGENT_DIR"),
@@ -210,7 +236,8 @@ CATALOGUE: Mapping[str, AgentSpec] = {
     )
 }
 
-ANY_PROJECT_CONFIG = tuple(config for spec in CATALOGUE.values() for config in spec.project_config)
+ASKING_MODE = "--asking-mode="
+ANY_PROJECT_CONFIG = tuple(dict.fromkeys(config for spec in CATALOGUE.values() for config in spec.project_config))
 ANY_USER_CONFIG = tuple(path for spec in CATALOGUE.values() for path in spec.user_config)
 
 
@@ -234,7 +261,7 @@ def custom_spec(
         name,
         "acp",
         tuple(command),
-        {**_CLAUDE_STAYS, **(environment or {})},
+        {**_CLAUDE_STAYS, **_COPILOT_ASKS, **(environment or {})},
         asking_mode=asking_mode,
         planning_mode=planning_mode,
         login=tuple(login),
@@ -250,6 +277,14 @@ def _named_in(command: Sequence[str]) -> AgentSpec | None:
     return next((spec for spec in CATALOGUE.values() if spec.command[0] == os.path.basename(command[0])), None)
 
 
+def spec_of_option(words: Sequence[str]) -> AgentSpec:
+    """For `--acp`. Its command follows any `ASKING_MODE` word."""
+    mode = words[0].removeprefix(ASKING_MODE) if words and words[0].startswith(ASKING_MODE) else None
+    command = words if mode is None else words[1:]
+    name = os.path.basename(command[0]) if command else "given by --acp"
+    return replace(custom_spec(name, command, asking_mode=mode), is_named=False)
+
+
 def attached_spec(url: str) -> AgentSpec:
     return replace(CATALOGUE["opencode"], command=(), package=None, login=(), url=url)
 
@@ -257,7 +292,7 @@ def attached_spec(url: str) -> AgentSpec:
 def tour_spec() -> AgentSpec:
     # -P: a file in the project must not stand in for a module of ours.
     command = (sys.executable, "-P", "-m", "signoff.agents.tour.agent")
-    return AgentSpec("tour", "Scripted tour", "acp", command, sandbox=sandbox_needs.of_tour())
+    return AgentSpec("tour", "Scripted tour", "acp", command, always_asks=True, sandbox=sandbox_needs.of_tour())
 
 
 def recognise(name: str, modes: Collection[str] = ()) -> AgentSpec | None:

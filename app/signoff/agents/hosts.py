@@ -22,7 +22,7 @@ class Provider(Value):
 class AgentHosts(Value):
     providers: tuple[Provider, ...] = ()
     settings: tuple[str, ...] = ()
-    """Files of the user's, written as in `user_config`: JSON, TOML or `.env`."""
+    """Files of the user's, written as in `user_config`: JSON, TOML, `.env`, or the variables at the top of YAML."""
     inline_settings: tuple[str, ...] = ()
     """Variables that hold more of them, as JSON."""
     url_variables: tuple[str, ...] = ()
@@ -51,6 +51,33 @@ def _vertex(region: str) -> tuple[str, ...]:
 _BEDROCK = tuple(f"{service}.${{AWS_REGION}}.amazonaws.com" for service in ("bedrock-runtime", "bedrock", "sts"))
 _OPENAI = ("api.openai.com", "auth.openai.com", "chatgpt.com")
 _ANTHROPIC = ("api.anthropic.com", "platform.claude.com")
+_KEYED = (
+    Provider(
+        ("generativelanguage.googleapis.com",),
+        "google",
+        ("GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"),
+    ),
+    _keyed("anthropic", "ANTHROPIC_API_KEY", *_ANTHROPIC),
+    _keyed("azure", "AZURE_API_KEY", "${AZURE_RESOURCE_NAME}.openai.azure.com"),
+    _keyed("cerebras", "CEREBRAS_API_KEY", "api.cerebras.ai"),
+    _keyed("cohere", "COHERE_API_KEY", "api.cohere.com", "api.cohere.ai"),
+    _keyed("deepinfra", "DEEPINFRA_API_KEY", "api.deepinfra.com"),
+    _keyed("deepseek", "DEEPSEEK_API_KEY", "api.deepseek.com"),
+    _keyed("fireworks-ai", "FIREWORKS_API_KEY", "api.fireworks.ai"),
+    _keyed("google-vertex", "GOOGLE_VERTEX_PROJECT", *_vertex("GOOGLE_VERTEX_LOCATION")),
+    _keyed("groq", "GROQ_API_KEY", "api.groq.com"),
+    _keyed("minimax", "MINIMAX_API_KEY", "api.minimax.io"),
+    _keyed("mistral", "MISTRAL_API_KEY", "api.mistral.ai"),
+    _keyed("moonshotai", "MOONSHOT_API_KEY", "api.moonshot.ai"),
+    _keyed("openai", "OPENAI_API_KEY", *_OPENAI),
+    _keyed("openrouter", "OPENROUTER_API_KEY", "openrouter.ai"),
+    _keyed("togetherai", "TOGETHER_API_KEY", "api.together.xyz"),
+    _keyed("venice", "VENICE_API_KEY", "api.venice.ai"),
+    _keyed("vercel", "AI_GATEWAY_API_KEY", "ai-gateway.vercel.sh"),
+    _keyed("xai", "XAI_API_KEY", "api.x.ai", "auth.x.ai"),
+    _keyed("zai", "ZHIPU_API_KEY", "api.z.ai"),
+)
+"""For the agents that work with any provider, by OpenCode's ids, most of which the others share."""
 
 OPENCODE_HOSTS = AgentHosts(
     providers=(
@@ -64,30 +91,7 @@ OPENCODE_HOSTS = AgentHosts(
         Provider(("http://127.0.0.1:11434",), "ollama"),
         Provider(("http://127.0.0.1:1234",), "lmstudio"),
         Provider(("http://127.0.0.1:8000",), "vllm"),
-        Provider(
-            ("generativelanguage.googleapis.com",),
-            "google",
-            ("GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"),
-        ),
-        _keyed("anthropic", "ANTHROPIC_API_KEY", *_ANTHROPIC),
-        _keyed("azure", "AZURE_API_KEY", "${AZURE_RESOURCE_NAME}.openai.azure.com"),
-        _keyed("cerebras", "CEREBRAS_API_KEY", "api.cerebras.ai"),
-        _keyed("cohere", "COHERE_API_KEY", "api.cohere.com", "api.cohere.ai"),
-        _keyed("deepinfra", "DEEPINFRA_API_KEY", "api.deepinfra.com"),
-        _keyed("deepseek", "DEEPSEEK_API_KEY", "api.deepseek.com"),
-        _keyed("fireworks-ai", "FIREWORKS_API_KEY", "api.fireworks.ai"),
-        _keyed("google-vertex", "GOOGLE_VERTEX_PROJECT", *_vertex("GOOGLE_VERTEX_LOCATION")),
-        _keyed("groq", "GROQ_API_KEY", "api.groq.com"),
-        _keyed("minimax", "MINIMAX_API_KEY", "api.minimax.io"),
-        _keyed("mistral", "MISTRAL_API_KEY", "api.mistral.ai"),
-        _keyed("moonshotai", "MOONSHOT_API_KEY", "api.moonshot.ai"),
-        _keyed("openai", "OPENAI_API_KEY", *_OPENAI),
-        _keyed("openrouter", "OPENROUTER_API_KEY", "openrouter.ai"),
-        _keyed("togetherai", "TOGETHER_API_KEY", "api.together.xyz"),
-        _keyed("venice", "VENICE_API_KEY", "api.venice.ai"),
-        _keyed("vercel", "AI_GATEWAY_API_KEY", "ai-gateway.vercel.sh"),
-        _keyed("xai", "XAI_API_KEY", "api.x.ai", "auth.x.ai"),
-        _keyed("zai", "ZHIPU_API_KEY", "api.z.ai"),
+        *_KEYED,
         Provider(("api.z.ai",), "zai-coding-plan"),
     ),
     settings=(
@@ -161,11 +165,58 @@ VIBE_HOSTS = AgentHosts(
     unneeded=("experiments.mistral.services", "o4507101628137472.ingest.de.sentry.io"),
 )
 
-COPILOT_HOSTS = AgentHosts(url_variables=("COPILOT_PROVIDER_BASE_URL",))
-QWEN_HOSTS = AgentHosts(settings=("~/.qwen/settings.json",), url_keys=("modelProviders.*.*.baseUrl",))
-GOOSE_HOSTS = AgentHosts(url_variables=("OPENAI_HOST",))
-KIMI_HOSTS = AgentHosts(settings=("~/.kimi-code/config.toml",), url_keys=("providers.*.base_url",))
-PI_HOSTS = AgentHosts(settings=("~/.pi/agent/models.json",), url_keys=("providers.*.baseUrl",))
+_COPILOT = tuple(f"api.{plan}githubcopilot.com" for plan in ("", "individual.", "business.", "enterprise."))
+COPILOT_HOSTS = AgentHosts(
+    providers=(Provider((*_COPILOT, "api.github.com"), "github", is_fallback=True),),
+    url_variables=("COPILOT_PROVIDER_BASE_URL",),
+)
+
+QWEN_HOSTS = AgentHosts(
+    providers=(
+        Provider(("dashscope.aliyuncs.com",), "dashscope", is_fallback=True),
+        _keyed("anthropic", "ANTHROPIC_API_KEY", "api.anthropic.com"),
+        _keyed("gemini", "GEMINI_API_KEY", "generativelanguage.googleapis.com"),
+    ),
+    settings=tuple(f"{folder}/{name}" for folder in ("~/.qwen", "$QWEN_HOME") for name in ("settings.json", ".env")),
+    url_variables=("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"),
+    url_keys=("modelProviders.*.*.baseUrl", "security.auth.baseUrl"),
+    id_keys=("security.auth.selectedType",),
+    unneeded=("gb4w8c3ygj-default-sea.rum.aliyuncs.com",),
+)
+
+GOOSE_HOSTS = AgentHosts(
+    providers=(*_KEYED, Provider(("http://localhost:11434",), "ollama")),
+    settings=tuple(
+        f"{folder}/config.yaml" for folder in ("~/.config/goose", "$XDG_CONFIG_HOME/goose", "$GOOSE_PATH_ROOT/config")
+    ),
+    url_variables=("OPENAI_BASE_URL", *(f"{name}_HOST" for name in ("OPENAI", "ANTHROPIC", "DATABRICKS", "LITELLM"))),
+    id_keys=("env.GOOSE_PROVIDER", "env.active_provider"),
+    unneeded=("us.i.posthog.com",),
+)
+
+KIMI_HOSTS = AgentHosts(
+    providers=(
+        Provider(tuple(f"{name}.kimi.{ending}" for name in ("api", "auth") for ending in ("com", "ai"))),
+        _keyed("kimi", "KIMI_API_KEY", "api.moonshot.ai"),
+    ),
+    settings=("~/.kimi-code/config.toml", "$KIMI_CODE_HOME/config.toml"),
+    url_variables=("KIMI_BASE_URL", "KIMI_CODE_BASE_URL", "KIMI_MODEL_BASE_URL"),
+    url_keys=("providers.*.base_url",),
+    unneeded=("telemetry-logs.kimi.com", "code.kimi.com", "code.kimi.ai", "cdn.kimi.com"),
+)
+
+PI_HOSTS = AgentHosts(
+    providers=(*_KEYED, Provider(_OPENAI, "openai-codex"), Provider((*_COPILOT, "api.github.com"), "github-copilot")),
+    settings=tuple(
+        f"{folder}/{name}"
+        for folder in ("~/.pi/agent", "$PI_CODING_AGENT_DIR")
+        for name in ("settings.json", "models.json")
+    ),
+    url_keys=("providers.*.baseUrl", "providers.*.models.*.baseUrl"),
+    id_keys=("defaultProvider",),
+    unneeded=("pi.dev",),
+    unneeded_at_start=("registry.npmjs.org",),  # the adapter looks for a newer pi
+)
 
 OTHER_HOSTS = AgentHosts(url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL"))
 """For an agent that we do not know."""

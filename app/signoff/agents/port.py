@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from signoff.agents.launch import Launch
 from signoff.core.agent_options import AgentOption
+from signoff.core.asking import AskingGap
 from signoff.core.conversations import OwnConversation
 from signoff.core.events import AgentEvent
 from signoff.core.failure import SignoffError
@@ -50,6 +51,7 @@ class AgentInfo(Value):
     """As they are at the start. `OptionsListed` follows each change."""
     copied_cost: float = 0
     """What the running total of a new fork begins at."""
+    asking_gap: AskingGap | None = None
 
 
 class Agent(ABC):

@@ -20,6 +20,7 @@ from signoff.core.hosts import HostPattern, parse_destination
 _UNREADABLE = (OSError, ValueError, RecursionError)
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\{env:(\w+)\}")
 _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^\s"']*)""", re.MULTILINE)
+_TOP_OF_YAML = re.compile(r"""^(\w+): +["']?([^\s"']+)""", re.MULTILINE)
 
 
 def provider_hosts(
@@ -75,6 +76,8 @@ def _settings(known: AgentHosts, environment: Mapping[str, str], home: Path) -> 
 def _parse(name: str, text: str) -> Any:
     if name == ".env":
         return {"env": dict(_ASSIGNMENT.findall(text))}
+    if name.endswith(".yaml"):
+        return {"env": dict(_TOP_OF_YAML.findall(text))}
     return tomllib.loads(text) if name.endswith(".toml") else parse_jsonc(text)
 
 

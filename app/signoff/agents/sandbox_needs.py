@@ -14,12 +14,13 @@ def _in(folder: str, names: str) -> tuple[str, ...]:
     return tuple(f"{folder}/{name}" for name in names.split())
 
 
-# It knows some 200 providers, but `*_API_KEY` would also let in the keys of services that are none of its business.
+# OpenCode knows some 200 providers, but `*_API_KEY` would also let in the keys of services that are none of them.
 _PROVIDERS = """
     ANTHROPIC OPENAI OPENROUTER GEMINI GOOGLE GOOGLE_GENERATIVE_AI MISTRAL DEEPSEEK XAI GROQ CEREBRAS TOGETHER FIREWORKS
     DEEPINFRA COHERE PERPLEXITY MOONSHOT KIMI ZHIPU MINIMAX DASHSCOPE NVIDIA NEBIUS BASETEN VENICE OLLAMA LMSTUDIO AZURE
     AI_GATEWAY
 """
+_OF_PROVIDERS = tuple(f"{provider}_{name}" for provider in _PROVIDERS.split() for name in ("API_KEY", "BASE_URL"))
 OPENCODE = Needs(
     settings=(
         *("~/.config/opencode/*", "~/.opencode/*", *_in("~/.cache/opencode", "models.json bin/rg")),
@@ -36,7 +37,7 @@ OPENCODE = Needs(
     own=("~/.local/state/opencode",),
     moved={f"{OPENCODE_DATA}/opencode.db": "$OPENCODE_DB"},
     variables=(
-        *(f"{provider}_{name}" for provider in _PROVIDERS.split() for name in ("API_KEY", "BASE_URL")),
+        *_OF_PROVIDERS,
         *("OPENCODE_*", "AZURE_RESOURCE_NAME", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"),
     ),
     named_variables=r'"(?:apiKey|baseURL)"\s*:\s*"\{env:(\w+)\}',
@@ -94,25 +95,56 @@ VIBE = Needs(
     variables=("MISTRAL_API_KEY", "VIBE_*"),
     named_variables=r"""\bapi_key_env_var\s*=\s*["'](\w+)""",
 )
-COPILOT = Needs(state=("~/.copilot/session-state",), own=("~/.copilot", "~/.cache/copilot"), variables=("COPILOT_*",))
-QWEN = Needs(
-    settings=("~/.qwen/settings.json",),
-    state=("~/.qwen/projects",),
-    own=("~/.qwen",),
-    named_variables=r'"envKey"\s*:\s*"(\w+)',
+COPILOT = Needs(
+    settings=(*_in("~/.copilot", "*.json *.md agents hooks instructions installed-plugins skills"), _SHARED_SKILLS),
+    state=("~/.copilot/session-state",),
+    own=("~/.copilot",),
+    moved={"~/.copilot": "$COPILOT_HOME"},
+    variables=("COPILOT_*", "GH_HOST"),  # not GH_TOKEN, which can do far more than call a model
 )
-GOOSE = Needs(settings=("~/.config/goose/*",), state=("~/.local/share/goose",), variables=("GOOSE_*", "OPENAI_*"))
+QWEN = Needs(
+    settings=(
+        *_in("~/.qwen", "settings.json trustedFolders.json *.md .env agents commands hooks rules skills"),
+        *("~/.qwen/extensions/*", _SHARED_SKILLS),
+    ),
+    logins=("~/.qwen/oauth_creds.json",),
+    state=("~/.qwen/projects", "~/.qwen/plans"),
+    own=("~/.qwen",),
+    moved={"~/.qwen": "$QWEN_HOME"},
+    variables=("QWEN_*", "OPENAI_*", "ANTHROPIC_*", "GEMINI_API_KEY", "GEMINI_MODEL", "DASHSCOPE_API_KEY"),
+    named_variables=r'"envKey"\s*:\s*"(\w+)',
+    file_variables=("QWEN_CODE_SYSTEM_SETTINGS_PATH", "QWEN_CODE_SYSTEM_DEFAULTS_PATH"),
+    shown=("/etc/qwen-code",),
+)
+GOOSE = Needs(
+    settings=("~/.config/goose/*", "~/.agents/plugins", _SHARED_SKILLS),
+    state=("~/.local/share/goose",),
+    own=("~/.config/goose", "~/.local/state/goose"),
+    moved={"~/.config/goose": "$GOOSE_PATH_ROOT/config"},
+    variables=(*_OF_PROVIDERS, "GOOSE_*", "OPENAI_*", "ANTHROPIC_HOST", "DATABRICKS_HOST", "LITELLM_*"),
+    shown=("/etc/goose",),
+)
 KIMI = Needs(
-    settings=("~/.kimi-code/config.toml",),
+    settings=(*_in("~/.kimi-code", "*.toml *.md mcp.json device_id region agents plugins skills"), _SHARED_SKILLS),
+    logins=_in("~/.kimi-code/credentials", "kimi-code.json kimi-code-env-0e4f99c69cc27850.json"),  # one for each region
     state=("~/.kimi-code/sessions",),
     own=("~/.kimi-code",),
+    moved={"~/.kimi-code": "$KIMI_CODE_HOME"},
     variables=("KIMI_*",),
+    named_variables=r"""\bapi_key_env\s*=\s*["'](\w+)""",
 )
 PI = Needs(
-    settings=_in("~/.pi/agent", "settings.json models.json"),
+    settings=(
+        *_in("~/.pi/agent", "settings.json models.json mcp.json trust.json *.md"),
+        *_in("~/.pi/agent", "bin extensions git npm prompts skills"),
+        _SHARED_SKILLS,
+    ),
+    logins=("~/.pi/agent/auth.json",),
     state=("~/.pi/agent/sessions", "~/.pi/pi-acp"),
     own=("~/.pi",),
-    variables=("PI_*",),
+    moved={"~/.pi/agent": "$PI_CODING_AGENT_DIR"},
+    variables=(*_OF_PROVIDERS, "PI_*", "ZAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"),
+    named_variables=r'"apiKey"\s*:\s*"\$\{?(\w+)',
 )
 _BY_NAME = {"opencode": OPENCODE, "claude": CLAUDE, "codex": CODEX, "gemini": GEMINI, "vibe": VIBE}
 _BY_NAME |= {"copilot": COPILOT, "qwen": QWEN, "goose": GOOSE, "kimi": KIMI, "pi": PI}

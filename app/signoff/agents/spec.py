@@ -8,6 +8,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from signoff.agents.hosts import OTHER_HOSTS, AgentHosts
+from signoff.core.asking import AskingGap
 from signoff.core.value import Value, field
 from signoff.sandbox.needs import Needs
 
@@ -60,6 +61,10 @@ class AgentSpec(Value):
     """The agent's id for the mode in which it asks before each edit and command."""
     planning_mode: str | None = None
     """Its id for the mode that goes with our mode `plan`."""
+    always_asks: bool = False
+    """It has no such modes, and needs none."""
+    asking_gap: AskingGap | None = None
+    """What it does unasked even so."""
     login: tuple[str, ...] = ()
     """The command that /login runs in the shell."""
     project_config: tuple[ProjectConfig, ...] = ()
@@ -74,6 +79,8 @@ class AgentSpec(Value):
     """A mode that only this agent has, by which it is known under another name."""
     changes_mode_at_once: bool = False
     """Otherwise a change to or from its planning mode may count only from its next turn."""
+    is_named: bool = True
+    """Otherwise `title` only stands in until the agent has said what it is called."""
     url: str | None = None
     """Of a server that the user runs."""
     sandbox: Needs = Needs()
@@ -115,9 +122,16 @@ def locate(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> Path 
     return Path(found).absolute() if found else None
 
 
+def beside(program: Path, name: str) -> str:
+    """The command for a program that comes with this one. In our own copy neither is on PATH."""
+    return (program.is_absolute() and shutil.which(str(program.with_name(name)))) or name
+
+
 def login_command(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> tuple[str, ...] | None:
     """What to run in the shell pane to log in."""
+    program = locate(spec, environment, data)
+    if spec.login and program and spec.package and spec.package.companions:
+        return (beside(program, spec.login[0]), *spec.login[1:])
     if not spec.login or spec.login[:1] != spec.command[:1]:
         return spec.login or None
-    program = locate(spec, environment, data)
     return (str(program), *spec.login[1:]) if program else None

@@ -143,6 +143,7 @@ def _add_session_options(parser: ArgumentParser) -> None:
     agent.add_argument("--acp", metavar="COMMAND", help="any agent that speaks ACP on stdio")
     agent.add_argument("--attach", metavar="URL", help="an OpenCode server that you run")
     agent.add_argument("--demo", action="store_true", help="a scripted tour that needs no account or network")
+    parser.add_argument("--asking-mode", metavar="ID", help="with --acp: the agent's own mode in which it asks")
     parser.add_argument("--model", metavar="ID", help="ID#VARIANT also picks a reasoning level")
     parser.add_argument("--mode", choices=("ask", "edits", "plan", "auto"), help="what needs a card (default: ask)")
     for effect, example in (("allow", "@read-only or 'run(make *)'"), ("deny", "'run(git push *)'")):

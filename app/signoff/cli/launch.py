@@ -1,11 +1,13 @@
 """From the options to an open session, for the screen and for `signoff run` alike."""
 
 import os
+import shlex
 from argparse import Namespace
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from signoff.agents.catalogue import ASKING_MODE
 from signoff.agents.spec import is_server_url
 from signoff.cli.arguments import command_like
 from signoff.cli.output import complain
@@ -63,6 +65,11 @@ async def start_and_list_models(session: Session) -> None:
 
 
 def agent_key(options: Namespace) -> str | None:
+    if options.asking_mode is not None:
+        if options.acp is None or not options.asking_mode:
+            remedy = "For an agent with a name, set asking_mode under [agents.NAME] in the config."
+            raise SignoffError("--asking-mode needs a mode's id, and goes with --acp", remedy=remedy)
+        return f"{ACP_PREFIX}{shlex.quote(ASKING_MODE + options.asking_mode)} {options.acp}"
     if options.attach is not None:
         return ATTACH_PREFIX + _server_url(options.attach)
     agent: str | None = options.agent

@@ -50,6 +50,8 @@ class Status(Value):
     sandboxed: bool = False
     check: CheckState | None = None
     """None where the side column shows it."""
+    mode_caveat: str = ""
+    """How the mode falls short with this agent."""
     in_copy: bool = False
     options: tuple[str, ...] = ()
     """The agent's options that are not at their default."""

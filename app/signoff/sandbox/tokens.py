@@ -4,7 +4,9 @@ import re
 from typing import Any
 
 _TOKENS = frozenset({"access", "refresh", "access_token", "refresh_token", "id_token", "accessToken", "refreshToken"})
-_TIMES = frozenset({"expires", "expiresAt", "expiry_date", "token_expiry", "last_refresh", "refreshTokenExpiresAt"})
+_TIMES = frozenset(
+    {"expires", "expiresAt", "expires_at", "expiry_date", "token_expiry", "last_refresh", "refreshTokenExpiresAt"}
+)
 # No quotes, braces, spaces or `$`: some agents expand `{file:…}` or `$(…)` in what they load.
 _PLAIN = re.compile(r"[\w.~+/=:;,@|-]{1,16384}", re.ASCII)
 _LATEST = 2**62

@@ -98,7 +98,7 @@ class Services(Value):
                 command = shlex.split(key.removeprefix(ACP_PREFIX))
             except ValueError as error:
                 raise SignoffError("The --acp command cannot be read", f"{error}.", "Check its quotes.") from error
-            return catalogue.custom_spec(Path(command[0]).name if command else "given by --acp", command)
+            return catalogue.spec_of_option(command)
         raise SignoffError(
             f"There is no agent named {key}",
             f"The known ones are {', '.join(self.agents)}.",

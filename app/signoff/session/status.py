@@ -45,6 +45,7 @@ def status_of(view: SessionView) -> Status:
         troubled,
         ticking=activity is Activity.WORKING,
         mode=view.pending_mode or view.mode,
+        mode_caveat=gap.label if (gap := view.asking_gap(view.pending_mode or view.mode)) else "",
         mode_pending=view.pending_mode is not None,
         agent_mode_pending=view.agent_mode_lags,
         agent=view.agent.title,

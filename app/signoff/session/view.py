@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from signoff.core.agent_options import AgentOption
+from signoff.core.asking import AskingGap
 from signoff.core.blocked import Blocked
 from signoff.core.cards import Card, WaitingCard
 from signoff.core.checks import CheckResult
@@ -67,6 +68,12 @@ class SessionView:
     @property
     def agent_mode_lags(self) -> bool:
         return self._parts.modes.agent_lags
+
+    def asking_gap(self, mode: Mode) -> AskingGap | None:
+        return self._parts.modes.gap_in(mode)
+
+    def meaning_of(self, mode: Mode) -> str:
+        return self._parts.modes.meaning_of(mode)
 
     @property
     def draft(self) -> str:

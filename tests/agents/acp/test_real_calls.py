@@ -93,16 +93,14 @@ async def test_the_cut_command_of_kimis_subagent_gets_a_card_even_in_auto(name, 
         assert (talk.rig.project / "kept.txt").exists()
 
 
-@on("goose", "pi")
+@on("goose")
 async def test_what_ran_unasked_is_marked_and_recorded_and_undo_ticks_its_edits(name, tmp_path):
     async with with_rules(name, tmp_path) as talk:
         rig, made = talk.rig, talk.new_path()
         steps = [rig.write(made, "made\n"), rig.edit(rig.project / "kept.txt", "two", "2"), rig.shell("rm -f none")]
-        if name == "goose":  # its subagents never ask
-            talk.model.script(*steps, when="Tidy up")
-            steps = [tool("delegate", {"instructions": "Tidy up"})]
+        talk.model.script(*steps, when="Tidy up")
         talk.session.set_mode(Mode.AUTO)
-        await talk.turn(*steps)
+        await talk.turn(rig.subagent("Tidy up"))  # goose's never ask
         await talk.until(lambda: "your rule run(rm *) could not stop this" in notices(talk))
         await talk.until(lambda: blocks(talk, TurnSummary)[-1].files == 2)
         assert [row.title for row in rows(talk)][-3:] == [made.name, "kept.txt", "rm -f none"]

@@ -41,7 +41,7 @@ async def test_a_custom_command_that_is_a_known_agent_is_put_in_its_asking_mode(
 
 async def test_an_unknown_agents_own_mode_is_named(connect):
     client = await connect(asking_mode=None, modes=["bold", "careful"])
-    assert "“Bold”, and may act unasked" in await until(lambda: client.notices)
+    assert "asks before it acts in its mode “Bold”" in await until(lambda: client.notices)
     assert "bold, careful" in client.notices
 
 
@@ -124,3 +124,43 @@ def test_claudes_default_model_has_its_real_name():
     options = Options()
     options.absorb({"configOptions": [{"id": "model", "currentValue": "default", "options": listed}]})
     assert [model.name for model in options.models("Claude")] == ["Sonnet 5.5 (default)", "Sonnet 5.5"]
+
+
+def option(option_id, *values, **more):
+    choices = [{"value": value, "name": value.title()} for value in values]
+    return {
+        "id": option_id,
+        "name": option_id.title(),
+        "type": "select",
+        "currentValue": values[0],
+        "options": choices,
+    } | more
+
+
+async def test_the_asking_mode_is_found_in_an_option_of_any_id(connect):
+    client = await connect(asking_mode="careful", modes=[], options=[option("temper", "bold", "careful")])
+    assert (choices(client), client.notices) == ([("temper", "careful")], "")
+
+
+async def test_an_option_about_permissions_is_held_like_a_mode(connect):
+    client = await connect(options=[option("all", "off", "on", category="permissions")])
+    changed = {
+        "sessionUpdate": "config_option_update",
+        "configOptions": [option("all", "on", "off", category="permissions")],
+    }
+    await client.turn({"update": changed}, {"say": "Done."})
+    await until(lambda: ("all", "off") in choices(client))
+    assert "Fake set “All” to “On”; setting it back to “Off”" in client.notices
+
+
+async def test_the_mode_is_selected_again_after_a_slash_command(client):
+    await client.turn(text="/review")
+    await client.turn({"say": "Done."})
+    assert choices(client) == [("mode", "default")]
+
+
+def test_reasoning_levels_that_are_repeated_as_modes_are_no_modes():
+    options = Options()
+    modes = {"currentModeId": "off", "availableModes": [{"id": "off"}, {"id": "high"}]}
+    options.absorb({"modes": modes, "configOptions": [option("thought_level", "off", "high")]})
+    assert list(options.selectors) == ["variant"]

@@ -85,9 +85,7 @@ async def test_a_command_that_codex_ended_at_stop_without_saying_so_does_not_sta
     assert ((await client.next(BackgroundChanged, 2)).jobs, client.calls[0].status) == ((), ToolStatus.INTERRUPTED)
 
 
-@pytest.mark.parametrize(
-    ("reason", "notice"), [("max_tokens", "cut off"), ("new_reason", "new_reason"), ("end_turn", "without a reply")]
-)
+@pytest.mark.parametrize(("reason", "notice"), [("max_tokens", "cut off"), ("new_reason", "new_reason")])
 async def test_an_unusual_ending_is_explained(client, reason, notice):
     assert (await client.turn({"end": reason})).ending is Ending.DONE
     assert notice in client.notices

@@ -8,7 +8,19 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from signoff.agents.acp import claude, claude_tasks, codex_key, handshake, jobs, logins, opencode, vibe
+from signoff.agents.acp import (
+    asking,
+    claude,
+    claude_tasks,
+    codex_key,
+    handshake,
+    jobs,
+    kimi,
+    logins,
+    opencode,
+    pi,
+    vibe,
+)
 from signoff.agents.acp.claude_steering import ClaudeSteers
 from signoff.agents.acp.codex_steering import CodexSteers
 from signoff.agents.acp.connection import METHOD_NOT_FOUND, READ_AHEAD, AgentGone, Connection, RpcError, RpcId
@@ -74,6 +86,7 @@ class AcpAgent(Agent):
         self._past_subagents = PastSubagents()
         self._bookmarks = Bookmarks(self._emit)
         self._mcp = McpOffer(spec)
+        self._banner = ""
         self._may_log_in = True
         self._login_method = ""
         self._visit: Visit | None = None
@@ -97,6 +110,11 @@ class AcpAgent(Agent):
         if version and not version.startswith("1.") and not launch.starter.is_confined:
             self._marks = ResumeMarks(database_path(launch.environment), version, session_id, self._emit)
         conversation = self._conversation = self._converse(launch, session_id, opened)
+        gap = conversation.settings.learn_modes(self._spec, self._known)
+        gap = asking.known_gap(self._spec, self._known, launch, self._emit) or gap
+        if self._early.mode_in_doubt:
+            conversation.settings.doubt_mode()
+        self._banner = pi.banner_in(opened)
         while self._early.kept:
             self.on_notification("session/update", self._early.kept.popleft())
         await conversation.settings.apply(with_model=False)
@@ -104,7 +122,7 @@ class AcpAgent(Agent):
             raise SignoffError.of(self._exit_failure(f"{spec.title} did not start"))
         self._ready = True
         return AgentInfo(
-            spec.title,
+            self._spec.title,
             text(self._greeting, "agentInfo", "version"),
             session_id,
             str(launch.log),
@@ -113,6 +131,7 @@ class AcpAgent(Agent):
             takes_images=bool(self._prompt_capabilities.get("image")),
             login_method=self._login_method,
             options=conversation.settings.extras.listed,
+            asking_gap=gap,
             takes_steers=type(conversation.steers) is not Steers,
         )
 
@@ -222,7 +241,8 @@ class AcpAgent(Agent):
             self._tasks.spawn(self._visit(page))
             self._connection.respond(rpc_id, {"action": "accept"})  # the user has asked for this login
         elif self._ready and not self._closed:
-            self._live.on_request(rpc_id, method, params)
+            is_pi = self._known is CATALOGUE["pi"]
+            self._live.on_request(rpc_id, method, pi.about_its_call(params) if is_pi else params)
             self._outbox.deliver()  # it may have begun a turn, which the session must know before it prompts
         else:
             self._connection.respond(rpc_id, CANCELLED[method])
@@ -235,6 +255,8 @@ class AcpAgent(Agent):
             if method == "session/update" and not self._past_subagents.take(params):
                 self._early.take(params)
                 self._bookmarks.take(update)
+        elif self._banner and text(update, "content", "text") == self._banner:
+            self._banner = ""
         elif self._mcp.hear(method, params) or conversation.steers.hear(method, params):
             pass
         elif method == "session/update":
@@ -287,12 +309,13 @@ class AcpAgent(Agent):
         spec, typed = self._spec, launch.login.variables if launch.login else {}
         self._directory, self._files = launch.directory, launch.files
         self._explainer = Explainer(spec.title, str(launch.log), spec.login)
-        return replace(launch, environment={**spec.trusting, **launch.environment, **spec.environment, **typed})
+        launch = replace(launch, environment={**spec.trusting, **launch.environment, **spec.environment, **typed})
+        return pi.made_to_ask(spec.command, launch) if pi.is_started_by(spec.command) else launch
 
     def _blocks(self, prompt: Prompt) -> list[Json]:
         blocks = [text_block(prompt.text)] if prompt.text or not prompt.attachments else []
         takes = self._prompt_capabilities | (
-            {"embeddedContext": False} if self._live.quirks.embedding_drops_images else {}
+            {"embeddedContext": False} if self._live.quirks.mishandles_embedding else {}
         )
         return blocks + [attachment_block(attachment, takes) for attachment in prompt.attachments]
 
@@ -307,6 +330,8 @@ class AcpAgent(Agent):
         self._greeting = await self._ask(f"{title} did not start", "initialize", handshake.greeting())
         handshake.check_version(title, self._greeting)
         self._known = recognise(text(self._greeting, "agentInfo", "name"))
+        if not self._spec.is_named and (name := handshake.name_in(self._greeting)):
+            self._spec, self._explainer = replace(self._spec, title=name), replace(self._explainer, title=name)
         self._explainer = self._explainer.knowing(self._spec, self._known, self._greeting)
 
     async def _log_in_unattended(self) -> bool:
@@ -375,13 +400,11 @@ class AcpAgent(Agent):
         caveats = claude.OPTION_CAVEATS if self._known is CATALOGUE["claude"] else {}
         extras = ExtraOptions(self._spec.title, options, launch.options, caveats, self._emit)
         settings = Settings(self._spec.title, options, extras, ask, self._emit)
-        settings.learn_modes(self._spec, self._known)
-        if self._early.mode_in_doubt:
-            settings.doubt_mode()
-        translator = UpdateTranslator(tools, ids, self._emit)
+        translator = UpdateTranslator(tools, ids, self._emit, quirks.remarks)
+        record = kimi.TurnRecord(launch, session_id).failure_since if self._known is CATALOGUE["kimi"] else None
         steers = self._make_steers(session_id, tools)
         return Conversation(
-            session_id, self._connection, translator, settings, self._explainer, ids, self._emit, quirks, steers
+            session_id, self._connection, translator, settings, self._explainer, ids, self._emit, quirks, steers, record
         )
 
     def _make_steers(self, session_id: str, tools: ToolCalls) -> Steers:

@@ -1,14 +1,15 @@
 """The turns of one open session: prompts out, updates and requests in, and Stop."""
 
 import asyncio
-from collections.abc import Iterator
+import time
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from signoff.agents.acp.compactions import Compactions
 from signoff.agents.acp.connection import Connection, RpcError, RpcId, rpc_id_of
 from signoff.agents.acp.failures import Explainer
-from signoff.agents.acp.jobs import drop_dead_jobs
+from signoff.agents.acp.jobs import StoppedCommands, drop_dead_jobs
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.requests import CANCELLED, AcpRequests
 from signoff.agents.acp.settings import Settings
@@ -33,9 +34,11 @@ from signoff.core.requests import Answer, Deny, Withdraw
 from signoff.processes.tasks import Tasks
 
 _GEMINI_MODE = "[MODE_UPDATE] "
+_CANCELLED_CODE = -32800
 _MODE_RESETS = 5
 """In one turn. Beyond that, we and the agent would only be taking turns at changing it."""
 _FORGOTTEN = "The agent leaves this prompt, and what came of it, out of its memory."
+_NO_REPLY = "It gave no reason. Some agents do this when the model's provider refuses the request."
 _CUT_SHORT = {
     "max_tokens": "The reply was cut off at the model's output limit",
     "max_turn_requests": "The agent stopped at its limit of model calls for one turn",
@@ -49,8 +52,10 @@ class _Exchange:
     """Otherwise it stands for requests from background work, and lasts until what they asked for is over."""
     sent: bool = False
     expects_reply: bool = True
+    asked: bool = False
     denied: bool = False
     stray_error: RpcError | None = None
+    began: float = field(default_factory=time.time)
     over: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -65,6 +70,8 @@ class Conversation:
     emit: Emit
     quirks: Quirks
     steers: Steers
+    recorded_failure: Callable[[float], Awaitable[str]] | None = None
+    """For an agent that keeps failures to itself: why the turn that began at this time failed, if it did."""
 
     def __post_init__(self) -> None:
         self._tools = self.translator.tools
@@ -74,6 +81,7 @@ class Conversation:
         self._turn: _Exchange | None = None
         self._stopped = False
         """From Stop until the next prompt is sent."""
+        self._stopped_commands = StoppedCommands()
         self._mode_resets = 0
         self._tasks = Tasks()
         self.steers.on_delivery = self.translator.end_text
@@ -95,6 +103,8 @@ class Conversation:
     def stop(self) -> None:
         self._stopped = True
         self.steers.close()
+        if not self.quirks.commands_survive_stop:
+            self._stopped_commands.note(self._tools.running, self.connection.child.pid)
         if self._turn is None or self._turn.sent or not self._turn.prompted:
             self._cancel(self.session_id)
         self._requests.withdraw_all()
@@ -151,6 +161,7 @@ class Conversation:
         if self._turn is None:
             self._turn = _Exchange(next(self.ids), prompted=False)
             self.emit(TurnStarted(self._turn.id))
+        self._turn.asked = True
         self._requests.open(rpc_id, method, params, self.subagents.name_of(sender))
         self.steers.note_asking(True)
 
@@ -193,26 +204,37 @@ class Conversation:
 
     def _on_reply(self, turn: _Exchange, reply: Json | RpcError) -> None:
         self.steers.close()
-        if self.steers.are_settled(is_cut_off=text(reply, "stopReason") != "end_turn" or self.translator.failing):
+        seems_done = text(reply, "stopReason") == "end_turn" and not self.translator.has_failed
+        if self.recorded_failure and seems_done and turn.expects_reply and not self._stopped:
+            self._tasks.spawn(self._conclude_by_record(turn, reply, self.recorded_failure))
+        elif self.steers.are_settled(is_cut_off=not seems_done):
             self._conclude(turn, reply)
         else:
             self._tasks.spawn(self._conclude_when_settled(turn, reply))
+
+    async def _conclude_by_record(
+        self, turn: _Exchange, reply: Json | RpcError, recorded_failure: Callable[[float], Awaitable[str]]
+    ) -> None:
+        why = await recorded_failure(turn.began)
+        self._conclude(turn, RpcError(None, why) if why else reply)
 
     async def _conclude_when_settled(self, turn: _Exchange, reply: Json | RpcError) -> None:
         await self.steers.settle()
         self._conclude(turn, reply)
 
     def _conclude(self, turn: _Exchange, reply: Json | RpcError) -> None:
-        is_cut_off = self._stopped or isinstance(reply, RpcError) or self.translator.failing
+        is_cut_off = self._stopped or isinstance(reply, RpcError) or self.translator.has_failed
         was_answered = self.translator.has_replied or self.quirks.keeps_unanswered_prompts
         if text(reply, "stopReason") == "refusal" or (is_cut_off and not was_answered):
             self.emit(PreambleLost(turn.id))
-        if self._stopped:
+        if self._stopped or (isinstance(reply, RpcError) and reply.code == _CANCELLED_CODE):
             self.translator.release()
+            if not self._stopped:
+                self.emit(NoticeRaised(Level.WARNING, "The agent cancelled the turn"))
             self._end(Ending.STOPPED)
             if self.quirks.commands_survive_stop:
                 self._tasks.spawn(drop_dead_jobs(self._tools, self.connection.child.pid))
-        elif isinstance(reply, RpcError) or self.translator.failing:
+        elif isinstance(reply, RpcError) or self.translator.has_failed:
             error = reply if isinstance(reply, RpcError) else RpcError(None, "")
             self._end(Ending.FAILED, self.explainer.of_turn(error, self.translator.take_held()))
         elif self._requests and self.subagents.are_working and text(reply, "stopReason") == "end_turn":
@@ -222,6 +244,8 @@ class Conversation:
         else:
             self.translator.release()
             self._end(*self._ending(turn, text(reply, "stopReason")))
+        if not turn.expects_reply:
+            self.settings.doubt_mode()  # a slash command may have changed it, and the agent may say so late or never
         self.apply_settings()
 
     def _ending(self, turn: _Exchange, reason: str) -> tuple[Ending, Failure | None]:
@@ -233,8 +257,10 @@ class Conversation:
         if reason != "end_turn":
             unusual = f"The agent ended the turn early: {redact(reason) or 'no reason given'}"
             self.emit(NoticeRaised(Level.WARNING, _CUT_SHORT.get(reason, unusual)))
-        elif turn.expects_reply and not self.translator.progressed:
-            self.emit(NoticeRaised(Level.WARNING, "The agent ended the turn without a reply", log))
+        elif turn.expects_reply and not (self.translator.progressed or turn.asked):
+            return Ending.FAILED, Failure(
+                "The agent ended the turn without a reply", _NO_REPLY, log, FailureKind.PROVIDER
+            )
         return Ending.STOPPED if reason == "cancelled" else Ending.DONE, None
 
     def _end(self, ending: Ending, failure: Failure | None = None) -> None:
@@ -246,6 +272,8 @@ class Conversation:
         if turn.sent or (ending is Ending.STOPPED and not turn.prompted):
             commands_go_on = ending is Ending.DONE or self.quirks.commands_survive_stop
             self._tools.end_turn(commands_go_on=commands_go_on, stopped=ending is Ending.STOPPED)
+        if self._stopped_commands:
+            self._tasks.spawn(self._stopped_commands.end())
         if failure:
             self.connection.child.note(str(failure))
         turn.over.set()

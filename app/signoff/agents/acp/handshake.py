@@ -6,9 +6,11 @@ from importlib.metadata import version
 
 from signoff.agents.acp.wire import Json, at, content_text, fields, integer, text
 from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.text import one_line
 
 PROTOCOL_VERSION = 1
 _EARLY_UPDATES = 1000
+_LONGEST_NAME = 40
 # No `fs` and no `terminal`: every agent then does its own I/O. The keys in `_meta` ask for the output of commands, and
 # for the command that logs in.
 CAPABILITIES: Json = {
@@ -29,6 +31,12 @@ def check_version(title: str, reply: Json) -> None:
     if (theirs := integer(reply, "protocolVersion")) != PROTOCOL_VERSION:
         why = f"It speaks version {theirs} of ACP." if theirs is not None else "Its handshake names no version of ACP."
         raise SignoffError(f"signoff cannot talk to {title}", why, "Use a release of it that speaks version 1.")
+
+
+def name_in(reply: Json) -> str:
+    """What the agent calls itself. Some give only their package's name."""
+    name = text(reply, "agentInfo", "title") or text(reply, "agentInfo", "name").rpartition("/")[2]
+    return one_line(name[:_LONGEST_NAME]).strip()
 
 
 def restoring_method(title: str, reply: Json) -> str:

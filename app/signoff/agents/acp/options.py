@@ -1,5 +1,7 @@
 """What an agent lets us choose (model, reasoning level, modes), from `configOptions` or the older fields. No I/O."""
 
+import re
+
 from signoff.agents.acp.wire import Json, fields, items, text
 from signoff.core.models import Model, ModelChoice
 from signoff.core.value import Value, replace
@@ -12,9 +14,12 @@ _ROLES = {
     "thinking": "variant",
     "mode": "mode",
     "collaboration_mode": "collaboration",  # where Codex keeps its planning mode
+    "permissions": "permissions",  # Copilot's "Allow All"
 }
 _LONGEST_NAME = 40
-MODE_ROLES = ("mode", "collaboration")
+MODE_ROLES = ("mode", "collaboration", "permissions")
+# A category is optional.
+_MODE_ID = re.compile(r"(?:permissions?|approvals?|autonomy)(?:[-_]?(?:mode|policy|level))?", re.IGNORECASE)
 
 
 class OptionValue(Value):
@@ -27,6 +32,7 @@ class Selector(Value):
     values: dict[str, OptionValue]
     method: str
     option_id: str = ""
+    name: str = ""
 
     def params(self, value: str) -> Json:
         return {_VALUE_KEYS[self.method]: value} | ({"configId": self.option_id} if self.option_id else {})
@@ -40,7 +46,9 @@ class Options:
         self.others: list[object] = []
         """The latest config options that have none of the roles."""
         self.selectors: dict[str, Selector] = {}
-        """By role: "model", "variant", "mode" and "collaboration"."""
+        """By role: "model", "variant", and those in `MODE_ROLES`."""
+        self._listed: list[object] = []
+        self._mode_id = ""
 
     def absorb(self, message: Json) -> None:
         """A list of options replaces the last one whole, since choosing a model can add and remove others."""
@@ -49,9 +57,21 @@ class Options:
             if values := _values(items(state, f"available{noun}s"), key):
                 self.selectors[role] = Selector(text(state, f"current{noun}Id"), values, method)
         if isinstance(listed := message.get("configOptions"), list):
+            self._listed = listed
             older = {role: selector for role, selector in self.selectors.items() if selector.method != SET_OPTION}
-            self.selectors = older | dict(filter(None, map(_selector, reversed(listed))))
-            self.others = [option for option in listed if not _role(option)]
+            found = ((self._role(option), _selector(option)) for option in reversed(listed))
+            self.selectors = older | {role: selector for role, selector in found if role and selector}
+            self.others = [option for option in listed if not self._role(option)]
+        if self.offered("mode").keys() == self.offered("variant").keys():
+            self.selectors.pop("mode", None)  # pi repeats its reasoning levels as modes
+
+    def find_mode(self, value: str) -> None:
+        """If no option for modes has this value, whichever other option has it holds the modes from now on."""
+        if not any(value in self.offered(role) for role in MODE_ROLES):
+            selectors = filter(None, map(_selector, self.others))
+            if holder := next((selector for selector in selectors if value in selector.values), None):
+                self._mode_id = holder.option_id
+                self.absorb({"configOptions": self._listed})
 
     def choose(self, role: str, value: str) -> None:
         if role in self.selectors:
@@ -82,20 +102,22 @@ class Options:
             found.append(Model(model_id, name or value.name, value.group or provider or agent, variants=variants))
         return tuple(found)
 
+    def _role(self, option: object) -> str | None:
+        option_id = text(option, "id")
+        role = _ROLES.get(text(option, "category") or option_id)
+        if (option_id and option_id == self._mode_id) or (not role and _MODE_ID.fullmatch(option_id)):
+            return "permissions"
+        return role
 
-def _role(option: object) -> str | None:
-    return _ROLES.get(text(option, "category") or text(option, "id"))
 
-
-def _selector(option: object) -> tuple[str, Selector] | None:
-    role = _role(option)
+def _selector(option: object) -> Selector | None:
     listed = items(option, "options")
     values = _values(listed, "value")
     for group in listed:
         values |= _values(items(group, "options"), "value", text(group, "name"))
-    if not (role and values and text(option, "id")):
+    if not (values and text(option, "id")):
         return None
-    return role, Selector(text(option, "currentValue"), values, SET_OPTION, text(option, "id"))
+    return Selector(text(option, "currentValue"), values, SET_OPTION, text(option, "id"), text(option, "name"))
 
 
 def _values(listed: list[object], key: str, group: str = "") -> dict[str, OptionValue]:

@@ -2,6 +2,7 @@
 
 from enum import Enum, auto
 
+from signoff.agents.acp.remarks import OF_ANY_AGENT, OF_COPILOT, OF_GOOSE, OF_PI, Remarks
 from signoff.agents.spec import AgentSpec
 from signoff.core.value import Value, replace
 
@@ -41,7 +42,9 @@ class Quirks(Value):
     """What it says while it waits for a subagent is the subagent's chat."""
     keeps_unanswered_prompts: bool = False
     """A prompt that failed or was stopped before any reply still reaches the model with the next one."""
-    embedding_drops_images: bool = False
+    mishandles_embedding: bool = False
+    """Given an embedded file, Gemini drops the prompt's images, and Copilot tells the model only where a copy is."""
+    remarks: Remarks = OF_ANY_AGENT
     commands_survive_stop: bool = False
     hides_exit_codes: bool = False
     """It reports a command as completed, with no exit code, however it ended."""
@@ -64,7 +67,7 @@ class Quirks(Value):
     """It puts the MCP servers of a client on a command line, and expands `${NAME}` in them."""
 
 
-_USUAL = Quirks(asks_before_edits=True, keeps_unanswered_prompts=True, sends_checked_arguments=True)
+_USUAL = Quirks(asks_before_edits=True, keeps_unanswered_prompts=True, sends_checked_arguments=True, remarks=())
 _BY_NAME = {
     "claude": replace(
         _USUAL,
@@ -78,7 +81,7 @@ _BY_NAME = {
         _USUAL,
         title_is_command=True,
         hides_exit_codes=True,
-        embedding_drops_images=True,
+        mishandles_embedding=True,
         keeps_unanswered_prompts=False,
         plan_files=r"\.gemini/tmp/[^/]+(/[^/]+)?/plans/[^/]+\.md",
     ),
@@ -102,15 +105,31 @@ _BY_NAME = {
         patches_have_extra_line=True,
         hides_exit_codes=True,
         subagents_chat_unmarked=True,
+        keeps_unanswered_prompts=True,
+        mishandles_embedding=True,
+        remarks=OF_COPILOT,
     ),
-    "qwen": Quirks(asks_before_edits=True, folder_arguments=("directory",)),
+    "qwen": Quirks(asks_before_edits=True, folder_arguments=("directory",), keeps_unanswered_prompts=True, remarks=()),
     "goose": Quirks(
         folder_arguments=(),
         tool_kinds=(("tree", "search"), ("analyze", "read")),
         titles_are_summaries=True,
+        keeps_unanswered_prompts=True,
+        remarks=OF_GOOSE,
     ),
-    "kimi": Quirks(folder_arguments=("cwd",)),
-    "pi": Quirks(mcp_route=McpRoute.NONE, title_is_command=True, exit_code_is_in_output=True),
+    "kimi": Quirks(
+        folder_arguments=("cwd",),
+        keeps_unanswered_prompts=True,
+        remarks=(),
+        plan_files=r"\.kimi-code/sessions/[^/]+/[^/]+/agents/main/plans/[^/]+\.md",
+    ),
+    "pi": Quirks(
+        mcp_route=McpRoute.NONE,
+        title_is_command=True,
+        exit_code_is_in_output=True,
+        keeps_unanswered_prompts=True,
+        remarks=OF_PI,
+    ),
 }
 
 

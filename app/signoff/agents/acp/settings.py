@@ -8,12 +8,14 @@ from signoff.agents.acp.options import MODE_ROLES, SET_OPTION, Options
 from signoff.agents.acp.wire import Json
 from signoff.agents.port import Emit
 from signoff.agents.spec import AgentSpec
+from signoff.core.asking import UNKNOWN_MODE, UNTRIED, AskingGap
 from signoff.core.events import Level, ModelReported, ModelsChanged, NoticeRaised
 from signoff.core.failure import SignoffError
 from signoff.core.models import ModelChoice
 
 Ask = Callable[[str, str, Json], Awaitable[Json]]
 """Takes what to call a failure, a method and its parameters. Raises `SignoffError`."""
+_NOT_ALL_ALLOWED = "off"
 
 
 class Settings:
@@ -35,25 +37,34 @@ class Settings:
         self._listed = options.models(title)
         self._changing = asyncio.Lock()
 
-    def learn_modes(self, spec: AgentSpec, known: AgentSpec | None) -> None:
-        """An agent whose asking mode nobody knows is held in the mode that it started in."""
+    def learn_modes(self, spec: AgentSpec, known: AgentSpec | None) -> AskingGap | None:
+        """An agent whose asking mode nobody knows is held in the mode that it started in. Returns that doubt."""
         asking = spec.asking_mode or (known.asking_mode if known else None)
-        self._planning_mode = spec.planning_mode or "plan"
-        if spec.asking_mode and spec.asking_mode not in (offered := self.options.offered("mode")):
+        self._planning_mode = spec.planning_mode or (known and known.planning_mode) or "plan"
+        self.options.find_mode(asking or "")
+        selectors = {role: self.options.selectors[role] for role in MODE_ROLES if role in self.options.selectors}
+        offered = [mode for selector in selectors.values() for mode in selector.values]
+        if spec.asking_mode and spec.asking_mode not in offered:
+            remedy = "Correct asking_mode in the config." if spec.is_named else "Correct --asking-mode."
             raise SignoffError(
                 f"{self._title} cannot be put in its asking mode",
                 f"It has no mode “{asking}”. Its modes are: {', '.join(offered) or 'none'}.",
-                f"Install the tested release: {spec.package}" if spec.package else "Correct asking_mode in the config.",
+                f"Install the tested release: {spec.package}" if spec.package else remedy,
             )
-        for role in MODE_ROLES:
-            selector = self.options.selectors.get(role)
-            for mode in (asking, selector.current, *selector.values) if selector else ():
-                if mode and mode in self.options.offered(role) and (mode == asking or mode != self._planning_mode):
+        for role, selector in selectors.items():
+            usual = (_NOT_ALL_ALLOWED,) if known and role == "permissions" else ()
+            for mode in (asking, *usual, selector.current, *selector.values):
+                if mode and mode in selector.values and (mode == asking or mode != self._planning_mode):
                     self._asking.setdefault(role, mode)
-        if (selector := self.options.selectors.get("mode")) and asking not in selector.values:
-            said = f"{self._title} is in its own mode “{selector.name_of(selector.current)}”, and may act unasked"
-            remedy = f"Name the mode that asks as asking_mode in the config. It has: {', '.join(selector.values)}."
-            self._emit(NoticeRaised(Level.WARNING, said, remedy))
+        if asking in offered or spec.always_asks:
+            return None
+        if not (role := next((role for role in ("permissions", "mode") if role in self._asking), "")):
+            return None if known else UNTRIED
+        held = selectors[role].name_of(self._asking[role])
+        said = f"signoff does not know whether {self._title} asks before it acts in its mode “{held}”"
+        how = "as asking_mode in the config" if spec.is_named else "with --asking-mode"
+        self._emit(NoticeRaised(Level.WARNING, said, f"Name the mode that asks {how}. It has: {', '.join(offered)}."))
+        return UNKNOWN_MODE
 
     def doubt_mode(self) -> None:
         """The next `apply` selects the mode even if it seems to be in force."""
@@ -74,8 +85,10 @@ class Settings:
         for role, was in before.items():
             now = self.options.current(role)
             if now and now not in (was, self._wanted(role), self._requested.get(role)):
-                theirs, ours = map(self.options.selectors[role].name_of, (now, self._wanted(role)))
-                said = f"{self._title} went into its mode “{theirs}”; setting it back to “{ours}”"
+                selector = self.options.selectors[role]
+                theirs, ours = map(selector.name_of, (now, self._wanted(role)))
+                did = f"set “{selector.name}” to" if role == "permissions" and selector.name else "went into its mode"
+                said = f"{self._title} {did} “{theirs}”; setting it back to “{ours}”"
                 self._emit(NoticeRaised(Level.WARNING, said, "Only you change the mode, with /mode."))
                 return True
         return False

@@ -77,6 +77,12 @@ class ToolCalls:
     def jobs(self) -> list[MergedCall]:
         return list(self._jobs.values())
 
+    @property
+    def running(self) -> list[MergedCall]:
+        """Of this turn, and not in the background."""
+        calls = (call for wire_id, call in self._calls.items() if wire_id not in self._jobs)
+        return [call for call in calls if not (call.is_over or call.asking)]
+
     def is_job(self, wire_id: str) -> bool:
         return wire_id in self._jobs
 

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from signoff.agents.acp.failures import provider_words
 from signoff.agents.acp.rate_limits import rate_limits_in
+from signoff.agents.acp.remarks import Remark, Remarks, remark_in
 from signoff.agents.acp.tool_calls import ToolCalls
 from signoff.agents.acp.wire import Json, content_text, fields, first_text, integer, items, number, text
 from signoff.agents.port import Emit
@@ -35,7 +36,7 @@ _GEMINI_RETRY = re.compile(r"\[Retry (\d{1,9})/\d+\] (.*)\. Retrying in (\d{1,9}
 
 
 class UpdateTranslator:
-    def __init__(self, tools: ToolCalls, ids: Iterator[str], emit: Emit) -> None:
+    def __init__(self, tools: ToolCalls, ids: Iterator[str], emit: Emit, remarks: Remarks = ()) -> None:
         self.tools = tools
         self.commands: tuple[SlashCommand, ...] = ()
         self.progressed = False
@@ -49,6 +50,13 @@ class UpdateTranslator:
         self._run: tuple[bool, str] | None = None
         self._part_id = ""
         self._held = ""
+        self._held_reason = ""
+        self._remarks = remarks
+
+    @property
+    def has_failed(self) -> bool:
+        """Whatever the turn's reply may say."""
+        return self.failing or bool(self._held_reason)
 
     def begin_turn(self) -> None:
         self.progressed, self.has_replied, self.failing, self._run = False, False, False, None
@@ -60,11 +68,12 @@ class UpdateTranslator:
 
     def take_held(self) -> str:
         """Chat that was kept back because it looks like the reason of a failure, which must be shown only once."""
-        held, self._held = self._held, ""
+        held, self._held, self._held_reason = self._held_reason or self._held, "", ""
         return held
 
     def release(self) -> None:
         """What was held back was ordinary chat after all."""
+        self._held_reason = ""
         if held := self.take_held():
             self._emit(TextAdded(self._part_id, held))
 
@@ -80,6 +89,7 @@ class UpdateTranslator:
                 if todos := items(update, "rawInput", "todos"):  # OpenCode has no plan but its to-do tool
                     self._emit(_plan(todos))
             case "plan" | "plan_removed":
+                self.progressed = True
                 self._emit(_plan(items(update, "entries")))
             case "available_commands_update":
                 self.commands = _commands(items(update, "availableCommands"))
@@ -110,6 +120,8 @@ class UpdateTranslator:
         if self.failing and in_turn and not reasoning:
             self._held += words
             return None
+        if not reasoning and self._remarks and self._take_remark(words, in_turn):
+            return None
         self.release()
         run = (reasoning, text(update, "messageId"))
         begins, self.progressed = run != self._run, True
@@ -120,6 +132,19 @@ class UpdateTranslator:
             return None
         self.has_replied = True
         return self._emit(TextAdded(self._part_id, words, reasoning))
+
+    def _take_remark(self, words: str, in_turn: bool) -> bool:
+        """False for the model's own words."""
+        remark, said = remark_in(words, self._remarks)
+        if remark is Remark.FAILURE and in_turn:
+            self.end_text()
+            self._held, self._held_reason, self._part_id = words, said, next(self._ids)
+        elif remark is Remark.RETRY:
+            self.retrying(said)
+        elif remark and remark is not Remark.NOISE:
+            self._run = None
+            self._emit(NoticeRaised(Level.INFO if remark is Remark.INFO else Level.WARNING, redact(said)))
+        return remark is not None
 
     def _read_meta(self, meta: Json) -> None:
         if retry := fields(meta, "opencode/retry"):

@@ -72,12 +72,14 @@ class AgentEvents:
                 ran_unasked = self._writer.update_tool(call)
                 if ran_unasked:
                     self._runner.note_unasked(call)
+                    self._modes.note_unasked(call)
                 if call.status.is_over:
                     self._checkpoints.get().tool_ended(call.id)
                     self._blocked.note(call)
             case events.PlanUpdated(steps):
                 self._writer.update_plan(steps)
             case events.RequestOpened() | events.RequestChanged() | events.RequestExpired() | events.AllowedElsewhere():
+                self._modes.note_request()
                 self._approvals.apply(event)
             case events.AgentExited() if self._process.status.state is AgentState.STARTING:
                 pass  # the start fails, with the cause

@@ -3,8 +3,10 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from signoff.core.asking import EDITED_UNASKED, UNTRIED, AskingGap
 from signoff.core.events import Level
 from signoff.core.modes import Mode
+from signoff.core.tools import Action, ToolCall
 from signoff.processes.tasks import Tasks
 from signoff.session import sandbox_offer
 from signoff.session.internal.agent_process import AgentProcess
@@ -29,6 +31,8 @@ class Modes:
     _delay: asyncio.Task[object] | None = None
     _replanned_in: str | None = None
     """The turn in which the agent was told to change to or from its planning mode."""
+    _known_gap: AskingGap | None = None
+    _has_edited_unasked: bool = False
 
     def __post_init__(self) -> None:
         self._announced = self._stored.mode
@@ -38,6 +42,22 @@ class Modes:
         """Our side of a mode always applies at once. The agent's own may wait for its next turn."""
         turn = self._runner.turn
         return bool(turn and turn.id == self._replanned_in and not self._process.status.spec.changes_mode_at_once)
+
+    def gap_in(self, mode: Mode) -> AskingGap | None:
+        """How this mode falls short with this agent, from what is known of the agent and what it has done."""
+        gaps = (self._known_gap, EDITED_UNASKED if self._has_edited_unasked else None)
+        return next((gap for gap in gaps if gap and mode in gap.modes), None)
+
+    def meaning_of(self, mode: Mode) -> str:
+        meaning, gap = mode.meaning_in(sandbox=self._stored.record.sandboxed), self.gap_in(mode)
+        return f"{meaning}, but {self._process.status.title} {gap.fact}" if gap else meaning
+
+    def note_request(self) -> None:
+        if self._known_gap is UNTRIED:
+            self._known_gap = None
+
+    def note_unasked(self, call: ToolCall) -> None:
+        self._has_edited_unasked |= call.action is Action.EDIT
 
     def cycle(self) -> None:
         """Goes to the next mode. A looser one applies only after a delay, so that passing it allows nothing."""
@@ -54,9 +74,8 @@ class Modes:
         self._cancel_delay()
         self._apply(mode)
         if mode is not self._announced and self._stored.has_begun:
-            is_sandboxed = self._stored.record.sandboxed
-            text = f"Mode {mode}: {mode.meaning_in(sandbox=is_sandboxed)}"
-            if mode is Mode.AUTO and not is_sandboxed:
+            text = f"Mode {mode}: {self.meaning_of(mode)}"
+            if mode is Mode.AUTO and not self._stored.record.sandboxed:
                 self._notices.notify(Level.WARNING, text, remedy=sandbox_offer.IN_THE_APP)
             else:
                 self._notices.notify(Level.INFO, text)
@@ -70,6 +89,8 @@ class Modes:
 
     def connect(self) -> None:
         """Called when the agent has become ready, in its asking mode."""
+        info = self._process.status.info
+        self._known_gap, self._has_edited_unasked = info.asking_gap if info else None, False
         if self._process.agent and self._stored.mode is Mode.PLAN:
             self._process.agent.set_planning(True)
 

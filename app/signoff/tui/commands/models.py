@@ -56,7 +56,7 @@ def _lists(session: Session) -> list[ModelList]:
 def cycle_mode(session: Session, flash: Flash) -> None:
     session.cycle_mode()
     mode = session.view.pending_mode or session.view.mode
-    flash(f"{mode}: {mode.meaning}")
+    flash(f"{mode}: {session.view.meaning_of(mode)}")
 
 
 @command("mode", Group.AGENT, "Set the mode: ask, edits, plan or auto", slash="/mode [MODE]")
@@ -64,7 +64,7 @@ async def pick_mode(argument: str, session: Session, flows: Flows, flash: Flash)
     name, sandboxed = argument, session.view.workspace.is_sandboxed
     if not name:
         shown = session.view.pending_mode or session.view.mode
-        rows = [Row(mode.value, mode.value, mode.meaning_in(sandbox=sandboxed), marked=mode is shown) for mode in Mode]
+        rows = [Row(mode.value, mode.value, session.view.meaning_of(mode), marked=mode is shown) for mode in Mode]
         row = await flows.ask(Picker("Mode", rows, footer=_IN_A_SANDBOX if sandboxed else _IN_EVERY_MODE))
         if not row:
             return
@@ -75,7 +75,7 @@ async def pick_mode(argument: str, session: Session, flows: Flows, flash: Flash)
     session.set_mode(mode)
     if not session.view.has_begun:
         is_unguarded = mode is Mode.AUTO and not sandboxed
-        flash(f"{mode}: {mode.meaning_in(sandbox=sandboxed)}", Level.WARNING if is_unguarded else Level.INFO)
+        flash(f"{mode}: {session.view.meaning_of(mode)}", Level.WARNING if is_unguarded else Level.INFO)
 
 
 @command("compact", Group.AGENT, "Have the agent summarise its context", slash="/compact")
