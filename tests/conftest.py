@@ -49,6 +49,7 @@ SLOW = (
     "session/test_in_a_sandbox.py",
     "session/test_other_agents.py",
     "session/test_races.py",
+    "session/test_review.py",
     "session/test_rewind.py",
     "session/test_steering.py",
     "store/test_healing.py",

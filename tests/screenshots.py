@@ -94,6 +94,27 @@ async def the_main_job(user, rig):
     await idle(user.session)
 
 
+async def the_findings(user, rig, codex):
+    lines = (rig.project / "cart.py").read_text().splitlines()
+    line = next(number for number, text in enumerate(lines, 1) if "round(" in text)
+    review = (
+        f"1. `cart.py:{line}`: `round()` sends halves to the even cent, so 1108.5 becomes 1108. Invoices round up.\n"
+        "2. `CHANGES.md`: say that totals can now differ by a cent from earlier ones.\n"
+        "3. No test covers a cart whose total ends in half a cent."
+    )
+    codex.model.script(Step(review))
+    await user.pilot.resize_terminal(120, 20)
+    await user.type("/review codex rounding" + ENTER)
+    await user.sees("Review by Codex")
+    await user.type("/diff" + ENTER)
+    await user.sees("0 of 3 picked")
+    await user.type(" ")
+    await shoot(user, "findings", "1 of 3 picked")
+    await user.type("aaX")
+    await user.press("y")
+    await user.type(ESC)
+
+
 async def the_rest(user, rig):
     await user.pilot.resize_terminal(110, 20)
     await user.type("/diff" + ENTER)
@@ -215,8 +236,9 @@ async def a_new_user():
 
 async def main():
     FOLDER.mkdir(exist_ok=True)
-    async with a_new_user() as (user, rig, _):
+    async with a_new_user() as (user, rig, codex):
         await the_main_job(user, rig)
+        await the_findings(user, rig, codex)
         await the_rest(user, rig)
         await the_apply(user, rig)
     async with a_new_user() as (user, rig, codex):

@@ -1,7 +1,5 @@
 """Real Codex reviews what real OpenCode wrote, and tries to write."""
 
-import os
-
 import pytest
 
 from signoff.core.failure import Failure
@@ -11,6 +9,7 @@ from signoff.session.reviewing.starting import start_review
 from tests.fakes.scripted_model import ScriptedModel, Step
 from tests.real_agents.registry import RIGS
 from tests.real_agents.rig import WITH_ALL
+from tests.real_agents.together import joined_environment
 from tests.sandbox.place import require_bubblewrap
 from tests.session.harness import bench_for, idle, notices
 from tests.session.reviewing import CART, FIXED, finished
@@ -19,7 +18,8 @@ from tests.workspace.project import commit_all, everything, put
 pytestmark = pytest.mark.xdist_group("codex")
 
 
-@pytest.mark.parametrize("place", ["in place", *["worktree", "sandbox", "no sandbox"] * WITH_ALL])
+@pytest.mark.skipif(not WITH_ALL, reason="only in make test-agents")
+@pytest.mark.parametrize("place", ["in place", "worktree", "sandbox", "no sandbox"])
 async def test_a_reviewer_that_writes_leaves_the_authors_files_as_they_were(place, tmp_path, monkeypatch):
     async def obstacle(*_):
         return Failure("No sandbox")
@@ -30,11 +30,10 @@ async def test_a_reviewer_that_writes_leaves_the_authors_files_as_they_were(plac
         require_bubblewrap()
     with ScriptedModel() as model:
         opencode, codex = RIGS["opencode2"](tmp_path, model), RIGS["codex"](tmp_path, model)
-        path = os.pathsep.join([str(codex.program.parent), opencode.environment["PATH"]])
         project = opencode.project
         put(project, {"cart.py": CART})
         commit_all(project)
-        async with bench_for(opencode.environment | codex.environment | {"PATH": path}, project) as bench:
+        async with bench_for(joined_environment(opencode, codex), project) as bench:
             author = await bench.new(mode=Mode.EDITS, worktree=place == "worktree", sandbox=place == "sandbox")
             working, shown = author.view.workspace.working, author.view.workspace.shown
             model.script(opencode.edit(shown / "cart.py", "return net", "return round(net)"), Step("Rounded."))
