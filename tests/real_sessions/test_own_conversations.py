@@ -8,11 +8,14 @@ import pytest
 
 from signoff.core.tools import Action
 from signoff.core.transcript import ToolUse
-from tests.fakes.scripted_model import ScriptedModel, Step
+from tests.e2e.outer_terminal import OuterTerminal
+from tests.fakes.scripted_model import ScriptedModel, Step, tool
 from tests.real_agents.registry import RIGS, each
+from tests.real_agents.rig import WITH_ALL
 from tests.real_agents.talk import Talk, talking
 from tests.session.harness import blocks, decisions, notices, prompts, said
 from tests.session.test_own_conversations import listed, opened
+from tests.waiting import until
 
 # The program, beside the rig's own, and its arguments for one turn in which it asks nothing.
 OWN_COMMANDS = {
@@ -31,6 +34,17 @@ OWN_COMMANDS = {
 PROMPT = "Count-the-herrings"
 
 
+async def converse_on_codexs_screen(rig):
+    """It does not list what `codex exec` has made."""
+    rig.model.script(tool("exec_command", {"cmd": "echo seven"}), Step("There are seven."))
+    with open(rig.home / ".codex/config.toml", "a") as config:
+        config.write(f'[projects."{rig.project}"]\ntrust_level = "trusted"\n')
+    command = [rig.program.with_name("codex"), "--no-daemon", "-c", f'notice.model_migrations={{"{rig.models[0]}"="gpt-6-sol"}}', PROMPT]
+    async with OuterTerminal(command, cwd=rig.project, env=rig.environment) as terminal:
+        await terminal.wait_for("There are seven.", 60)
+        await until(lambda: any("task_complete" in file.read_text() for file in rig.home.rglob("rollout-*.jsonl")))
+
+
 async def converse_outside(rig):
     rig.model.script(rig.shell("echo seven"), Step("There are seven."))
     name, *arguments = OWN_COMMANDS[rig.name].split()
@@ -46,16 +60,18 @@ async def converse_outside(rig):
     assert b"There are seven." in output, output.decode()
 
 
-@pytest.mark.parametrize("name", each(["opencode2"], with_all=OWN_COMMANDS))
+@pytest.mark.parametrize("name", each(["opencode2"], with_all=[*OWN_COMMANDS, "codex"]))
 async def test_it_is_listed_once_opens_with_its_history_and_goes_on_with_its_memory(name, tmp_path):
     with ScriptedModel() as model:
-        await converse_outside(rig := RIGS[name](tmp_path, model))
+        rig = RIGS[name](tmp_path, model)
+        await (converse_on_codexs_screen if name == "codex" else converse_outside)(rig)
         async with talking(rig) as talk:
             await talk.turn(Step("Ours."))
             own = await listed(talk.bench, talk.session)
             (found,) = own.matching("")
-            (on_request,) = (await listed(talk.bench, await talk.bench.new(), "opencode")).matching("")
-            assert on_request.conversation.id == found.conversation.id
+            if WITH_ALL:
+                (on_request,) = (await listed(talk.bench, await talk.bench.new(), "opencode")).matching("")
+                assert on_request.conversation.id == found.conversation.id
             session = await opened(talk.bench, found)
             assert (prompts(session), said(session)) == ([PROMPT], "There are seven."), notices(session)
             (row,) = blocks(session, ToolUse)
@@ -65,9 +81,13 @@ async def test_it_is_listed_once_opens_with_its_history_and_goes_on_with_its_mem
             asked = [request for request in model.requests if not request.is_side_call][-1]
             assert "There are seven." in json.dumps(asked.body)
             assert not list((await listed(talk.bench, session)).matching(""))
+            if name != "pi":  # it never asks
+                going_on = Talk(rig, talk.bench, session)
+                await going_on.send(rig.shell("touch unasked"))
+                await going_on.deny()
 
 
-@pytest.mark.parametrize("name", each(["opencode2"], with_all=["opencode1", "codex", "claude"]))
+@pytest.mark.parametrize("name", each([], with_all=["opencode2", "opencode1", "codex", "claude"]))
 async def test_a_session_takes_the_title_that_its_agent_makes(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

@@ -3,6 +3,7 @@
 import pytest
 
 from signoff.core import conversations
+from signoff.core.review import RewindScope
 from signoff.core.tools import ToolStatus
 from signoff.core.transcript import AgentText, Notice, ToolUse, UserMessage
 from signoff.session import own_conversations
@@ -129,3 +130,14 @@ async def test_the_agents_title_replaces_ours_but_never_the_users(bench, state):
     session.rename("Mine")
     await turn(session, titled("The last"))
     assert (await bench.services.store.find(session.id)).title == "Mine"
+
+
+async def test_going_back_into_the_replayed_part_retells_what_stays(bench, state):
+    await ready(session := await bench.new(fake(state, own=OWN)))
+    taken = await opened(bench, next((await listed(bench, session)).matching("cleaning")))
+    plan = await taken.plan_rewind(max(taken.rewind_points()))
+    await taken.rewind(plan, RewindScope.CONVERSATION, ())
+    await turn(taken, {"say": "Again"})
+    (told,) = sent(state, "session/prompt")
+    assert ("Tidy up" in str(told), "And test" in str(told), told["sessionId"] == "cleaning") == (True, False, False)
+    assert [found.title for found in (await listed(bench, session)).matching("")] == ["About prices"]

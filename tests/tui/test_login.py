@@ -35,7 +35,8 @@ def visiting(tmp_path, url):
 
 
 async def up_to_the_page(user):
-    await until(lambda: user.session.view.recovery is Recovery.LOGIN)
+    await user.type("Hello" + ENTER)
+    await until(lambda: user.session.view.can_resend and user.session.view.recovery is Recovery.LOGIN)
     await user.press(ctrl("r"))
     await user.sees("Choose", "A key", "In the browser")
     await user.press("browser" + ENTER)
@@ -44,14 +45,14 @@ async def up_to_the_page(user):
     await user.sees("Type AB-12")
 
 
-async def test_an_address_is_shown_whole_and_opened_only_by_its_key(bench, monkeypatch, tmp_path):
+async def test_an_address_is_shown_whole_and_opened_only_by_its_key_and_then_the_prompt_goes(bench, monkeypatch, tmp_path):
     async with running(bench.services, bench.project, monkeypatch, agent=visiting(tmp_path, LONG_URL)) as user:
         await up_to_the_page(user)
         assert LONG_URL in "".join(line.split("│")[1].strip() for line in user.text().splitlines() if "│" in line)
         await user.press("o" + ENTER)
         assert not (tmp_path / "opened").exists()
         await user.press(ctrl("o"))
-        await until(lambda: user.session.view.agent.is_ready)
+        await user.sees("You said: Hello")
         assert (tmp_path / "opened").read_text() == LONG_URL and "Logged in" in notices(user.session)
 
 

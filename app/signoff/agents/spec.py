@@ -132,6 +132,6 @@ def login_command(spec: AgentSpec, environment: Mapping[str, str], data: Path) -
     program = locate(spec, environment, data)
     if spec.login and program and spec.package and spec.package.companions:
         return (beside(program, spec.login[0]), *spec.login[1:])
-    if not spec.login or spec.login[:1] != spec.command[:1]:
+    if not (spec.login and spec.command) or spec.login[0] not in (spec.command[0], os.path.basename(spec.command[0])):
         return spec.login or None
     return (str(program), *spec.login[1:]) if program else None

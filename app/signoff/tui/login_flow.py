@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from signoff.agents.spec import is_server_url, login_command
-from signoff.core.failure import SignoffError
+from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.logins import LoginField, LoginMethod, LoginPage
 from signoff.core.models import Provider
 from signoff.core.status import Recovery
 from signoff.core.text import file_name, reveal
+from signoff.core.value import replace
 from signoff.session.login import open_in_browser, with_variables
 from signoff.session.services import Services
 from signoff.session.session import Session
@@ -80,7 +81,7 @@ class LoginFlow:
                     raise
                 trouble = str(error)
         providers = await self._flows.idle_while(self._session.key_providers()) if takes_keys else ()
-        offered: list[LoginMethod | Provider] = [*([] if any(each.command for each in named) else usual)]
+        offered: list[LoginMethod | Provider] = [] if words and any(_runs(each, words) for each in named) else [*usual]
         offered += sorted([*providers, *named], key=_place) if takes_keys else named
         if not offered:
             remedy = "Log in as its manual says, then use /restart. A login command can be set in the config."
@@ -136,10 +137,13 @@ class LoginFlow:
         done = await wait_behind(
             dialog, self._session.log_in(method, values, partial(self._visit, dialog)), self._flows
         )
-        if done and isinstance(error := done.exception(), SignoffError):
-            self._session.fail(error.failure)
+        if not done:
             return False
-        return done is not None
+        if isinstance(error := done.exception(), SignoffError) and error.failure.kind is FailureKind.LOGIN:
+            self._session.fail(replace(error.failure, remedy="/login tries again, or another way."))
+            return False
+        done.result()
+        return True
 
     async def _ask_for(self, field: LoginField, about: str) -> str | None:
         if field.choices:
@@ -172,6 +176,11 @@ class LoginFlow:
 
         show(f"{self._title} waits until you have logged in there.")
         return await codes.get() if page.gives_code else ""
+
+
+def _runs(method: LoginMethod, usual: tuple[str, ...]) -> bool:
+    """Whether it is the usual command, or one form of it. Agents name their program by several paths."""
+    return len(usual) > 1 and " ".join(usual[1:]) in " ".join(method.command[1:])
 
 
 def _place(offered: LoginMethod | Provider) -> tuple[bool, str]:

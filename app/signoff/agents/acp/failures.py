@@ -15,8 +15,8 @@ from signoff.core.value import Value, replace
 
 # ACP's own code, Gemini's, and Vibe's.
 _LOGIN_CODES = (-32000, 401, -31002)
-# goose opens a session without a provider, and fails only when that is first needed.
-_NO_PROVIDER = re.compile(r"Missing provider|Provider not set", re.IGNORECASE)
+# goose calls it an internal error that it was never set up.
+_NO_PROVIDER = re.compile(r"Missing provider|Failed to resolve provider")
 _PROTOCOL_CODES = (-32700, -32600, -32601, -32602)
 
 
@@ -73,5 +73,5 @@ def provider_words(message: str) -> str:
 def _data(data: object) -> str:
     if not isinstance(data, dict):
         return shown(data)
-    told = {key: value for key, value in data.items() if key != "authMethods"}  # the remedy names those
+    told = {key: value for key, value in data.items() if key not in ("authMethods", "methodId")}
     return ", ".join(f"{text(key)}: {said}" for key, value in told.items() if (said := shown(value)))

@@ -105,6 +105,8 @@ class V1Calls(Calls):
         since = newest[0]["info"]["time"]["created"] if newest else 0
         self.translator = V1Translator(info["id"], self.base, since, self.plugin_tools if self._holds_them else ())
         self.notices += await self.return_home()
+        if info.get("permission"):  # another client's rules for the session would win over our config
+            self._session_rules = []
         if not all(asks(profile, self.exceptions) for profile in self.profiles):
             self._session_rules = []
             self.notices.append(_UNGUARDED)

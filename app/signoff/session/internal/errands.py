@@ -52,7 +52,7 @@ class Errands:
                 await agent.log_in(method, values, visit)
         except TimeoutError as error:
             why = f"It was not completed in {LOGIN_SECONDS // 60} minutes."
-            raise SignoffError("The login was given up", why, "/login tries again.", FailureKind.TIMEOUT) from error
+            raise SignoffError("The login was given up", why, kind=FailureKind.LOGIN) from error
         self._process.logins[key] = login
         self._notices.notify(Level.INFO, f"Logged in to {title}: {method.name}")
         self._restarts.restart()
