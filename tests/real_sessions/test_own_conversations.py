@@ -39,7 +39,13 @@ async def converse_on_codexs_screen(rig):
     rig.model.script(tool("exec_command", {"cmd": "echo seven"}), Step("There are seven."))
     with open(rig.home / ".codex/config.toml", "a") as config:
         config.write(f'[projects."{rig.project}"]\ntrust_level = "trusted"\n')
-    command = [rig.program.with_name("codex"), "--no-daemon", "-c", f'notice.model_migrations={{"{rig.models[0]}"="gpt-6-sol"}}', PROMPT]
+    command = [
+        rig.program.with_name("codex"),
+        "--no-daemon",
+        "-c",
+        f'notice.model_migrations={{"{rig.models[0]}"="gpt-6-sol"}}',
+        PROMPT,
+    ]
     async with OuterTerminal(command, cwd=rig.project, env=rig.environment) as terminal:
         await terminal.wait_for("There are seven.", 60)
         await until(lambda: any("task_complete" in file.read_text() for file in rig.home.rglob("rollout-*.jsonl")))

@@ -36,7 +36,7 @@ def visiting(tmp_path, url):
 
 async def up_to_the_page(user):
     await user.type("Hello" + ENTER)
-    await until(lambda: user.session.view.can_resend and user.session.view.recovery is Recovery.LOGIN)
+    await until(lambda: (user.session.view.can_resend or user.session.view.queue) and user.session.view.recovery is Recovery.LOGIN)
     await user.press(ctrl("r"))
     await user.sees("Choose", "A key", "In the browser")
     await user.press("browser" + ENTER)
@@ -45,7 +45,9 @@ async def up_to_the_page(user):
     await user.sees("Type AB-12")
 
 
-async def test_an_address_is_shown_whole_and_opened_only_by_its_key_and_then_the_prompt_goes(bench, monkeypatch, tmp_path):
+async def test_an_address_is_shown_whole_and_opened_only_by_its_key_and_then_the_prompt_goes(
+    bench, monkeypatch, tmp_path
+):
     async with running(bench.services, bench.project, monkeypatch, agent=visiting(tmp_path, LONG_URL)) as user:
         await up_to_the_page(user)
         assert LONG_URL in "".join(line.split("│")[1].strip() for line in user.text().splitlines() if "│" in line)

@@ -66,11 +66,14 @@ async def login(
 ) -> None:
     from signoff.tui.login_flow import LoginFlow
 
+    was_needed = session.view.recovery is Recovery.LOGIN
     done = await LoginFlow(session, services, shell, focus, flows, partial(run, copy_text)).run()
     if done and session.view.can_resend:
         await run(retry)
     elif isinstance(done, Provider):
         await run(pick_model)
+    elif done and was_needed:
+        session.release_queue()  # the failed start has held it
 
 
 @command("jobs", Group.AGENT, "List background work, and end it", slash="/jobs")
