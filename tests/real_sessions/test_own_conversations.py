@@ -81,16 +81,16 @@ async def test_it_is_listed_once_opens_with_its_history_and_goes_on_with_its_mem
             session = await opened(talk.bench, found)
             assert (prompts(session), said(session)) == ([PROMPT], "There are seven."), notices(session)
             (row,) = blocks(session, ToolUse)
-            assert (row.call.action, row.call.title, decisions(session)) == (Action.RUN, "echo seven", [])
+            title = "bash" if name == "pi" else "echo seven"  # pi replays no arguments
+            assert (row.call.action, row.call.title, decisions(session)) == (Action.RUN, title, [])
             await Talk(rig, talk.bench, session).turn(Step("Still seven."))
             assert said(session) == "There are seven.Still seven.", notices(session)
             asked = [request for request in model.requests if not request.is_side_call][-1]
             assert "There are seven." in json.dumps(asked.body)
             assert not list((await listed(talk.bench, session)).matching(""))
-            if name != "pi":  # it never asks
-                going_on = Talk(rig, talk.bench, session)
-                await going_on.send(rig.shell("touch unasked"))
-                await going_on.deny()
+            going_on = Talk(rig, talk.bench, session)
+            await going_on.send(rig.shell("touch unasked"))
+            await going_on.deny()
 
 
 @pytest.mark.parametrize("name", each([], with_all=["opencode2", "opencode1", "codex", "claude"]))

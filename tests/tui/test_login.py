@@ -36,7 +36,11 @@ def visiting(tmp_path, url):
 
 async def up_to_the_page(user):
     await user.type("Hello" + ENTER)
-    await until(lambda: (user.session.view.can_resend or user.session.view.queue) and user.session.view.recovery is Recovery.LOGIN)
+    await until(
+        lambda: (
+            (user.session.view.can_resend or user.session.view.queue) and user.session.view.recovery is Recovery.LOGIN
+        )
+    )
     await user.press(ctrl("r"))
     await user.sees("Choose", "A key", "In the browser")
     await user.press("browser" + ENTER)

@@ -1,6 +1,7 @@
 """The conversations that an agent keeps: its list of them, and the history that it replays for one."""
 
 import itertools
+import re
 from collections.abc import Awaitable, Callable
 
 from signoff.agents.acp.quirks import Quirks
@@ -13,6 +14,8 @@ from signoff.core.conversations import MOST_LISTED, History, OwnConversation
 from signoff.core.transcript import Block
 
 _MOST_PAGES = 100
+# Kimi replays what it added to a prompt as if the user had said it.
+_REMINDER = re.compile(r"\s*<system-reminder>.*</system-reminder>\s*", re.DOTALL)
 _PARTS = ("agent_", "tool_call", "plan")
 
 
@@ -60,7 +63,8 @@ class HistoryReader:
             if text(update, "messageId") != self._prompt_id:
                 self._end_prompt()
             self._prompt_id = text(update, "messageId")
-            self._prompt.append(content_text(update.get("content")))
+            said = content_text(update.get("content"))
+            self._prompt.append("" if _REMINDER.fullmatch(said) else said)
         elif kind.startswith(_PARTS):
             self._end_prompt()
             self._translator.translate(update, in_turn=False)
