@@ -124,6 +124,24 @@ async def test_an_agent_that_is_defined_to_accept_edits_still_asks_as_main_agent
 
 
 @on("claude")
+async def test_a_workflow_that_outlives_its_turn_asks_and_its_end_frees_the_session(name, tmp_path):
+    async with talking_to(name, tmp_path) as talk:
+        path, gate = talk.new_path(), Gate()
+        talk.model.script(Step(calls=talk.rig.write(path, "made\n").calls, gate=gate), when="Make one")
+        await talk.send(
+            tool("Workflow", {"script": "export const meta = {name: 'w', description: 'w'}\nawait agent('Make one')"})
+        )
+        await talk.allow()
+        await talk.idle()
+        gate.release()
+        await talk.until(lambda: talk.session.view.first_card)
+        assert not path.exists()
+        await talk.allow()
+        await talk.idle()
+        assert path.exists()
+
+
+@on("claude")
 async def test_a_subscription_names_its_default_model_and_its_rate_limit(name, tmp_path):
     with ScriptedModel() as model:
         rig = RIGS[name](tmp_path, model)

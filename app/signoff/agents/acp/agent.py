@@ -84,6 +84,7 @@ class AcpAgent(Agent):
         self._known: AgentSpec | None = None
         self._early = handshake.EarlyUpdates()
         self._past_subagents = PastSubagents()
+        self._workflows = claude_tasks.Workflows()
         self._bookmarks = Bookmarks(self._emit)
         self._mcp = McpOffer(spec)
         self._banner = ""
@@ -271,6 +272,8 @@ class AcpAgent(Agent):
         elif method == "_claude/sdkMessage":
             call_id = conversation.subagents.wire_id(text(params, "message", "tool_use_id"))
             claude_tasks.follow(conversation.translator.tools, fields(params, "message") | {"tool_use_id": call_id})
+            if self._workflows.has_last_ended(fields(params, "message")):
+                conversation.stop_awaiting_calls()
         elif method == "$/cancel_request":
             conversation.on_cancel_request(params)
         elif method == "_session/retrying":  # Vibe

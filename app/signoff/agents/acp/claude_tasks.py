@@ -23,3 +23,19 @@ def follow(tools: ToolCalls, message: Json) -> None:
         # The job itself ends with the `terminal_exit` that comes next.
         call.outcome = _OUTCOMES.get(text(message, "patch", "status"), call.outcome)
         tools.report_with_job(wire_id, call)
+
+
+class Workflows:
+    """Claude asks about the calls of a workflow's agents, and never reports how they ended."""
+
+    def __init__(self) -> None:
+        self._running: set[str] = set()
+
+    def has_last_ended(self, message: Json) -> bool:
+        task_id = text(message, "task_id")
+        if text(message, "task_type") == "local_workflow":
+            self._running.add(task_id)
+        elif task_id in self._running and text(message, "patch", "status") in _OUTCOMES:
+            self._running.remove(task_id)
+            return not self._running
+        return False

@@ -165,6 +165,11 @@ class Conversation:
         self._requests.open(rpc_id, method, params, self.subagents.name_of(sender))
         self.steers.note_asking(True)
 
+    def stop_awaiting_calls(self) -> None:
+        """The background work is over, so a turn that only stands for its requests must not wait for their results."""
+        self._requests.allowed.clear()
+        self._end_if_unprompted_and_done()
+
     def on_cancel_request(self, params: Json) -> None:
         if request_id := self._requests.id_of(rpc_id_of(params, "requestId")):
             self.emit(RequestExpired(request_id, "The agent took it back."))
