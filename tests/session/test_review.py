@@ -1,6 +1,7 @@
 """Another agent's review, with agents that are played by hand. The first process is the author."""
 
 import asyncio
+import json
 import shutil
 
 import pytest
@@ -140,6 +141,18 @@ async def test_with_no_sandbox_the_reviewer_may_only_read(bench, agents, sandbox
     logged = await bench.services.store.decisions(author.id)
     assert "without asking:\n  run rm x" in notices(author)
     assert ("make clean", "denied") in [(each.subject, each.outcome) for each in logged if "reviewer" in each.by]
+
+
+@pytest.mark.parametrize("config", ['[notify]\ncommand = ["tee", "-a", "~/heard"]'])
+async def test_the_notify_command_hears_of_the_review_and_not_of_the_reviewers_turn(bench, agents, author):
+    reviewer = await ask(bench, agents, author)
+    reviewer.say("Fine.")
+    reviewer.end()
+    await finished(bench, author)
+    heard = bench.services.home / "heard"
+    await until(lambda: heard.exists() and "Fine." in heard.read_text())
+    told = [json.loads(line) for line in heard.read_text().splitlines()]
+    assert [(each["event"], each["session"]) for each in told] == [("turn", author.id), ("review", author.id)]
 
 
 async def test_a_large_change_is_read_from_the_copy(bench, agents, sandbox):
