@@ -1,5 +1,6 @@
 """The conversations that OpenCode keeps: its list of them, and the history of one."""
 
+import asyncio
 from collections.abc import Sequence
 
 from signoff.agents.opencode.calls import Calls
@@ -38,6 +39,7 @@ async def read_history(calls: Calls, session_id: str) -> list[Block]:
         else:
             for output in translator.replay(session_id, [message]):
                 history.take(output)
+        await asyncio.sleep(0)  # a long history must not hold the screen
     return history.blocks
 
 

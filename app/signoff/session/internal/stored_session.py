@@ -56,7 +56,7 @@ class StoredSession:
 
     def take_agents_title(self, title: str) -> None:
         prompts = (block.text for block in self.transcript.blocks if isinstance(block, UserMessage))
-        if self.record.title_is_automatic and is_own_title(title, prompts):
+        if self.record.title_is_automatic and shortened(title) != self.record.title and is_own_title(title, prompts):
             self.set_title(shortened(title), is_automatic=True)
 
     def set_branch(self, branch: str) -> None:
