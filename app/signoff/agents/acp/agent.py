@@ -113,7 +113,8 @@ class AcpAgent(Agent):
         conversation = self._conversation = self._converse(launch, session_id, opened)
         gap = conversation.settings.learn_modes(self._spec, self._known)
         gap = asking.known_gap(self._spec, self._known, launch, self._emit) or gap
-        if self._early.mode_in_doubt:
+        # Kimi restores a session with the permissions that it last had, and reports its asking mode all the same.
+        if self._early.mode_in_doubt or launch.resume:
             conversation.settings.doubt_mode()
         self._banner = pi.banner_in(opened)
         while self._early.kept:
