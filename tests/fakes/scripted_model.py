@@ -120,6 +120,8 @@ class ModelRequest:
 class ScriptedModel(ThreadingHTTPServer):
     daemon_threads = True
 
+    title = "Scripted title"
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -158,7 +160,7 @@ class ScriptedModel(ThreadingHTTPServer):
             if request.is_side_call:
                 self.side_requests.append(request)
                 # OpenCode 2 accepts a summary only under its own heading.
-                return Step("## Objective\n- Scripted summary" if request.is_summary else "Scripted title")
+                return Step("## Objective\n- Scripted summary" if request.is_summary else self.title)
             self.requests.append(request)
             said = "\n".join(request.user_texts)
             steps = self._scripts.get(max((when for when in self._scripts if when in said), key=len, default=""))

@@ -99,6 +99,8 @@ async def test_a_session_takes_the_title_that_its_agent_makes(name, tmp_path):
         rig = RIGS[name](tmp_path, model)
         if name.startswith("opencode"):
             rig.configure(makes_titles=True)
+        else:
+            model.title = json.dumps({"title": model.title})
         async with talking(rig) as talk:
             await talk.turn(Step("Hello."))
             await talk.until(lambda: talk.session.view.record.title == "Scripted title")
