@@ -78,12 +78,14 @@ async def test_the_picker_opens_before_the_agent_is_ready_and_fills(bench, agent
 
 
 async def test_slash_completes_our_commands_and_the_agents(user, agent, agents):
-    agent.emit(CommandsListed((SlashCommand("review", "Look it over"),)))
+    agent.emit(CommandsListed((SlashCommand("audit", "Look it over"), SlashCommand("review"))))
     agent.end()
     await user.type("/rev")
-    await user.sees("/review", "Look it over")
+    await user.sees("/review", "/agent:review")
+    await user.type(ctrl("u") + "/aud")
+    await user.sees("/audit", "Look it over")
     await user.type(TAB + "now" + ENTER)
-    assert (await agents.prompted(2)).prompts[1].text == "/review now"
+    assert (await agents.prompted(2)).prompts[1].text == "/audit now"
     await user.type("/mode auto" + ENTER)
     assert user.session.view.mode == "auto"
 
@@ -150,6 +152,7 @@ async def test_copy_takes_the_source_and_search_steps_through_matches(user, agen
 
 @pytest.mark.parametrize("config", ['[keys]\nmodel = "ctrl+x m"'])
 async def test_help_and_the_palette_show_the_keys_in_force(user):
+    await user.resize(80, 60)
     await user.type(F1)
     await user.sees("Ctrl+X m  /model")
     await user.type(ESC)

@@ -66,11 +66,11 @@ async def test_where_enter_only_queues_one_key_stops_and_sends(user, agent, agen
 
 
 async def test_the_agents_command_is_said_to_queue_and_ours_is_never_sent(user, agent):
-    agent.emit(CommandsListed((SlashCommand("review"),)))
-    await user.type("/review now")
+    agent.emit(CommandsListed((SlashCommand("audit"),)))
+    await user.type("/audit now")
     await user.sees("Enter queue")
     await user.type(ENTER)
-    await user.sees("queued /review now")
+    await user.sees("queued /audit now")
     await user.type("/mode auto" + STOP_AND_SEND)
     await user.sees("This is a command, which Enter runs")
     assert user.draft == "/mode auto" and agent.wire[-1] == ("prompt", "first")
