@@ -150,7 +150,7 @@ async def test_stop_ends_a_command_or_else_lists_it(talk):
     def is_running():
         return any(process.info["name"] == "sleep" for process in talk.rig.processes())
 
-    await talk.send(talk.rig.shell(f"sleep 987; touch {talk.new_path()}"))
+    await talk.send(talk.rig.shell(f"touch {talk.new_path()}; sleep 987; true"))
     await talk.allow()
     await talk.until(is_running)
     talk.session.stop()
@@ -234,7 +234,8 @@ async def test_an_agent_that_dies_is_retried_once_with_no_doubled_message(talk):
     earlier, gate = await talk.turn(), Gate()
     text = await talk.send(Step("Half of a ", gate=gate), Step("Recovered."))
     await talk.until(lambda: gate.reached)
-    psutil.Process(pid := talk.session.view.agent.info.pid).kill()
+    process = psutil.Process(pid := talk.session.view.agent.info.pid)
+    (process.children()[0] if talk.rig.outlives_its_launcher else process).kill()
     await talk.idle()
     assert talk.session.view.agent.info.pid != pid
     assert (prompts(talk), endings(talk)) == ([earlier, text], [Ending.DONE, Ending.DONE])

@@ -39,7 +39,7 @@ class Qwen(AcpRig):
     name = pin = "qwen"
     models = ("m1(openai)", "m2(openai)")
     wire_models = ("m1", "m2")
-    deny_ends_turn = repeats_refused_calls = True
+    deny_ends_turn = repeats_refused_calls = outlives_its_launcher = True
 
     def configure(self):
         self.use_newer_node()

@@ -27,6 +27,8 @@ class Rig:
     deny_ends_turn = False
     repeats_refused_calls = False
     """After an HTTP 400 the agent itself tries the call again, in other forms."""
+    outlives_its_launcher = False
+    """So a crash is the end of the launcher's child."""
     lists_models = True
     asks_before_edits_in_git = True
     takes_reasons = False
