@@ -6,10 +6,11 @@ import pytest
 
 from signoff.agents.catalogue import ASKING_MODE
 from signoff.core.modes import Mode
+from signoff.core.transcript import ToolUse
 from signoff.session.services import ACP_PREFIX
 from signoff.session.status import status_of
 from tests.fakes.fake_acp_agent import command, script
-from tests.session.harness import bench_for, card, idle, notices, ready
+from tests.session.harness import bench_for, blocks, card, decisions, idle, notices, ready
 
 
 @pytest.fixture
@@ -52,6 +53,15 @@ async def test_an_agent_without_modes_is_judged_by_what_it_does(start):
     await idle(session)
     assert caveats(session) == dict.fromkeys(("ask", "plan"), "but not for all edits")
     assert "Mode plan: edits are denied; commands need a card, but fake has edited a file" in notices(session)
+
+
+async def test_a_command_that_an_unknown_agent_only_announces_is_on_record(start):
+    session = await start(modes=["only"])
+    call = {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "bash", "kind": "execute", "status": "pending"}
+    await session.submit(script({"update": call}, {"say": "It ran."}))
+    await idle(session)
+    assert (decisions(session), blocks(session, ToolUse)[0].call.may_have_failed) == (["ran without asking"], True)
+    assert "asking-mode" not in notices(session)
 
 
 async def test_pi_under_a_command_that_hides_it_is_promised_nothing(start):

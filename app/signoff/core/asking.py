@@ -17,5 +17,5 @@ class AskingGap(Value):
 NEVER_ASKS = AskingGap("not enforced", "edits files and runs commands without asking", tuple(Mode))
 UNKNOWN_MODE = AskingGap("if the agent asks", "may act without asking")
 UNTRIED = AskingGap(UNKNOWN_MODE.label, "has not asked about anything yet")
-"""Of an agent that has no modes, and that we do not know."""
+"""Of an agent that has no choice of modes, and that we do not know."""
 EDITED_UNASKED = AskingGap("but not for all edits", "has edited a file without asking", (Mode.ASK, Mode.PLAN))

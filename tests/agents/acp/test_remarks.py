@@ -77,3 +77,10 @@ async def test_kimis_reason_is_that_which_it_records_for_this_turn(connect):
     await until(lambda: client.said)
     record.write_text(record.read_text() + line("400 Over the budget", time.time()))
     assert (await client.ended()).failure.why == "400 Over the budget"
+
+
+@pytest.mark.parametrize(("status", "kind"), [(400, FailureKind.PROVIDER), (401, FailureKind.LOGIN)])
+async def test_the_exception_of_an_agent_in_python_is_shown_in_the_providers_words(client, status, kind):
+    details = f"Error code: {status} - " + "{'error': {'message': 'Not for you', 'param': None}}"
+    ended = await client.turn({"error": {"code": -32603, "message": "Internal error", "data": {"details": details}}})
+    assert (ended.failure.kind, ended.failure.why) == (kind, f"{status} Not for you")

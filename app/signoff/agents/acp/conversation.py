@@ -31,6 +31,7 @@ from signoff.core.events import (
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.redaction import redact
 from signoff.core.requests import Answer, Deny, Withdraw
+from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 
 _GEMINI_MODE = "[MODE_UPDATE] "
@@ -241,7 +242,10 @@ class Conversation:
                 self._tasks.spawn(drop_dead_jobs(self._tools, self.connection.child.pid))
         elif isinstance(reply, RpcError) or self.translator.has_failed:
             error = reply if isinstance(reply, RpcError) else RpcError(None, "")
-            self._end(Ending.FAILED, self.explainer.of_turn(error, self.translator.take_held()))
+            failure = self.explainer.of_turn(error, self.translator.take_held())
+            if failure.kind is FailureKind.PROVIDER and not turn.expects_reply:  # it may never have called the model
+                failure = replace(failure, what=f"{self.explainer.title} could not carry out the command")
+            self._end(Ending.FAILED, failure)
         elif self._requests and self.subagents.are_working and text(reply, "stopReason") == "end_turn":
             self.translator.release()
             self._requests.allowed.clear()

@@ -1,8 +1,10 @@
 """An agent's errors, as failures that say what to do next."""
 
+import ast
 import json
 import re
 import shlex
+from contextlib import suppress
 
 from signoff.agents.acp.connection import TOO_LARGE, RpcError
 from signoff.agents.acp.logins import methods_of
@@ -17,6 +19,9 @@ from signoff.core.value import Value, replace
 _LOGIN_CODES = (-32000, 401, -31002)
 # goose calls it an internal error that it was never set up.
 _NO_PROVIDER = re.compile(r"Missing provider|Failed to resolve provider")
+_UNAUTHORISED = re.compile(r"^401\b|\(HTTP 401\)")
+# OpenAI's and Anthropic's libraries for Python: the status, and the body as Python prints it.
+_PYTHON_ERROR = re.compile(r"Error code: (\d{3}) - (\{.{0,10000}\})", re.DOTALL)
 _PROTOCOL_CODES = (-32700, -32600, -32601, -32602)
 
 
@@ -36,10 +41,13 @@ class Explainer(Value):
 
     def of(self, what: str, error: RpcError, kind: FailureKind = FailureKind.OTHER, chat: str = "") -> Failure:
         """`chat` is what the agent said just before. Claude may give the reason only there."""
-        message, chat = provider_words(error.message.removeprefix("Internal error: ")), chat.strip()
-        why = "\n".join(filter(None, ("" if chat in message else provider_words(chat), message, _data(error.data))))
+        message, data = error.message.removeprefix("Internal error: "), error.data
+        if message == "Internal error" and (details := text(data, "details")):  # how ACP's SDKs pass on an exception
+            message, data = details, {key: value for key, value in fields(data).items() if key != "details"}
+        message, chat = provider_words(message), chat.strip()
+        why = "\n".join(filter(None, ("" if chat in message else provider_words(chat), message, _data(data))))
         why = redact(why) or "The agent gave no reason" + (f" (error {error.code})." if error.code else ".")
-        if error.code in _LOGIN_CODES or (self.login_methods and _NO_PROVIDER.search(why)):
+        if error.code in _LOGIN_CODES or _UNAUTHORISED.search(why) or (self.login_methods and _NO_PROVIDER.search(why)):
             return Failure(f"{self.title} needs a login", why, self._how_to_log_in(), FailureKind.LOGIN)
         return Failure(what, why, f"The agent's log is {self.log}", kind)
 
@@ -60,6 +68,9 @@ class Explainer(Value):
 
 def provider_words(message: str) -> str:
     """Gemini and Codex pass on the provider's whole JSON body. The sentence in it is what a person wants."""
+    if found := _PYTHON_ERROR.fullmatch(message):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return f"{found[1]} {provider_words(json.dumps(ast.literal_eval(found[2]), ensure_ascii=False))}"
     try:
         body = json.loads(message) if message.startswith("{") else None
     except (ValueError, RecursionError):

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from signoff.agents.acp.remarks import OF_ANY_AGENT, OF_COPILOT, OF_GOOSE, OF_PI, Remarks
+from signoff.agents.acp.remarks import OF_ANY_AGENT, OF_COPILOT, OF_GOOSE, OF_KIMI, OF_PI, Remarks
 from signoff.agents.spec import AgentSpec
 from signoff.core.value import Value, replace
 
@@ -45,6 +45,8 @@ class Quirks(Value):
     mishandles_embedding: bool = False
     """Given an embedded file, Gemini drops the prompt's images, and Copilot tells the model only where a copy is."""
     remarks: Remarks = OF_ANY_AGENT
+    may_run_pending_calls: bool = False
+    """It may announce a call, run it, and say no more. So one that a finished turn left pending counts as run."""
     commands_survive_stop: bool = False
     hides_exit_codes: bool = False
     """It reports a command as completed, with no exit code, however it ended."""
@@ -118,9 +120,10 @@ _BY_NAME = {
         remarks=OF_GOOSE,
     ),
     "kimi": Quirks(
+        asks_before_edits=True,  # not in a git project, but there too a failed edit has written nothing
         folder_arguments=("cwd",),
         keeps_unanswered_prompts=True,
-        remarks=(),
+        remarks=OF_KIMI,
         plan_files=r"\.kimi-code/sessions/[^/]+/[^/]+/agents/main/plans/[^/]+\.md",
     ),
     "pi": Quirks(
@@ -134,4 +137,4 @@ _BY_NAME = {
 
 
 def quirks_of(known: AgentSpec | None) -> Quirks:
-    return _BY_NAME.get(known.name, Quirks()) if known else Quirks()
+    return _BY_NAME.get(known.name, Quirks()) if known else Quirks(may_run_pending_calls=True)

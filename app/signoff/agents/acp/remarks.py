@@ -31,6 +31,7 @@ OF_GOOSE: Remarks = (
     (Remark.FAILURE, r"(The model returned an empty response\.) Please resend .*"),
     (Remark.FAILURE, r"Ran into this error trying to compact: .+|The provider refused this request\..+"),
 )
+OF_KIMI: Remarks = ((Remark.INFO, r"Compaction completed\.\n- Messages compacted: .+"),)  # maybe during a later turn
 OF_PI: Remarks = (
     (Remark.FAILURE, r"signoff: failure: (.*)"),  # from our extension
     (Remark.RETRY, r"Retrying \(attempt \d+/\d+, waiting \d+s\)\.\.\."),

@@ -58,7 +58,8 @@ class Settings:
                     self._asking.setdefault(role, mode)
         if asking in offered or spec.always_asks:
             return None
-        if not (role := next((role for role in ("permissions", "mode") if role in self._asking), "")):
+        choices = (role for role in ("permissions", "mode") if len(self.options.offered(role)) > 1)
+        if not (role := next(choices, "")):
             return None if known else UNTRIED
         held = selectors[role].name_of(self._asking[role])
         said = f"signoff does not know whether {self._title} asks before it acts in its mode “{held}”"

@@ -53,6 +53,7 @@ class MergedCall(Struct):
     is_mcp: bool = False
     mcp: mcp_calls.McpCall | None = None
     """If its server and its tool can be told."""
+    is_end_presumed: bool = False
     was_announced: bool = False
     """An update told of it. Of a call that only a request names, as a subagent's of Kimi, no end is reported."""
     was_asked: bool = False
@@ -218,7 +219,9 @@ class MergedCall(Struct):
         if self.mcp:
             detail, output = self.mcp.shown(self.arguments), self.mcp.without_label(output)
         refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
-        is_end_untold = self.quirks.hides_exit_codes or (self.was_detached and self.outcome is None)
+        is_end_untold = (
+            self.quirks.hides_exit_codes or self.is_end_presumed or (self.was_detached and self.outcome is None)
+        )
         call = ToolCall(
             self.id,
             action,

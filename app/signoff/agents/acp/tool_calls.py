@@ -146,6 +146,9 @@ class ToolCalls:
             elif call.status is ToolStatus.RUNNING and commands_go_on and not (call.was_announced or call.verdict):
                 call.status = ToolStatus.DONE
                 self.report(call)
+            elif call.status is ToolStatus.PENDING and commands_go_on and self._may_have_run(call):
+                call.status, call.is_end_presumed = ToolStatus.DONE, True
+                self.report(call)
             else:
                 call.verdict, call.stopped = call.verdict or ToolStatus.INTERRUPTED, stopped
                 self.report(call)
@@ -157,6 +160,9 @@ class ToolCalls:
         for wire_id, call in (self._calls | self._jobs).items():
             if self.outlives_turn(wire_id) and not call.is_over:
                 self._emit(ToolUpdated(call.as_tool_call()))
+
+    def _may_have_run(self, call: MergedCall) -> bool:
+        return self._quirks.may_run_pending_calls and not (call.was_asked or call.verdict)
 
     def _add(self, wire_id: str, first: Json) -> MergedCall:
         call = self._calls[wire_id] = MergedCall(next(self._ids), self._base, self._quirks, self._mcp_names)

@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from signoff.core.asking import EDITED_UNASKED, UNTRIED, AskingGap
+from signoff.core.asking import EDITED_UNASKED, UNKNOWN_MODE, UNTRIED, AskingGap
 from signoff.core.events import Level
 from signoff.core.modes import Mode
-from signoff.core.tools import Action, ToolCall
+from signoff.core.tools import Action, ToolCall, ToolStatus
 from signoff.processes.tasks import Tasks
 from signoff.session import sandbox_offer
 from signoff.session.internal.agent_process import AgentProcess
@@ -45,7 +45,8 @@ class Modes:
 
     def gap_in(self, mode: Mode) -> AskingGap | None:
         """How this mode falls short with this agent, from what is known of the agent and what it has done."""
-        gaps = (self._known_gap, EDITED_UNASKED if self._has_edited_unasked else None)
+        seen = EDITED_UNASKED if self._has_edited_unasked else None
+        gaps = (seen, self._known_gap) if self._known_gap in (UNTRIED, UNKNOWN_MODE) else (self._known_gap, seen)
         return next((gap for gap in gaps if gap and mode in gap.modes), None)
 
     def meaning_of(self, mode: Mode) -> str:
@@ -57,7 +58,7 @@ class Modes:
             self._known_gap = None
 
     def note_unasked(self, call: ToolCall) -> None:
-        self._has_edited_unasked |= call.action is Action.EDIT
+        self._has_edited_unasked |= call.action is Action.EDIT and call.status is not ToolStatus.FAILED
 
     def cycle(self) -> None:
         """Goes to the next mode. A looser one applies only after a delay, so that passing it allows nothing."""

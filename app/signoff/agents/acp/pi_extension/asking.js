@@ -28,8 +28,9 @@ export default function (pi) {
   let failure = "";
 
   pi.on("tool_call", async ({ toolCallId, toolName, input }, context) => {
-    if (FILE_TOOLS.has(toolName) && typeof input.path === "string") input.path = plainPath(input.path);
-    const call = JSON.stringify({ toolCallId, rawInput: input });
+    const hasPath = FILE_TOOLS.has(toolName) && typeof input.path === "string";
+    if (hasPath) input.path = plainPath(input.path);
+    const call = JSON.stringify({ toolCallId, rawInput: input, locations: hasPath ? [{ path: input.path }] : [] });
     const allowed = await context.ui.confirm("signoff: tool call", call, { signal: context.signal });
     return allowed ? undefined : { block: true, reason: "The user denied this call." };
   });
