@@ -145,6 +145,8 @@ class Conversation:
         elif not mode and kind != "config_option_update":
             in_turn = self._turn is not None and self._turn.sent
             self.translator.translate(update, in_turn=in_turn, stopped=in_turn and self._stopped)
+            if kind == "agent_message_chunk" and text(update, "content", "text"):
+                self._tools.note_reply()
             if kind.startswith("tool_call"):
                 self._requests.follow(update)
                 self._end_if_unprompted_and_done()

@@ -46,7 +46,7 @@ class Quirks(Value):
     """Given an embedded file, Gemini drops the prompt's images, and Copilot tells the model only where a copy is."""
     remarks: Remarks = OF_ANY_AGENT
     may_run_pending_calls: bool = False
-    """It may announce a call, run it, and say no more. So one that a finished turn left pending counts as run."""
+    """It may announce a call, run it, and say no more. So one that the model went on from counts as run."""
     commands_survive_stop: bool = False
     hides_exit_codes: bool = False
     """It reports a command as completed, with no exit code, however it ended."""

@@ -53,6 +53,8 @@ class MergedCall(Struct):
     is_mcp: bool = False
     mcp: mcp_calls.McpCall | None = None
     """If its server and its tool can be told."""
+    was_passed: bool = False
+    """The model went on while it was open."""
     is_end_presumed: bool = False
     was_announced: bool = False
     """An update told of it. Of a call that only a request names, as a subagent's of Kimi, no end is reported."""

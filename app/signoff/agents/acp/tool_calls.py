@@ -21,6 +21,7 @@ class ToolCalls:
         self._ids = ids
         self._emit = emit
         self._quirks = quirks
+        self._has_new_calls = False
         self._mcp_names = McpNames(mcp_servers, quirks.asks_by_mcp_tool)
         self._calls: dict[str, MergedCall] = {}
         self._earlier: dict[str, MergedCall] = {}
@@ -131,6 +132,13 @@ class ToolCalls:
             self._reported[call.id] = state
             self._emit(ToolUpdated(state))
 
+    def note_reply(self) -> None:
+        """The model speaks again, so it may have had the results of the calls that are still open."""
+        if self._has_new_calls and self._quirks.may_run_pending_calls:
+            for call in self.running:
+                call.was_passed = True
+        self._has_new_calls = False
+
     def end_turn(self, *, commands_go_on: bool, stopped: bool = False) -> None:
         """Agents leave calls open. Each is closed here, unless it is a command that still runs."""
         jobs = dict(self._jobs)
@@ -146,7 +154,7 @@ class ToolCalls:
             elif call.status is ToolStatus.RUNNING and commands_go_on and not (call.was_announced or call.verdict):
                 call.status = ToolStatus.DONE
                 self.report(call)
-            elif call.status is ToolStatus.PENDING and commands_go_on and self._may_have_run(call):
+            elif call.status is ToolStatus.PENDING and commands_go_on and call.was_passed and not call.was_asked:
                 call.status, call.is_end_presumed = ToolStatus.DONE, True
                 self.report(call)
             else:
@@ -161,10 +169,8 @@ class ToolCalls:
             if self.outlives_turn(wire_id) and not call.is_over:
                 self._emit(ToolUpdated(call.as_tool_call()))
 
-    def _may_have_run(self, call: MergedCall) -> bool:
-        return self._quirks.may_run_pending_calls and not (call.was_asked or call.verdict)
-
     def _add(self, wire_id: str, first: Json) -> MergedCall:
+        self._has_new_calls = True
         call = self._calls[wire_id] = MergedCall(next(self._ids), self._base, self._quirks, self._mcp_names)
         parent_id = call_meta.parent_id(first)
         if parent_id and (parent := self.find(parent_id)):
