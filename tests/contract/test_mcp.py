@@ -9,6 +9,7 @@ import pytest_asyncio
 
 from signoff.agents.catalogue import CATALOGUE
 from signoff.core.mcp import McpState
+from signoff.core.models import Provider
 from signoff.core.modes import Mode
 from signoff.core.tools import Action, ToolStatus
 from signoff.core.transcript import ToolUse
@@ -163,6 +164,14 @@ async def test_the_user_is_told_each_state_and_no_secret(conversation, talk):
         assert said.count(f"The MCP server broken failed\n{why}") == 1, said
     assert TOKEN not in explain(talk.session)() + talk.session.view.agent.log.read_text()
     assert not [process for process in rig.processes() if TOKEN in " ".join(process.cmdline())]
+
+
+@pytest.mark.parametrize("conversation", each([], with_all=["opencode1"]), indirect=True)
+async def test_the_servers_outlast_a_reload_for_a_new_key(talk):
+    await talk.turn()
+    await talk.session.connect_key(Provider("scripted", "Scripted"), "made-up-key")
+    await talk.send(stamp(talk.rig, LOCAL, note="Still there"))
+    assert (await talk.deny()).title == f"{LOCAL}: stamp"
 
 
 @pytest.mark.skipif(not WITH_ALL, reason="It starts the agent a second time")

@@ -104,7 +104,8 @@ def tool_source(call: ToolCall) -> str:
 
 def _in_brief(arguments: str) -> str:
     lines = reveal(arguments[:_LONGEST_TITLE]).replace("\t", " ").split("\n")
-    return "".join(f" {line.strip()}" if line.startswith(" ") else f" · {line}" for line in lines).removeprefix(" · ")
+    joined = "".join(f" {line.strip(' │')}" if line.startswith(" ") else f" · {line}" for line in lines)
+    return joined.removeprefix(" · ")
 
 
 def _result(use: ToolUse) -> list[Part]:

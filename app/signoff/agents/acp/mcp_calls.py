@@ -84,12 +84,12 @@ class McpNames(Value):
                 return known
             server = name.removesuffix(f"-{title}") if is_name and name.endswith(f"-{title}") else UNKNOWN_SERVER
             return McpCall(McpTool(server, title), title if server == UNKNOWN_SERVER else name)
-        # A script of OpenCode's asks for each tool that it calls under that tool's name.
-        if known and not (is_request and stated not in ("", name)):
+        if known and not (is_request and stated not in ("", name)):  # a call may ask on another tool's behalf
             return known
         name = stated or name
-        may_be_bare = bool(title or is_request) and is_other and is_name
-        found = self._by_prefix(name) or (self._by_server(name, meta) if may_be_bare else None)
+        found = self._by_prefix(name) if is_name or (is_other and not is_request) else None
+        if is_name and is_other and (stated or title == name):  # so in the message that has its kind
+            found = found or self._by_server(name, meta)
         return McpCall(found, name) if found else None
 
     def _by_prefix(self, name: str) -> McpTool | None:

@@ -3,7 +3,9 @@
 They go through its API and last as long as its process. In its config's variable, every command would see the headers.
 """
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 from signoff.agents.opencode.client import Client, Refused, understood
 from signoff.agents.opencode.tasks import AdapterTasks
@@ -11,6 +13,7 @@ from signoff.agents.opencode.tools import Json
 from signoff.core.mcp import OWN_CONFIG, McpServer, McpState, McpStatus
 
 _STATES = {"connected": McpState.CONNECTED, "pending": McpState.STARTING, "disabled": McpState.UNUSED}
+_RESTORING_SECONDS = 20
 _NO_LOGIN = "It wants a login. Give it one in `headers`, or log in with `opencode mcp auth`."
 
 
@@ -20,6 +23,7 @@ class McpList:
         self._client, self._names, self._is_v2 = client, names, is_v2
         self._unlisted: dict[str, McpStatus] = {}
         """Those of ours that OpenCode does not have, or not yet."""
+        self._added: dict[str, McpServer] = {}
 
     def add(self, servers: Sequence[McpServer], tasks: AdapterTasks | None) -> None:
         """In the background. No `tasks` stands for a server that the user runs, which other clients may share."""
@@ -32,6 +36,13 @@ class McpList:
                 self._names.add(server.name)
                 tasks.spawn(self._add(server))
 
+    async def restore(self) -> None:
+        """Before a prompt. OpenCode 1 forgets them when it reloads, as it does for a new key."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RESTORING_SECONDS):
+                listed = {status.name for status in await self.states()} if self._added else set()
+                await asyncio.gather(*(self._add(each) for name, each in self._added.items() if name not in listed))
+
     async def _add(self, server: McpServer) -> None:
         config = entry_for(server, is_v2=self._is_v2)
         try:
@@ -43,7 +54,8 @@ class McpList:
             why = f"OpenCode did not take it: {error.failure.why}"
             self._unlisted[server.name] = McpStatus(server.name, McpState.FAILED, why)
         else:
-            del self._unlisted[server.name]
+            self._unlisted.pop(server.name, None)
+            self._added[server.name] = server
 
     async def states(self) -> list[McpStatus]:
         unlisted = dict(self._unlisted)  # as it was before the answer, which may lack a server that is added meanwhile

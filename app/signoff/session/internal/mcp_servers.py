@@ -195,8 +195,9 @@ class McpServers:
             return seen or reported or McpStatus(name, McpState.NOT_STARTED)
         if any(server.name == name and server.url for server in self._offered):
             return seen if seen.state is reported.state is McpState.FAILED else reported
-        is_the_agents = reported.state in (McpState.FAILED, McpState.STARTING) and seen.state is not McpState.FAILED
-        return reported if is_the_agents else seen
+        has_given_up = reported.state is McpState.FAILED and seen.state is McpState.IDLE
+        is_starting = reported.state is McpState.STARTING and seen.state is not McpState.FAILED
+        return reported if has_given_up or is_starting else seen
 
     def _note(self, status: McpStatus) -> None:
         self._seen[status.name] = status
@@ -215,7 +216,7 @@ class McpServers:
             if status.state is McpState.UNUSED:
                 unused.setdefault((status.detail, status.remedy), []).append(status.name)
             else:
-                remedy = status.remedy or f"Check [mcp.{status.name}] in the config. /restart tries it again."
+                remedy = status.remedy or "/restart tries it again. After a change to the config, start signoff again."
                 self._notices.notify(Level.WARNING, f"The MCP server {status.name} failed", status.detail, remedy)
         for (why, remedy), names in unused.items():
             what = f"servers {', '.join(names)} are" if names[1:] else f"server {names[0]} is"
