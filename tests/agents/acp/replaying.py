@@ -32,7 +32,7 @@ class Replay:
         self.events, self.sent, ids = [], [], map(str, itertools.count())
         quirks, emit = quirks_of(CATALOGUE.get(agent)), self.events.append
         self._tools = ToolCalls(PathBase(str(project), "/home/me", quirks.folder_arguments), ids, emit, quirks)
-        self._translator = UpdateTranslator(self._tools, ids, emit)
+        self._translator = UpdateTranslator(self._tools, ids, emit, quirks.remarks)
         self.open = AcpRequests(self, self._tools, ids, emit, quirks)
         self.answer = answer
         self.play(messages)

@@ -14,6 +14,7 @@ from tests.fakes.scripted_model import ScriptedModel, Step, tool
 from tests.real_agents.registry import RIGS
 from tests.real_agents.rig import WITH_ALL
 from tests.real_agents.talk import talking
+from tests.sandbox.place import make_repository
 from tests.session.harness import blocks, decisions, notices, said
 
 pytestmark = pytest.mark.skipif(not WITH_ALL, reason="runs in `make test-agents`")
@@ -40,7 +41,7 @@ def rows(talk):
     return [line.call for line in blocks(talk, ToolUse)]
 
 
-@on("copilot", "qwen", "goose", "kimi")
+@on("copilot", "qwen", "goose", "kimi", "pi")
 async def test_deny_rules_bind_a_long_command_a_write_and_a_command_in_another_folder(name, tmp_path):
     async with with_rules(name, tmp_path) as talk:
         rig, sub = talk.rig, talk.rig.project / "sub"
@@ -114,6 +115,16 @@ async def test_what_ran_unasked_is_marked_and_recorded_and_undo_ticks_its_edits(
             "run",
         ]
         talk.session = await talk.bench.new()
+
+
+@on("kimi")
+async def test_undo_ticks_each_of_the_edits_that_kimi_makes_at_once_in_a_git_project(name, tmp_path):
+    async with with_rules(name, tmp_path) as talk:
+        make_repository(talk.rig.project, talk.rig.environment)
+        paths = [talk.new_path() for _ in range(4)]
+        await talk.turn(sum((talk.rig.write(path, "made\n") for path in paths), Step()))
+        assert decisions(talk) == ["ran without asking"] * 4
+        assert (await talk.session.plan_undo()).ticked == {path.name for path in paths}
 
 
 @on("copilot")

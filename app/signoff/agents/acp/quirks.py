@@ -128,6 +128,7 @@ _BY_NAME = {
     ),
     "pi": Quirks(
         mcp_route=McpRoute.NONE,
+        folder_arguments=(),
         title_is_command=True,
         exit_code_is_in_output=True,
         keeps_unanswered_prompts=True,

@@ -121,11 +121,6 @@ class ToolCalls:
     def is_subagents_chat(self, update: Json) -> bool:
         return call_meta.is_from_subagent(update) or bool(self._quirks.subagents_chat_unmarked and self.running_task())
 
-    def is_file_notice(self, words: str) -> bool:
-        """Copilot names each file that it creates in a message of its own, which the call's row does too."""
-        path = words.removeprefix("Info: ")
-        return path != words and any(path in call.locations and not call.is_over for call in self._calls.values())
-
     def report(self, call: MergedCall) -> None:
         state = call.as_tool_call()
         if self._reported.get(call.id) != state:

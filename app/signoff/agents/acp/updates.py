@@ -113,7 +113,7 @@ class UpdateTranslator:
     def _add_text(self, update: Json, reasoning: bool, in_turn: bool) -> None:
         words = content_text(update.get("content"))
         # A subagent's own chat reaches the user as the result of its call.
-        if not words or self.tools.is_subagents_chat(update) or self.tools.is_file_notice(words):
+        if not words or self.tools.is_subagents_chat(update):
             return None
         if reasoning and (retry := _GEMINI_RETRY.fullmatch(words)):
             return self.retrying(retry[2], int(retry[1]), time.time() + int(retry[3]))
