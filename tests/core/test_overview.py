@@ -1,9 +1,10 @@
 from itertools import groupby
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signoff.core.overview import State, Summary, in_order
+from signoff.core.overview import State, Summary, gist, in_order
 from signoff.core.value import replace
 
 _states = st.sampled_from([State.WAITING, State.WORKING, State.DONE])
@@ -24,3 +25,16 @@ def test_those_that_wait_come_first_a_race_stays_together_and_a_shown_order_hold
     later = [replace(each, state=state) for each, (_, state, _) in zip(summaries, rows, strict=True)]
     new = Summary("new", 99, "", "", State.WAITING)
     assert [each.id for each in in_order([new, *later], shown)] == [*shown, "new"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("## Summary\n\nI set the **`RATE`** to `a ** b ** c`:\n\n- more", "I set the RATE to a ** b ** c:"),
+        ("```py\nx = 1\n```\n---\n| a |\n|---|\n1. 修复了", "修复了"),
+        ("#12 is fixed, 2 * 3", "#12 is fixed, 2 * 3"),
+        ("~~~\nstill code", ""),
+    ],
+)
+def test_a_reply_is_summed_up_by_its_first_prose(reply, expected):
+    assert gist(reply) == expected

@@ -5,9 +5,11 @@ import asyncio
 import pytest
 
 from signoff.core.checks import CheckState
+from signoff.core.events import Ending
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.modes import Mode
 from signoff.core.overview import State
+from signoff.core.value import replace
 from signoff.session import races
 from signoff.session.entrants import Entrant, read_entries
 from signoff.session.open_sessions import OpenSessions
@@ -121,6 +123,53 @@ async def test_one_failure_leaves_the_rest_running_and_a_follow_up_brings_it_its
     await races.follow_up(attempts, "Go on", ())
     assert (await agent_of(failed)).prompts[0].text == "Fix it"
     assert (await agent_of(other)).prompts[-1].text == "Go on"
+
+
+@pytest.mark.parametrize("is_reopened", [False, True])
+async def test_a_follow_up_waits_behind_a_task_that_failed_before_any_reply(bench, sessions, is_reopened):
+    failed, other = await race(sessions, "--worktree red blue")
+    (await agent_of(failed)).end(Ending.FAILED, Failure("No such model"))
+    await reaches(bench, failed, State.FAILED)
+    if is_reopened:
+        sessions.close(failed)
+        failed = await sessions.resume(failed.id, SessionOptions(bench.project))
+    await races.follow_up([failed, other], "Go on", ())
+    assert (await agent_of(failed)).prompts[-1].text == "Fix it"
+    assert [[item.prompt.text for item in each.view.queue] for each in (failed, other)] == [["Go on"]] * 2
+
+
+async def test_a_follow_up_waits_behind_a_task_that_was_stopped_before_it_went(sessions):
+    attempts = await race(sessions, "--worktree red blue")
+    sessions.stop(attempts[0])
+    await asyncio.gather(*map(idle, attempts))
+    await races.follow_up(attempts, "Go on", ())
+    assert [(await agent_of(each)).prompts[0].text for each in attempts] == ["Fix it"] * 2
+
+
+@pytest.mark.parametrize(("model", "others"), [("lab/b", None), ("other/x", "other/x")])
+async def test_a_model_that_the_config_ties_to_no_agent_is_not_forced_on_both(bench, model, others):
+    services = replace(bench.services, config=replace(bench.services.config, model=model))
+    sessions = OpenSessions(services)
+    origin = await sessions.new(SessionOptions(bench.project, "opencode", "lab/b"))
+    try:
+        await ready(origin)
+        await until(lambda: origin.view.models.all)
+        own, other = await race(sessions, "--worktree opencode red")
+        assert (own.view.record.model, other.view.record.model) == ("lab/b", others)
+    finally:
+        await sessions.close_all()
+
+
+async def test_a_commit_while_the_copies_are_made_starts_no_race_on_two_commits(bench, sessions):
+    def commit(step):
+        if step.startswith("Making copy 2"):
+            put(bench.project, {"a.txt": "later\n"})
+            commit_all(bench.project)
+
+    with pytest.raises(SignoffError, match="moved to another commit"):
+        await race(sessions, "--worktree red blue", on_progress=commit)
+    await until(lambda: not list(bench.services.data.glob("worktrees/*/*")))
+    assert len(sessions.all) == 1
 
 
 async def test_one_stop_withdraws_every_card_of_the_race_in_one_step_and_no_other(sessions):

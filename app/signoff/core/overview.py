@@ -1,11 +1,16 @@
 """A session as the overview shows it, and the order of the rows."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 
 from signoff.core.checks import CheckResult
 from signoff.core.review import SessionTotals
 from signoff.core.value import Value
+
+_FENCE = re.compile(r"\s*(```|~~~)")
+_PROSE = re.compile(r"(?!#+ |\|)(?:[-*+>] +|\d+[.)] +)*+(.*\w.*)")
+_INLINE_MARKS = re.compile(r"`([^`]+)`|\*\*([^*]+)\*\*")
 
 
 class State(StrEnum):
@@ -43,7 +48,7 @@ class Summary(Value):
     """The kind of its private copy. Empty if it works in the project itself."""
     doing: str = ""
     words: str = ""
-    """The end of its last reply, or else what went wrong or what it asks."""
+    """What went wrong, what it asks, or else its last reply: the end while it works, and then the start."""
     changes: SessionTotals | None = SessionTotals()
     """None if they could not be counted."""
     check: CheckResult | None = None
@@ -52,6 +57,17 @@ class Summary(Value):
     cost: float | None = None
     race: str = ""
     letter: str = ""
+
+
+def gist(reply: str) -> str:
+    """The first line of prose in Markdown, without its marks. A heading, a table or code says little by itself."""
+    is_code = False
+    for line in reply.split("\n"):
+        if _FENCE.match(line):
+            is_code = not is_code
+        elif not is_code and (prose := _PROSE.match(line.strip())):
+            return _INLINE_MARKS.sub(lambda marked: marked[1] or marked[2].replace("`", ""), prose[1])
+    return ""
 
 
 def in_order(summaries: Sequence[Summary], shown: Sequence[str] = ()) -> list[Summary]:

@@ -43,6 +43,8 @@ class SessionOptions(Value):
     """The commit that a private copy starts from, in place of the present state."""
     on_progress: Callable[[str], None] | None = None
     """Hears how far a private copy has got."""
+    model_owner: str | None = None
+    """As `default_model` takes it."""
 
     def is_sandboxed(self, config: Config) -> bool:
         return config.sandbox.default and not self.worktree if self.sandbox is None else self.sandbox
@@ -105,7 +107,7 @@ async def new_session(services: Services, options: SessionOptions) -> Session:
         os.urandom(6).hex(),
         str(options.directory),
         agent,
-        model=options.model or await default_model(services, agent),
+        model=options.model or await default_model(services, agent, options.model_owner),
         mode=options.first_mode(services.config).value,
         created=now,
         updated=now,
@@ -251,7 +253,17 @@ def remove_log(services: Services, record: SessionRecord) -> None:
             log.unlink()
 
 
-async def default_model(services: Services, agent: str) -> str | None:
-    if services.config.model and agent != TOUR and services.config.agent in (None, agent):
+async def default_model(services: Services, agent: str, owner: str | None = None) -> str | None:
+    """`owner` is the agent that the config's `model` is for, where the config itself names none."""
+    if services.config.model and agent != TOUR and (services.config.agent or owner) in (None, agent):
         return services.config.model
     return next(map(str, await recent_models(services.store, agent)), None)
+
+
+def model_owner(view: SessionView, config: Config) -> str | None:
+    """For work that mixes agents: the config's `model` is for this session's, unless that has no such model."""
+    try:
+        view.models.resolve(config.model or "")
+    except SignoffError:
+        return None
+    return view.record.agent

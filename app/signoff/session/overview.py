@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from signoff.core.checks import Purpose
 from signoff.core.events import Ending, Level
-from signoff.core.overview import State, Summary
+from signoff.core.overview import State, Summary, gist
 from signoff.core.requests import QuestionRequest
 from signoff.core.review import SessionTotals
 from signoff.core.status import Recovery, Status
@@ -57,7 +57,7 @@ def _state(view: SessionView, latest: Sequence[Block], *, has_prompt: bool) -> S
         return State.WORKING
     if view.running_command:
         return State.SETUP if view.running_command.purpose is Purpose.SETUP else State.CHECKING
-    if view.agent.state is AgentState.STARTING:
+    if view.agent.state is AgentState.STARTING and (view.has_prompt_to_send or not has_prompt):
         return State.STARTING
     if view.is_busy:
         return State.WORKING
@@ -76,8 +76,9 @@ def _state(view: SessionView, latest: Sequence[Block], *, has_prompt: bool) -> S
 def _doing(view: SessionView, state: State, status: Status, latest: Sequence[Block]) -> tuple[str, str]:
     """In one line, and at more length."""
     replies = (block.text for block in latest if isinstance(block, AgentText) and not block.reasoning)
-    reply = next(replies, "")[-_LONGEST_WORDS:].strip()
-    last_line = reply.rpartition("\n")[2]
+    whole = next(replies, "")
+    opening = gist(whole[:_LONGEST_WORDS])
+    reply = (whole[-_LONGEST_WORDS:] if state is State.WORKING else whole[:_LONGEST_WORDS]).strip()
     if state is State.WAITING:
         asked = _asked(view)[:_LONGEST_WORDS]
         return asked, asked
@@ -88,10 +89,10 @@ def _doing(view: SessionView, state: State, status: Status, latest: Sequence[Blo
     if state is State.HELD:
         return f"not sent: {view.queue[0].prompt.text[:_LONGEST_WORDS]}", reply
     if state is State.WORKING and not (status.troubled or view.progress or (view.reviewing and not view.turn)):
-        return _step(latest) or last_line or "thinking", reply
+        return _step(latest) or opening or "thinking", reply
     if state is State.APPLIED and view.has_unapplied:
         return "a part is applied, and the rest is still in the copy", reply
-    return status.doing if state.is_running else last_line, reply
+    return status.doing if state.is_running else opening, reply
 
 
 def _asked(view: SessionView) -> str:

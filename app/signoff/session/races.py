@@ -12,18 +12,18 @@ from functools import partial
 from pathlib import Path
 from string import ascii_uppercase
 
-from signoff.core.events import Level
+from signoff.core.events import Ending, Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.mentions import Sources
-from signoff.core.prompts import Prompt
+from signoff.core.prompts import Prompt, When
 from signoff.core.text import one_line
-from signoff.core.transcript import UserMessage
+from signoff.core.transcript import AgentText, ToolUse, TurnSummary, UserMessage
 from signoff.core.value import Value, replace
 from signoff.session.copies import with_store
 from signoff.session.entrants import Entrant, Entries
 from signoff.session.internal.queue import LIMIT
 from signoff.session.open_sessions import OpenSessions
-from signoff.session.opening import SessionOptions, options_after
+from signoff.session.opening import SessionOptions, model_owner, options_after
 from signoff.session.sandboxing import require_sandbox
 from signoff.session.services import Services
 from signoff.session.session import Session
@@ -33,7 +33,7 @@ from signoff.workspace.copies.aligning import align
 from signoff.workspace.copies.store import CopyStore
 from signoff.workspace.repository import root_of
 
-_TASK_LENGTH = 76
+_TASK_LENGTH, _TITLE_LENGTH = 300, 76
 
 
 class RacePlan(Value):
@@ -63,7 +63,9 @@ async def start_race(
 ) -> list[Session]:
     """`prompt` is from `origin.prepare_prompt`. All attempts get it in one step, or none does and no copy is left."""
     attempts: list[Session] = []
-    options = options_after(origin.view, sessions.services.config, "sandbox" if plan.is_sandboxed else "worktree")
+    config = sessions.services.config
+    options = options_after(origin.view, config, "sandbox" if plan.is_sandboxed else "worktree")
+    options = replace(options, model_owner=model_owner(origin.view, config))
     try:
         # One after the other, because git cannot add two worktrees at once.
         for number, entrant in enumerate(plan.entrants, 1):
@@ -81,7 +83,7 @@ async def start_race(
     race, task = os.urandom(6).hex(), one_line(prompt.text.lstrip()[:1000])[:_TASK_LENGTH]
     for letter, attempt in zip(ascii_uppercase, attempts, strict=False):
         attempt.place_in_race(RacePlace(race, letter, task))
-        attempt.rename(f"[{letter}] {task}")
+        attempt.rename(f"[{letter}] {task[:_TITLE_LENGTH]}")
         if failure := plan.obstacle:
             why = f"{failure.what}. {failure.why}".strip()
             attempt.notify(Level.WARNING, "This attempt is in a worktree, with no sandbox", why, failure.remedy)
@@ -101,9 +103,22 @@ async def follow_up(attempts: Sequence[Session], text: str, sources: Sources) ->
     if any(len(attempt.view.queue) >= LIMIT for attempt in attempts):
         raise SignoffError(f"An attempt's queue is full at {LIMIT} prompts", remedy="Wait, or drop some with /queue.")
     for attempt, prompt in zip(attempts, prompts, strict=True):
-        if not any(isinstance(block, UserMessage) for block in attempt.transcript.blocks):
-            attempt.release_queue()  # the task itself is still held, and the follow-up means nothing without it
+        _send_missed_task(attempt)
         attempt.queue_prompt(prompt)
+
+
+def _send_missed_task(attempt: Session) -> None:
+    """A follow-up means nothing to an agent that never got the task, as after a refused model or an early Stop."""
+    view, blocks = attempt.view, attempt.transcript.blocks
+    if view.turn or any(isinstance(block, AgentText | ToolUse) for block in blocks):
+        return
+    if view.can_resend:
+        attempt.resend()
+    elif {block.ending for block in blocks if isinstance(block, TurnSummary)} == {Ending.FAILED}:
+        # Only its text outlasts a restart. With no turn to stop, this puts it at the head of the queue.
+        task = next((block.text for block in blocks if isinstance(block, UserMessage)), "")
+        attempt.queue_prompt(Prompt(uuid.uuid4().hex, task), When.AFTER_STOP)
+    attempt.release_queue()
 
 
 async def reopen_attempts(sessions: OpenSessions) -> tuple[list[Session], list[Failure]]:
@@ -124,7 +139,11 @@ async def reopen_attempts(sessions: OpenSessions) -> tuple[list[Session], list[F
 
 def _align(services: Services, first: Session, store: CopyStore) -> None:
     folders = first.view.workspace.project, first.view.workspace.working
-    align(store, CopyStore.open(store.git.processes, services.data, first.id, *folders, store.environment))
+    first_store = CopyStore.open(store.git.processes, services.data, first.id, *folders, store.environment)
+    if store.record.start != first_store.record.start:
+        why = "Your branch moved to another commit while the copies were made, so they would differ."
+        raise SignoffError("The race has not begun", why, "Press Enter again.")
+    align(store, first_store)
 
 
 def _about(record: SessionRecord, error: SignoffError) -> SignoffError:

@@ -10,7 +10,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.mentions import Sources
 from signoff.core.text import one_line
 from signoff.core.transcript import Notice
-from signoff.session.entrants import Entries
+from signoff.session.entrants import FEWEST, Entries
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.races import RacePlan, plan_race, start_race
 from signoff.session.session import Session
@@ -85,7 +85,8 @@ class RaceFlow:
         if not has_check:
             warnings.append("No check is set to judge them. /check sets one.")
         label = f"Race: {', '.join(names)}, each in a {place} of its own"
-        self._armed = Redirect(label, f"The task for all {len(names)}", self._send, "\n".join(warnings))
+        everyone = "both" if len(names) == FEWEST else f"all {len(names)}"
+        self._armed = Redirect(label, f"The task for {everyone}", self._send, "\n".join(warnings))
         self._tab.composer.redirect_to(self._armed)
 
     async def _send(self, text: str, sources: Sources) -> None:

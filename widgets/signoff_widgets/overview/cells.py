@@ -7,6 +7,7 @@ from signoff.core.text import count, duration, one_line
 from signoff_widgets.diff.headings import signed_counts
 from signoff_widgets.drawing.strips import span
 from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.drawing.wrapping import width_of
 from signoff_widgets.status_bar import dollars
 from signoff_widgets.transcript.check_parts import CHECK_SIGNS, CHECK_STYLES
 
@@ -26,8 +27,11 @@ def agent(summary: Summary) -> str:
     return one_line(" · ".join(filter(None, (summary.agent, summary.model))))
 
 
-def place(summary: Summary) -> str:
-    return one_line(f"{summary.copy} of {summary.folder}" if summary.copy else summary.folder)
+def place(summary: Summary, width: int) -> str:
+    """Where the folder's path does not fit, its name alone says more than its start."""
+    lead = f"{summary.copy} of " * bool(summary.copy)
+    whole = one_line(lead + summary.folder)
+    return whole if width_of(whole) <= width else one_line(lead + summary.folder.rpartition("/")[2])
 
 
 def state(summary: Summary, styles: Styles) -> Strip:
@@ -37,8 +41,11 @@ def state(summary: Summary, styles: Styles) -> Strip:
 
 def changes(summary: Summary, styles: Styles) -> Strip:
     totals = summary.changes
-    if totals is None or not totals.count:
-        return span("unknown" if totals is None else NOTHING, styles.muted)
+    if totals is None:
+        return span("unknown", styles.muted)
+    if not totals.count:  # an attempt that did nothing can pass the check, and must not look like a winner
+        is_empty_handed = summary.race and summary.state is State.DONE
+        return span("no changes", styles.warning) if is_empty_handed else span(NOTHING, styles.muted)
     files = span(count(totals.count, "file"), styles.text)
     if totals.uncounted:
         return files

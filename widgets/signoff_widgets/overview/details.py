@@ -1,6 +1,7 @@
 """Under the overview's rows: the files, the check and the last words of one session, or of a race side by side."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from textual.strip import Strip
@@ -9,9 +10,11 @@ from signoff.core.checks import CheckState
 from signoff.core.output import last_lines, plain_output
 from signoff.core.overview import State, Summary
 from signoff.core.text import one_line
+from signoff_widgets.card.plan import formatted_plan
 from signoff_widgets.drawing.prose import prose
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import Styles
+from signoff_widgets.drawing.wrapping import width_of
 from signoff_widgets.overview import cells
 from signoff_widgets.side_column import file_line
 
@@ -33,7 +36,7 @@ def _column(summary: Summary, width: int, height: int, styles: Styles, *, is_cho
     name = f"{summary.letter} {cells.agent(summary)}".lstrip()
     title = [
         span(name, styles.heading if is_chosen else styles.strong),
-        span(f"  {cells.place(summary)}", styles.muted),
+        span(f"  {cells.place(summary, width - width_of(name) - 2)}", styles.muted),
     ]
     top = [Strip.join(title), *prose(one_line(summary.title), width, styles.text)[: not summary.race]]
     room = height - len(top)
@@ -42,11 +45,24 @@ def _column(summary: Summary, width: int, height: int, styles: Styles, *, is_cho
     room -= len(files) + len(check)
     if style := {State.FAILED: styles.bad, State.WAITING: styles.warning}.get(summary.state):
         words = prose(summary.words, width, style)[:room]
-    else:
+    elif summary.state is State.WORKING:
         words = _end_of(summary.words, width, room, styles)
+    else:
+        words = _start_of(summary.words, width, room, styles)
     parts = [part for part in (files, check, words) if part]
     gap = [span("")] * (room - len(words) >= len(parts))
     return [*top, *(line for part in parts for line in (*gap, *part))]
+
+
+@lru_cache(maxsize=8)
+def _start_of(reply: str, width: int, height: int, styles: Styles) -> list[Strip]:
+    """A finished reply is formatted once, however often the rows above it change."""
+    lines = formatted_plan(reply, width - 2, styles) or prose(reply, width - 2, styles.text)
+    if len(lines) > height or not reply:
+        lines = [line for line in lines if line.text.strip()]
+    if len(lines) <= height or height < 1:
+        return lines[: max(0, height)]
+    return [*lines[: height - 1], Strip.join([lines[height - 1], span(" …", styles.muted)])]
 
 
 def _end_of(text: str, width: int, height: int, styles: Styles) -> list[Strip]:

@@ -41,6 +41,8 @@ class Table:
     def lines(self, summaries: Sequence[Summary], chosen: str) -> list[tuple[str, Strip]]:
         """Each with the id of its session. The line above a race counts as its first attempt's."""
         lines: list[tuple[str, Strip]] = []
+        widest = max(width_of(_about(summary)) for summary in summaries)
+        about_width = max(self._room(), min(widest + 1, self._width * 2 // 5))
         for race, group in groupby(summaries, lambda summary: summary.race):
             members = list(group)
             if lines:
@@ -49,7 +51,7 @@ class Table:
                 lines.append((members[0].id, self._race(members)))
             for summary in members:
                 is_chosen = summary.id == chosen
-                for line in self._rows(summary, is_chosen=is_chosen):
+                for line in self._rows(summary, about_width, is_chosen=is_chosen):
                     lines.append((summary.id, line.apply_style(self._styles.selected) if is_chosen else line))
         return lines
 
@@ -60,8 +62,8 @@ class Table:
         title = Strip.join([span("Race  ", styles.heading), span(one_line(attempts[0].title), styles.strong)])
         return spread(title, span(score, styles.good if passed else styles.muted), self._width)
 
-    def _rows(self, summary: Summary, *, is_chosen: bool) -> list[Strip]:
-        styles, agent, place = self._styles, cells.agent(summary), cells.place(summary)
+    def _rows(self, summary: Summary, about_width: int, *, is_chosen: bool) -> list[Strip]:
+        styles, agent, place = self._styles, cells.agent(summary), cells.place(summary, self._third())
         lead = Strip.join([span("▸" if is_chosen else " ", styles.accent), span(f"{summary.tab:>2}", styles.muted)])
         if not summary.race:
             name = span(one_line(summary.title), styles.strong)
@@ -76,19 +78,18 @@ class Table:
             first = [name, span(agent, styles.text), span(place, styles.text), *facts]
         else:
             first = [name, *facts]
-            where = summary.copy or summary.folder.rpartition("/")[2]
-            about = one_line(" · ".join(filter(None, (where, summary.model if summary.race else summary.agent))))
-            room = max(self._room(), min(width_of(about) + 1, self._width * 2 // 5))
-            doing = Strip.join([fit(span(about, styles.text), room), span(" " * self._gap), doing])
+            doing = Strip.join([fit(span(_about(summary), styles.text), about_width), span(" " * self._gap), doing])
         return [self._line(lead, first), fit(Strip.join([span(" " * _LEAD), doing]), self._width)]
 
     def _room(self) -> int:
         """For the columns ahead of the facts."""
         return self._width - _LEAD - sum(width + self._gap for _, width, _ in self._facts)
 
+    def _third(self) -> int:
+        return self._room() // 3 - self._gap
+
     def _line(self, lead: Strip, texts: Sequence[Strip]) -> Strip:
-        room = self._room()
-        third = room // 3 - self._gap
+        room, third = self._room(), self._third()
         widths = [room - 2 * (third + self._gap), third, third] if self._is_wide else [room]
         widths += [width for _, width, _ in self._facts]
         parts = [
@@ -97,3 +98,9 @@ class Table:
             for part in (fit(text, width), span(" " * self._gap))
         ]
         return fit(Strip.join([fit(lead, _LEAD), *parts[:-1]]), self._width)
+
+
+def _about(summary: Summary) -> str:
+    """What a narrow table has no columns for."""
+    where = summary.copy or summary.folder.rpartition("/")[2]
+    return one_line(" · ".join(filter(None, (where, summary.model if summary.race else summary.agent))))

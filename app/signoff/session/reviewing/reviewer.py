@@ -24,7 +24,7 @@ from signoff.processes.tasks import Tasks
 from signoff.session.copies import with_store
 from signoff.session.copy_cleanup import sweep
 from signoff.session.entrants import Entrant
-from signoff.session.opening import default_model, remove_log
+from signoff.session.opening import default_model, model_owner, remove_log
 from signoff.session.reviewing import outcome
 from signoff.session.services import Services
 from signoff.session.session import Session
@@ -130,7 +130,7 @@ class Reviewer:
     async def _open_and_ask(self) -> None:
         services, who, is_sandboxed = self._services, self._assignment.who, self._assignment.is_sandboxed
         claim = self._claim = services.store.claim(self._id)
-        model = who.model or await default_model(services, who.agent)
+        model = who.model or await default_model(services, who.agent, model_owner(self._author.view, services.config))
         try:
             working, prompt = await in_thread(self._make_copy)
         except OSError as error:
