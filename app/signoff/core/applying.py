@@ -64,6 +64,8 @@ class Conflict(Value):
     path: str
     why: str
     """For the user: "you and the agent changed the same lines"."""
+    hunks: tuple[int, ...] = ()
+    """The indexes of the ticked hunks that it is about. Empty if it is about the whole file."""
 
 
 class Merged(Value):

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from signoff.core.applying import Merged
+from signoff.core.applying import Conflict, Merged
 from signoff.core.checks import CheckResult, CheckState, CommandRun
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.history import BranchRequest, Publishing, present_task, suggested_message
 from signoff.core.requests import is_network
-from signoff.core.text import count, one_line, reveal
+from signoff.core.text import count, listed, one_line, reveal
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.services import Services
@@ -34,7 +34,7 @@ from signoff_widgets.dialogs.page import Page
 T = TypeVar("T")
 Answer = TypeVar("Answer")
 
-_CONFLICTS_NAMED = 200
+_CONFLICTS_NAMED, _HUNKS_NAMED = 200, 10
 
 
 class _Back(Exception):
@@ -113,12 +113,15 @@ class ApplyFlow:
         merged = await self._wait("Merging with your files…", self._session.merge_apply(choices.plan, choices.ticks))
         if not merged.conflicts:
             return merged
-        lines = [f"  {one_line(reveal(each.path))}: {each.why}" for each in merged.conflicts[:_CONFLICTS_NAMED]]
+        lines = [_conflict_line(each) for each in merged.conflicts[:_CONFLICTS_NAMED]]
         lines += [f"  and {len(merged.conflicts) - len(lines):,} more"] * (len(merged.conflicts) > len(lines))
-        advice = "The agent can resolve this in the copy, once that has your changes. Or go back, and untick these."
+        advice = "The agent can resolve this in the copy, once that has your changes. Or apply the rest without these."
         text = "\n".join([f"Nothing was written. {advice}", "", *lines])
-        keys = {self._send_key: "Bring your changes in, and ask the agent", "escape": "Back"}
-        if not await self._flows.ask(Page(f"Conflicts in {count(len(merged.conflicts), 'file')}", text, keys)):
+        keys = {self._send_key: "Bring your changes in, and ask the agent", "u": "Untick these", "escape": "Back"}
+        key = await self._flows.ask(Page(f"Conflicts in {count(len(merged.conflicts), 'file')}", text, keys))
+        if key == "u":
+            choices.untick(merged.conflicts)
+        if key != self._send_key:
             raise _Back
         handing_over = self._session.hand_conflicts_to_agent(merged)
         await self._wait("Bringing your changes into the copy…", handing_over, can_cancel=False)
@@ -277,3 +280,9 @@ class ApplyFlow:
     def _send_key(self) -> str:
         """The remedy's key, unless the config has made that two keys or none, which no dialog takes."""
         return next((key for key in self._keymap.keys("remedy") if " " not in key), "ctrl+r")
+
+
+def _conflict_line(conflict: Conflict) -> str:
+    numbers = [str(index + 1) for index in conflict.hunks]
+    where = f", in hunk{'s' * (len(numbers) > 1)} {listed(numbers, _HUNKS_NAMED)}" if numbers else ""
+    return f"  {one_line(reveal(conflict.path))}: {conflict.why}{where}"

@@ -1,6 +1,8 @@
 """What is ticked of a private copy's changes. It outlives the screen, so that going back loses no tick."""
 
-from signoff.core.applying import ApplyFile, ApplyPlan
+from collections.abc import Iterable
+
+from signoff.core.applying import ApplyFile, ApplyPlan, Conflict
 from signoff.core.diffs import FileDiff
 from signoff.core.review import ChangedFile, Group
 from signoff.core.text import file_name
@@ -50,7 +52,16 @@ class Choices:
         self._partly.pop(file.path, None)
 
     def toggle_hunk(self, file: ApplyFile, hunk: int) -> None:
-        hunks = self.ticks.pop(file.path, frozenset()) ^ {hunk}
+        self._tick(file, self.ticks.get(file.path, frozenset()) ^ {hunk})
+
+    def untick(self, conflicts: Iterable[Conflict]) -> None:
+        """Only the hunks in conflict, where those are known."""
+        for conflict in conflicts:
+            if (hunks := self.ticks.get(conflict.path)) is not None:
+                self._tick(self.files[conflict.path], hunks - set(conflict.hunks or hunks))
+
+    def _tick(self, file: ApplyFile, hunks: frozenset[int]) -> None:
+        self.ticks.pop(file.path, None)
         self._partly.pop(file.path, None)
         if hunks:
             self.ticks[file.path] = hunks

@@ -1,9 +1,12 @@
 """Merges what is ticked onto the user's files in the store, and then writes that."""
 
-from signoff.core.applying import Applied, AppliedChange, ApplyPlan, Merged, Ticks
+from collections.abc import Mapping
+
+from signoff.core.applying import Applied, AppliedChange, ApplyFile, ApplyPlan, Conflict, Merged, Ticks
 from signoff.core.failure import SignoffError
 from signoff.core.review import Moment
 from signoff.core.text import count, listed
+from signoff.core.value import replace
 from signoff.workspace.applying import hunks
 from signoff.workspace.applying.git_merge import merge_trees
 from signoff.workspace.applying.held_copy import HeldCopy
@@ -12,8 +15,8 @@ from signoff.workspace.applying.planning import blocked
 from signoff.workspace.applying.writes import folder_modes, obstacles, writes_for
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
-from signoff.workspace.git_diffs import Side
-from signoff.workspace.git_trees import version_on
+from signoff.workspace.git_diffs import Pair, Side
+from signoff.workspace.git_trees import Trees, version_on
 
 _NAMES_SHOWN = 5
 
@@ -40,6 +43,9 @@ def merge(copy: HeldCopy, plan: ApplyPlan, ticked: Ticks) -> Merged:
     taken, project = trees.edited(plan.base, edits), plan.project or copy.store.snapshot_project()
     result = merge_trees(trees, copy.root, plan.base, taken, project, into_copy=False)
     conflicts = result.conflicts or tuple(obstacles(copy.root, trees.changes(project, result.tree)))
+    if result.conflicts:
+        users = {new.path: (old, new) for old, new in trees.changes(plan.base, project) if old.mode and new.mode}
+        conflicts = tuple(_with_hunks(trees, each, files.get(each.path), users, ticked) for each in conflicts)
     left = sum(file.is_work for file in plan.files if file.path not in files) + len(parts)
     return Merged(plan.base, taken, project, "" if conflicts else result.tree, conflicts, len(files), left)
 
@@ -63,6 +69,17 @@ def apply(copy: HeldCopy, merged: Merged, moment: Moment, *, is_checked: bool) -
         summary += f"; {count(merged.left, 'file')} with unapplied changes left in the copy"
     changes = sorted((_change(old, new) for old, new in pairs), key=lambda change: change.path)
     return Applied(summary, paths, merged.left, tuple(changes))
+
+
+def _with_hunks(
+    trees: Trees, conflict: Conflict, file: ApplyFile | None, users: Mapping[str, Pair], ticked: Ticks
+) -> Conflict:
+    """`users` has the files that the user has edited since the base."""
+    if not (file and file.is_divisible and file.path in users):
+        return conflict
+    old, new = users[file.path]
+    found = hunks.overlapping(trees.read(old.blob), trees.read(new.blob), file.diff.hunks)
+    return replace(conflict, hunks=tuple(index for index in found if index in ticked[file.path]))
 
 
 def _change(old: Side, new: Side) -> AppliedChange:
