@@ -33,8 +33,8 @@ async def start(user):
 async def test_hunks_from_two_attempts_are_applied_and_the_rest_is_discarded(user, bench):
     red, blue = await start(user)
     await finish(bench, red, {"a.txt": numbered(l2="good", l29="red")})
-    await finish(bench, blue, {"a.txt": numbered(l15="blue")})
-    await user.sees("1 of 2 passed", "1 file +2 −2", "1 file +1 −1", "✓ passed", "✗ failed")
+    await finish(bench, blue, {"a.txt": numbered(l2="bad", l15="blue")})
+    await user.sees("1 of 2 passed", "1 file +2 −2", "✓ passed", "✗ failed")
 
     await user.type("d")
     await user.sees("whole session", "red")
@@ -48,6 +48,10 @@ async def test_hunks_from_two_attempts_are_applied_and_the_rest_is_discarded(use
     await user.type(DOWN)
     await user.type("a")
     await user.sees("1 of 1 file ticked")
+    await user.press(ctrl("y"))
+    await user.sees("a.txt: both sides changed the same lines, in hunk 1")
+    await user.type("u")
+    await user.sees("[~] M a.txt")
     await user.press(ctrl("y"))
     await user.sees("Overview", "discard the rest with X")
     assert (bench.project / "a.txt").read_text() == numbered(l2="good", l15="blue")
@@ -85,6 +89,15 @@ async def test_a_follow_up_goes_to_all_or_to_one_and_one_stop_ends_all(user, ben
     await user.type(ESC)
     await asyncio.gather(idle(red), idle(blue))
     assert [len(blocks(attempt, UserMessage)) for attempt in (red, blue)] == [2, 3]
+
+
+async def test_a_failed_check_is_sent_back_from_the_overview(user, bench):
+    red, _ = await start(user)
+    await finish(bench, red, {})
+    await user.sees("no changes", "^R Send the failure")
+    await user.type(ctrl("r"))
+    assert "grep -q good" in (await agent_of(red)).prompts[-1].text
+    await user.sees("Overview", "2 running")
 
 
 async def test_only_the_card_in_view_can_be_answered(user):
@@ -149,12 +162,25 @@ async def test_without_a_sandbox_the_user_is_told_before_anything_is_sent(user, 
     assert all("with no sandbox" in notices(attempt) for attempt in user.sessions.all[1:])
 
 
-async def test_installs_and_trust_are_settled_before_the_prompt_goes(user, bench):
+async def test_installs_and_trust_are_settled_before_the_prompt_goes(user, bench, monkeypatch):
     await user.type("/race --worktree red claude" + ENTER)
     await user.sees("Install Claude?")
     await user.type(ESC)
     await user.sees("The race is off")
     assert not user.tab.composer.redirect
+
+    installed = []
+
+    async def install(spec, *_):
+        installed.append(spec.name)
+
+    monkeypatch.setattr("signoff.agents.install.install", install)
+    await user.type("/race --worktree red claude" + ENTER, after=2)
+    await user.sees("Install Claude?")
+    await user.press(ENTER)
+    await user.sees("Installed Claude", "Race: red, Claude, each in a worktree")
+    assert installed == ["claude"]
+    await user.type(ESC)
 
     put(bench.project, {".codex/config.toml": ""})
     await user.type("/race --worktree codex codex" + ENTER + "Do it" + ENTER, after=2)

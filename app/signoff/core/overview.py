@@ -57,6 +57,8 @@ class Summary(Value):
     cost: float | None = None
     race: str = ""
     letter: str = ""
+    remedy: str = ""
+    """The way out of its failure or its failed check, if it offers one."""
 
 
 def gist(reply: str) -> str:

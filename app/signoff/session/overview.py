@@ -46,6 +46,7 @@ def summary_of(session: Session, services: Services, tab: int, changes: SessionT
         status.cost,
         record.race.id if record.race else "",
         record.race.letter if record.race else "",
+        view.recovery or "",
     )
 
 

@@ -39,9 +39,12 @@ class OverviewFlow:
         message: str | None = f"{news}\n{await self._reopen()}".strip()
         while message is not None:
             screen = OverviewScreen(self._look, self._stop, chosen.session.id if chosen else "", message)
+            # Textual goes on drawing a covered screen, and repaints the whole overview for each of its frames.
+            self._tabs.current.display = False
             try:
                 action = await self._flows.ask(screen)
             finally:
+                self._tabs.current.display = True
                 for tab in self._tabs.all:
                     tab.is_in_overview = False
             if not (action and (chosen := self._tabs.find(screen.chosen))):
@@ -80,6 +83,10 @@ class OverviewFlow:
         match action:
             case Action.GO:
                 return None
+            case Action.REMEDY:
+                await self._command(tab, "remedy")
+                if not tab.session.view.is_busy:  # what is left to do, as after a login, is shown in the tab
+                    return None
             case Action.FOLLOW_UP | Action.FOLLOW_UP_ALL:
                 self._ask_for_follow_up(tab, attempts if action is Action.FOLLOW_UP_ALL else [tab.session])
                 return None

@@ -17,13 +17,14 @@ from signoff_widgets.drawing.frame import Hint, hint_lines
 from signoff_widgets.drawing.prose import prose
 from signoff_widgets.drawing.strips import span, spread
 from signoff_widgets.drawing.window import Window
-from signoff_widgets.keys import TerminalKey, typed_text
+from signoff_widgets.keys import TerminalKey, key_label, typed_text
 from signoff_widgets.overview.details import details
 from signoff_widgets.overview.table import Table
 
 _SECONDS_BETWEEN_LOOKS = 0.4
 _FEWEST_DETAIL_ROWS = 4
 _MESSAGE_ROWS = 3
+_REMEDY_KEY = "ctrl+r"
 
 
 class Action(Enum):
@@ -35,6 +36,7 @@ class Action(Enum):
     FOLLOW_UP_ALL = auto()
     DISCARD = auto()
     DISCARD_REST = auto()
+    REMEDY = auto()
 
 
 _ANYWHERE = {"d": (Action.DIFF, "Diff"), "f": (Action.FOLLOW_UP, "Follow up"), "c": (Action.CHECK, "Check")}
@@ -109,6 +111,8 @@ class OverviewScreen(Modal[Action]):
             self._ignore(event)
         elif key == "enter":
             self.dismiss(Action.GO)
+        elif key == _REMEDY_KEY and self._current.remedy:
+            self.dismiss(Action.REMEDY)
         elif key in self._actions():
             self.dismiss(self._actions()[key][0])
         elif key in ("s", "S"):
@@ -176,7 +180,12 @@ class OverviewScreen(Modal[Action]):
     def _title(self, width: int) -> Strip:
         styles, summaries = self.theme_styles, self._summaries
         running = sum(each.state.is_running and each.state is not State.WAITING for each in summaries)
-        facts = [count(len(summaries), "session"), f"{running} running" * bool(running)]
+        failed = sum(each.state is State.FAILED for each in summaries)
+        facts = [
+            count(len(summaries), "session"),
+            f"{running} running" * bool(running),
+            f"{failed} failed" * bool(failed),
+        ]
         title = [span("Overview", styles.strong), span(f"  {' · '.join(filter(None, facts))}", styles.muted)]
         return spread(Strip.join(title), span("↑↓ for more" * self._window.overflows, styles.muted), width)
 
@@ -194,4 +203,5 @@ class OverviewScreen(Modal[Action]):
     def _hints(self) -> list[Hint]:
         hints = [("Enter", "Go there"), *((key, text) for key, (_, text) in self._actions().items())]
         hints += [("s", "Stop all"), ("S", "Stop this")] if self._current.race else [("s", "Stop")]
+        hints += [(key_label(_REMEDY_KEY), self._current.remedy.capitalize())] * bool(self._current.remedy)
         return [*hints, ("Esc", "Close")]
