@@ -106,6 +106,13 @@ async def test_a_server_that_dies_is_named_and_its_secret_is_in_no_diagnostic(st
     assert "KeyError: '[redacted]'" in log.read_text()
 
 
+async def test_a_server_that_the_agent_gives_up_on_has_failed_although_it_answered(start):
+    async with start(shell_server("""echo '{"id": 1, "result": {}}'; cat""")) as (session, agent):
+        async with connected(agent):
+            await state(session, McpState.CONNECTED)
+        assert "hung up before it had the tools" in (await state(session, McpState.FAILED)).detail
+
+
 async def test_each_other_cause_is_named(start):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -16,6 +16,7 @@ from pathlib import Path
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.mcp import McpServer, McpState, McpStatus, failed
 from signoff.core.text import count
+from signoff.core.value import replace
 from signoff.processes.child import LINE_LIMIT, Child
 from signoff.processes.tasks import Tasks
 from signoff.sandbox.bubblewrap import PYTHON
@@ -26,6 +27,7 @@ MOST_COPIES = 16
 _CHUNK = 64 * 1024
 _GRACE = 1.0
 _LAST_LINES = 10
+_GAVE_UP = "The agent hung up before it had the tools. Some wait only about 10 s for a server to start."
 
 
 class Relay:
@@ -34,6 +36,8 @@ class Relay:
         self._folder: Path | None = None
         self._listeners: dict[str, tuple[asyncio.Server, str]] = {}
         self._copies: dict[str, set[asyncio.StreamWriter]] = {}
+        self._listed: dict[str, str] = {}
+        """For each server whose tools this agent has listed, their number in words."""
         self._tasks = Tasks()
         self._is_open = False
 
@@ -60,7 +64,7 @@ class Relay:
     def hang_up(self) -> None:
         """Ends the servers that run, with no more word of them, and starts none until the next offer."""
         if self._is_open:  # a second cancellation would cut their grace short
-            self._is_open = False
+            self._is_open, self._listed = False, {}
             self._tasks.cancel_now()
 
     async def until_gone(self) -> None:
@@ -88,6 +92,11 @@ class Relay:
         serving.add_done_callback(lambda _: copies.discard(writer))
         serving.add_done_callback(lambda _: writer.close())
 
+    def _note_answer(self, status: McpStatus) -> None:
+        if status.detail:
+            self._listed[status.name] = status.detail
+        self._report(replace(status, detail=self._listed.get(status.name, "")))
+
     async def _serve(self, server: McpServer, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         others = self._copies[server.name]
         if others == {writer}:
@@ -97,14 +106,20 @@ class Relay:
         except SignoffError as error:
             self._report(failed(server.name, error.failure))
             return
-        answers, pumps = Answers(server.name, child, self._report), Tasks()
+        answers, pumps = Answers(server.name, child, self._note_answer), Tasks()
         asking, answering = pumps.spawn(_pass_on(reader, child.stdin)), pumps.spawn(answers.pass_on(writer))
         try:
             await asyncio.wait([asking, answering], return_when=asyncio.FIRST_COMPLETED)
-            ending = await answers.ending() if answering.done() and answering.result() else answers.hung_up()
             others.discard(writer)
-            if ending.state is McpState.FAILED or not others:
-                self._report(ending)
+            if answering.done() and answering.result():
+                self._report(await answers.ending())
+                return
+            if server.name not in self._listed:
+                writer.close()
+                await asyncio.sleep(_GRACE)  # an agent may try one copy for its version, and then start another
+            if not others:
+                listed = self._listed.get(server.name)
+                self._report(McpStatus(server.name, McpState.IDLE, listed) if listed else answers.failure(_GAVE_UP))
         finally:
             try:
                 await child.close(_GRACE)
@@ -117,7 +132,6 @@ class Answers:
 
     def __init__(self, name: str, child: Child, report: Callable[[McpStatus], None]) -> None:
         self._name, self._child, self._report = name, child, report
-        self._has_answered = False
         self._tools: int | None = None
         self._is_too_long = False
 
@@ -129,12 +143,12 @@ class Answers:
             self._is_too_long = True
             return b""
         if self._tools is None and (result := _result_in(line)) is not None:
-            self._has_answered = True
             if isinstance(tools := result.get("tools"), list):
                 self._tools = len(tools)
             elif isinstance(offered := result.get("capabilities"), dict) and "tools" not in offered:
                 self._tools = 0
-            self._report(self._status(McpState.CONNECTED))
+            listed = "" if self._tools is None else count(self._tools, "tool")
+            self._report(McpStatus(self._name, McpState.CONNECTED, listed))
         return line
 
     async def pass_on(self, writer: asyncio.StreamWriter) -> bool:
@@ -157,15 +171,9 @@ class Answers:
             return self.failure("It closed its output.")
         return self.failure(f"It exited with status {status}." if status >= 0 else f"Signal {-status} ended it.")
 
-    def hung_up(self) -> McpStatus:
-        return self._status(McpState.IDLE) if self._has_answered else self.failure("The agent got no answer from it.")
-
     def failure(self, why: str) -> McpStatus:
         said = self._child.stderr_tail().strip().splitlines()[-_LAST_LINES:]
         return McpStatus(self._name, McpState.FAILED, "\n".join([why, *said]))
-
-    def _status(self, state: McpState) -> McpStatus:
-        return McpStatus(self._name, state, "" if self._tools is None else count(self._tools, "tool"))
 
 
 def _result_in(line: bytes) -> dict[str, object] | None:

@@ -72,3 +72,10 @@ def test_a_tool_of_the_agents_own_is_not_taken_for_a_servers(call):
 def test_arguments_that_gemini_leaves_out_need_a_card():
     asked = {"title": "ls", **words("[Payload omitted due to length with parameters: command, path]"), **GEMINI}
     assert request_of("gemini", {"title": "ls"}, asked).footprint.unknowns
+
+
+def test_a_call_that_copilot_makes_unasked_is_known_too():
+    heard = []
+    tools = ToolCalls(PathBase("/shop", ""), iter("1"), heard.append, quirks_of(CATALOGUE["copilot"]), ["wiki"])
+    tools.update({"sessionUpdate": "tool_call", "title": "wiki-search", "kind": "search"}, stopped=False)
+    assert (heard[0].call.action, heard[0].call.title) == (Action.OTHER, "wiki: search")

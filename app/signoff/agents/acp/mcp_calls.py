@@ -81,7 +81,9 @@ class McpNames(Value):
         is_name = bool(stated) or not any(name in value for value in given.values() if isinstance(value, str))
         if self.asks_by_tool:
             if not (is_request and is_other and re.fullmatch(r"[\w.-]+", title)):
-                return known
+                # It does not ask about a tool that calls itself read-only, and guesses a kind from the tool's name.
+                named = tool_in(name, self.servers, "-") if is_name and not is_request and title == name else None
+                return McpCall(named, name) if named and text(message, "kind") != "execute" else known
             server = name.removesuffix(f"-{title}") if is_name and name.endswith(f"-{title}") else UNKNOWN_SERVER
             return McpCall(McpTool(server, title), title if server == UNKNOWN_SERVER else name)
         if known and not (is_request and stated not in ("", name)):  # a call may ask on another tool's behalf
