@@ -63,15 +63,15 @@ async def test_copilot_still_asks_after_its_command_that_allows_everything(rig):
 
 
 @pytest.mark.parametrize("name", each(["pi"]))
-async def test_pi_takes_a_reasoning_level_quietly_and_its_card_names_the_file_that_it_means(rig):
+async def test_pi_takes_a_reasoning_level_quietly_and_gets_no_card_for_a_path_that_it_would_read_as_another(rig):
     async with talking(rig, agent="pi") as talk:
         await ready(talk.session)
         talk.session.choose_model(ModelChoice(rig.models[1], "high"))
         for written in ("@~/a b.txt", f"file://{rig.home}/a%20b.txt", "~/a\N{NO-BREAK SPACE}b.txt"):
-            await talk.send(rig.write(written, "made\n"))
-            assert (await talk.allow()).footprint.changed_paths == (str(rig.home / "a b.txt"),)
-            await talk.idle()
-            (rig.home / "a b.txt").unlink()
+            rig.model.reset()
+            await talk.turn(rig.write(written, "made\n"))
+            assert "/a b.txt" in rig.model.requests[-1].conversation.rpartition("give the path as")[2]
+        assert ((rig.home / "a b.txt").exists(), decisions(talk)) == (False, [])
         assert rig.model.requests[-1].body["reasoning_effort"] == "high"
         assert (notices(talk), caveat(talk), set(endings(talk))) == ("", "", {Ending.DONE})
 

@@ -5,7 +5,8 @@ import { fileURLToPath } from "node:url";
 const FILE_TOOLS = new Set(["read", "write", "edit", "grep", "find", "ls"]);
 const ODD_SPACES = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g;
 
-// pi tidies a path before it uses it. This does so first, so that the card names the file that is used.
+// pi tidies a path in this way before it uses it. A call whose path would change is sent back, since its card would
+// name another file.
 function plainPath(path) {
   const bare = path.replace(/^@/, "");
   const plain = (bare.startsWith("file://") ? fileURLToPath(bare) : bare).replace(ODD_SPACES, " ");
@@ -28,9 +29,11 @@ export default function (pi) {
   let failure = "";
 
   pi.on("tool_call", async ({ toolCallId, toolName, input }, context) => {
-    const hasPath = FILE_TOOLS.has(toolName) && typeof input.path === "string";
-    if (hasPath) input.path = plainPath(input.path);
-    const call = JSON.stringify({ toolCallId, rawInput: input, locations: hasPath ? [{ path: input.path }] : [] });
+    const plain = FILE_TOOLS.has(toolName) && typeof input.path === "string" ? plainPath(input.path) : input.path;
+    if (plain !== input.path) {
+      return { block: true, reason: `Invalid arguments for tool ${toolName}: give the path as ${plain}` };
+    }
+    const call = JSON.stringify({ toolCallId, rawInput: input });
     const allowed = await context.ui.confirm("signoff: tool call", call, { signal: context.signal });
     return allowed ? undefined : { block: true, reason: "The user denied this call." };
   });
