@@ -2,6 +2,7 @@
 
 import time
 from contextlib import AsyncExitStack
+from itertools import pairwise
 
 import pytest
 
@@ -55,8 +56,9 @@ def sent(tmp_path):
         messages = [each["params"] for each in fake_acp_agent.received(tmp_path / "state") if "params" in each]
         return [
             (each["configId"], each["value"]) if "configId" in each else "prompt"
-            for each in messages
-            if each.keys() & {"configId", "prompt"}
+            for before, each in pairwise(messages)
+            # Every restored session is put in its asking mode anew.
+            if each.keys() & {"configId", "prompt"} and not ("cwd" in before and each.get("configId") == "mode")
         ]
 
     return read
