@@ -4,7 +4,9 @@ import pytest
 
 from signoff.core.events import Ending
 from signoff.core.failure import Failure
+from signoff_widgets.transcript.canvas import TranscriptCanvas
 from tests.tui.driving import ENTER, ESC, TAB, UP, ctrl
+from tests.waiting import until
 
 OVERVIEW = ctrl("x") + "v"
 
@@ -58,3 +60,19 @@ async def test_it_scrolls_to_the_cursor_and_fits_any_window(user):
     await user.type(ESC)
     await user.sees("F1 help")
     assert user.session is user.sessions.all[-1]
+
+
+async def test_the_conversation_is_not_drawn_under_it_and_streams_again_afterwards(user, agent, monkeypatch):
+    await user.type(OVERVIEW)
+    await user.sees("● working")
+    agent.ask_to_run("run", "make docs")
+    await user.sees("1 waiting")
+    assert not user.tab.transcript.region
+    monkeypatch.setattr(TranscriptCanvas, "on_show", lambda _: None)  # Textual does not always send it
+    await user.type(ENTER)
+    await user.sees("Run a command")
+    await user.press(ctrl("y"))
+    await until(lambda: agent.allowed and "Run a command" not in user.text())
+    for word in ("One. ", "Two. "):
+        agent.say(word)
+        await user.sees(word.strip())

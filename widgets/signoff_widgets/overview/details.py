@@ -66,9 +66,12 @@ def _start_of(reply: str, width: int, height: int, styles: Styles) -> list[Strip
 
 
 def _end_of(text: str, width: int, height: int, styles: Styles) -> list[Strip]:
-    lines = [line for line in prose(text, width - 2, styles.text) if line.text.strip()]
-    if len(lines) <= height or height < 1:
-        return lines[:height]
+    if height < 1:
+        return []
+    tail = "\n".join([line for line in text.split("\n") if line.strip()][-height - 1 :])  # no more can be in view
+    lines = prose(tail, width - 2, styles.text) if tail else []
+    if len(lines) <= height:
+        return lines
     return [Strip.join([span("… ", styles.muted), lines[-height]]), *lines[len(lines) - height + 1 :]]
 
 

@@ -106,7 +106,9 @@ class TranscriptCanvas(Widget):
         self._wheel(event, WHEEL_ROWS)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        if self.size != self._drawn_size:
+        # Textual sends no Show if any widget's size is read between `display = True` and the next layout (8.2.8).
+        if self.size != self._drawn_size or not self._shown:
+            self._shown = True
             self._update()
         if self.outer_size != self._drawn_size:
             return super().render_lines(crop)
