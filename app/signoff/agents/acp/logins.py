@@ -47,7 +47,9 @@ def _method(entry: object, spec: AgentSpec, known: AgentSpec | None) -> Iterator
     key_method, key_variables = KEY_METHODS.get(known.name if known else "", ("", ()))
     if not method_id or at(entry, "_meta", "gateway"):  # a gateway is something that a client would provide
         return
-    if program := text(older := fields(entry, "_meta", "terminal-auth"), "command"):
+    if kind == "terminal" and spec.package and spec.package.companions and spec.login:
+        yield replace(method, command=spec.login)  # pi's adapter would look for pi on PATH, where our copy is not
+    elif program := text(older := fields(entry, "_meta", "terminal-auth"), "command"):
         # pi names its program as if that were on PATH.
         program = spec.command[0] if program == os.path.basename(spec.command[0]) else program
         yield _in_terminal(method, (program,), older)
