@@ -67,7 +67,8 @@ class SignoffApp(BaseApp):
             return  # typed after /detach, and so meant for the user's shell
         if isinstance(event, events.Key):
             self.app_focus = True
-            await self._press(event)
+            if self._terminal.arrival.counts(event.key, event.time, in_dialog=self.screen is not self.main):
+                await self._press(event)
         elif isinstance(event, events.Paste):
             target = self.screen if isinstance(self.screen, TakesKeys) else self.main.keyboard
             target.paste(event.text)
@@ -89,6 +90,8 @@ class SignoffApp(BaseApp):
         self._draw_anew()
 
     def frame_sent(self, *, is_full: bool) -> None:
+        if is_full:
+            self._terminal.full_frame_sent()
         if self.main.is_running:
             self.main.sight.frame_sent(is_full=is_full)
 

@@ -4,12 +4,14 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from time import monotonic
 
 from signoff.core.value import replace
 from signoff.detach.holder_link import HolderLink, NewTerminal
 from signoff.detach.terminal import ENTER_SCREEN, VARIABLES
+from signoff.tui.arrival import ArrivalGuard
 from signoff.tui.driver import InputDriver
 from signoff.tui.terminal_limits import fewer_colours, limits_of
 from signoff.tui.textual_private import BaseApp
@@ -30,6 +32,7 @@ class UserTerminal:
     is_leaving: bool = False
     """The user has asked to detach."""
     attachments: int = 0
+    arrival: ArrivalGuard = field(default_factory=ArrivalGuard)
     _is_behind: bool = False
 
     @property
@@ -48,6 +51,14 @@ class UserTerminal:
         else:
             callback()
 
+    def full_frame_sent(self) -> None:
+        if self.arrival.awaits_picture:
+            self.after_output(partial(self._frame_taken, self.attachments))
+
+    def _frame_taken(self, attachment: int) -> None:
+        if attachment == self.attachments:
+            self.arrival.show(monotonic())
+
     def set_behind(self, is_behind: bool) -> None:
         self._is_behind = is_behind
         self._app.skip_frames(self._is_behind or self.is_away)
@@ -59,6 +70,7 @@ class UserTerminal:
     def come_back(self, new: NewTerminal) -> None:
         self.is_away = self.is_leaving = False
         self.attachments += 1
+        self.arrival.hide()
         changing = set(VARIABLES) - {"SSH_AUTH_SOCK"}  # which is a link of ours
         arrived = {name: value for name, value in new.variables.items() if name in changing}
         self.environment = {name: value for name, value in self.environment.items() if name not in changing} | arrived
