@@ -1,6 +1,7 @@
 """Leaving signoff running, and coming back to it. Every socket here is one that the test's own signoff made."""
 
 import asyncio
+import json
 import os
 import random
 import re
@@ -8,6 +9,7 @@ import shlex
 import signal
 import socket
 import stat
+import sys
 import tempfile
 import termios
 from pathlib import Path
@@ -15,7 +17,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from signoff.core.guard import SETTLING
+from signoff.core.guard import RELEASE, SETTLING
 from signoff.core.transcript import UserMessage
 from signoff.store.store import Store
 from tests.e2e.detaching import ON_HANG_UP, detach, is_restored, listed_as, running
@@ -31,7 +33,7 @@ def agent_starts(user):
 
 async def test_a_turn_a_draft_and_a_shell_go_on_and_keys_from_before_the_attach_do_nothing(user):
     told = user.home / "told"
-    user.use_fake_agent(f'notify.command = ["touch", "{told}"]')
+    user.use_fake_agent(f'notify.command = ["tee", "{told}"]')
     async with user.screen() as first:
         await first.ready()
         first.play({"say": "Working"}, {"wait": "go"}, {"run": "touch made"})
@@ -47,7 +49,8 @@ async def test_a_turn_a_draft_and_a_shell_go_on_and_keys_from_before_the_attach_
     await listed_as(user, "detached, working")
     (user.project / "go").touch()
     await listed_as(user, "detached, waiting")
-    await until(lambda: (user.project / "flooded").exists() and told.exists(), 90)
+    await until(lambda: (user.project / "flooded").exists() and told.exists() and told.read_text(), 90)
+    assert json.loads(told.read_text())["detached"] is True
     (row,) = user.json_of("sessions")
     assert (row["detached"], row["state"]) == (True, "waiting")
     assert "[detached, waiting]" in user.run("sessions").stdout
@@ -101,6 +104,32 @@ async def test_a_second_terminal_takes_over_with_its_own_colours_and_stop_ends_e
     again = user.run("stop", session)
     assert again.returncode == 1 and "No session" in again.stderr
     assert [(row["detached"], row["state"]) for row in user.json_of("sessions")] == [(False, None)]
+
+
+async def test_a_dialog_that_stayed_open_takes_no_answer_until_the_new_terminal_has_shown_it(user):
+    user.use_fake_agent(ON_HANG_UP)
+    stalled = "import os, sys, termios; termios.tcflow(1, termios.TCOOFF); os.execv(sys.argv[1], sys.argv[1:])"
+    async with user.screen() as first:
+        await first.ready()
+        first.play({"say": "Working"}, {"wait": None})
+        await listed_as(user, "attached, working")
+        first.type(ctrl("q"))
+        await first.wait_for("Quit signoff?")
+        first.hang_up()
+        await listed_as(user, "detached, working")
+    command = [sys.executable, "-c", stalled, user.program, "-c"]
+    async with Screen(command, cwd=user.project, env=user.environment) as second:
+        await listed_as(user, "attached, working")
+        for key in (ENTER, "y"):
+            await asyncio.sleep(RELEASE)
+            second.type(key)
+        await asyncio.sleep(SETTLING)
+        await listed_as(user, "attached, working")
+        with open(os.open(psutil.Process(second.pid).terminal(), os.O_WRONLY | os.O_NOCTTY), "wb") as terminal:
+            termios.tcflow(terminal, termios.TCOON)
+        await second.wait_for("Quit signoff?")
+        await second.confirm("Quit signoff?", "y")
+        assert await second.wait() == 0
 
 
 async def test_the_session_list_takes_the_terminal_to_a_detached_session(user):

@@ -13,6 +13,7 @@ from signoff.cli.launch import agent_key, first_session, open_sessions
 from signoff.cli.output import complain, say, stop_waiting_for_readers
 from signoff.cli.waiting import WaitingLine
 from signoff.core.text import one_line
+from signoff.core.value import replace
 from signoff.detach.holder_link import HolderLink
 from signoff.session.opening import default_agent
 from signoff.session.services import Services
@@ -27,6 +28,8 @@ async def main(options: Namespace) -> int:
         return exit_codes.USAGE
     holder = HolderLink(options.holder) if options.holder else None
     services = Services.load(os.environ, rules=options.rules)
+    if holder:
+        services = replace(services, is_detached=lambda: holder.is_detached)
     keymap = load_keymap(services.config)
     check_theme(services.config)
     async with open_sessions(services) as sessions:

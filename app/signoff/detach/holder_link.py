@@ -32,6 +32,7 @@ class HolderLink:
         self.on_attached: Callable[[NewTerminal], None] = NewTerminal.let_through
         self.on_detached: Callable[[bool], None] = lambda by_hang_up: None
         self.on_behind: Callable[[bool], None] = lambda is_behind: None
+        self.is_detached = False
         self._link = link
         self._marks: dict[int, Callable[[], None]] = {}
         self._last_mark = 0
@@ -101,10 +102,12 @@ class HolderLink:
             case Kind.LISTEN if self._listening:
                 self._listening.set_result(value)
             case Kind.ATTACHED:
+                self.is_detached = False
                 self.on_attached(
                     NewTerminal(value["variables"], value["encoding"], value["token"], value.get("session"))
                 )
             case Kind.DETACHED:
+                self.is_detached = True
                 self.on_detached(value)
             case Kind.BEHIND:
                 self.on_behind(value)

@@ -55,6 +55,7 @@ class Services(Value):
     """Opened and closed by whoever made these."""
     make_agent: Callable[[AgentSpec, Mapping[str, str], Path], Agent] = adapters.make_agent
     timeouts: Timeouts = Timeouts()
+    is_detached: Callable[[], bool] = lambda: False
 
     @classmethod
     def load(cls, environment: Mapping[str, str], data: Path | None = None, rules: Sequence[Rule] = ()) -> "Services":

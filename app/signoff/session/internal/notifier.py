@@ -79,6 +79,7 @@ class Notifier:
             "agent": headline(record.agent),
             "project": record.project,
             "directory": record.directory,
+            "detached": self._services.is_detached(),
             "text": notification.text,
             "detail": notification.detail,
             **notification.facts,
