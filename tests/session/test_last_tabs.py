@@ -5,6 +5,7 @@ import pytest
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions, delete_session
 from signoff.session.values import AgentState
+from tests.session.harness import notices
 
 
 @pytest.fixture
@@ -55,6 +56,13 @@ async def test_only_the_last_signoff_that_has_ended_counts(screen, bench):
     (taken,) = await bench.services.store.sessions("taken")
     running.show(await running.resume(taken.record.id, SessionOptions(bench.project)))
     assert tabs(await screen()) in ("[a] b", "a [b]")
+
+
+async def test_a_later_session_that_another_signoff_has_open_is_named(screen):
+    await (await screen("old")).close_all()
+    live = (await screen("live")).in_view
+    again = await screen()
+    assert tabs(again) == "[old]" and live.id in notices(again.in_view)
 
 
 async def test_a_session_that_ran_since_without_a_screen_is_added_and_shown(screen, bench):

@@ -54,7 +54,7 @@ async def test_processes_that_start_together_share_the_store_and_a_kill_loses_no
             writer.stdin.write(b"\n")
         for name, writer in writers.items():
             confirmed[name] = [int(await writer.stdout.readline()) for _ in range(rng.randint(5, 40))]
-        with pytest.raises(SignoffError, match="open in another signoff"):
+        with pytest.raises(SignoffError, match=rf"(?s)open in another signoff.*process {writers['a'].pid} "):
             store.claim("a")
         with pytest.raises(SignoffError, match="open in another signoff"):
             await store.delete("a")

@@ -13,6 +13,8 @@ class LastTabs(Value):
     ids: tuple[str, ...]
     """In the order of the tabs."""
     in_view: str
+    passed_over: str | None = None
+    """The latest session, if another signoff has it open. The user may have come for that one."""
 
 
 async def last_tabs(services: Services, directory: Path) -> LastTabs:
@@ -32,9 +34,10 @@ async def last_tabs(services: Services, directory: Path) -> LastTabs:
     ]
     ids = tuple(record.id for record in tabs)
     since = [each for each in records if not each.tab.window and each.updated > max(_last_seen(last), each.tab.at)]
+    passed_over = next((each.id for each in records[:1] if each.title and store.is_live(each.id)), None)
     if later := await _first_to_reopen(store, since):
-        return LastTabs((*ids, later.id), later.id)
-    return LastTabs(ids, next((record.id for record in tabs if record.tab.in_view), last.id))
+        return LastTabs((*ids, later.id), later.id, passed_over)
+    return LastTabs(ids, next((record.id for record in tabs if record.tab.in_view), last.id), passed_over)
 
 
 def _last_seen(record: SessionRecord) -> float:

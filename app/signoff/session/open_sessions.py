@@ -77,6 +77,9 @@ class OpenSessions:
                 await self.resume(session_id, SessionOptions(options.directory))
             except SignoffError as error:
                 shown.notify(Level.WARNING, f"The tab of the session {session_id} was not reopened", str(error))
+        if tabs.passed_over:
+            text = "A later session of this folder was left out"
+            shown.notify(Level.WARNING, text, str(self.services.store.why_live(tabs.passed_over)))
         self.all.sort(key=lambda session: tabs.ids.index(session.id))
         return shown
 

@@ -16,7 +16,7 @@ from signoff.core.failure import Failure, SignoffError
 from signoff.core.prompts import Prompt
 from signoff.core.transcript import Transcript
 from signoff.detach.registry import running_sessions
-from signoff.processes.locks import Lock, try_lock
+from signoff.processes.locks import Lock, holder_of, try_lock
 from signoff.processes.worker import Worker
 from signoff.store import approvals, preferences, rescue, sessions
 from signoff.store.backlog import Backlog, Tracker, Write
@@ -74,11 +74,7 @@ class Store:
         """Mark the session as live in this process, until the lock is released or the process ends."""
         lock = try_lock(self._lock_path(session_id))
         if lock is None:
-            if not self._is_live_here(session_id) and session_id in (each.id for each in running_sessions(self._data)):
-                remedy = f"Attach with signoff --resume {session_id}, or end it with signoff stop {session_id}"
-                raise SignoffError(f"The session {session_id} is still running in another signoff", remedy=remedy)
-            where = "in another tab" if self._is_live_here(session_id) else "in another signoff"
-            raise SignoffError(f"The session {session_id} is open {where}", remedy="Close it there first.")
+            raise self.why_live(session_id)
         self._claims = {held: claim for held, claim in self._claims.items() if claim.held} | {session_id: lock}
         return lock
 
@@ -142,6 +138,20 @@ class Store:
         if lock := try_lock(self._lock_path(session_id)):
             lock.release()
         return lock is None
+
+    def why_live(self, session_id: str) -> SignoffError:
+        """Where a live session is open, and how to get at it."""
+        if self._is_live_here(session_id):
+            return SignoffError(f"The session {session_id} is open in another tab", remedy="Close it there first.")
+        if session_id in (each.id for each in running_sessions(self._data)):
+            remedy = f"Attach with signoff --resume {session_id}, or end it with signoff stop {session_id}"
+            return SignoffError(f"The session {session_id} is still running in another signoff", remedy=remedy)
+        return SignoffError(
+            f"The session {session_id} is open in another signoff",
+            f"That is {holder_of(self._lock_path(session_id))}. It was never detached, so it cannot be taken over.",
+            "Close it there first, or kill that process: sessions and drafts are kept.\n"
+            "To survive a dropped connection, set on_hangup under [detach] in the config.",
+        )
 
     async def find(self, id_or_prefix: str) -> SessionRecord:
         return await self._read(lambda db: sessions.find(db, id_or_prefix))
