@@ -1,5 +1,6 @@
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -9,11 +10,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signoff.detach import registry
+from signoff.core.failure import SignoffError
+from signoff.detach import peers, registry
 from signoff.detach.attachment import Attachment
 from signoff.detach.entry import Entry
 from signoff.detach.terminal import ScreenModes
 from signoff.detach.wire import Kind, Link
+from signoff.workspace.checkpoints.ledger_format import FORMAT, migrate
+
+SESSION = dict.fromkeys(("id", "title", "agent", "project", "directory", "mode", "state"), "x")
 
 
 def in_pieces(data, cuts):
@@ -104,10 +109,9 @@ def test_output_for_a_stalled_terminal_is_bounded_and_what_was_dropped_is_never_
 
 def test_a_socket_works_in_a_folder_of_any_depth_and_goes_with_its_signoff(tmp_path):
     data = tmp_path / ("deep" * 40)
-    session = dict.fromkeys(("id", "title", "agent", "project", "directory", "mode", "state"), "x")
     dead, live = Entry(data), Entry(data)
     for entry in (dead, live):
-        entry.describe([session], {}, is_detached=True)
+        entry.describe([SESSION], {}, is_detached=True)
     registry.listen(str(dead.folder())).close()
     with pytest.raises(OSError, match="does not answer"):
         registry.connect(str(dead.folder()))
@@ -118,6 +122,25 @@ def test_a_socket_works_in_a_folder_of_any_depth_and_goes_with_its_signoff(tmp_p
     assert [each.folder for each in registry.running_sessions(data)] == [str(live.folder())]
     live.close()
     assert not list((data / "running").iterdir())
+
+
+def test_only_the_holders_own_user_is_let_in(monkeypatch):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        assert peers.refusal(ours, app=-1) is None
+        monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+        assert peers.refusal(ours, app=-1) == "It belongs to another user."
+
+
+def test_the_checkpoints_are_not_migrated_under_an_older_signoff(tmp_path):
+    with closing(sqlite3.connect(":memory:")) as db, closing(Entry(tmp_path)) as running:
+        running.describe([SESSION], {"checkpoints": FORMAT - 1}, is_detached=True)
+        with pytest.raises(SignoffError, match=r"(?s)upgrade the checkpoints.*signoff stop x"):
+            migrate(db, tmp_path / "checkpoints")
+        assert not db.execute("SELECT * FROM sqlite_master").fetchall()
+        running.describe([SESSION], {"checkpoints": FORMAT}, is_detached=True)
+        migrate(db, tmp_path / "checkpoints")
+        assert db.execute("PRAGMA user_version").fetchone() == (FORMAT,)
 
 
 def test_the_link_to_the_ssh_agent_never_leads_to_itself(tmp_path):

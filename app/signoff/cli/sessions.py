@@ -2,15 +2,14 @@
 
 import os
 from argparse import Namespace
-from datetime import datetime
 
 from signoff.cli import exit_codes
 from signoff.cli.output import complain, iso_time, say, say_json, short_time
 from signoff.core.text import one_line
-from signoff.detach.registry import Running, running_sessions
+from signoff.detach.registry import running_sessions
 from signoff.session.copy_marks import work_mark
+from signoff.session.unstored import with_unstored
 from signoff.store.paths import data_path
-from signoff.store.records import SessionRecord
 from signoff.store.store import Store
 
 _ALL = 1_000_000
@@ -23,10 +22,7 @@ async def main(options: Namespace) -> int:
         hits = await store.sessions(options.query, limit=_ALL)
     finally:
         await store.close()
-    records = [hit.record for hit in hits]
-    if not options.query:
-        stored = {record.id for record in records}
-        records[:0] = [_unstored(each) for each in running.values() if each.id not in stored]
+    records = [hit.record for hit in (hits if options.query else with_unstored(hits, running.values()))]
     if not records and not options.json:
         complain("No session matches" if options.query else "No session is stored yet")
     for record in records:
@@ -45,9 +41,3 @@ async def main(options: Namespace) -> int:
             agent, title = record.agent.partition(":")[0], one_line(marks + record.shown_title)[:50]
             say(f"{record.id}  {short_time(record.updated)}  {agent:<8}  {title:<50}  {one_line(record.project)}")
     return exit_codes.OK
-
-
-def _unstored(running: Running) -> SessionRecord:
-    """A session is stored from its first prompt on, but one with only a shell can be left running too."""
-    since = datetime.fromisoformat(running.since).timestamp()
-    return SessionRecord(running.id, running.directory, running.agent, mode=running.mode, created=since, updated=since)

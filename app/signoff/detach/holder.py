@@ -30,7 +30,7 @@ _MOST_UNSEEN = 8192
 _SEQUENCE = r"\x1b(\[[0-?]*[@-~]|\][^\x1b]*\x1b\\)"
 _STOP_SECONDS = 10
 _LAST_WORDS_SECONDS = 2.0
-_TAKEN_OVER = "signoff: Another terminal has taken over. To take it back: signoff -c"
+_TAKEN_OVER = "signoff: Another terminal has taken over\nTo take it back, in its folder: signoff -c"
 _OTHER_PROTOCOL = "It was started by a version of signoff that this one cannot show. End it with signoff stop ID."
 
 
@@ -242,7 +242,7 @@ class Holder:
                 self._announce(client)
 
     def _hang_up(self) -> None:
-        self._dismiss(128 + signal.SIGHUP, "signoff: Detached by a hang-up. To come back: signoff -c")
+        self._dismiss(128 + signal.SIGHUP, "signoff: Detached by a hang-up\nTo come back, in its folder: signoff -c")
         self._to_app.send(Kind.DETACHED, True)
         self._continue()
 

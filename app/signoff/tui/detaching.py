@@ -132,7 +132,7 @@ class Detaching:
         session = self._sessions.in_view
         activities = [activity_of(each.view) for each in self._sessions.all]
         busy = [f"{number} {state}" for activity, state in _STATES.items() if (number := activities.count(activity))]
-        title = printable(one_line(session.view.record.title))[:40]
+        title = printable(one_line(session.view.record.title))[:32]
         return (
             f"Detached with {', '.join([count(len(activities), 'session'), *busy])}.\n"
             f"signoff --resume {session.id}   # come back{f' to {title}' if title else ''}\n"
@@ -155,6 +155,7 @@ class Detaching:
         self._tabs.show(self._tabs.find(new.session or "") or self._tabs.current)
         if self._entry.has_agent_link and (agent := new.variables.get(_SSH_AGENT)):
             self._point_at(agent)
+        self._tell_of_others()
         self.on_change()
         if code := self._code:
             self._flows.start(lambda: self._flows.idle_while(self._tell_of_upgrade(code)))
@@ -169,7 +170,8 @@ class Detaching:
         if notes := take_notes(data):
             what, _, last_words = notes.partition("\n")
             tab.session.notify(Level.WARNING, what, last_words)
-        if here := [each for each in running_sessions(data) if each.is_detached and each.project == project]:
+        others = (each for each in running_sessions(data) if not self._sessions.find(each.id))
+        if here := [each for each in others if each.is_detached and each.project == project]:
             waiting = sum(each.state == "waiting" for each in here)
             tab.flash(f"Detached here: {count(len(here), 'session')}, {waiting} waiting. /sessions attaches.")
 

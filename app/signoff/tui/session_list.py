@@ -11,6 +11,7 @@ from signoff.detach.registry import Running
 from signoff.session.copy_marks import work_mark
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.own_conversations import Found, OwnConversations
+from signoff.session.unstored import with_unstored
 from signoff.store.records import SessionHit
 from signoff_widgets.dialogs.picker import Row
 
@@ -30,6 +31,7 @@ class SessionList:
         blank = {other.id for other in self._sessions.all if other.view.is_unused}
         hits = [hit for hit in await self._sessions.services.store.sessions(query) if hit.record.id not in blank]
         running = self._running_elsewhere()
+        hits = hits if query.strip() else with_unstored(hits, running.values())
         dated = [(self._stored_row(hit, running.get(hit.record.id)), hit.record.updated) for hit in hits]
         dated += [(self._own_row(each, query), each.conversation.updated) for each in self._own.matching(query)]
         # With a query, the store's order says how much of it each title has.
