@@ -91,13 +91,17 @@ async def test_a_follow_up_goes_to_all_or_to_one_and_one_stop_ends_all(user, ben
     assert [len(blocks(attempt, UserMessage)) for attempt in (red, blue)] == [2, 3]
 
 
-async def test_a_failed_check_is_sent_back_from_the_overview(user, bench):
+async def test_a_failed_check_is_sent_back_and_a_discard_leaves_the_cursor_in_the_race(user, bench):
     red, _ = await start(user)
     await finish(bench, red, {})
     await user.sees("no changes", "^R Send the failure")
     await user.type(ctrl("r"))
     assert "grep -q good" in (await agent_of(red)).prompts[-1].text
     await user.sees("Overview", "2 running")
+    await user.type("x")
+    await user.sees("Discard the private copy?")
+    await user.press(ENTER)
+    await user.sees("▸ 2  B blue")
 
 
 async def test_only_the_card_in_view_can_be_answered(user):

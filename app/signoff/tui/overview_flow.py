@@ -53,6 +53,8 @@ class OverviewFlow:
                 message = await self._carry_out(action, chosen)
             except SignoffError as error:
                 message = str(error)
+            if chosen not in self._tabs.all:  # it was discarded, and its neighbour is in view
+                chosen = self._tabs.current
 
     async def _reopen(self) -> str:
         opened, failures = await reopen_attempts(self._sessions)
