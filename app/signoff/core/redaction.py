@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote
 
 from signoff.core.text import without_sequences
@@ -31,6 +31,8 @@ _PATTERNS = {
     "quoted secret": rf"""(?i:{_NAME}){_ASSIGNS}\\?["']({_NOT_YET}[^\r\n"'\\]+)""",
     "named secret": rf"""(?i:{_NAME}{_ASSIGNS}|--{_NAME}[ \t]+|[?&]key=)({_NOT_YET}[^\s"'\\,;&{{}}]{{3,}})""",
 }
+_SECRET_VARIABLE = r"(?i)(?:key|token|secret|passw(?:or)?d|passphrase|credentials?)(?:_|$)"
+_NO_SECRET = r".{0,7}|[A-Za-z]{0,12}|\d{0,9}|~?(?:/[\w .@-]+){2,}/?"
 _compiled: dict[str, re.Pattern[str]] = {}
 _registered: tuple[str, ...] = ()
 
@@ -41,6 +43,13 @@ def register_secrets(secrets: Iterable[str]) -> None:
     lines = [line.strip() for secret in secrets for line in secret.splitlines()]
     forms = (form for line in lines if len(line) >= 4 for form in (line, quote(line, safe=""), json.dumps(line)[1:-1]))
     _registered = tuple({*_registered, *forms})
+
+
+def secrets_among(variables: Mapping[str, str]) -> Iterator[str]:
+    """By their names, since many keys have no known shape. A word or a path is none: it would go from every message."""
+    for name, value in variables.items():
+        if re.search(_SECRET_VARIABLE, name) and not re.fullmatch(_NO_SECRET, value.strip()):
+            yield value
 
 
 def _patterns() -> dict[str, re.Pattern[str]]:

@@ -9,7 +9,7 @@ from signoff.agents.port import Agent
 from signoff.agents.spec import AgentSpec, locate, user_config_paths
 from signoff.core.failure import SignoffError
 from signoff.core.mcp import secrets_of
-from signoff.core.redaction import register_secrets
+from signoff.core.redaction import register_secrets, secrets_among
 from signoff.core.text import under_home
 from signoff.core.value import Value, replace
 from signoff.policy.rules import Effect, Rule, parse_rule
@@ -62,6 +62,8 @@ class Services(Value):
         """`rules` bind beside the config's."""
         config = load_config(config_path(environment))
         register_secrets(secret for server in config.mcp for secret in secrets_of(server, environment))
+        for variables in (environment, *(agent.env for agent in config.agents.values())):
+            register_secrets(secrets_among(variables))
         data = data or data_path(environment)
         return cls(dict(environment), data, config, (*_rules(config), *rules), _agents(config), Store(data))
 

@@ -15,6 +15,7 @@ from signoff.core.conversations import OwnConversation
 from signoff.core.events import Level
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.logins import LOGIN_SECONDS, Login, LoginMethod, Visit
+from signoff.core.redaction import register_secrets
 from signoff.core.transcript import Block
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.notices import Notices
@@ -46,6 +47,7 @@ class Errands:
     async def log_in(self, method: LoginMethod, values: Mapping[str, str], visit: Visit) -> None:
         """For a method without a command. Cancelling ends the process that carries it out, and with it the attempt."""
         key, title = self._stored.record.agent, self._process.status.title
+        register_secrets(values.get(field.name, "") for field in method.fields if field.secret)
         login = Login(method.id, values if method.takes_variables else {})
         try:
             async with asyncio.timeout(LOGIN_SECONDS), self._agent(key, login=login) as agent:

@@ -7,6 +7,7 @@ from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.handover import CARRIED_OVER, NO_CONTEXT
 from signoff.core.models import Provider
+from signoff.core.redaction import register_secrets
 from signoff.core.status import Recovery
 from signoff.session.internal.agent_process import AgentProcess
 from signoff.session.internal.models import Models
@@ -38,6 +39,7 @@ class Restarts:
     async def connect_key(self, provider: Provider, key: str) -> None:
         if self._runner.turn or not self._process.agent:
             raise SignoffError("The key was not stored", "The agent must be ready and between turns.")
+        register_secrets([key])
         await self._process.agent.connect_key(provider.id, key)
         self._notices.notify(Level.INFO, f"Connected {provider.name}")
         self._notices.suggest(Recovery.OTHER_MODEL if self._runner.failed else None)
