@@ -176,4 +176,4 @@ async def test_an_agent_that_was_never_set_up_names_its_login_in_words(name, tmp
     async with talking(rig, agent=name) as talk:
         await talk.turn()
         assert talk.session.view.recovery is Recovery.LOGIN, notices(talk)
-        assert f"Run `{rig.program.with_name(name)}" in notices(talk) and "{" not in notices(talk)
+        assert f"login is `{rig.program.with_name(name)}" in notices(talk) and "{" not in notices(talk)

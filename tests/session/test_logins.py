@@ -125,7 +125,7 @@ async def test_a_page_that_is_asked_for_in_a_session_is_a_question_with_the_whol
     session = await bench.new(fake(state))
     await session.submit(script(PAGE))
     request = (await card(session)).request
-    assert f"Type AB-12\n{URL}\n" in request.questions[0].text
+    assert request.questions[0].text == f"Type AB-12\nWill you open this address? {URL}"
     session.reply(request.id, (("Yes",),))
     await idle(session)
     assert [message["result"] for message in received(state) if "result" in message] == [{"action": "accept"}]

@@ -130,7 +130,9 @@ class LoginFlow:
         for field in method.fields:
             if field.is_wanted(values):
                 value = await self._ask_for(field, about)
-                if value is None or not (value or field.optional):
+                while value == "" and not field.optional:
+                    value = await self._ask_for(field, f"{about}\n\nIt cannot be empty.")
+                if value is None:
                     return False
                 values |= {field.name: value} if value else {}
         dialog = Waiting(self._heading, f"Waiting for {self._title} to log in. If a browser has opened, go on there.")

@@ -69,7 +69,7 @@ async def test_a_login_failure_names_the_methods_and_the_advertised_command_with
     method = {"id": "key", "name": "An API key", "_meta": {"terminal-auth": {"command": "tool", "args": ["auth"]}}}
     failure = await failure_of(connect(greeting={"authMethods": [method]}, refuse={"session/new": error}))
     assert (failure.kind, "{" in str(failure)) == (FailureKind.LOGIN, False)
-    assert "It takes: An API key. Run `tool auth`" in failure.remedy
+    assert "It takes: An API key.\nIts own login is `tool auth`" in failure.remedy
 
 
 async def test_a_login_failure_takes_its_reason_from_the_chat_when_the_error_has_none(client):

@@ -125,7 +125,7 @@ async def test_a_key_that_the_provider_rejects_names_the_login_command(name, tmp
     async with talking_to(name, tmp_path) as talk:
         await talk.turn(Step("Bad key", status=401))
         assert endings(talk) == [Ending.FAILED]
-        assert f"Run `{talk.rig.program}" in notices(talk)
+        assert f"login is `{talk.rig.program}" in notices(talk)
 
 
 @pytest.mark.skipif("claude" not in RIGS, reason="runs in `make test-agents`")

@@ -7,7 +7,7 @@ import shlex
 from contextlib import suppress
 
 from signoff.agents.acp.connection import TOO_LARGE, RpcError
-from signoff.agents.acp.logins import methods_of
+from signoff.agents.acp.logins import KEY_METHODS, methods_of
 from signoff.agents.acp.wire import Json, fields, shown, text
 from signoff.agents.spec import AgentSpec
 from signoff.core.failure import Failure, FailureKind
@@ -30,6 +30,10 @@ class Explainer(Value):
     log: str
     login: tuple[str, ...] = ()
     login_methods: tuple[LoginMethod, ...] = ()
+    key_variables: tuple[str, ...] = ()
+    """Any one of these logs it in."""
+    key_in_use: str = ""
+    """In words, where we know that the agent has been given one. Codex never says that a key was refused."""
 
     def knowing(self, spec: AgentSpec, known: AgentSpec | None, greeting: Json) -> "Explainer":
         """With the ways to log in that the agent named in its handshake."""
@@ -37,7 +41,8 @@ class Explainer(Value):
         advertised = next((method.command for method in methods if method.command and not method.variables), ())
         # A known agent under a custom command has the same arguments, if that command is the program itself.
         usual = (spec.command[0], *known.login[1:]) if known and spec.command[0].endswith(known.login[0]) else ()
-        return replace(self, login=spec.login or usual or advertised, login_methods=methods)
+        variables = KEY_METHODS["codex"][1] if known and known.name == "codex" else ()
+        return replace(self, login=spec.login or usual or advertised, login_methods=methods, key_variables=variables)
 
     def of(self, what: str, error: RpcError, kind: FailureKind = FailureKind.OTHER, chat: str = "") -> Failure:
         """`chat` is what the agent said just before. Claude may give the reason only there."""
@@ -48,6 +53,7 @@ class Explainer(Value):
         why = "\n".join(filter(None, ("" if chat in message else provider_words(chat), message, _data(data))))
         why = redact(why) or "The agent gave no reason" + (f" (error {error.code})." if error.code else ".")
         if error.code in _LOGIN_CODES or _UNAUTHORISED.search(why) or (self.login_methods and _NO_PROVIDER.search(why)):
+            why += f"\nIt was given {self.key_in_use}." if self.key_in_use else ""
             return Failure(f"{self.title} needs a login", why, self._how_to_log_in(), FailureKind.LOGIN)
         return Failure(what, why, f"The agent's log is {self.log}", kind)
 
@@ -58,12 +64,11 @@ class Explainer(Value):
 
     def _how_to_log_in(self) -> str:
         names = ", ".join(method.name for method in self.login_methods)
-        ways = f"It takes: {names}. " if names else ""
+        key = f", or a key in {' or '.join(self.key_variables)}" if self.key_variables else ""
+        ways = f"It takes: {names}{key}." if names else ""
         if self.login:
-            how = f"Run `{shlex.join(self.login)}`, then restart the agent. "
-        else:
-            how = "" if names else "Log in with the agent's own program, then restart it. "
-        return f"{ways}{how}Its log is {self.log}"
+            return f"{ways}\nIts own login is `{shlex.join(self.login)}`.".lstrip()
+        return ways or "Log in with the agent's own program."
 
 
 def provider_words(message: str) -> str:

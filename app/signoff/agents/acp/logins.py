@@ -14,6 +14,7 @@ KEY_METHODS = {
     "codex": ("api-key", ("CODEX_API_KEY", "OPENAI_API_KEY")),
     "gemini": ("gemini-api-key", ("GEMINI_API_KEY",)),
 }
+TYPED = "the key that you typed"
 _ACP_SWITCHES = ("acp", "--acp", "--experimental-acp")
 
 

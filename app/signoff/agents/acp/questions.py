@@ -30,7 +30,7 @@ class Form:
             _field(key, properties[key], message if key == keys[0] else "", companions.get(key)) for key in keys
         ]
         page = page_of(params)
-        asked = f"{message}\n{file_name(page.url)}\nWill you open that address?".lstrip() if page else message
+        asked = f"{message}\nWill you open this address? {file_name(page.url)}".lstrip() if page else message
         confirmation = Question(asked or "Go on?", choices=(Choice("Yes"), Choice("No")))
         self._is_page = page is not None
         self.questions = tuple(field.question for field in self._fields) or (confirmation,)

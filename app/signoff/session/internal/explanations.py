@@ -37,7 +37,7 @@ def failed_turn(agent: AgentStatus, failure: Failure | None) -> tuple[Failure, R
     if not failure.why and failure.kind is FailureKind.PROVIDER:
         failure = replace(failure, why="The provider gave no reason.")
     if failure.kind is FailureKind.LOGIN:
-        return _advise(agent, failure, "/login logs in, and /retry sends the prompt again."), Recovery.LOGIN
+        return _advise(agent, failure, "/login logs in from here. /retry sends the prompt again."), Recovery.LOGIN
     return _advise(agent, failure, "/retry picks a model and sends the prompt again."), Recovery.OTHER_MODEL
 
 
@@ -46,7 +46,9 @@ def failed_start(agent: AgentStatus, failure: Failure) -> tuple[Failure, Recover
         case FailureKind.NOT_INSTALLED:
             return failure, Recovery.INSTALL if agent.spec.package else Recovery.RESTART
         case FailureKind.LOGIN:
-            return _advise(agent, failure, "/login logs in, and /restart then starts it again."), Recovery.LOGIN
+            return _advise(
+                agent, failure, "/login logs in from here. After a login elsewhere, use /restart."
+            ), Recovery.LOGIN
         case FailureKind.UNTRUSTED:
             return failure, Recovery.RESTART
         case FailureKind.SESSION_GONE:
