@@ -13,7 +13,7 @@ from tests.fakes.scripted_model import ScriptedModel, Step, tool
 from tests.real_agents.registry import RIGS, each
 from tests.real_agents.rig import WITH_ALL
 from tests.real_agents.talk import Talk, talking
-from tests.session.harness import blocks, decisions, notices, prompts, said
+from tests.session.harness import blocks, decisions, idle, notices, prompts, ready, said
 from tests.session.test_own_conversations import listed, opened
 from tests.waiting import until
 
@@ -51,11 +51,11 @@ async def converse_on_codexs_screen(rig):
         await until(lambda: any("task_complete" in file.read_text() for file in rig.home.rglob("rollout-*.jsonl")))
 
 
-async def converse_outside(rig):
+async def converse_outside(rig, *options, prompt=PROMPT):
     rig.model.script(rig.shell("echo seven"), Step("There are seven."))
     name, *arguments = OWN_COMMANDS[rig.name].split()
     process = await asyncio.create_subprocess_exec(
-        *(rig.program.with_name(name), *arguments, PROMPT),
+        *(rig.program.with_name(name), *arguments, *options, prompt),
         cwd=rig.project,
         env=rig.environment,
         stdin=DEVNULL,
@@ -104,3 +104,25 @@ async def test_a_session_takes_the_title_that_its_agent_makes(name, tmp_path):
         async with talking(rig) as talk:
             await talk.turn(Step("Hello."))
             await talk.until(lambda: talk.session.view.record.title == "Scripted title")
+
+
+@pytest.mark.parametrize("name", each([], with_all=["opencode2", "opencode1", "claude"]))
+async def test_what_was_added_in_the_agent_itself_is_shown_and_nothing_of_ours_twice(name, tmp_path):
+    with ScriptedModel() as model:
+        await converse_outside(rig := RIGS[name](tmp_path, model))
+        (rig.project / "notes.txt").write_text("Herrings\n")
+        async with talking(rig) as talk:
+            bench = talk.bench
+            (found,) = (await listed(bench, talk.session, talk.session.view.record.agent)).matching("")
+            session = await opened(bench, found)
+            await session.submit("Read @notes.txt please")
+            await idle(session)
+            await (going_on := Talk(rig, bench, session)).send(rig.shell("touch stopped"))
+            await going_on.until(lambda: session.view.cards)
+            session.stop()
+            await idle(session)
+            before = prompts(session)
+            await bench.close(session)
+            await converse_outside(rig, "--resume" if name == "claude" else "-s", found.conversation.id, prompt="Again")
+            await ready(session := await bench.resume(session.id))
+            assert prompts(session) == [*before, "Again"] and said(session).count("There are seven.") == 2

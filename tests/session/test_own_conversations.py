@@ -1,8 +1,11 @@
 """Conversations that were begun in the agent itself, and the agent's titles, on the fake ACP agent."""
 
+import json
+
 import pytest
 
 from signoff.core import conversations
+from signoff.core.conversations import turns_after
 from signoff.core.review import RewindScope
 from signoff.core.tools import ToolStatus
 from signoff.core.transcript import AgentText, Notice, ToolUse, UserMessage
@@ -11,7 +14,7 @@ from signoff.session.opening import delete_session
 from signoff.session.own_conversations import OwnConversations, take_over
 from tests.fakes.fake_acp_agent import script
 from tests.session import test_logins
-from tests.session.harness import blocks, idle, notices, prompts, ready
+from tests.session.harness import blocks, idle, notices, prompts, ready, said
 from tests.session.test_logins import fake, sent
 from tests.waiting import until
 
@@ -31,7 +34,7 @@ HISTORY = [
     *(chunk("user", "Tidy "), chunk("user", "up"), call("rm old.txt", "completed"), chunk("agent", "Tidied.")),
     *(chunk("user", "And test"), call("make test", "in_progress")),
 ]
-OWN = {"cleaning": HISTORY, "prices": [chunk("user", "Hello")]}
+OWN = {"cleaning": HISTORY, "prices": [chunk("user", "Hello"), chunk("agent", "Hi.")]}
 
 
 async def listed(bench, session, agent=None):
@@ -141,3 +144,42 @@ async def test_going_back_into_the_replayed_part_retells_what_stays(bench, state
     (told,) = sent(state, "session/prompt")
     assert ("Tidy up" in str(told), "And test" in str(told), told["sessionId"] == "cleaning") == (True, False, False)
     assert [found.title for found in (await listed(bench, session)).matching("")] == ["About prices"]
+
+
+async def test_an_agent_that_is_still_starting_is_asked_once_it_runs(bench, state):
+    (session := await bench.new(fake(state, own=OWN))).start()
+    assert len(list((await listed(bench, session)).matching(""))) == 2
+
+
+async def test_turns_from_the_agents_own_screen_are_added_once_and_ahead_of_the_next_prompt(bench, state):
+    await ready(session := await bench.new(fake(state, own=OWN)))
+    taken = await opened(bench, next((await listed(bench, session)).matching("prices")))
+    for outside, inside in (("There", "Here"), ("", "And here")):
+        await bench.close(taken)
+        with open(state / "prices", "a") as kept:
+            print(json.dumps(outside), file=kept)
+        await (taken := await bench.resume(taken.id)).submit(inside)
+        await idle(taken)
+    assert prompts(taken) == ["Hello", "There", "Here", "And here"]
+    assert said(taken).count("An earlier reply.") == notices(taken).count("The last turn took place in") == 1
+
+
+@pytest.mark.parametrize(
+    ("shown", "history", "added"),
+    [
+        ("a A", "a A b B c C", "b B c C"),
+        ("a A yes B", "a A yes B yes B", "yes B"),
+        ("a A go B", "a A go B good C", "good C"),
+        ("a A b B", "a A undone\n\nb B c C", "c C"),
+        ("a A unsent", "a A b B", "b B"),
+        ("a A /review B", "a A template B", ""),
+        ("a A", "a continue A b B", "b B"),
+        ("a A", "a A <task-notification> B summary", ""),
+        ("a A", "summary B c C", ""),
+    ],
+)
+def test_only_turns_that_are_not_shown_are_added(shown, history, added):
+    def parsed(words):
+        return [AgentText(word) if word.isupper() else UserMessage(word) for word in words.split(" ") if word]
+
+    assert list(turns_after(parsed(history), parsed(shown))) == parsed(added)

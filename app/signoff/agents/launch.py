@@ -25,6 +25,8 @@ class Launch(Value):
     """The agent's id of an earlier session. Its history is not emitted again: we have our own."""
     restricted: tuple[tuple[Action, str], ...] = ()
     """The patterns of the user's deny and ask rules, for an agent that can be told what to ask about."""
+    wants_history: bool = False
+    """That of `resume` is wanted in `AgentInfo`, because the user may have gone on in the agent's own screen."""
     fork_at: str = ""
     """A bookmark from `PromptBookmarked`. The agent opens a copy of `resume` that ends there, and leaves both that
     session and the files as they are. If it cannot, the start fails with `SESSION_GONE`."""

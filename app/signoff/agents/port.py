@@ -6,7 +6,7 @@ raise `SignoffError` and nothing else. Events are emitted on the event loop, and
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from signoff.agents.launch import Launch
 from signoff.core.agent_options import AgentOption
@@ -52,6 +52,8 @@ class AgentInfo(Value):
     copied_cost: float = 0
     """What the running total of a new fork begins at."""
     asking_gap: AskingGap | None = None
+    history: Sequence[Block] = ()
+    """Only for `Launch.wants_history`, and if the agent can tell it."""
 
 
 class Agent(ABC):

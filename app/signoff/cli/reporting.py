@@ -11,12 +11,13 @@ from signoff.cli.advice import in_words, without_a_screen
 from signoff.cli.command_runs import RunPrinter, result_in_words
 from signoff.cli.output import OutputError, complain, say_json, shares_a_stream, write
 from signoff.core.checks import CheckState, CommandRun
+from signoff.core.conversations import is_replayed
 from signoff.core.events import Ending, Level
 from signoff.core.modes import Mode
 from signoff.core.requests import NO_SCREEN, Decision, Outcome
 from signoff.core.text import printable, reveal
 from signoff.core.tools import ToolCall
-from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary
+from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary, UserMessage
 from signoff.session import sandbox_offer
 from signoff.session.session import Session
 
@@ -38,6 +39,8 @@ class Reporter(ABC):
         self._texts: dict[int, str] = {}
         self._tools: dict[int, ToolUse] = {}
         self._explained = False
+        self._is_in_replay = False
+        """Turns from the agent's own screen are being added, which are not this run's."""
         self._unwatch = session.transcript.watch(self._note)
         for index, block in enumerate(session.transcript.blocks[self._first :], self._first):
             if isinstance(block, Notice):  # from the opening of the session
@@ -97,6 +100,10 @@ class Reporter(ABC):
             self.stop_requested.set()
 
     def _tell(self, index: int, block: Block) -> None:
+        if isinstance(block, UserMessage):
+            self._is_in_replay = is_replayed(block)
+        if self._is_in_replay and isinstance(block, AgentText | ToolUse | Plan):
+            return
         if isinstance(block, AgentText):
             told, self._texts[index] = self._texts.get(index, ""), block.text
             replaces = not block.text.startswith(told)

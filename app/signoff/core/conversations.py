@@ -1,8 +1,9 @@
 """A conversation that an agent keeps by itself, and its history as blocks."""
 
 import itertools
-from collections import OrderedDict
-from collections.abc import Hashable
+import re
+from collections import Counter, OrderedDict
+from collections.abc import Hashable, Sequence
 
 from signoff.core.events import Level, PlanUpdated, TextAdded, TextSettled, ToolUpdated
 from signoff.core.text import count, head_and_tail
@@ -13,6 +14,14 @@ from signoff.core.value import Value, replace
 MOST_LISTED = 500
 """Of one agent, the newest."""
 MOST_BLOCKS = 20_000
+NOT_OURS = "What it did there is not in signoff's record, and /diff and /undo do not reach it."
+_REPLAYED = "replayed-"
+# How many of our last prompts are looked for in a history, and how many in a row tell equal ones apart.
+_SOUGHT, _IN_A_ROW = 20, 3
+# Agents replay these as the user's words: a command and its output, a mark of a stop, the news of a background task.
+_NOT_TYPED = r"\s*(/[\w:-]+(\s|$)|\[Request interrupted|<[a-z]+[-_][a-z_-]+>|$)"
+_Prompts = list[tuple[int, str]]
+"""Each with the index of its block."""
 
 
 class OwnConversation(Value):
@@ -34,7 +43,7 @@ class History:
     def add_prompt(self, text: str, attachments: tuple[str, ...] = ()) -> None:
         if text.strip() or attachments:
             number = next(self._numbers)
-            self._put(number, UserMessage(text, attachments, f"replayed-{number}"))
+            self._put(number, UserMessage(text, attachments, f"{_REPLAYED}{number}"))
 
     def take(self, event: object) -> None:
         """Whatever is not a part of the conversation is passed over."""
@@ -60,3 +69,49 @@ class History:
         if len(self._blocks) > MOST_BLOCKS:
             self._blocks.popitem(last=False)
             self._left_out += 1
+
+
+def is_replayed(prompt: UserMessage) -> bool:
+    return prompt.turn_id.startswith(_REPLAYED)
+
+
+def turns_after(history: Sequence[Block], shown: Sequence[Block]) -> Sequence[Block]:
+    """What an agent's history holds after the last turn that is shown. Nothing, if the two have no prompt in common."""
+    theirs, ours = _prompts(history), _prompts(shown)
+    for last in reversed(range(len(ours))[-_SOUGHT:]):  # a prompt that failed may not have reached the agent
+        if fits := [(run, place) for place in range(len(theirs)) if (run := _in_a_row(theirs, place, ours, last))]:
+            starts = [index for index, _ in theirs[max(fits)[1] :]]
+            return _unseen(history, starts, _replies(shown[ours[last][0] :]))
+    return ()
+
+
+def _unseen(history: Sequence[Block], starts: list[int], shown: Counter[str]) -> Sequence[Block]:
+    """The first of `starts` is a turn that is shown. So is any next one with a reply that is: the agent has its prompt
+    in other words, such as a command's template, or the "continue" after a crash."""
+    for start, end in itertools.pairwise([*starts, len(history)]):
+        turn, replies = history[start:end], _replies(history[start:end])
+        if start != starts[0] and not replies & shown and any(isinstance(each, AgentText | ToolUse) for each in turn):
+            return history[start:]
+        shown -= replies
+    return ()
+
+
+def _replies(blocks: Sequence[Block]) -> Counter[str]:
+    return Counter(block.text.strip() for block in blocks if isinstance(block, AgentText) and not block.reasoning)
+
+
+def _prompts(blocks: Sequence[Block]) -> _Prompts:
+    """Those that were typed, without the word joiners that keep an agent from reading a mention."""
+    texts = ((index, block.text) for index, block in enumerate(blocks) if isinstance(block, UserMessage))
+    return [(index, text.replace("\u2060", "").strip()) for index, text in texts if not re.match(_NOT_TYPED, text)]
+
+
+def _in_a_row(theirs: _Prompts, place: int, ours: _Prompts, last: int) -> int:
+    """How many prompts agree, going back from these two."""
+    most = min(_IN_A_ROW, place + 1, last + 1)
+    return next((back for back in range(most) if not _holds(theirs[place - back][1], ours[last - back][1])), most)
+
+
+def _holds(sent: str, typed: str) -> bool:
+    """What was sent may have our preamble ahead, and attachments behind."""
+    return any(sent.startswith(typed + mark) for mark in "\n[<") or sent == typed or f"\n\n{typed}\n" in f"{sent}\n"

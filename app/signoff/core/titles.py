@@ -13,9 +13,12 @@ def shortened(text: str) -> str:
     return one_line(text.lstrip()[:1000])[:_LENGTH]
 
 
+def is_placeholder(title: str) -> bool:
+    start = shortened(title).rstrip("…. ")
+    return not start or bool(_PLACEHOLDER.fullmatch(start))
+
+
 def is_own_title(title: str, prompts: Iterable[str]) -> bool:
     """Until they have a title, agents send a placeholder, or the first or latest prompt."""
     start = shortened(title).rstrip("…. ")
-    return (
-        bool(start) and not _PLACEHOLDER.fullmatch(start) and not any(shortened(p).startswith(start) for p in prompts)
-    )
+    return not is_placeholder(title) and not any(shortened(prompt).startswith(start) for prompt in prompts)

@@ -6,16 +6,17 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from signoff.core.conversations import MOST_LISTED, OwnConversation
+from signoff.core.conversations import MOST_LISTED, NOT_OURS, OwnConversation
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
-from signoff.core.titles import shortened
+from signoff.core.titles import is_placeholder, shortened
 from signoff.core.transcript import Block, Notice, UserMessage
 from signoff.core.value import Value, replace
 from signoff.processes.tasks import Tasks
 from signoff.session.opening import SessionOptions
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
+from signoff.session.values import AgentState
 from signoff.store.records import SavedSession, SessionRecord
 from signoff.store.words import folded, terms
 
@@ -56,11 +57,11 @@ class OwnConversations:
     _tasks: Tasks = field(default_factory=Tasks)
 
     def ask_running(self, sessions: Iterable[Session]) -> None:
-        """An agent in a private copy knows only the conversations of that copy."""
+        """Also those that are starting. One in a private copy knows only the conversations of that copy."""
         for session in sessions:
             view, key = session.view, session.view.record.agent
             is_here = view.workspace.working == self._session.view.workspace.project
-            if is_here and view.agent.is_ready and key != TOUR and key not in self.listings:
+            if is_here and view.agent.state is not AgentState.OFF and key != TOUR and key not in self.listings:
                 self._ask(key, Listing(view.agent.title, is_requested=False), session)
 
     def ask(self, key: str) -> None:
@@ -92,6 +93,13 @@ class OwnConversations:
         title = listing.agent_title
         try:
             async with asyncio.timeout(_LISTING_SECONDS):
+                if not listing.is_requested:
+                    view = session.view
+                    await session.until(
+                        lambda: view.agent.state is not AgentState.STARTING or bool(view.trust_question)
+                    )
+                    if not view.agent.is_ready:  # its session says why
+                        return replace(listing, found=())
                 listed = await session.own_conversations(key)
         except TimeoutError as error:
             raise SignoffError(f"{title} did not list its conversations in {_LISTING_SECONDS} s") from error
@@ -114,14 +122,15 @@ async def take_over(services: Services, found: Found, history: list[Block]) -> S
         os.urandom(6).hex(),
         str(project),
         found.agent,
-        shortened(conversation.title) or shortened(first) or found.title,
+        (shortened(first) if is_placeholder(conversation.title) else "") or found.title,
         conversation.id,
         mode=SessionOptions(project, sandbox=False).first_mode(services.config).value,
         created=conversation.updated or now,
         updated=now,
         title_is_automatic=True,
+        own_conversation=conversation.id,
     )
-    about = "What it did there is not in signoff's record, and /undo does not reach it."
+    about = NOT_OURS
     if services.config.sandbox.default:
         about += " It goes on in the project itself, and not in a sandbox."
     blocks = [*history, Notice(Level.INFO, f"This conversation was begun in {found.agent_title} itself", about)]

@@ -54,12 +54,19 @@ class SessionRecord(Value):
     """The user did not give it, so the agent's own title may replace it."""
     options: tuple[OptionChoice, ...] = ()
     race: RacePlace | None = None
+    own_conversation: str = ""
+    """The agent's id of the conversation that it was opened from, if that was begun in the agent itself."""
     reviews: str = ""
     """The id of the session whose changes this one reviews. A reviewer is never stored."""
 
     @property
     def project(self) -> str:
         return self.origin or self.directory
+
+    @property
+    def is_in_own_conversation(self) -> bool:
+        """Until a rewind, a fork or a change of agent."""
+        return self.agent_session == self.own_conversation and not self.fork_at
 
     @property
     def shown_title(self) -> str:

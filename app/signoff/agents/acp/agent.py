@@ -108,6 +108,7 @@ class AcpAgent(Agent):
             self._emit(opencode.NOT_MADE_TO_ASK)
         trust = await vibe.pass_trust_on(launch, self._ask, self._emit) if self._known is CATALOGUE["vibe"] else {}
         session_id, opened = await self._open_session(launch, trust)
+        history, self._reader = self._reader.finish() if self._reader else [], None
         if version and not version.startswith("1.") and not launch.starter.is_confined:
             self._marks = ResumeMarks(database_path(launch.environment), version, session_id, self._emit)
         conversation = self._conversation = self._converse(launch, session_id, opened)
@@ -134,6 +135,7 @@ class AcpAgent(Agent):
             login_method=self._login_method,
             options=conversation.settings.extras.listed,
             asking_gap=gap,
+            history=history,
             takes_steers=type(conversation.steers) is not Steers,
         )
 
@@ -253,7 +255,7 @@ class AcpAgent(Agent):
         conversation, update = self._conversation, fields(params, "update")
         if self._reader and method == "session/update":
             self._reader.take(params)
-        elif conversation is None:
+        if conversation is None:
             if method == "session/update" and not self._past_subagents.take(params):
                 self._early.take(params)
                 self._bookmarks.take(update)
@@ -312,7 +314,7 @@ class AcpAgent(Agent):
     def _prepared(self, launch: Launch) -> Launch:
         spec, typed = self._spec, launch.login.variables if launch.login else {}
         self._directory, self._files = launch.directory, launch.files
-        self._explainer = Explainer(spec.title, str(launch.log), spec.login)
+        self._explainer = Explainer(spec.title, str(launch.log), spec.login, key_in_use=logins.TYPED if typed else "")
         launch = replace(launch, environment={**spec.trusting, **launch.environment, **spec.environment, **typed})
         return pi.made_to_ask(spec.command, launch) if pi.is_started_by(spec.command) else launch
 
@@ -348,7 +350,9 @@ class AcpAgent(Agent):
             await self._connection.close(0)
             await self._connect(keyed.launch)
             await self._authenticate(keyed.method_id, self._timeout)
-            self._emit(keyed.notice)
+            key = f"the key in {keyed.variable}"
+            self._explainer = replace(self._explainer, key_in_use=key)
+            self._emit(NoticeRaised(Level.INFO, f"{self._spec.title} has no login, so it uses {key}"))
             return True
         self._login_method = logins.unattended_method(self._explainer.login_methods, self._known, self._launch)
         if self._login_method:
@@ -374,6 +378,8 @@ class AcpAgent(Agent):
                 resume = await self._fork(launch.fork_at, params | {"sessionId": resume})
             method, what = handshake.restoring_method(title, self._greeting), f"{title} could not restore the session"
             self._early.loading = method == "session/load"
+            if launch.wants_history:
+                self._reader = HistoryReader(resume, self._base, quirks_of(self._known))
             restored = await ask(what, method, params | {"sessionId": resume}, FailureKind.SESSION_GONE)
             return resume, restored
         opened = await ask(what := f"{title} could not open a session", "session/new", params)

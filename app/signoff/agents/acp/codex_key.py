@@ -11,7 +11,6 @@ from signoff.agents.acp.logins import KEY_METHODS
 from signoff.agents.launch import Launch
 from signoff.agents.scripts import write_script
 from signoff.agents.spec import AgentSpec
-from signoff.core.events import Level, NoticeRaised
 from signoff.core.value import Value, replace
 
 _IN_MEMORY = ("-c", 'cli_auth_credentials_store="ephemeral"')
@@ -20,7 +19,7 @@ _IN_MEMORY = ("-c", 'cli_auth_credentials_store="ephemeral"')
 class KeyedStart(Value):
     launch: Launch
     method_id: str
-    notice: NoticeRaised
+    variable: str
 
 
 async def unstored(spec: AgentSpec, launch: Launch) -> KeyedStart | None:
@@ -33,7 +32,6 @@ async def unstored(spec: AgentSpec, launch: Launch) -> KeyedStart | None:
     lines = ["#!/bin/sh", "unset CODEX_PATH", f'exec {shlex.join([*program, *_IN_MEMORY])} "$@"']
     script = await asyncio.to_thread(write_script, launch.data / "codex" / "unstored-key", "codex", lines)
     environment = {**launch.environment, "CODEX_PATH": str(script)}
-    notice = NoticeRaised(Level.INFO, f"{spec.title} has no login, so it uses the key in {variable}")
     return KeyedStart(
-        replace(launch, environment=environment, own_files=(*launch.own_files, script)), method_id, notice
+        replace(launch, environment=environment, own_files=(*launch.own_files, script)), method_id, variable
     )

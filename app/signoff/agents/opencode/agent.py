@@ -95,6 +95,7 @@ class OpenCodeAgent(Agent):
             self._reported = await calls.open(resume)
         self._has_session, self._is_new = True, launch.resume is None or bool(launch.fork_at)
         self._has_history = launch.resume is not None
+        history = await self.history(resume) if resume and launch.wants_history else ()
         if connection.server and isinstance(calls, V2Calls) and not launch.starter.is_confined:
             database, session_id = database_path(launch.environment), calls.translator.session_id
             self._marks = calls.marks = ResumeMarks(database, connection.version, session_id, self._report)
@@ -128,6 +129,7 @@ class OpenCodeAgent(Agent):
             reads_others=True,
             copied_cost=copied_cost,
             options=self._profiles.listed,
+            history=history,
         )
 
     def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:

@@ -1,11 +1,13 @@
 """Passes each event of the agent to the part that it concerns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import assert_never
 
 from signoff.core import events
 from signoff.core.commands import Stop
 from signoff.core.failure import Failure
+from signoff.core.transcript import Block
 from signoff.core.transcript_writer import TranscriptWriter
 from signoff.session.internal import rate_limits
 from signoff.session.internal.agent_options import AgentOptions
@@ -43,7 +45,9 @@ class AgentEvents:
     _blocked: BlockedCalls
     _options: AgentOptions
 
-    def on_ready(self) -> None:
+    def on_ready(self, history: Sequence[Block]) -> None:
+        if not self._runner.turn:
+            self._memory.catch_up(history, self._process.status.title)
         usage, info = self._stored.record.usage, self._process.status.info
         is_fork = bool(self._stored.record.fork_at)
         self._stored.set_usage(usage.in_fork(info.copied_cost) if info and is_fork else usage.in_new_process())

@@ -1,7 +1,7 @@
 """A session's one agent process: starting it, replacing it and ending it."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -20,6 +20,7 @@ from signoff.core.logins import Login
 from signoff.core.models import Provider
 from signoff.core.path_map import PathMap
 from signoff.core.text import count
+from signoff.core.transcript import Block
 from signoff.core.transcript_writer import TranscriptWriter
 from signoff.core.value import replace
 from signoff.policy.rules import Effect
@@ -41,7 +42,7 @@ _LOGIN_METHOD = "login method of {}"
 class AgentListener(Protocol):
     def on_event(self, event: AgentEvent) -> None: ...
 
-    def on_ready(self) -> None: ...
+    def on_ready(self, history: Sequence[Block]) -> None: ...
 
     def on_failed_start(self, failure: Failure) -> None: ...
 
@@ -182,9 +183,9 @@ class AgentProcess:
         self._services.store.note_agent_session(info.session_id)
         if info.login_method:
             self._services.store.remember(_LOGIN_METHOD.format(self._stored.record.agent), info.login_method)
-        self._show(replace(self.status, state=AgentState.READY, info=info, options=info.options))
+        self._show(replace(self.status, state=AgentState.READY, info=replace(info, history=()), options=info.options))
         self.mcp.follow(self._ready_agent())
-        self.listener.on_ready()
+        self.listener.on_ready(info.history)
 
     async def _launch_or_begin_anew(self) -> AgentInfo:
         try:
@@ -219,6 +220,7 @@ class AgentProcess:
         environment = {**services.agent_environment, **self._confinement.port_variable()}
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
         launch = replace(launch, options={choice.option: choice.value for choice in self._stored.record.options})
+        launch = replace(launch, wants_history=self._stored.record.is_in_own_conversation)
         launch = await self.mcp.add_to(launch, spec.title)
         return await adapter.start(
             replace(launch, fork_at=self._stored.record.fork_at, starter=starter, login=login), emit

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from signoff.core.abandoned import begins_turn
+from signoff.core.conversations import NOT_OURS, turns_after
 from signoff.core.events import Level
 from signoff.core.failure import Failure
 from signoff.core.handover import last_move, retold
 from signoff.core.rewinds import AgentMemory
+from signoff.core.text import count
 from signoff.core.transcript import Block, UserMessage
 from signoff.core.value import replace
 from signoff.session.internal.notices import Notices
@@ -42,6 +44,13 @@ class Memory:
         """It holds from the agent's next start."""
         self._stored.set_agent_session(memory.session, memory.fork_at)
         self._preamble.replace(memory.preamble)
+
+    def catch_up(self, history: Sequence[Block], agent_title: str) -> None:
+        """Shows the turns that the agent remembers and the transcript lacks."""
+        if later := turns_after(history, self._stored.transcript.blocks):
+            self._stored.transcript.extend(later)
+            added = count(sum(map(begins_turn, later)), "turn").removeprefix("1 ")
+            self._notices.notify(Level.INFO, f"The last {added} took place in {agent_title} itself", NOT_OURS)
 
     def fork_failed(self, failure: Failure) -> None:
         blocks = self._stored.transcript.blocks
