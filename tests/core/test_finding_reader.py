@@ -28,6 +28,8 @@ SPELLINGS = [
     *("[the total](file:///data/my%20copy/src/cart.py#L12)", "src/cart.py, line 12", "`src/cart.py` (line 12)"),
     *("Line 12 of `src/cart.py`", "src/cart.py(12,5)", "src/cart.py L12", "src\\cart.py:12", "@src/cart.py:12"),
     "In `cart.py`, the sum on line 12",
+    *("`cart.py`, línea 12", "À la ligne 12 de `cart.py`", "cart.py, строка 12", "在src/cart.py:12中", "cart.py：12"),
+    *("`cart.py` 第 12 行", "cart.pyの12行目"),
 ]
 
 
@@ -84,7 +86,27 @@ def test_a_location_is_read_however_it_is_written(written, where):
         ),
         (
             "| Where | What |\n|---|---|\n| tax.py:3 | One |\n| `cart.py` | line 8 | Two |",
-            [("tax.py:3", "One |"), ("src/cart.py:8", "Two |"), ("", "| Where | What |")],
+            [("tax.py:3", "Where: tax.py:3 · What: One"), ("src/cart.py:8", "Two")],
+        ),
+        (
+            "| # | File | Line(s) | Issue |\n|--|--|--|--|\n| 1 | `tax.py` | 3-4 | a \\| b |\n| 2 | | | No test |",
+            [("tax.py:3-4", "Issue: a \\| b"), ("", "Issue: No test")],
+        ),
+        (
+            "I read it.\n\n## Critical\n\n### 1. Rounds\n\n**File:** `tax.py:3`\n\nBecause:\n- it is early\n"
+            "- the sum in cart.py:8 gets it\n\n**To reproduce**\n\nRun it.\n\n## ✅ What looks good\n\n"
+            "- Names in `tax.py`\n\n| Severity | Count |\n|---|---|\n| High | 1 |\n\n**Verdict:** Not yet.",
+            [
+                (
+                    "tax.py:3",
+                    "Rounds\nBecause:\n- it is early\n- the sum in cart.py:8 gets it\n**To reproduce**\nRun it.",
+                ),
+                ("", "`tax.py`\n| Severity | Count |\n|---|---|\n| High | 1 |\n**Verdict:** Not yet."),
+            ],
+        ),
+        (
+            "## Fazit\n\nZwei Fehler.\n\n1. In `tax.py`, Zeile 3: Eins\n2. `cart.py` (Zeilen 8–9): Zwei",
+            [("", "Zwei Fehler."), ("tax.py:3", "Eins"), ("src/cart.py:8-9", "Zwei")],
         ),
         (
             "## Critical\n\nThe sum in tax.py:3 is off.\n\nAlso cart.py:8 leaks.",
@@ -114,7 +136,9 @@ def test_a_location_is_read_however_it_is_written(written, where):
         ("## Minor\n- tax.py:3: One\n- Issue: Two", [("tax.py:3", "Minor: One"), ("", "Minor: Issue: Two")]),
         ('{"file": "tax.py", "issue": "One", "issue": "Two"}', [("tax.py", "One"), ("tax.py", "Two")]),
         ("- tax.py:3: One\n\nNo tests.", [("tax.py:3", "One"), ("", "No tests.")]),
-        ("No findings.", [("", "No findings.")]),
+        ("No findings.", []),
+        ("I reviewed the changes and found no issues.\n\n**What I checked:**\n- The tests\n\nLGTM!", []),
+        ("No bugs found. It lacks a test.", [("", "It lacks a test.")]),
     ],
 )
 def test_a_review_is_cut_into_its_findings(review, expected):
@@ -130,6 +154,11 @@ def test_the_location_that_a_finding_starts_with_leaves_its_text():
         "One",
         "**tax.py:4 is slow** here",
     ]
+
+
+def test_no_path_of_the_reviewers_copy_reaches_the_author():
+    (found,) = read("- [P1] Round — /data/my copy/tax.py:3-4\n  See [it](/home/me/shop/src/cart.py:8).")
+    assert found.text == "[P1] Round\n  See [it](src/cart.py:8)."
 
 
 def test_what_was_said_along_the_way_is_kept_apart():
@@ -148,7 +177,7 @@ def test_findings_past_the_limit_become_one():
 
 
 @pytest.mark.parametrize(
-    "unit", ["[", '{"a":', "[{\n", "`", "*", " ", "a/", "1", "line 1 ", "- a\n", "\n", "# ", "in "]
+    "unit", ["[", '{"a":', "[{\n", "`", "*", " ", "a/", "1", "line 1 ", "- a\n", "\n", "# ", "in ", "|"]
 )
 def test_a_long_run_of_one_thing_is_read(unit):
     assert any("end" in each.text for each in read(f"x{unit * 5000}\n{unit * 5000} end"))
@@ -157,6 +186,7 @@ def test_a_long_run_of_one_thing_is_read(unit):
 WORD = "¤"
 PIECES = [
     *("\n", "\n", "\n\n", "\n- ", "\n  - ", "\n1. ", "\n## ", "\n---\n", "\n```\n", "\n```json\n", "\n```md\n", "\n| "),
+    *(" | ", "\n|---|\n", "\n## Strengths\n"),
     *("**", "`", ":", ": ", " ", " — ", "[", "](", ")", "{", "}", '"', "\n**Fix:** ", "\nFile: ", "Findings", "line 4"),
     *("tax.py", "gone.py:7", *SPELLINGS[:12], *[f" {WORD} "] * 12, WORD),
 ]

@@ -20,8 +20,8 @@ _OPENING = (
 _CLOSING = (
     "Look for bugs, for what the task asks and the change lacks, and for risks. Answer with a list, the most serious "
     "first, one finding to an item, like this:\n\n- path/to/file:LINE: what is wrong, and how to fix it\n\n"
-    "Count lines as they are in the files now. Leave the place out where a finding has none. If you find nothing, say "
-    "so in one sentence."
+    "Count lines as they are in the files now. Leave the place out where a finding has none. If you find nothing, "
+    'answer only "No findings."'
 )
 GO_ON = "That step was denied, since nobody can approve it. Go on without it, and give your findings."
 

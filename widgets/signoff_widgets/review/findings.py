@@ -1,6 +1,8 @@
 """A reviewer's findings in the review: each under its line, or as a row of its own where the diff lacks that line."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from textwrap import indent
 from typing import NamedTuple
 
 from signoff.core.diffs import FileDiff
@@ -13,6 +15,11 @@ from signoff_widgets.diff.lines import DiffAnchor
 from signoff_widgets.review.comments import quoted
 
 _OUTDATED = "its line has changed since"
+_MARKUP = re.compile(
+    r"^ *```.*\n(?P<code>(?:(?! *```).*\n)*+) *```$|(?P<span>`[^`\n]+`)"
+    r"|(?<![\w*])\*\*(?P<bold>[^\s*][^*\n]*)(?<! )\*\*(?!\w)|^#{1,6} ",
+    re.MULTILINE,
+)
 
 
 class FindingSource(Value):
@@ -92,7 +99,7 @@ class Findings:
 
     def first(self) -> Place:
         """Of the latest review, whose reviewer was asked to put the most serious first."""
-        self._visited = min(self._places, key=lambda key: (-key[0], key[1]))
+        self._visited = min(self._places, key=lambda key: (-key[0], not self._all[key].finding.line, key[1]))
         return self._places[self._visited]
 
     def comments(self, row: str) -> dict[DiffAnchor, str]:
@@ -135,6 +142,13 @@ class Findings:
         return printable("\n\n".join(parts))
 
 
+def readable(text: str) -> str:
+    """Without the marks of bold text, headings and fences, which a comment cannot draw. Code stays as it is."""
+    return _MARKUP.sub(
+        lambda found: indent(found["code"] or "", "    ").rstrip() or found["span"] or found["bold"] or "", text
+    )
+
+
 def box(each: OpenFinding) -> str:
     return "[x]" if each.finding.is_picked else "[ ]"
 
@@ -143,13 +157,13 @@ def as_note(each: OpenFinding) -> tuple[str, str]:
     """The heading and the text of one that has a row of its own."""
     finding = each.finding
     where = f" on {finding.where}" * bool(finding.where) + f" ({_OUTDATED})" * each.is_outdated
-    return f"{box(each)} {each.reviewer}{where}", f"{finding.quote}\n\n{finding.text}".strip()
+    return f"{box(each)} {each.reviewer}{where}", f"{finding.quote}\n\n{readable(finding.text)}".strip()
 
 
 def _as_comment(each: OpenFinding) -> str:
     finding = each.finding
     lines = f", lines {finding.line}-{finding.last_line}" * (finding.last_line > finding.line)
-    return f"{box(each)} {each.reviewer}{lines}{f' ({_OUTDATED})' * each.is_outdated}: {finding.text}"
+    return f"{box(each)} {each.reviewer}{lines}{f' ({_OUTDATED})' * each.is_outdated}: {readable(finding.text)}"
 
 
 def _lines_of(diff: FileDiff) -> dict[int, DiffAnchor]:

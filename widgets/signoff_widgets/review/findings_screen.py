@@ -20,7 +20,7 @@ from signoff_widgets.prompt.draft import Chip
 from signoff_widgets.prompt.paste_editor import PasteEditor
 from signoff_widgets.review.changes import ChangesScreen
 from signoff_widgets.review.file_list import FileList
-from signoff_widgets.review.findings import Findings, FindingSource, Place, as_note, box
+from signoff_widgets.review.findings import Findings, FindingSource, Place, as_note, box, readable
 
 
 class _FindingEditor(PasteEditor):
@@ -50,7 +50,7 @@ class _List(FileList):
         if file.group is not Group.FINDING:
             return super()._row(file, is_current, width, styles, ticked)
         (each,) = self._findings.in_row(file.key)
-        text = one_line(f"{each.finding.where} {each.finding.text[:400]}")
+        text = one_line(f"{each.finding.where} {readable(each.finding.text[:400])}")
         line = fit(
             Strip.join([span("› " if is_current else "  ", styles.key), span(f"{box(each)} {text}", styles.text)]),
             width,

@@ -7,15 +7,18 @@ from urllib.parse import unquote
 
 from signoff.core.value import Value
 
-_PATH_CHARACTER = r"[\w./~@+%\\-]"
+# Chinese, Japanese and Korean put no space between a path and the next word.
+_PATH_CHARACTER = r"(?:[^\W\u2e80-\ud7af]|[./~@+%\\-])"
 _RANGE = r"(?P<first>\d{1,9})(?:\s?(?:[-–—]|\.\.|to|through)\s?L?(?P<last>\d{1,9}))?(?!\d)"
-_LINE_WORD = r"(?:[Ll]ines?\b[\s:*`~#]{0,6}|L(?=\d))"
+_WORDS_FOR_LINE = r"line\(s\)|(?:lines?|zeilen?|l[ií]neas?|lignes?|linhas?|rig(?:a|he)|строк[аеиу]х?)\b|行号"
+_LINE_WORD = rf"(?:(?i:{_WORDS_FOR_LINE})[\s:：*`~#]{{0,6}}|L(?=\d))"
+_BEFORE_A_COUNTED_LINE = r"第\s?(?=[\d\s–-]{1,20}行)|(?<![\d–-])(?=\d[\d–-]{0,12}\s?(?:行目|번째 줄))"
 _LINES_AFTER = re.compile(
-    rf"(?:[`*]{{0,3}}(?::~?L?|#L?|\((?=\d+[,)]))"
+    rf"(?:[`*]{{0,3}}(?:[:：]~?L?|#L?|\((?=\d+[,)]))"
     rf"|[`*\]]{{0,3}}[\s,:(|@–—-]{{1,4}}(?:(?:at|on|around|near) )?{_LINE_WORD})"
     rf"{_RANGE}(?:[:C]\d{{1,4}}\b)?"
 )
-_LINES = re.compile(rf"(?<!\w){_LINE_WORD}{_RANGE}")
+_LINES = re.compile(rf"(?:(?<!\w){_LINE_WORD}|{_BEFORE_A_COUNTED_LINE}){_RANGE}")
 _BETWEEN_LINES_AND_PATH = re.compile(r"[`*]{0,3} (?:of|in) (?:the file )?[`*\[]{0,3}")
 _LOOKS_LIKE_A_FILE = re.compile(r".*[^./]\.[A-Za-z]\w{0,9}")
 _MOST_ODD_NAMES = 500
@@ -84,6 +87,14 @@ class FileNames:
             else:
                 found[lines.start()] = Location(lines.start(), lines.end(), "", *_numbers(lines))
         return [found[start] for start in sorted(found)]
+
+    def without_roots(self, text: str) -> str:
+        """A line's path as the reviewer knew it leads to a deleted copy, or out of the author's own."""
+        for each in reversed(self.locations(text) if any(root in text for root in self._roots) else []):
+            written = text[each.start : each.end].removeprefix("file://")
+            if each.line and (root := next((root for root in self._roots if written.startswith(root)), "")):
+                text = text[: each.start] + written.removeprefix(root) + text[each.end :]
+        return text
 
     def _is_above(self, prefix: str) -> bool:
         """It is git's mark of a side of a diff, or leads to the session's folder from one further up."""

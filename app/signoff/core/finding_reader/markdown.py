@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import pairwise, zip_longest
 
 from signoff.core.finding_reader.locations import FileNames, Location
 from signoff.core.findings import Finding
-from signoff.core.value import replace
+from signoff.core.value import Value, replace
 
 FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`]*)")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+")
@@ -28,13 +29,24 @@ _LEAD = re.compile(
 )
 _MARKS_BEFORE = re.compile(r"[\s#*`\[]*")
 _MARKS_AFTER = re.compile(r"[*`)]*(?:\]\([^)\s]*\))?[*`]*(?:(?:\s*[:–—]\**|\s+-+)(?:\s+|$)|\s++(?![a-z])|$)")
+_NUMBERED = re.compile(r"[\W_]*+(?:\w+ #?)?\d")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_DASH_BEFORE = re.compile(r" [–—-] `?$")
+_PRAISE = re.compile(
+    r"[\W\d]*+(?:what(?:'s| is| looks| works)? (?:good|well|right)|what I (?:checked|verified|liked?)|strengths"
+    r"|positives?(?: notes| aspects)?|looks good|(?:things )?done well)\W*+",
+    re.IGNORECASE,
+)
 _LONGEST_SECTION = 40
+_MOST_COLUMNS, _LONGEST_HEADS = 20, 300
 
 
 class _Kind(Enum):
     TITLE = auto()
     ITEM = auto()
-    """Of a list, or the row of a table."""
+    """Of a list."""
+    ROW = auto()
+    """Of a table of findings."""
     PARAGRAPH = auto()
     CODE = auto()
 
@@ -61,7 +73,7 @@ class _Block:
     @property
     def label(self) -> str:
         """That of a field of a finding, as in "**Fix:** …"."""
-        found = _LABEL.match(self.lines[0])
+        found = _LABEL.match(self.lines[0]) if self.kind is not _Kind.ROW else None
         return found[1].lower() if found else ""
 
     @property
@@ -95,14 +107,25 @@ class _Group:
         is_title = head.kind is _Kind.TITLE or (len(head.lines) == 1 and head.text.rstrip("* ").endswith(":"))
         return len(self.blocks) == 1 and is_title and not self.names_line
 
+    @property
+    def has_own_section(self) -> bool:
+        """It has a title, and says where it is. Other lines that its section names are then only evidence."""
+        head = self.blocks[0]
+        is_placed = head.names_line or not self.labels.isdisjoint(_WHERE.split("|"))
+        return head.kind is _Kind.TITLE and self.names_line and is_placed
+
     def takes(self, block: _Block) -> bool:
         head, last, label = self.blocks[0], self.blocks[-1], block.label
         if block.kind is _Kind.CODE:
             return True
+        if _Kind.ROW in (block.kind, head.kind):
+            return self.has_own_section
         is_sibling = block.kind is head.kind is _Kind.ITEM and block.indent <= head.indent
         if label and (head.label or not is_sibling):
             return label not in self.labels and not (self.names_line and block.names_line and label in _WHERE)
         if block.kind is _Kind.TITLE:
+            if self.has_own_section and block.level > head.level and not block.names_line:
+                return not _NUMBERED.match(block.text)
             return head.kind is _Kind.TITLE and not self.names_line and bool(block.leading) and block.names_line
         if self.is_heading:
             is_specific = head.kind is not _Kind.PARAGRAPH and not _SAYS_NOTHING.fullmatch(head.text)
@@ -112,21 +135,29 @@ class _Group:
         if block.indent > head.indent:
             return True
         if head.kind is _Kind.TITLE:
-            return head.names_line or not (block.names_line and self.names_line)
+            is_listed = block.kind is _Kind.ITEM and not _NUMBERED.match(head.text)
+            return self.has_own_section or not (block.names_line and (self.names_line or is_listed))
         is_announced = last.text.rstrip("* ").endswith(":") or (last is head and _is_only_a_title(head))
         return is_announced and not is_sibling and not (block.names_line and self.names_line)
 
 
-def read_markdown(text: str, names: FileNames) -> tuple[list[Finding], list[str]]:
-    """Returns the findings, and the headings that belong to no single one."""
+class Reading(Value):
+    findings: list[Finding]
+    remarks: list[str]
+    """What stands around them, in order: the opening, the verdict, praise, and headings of no single one."""
+
+
+def read_markdown(text: str, names: FileNames) -> Reading:
     groups: list[_Group] = []
     for block in _blocks(text, names):
         if not (groups and groups[-1].takes(block)):
             groups.append(_Group())
         groups[-1].add(block)
     findings: list[Finding] = []
-    headings: list[str] = []
+    remarks: list[str] = []
+    names_lines = any(group.names_line for group in groups)
     section: _Block | None = None
+    section_at = 0
     only_file = next(iter(names.changed)) if len(names.changed) == 1 else ""
     file_in_hand = ""
     for group in groups:
@@ -136,16 +167,23 @@ def read_markdown(text: str, names: FileNames) -> tuple[list[Finding], list[str]
             file_in_hand = named or file_in_hand
         if section and head.kind is _Kind.TITLE and (group.is_heading or head.level <= section.level):
             section = None
-        if not group.is_heading:
+        is_praise = section and head.kind is _Kind.ITEM and _PRAISE.fullmatch(section.text) and not group.names_line
+        if group.is_heading:
+            if not _SAYS_NOTHING.fullmatch(_without_location(head, head.leading)):
+                remarks.append(head.text.strip())
+                is_short = _TITLE.fullmatch(head.text) and len(head.text) <= _LONGEST_SECTION
+                section, section_at = head if is_short else None, len(remarks) - 1
+        elif is_praise:
+            remarks[section_at] += "".join(f"\n{block.text}" for block in group.blocks)
+        elif names_lines and head.kind is _Kind.PARAGRAPH and not any(block.locations for block in group.blocks):
+            remarks.append("\n".join(block.text for block in group.blocks))
+        else:
             finding = _finding(group, file_in_hand or only_file)
-            if section and head.kind is not _Kind.PARAGRAPH:  # such as "Critical"
-                finding = replace(finding, text=f"{section.text.strip('#*: ')}: {finding.text}")
-                headings[-1] = ""
+            if section and head.kind is not _Kind.PARAGRAPH and not _PRAISE.fullmatch(section.text):
+                finding = replace(finding, text=f"{section.text.strip('#*: ')}: {finding.text}")  # such as "Critical"
+                remarks[section_at] = ""
             findings.append(finding)
-        elif not _SAYS_NOTHING.fullmatch(_without_location(head, head.leading)):
-            headings.append(head.text.strip())
-            section = head if _TITLE.fullmatch(head.text) and len(head.text) <= _LONGEST_SECTION else None
-    return findings, list(filter(None, headings))
+    return Reading(findings, list(filter(None, remarks)))
 
 
 def _blocks(text: str, names: FileNames) -> Iterator[_Block]:
@@ -158,8 +196,15 @@ def _blocks(text: str, names: FileNames) -> Iterator[_Block]:
 def _split(text: str, names: FileNames) -> list[_Block]:
     blocks: list[_Block] = []
     fence, is_open, names_line = "", False, False
-    for line in text.split("\n"):
+    table: list[str] = []
+    for line in [*text.split("\n"), ""]:
         marks = FENCE.fullmatch(line)
+        if table and "|" in line and not marks:
+            table.append(line)
+            continue
+        if table:
+            blocks += _table_blocks(table, names)
+            table = []
         if fence:
             blocks[-1].lines.append(line)
             fence = "" if marks and marks[1].startswith(fence) and not marks[2] else fence
@@ -168,7 +213,7 @@ def _split(text: str, names: FileNames) -> list[_Block]:
             fence, is_open = marks[1], False
         elif _RULE.fullmatch(line):
             if is_open and "|" in line and len(blocks[-1].lines) == 1:
-                blocks[-1].kind = _Kind.TITLE  # the head of a table
+                table = [blocks.pop().text, line]
             is_open = False
         elif _TITLE.fullmatch(line):
             blocks.append(_Block(_Kind.TITLE, [line]))
@@ -188,6 +233,23 @@ def _split(text: str, names: FileNames) -> list[_Block]:
                 block.kind = _Kind.TITLE
             is_open = block.kind is not _Kind.TITLE
     return blocks
+
+
+def _table_blocks(lines: list[str], names: FileNames) -> list[_Block]:
+    """Each row with the heads of its columns, since it is read alone. A table that names no place stays whole."""
+    heads, _, *rows = ([cell.strip() for cell in _CELL_BORDER.split(line.strip().strip("|"))] for line in lines)
+
+    def spelled(head: str, cell: str) -> str:
+        return f"{head}: {cell or '–'}" if any(map(str.isalpha, head)) else cell
+
+    if len(heads) > _MOST_COLUMNS or len(lines[0]) > _LONGEST_HEADS:
+        rows = []
+    texts = [
+        " · ".join(filter(None, (spelled(*pair) for pair in zip_longest(heads, row, fillvalue="")))) for row in rows
+    ]
+    if any(map(names.locations, texts)):
+        return [_Block(_Kind.ROW, [text]) for text in texts if text]
+    return [_Block(_Kind.PARAGRAPH, lines)]
 
 
 def _is_only_a_title(block: _Block) -> bool:
@@ -210,10 +272,28 @@ def _finding(group: _Group, file_in_hand: str) -> Finding:
         leading and chosen and chosen.path and leading.path in ("", chosen.path) and leading.line == chosen.line
     )
     text = _without_location(head, leading if is_carried else None)
-    for before, block in zip(group.blocks, group.blocks[1:], strict=False):
+    if chosen and chosen.path and chosen.line and not is_carried:
+        text = _without_ending(text, head, chosen)
+    kept = [head, *(block for block in group.blocks[1:] if not _only_says(block, chosen))]
+    for before, block in pairwise(kept):
         text += ("\n\n" if before.kind is block.kind is _Kind.PARAGRAPH and not block.label else "\n") + block.text
     text = text.strip() or head.text.strip()
     return Finding(text, chosen.path, chosen.line, chosen.last_line) if chosen and chosen.path else Finding(text)
+
+
+def _only_says(block: _Block, location: Location | None) -> bool:
+    """As "**File:** `cart.py:12`" does."""
+    if not (location and location.path and block.locations == [location] and (label := _LABEL.match(block.text))):
+        return False
+    return not re.search(r"\w", block.text[label.end() : location.start] + block.text[location.end :])
+
+
+def _without_ending(text: str, head: _Block, location: Location) -> str:
+    """For a title such as "Round once — cart.py:12"."""
+    title = head.lines[0].rstrip("` ")
+    dash = _DASH_BEFORE.search(title[: location.start])
+    is_ending = dash and location in head.locations and location.end == len(title)
+    return text.replace(head.lines[0][dash.start() :], "", 1) if dash and is_ending else text
 
 
 def _without_location(block: _Block, location: Location | None) -> str:

@@ -1,34 +1,53 @@
 """Turns what a reviewer said into findings. Models keep to no format, so nothing that fits none is dropped."""
 
+import re
 from collections.abc import Sequence
 
 from signoff.core.finding_reader.json_findings import split_json
 from signoff.core.finding_reader.locations import FileNames
-from signoff.core.finding_reader.markdown import FENCE, read_markdown
+from signoff.core.finding_reader.markdown import FENCE, Reading, read_markdown
 from signoff.core.findings import Finding
 from signoff.core.text import well_formed
 from signoff.core.value import replace
 
 MOST_FINDINGS = 200
 """Any more become one."""
+_SENTENCE_END = re.compile(r"[.!\n]")
+_ALL_CLEAR = re.compile(
+    r"[\W_]*+(?:(?:I(?: have|'ve)? reviewed the (?:changes?|diff) and |I )?(?:found no|did(?: not|n't) find any|no)"
+    r" (?:findings|issues|bugs|problems)(?: (?:were )?found)?(?: in th(?:e|is) (?:changes?|diff))?"
+    r"|I found nothing|LGTM|(?:the changes? )?looks? good(?: to me)?)[\W_]*+",
+    re.IGNORECASE,
+)
 
 
 def read_findings(messages: Sequence[str], names: FileNames) -> list[Finding]:
-    """The last message is the review. What earlier ones say that names no line is gathered in one last finding."""
+    """The last message is the review. Its remarks, and what earlier ones say of no line, become one last finding."""
     findings: list[Finding] = []
     rest: list[str] = []
     for number, message in enumerate(messages, 1):
         for part in split_json(message.replace("\r\n", "\n").strip(), names):
-            found, headings = read_markdown(_unwrapped(part, names), names) if isinstance(part, str) else ([part], [])
-            rest += headings
-            for finding in found:
+            reading = read_markdown(_unwrapped(part, names), names) if isinstance(part, str) else Reading([part], [])
+            rest += reading.remarks
+            for finding in reading.findings:
                 if finding.line or number == len(messages):
                     findings.append(finding)
                 else:
                     rest.append(as_text(finding))
+    if _finds_nothing(findings):
+        return []
     rest += map(as_text, findings[MOST_FINDINGS - 1 :])
     findings[MOST_FINDINGS - 1 :] = [Finding("\n".join(rest))] * bool(rest)
-    return [replace(each, text=well_formed(each.text), path=well_formed(each.path)) for each in findings]
+    return [
+        replace(each, text=well_formed(names.without_roots(each.text)), path=well_formed(each.path))
+        for each in findings
+    ]
+
+
+def _finds_nothing(findings: Sequence[Finding]) -> bool:
+    """Only if every sentence says so, because "No bugs. It lacks a test." has something to send back."""
+    sentences = [part for each in findings for part in _SENTENCE_END.split(each.text) if part.strip()]
+    return bool(sentences) and not any(each.path for each in findings) and all(map(_ALL_CLEAR.fullmatch, sentences))
 
 
 def as_text(finding: Finding) -> str:
