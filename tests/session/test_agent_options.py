@@ -110,6 +110,7 @@ async def test_a_choice_outlasts_the_agent_and_signoff_but_not_a_move_to_another
         select("approval_policy", "always", "rarely"),
         select("pace", "normal", "yolo"),
         select("tools", "ask", "auto"),
+        select("provider", "openai", "gemini-cli"),
         FAST | {"id": "x", "name": "Run commands without asking"},
     ],
     ids=lambda option: option["id"],

@@ -53,7 +53,17 @@ class OptionChoice(Value):
     """What the option began with. An agent that restores the session may begin with `value` instead."""
 
 
+_MOST_WORDS = 20
 _Named = TypeVar("_Named", AgentOption, OptionValue)
+
+
+def split_choice(text: str, options: Sequence[AgentOption]) -> tuple[str, str]:
+    """The option's name and the value's. Either may have several words, as in "fast mode on"."""
+    words, known = text.split(), {name.casefold() for option in options for name in (option.id, option.name)}
+    length = next(
+        (end for end in range(min(len(words), _MOST_WORDS), 0, -1) if " ".join(words[:end]).casefold() in known), 1
+    )
+    return " ".join(words[:length]), " ".join(words[length:])
 
 
 def named(name: str, among: Sequence[_Named], noun: str) -> _Named:

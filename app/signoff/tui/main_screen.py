@@ -39,6 +39,7 @@ from signoff_widgets.tab_bar import TabBar
 from signoff_widgets.too_small import TooSmall
 from signoff_widgets.transcript.view import TranscriptView
 
+_LIMIT_CHECKED_EVERY = 15
 _PRELOAD_AFTER = 0.15
 """Seconds. Until then the agent's adapter is loading, which is more urgent."""
 
@@ -64,6 +65,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._attention = Attention(terminal, services.config.notify)
         self._trust_dialog: TrustDialog | None = None
         self._clock: Timer | None = None
+        self._limit_clock: Timer | None = None
         self.redraw = Redraw(self._draw)
         self.tabs = Tabs(self, sessions, make_tab, self.redraw)
         self.sight = Sight(self, self.tabs, terminal, self._too_small, guard)
@@ -123,6 +125,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.detaching.follow()
         self._follow_trust(tab)
         self.sight.follow()
+        if status.rate_limit and not self._limit_clock:  # no event tells of its reset
+            self._limit_clock = self.set_interval(_LIMIT_CHECKED_EVERY, self.redraw.now)
+        elif self._limit_clock and not status.rate_limit:
+            self._limit_clock.stop()
+            self._limit_clock = None
         if status.ticking and not self._clock:
             self._clock = self.set_interval(1, self.redraw.now)
         elif self._clock and not status.ticking:

@@ -17,6 +17,8 @@ _ABOUT_ASKING = re.compile(
     r"|full.?(access|auto)|auto.?(edit|run|exec)|(don.?t|never|no|without).?(ask|prompt)",
     re.IGNORECASE,
 )
+# Some of goose's providers are other agents' programs, which it starts with flags such as `--yolo`.
+_WITHHELD = ("mode", "provider")
 
 
 class ExtraOptions:
@@ -110,6 +112,6 @@ def _option(entry: object) -> AgentOption | None:
     option_id, name = text(entry, "id"), text(entry, "name")
     # The values of `agent` are names that the user made up, such as "permissions-reviewer".
     words = [text(entry, "category"), option_id, name, *(value.id for value in values if option_id != "agent")]
-    if not option_id or len(values) < 2 or option_id == "mode" or any(map(_ABOUT_ASKING.search, words)):
+    if not option_id or len(values) < 2 or option_id in _WITHHELD or any(map(_ABOUT_ASKING.search, words)):
         return None
     return AgentOption(option_id, name or option_id, tuple(values), current, current, text(entry, "description"))

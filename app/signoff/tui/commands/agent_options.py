@@ -1,6 +1,6 @@
 """What the agent offers besides its models: options and skills."""
 
-from signoff.core.agent_options import AgentOption, OptionValue, named
+from signoff.core.agent_options import AgentOption, OptionValue, named, split_choice
 from signoff.core.failure import SignoffError
 from signoff.session.session import Session
 from signoff.session.values import AgentState
@@ -19,7 +19,7 @@ async def pick_option(argument: str, session: Session, flows: Flows, flash: Flas
     if not view.options:
         flash(f"{view.agent.title} offers no options with this model")
         return
-    name, _, value = argument.partition(" ")
+    name, value = split_choice(argument, view.options)
     if not value:
         options = [named(name, view.options, "option")] if name else view.options
         choices = [(option, each) for option in options for each in option.values]
@@ -27,7 +27,7 @@ async def pick_option(argument: str, session: Session, flows: Flows, flash: Flas
         if not (row := await flows.ask(Picker(f"Options of {view.agent.title}", rows, footer=_FOOTER))):
             return
         name, value = (part.id for part in choices[int(row.key)])
-    session.choose_option(name, value.strip())
+    session.choose_option(name, value)
 
 
 def _row(key: str, option: AgentOption, value: OptionValue) -> Row:
