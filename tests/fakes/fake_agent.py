@@ -26,6 +26,7 @@ class FakeAgents:
     takes_steers: bool = False
     confirms_stop: bool = True
     forks: bool = False
+    asking_gap: object = None
     start_errors: list = field(default_factory=list)
     gate: asyncio.Event | None = None
     lists: dict = field(default_factory=lambda: {"models": lab_models})
@@ -63,6 +64,7 @@ class FakeAgent(Agent):
         if self.kind.start_errors:
             raise self.kind.start_errors.pop(0)
         abilities = {name: value for name, value in vars(self.kind).items() if name.startswith("takes_")}
+        abilities["asking_gap"] = self.kind.asking_gap
         session_id = (not launch.fork_at and launch.resume) or f"session-{len(self.kind.made)}"
         return AgentInfo("Fake", "1.0", session_id, "/logs/fake.log", None, ModelChoice("lab/a"), **abilities)
 

@@ -68,7 +68,7 @@ def prompts(session):
 
 
 def notices(session):
-    return "\n".join(f"{block.text}\n{block.detail}\n{block.remedy}" for block in blocks(session, Notice))
+    return "\n".join(f"{block.text}\n{block.detail}\n{block.remedy}{block.review}" for block in blocks(session, Notice))
 
 
 def decisions(session):

@@ -7,16 +7,18 @@ import shutil
 import pytest
 
 from signoff.core import events, review_request
+from signoff.core.asking import NEVER_ASKS, UNKNOWN_MODE
 from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.models import Usage
 from signoff.core.requests import Deny, Question, QuestionRequest
-from signoff.core.tools import Footprint
-from signoff.core.transcript import Notice
+from signoff.core.tools import Action, Footprint, ToolCall, ToolStatus
+from signoff.core.transcript import Notice, TurnSummary
 from signoff.core.value import replace
 from signoff.session.copy_cleanup import sweep
 from signoff.session.entrants import Entrant
 from signoff.session.reviewing.starting import read_reviewer, start_review
 from tests.boundary.samples import needs_linux
-from tests.session.harness import bench_for, blocks, notices
+from tests.session.harness import bench_for, blocks, idle, notices
 from tests.session.reviewing import CART, FIXED, ask, author_of, finished, install
 from tests.waiting import until
 from tests.workspace.project import commit_all, everything, git, numbered, put
@@ -141,6 +143,37 @@ async def test_with_no_sandbox_the_reviewer_may_only_read(bench, agents, sandbox
     logged = await bench.services.store.decisions(author.id)
     assert "without asking:\n  run rm x" in notices(author)
     assert ("make clean", "denied") in [(each.subject, each.outcome) for each in logged if "reviewer" in each.by]
+
+
+@pytest.mark.parametrize("gap", [NEVER_ASKS, UNKNOWN_MODE])
+async def test_with_no_sandbox_a_reviewer_that_acts_unasked_gets_no_prompt(bench, agents, author, gap):
+    agents.asking_gap = gap
+    await start_review(bench.services, author, Entrant("codex"))
+    assert await finished(bench, author) == []
+    assert f"Codex {gap.fact}\nWith no sandbox" in notices(author)
+    assert not agents.made[1].prompts and agents.made[1].closed
+
+
+async def test_with_no_sandbox_a_reviewer_is_ended_by_its_first_unasked_edit(bench, agents, author):
+    reviewer = await ask(bench, agents, author)
+    reviewer.emit(events.ToolUpdated(ToolCall("edit", Action.EDIT, "cart.py", ToolStatus.DONE)))
+    await finished(bench, author)
+    assert "Codex has edited a file without asking" in notices(author) and reviewer.closed
+
+
+async def test_the_reviewers_cost_counts_for_the_session_and_for_none_of_its_turns(bench, agents, author):
+    reviewer = await ask(bench, agents, author)
+    await author.submit("Go on")
+    agent = await agents.prompted(2, process=0)
+    reviewer.emit(events.UsageUpdated(Usage(cost=2)))
+    reviewer.say("No findings.")
+    reviewer.end()
+    assert await finished(bench, author) == []
+    assert "Review by Codex: no findings" in notices(author) and "/diff" not in notices(author)
+    agent.emit(events.UsageUpdated(Usage(cost=3)))
+    agent.end()
+    await idle(author)
+    assert (author.view.record.usage.cost, blocks(author, TurnSummary)[-1].cost) == (5, 3)
 
 
 @pytest.mark.parametrize("config", ['[notify]\ncommand = ["tee", "-a", "~/heard"]'])

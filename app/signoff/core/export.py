@@ -44,7 +44,7 @@ def _in_full(block: Block) -> Iterator[str]:
         case Plan():
             yield checklist(block)
         case Notice(_, text, detail):
-            yield from (_quoted(text), fenced(detail))
+            yield from (_quoted(text), fenced(block.review), fenced(detail))
         case TurnSummary(ending, seconds):
             yield "" if ending is Ending.DONE else f"*Turn {ending} after {duration(seconds)}*"
 

@@ -74,6 +74,15 @@ class Usage(Value):
     cost: float | None = None
     """Dollars. In a report, one running total of the agent's. In a session, all that it has spent."""
     counted: tuple[RunningTotal, ...] = ()
+    reviews: float = 0
+    """The part of `cost` that reviewers have spent."""
+
+    @property
+    def own_cost(self) -> float:
+        return (self.cost or 0) - self.reviews
+
+    def with_review(self, cost: float) -> "Usage":
+        return replace(self, cost=(self.cost or 0) + cost, reviews=self.reviews + cost) if cost else self
 
     def after(self, report: "Usage", subagent: str = "") -> "Usage":
         """A session's usage with this report counted."""
@@ -85,7 +94,7 @@ class Usage(Value):
         if report.cost is None or not 0 <= report.cost < math.inf:
             return usage
         # A session that was stored with no running totals has only the main agent's.
-        totals = {total.subagent: total for total in self.counted or [RunningTotal("", self.cost or 0)]}
+        totals = {total.subagent: total for total in self.counted or [RunningTotal("", self.own_cost)]}
         before = totals.get(subagent, RunningTotal(subagent))
         origin = before.origin_of(report.cost)
         start = min(before.start, origin) if before.is_current else origin
@@ -101,4 +110,4 @@ class Usage(Value):
 
     def in_new_session(self) -> "Usage":
         """The agent's context and running totals start again; what was spent stays."""
-        return Usage(cost=self.cost, counted=(RunningTotal(""),))
+        return Usage(cost=self.cost, counted=(RunningTotal(""),), reviews=self.reviews)

@@ -63,7 +63,7 @@ def of_failure(notice: Notice) -> Notification:
 
 
 def of_review(notice: Notice) -> Notification:
-    return Notification(Topic.REVIEW, headline(notice.text), _start(notice.detail))
+    return Notification(Topic.REVIEW, headline(notice.text), _start(notice.review))
 
 
 def of_run(run: CommandRun) -> Notification | None:

@@ -84,6 +84,8 @@ class Notice(Value):
     """What the agent was told of it, which an agent that takes over must learn too."""
     rewind: Rewind | None = None
     opinion: Opinion | None = None
+    review: str = ""
+    """What the reviewer wrote, in Markdown."""
 
 
 class TurnSummary(Value):

@@ -137,7 +137,7 @@ def _head(block: Block) -> tuple[str, object]:
         case Plan():
             return "\n".join(step.text for step in block.steps), block
         case Notice():
-            return f"{block.text}\n{block.detail}", block
+            return "\n".join(filter(None, (block.text, block.review, block.detail))), block
         case _:
             return "", block
 

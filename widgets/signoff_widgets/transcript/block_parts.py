@@ -52,8 +52,10 @@ def parts_of(block: Block, document: Document, unfolded: bool, newest: bool = Fa
             return _plan(block, unfolded)
         case Notice():
             sign, style_name = _LEVELS[block.level]
+            document.update(block.review)
             return [
                 *text_pages(block.text, TextRole.PROSE, style_name, sign, style_name),
+                *document.pages,
                 *text_pages(block.detail, TextRole.PROSE, "muted" if block.level is Level.INFO else "text"),
                 *text_pages(block.remedy, TextRole.PROSE, "accent", "→ ", "accent"),
             ]
@@ -83,7 +85,7 @@ def source_of(block: Block) -> str:
                 f"- [{'x' if step.status is StepStatus.DONE else ' '}] {step.text}" for step in block.steps
             )
         case Notice():
-            return "\n".join(filter(None, (block.text, block.detail, block.remedy)))
+            return "\n".join(filter(None, (block.text, block.review, block.detail, block.remedy)))
         case TurnSummary():
             return "".join(text for text, _ in _summary(block).words[1:])
         case _:

@@ -134,7 +134,7 @@ class Parts:
         self.undo = Undo(
             checkpoints, applier, scheduler, runner, process, preamble, stored, notices, services.environment
         )
-        self.reviews = Reviews(workspace.working, stored.transcript, watchers, Tasks(notices.fail))
+        self.reviews = Reviews(workspace.working, stored, watchers, Tasks(notices.fail))
         memory = Memory(stored, preamble, notices)
         self.rewinder = Rewinder(
             checkpoints, self.undo, memory, modes, scheduler, runner, queue, process, stored, notices, tasks

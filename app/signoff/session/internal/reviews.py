@@ -14,6 +14,7 @@ from signoff.core.findings import Finding, FindingKey, OpenFinding, Opinion, Run
 from signoff.core.transcript import Notice, Transcript, UserMessage
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
+from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.watchers import Watchers
 
 
@@ -22,6 +23,9 @@ class ReviewJob(Protocol):
 
     @property
     def reviewer(self) -> str: ...
+
+    @property
+    def cost(self) -> float: ...
 
     async def run(self) -> Notice:
         """Returns how it went, with any findings."""
@@ -35,13 +39,17 @@ class ReviewJob(Protocol):
 @dataclass(eq=False, repr=False)
 class Reviews:
     _folder: Path
-    _transcript: Transcript
+    _stored: StoredSession
     _watchers: Watchers
     _tasks: Tasks
     """Its own, since they outlast the session's other tasks."""
     running: RunningReview | None = None
     _job: ReviewJob | None = None
     _is_closed: bool = False
+
+    @property
+    def _transcript(self) -> Transcript:
+        return self._stored.transcript
 
     @property
     def has_new_findings(self) -> bool:
@@ -123,6 +131,7 @@ class Reviews:
             outcome = await job.run()
             self._transcript.replace(index, start)
             self._transcript.add(outcome)
+            self._stored.set_usage(self._stored.record.usage.with_review(job.cost))
         finally:
             self._job = self.running = None
             self._watchers.changed()

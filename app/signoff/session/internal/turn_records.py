@@ -30,7 +30,7 @@ class TurnRecords:
 
     @property
     def cost(self) -> float:
-        return self._stored.record.usage.cost or 0
+        return self._stored.record.usage.own_cost
 
     def add_prompt(self, prompt: Prompt) -> None:
         self._stored.transcript.add(UserMessage(prompt.text, _file_names(prompt), prompt.id, mode=self._stored.mode))

@@ -52,24 +52,28 @@ def notice_of(
     name, findings = opinion.reviewer, opinion.findings
     blocks = session.transcript.blocks if session else []
     said = "\n\n".join(messages_of(blocks)[-1:] if not (failure or is_stopped) else messages_of(blocks))
-    remedy = "/diff shows the findings, to pick those that go back." * bool(findings)
-    parts = [well_formed(said).strip(), *map(redact, _steps(blocks))]
+    on_lines = sum(bool(each.line) for each in findings)
+    notes = len(findings) - on_lines
+    counts = [f"{count(on_lines, 'finding')} on lines"] * bool(on_lines) + [count(notes, "note")] * bool(notes)
+    # A long review scrolls its heading out of sight.
+    remedy = f"/diff shows {name}'s {' and '.join(counts)}, to pick what goes back." * bool(findings)
+    parts = list(map(redact, _steps(blocks)))
     if failure:
         level, text = Level.ERROR, f"The review by {name} failed"
         parts.insert(0, redact("\n".join(filter(None, (failure.what, failure.why)))))
         remedy = "\n".join(filter(None, (redact(failure.remedy), remedy)))
     elif is_stopped:
         level, text = Level.WARNING, f"The review by {name} was stopped"
-    elif not findings:
+    elif not said:
         level, text = Level.WARNING, f"{name} ended its review without a word"
     else:
         cost = session.view.record.usage.cost if session else None
-        on_lines = sum(bool(each.line) for each in findings)
-        notes = len(findings) - on_lines
-        found = [f"{count(on_lines, 'finding')} on lines"] * bool(on_lines) + [count(notes, "note")] * bool(notes)
+        found = ", ".join(counts) or "no findings"
         price = [f"${cost:.2f}" if cost >= 0.005 else "<$0.01"] if cost else []
-        level, text = Level.INFO, " · ".join([f"Review by {name}: {', '.join(found)}", duration(seconds), *price])
-    return Notice(level, text, "\n\n".join(filter(None, parts)), remedy, opinion=opinion)
+        level, text = Level.INFO, " · ".join([f"Review by {name}: {found}", duration(seconds), *price])
+    return Notice(
+        level, text, "\n\n".join(filter(None, parts)), remedy, opinion=opinion, review=well_formed(said).strip()
+    )
 
 
 def _steps(blocks: Sequence[Block]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from signoff.core import review_request
+from signoff.core.asking import UNKNOWN_MODE, UNTRIED, AskingGap
 from signoff.core.diffs import FileDiff
 from signoff.core.events import Ending
 from signoff.core.failure import Failure, FailureKind, SignoffError
@@ -64,6 +65,10 @@ class Reviewer:
         self._copying: ProcessGroup | None = None
         self._stopped = asyncio.Event()
         self._failure: Failure | None = None
+
+    @property
+    def cost(self) -> float:
+        return self._session.view.record.usage.own_cost if self._session else 0
 
     async def run(self) -> Notice:
         began, opinion = time.monotonic(), Opinion(self.reviewer)
@@ -165,6 +170,7 @@ class Reviewer:
         view, model = session.view, self._assignment.who.model
         session.start()
         await session.until(lambda: view.agent.state is not AgentState.STARTING)
+        self._require_asking(session)
         if model and view.agent.is_ready:
             await session.until(lambda: not view.models.is_loading)
             try:
@@ -175,11 +181,24 @@ class Reviewer:
             if self._stopped.is_set() or not view.agent.is_ready:
                 break
             await session.submit(text, ())
-            await session.until(lambda: not (view.turn or view.has_prompt_to_send))
+            await session.until(lambda: self._gap(session) or not (view.turn or view.has_prompt_to_send))
+            self._require_asking(session)
             if view.last_ending is not Ending.DENIED:
                 break
         if view.last_ending is not Ending.DONE:
             raise SignoffError.of(outcome.failure_of(session, self._services))
+
+    def _gap(self, session: Session) -> AskingGap | None:
+        return None if self._assignment.is_sandboxed else session.view.asking_gap(Mode.ASK)
+
+    def _require_asking(self, session: Session) -> None:
+        """With no sandbox, only the denying of its requests holds it to its copy."""
+        if gap := self._gap(session):
+            remedy = "Name an agent that asks, such as opencode or codex. `signoff doctor` says what the sandbox needs."
+            if gap in (UNKNOWN_MODE, UNTRIED):
+                remedy += " If this one has a mode that asks, give that as its asking_mode in the config."
+            why = "With no sandbox, nothing would keep it from your files."
+            raise SignoffError(f"{session.view.agent.title} {gap.fact}", why, remedy)
 
     def _reader(self, session: Session) -> Callable[[CopyStore], Opinion]:
         messages, workspace = outcome.messages_of(session.transcript.blocks), session.view.workspace
