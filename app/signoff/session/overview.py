@@ -29,6 +29,8 @@ def summary_of(session: Session, services: Services, tab: int, changes: SessionT
     state = _state(view, latest, has_prompt=len(latest) < len(blocks))
     doing, words = _doing(view, state, status, latest)
     seconds = sum(block.seconds for block in blocks if isinstance(block, TurnSummary))
+    if view.turn:  # in whole seconds, since each difference repaints the screen
+        seconds += int(time.monotonic() - view.turn.started)
     return Summary(
         record.id,
         tab,
@@ -42,7 +44,7 @@ def summary_of(session: Session, services: Services, tab: int, changes: SessionT
         words,
         changes,
         view.check,
-        seconds + (time.monotonic() - view.turn.started if view.turn else 0),
+        seconds,
         status.cost,
         record.race.id if record.race else "",
         record.race.letter if record.race else "",
