@@ -29,7 +29,8 @@ screenshots: .venv/.installed-dev
 
 test-agents: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install --all
-	SIGNOFF_ALL_AGENTS=1 $(BIN)/pytest tests/contract tests/agents tests/real_sessions tests/sandbox/test_tools.py tests/e2e/test_real_opencode.py $(ARGS)
+	SIGNOFF_ALL_AGENTS=1 $(BIN)/pytest -n 2 --dist loadgroup tests/contract tests/agents tests/real_sessions \
+		tests/sandbox/test_tools.py tests/sandbox/network/test_real_agents.py tests/e2e/test_real_opencode.py $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

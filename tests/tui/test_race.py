@@ -37,7 +37,7 @@ async def test_hunks_from_two_attempts_are_applied_and_the_rest_is_discarded(use
     await user.sees("1 of 2 passed", "1 file +2 −2", "✓ passed", "✗ failed")
 
     await user.type("d")
-    await user.sees("whole session", "red")
+    await user.sees("Attempt A (", "whole session", "red")
     await user.type(ESC)
     await user.sees("Overview")
     await user.type("a")
@@ -47,7 +47,7 @@ async def test_hunks_from_two_attempts_are_applied_and_the_rest_is_discarded(use
     await user.sees("Overview", "✓ applied", "a part is applied")
     await user.type(DOWN)
     await user.type("a")
-    await user.sees("1 of 1 file ticked")
+    await user.sees("Attempt B (", "1 of 1 file ticked")
     await user.press(ctrl("y"))
     await user.sees("a.txt: both sides changed the same lines, in hunk 1")
     await user.type("u")

@@ -183,6 +183,11 @@ class SessionView:
         return self._parts.copy_upkeep.has_unapplied
 
     @property
+    def attempt_name(self) -> str:
+        """Empty unless the session is in a race."""
+        return f"{race.letter} ({self.agent.spec.title})" if (race := self.record.race) else ""
+
+    @property
     def is_applied(self) -> bool:
         """An apply of this attempt of a race is in force, whole or in part."""
         return self._parts.copy_upkeep.is_applied

@@ -107,6 +107,7 @@ class ApplyFlow:
             return replace(view.check or CheckResult(CheckState.STALE), command=command.line)
 
         screen = ApplyScreen(choices, self._services.short(choices.plan.root), check(), self._allow_key, problem)
+        screen.author = view.attempt_name
         return await self._flows.ask(screen, following=(self._session, lambda: screen.show_check(check())))
 
     async def _merge(self, choices: Choices) -> Merged:

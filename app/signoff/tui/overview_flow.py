@@ -151,5 +151,4 @@ class OverviewFlow:
 
 
 def _name(session: Session) -> str:
-    view = session.view
-    return f"{view.record.race.letter} ({view.agent.spec.title})" if view.record.race else view.agent.title
+    return session.view.attempt_name or session.view.agent.title

@@ -40,6 +40,8 @@ class ChangesScreen(Modal[Result]):
         """Shown above the keys."""
         self._complaint = ""
         """Why a key did nothing. It lies on the rule above the keys, so that it changes no size."""
+        self.author = ""
+        """Whose changes they are, where several tried the same task."""
         self.empty_text = ""
         self.ticked: Set[str] | None = None
         self._top_bar, self._files, self._bottom_bar = Canvas(), Canvas(), Canvas()
@@ -111,7 +113,8 @@ class ChangesScreen(Modal[Result]):
             return
         styles, width, margin = self.theme_styles, self.app.size.width, span("  ")
         rule = span("─" * width, styles.border)
-        top = [*hanging(margin, [spread(*self.heading(), width - 4), *self.subheading(width - 4)]), rule]
+        author = prose(f"Attempt {self.author}", width - 4, styles.strong)[: bool(self.author)]
+        top = [*hanging(margin, [*author, spread(*self.heading(), width - 4), *self.subheading(width - 4)]), rule]
         self._top_bar.styles.height = len(top)
         self._top_bar.paint(top)
         message = prose(self.message, width - 4, styles.warning)[: _MESSAGE_LINES * bool(self.message)]

@@ -36,7 +36,7 @@ async def diff(
     source = FindingSource(session.findings, session.pick_findings, session.reword_finding, session.dismiss_findings)
     ref = argument if scope is Scope.BRANCH else ""
     screen = ReviewScreen(session.review, session.revert, edit, scope, ref, source)
-    screen.starts_at_findings = is_news
+    screen.author, screen.starts_at_findings = session.view.attempt_name, is_news
     screen.on_comments = composer.keep_comments
     comments = await flows.ask(screen)
     composer.keep_comments("")
