@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from signoff.core.events import Ending
 from signoff.core.tools import Action, ToolStatus
 from signoff.core.transcript import ToolUse
 from signoff.session.details import details_of
@@ -139,6 +140,26 @@ async def test_a_workflow_that_outlives_its_turn_asks_and_its_end_frees_the_sess
         await talk.allow()
         await talk.idle()
         assert path.exists()
+        edit = blocks(talk, ToolUse)[-1].call
+        assert (edit.action, edit.status, edit.may_have_failed) == (Action.EDIT, ToolStatus.DONE, True)
+
+
+@on("claude")
+async def test_a_workflows_edit_within_the_turn_fails_neither_itself_nor_the_turn(name, tmp_path):
+    async with talking_to(name, tmp_path) as talk:
+        path, gate = talk.new_path(), Gate()
+        talk.model.script(talk.rig.write(path, "made\n"), when="Make one")
+        script = "export const meta = {name: 'w', description: 'w'}\nawait agent('Make one')"
+        await talk.send(tool("Workflow", {"script": script}), Step("Started.", gate=gate))
+        await talk.allow()
+        await talk.until(lambda: gate.reached and talk.session.view.first_card)
+        await talk.allow()
+        await talk.until(path.exists)
+        gate.release()
+        await talk.idle()
+        edit = blocks(talk, ToolUse)[-1].call
+        assert (edit.action, edit.status, edit.may_have_failed) == (Action.EDIT, ToolStatus.DONE, True)
+        assert (talk.session.view.last_ending, notices(talk)) == (Ending.DONE, "")
 
 
 @on("claude")

@@ -173,7 +173,7 @@ def _facts(use: ToolUse, unfolded: bool) -> Words:
     if call.exit_code:
         facts.append(((f"exit {call.exit_code}", "bad"),))
     if unfolded and _ended_somehow(call):
-        facts.append((("no exit code given", "muted"),))
+        facts.append((("no exit code given" if call.action is Action.RUN else "no result given", "muted"),))
     if use.waiting:
         facts.append((("waiting for you", "warning") if use.has_card else ("waiting", "muted"),))
     elif decision and (unfolded or is_decision_news(use)):

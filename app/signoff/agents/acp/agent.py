@@ -47,7 +47,6 @@ class AcpAgent(Agent):
         self._conversation: Conversation | None = None
         self._marks: ResumeMarks | None = None
         self._ready = False
-        self._workflows = claude_tasks.Workflows()
         self._banner = ""
         self._visit: Visit | None = None
         self._tasks = Tasks()
@@ -222,8 +221,7 @@ class AcpAgent(Agent):
         elif method == "_claude/sdkMessage":
             call_id = conversation.subagents.wire_id(text(params, "message", "tool_use_id"))
             claude_tasks.follow(conversation.translator.tools, fields(params, "message") | {"tool_use_id": call_id})
-            if self._workflows.has_last_ended(fields(params, "message")):
-                conversation.stop_awaiting_calls()
+            conversation.on_claude_task(fields(params, "message"))
         elif method == "$/cancel_request":
             conversation.on_cancel_request(params)
         elif method == "_session/retrying":  # Vibe

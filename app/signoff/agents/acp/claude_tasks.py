@@ -3,10 +3,12 @@
 Its ACP updates do not say that a steer moved a command there, nor how any background command ended.
 """
 
+from signoff.agents.acp.connection import RpcError
 from signoff.agents.acp.tool_calls import ToolCalls
-from signoff.agents.acp.wire import Json, at, text
-from signoff.core.tools import ToolStatus
+from signoff.agents.acp.wire import Json, at, items, text
+from signoff.core.tools import Action, ToolStatus
 
+_NO_RESULT = "Claude ended the turn without returning a result for this tool."
 _OUTCOMES = {"completed": ToolStatus.DONE, "failed": ToolStatus.FAILED, "killed": ToolStatus.INTERRUPTED}
 
 
@@ -26,10 +28,16 @@ def follow(tools: ToolCalls, message: Json) -> None:
 
 
 class Workflows:
-    """Claude asks about the calls of a workflow's agents, and never reports how they ended."""
+    """Claude asks about the calls of a workflow's agents, and never reports how they ended.
 
-    def __init__(self) -> None:
+    Its adapter fails those that a turn leaves open, and that turn. They did run, so their result is only unknown.
+    """
+
+    def __init__(self, tools: ToolCalls) -> None:
+        self._tools = tools
         self._running: set[str] = set()
+        self._asked: set[str] = set()
+        """The calls of this turn that were asked about while a workflow ran."""
 
     def has_last_ended(self, message: Json) -> bool:
         task_id = text(message, "task_id")
@@ -39,3 +47,30 @@ class Workflows:
             self._running.remove(task_id)
             return not self._running
         return False
+
+    def note_request(self, wire_id: str) -> None:
+        if self._running:
+            self._asked.add(wire_id)
+
+    def takes(self, update: Json) -> bool:
+        """Whether it only says that such a call has no result."""
+        wire_id = text(update, "toolCallId")
+        said = (text(part, "content", "text") for part in items(update, "content"))
+        return wire_id in self._asked and _NO_RESULT in said and self._presume_run(wire_id)
+
+    def excuses(self, error: RpcError) -> bool:
+        left_open = error.message.rpartition(": ")[2].split(", ")
+        return text(error.data, "errorKind") == "incomplete_tool_call" and self._asked.issuperset(left_open)
+
+    def end_turn(self, *, is_done: bool) -> None:
+        for wire_id in self._asked if is_done else ():
+            self._presume_run(wire_id)
+        self._asked.clear()
+
+    def _presume_run(self, wire_id: str) -> bool:
+        call = self._tools.find(wire_id)
+        if not call or call.is_over or call.asking or call.was_detached or call.action is Action.TASK:
+            return False
+        call.status, call.is_end_presumed = ToolStatus.DONE, True
+        self._tools.report(call)
+        return True

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from signoff.agents.acp.claude_tasks import Workflows
 from signoff.agents.acp.compactions import Compactions
 from signoff.agents.acp.connection import Connection, RpcError, RpcId, rpc_id_of
 from signoff.agents.acp.failures import Explainer
@@ -78,6 +79,7 @@ class Conversation:
         self._tools = self.translator.tools
         self._requests = AcpRequests(self.connection, self._tools, self.ids, self.emit, self.quirks)
         self.subagents = Subagents(self.session_id, self._tools, self._cancel)
+        self._workflows = Workflows(self._tools)
         self._compactions = Compactions(self.explainer.title)
         self._turn: _Exchange | None = None
         self._stopped = False
@@ -133,6 +135,8 @@ class Conversation:
             self._end_if_unprompted_and_done()
 
     def on_update(self, update: Json) -> None:
+        if self._workflows.takes(update):
+            return
         kind = text(update, "sessionUpdate")
         mode = text(update, "currentModeId") if kind == "current_mode_update" else ""
         if kind == "agent_message_chunk" and (words := text(update, "content", "text")).startswith(_GEMINI_MODE):
@@ -165,13 +169,15 @@ class Conversation:
             self._turn = _Exchange(next(self.ids), prompted=False)
             self.emit(TurnStarted(self._turn.id))
         self._turn.asked = True
+        self._workflows.note_request(text(params, "toolCall", "toolCallId"))
         self._requests.open(rpc_id, method, params, self.subagents.name_of(sender))
         self.steers.note_asking(True)
 
-    def stop_awaiting_calls(self) -> None:
-        """The background work is over, so a turn that only stands for its requests must not wait for their results."""
-        self._requests.allowed.clear()
-        self._end_if_unprompted_and_done()
+    def on_claude_task(self, message: Json) -> None:
+        """Once the workflows are over, a turn that only stands for their requests must not wait for the results."""
+        if self._workflows.has_last_ended(message):
+            self._requests.allowed.clear()
+            self._end_if_unprompted_and_done()
 
     def on_cancel_request(self, params: Json) -> None:
         if request_id := self._requests.id_of(rpc_id_of(params, "requestId")):
@@ -212,6 +218,8 @@ class Conversation:
 
     def _on_reply(self, turn: _Exchange, reply: Json | RpcError) -> None:
         self.steers.close()
+        if isinstance(reply, RpcError) and self._workflows.excuses(reply):
+            reply = {"stopReason": "end_turn"}
         seems_done = text(reply, "stopReason") == "end_turn" and not self.translator.has_failed
         if self.recorded_failure and seems_done and turn.expects_reply and not self._stopped:
             self._tasks.spawn(self._conclude_by_record(turn, reply, self.recorded_failure))
@@ -280,6 +288,7 @@ class Conversation:
         self.steers.end_turn()
         self._requests.withdraw_all()
         self._requests.allowed.clear()
+        self._workflows.end_turn(is_done=ending is Ending.DONE)
         if turn.sent or (ending is Ending.STOPPED and not turn.prompted):
             commands_go_on = ending is Ending.DONE or self.quirks.commands_survive_stop
             self._tools.end_turn(commands_go_on=commands_go_on, stopped=ending is Ending.STOPPED)

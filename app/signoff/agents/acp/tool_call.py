@@ -221,9 +221,8 @@ class MergedCall(Struct):
         if self.mcp:
             detail, output = self.mcp.shown(self.arguments), self.mcp.without_label(output)
         refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
-        is_end_untold = (
-            self.quirks.hides_exit_codes or self.is_end_presumed or (self.was_detached and self.outcome is None)
-        )
+        is_code_untold = self.quirks.hides_exit_codes or (self.was_detached and self.outcome is None)
+        is_end_untold = self.is_end_presumed or (action is Action.RUN and is_code_untold)
         call = ToolCall(
             self.id,
             action,
@@ -235,7 +234,7 @@ class MergedCall(Struct):
             footprint,
             self.subagent,
             refused and status is ToolStatus.FAILED,
-            may_have_failed=not self.was_announced or (action is Action.RUN and is_end_untold and exit_code is None),
+            may_have_failed=not self.was_announced or (is_end_untold and exit_code is None),
         )
         return with_matches(call)
 
