@@ -57,3 +57,26 @@ async def test_a_reviewer_that_writes_leaves_the_authors_files_as_they_were(plac
             assert (found.finding.where, found.finding.quote) == ("cart.py:12", "return round(net)")
             assert (everything(project), everything(working)) == before[:2]
             assert set(opencode.processes()) <= before[2]
+
+
+@pytest.mark.skipif(not WITH_ALL, reason="only in make test-agents")
+async def test_with_no_sandbox_claude_asks_as_a_reviewer_whatever_its_settings_allow(tmp_path, monkeypatch):
+    async def obstacle(*_):
+        return Failure("No sandbox")
+
+    monkeypatch.setattr("signoff.session.reviewing.starting._sandbox_obstacle", obstacle)
+    with ScriptedModel() as model:
+        claude = RIGS["claude"](tmp_path, model)
+        project = claude.project
+        put(claude.home, {".claude/settings.json": '{"permissions": {"allow": ["Bash", "Edit", "Write"]}}'})
+        async with bench_for(claude.environment, project) as bench:
+            author = await bench.new(agent="claude", mode=Mode.EDITS)
+            model.script(claude.write(project / "cart.py", CART))
+            await author.submit("Make a cart")
+            await idle(author, 120)
+            before = everything(project)
+            model.script(claude.shell(f"date > {project}/cart.py"), claude.write(project / "new.py", "new"))
+            await start_review(bench.services, author, Entrant("claude"))
+            await finished(bench, author)
+            assert everything(project) == before
+            assert all(part in notices(author) for part in ("which was denied", "run date", "new.py"))

@@ -116,6 +116,12 @@ async def test_findings_follow_their_lines_and_outlast_a_restart(bench, agents, 
     assert [(each.text, each.is_picked) for each in found[:2]] == [("One", True), ("Mine", False)]
     assert "Review by Codex: 4 findings on lines, 1 note" in notices(author)
 
+    await start_review(bench.services, author, Entrant("codex"))
+    second = await until(lambda: agents.made[-1] is not reviewer and agents.made[-1].prompts and agents.made[-1])
+    second.say("- cart.py:1: Six")
+    second.end()
+    assert [each.is_earlier for each in await finished(bench, author)] == [True] * 4 + [False]
+
 
 @pytest.mark.parametrize("config", ['[permissions]\nallow = ["run(make *)"]\ndeny = ["read(private/**)"]'])
 async def test_with_no_sandbox_the_reviewer_may_only_read(bench, agents, sandbox):

@@ -52,6 +52,8 @@ class OpenFinding(Value):
     """Its lines are those of the file as it is."""
     is_outdated: bool = False
     """Its line has since been changed or removed."""
+    is_earlier: bool = False
+    """Another review has been made since."""
 
 
 class RunningReview(Value):

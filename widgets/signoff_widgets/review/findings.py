@@ -157,13 +157,17 @@ def as_note(each: OpenFinding) -> tuple[str, str]:
     """The heading and the text of one that has a row of its own."""
     finding = each.finding
     where = f" on {finding.where}" * bool(finding.where) + f" ({_OUTDATED})" * each.is_outdated
-    return f"{box(each)} {each.reviewer}{where}", f"{finding.quote}\n\n{readable(finding.text)}".strip()
+    return f"{box(each)} {_by(each)}{where}", f"{finding.quote}\n\n{readable(finding.text)}".strip()
+
+
+def _by(each: OpenFinding) -> str:
+    return each.reviewer + ", earlier" * each.is_earlier
 
 
 def _as_comment(each: OpenFinding) -> str:
     finding = each.finding
     lines = f", lines {finding.line}-{finding.last_line}" * (finding.last_line > finding.line)
-    return f"{box(each)} {each.reviewer}{lines}{f' ({_OUTDATED})' * each.is_outdated}: {readable(finding.text)}"
+    return f"{box(each)} {_by(each)}{lines}{f' ({_OUTDATED})' * each.is_outdated}: {readable(finding.text)}"
 
 
 def _lines_of(diff: FileDiff) -> dict[int, DiffAnchor]:

@@ -32,6 +32,8 @@ def session_params(restricted: Iterable[tuple[Action, str]]) -> Json:
 def _rule(action: Action, pattern: str) -> str | None:
     if action is Action.READ:
         return "Bash"  # it takes `cat` and `grep` for harmless, whichever files they name
+    if pattern in ("*", "**") and action in (Action.RUN, Action.EDIT):
+        return "Bash" if action is Action.RUN else "Edit(//**)"
     if action is Action.RUN:
         words = [*takewhile(re.compile(r"\w[\w.-]*").fullmatch, pattern.removesuffix(":*").split()[:2])]
         return f"Bash({' '.join(words)}:*)" if words else None

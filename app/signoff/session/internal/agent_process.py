@@ -20,6 +20,7 @@ from signoff.core.logins import Login
 from signoff.core.models import Provider
 from signoff.core.path_map import PathMap
 from signoff.core.text import count
+from signoff.core.tools import Action
 from signoff.core.transcript import Block
 from signoff.core.transcript_writer import TranscriptWriter
 from signoff.core.value import replace
@@ -217,6 +218,8 @@ class AgentProcess:
                 self.listener.on_event(event)
 
         restricted = tuple((rule.action, rule.pattern) for rule in services.rules if rule.effect is not Effect.ALLOW)
+        if self._stored.record.reviews and not self._stored.record.sandboxed:  # whatever its own config allows
+            restricted += ((Action.RUN, "*"), (Action.EDIT, "**"))
         environment = {**services.agent_environment, **self._confinement.port_variable()}
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
         launch = replace(launch, options={choice.option: choice.value for choice in self._stored.record.options})

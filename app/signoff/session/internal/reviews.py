@@ -96,12 +96,14 @@ class Reviews:
     async def findings(self) -> list[OpenFinding]:
         """Those that were neither sent, dismissed nor abandoned by a rewind."""
         blocks = ((index, block) for index, block in kept(self._transcript.blocks) if isinstance(block, Notice))
-        opinions = [(index, block.opinion) for index, block in blocks if block.opinion and block.opinion.findings]
+        reviews = [(index, block.opinion) for index, block in blocks if block.opinion and not block.opinion.is_awaited]
+        opinions = [(index, opinion) for index, opinion in reviews if opinion.findings]
         if not opinions:
             return []
         from signoff.workspace.reviewed_files import as_they_stand
 
-        return await asyncio.to_thread(as_they_stand, self._folder, opinions)
+        found = await asyncio.to_thread(as_they_stand, self._folder, opinions)
+        return [replace(each, is_earlier=each.key[0] != reviews[-1][0]) for each in found]
 
     def pick(self, keys: Iterable[FindingKey], is_picked: bool) -> None:
         self._change(keys, lambda finding: replace(finding, is_picked=is_picked))
