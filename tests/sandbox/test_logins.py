@@ -98,7 +98,7 @@ async def test_a_refresh_comes_back_when_signoff_is_killed_and_no_process_surviv
 
 async def test_a_refresh_that_a_power_cut_left_behind_comes_back_before_any_agent_starts(place):
     file, scratch = log_in(place, "gemini"), Scratch.make(place.data)
-    login = Login(str(file), str(scratch.path), "copy", str(scratch.path / "note"))
+    login = Login(str(file), str(scratch.path), "copy", str(scratch.path / "not UTF-8 \udcff"))
     scratch.hold([login])
     (scratch.path / "copy").write_text(json.dumps(renewed("gemini")))
     scratch._waiter.communicate(b"\n")

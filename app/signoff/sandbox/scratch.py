@@ -45,7 +45,7 @@ class Scratch:
     def hold(self, logins: Sequence[Login]) -> None:
         """Brings them in, and sees to it that they go back, however signoff ends."""
         self.logins = logins
-        beneath.write(self.path, PurePath(_LOGINS), msgspec.json.encode(logins))
+        beneath.write(self.path, PurePath(_LOGINS), json.dumps(msgspec.to_builtins(logins)).encode())
         synchronise(logins, self._data / "sandbox" / "logins.lock", is_start=True)
         if any(os.path.exists(login.outside) for login in logins):
             command = [*_UNLESS_TOLD, sys.executable, "-I", "-m", "signoff.sandbox.scratch", str(self._data)]
@@ -82,8 +82,8 @@ def sweep(data: Path) -> None:
     for path in list(scratch_root(data).glob("*")):
         if path.is_dir() and (lock := try_lock(path.with_suffix(".lock"))):
             left = Scratch(data, path, lock)
-            with suppress(FileNotFoundError, msgspec.DecodeError):  # it had none, or another sweep was first
-                left.logins = msgspec.json.decode((path / _LOGINS).read_bytes(), type=list[Login])
+            with suppress(FileNotFoundError, ValueError, msgspec.ValidationError):  # it had none, or a sweep was first
+                left.logins = msgspec.convert(json.loads((path / _LOGINS).read_bytes()), list[Login])
             with suppress(OSError, ValueError, msgspec.ValidationError):  # nothing had started in it
                 private = msgspec.convert(json.loads((path / _PRIVATE).read_bytes()), PrivateFolders)
                 StrayFiles(Path(private.state)).keep(private)
