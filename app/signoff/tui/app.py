@@ -9,6 +9,7 @@ from textual import events
 from textual.screen import Screen
 
 from signoff.core.events import Level
+from signoff.core.guard import Ignored
 from signoff.detach.holder_link import HolderLink
 from signoff.session.open_sessions import OpenSessions
 from signoff.tui.attention import RESTORE_TITLE, SAVE_TITLE
@@ -21,7 +22,7 @@ from signoff.tui.terminal_limits import is_gnu_screen
 from signoff.tui.textual_private import BaseApp, use_256_colours
 from signoff.tui.user_terminal import UserTerminal
 from signoff_widgets.dialogs.allowing import Allowing
-from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong
+from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong, typed_text
 from signoff_widgets.themes import install_themes
 
 
@@ -52,6 +53,7 @@ class SignoffApp(BaseApp):
         self.animation_level = "none"
         self._signoff_keymap = keymap
         self._is_first_run = start.first_run
+        self._last_key = ""
         self._terminal = UserTerminal(self, environment, holder)
         self.main = MainScreen(sessions, keymap, self._terminal)
         self.main.detaching.on_change = self._terminal_changed
@@ -69,6 +71,8 @@ class SignoffApp(BaseApp):
             self.app_focus = True
             if self._terminal.arrival.counts(event.key, event.time, in_dialog=self.screen is not self.main):
                 await self._press(event)
+            elif self.screen is self.main and not self.main.tabs.current.editor.is_empty:
+                self.main.tabs.current.flash(Ignored.HELD)
         elif isinstance(event, events.Paste):
             target = self.screen if isinstance(self.screen, TakesKeys) else self.main.keyboard
             target.paste(event.text)
@@ -86,7 +90,7 @@ class SignoffApp(BaseApp):
 
     def _terminal_changed(self) -> None:
         self.app_focus = not self._terminal.is_away
-        self.main.keyboard.leader = None
+        self.main.keyboard.leader, self._last_key = None, ""
         self._draw_anew()
 
     def frame_sent(self, *, is_full: bool) -> None:
@@ -99,8 +103,11 @@ class SignoffApp(BaseApp):
         main = self.main
         dialog = self.screen
         name = self._signoff_keymap.command(event.key)
+        before, self._last_key = self._last_key, typed_text(event) or event.key
         if dialog is main:
             await main.keyboard.press(event)
+        elif "detach" in (name, self._signoff_keymap.command(f"{before} {self._last_key}")):
+            await main.commands.run(self._signoff_keymap.commands["detach"], key=event)
         elif isinstance(dialog, Allowing) and name == "allow":
             main.answering.confirm(dialog, event)
             await main.flows.settle()
