@@ -19,6 +19,7 @@ import pytest
 
 from signoff.core.guard import RELEASE, SETTLING
 from signoff.core.transcript import UserMessage
+from signoff.detach.registry import take_notes
 from signoff.store.store import Store
 from tests.e2e.detaching import ON_HANG_UP, detach, is_restored, listed_as, running
 from tests.e2e.user import ALLOW, ENTER, ESC, Screen, ctrl
@@ -107,16 +108,14 @@ async def test_a_second_terminal_takes_over_with_its_own_colours_and_stop_ends_e
 
 
 async def test_a_dialog_that_stayed_open_takes_no_answer_until_the_new_terminal_has_shown_it(user):
-    user.use_fake_agent(ON_HANG_UP)
     stalled = "import os, sys, termios; termios.tcflow(1, termios.TCOOFF); os.execv(sys.argv[1], sys.argv[1:])"
     async with user.screen() as first:
         await first.ready()
         first.play({"say": "Working"}, {"wait": None})
-        await listed_as(user, "attached, working")
+        await first.wait_for("Working")
         first.type(ctrl("q"))
         await first.wait_for("Quit signoff?")
-        first.hang_up()
-        await listed_as(user, "detached, working")
+        await detach(first)
     command = [sys.executable, "-c", stalled, user.program, "-c"]
     async with Screen(command, cwd=user.project, env=user.environment) as second:
         await listed_as(user, "attached, working")
@@ -172,6 +171,25 @@ async def test_a_hang_up_detaches_if_the_config_says_so_and_auto_becomes_ask(use
         assert await second.wait() == 143
     await user.nothing_left()
     assert user.answers_received() == ["cancelled"] and not (user.project / "made").exists()
+
+
+async def test_a_prompt_that_waits_for_its_agent_to_start_counts_as_work(user):
+    user.use_fake_agent(ignore=["initialize"])
+    async with user.screen() as screen:
+        await screen.ready()
+        screen.say("Hello")
+        await screen.wait_for("Hello")
+        await detach(screen)
+    await listed_as(user, "detached, working")
+
+
+async def test_a_hang_up_leaves_no_blank_signoff_running(user):
+    user.use_fake_agent(ON_HANG_UP)
+    async with user.screen() as screen:
+        await listed_as(user, "attached, idle")
+        screen.hang_up()
+        await user.nothing_left()
+    assert not take_notes(user.data)
 
 
 async def test_a_stalled_terminal_holds_up_no_turn_shows_no_card_and_still_sends_stop(user):

@@ -72,7 +72,7 @@ class Holder:
             registry.remove(self._folder)
         if self._client:
             self._dismiss(status, "signoff: Ended by signoff stop" if self._stoppers else "")
-        elif self._folder and self._is_left_running and not self._stoppers:
+        elif status and self._folder and self._is_left_running and not self._stoppers:
             cause = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
             registry.leave_note(self._folder, f"A signoff {cause} while it was detached.\n{unseen}")
         for stopper in self._stoppers:

@@ -130,11 +130,11 @@ class Detaching:
 
     def _farewell(self) -> str:
         session = self._sessions.in_view
-        activities = [activity_of(each.view) for each in self._sessions.all]
-        busy = [f"{number} {state}" for activity, state in _STATES.items() if (number := activities.count(activity))]
+        states = [_state_of(each) for each in self._sessions.all]
+        busy = [f"{number} {state}" for state in _STATES.values() if (number := states.count(state))]
         title = printable(one_line(session.view.record.title))[:32]
         return (
-            f"Detached with {', '.join([count(len(activities), 'session'), *busy])}.\n"
+            f"Detached with {', '.join([count(len(states), 'session'), *busy])}.\n"
             f"signoff --resume {session.id}   # come back{f' to {title}' if title else ''}\n"
             f"signoff stop {session.id}       # end it"
         )
@@ -143,7 +143,9 @@ class Detaching:
         self._terminal.leave()
         self.on_change()
         _let_go_of_stdout()
-        if by_hang_up:
+        if by_hang_up and not self._terminal.is_lent and all(tab.is_unused for tab in self._tabs.all):
+            self._tabs.current.app.exit()  # or each closed window would leave one, and -c would attach to it
+        elif by_hang_up:
             for session in self._sessions.all:
                 _leave_auto(session)
             self._flows.start(self._keep_code)
@@ -192,10 +194,18 @@ class Detaching:
 
 
 def _description(session: Session) -> dict[str, str]:
-    view = session.view
     names = ("id", "title", "agent", "project", "directory", "mode")
-    state = "waiting" if view.trust_question else _STATES.get(activity_of(view), "idle")
-    return {name: getattr(view.record, name) for name in names} | {"state": state}
+    return {name: getattr(session.view.record, name) for name in names} | {"state": _state_of(session)}
+
+
+def _state_of(session: Session) -> str:
+    view = session.view
+    activity = activity_of(view)
+    if view.trust_question:
+        activity = Activity.WAITING
+    elif activity is Activity.STARTING and view.has_prompt_to_send:
+        activity = Activity.WORKING
+    return _STATES.get(activity, "idle")
 
 
 def _formats() -> dict[str, int]:
