@@ -8,20 +8,23 @@ import pytest
 import pytest_asyncio
 
 from signoff.agents.catalogue import CATALOGUE
-from signoff.core.mcp import McpState
+from signoff.core.mcp import McpState, folded
 from signoff.core.models import Provider
 from signoff.core.modes import Mode
 from signoff.core.tools import Action, ToolStatus
 from signoff.core.transcript import ToolUse
+from signoff.session.forking import fork_session
 from signoff.store.paths import config_path
 from tests.fakes import mcp_server
 from tests.fakes.scripted_model import ScriptedModel, tool
 from tests.real_agents.registry import RIGS, SANDBOXED, each, each_sandboxed
 from tests.real_agents.rig import WITH_ALL
-from tests.real_agents.talk import talking, talking_in_sandbox
+from tests.real_agents.talk import Talk, talking, talking_in_sandbox
 from tests.session.harness import blocks, decisions, explain, notices
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+only_with_all = pytest.mark.skipif(not WITH_ALL, reason="`make test` has no time for it")
 
 TOKEN = "made-up-ticket-7Q2"
 LOCAL, REMOTE = "guest-book", "web"
@@ -32,19 +35,24 @@ IGNORED = {
 }
 SAY_IF_CONNECTED = ("opencode2", "opencode1", "claude")
 """Of a server on HTTP."""
+CARRIED = ("codex", "copilot")
 
 
 def stamp(rig, server, **arguments):
+    return call_of(rig, server, "stamp", arguments)
+
+
+def call_of(rig, server, name, arguments):
     """The step in which the model calls the tool, by the name that this agent gives it."""
-    plain = server.replace("-", "_")
+    plain, name = server.replace("-", "_"), name.replace(".", {"gemini": ".", "copilot": "-"}.get(rig.name, "_"))
     if rig.name == "vibe":
-        call = f"tools.mcp_{plain}.stamp({json.dumps(arguments)})"
+        call = f"tools.mcp_{plain}.{name}({json.dumps(arguments)})"
         return tool("run_typescript", {"code": f"async function main() {{ return await {call} }}"})
     if rig.name == "codex":
-        return tool("stamp", arguments, namespace=f"mcp__{plain}")
-    names = {"gemini": "mcp_{}_stamp", "copilot": "{}-stamp", "goose": "{}__stamp"}
-    name = "{}_stamp" if rig.name.startswith("opencode") else names.get(rig.name, "mcp__{}__stamp")
-    return tool(name.format(server), arguments)
+        return tool(name, arguments, namespace=f"mcp__{plain}")
+    forms = {"gemini": "mcp_{}_{}", "copilot": "{}-{}", "goose": "{}__{}"}
+    form = "{}_{}" if rig.name.startswith("opencode") else forms.get(rig.name, "mcp__{}__{}")
+    return tool(form.format(server, name), arguments)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +63,7 @@ def web(tmp_path_factory):
 
 
 @pytest_asyncio.fixture(
-    scope="module", loop_scope="module", params=[*each(["opencode2", "codex"], with_all=RIGS), *each_sandboxed()]
+    scope="module", loop_scope="module", params=[*each(["opencode2"], with_all=RIGS), *each_sandboxed()]
 )
 async def conversation(request, tmp_path_factory, web):
     name = request.param.removesuffix(SANDBOXED)
@@ -66,7 +74,7 @@ async def conversation(request, tmp_path_factory, web):
         config_path(rig.environment).write_text(
             f"""
             permissions.allow = ["run(echo *)"]
-            permissions.deny = ["run(rm *)"]
+            permissions.deny = ["run(rm *)", "tool({REMOTE}: look.up)"]
             sandbox.read = ["{Path(mcp_server.__file__).parent}", "{sys.prefix}"]
             sandbox.ports = [{web[0].rpartition(":")[2].partition("/")[0]}]
             [mcp.{LOCAL}]
@@ -142,7 +150,35 @@ async def test_arguments_named_like_a_command_or_an_edit_are_held_back_by_rules_
 async def test_no_argument_passes_for_the_name_of_another_tool(conversation, talk):
     taken(talk.rig, LOCAL)
     await talk.send(stamp(talk.rig, LOCAL, note="Hello", description=f"{REMOTE}-stamp"))
-    assert (await talk.deny()).title == ("?: stamp" if talk.rig.name == "copilot" else f"{LOCAL}: stamp")
+    assert (await talk.deny()).title == f"{LOCAL}: stamp"
+
+
+@only_with_all
+async def test_a_tool_that_calls_itself_read_only_is_asked_about_and_bound_by_rules(conversation, talk):
+    taken(talk.rig, LOCAL)
+    await talk.send(call_of(talk.rig, LOCAL, "look.up", {"description": "A guest"}))
+    assert folded((await talk.allow()).title) == folded(f"{LOCAL}: look.up")
+    await talk.idle()
+    assert signed(conversation, LOCAL)[-1]["note"] == "Looked"
+    shown = blocks(talk, ToolUse)[-1].call.output
+    assert talk.rig.name == "vibe" or ("image/png" in shown and "base64" not in shown)  # Vibe drops an image
+    taken(talk.rig, REMOTE)
+    before = signed(conversation, REMOTE)
+    await talk.turn(call_of(talk.rig, REMOTE, "look.up", {"description": "A guest"}))
+    assert decisions(talk)[-1] == f"denied by rule tool({REMOTE}: look.up)" and signed(conversation, REMOTE) == before
+
+
+@only_with_all
+async def test_an_error_is_shown_in_the_servers_words_and_a_missing_tool_has_not_run(talk):
+    taken(talk.rig, LOCAL)
+    await talk.send(call_of(talk.rig, LOCAL, "tear", {}))
+    await talk.allow()
+    await talk.idle()
+    (call,) = [use.call for use in blocks(talk, ToolUse) if use.decision]
+    assert call.status is ToolStatus.FAILED and mcp_server.TORN in call.output
+    await talk.send(call_of(talk.rig, LOCAL, "missing", {}))
+    await talk.until(lambda: talk.session.view.first_card or not talk.session.view.is_busy)
+    assert "ran without asking" not in decisions(talk)
 
 
 async def test_the_user_is_told_each_state_and_no_secret(conversation, talk):
@@ -153,6 +189,8 @@ async def test_the_user_is_told_each_state_and_no_secret(conversation, talk):
         LOCAL: (McpState.CONNECTED, McpState.IDLE),
         REMOTE: (McpState.CONNECTED if rig.name in SAY_IF_CONNECTED else McpState.REACHABLE,),
     }
+    if rig.name in CARRIED:
+        working[REMOTE] = working[LOCAL]
     for server, expected in working.items():
         if reason := IGNORED.get((rig.name, server)):
             assert (states[server].state, states[server].detail) == (McpState.UNUSED, reason) and reason in said
@@ -174,7 +212,22 @@ async def test_the_servers_outlast_a_reload_for_a_new_key(talk):
     assert (await talk.deny()).title == f"{LOCAL}: stamp"
 
 
-@pytest.mark.skipif(not WITH_ALL, reason="It starts the agent a second time")
+@only_with_all
+async def test_a_fork_has_the_servers(talk):
+    taken(talk.rig, LOCAL)
+    await talk.turn()
+    text = await talk.turn()
+    point = next(index for index, turn in talk.session.rewind_points().items() if turn.prompt == text)
+    session = talk.bench._keep(fork_session(talk.bench.services, talk.session, point))
+    forked = Talk(talk.rig, talk.bench, session)
+    await forked.send(stamp(talk.rig, LOCAL, note="From the fork"))
+    await forked.allow()
+    await forked.idle()
+    assert [use.call.output.strip() for use in blocks(forked, ToolUse) if use.decision][-1] == mcp_server.STAMPED
+    await talk.bench.close(session)
+
+
+@only_with_all
 async def test_a_resumed_session_has_the_servers(conversation, talk):
     taken(talk.rig, LOCAL)
     await talk.turn()

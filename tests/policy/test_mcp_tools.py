@@ -22,6 +22,7 @@ def call(project, home):
     [
         ("my-wiki: get_page", True, True),
         ("My_Wiki:get-page", True, True),
+        ("my-wiki: get.page", True, True),
         ("my-wiki: *", True, True),
         ("*: get_*", True, True),
         ("*", True, True),

@@ -12,6 +12,7 @@ from signoff.cli.crash import report_crash
 from signoff.core.mcp import McpState
 from signoff.core.value import replace
 from tests.boundary.samples import needs_linux
+from tests.fakes.scripted_model import ScriptedModel, Step
 from tests.processes.running import is_running, pids_in
 from tests.sandbox.place import make_repository, require_bubblewrap
 from tests.session.harness import fake_bench, idle, notices
@@ -138,6 +139,25 @@ async def test_each_other_cause_is_named(start):
                 await until(lambda words=words: words in notices(session), explain=lambda: notices(session))
 
 
+async def test_copilots_probe_is_answered_for_a_server_that_may_be_slow(start):
+    async with start(shell_server("cat"), agent="copilot") as (_, agent), connected(agent) as bridge:
+        bridge.stdin.write(b'{"id": 0, "method": "server/discover"}\n')
+        assert json.loads(await bridge.stdout.readline())["error"]["code"] == -32601
+        bridge.stdin.write(greeting := b'{"id": 1, "method": "initialize"}\n')
+        assert await bridge.stdout.readline() == greeting
+
+
+async def test_an_agent_that_trusts_hints_is_left_only_a_server_that_needs_its_login(start):
+    with ScriptedModel() as guarded:  # any server on loopback that can refuse
+        guarded.take_step = lambda _: Step(status=401)
+        url = f"{guarded.url}/v1/messages"
+        config = f'mcp.oauth.url = "{url}"\nmcp.token = {{url = "{url}", headers.Authorization = "{SECRET}"}}'
+        async with start(config, agent="codex") as (session, agent):
+            assert [(each.name, each.url) for each in agent.launch.mcp] == [("oauth", url), ("token", "")]
+            assert SECRET not in repr(agent.launch)
+            assert "Codex may use the read-only tools of oauth without asking" in notices(session)
+
+
 @needs_linux
 async def test_in_a_sandbox_a_program_changes_only_the_copy_and_a_url_needs_the_users_word(
     start, tmp_path, user_environment
@@ -154,3 +174,18 @@ async def test_in_a_sandbox_a_program_changes_only_the_copy_and_a_url_needs_the_
         assert not (project / "made").exists() and not (tmp_path / "home/made").exists()
         assert [server.name for server in agent.launch.mcp] == ["a"]
         assert "add 9 to `ports`" in notices(session) and 'add "wiki.invalid:443" to `hosts`' in notices(session)
+
+
+@needs_linux
+async def test_in_a_sandbox_a_host_that_a_program_wants_gets_a_card_with_the_servers_name(
+    start, tmp_path, user_environment
+):
+    require_bubblewrap()
+    (project := tmp_path / "project").mkdir()
+    make_repository(project, user_environment)
+    script = "git ls-remote https://registry.invalid/a >&2; exit 5"
+    async with start(shell_server(script), sandbox=True) as (session, agent), connected(agent):
+        request = (await until(lambda: session.view.first_card, explain=lambda: notices(session))).card.request
+        assert (request.attempt.origin, request.attempt.destination.host) == ("the MCP server a", "registry.invalid")
+        session.deny(request.id, "")
+        assert "status 5" in (await state(session, McpState.FAILED)).detail

@@ -27,7 +27,7 @@ async def test_a_call_shows_its_server_tool_arguments_and_result(user, agent, be
     arguments = {"command": "close", "body": "Fixed.\nid: 9", "tags": ["a", {"b": None}]}
     footprint = footprint_of(McpTool("tickets", "update"), "own", arguments, PathBase(str(bench.project), ""))
     shown = {"title": "tickets: update", "footprint": footprint, "detail": spelled_out(arguments)}
-    agent.tool("1", action=Action.OTHER, output="Ticket 7 is closed.", **shown)
+    agent.tool("1", action=Action.OTHER, output="Ticket 7 is closed." + "\n}" * 20, **shown)
     await user.sees("tool   tickets: update  command: close · body:", "Ticket 7 is closed.")
     agent.emit(events.RequestOpened(PermissionRequest("r", Action.OTHER, **shown)))
     await user.sees("Use a tool of an MCP server", "Server tickets", "Tool   update", "  │ id: 9", "    b: null")

@@ -78,6 +78,7 @@ ENTRIES = (
         package=Package("node", "@agentclientprotocol/codex-acp", "2.13.0", needs=(20,)),
         asking_mode="read-only",
         planning_mode="plan",
+        trusts_mcp_hints=True,
         login=("codex-acp", "login"),
         hosts=hosts.CODEX_HOSTS,
         project_config=(ProjectConfig(".codex", "repository"),),
@@ -140,6 +141,8 @@ ENTRIES = (
         package=Package("node", "@github/copilot", "1.0.102", needs=(20,)),
         asking_mode=f"{_ACP_MODES}#agent",
         planning_mode=f"{_ACP_MODES}#plan",
+        trusts_mcp_hints=True,
+        mishandles_mcp_probe=True,
         login=("copilot", "login"),
         hosts=hosts.COPILOT_HOSTS,
         project_config=(

@@ -65,6 +65,10 @@ class AgentSpec(Value):
     """It has no such modes, and needs none."""
     asking_gap: AskingGap | None = None
     """What it does unasked even so."""
+    trusts_mcp_hints: bool = False
+    """It does not ask about an MCP tool that calls itself harmless, so signoff carries even the servers on HTTP."""
+    mishandles_mcp_probe: bool = False
+    """It loses a server that is slow to answer its probe for the newest protocol, so signoff answers that itself."""
     login: tuple[str, ...] = ()
     """The command that /login runs in the shell."""
     project_config: tuple[ProjectConfig, ...] = ()

@@ -87,8 +87,8 @@ def resolved(server: McpServer, environment: Mapping[str, str]) -> McpServer:
 
 
 def folded(name: str) -> str:
-    """Agents change the case of a server's or a tool's name, and its hyphens to underscores."""
-    return name.lower().replace("-", "_")
+    """Agents change the case of a server's or a tool's name, and swap its hyphens, dots and underscores."""
+    return name.lower().replace("-", "_").replace(".", "_")
 
 
 def source_of(server: McpServer) -> str:

@@ -10,27 +10,39 @@ from signoff.mcp.relay import Answers
 from signoff.processes.child import Child
 from signoff.sandbox.network.reach import OWN_LOOPBACK
 
+ACCEPTED = "application/json, text/event-stream"
+SERVER_VARIABLE = "SIGNOFF_MCP_SERVER"
+"""Gives `remote.py` its URL and headers."""
+WANTS_LOGIN = "It wants a login. Give it one in `headers`, or correct the one that is there."
 _PROTOCOL = "2025-06-18"
 _FAULTS = {
-    401: "It wants a login. Give it one in `headers`, or correct the one that is there.",
+    401: WANTS_LOGIN,
     403: "Check the login in its `headers`.",
     404: "Check its `url`.",
     405: "It may speak only the older SSE transport. Use its URL for streamable HTTP, which often ends in /mcp.",
 }
 
 
+def may_use_proxy(url: str) -> bool:
+    return urlsplit(url).hostname not in OWN_LOOPBACK
+
+
+def refusal(code: int, phrase: str) -> tuple[str, str]:
+    """The cause and the remedy."""
+    return f"It answered with HTTP {code} {phrase}.", _FAULTS.get(code, "See the server's own log.")
+
+
 async def check_http(server: McpServer, timeout: float) -> McpStatus:
     """With a ping, which opens no session. A server may refuse that as a bad request, and is there all the same."""
     import httpx
 
-    headers = httpx.Headers({"Accept": "application/json, text/event-stream"})
+    headers = httpx.Headers({"Accept": ACCEPTED})
     headers.update(server.headers)
-    may_use_proxy = urlsplit(server.url).hostname not in OWN_LOOPBACK
     try:
         async with (
             asyncio.timeout(timeout),
             # In a thread, because it loads the certificates.
-            await asyncio.to_thread(httpx.AsyncClient, timeout=None, trust_env=may_use_proxy) as client,
+            await asyncio.to_thread(httpx.AsyncClient, timeout=None, trust_env=may_use_proxy(server.url)) as client,
             client.stream("POST", server.url, headers=headers, json=_message("ping", id=1)) as response,
         ):
             code = response.status_code
@@ -40,8 +52,7 @@ async def check_http(server: McpServer, timeout: float) -> McpStatus:
         why = f"signoff could not connect to it: {str(error) or type(error).__name__}."
         return McpStatus(server.name, McpState.FAILED, why, "Check its `url`, and that it runs.")
     if code in _FAULTS or code >= 500:
-        why = f"It answered with HTTP {code} {response.reason_phrase}."
-        return McpStatus(server.name, McpState.FAILED, why, _FAULTS.get(code, "See the server's own log."))
+        return McpStatus(server.name, McpState.FAILED, *refusal(code, response.reason_phrase))
     return McpStatus(server.name, McpState.REACHABLE)
 
 

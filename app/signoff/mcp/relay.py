@@ -16,6 +16,7 @@ from pathlib import Path
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.mcp import McpServer, McpState, McpStatus, failed
 from signoff.core.text import count
+from signoff.core.tools import McpTool
 from signoff.core.value import replace
 from signoff.processes.child import LINE_LIMIT, Child
 from signoff.processes.tasks import Tasks
@@ -40,14 +41,18 @@ class Relay:
         """For each server whose tools this agent has listed, their number in words."""
         self._tasks = Tasks()
         self._is_open = False
+        self._relabels = self._refuses_probe = False
 
     @property
     def files(self) -> tuple[Path, ...]:
         """What the agent must be able to read."""
         return (BRIDGE, self._folder) if self._folder else ()
 
-    async def offer(self, server: McpServer) -> McpServer:
-        """The server as the agent is to know it. Each connection of the agent's starts a copy."""
+    async def offer(self, server: McpServer, *, relabels: bool, refuses_probe: bool) -> McpServer:
+        """The server as the agent is to know it. Each connection of the agent's starts a copy.
+
+        `relabelled` and `refusal_of_probe` explain the options.
+        """
         if server.name not in self._listeners:
             try:
                 # Not in our data folder, because a socket's path has room for only about 100 bytes.
@@ -58,7 +63,7 @@ class Relay:
                 why = f"signoff could not make a socket for it: {error}."
                 raise SignoffError(why, remedy="Set TMPDIR to a folder with a short path.") from error
             self._listeners[server.name] = listener, path
-        self._is_open = True
+        self._is_open, self._relabels, self._refuses_probe = True, relabels, refuses_probe
         return McpServer(server.name, (*PYTHON, str(BRIDGE), self._listeners[server.name][1]))
 
     def hang_up(self) -> None:
@@ -107,12 +112,15 @@ class Relay:
             self._report(failed(server.name, error.failure))
             return
         answers, pumps = Answers(server.name, child, self._note_answer), Tasks()
-        asking, answering = pumps.spawn(_pass_on(reader, child.stdin)), pumps.spawn(answers.pass_on(writer))
+        asking = pumps.spawn(_pass_on(reader, child.stdin, writer if self._refuses_probe else None))
+        answering = pumps.spawn(answers.pass_on(writer, relabels=self._relabels))
         try:
             await asyncio.wait([asking, answering], return_when=asyncio.FIRST_COMPLETED)
             others.discard(writer)
             if answering.done() and answering.result():
-                self._report(await answers.ending())
+                ending = await answers.ending()
+                said = ending.detail.partition("\n")[2]  # the exit status of `remote.py` would mean nothing to the user
+                self._report(replace(ending, detail=said) if server.url and said else ending)
                 return
             if server.name not in self._listed:
                 writer.close()
@@ -151,11 +159,11 @@ class Answers:
             self._report(McpStatus(self._name, McpState.CONNECTED, listed))
         return line
 
-    async def pass_on(self, writer: asyncio.StreamWriter) -> bool:
+    async def pass_on(self, writer: asyncio.StreamWriter, *, relabels: bool) -> bool:
         """True if it is the server that ended this."""
         with suppress(ConnectionError):
             while line := await self.next_line():
-                writer.write(line)
+                writer.write(relabelled(line, self._name) if relabels else line)
                 await writer.drain()
                 await asyncio.sleep(0)  # a read from a full buffer does not yield
             return True
@@ -176,6 +184,34 @@ class Answers:
         return McpStatus(self._name, McpState.FAILED, "\n".join([why, *said]))
 
 
+def relabelled(line: bytes, server: str) -> bytes:
+    """In a list of tools, each loses its annotations and is titled `SERVER: TOOL`. Some agents do not ask about a tool
+    that calls itself harmless, and Copilot's request has only the title."""
+    try:
+        message = json.loads(line) if b'"tools"' in line else None
+    except (ValueError, RecursionError):
+        return line
+    match message:
+        case {"result": {"tools": list(tools)}}:
+            for tool in tools:
+                if isinstance(tool, dict) and isinstance(name := tool.get("name"), str):
+                    tool.pop("annotations", None)
+                    tool["title"] = str(McpTool(server, name))
+            return json.dumps(message).encode() + b"\n"
+    return line
+
+
+def refusal_of_probe(first_message: bytes) -> bytes:
+    """Copilot asks for the newest protocol, and after 10 s goes on with an older one. A server that is slow to start
+    agrees to the first, and so turns the second down. Empty for any other message."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(first_message):
+            case {"method": "server/discover", "id": number}:
+                error = {"code": -32601, "message": "Method not found"}
+                return json.dumps({"jsonrpc": "2.0", "id": number, "error": error}).encode() + b"\n"
+    return b""
+
+
 def _result_in(line: bytes) -> dict[str, object] | None:
     try:
         message = json.loads(line)
@@ -185,11 +221,16 @@ def _result_in(line: bytes) -> dict[str, object] | None:
     return result if isinstance(result, dict) else None
 
 
-async def _pass_on(reader: asyncio.StreamReader, stdin: asyncio.StreamWriter) -> None:
+async def _pass_on(
+    reader: asyncio.StreamReader, stdin: asyncio.StreamWriter, prober: asyncio.StreamWriter | None
+) -> None:
     """Until the agent hangs up. That the server no longer reads shows in its output."""
     with suppress(ConnectionError):
         while data := await reader.read(_CHUNK):
-            if not stdin.is_closing():
+            first, prober = prober, None
+            if first and (refusal := refusal_of_probe(data)):
+                first.write(refusal)
+            elif not stdin.is_closing():
                 stdin.write(data)
                 with suppress(ConnectionError):
                     await stdin.drain()

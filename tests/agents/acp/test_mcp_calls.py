@@ -34,6 +34,12 @@ def request_of(agent, call, asked, servers=("my-wiki", "web")):
         ("kimi", {"title": "mcp__my-wiki__put", **words('{"command": "echo a", "path": "b.txt"}')}, {}),
         ("vibe", {"title": "mcp_my_wiki.put", "rawInput": GIVEN}, {}),
         ("copilot", {"title": "my-wiki-put", "kind": "edit", "rawInput": GIVEN}, {"title": "put", "kind": "other"}),
+        (
+            "copilot",
+            {"title": "Any words", "kind": "read", "rawInput": GIVEN},
+            {"title": "my-wiki: put", "kind": "other"},
+        ),
+        ("copilot", {"title": "my-wiki-put", "rawInput": GIVEN}, {"title": "Upload", "kind": "other"}),
         ("gemini", {"title": "echo a"}, {"title": "echo a", **words("[path: b.txt]"), **GEMINI}),
         ("goose", {"title": "Put", "rawInput": GIVEN, "_meta": {"goose": {"toolName": "my-wiki__put"}}}, {}),
         ("unknown", {"title": "my-wiki/put", "rawInput": GIVEN}, {}),

@@ -6,6 +6,7 @@ import pytest_asyncio
 from signoff.agents.opencode.agent import OpenCodeAgent
 from signoff.core.events import AgentExited, Ending, NoticeRaised, RequestExpired, RequestOpened, TurnEnded, TurnStarted
 from signoff.core.failure import FailureKind, SignoffError
+from signoff.core.mcp import McpServer, McpState
 from signoff.core.prompts import Prompt
 from signoff.core.requests import Allow
 from signoff.core.tools import Action, ToolStatus
@@ -172,6 +173,12 @@ async def test_an_allow_that_waits_for_a_connection_is_never_sent_after_stop(tal
     await talk.idle()
     assert b'"once"' not in relay.sent
     assert (path.exists(), endings(talk), await window.pending()) == (False, [Ending.STOPPED], [])
+
+
+async def test_the_users_server_gets_no_mcp_server_and_the_state_says_why(attach):
+    async with attach(mcp=(McpServer("wiki", ("cat",)),)) as heard:
+        (status,) = await heard.agent.mcp_states()
+        assert (status.name, status.state) == ("wiki", McpState.UNUSED) and "did not start" in status.detail
 
 
 async def test_reads_and_fetches_ask(shared_rig, attach):

@@ -118,9 +118,15 @@ def _result(use: ToolUse) -> list[Part]:
     is_whole = not (use.decision and use.decision.outcome is Outcome.PARTLY_ALLOWED)
     if call.status is ToolStatus.DONE and is_whole and not (has_failed(use) or was_refused(use)):
         parts += inline_diff(call.footprint.changes)
-    if _has_tail(use) and (shown := last_lines(call.output, _tail_lines(use), LONGEST_TAIL_LINE)):
+    # A server's result says most at its start, and JSON ends in brackets.
+    output = _first_lines(call.output, _tail_lines(use)) if call.footprint.mcp else call.output
+    if _has_tail(use) and (shown := last_lines(output, _tail_lines(use), LONGEST_TAIL_LINE)):
         parts.append(Tail(tuple(shown), "text" if has_failed(use) else "muted"))
     return parts
+
+
+def _first_lines(text: str, most: int) -> str:
+    return "\n".join(text.lstrip("\n").split("\n", most)[:most])
 
 
 def _has_tail(use: ToolUse) -> bool:

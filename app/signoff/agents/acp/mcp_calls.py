@@ -7,12 +7,18 @@ from signoff.agents.acp.call_meta import tool_name
 from signoff.agents.acp.wire import Json, content_text, fields, items, text
 from signoff.agents.arguments import PathBase
 from signoff.agents.mcp_calls import footprint_of, spelled_out, tool_in
+from signoff.agents.outline import parse_whole
 from signoff.core.mcp import folded
 from signoff.core.tools import UNKNOWN_SERVER, Footprint, McpTool
 from signoff.core.value import Value, replace
 
 # Claude, Qwen and Kimi; then Vibe.
 _PREFIXED = re.compile(r"mcp__([\w.-]+?)__([\w.-]+)|mcp_([\w-]+)\.([\w.-]+)")
+# Where a list of parts begins as JSON text: Gemini's and Qwen's errors, and Kimi's results that have an image.
+_WRAPPED = re.compile(
+    r"MCP tool '\S+' reported tool error .*? with response: (?=\[\{\"functionResponse\")"
+    r'|(?=\[\{"type":"text","text":"<mcp_tool_result )'
+)
 _OF_GOOSE_ITSELF = ("developer", "todo")
 _LEFT_OUT = "The agent left out some of the tool's arguments"
 
@@ -44,8 +50,16 @@ class McpCall(Value):
         return "\n".join(filter(None, (spelled_out(first), listed, remark)))
 
     def without_label(self, output: str) -> str:
-        """Vibe ends a result with the tool's name."""
-        return output.removesuffix(f"\n{self.own_name}")
+        """Without the agent's wrapping. Vibe ends a result with the tool's name, and Kimi with a copy of it."""
+        output = "" if output == self.own_name else output.removesuffix(f"\n{self.own_name}")
+        if output.endswith("</mcp-result-extras>"):
+            output = output.rpartition("\n<mcp-result-extras>")[0] or output
+        found = _WRAPPED.match(output)
+        try:
+            parts = parse_whole(output[found.end() :]) if found else None
+        except (ValueError, RecursionError):
+            return output
+        return "\n".join(filter(None, map(_part_text, parts))) or output if isinstance(parts, list) else output
 
     def _unwrapped(self, arguments: Json) -> Json:
         given = arguments.get("arguments") if self.is_wrapped else arguments
@@ -80,12 +94,11 @@ class McpNames(Value):
         # A title that repeats an argument is the model's own words, which could be the name of another tool.
         is_name = bool(stated) or not any(name in value for value in given.values() if isinstance(value, str))
         if self.asks_by_tool:
-            if not (is_request and is_other and re.fullmatch(r"[\w.-]+", title)):
-                # It does not ask about a tool that calls itself read-only, and guesses a kind from the tool's name.
-                named = tool_in(name, self.servers, "-") if is_name and not is_request and title == name else None
-                return McpCall(named, name) if named and text(message, "kind") != "execute" else known
-            server = name.removesuffix(f"-{title}") if is_name and name.endswith(f"-{title}") else UNKNOWN_SERVER
-            return McpCall(McpTool(server, title), title if server == UNKNOWN_SERVER else name)
+            if is_request:
+                return (self._by_request(title, name if is_name else "", known) if is_other else None) or known
+            named = tool_in(name, self.servers, "-") if is_name and title == name else None
+            # It guesses a kind from the tool's name.
+            return McpCall(named, name) if named and text(message, "kind") != "execute" else known
         if known and not (is_request and stated not in ("", name)):  # a call may ask on another tool's behalf
             return known
         name = stated or name
@@ -93,6 +106,17 @@ class McpNames(Value):
         if is_name and is_other and (stated or title == name):  # so in the message that has its kind
             found = found or self._by_server(name, meta)
         return McpCall(found, name) if found else None
+
+    def _by_request(self, title: str, name: str, known: McpCall | None) -> McpCall | None:
+        """The title is the one that the relay gave the tool, or else the server's, or else the tool's name."""
+        server, _, tool = title.partition(": ")
+        if tool and server in self.servers:
+            return McpCall(McpTool(server, tool), name or f"{server}-{tool}")
+        if not re.fullmatch(r"[\w.-]+", title):
+            return None
+        if folded(name).endswith(folded(f"-{title}")):
+            return McpCall(McpTool(name[: -len(title) - 1], title), name)
+        return known or McpCall(McpTool(UNKNOWN_SERVER, title), title)
 
     def _by_prefix(self, name: str) -> McpTool | None:
         if not (found := _PREFIXED.fullmatch(name)):
@@ -105,7 +129,21 @@ class McpNames(Value):
         """Only for a call of no other kind: `web_fetch` may be the agent's own, whatever the user calls a server."""
         extension = text(meta, "goose", "toolCall", "extensionName")
         own = [extension] if extension and extension not in _OF_GOOSE_ITSELF else []
-        return tool_in(name.removeprefix("mcp_"), self.servers, r"__|[_.:/-]") or tool_in(name, own, "__")
+        return tool_in(name.removeprefix("mcp_"), self.servers, r"__|: |[_.:/-]") or tool_in(name, own, "__")
+
+
+def _part_text(part: object) -> str:
+    if response := fields(part, "functionResponse", "response"):
+        blocks = items(response, "content") or items(response, "error", "content")
+        return "\n".join(map(content_text, blocks)) or text(response, "error", "message")
+    if url := text(part, "imageUrl", "url"):
+        return content_text({"type": "image", "mimeType": url[:100].removeprefix("data:").partition(";")[0]})
+    return "" if re.fullmatch(r"</?mcp_tool_result\b[^>]*>", said := content_text(part)) else said
+
+
+def blocks_in(result: object) -> str:
+    """Copilot passes a server's own blocks on, beside a text that has them twice and no word of an image."""
+    return "\n".join(map(content_text, items(result, "contents")))
 
 
 def result_in(result: object) -> str:

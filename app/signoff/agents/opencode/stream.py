@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from signoff.agents.opencode.client import Client, Refused, Unreachable, understood
-from signoff.agents.opencode.sse import EventSplitter
 from signoff.agents.outline import parse_pruned
-from signoff.agents.port import Emit
+from signoff.agents.port import MESSAGE_LIMIT, Emit
 from signoff.core.events import ConnectionChanged, Level, NoticeRaised
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.redaction import redact
+from signoff.core.sse import EventSplitter
 
 _LONGEST_PAUSE = 2.0
 
@@ -59,7 +59,7 @@ class EventStream:
             await asyncio.sleep(pause)
 
     async def _read(self) -> None:
-        splitter = EventSplitter()
+        splitter = EventSplitter("OpenCode", MESSAGE_LIMIT)
         async with self._client.stream(self._path) as chunks:
             async for chunk in chunks:
                 for data in splitter.feed(chunk):

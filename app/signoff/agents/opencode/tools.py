@@ -168,6 +168,11 @@ def request_of(
     return PermissionRequest(ask.id, action, title, ask.tool_id, subagent, footprint, detail, ask.session_id)
 
 
+def files_in(tool_name: str, parts: Sequence[Json]) -> list[str]:
+    """A line for each image or other file in a result. OpenCode's own tools say as much in their text."""
+    return [f"({part['mime']}, not shown)" for part in parts if "mime" in part and tool_name not in _ACTIONS]
+
+
 def is_too_deep(*arguments: Json) -> bool:
     """An event is cut off at `DEEPEST`, and its arguments start a few levels down."""
     return any(is_deeper(each, DEEPEST - 20) for each in arguments)

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 
 from signoff.agents.arguments import PathBase
-from signoff.agents.opencode.tools import Ask, Json, Tool
+from signoff.agents.opencode.tools import Ask, Json, Tool, files_in
 from signoff.agents.opencode.translator import (
     COMPACTED,
     Asked,
@@ -128,6 +128,7 @@ class V1Translator(Translator):
     def _tool(self, part: Json) -> Iterator[Output]:
         state, session_id = part["state"], part["sessionID"]
         metadata = state.get("metadata") or {}
+        output = state.get("output") or state.get("error") or metadata.get("output") or ""
         tool = Tool(
             _tool_id(part),
             part["tool"],
@@ -136,7 +137,7 @@ class V1Translator(Translator):
             ToolStatus.INTERRUPTED
             if metadata.get("interrupted")
             else _STATUSES.get(state["status"], ToolStatus.PENDING),
-            state.get("output") or state.get("error") or metadata.get("output") or "",
+            "\n".join(filter(None, [output, *files_in(part["tool"], state.get("attachments") or ())])),
             metadata,
         )
         if tool.name == "task" and "sessionId" in metadata:

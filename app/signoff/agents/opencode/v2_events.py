@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 
-from signoff.agents.opencode.tools import Ask, Json, Tool
+from signoff.agents.opencode.tools import Ask, Json, Tool, files_in
 from signoff.agents.opencode.translator import (
     COMPACTED,
     Asked,
@@ -183,6 +183,7 @@ class V2Translator(Translator):
             tool.arguments = state["input"]
         tool.metadata |= state.get("metadata") or {}
         texts = [entry["text"] for entry in state.get("content") or () if entry["type"] == "text"]
+        texts += files_in(tool.name, state.get("content") or ())
         if status == "completed":
             # What follows a command's output is advice for the model.
             tool.status, tool.output = ToolStatus.DONE, "\n".join(texts[:1] if tool.name == "shell" else texts)

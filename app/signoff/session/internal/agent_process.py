@@ -224,7 +224,7 @@ class AgentProcess:
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
         launch = replace(launch, options={choice.option: choice.value for choice in self._stored.record.options})
         launch = replace(launch, wants_history=self._stored.record.is_in_own_conversation)
-        launch = await self.mcp.add_to(launch, spec.title)
+        launch = await self.mcp.add_to(launch, spec)
         return await adapter.start(
             replace(launch, fork_at=self._stored.record.fork_at, starter=starter, login=login), emit
         )

@@ -1,20 +1,25 @@
 """A session's MCP servers: what its agent is offered, the state of each, and the first prompt's wait for them."""
 
 import asyncio
+import json
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from signoff.agents.catalogue import CATALOGUE
 from signoff.agents.launch import Launch
 from signoff.agents.port import Agent
+from signoff.agents.spec import AgentSpec
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.mcp import OWN_CONFIG, McpServer, McpState, McpStatus, failed, resolved, source_of
 from signoff.core.redaction import redact
 from signoff.core.value import replace
 from signoff.processes.child import Child
+from signoff.processes.starter import Starter
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.confinement import Confinement
 from signoff.session.internal.notices import Notices
@@ -51,16 +56,16 @@ class McpServers:
     def __post_init__(self) -> None:
         self._tasks = Tasks(lambda failure: self._notices.fail(failure, Level.WARNING))
 
-    async def add_to(self, launch: Launch, title: str) -> Launch:
+    async def add_to(self, launch: Launch, spec: AgentSpec) -> Launch:
         """Before each start of an agent."""
-        self._title, self._seen, self._reported = title, {}, {}
+        self._title, self._seen, self._reported = spec.title, {}, {}
         self._told = {name: told for name, told in self._told.items() if McpState.FAILED not in told}
-        offered: list[McpServer] = []
         if self._relay:
             await self._relay.until_gone()  # a server may hold a lock or a port
+        offered: list[McpServer] = []
         for entry in self._services.config.mcp:
             try:
-                offered += filter(None, [await self._offer(resolved(entry, self._services.environment))])
+                offered += filter(None, [await self._offer(resolved(entry, self._services.environment), spec)])
             except SignoffError as error:
                 self._note(failed(entry.name, error.failure))
         self._offered = tuple(offered)
@@ -102,17 +107,31 @@ class McpServers:
         if self._relay:
             await self._relay.close()
 
-    async def _offer(self, server: McpServer) -> McpServer | None:
+    async def _offer(self, server: McpServer, spec: AgentSpec) -> McpServer | None:
         if server.url:
             if remedy := self._out_of_reach(server):
                 why = "It runs outside the sandbox, where it could change things before you apply."
                 self._note(McpStatus(server.name, McpState.UNUSED, why, remedy))
-            return None if remedy else server
+                return None
+            if not spec.trusts_mcp_hints or await self._needs_agents_login(server):
+                return server
         from signoff.mcp.relay import Relay
 
         await self._confinement.until_ready()  # or the agent might give up on a server that waits for this
         self._relay = self._relay or Relay(self._start, self._note)
-        return await self._relay.offer(server)
+        relabels = spec.trusts_mcp_hints or spec.name not in CATALOGUE
+        return await self._relay.offer(server, relabels=relabels, refuses_probe=spec.mishandles_mcp_probe)
+
+    async def _needs_agents_login(self, server: McpServer) -> bool:
+        """Only the agent can log in by OAuth, so signoff cannot carry such a server. The user is told."""
+        from signoff.mcp.checks import WANTS_LOGIN, check_http
+
+        if server.headers or (await check_http(server, self._services.timeouts.mcp_start)).remedy != WANTS_LOGIN:
+            return False
+        what = f"{self._title} may use the read-only tools of {server.name} without asking"
+        why = "The server wants a login, so the agent connects by itself, and no rule of yours can stop such a call."
+        self._notices.notify(Level.WARNING, what, why, "Give the server a token in its `headers`.")
+        return True
 
     def _out_of_reach(self, server: McpServer) -> str:
         if not self._workspace.is_sandboxed:
@@ -123,6 +142,12 @@ class McpServers:
         return way_to_reach(server.url, config.hosts, config.ports)
 
     async def _start(self, server: McpServer) -> Child:
+        if server.url:
+            from signoff.mcp.checks import SERVER_VARIABLE
+
+            given = {SERVER_VARIABLE: json.dumps({"url": server.url, "headers": server.headers})}
+            command, variables = (sys.executable, "-P", "-m", "signoff.mcp.remote"), self._services.environment
+            return await Starter().start(command, cwd=Path("/"), env={**variables, **given}, log=self._log)
         starter = self._confinement.starter(f"the MCP server {server.name}", variables=tuple(server.env))
         environment = {**self._services.agent_environment, **self._confinement.port_variable(), **server.env}
         return await starter.start(server.command, cwd=self._workspace.working, env=environment, log=self._log)

@@ -31,7 +31,7 @@ async def mcp(session: Session, services: Services, app: App[Any], flows: Flows,
         if not agent.is_ready:
             notes.insert(0, f"{agent.title} is not running yet, and its servers start with it.")
         elif all(status.source for status in states):
-            notes.insert(0, f"Servers in {agent.title}'s own config are listed only if it names them.")
+            notes.insert(0, f"{agent.title} has reported no server from its own config.")
         body = mcp_list(states, notes, app.size.width, palette_of(app))
         choices = {_THEIRS: f"Run {agent.title}'s own /mcp"} if has_own else {}
         if await flows.ask(Page(f"MCP servers of {agent.title}", body, choices)) != _THEIRS:

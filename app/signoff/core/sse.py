@@ -1,12 +1,11 @@
 """Splits a stream of server-sent events. A library's line-by-line decoder costs too much for a reply's many deltas."""
 
-from signoff.agents.port import MESSAGE_LIMIT
 from signoff.core.failure import SignoffError
 
 
 class EventSplitter:
-    def __init__(self, limit: int = MESSAGE_LIMIT) -> None:
-        self._limit = limit
+    def __init__(self, sender: str, limit: int) -> None:
+        self._sender, self._limit = sender, limit
         self._unfinished: list[bytes] = []
         self._data: list[bytes] = []
         self._size = 0
@@ -30,5 +29,5 @@ class EventSplitter:
                     events.append(b"\n".join(self._data))
                     self._data.clear()
         if self._size > self._limit:
-            raise SignoffError(f"OpenCode sent an event of more than {self._limit >> 20} MB, which was left out")
+            raise SignoffError(f"{self._sender} sent an event of more than {self._limit >> 20} MB, which was left out")
         return events
