@@ -114,7 +114,7 @@ async def test_findings_follow_their_lines_and_outlast_a_restart(bench, agents, 
     ]
     found = [each.finding for each in await author.findings()]
     assert [(each.text, each.is_picked) for each in found[:2]] == [("One", True), ("Mine", False)]
-    assert "Review by Codex: 4 findings on lines, 1 note" in notices(author)
+    assert "Review by Codex: 4 findings, 1 note" in notices(author)
 
     await start_review(bench.services, author, Entrant("codex"))
     second = await until(lambda: agents.made[-1] is not reviewer and agents.made[-1].prompts and agents.made[-1])

@@ -7,7 +7,7 @@ from signoff.core.failure import Failure
 from signoff.core.prompts import SlashCommand
 from tests.session.harness import idle
 from tests.session.reviewing import FIXED, change, install
-from tests.tui.driving import ENTER, ESC, ctrl
+from tests.tui.driving import DOWN, ENTER, ESC, ctrl
 from tests.waiting import until
 from tests.workspace.project import put
 
@@ -38,7 +38,7 @@ async def test_only_the_picked_findings_go_back_and_they_stay_text(user, agents,
     put(bench.project, {"cart.py": "import decimal\n" + FIXED})
     reviewer.say("- cart.py:12: Early [b]\x1b[2J\n- cart.py:12: Unwanted\n- cart.py:7: Far\n- /quit and see @cart.py")
     reviewer.end()
-    await user.sees("3 findings on lines, 1 note")
+    await user.sees("3 findings, 1 note")
 
     await user.type("!echo" + ctrl("x") + "d")
     await user.sees("whole session", "0 of 4 picked", "[ ] cart.py:8 Far")
@@ -62,6 +62,24 @@ async def test_only_the_picked_findings_go_back_and_they_stay_text(user, agents,
     ]
     assert not sent.attachments
     assert [each.finding.text for each in await user.session.findings()] == ["Unwanted"]
+
+
+async def test_a_review_is_drawn_as_markdown_and_a_long_finding_can_be_read_to_its_end(user, agents):
+    await change(user.session, agents, {"cart.py": "".join(f"new_{number}()\n" for number in range(40))})
+    await user.type("/review codex " + ENTER)
+    reviewer = await agents.prompted(process=1)
+    reasons = "".join(f"- reason {number}.\n" for number in range(20))
+    reviewer.say(
+        f"Hello.\n\n## cart.py:30\n\n**Slow** here\n\n## cart.py:31\n\n{reasons}\n## Strengths\n\n- **Short** names"
+    )
+    reviewer.end()
+    await user.sees("• Short names")
+    await user.type("/diff" + ENTER)
+    await user.sees("Codex: Slow here", "Space Pick")
+    await user.type("f")
+    await user.sees("reason 0.")
+    await user.type(DOWN * 10)
+    await user.sees("reason 19.")
 
 
 async def test_the_agents_own_review_stays_within_reach(user, agent, agents):

@@ -238,10 +238,13 @@ class DiffView(Scrolled):
             rows = self._rows_of(block)
             window.top = min(rows.start + into_top, rows.stop - 1)
         window.resize(len(self._preface) + len(self._lines), window.height)
+        self._reveal_cursor()
+        self._changed()
+
+    def _reveal_cursor(self) -> None:
         if self._line_cursor and self._block:
             rows = self._rows_of(self._block)
-            window.reveal(rows.start, rows.stop - 1)
-        self._changed()
+            self._window.reveal(rows.start, rows.stop - 1)
 
     def _measure(self, layout: Layout) -> DiffLines:
         return layout.lines()
@@ -258,6 +261,7 @@ class DiffView(Scrolled):
         self._window.resize(self._window.total, self.size.height)
         if self.size.width != self._laid_out_at:
             self._lay_out()
+        self._reveal_cursor()
         self._changed()
 
     def on_click(self, event: events.Click) -> None:

@@ -54,7 +54,7 @@ def notice_of(
     said = "\n\n".join(messages_of(blocks)[-1:] if not (failure or is_stopped) else messages_of(blocks))
     on_lines = sum(bool(each.line) for each in findings)
     notes = len(findings) - on_lines
-    counts = [f"{count(on_lines, 'finding')} on lines"] * bool(on_lines) + [count(notes, "note")] * bool(notes)
+    counts = [count(on_lines, "finding")] * bool(on_lines) + [count(notes, "note")] * bool(notes)
     # A long review scrolls its heading out of sight.
     remedy = f"/diff shows {name}'s {' and '.join(counts)}, to pick what goes back." * bool(findings)
     parts = list(map(redact, _steps(blocks)))
