@@ -1,8 +1,10 @@
-"""Keys and login pages in `signoff run`."""
+"""Keys, login pages and an agent's own conversations in `signoff run`."""
 
 from signoff.store.paths import config_path
 from tests.fakes.fake_acp_agent import script
+from tests.session.harness import bench_for, prompts
 from tests.session.test_logins import PAGE, URL
+from tests.session.test_own_conversations import OWN, listed, opened
 
 
 def test_a_key_of_no_known_shape_reaches_no_output_and_no_file_of_ours(user):
@@ -24,3 +26,13 @@ def test_a_page_is_declined_and_its_whole_address_is_printed(user):
     done = user.run("run", script(PAGE, {"say": "Without it."}))
     assert (done.returncode, done.stdout) == (3, "Without it.\n") and f" {URL}\n" in done.stderr
     assert [message["result"] for message in user.received() if "result" in message] == [{"action": "decline"}]
+
+
+async def test_turns_from_the_agents_own_screen_are_stored_but_are_not_the_runs_reply(user):
+    user.use_fake_agent(own=OWN)
+    async with bench_for(user.environment, user.project) as bench:
+        taken = await opened(bench, next((await listed(bench, await bench.new("fake"), "fake")).matching("prices")))
+    (user.agent_state / "prices").write_text('"There"\n')
+    assert user.run("run", "--resume", taken.id, "Here").stdout == "You said: Here\n"
+    async with bench_for(user.environment, user.project) as bench:
+        assert prompts(await bench.resume(taken.id)) == ["Hello", "There", "Here"]

@@ -175,7 +175,9 @@ async def test_turns_from_the_agents_own_screen_are_added_once_and_ahead_of_the_
         ("a A /review B", "a A template B", ""),
         ("a A", "a continue A b B", "b B"),
         ("a A", "a A <task-notification> B summary", ""),
-        ("a A", "summary B c C", ""),
+        ("a A", "summary A", ""),
+        ("a A", "summary A c C", "c C"),
+        ("a A", "", ""),
     ],
 )
 def test_only_turns_that_are_not_shown_are_added(shown, history, added):

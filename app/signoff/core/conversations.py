@@ -76,13 +76,14 @@ def is_replayed(prompt: UserMessage) -> bool:
 
 
 def turns_after(history: Sequence[Block], shown: Sequence[Block]) -> Sequence[Block]:
-    """What an agent's history holds after the last turn that is shown. Nothing, if the two have no prompt in common."""
+    """What an agent's history holds after the last turn that is shown."""
     theirs, ours = _prompts(history), _prompts(shown)
     for last in reversed(range(len(ours))[-_SOUGHT:]):  # a prompt that failed may not have reached the agent
         if fits := [(run, place) for place in range(len(theirs)) if (run := _in_a_row(theirs, place, ours, last))]:
             starts = [index for index, _ in theirs[max(fits)[1] :]]
             return _unseen(history, starts, _replies(shown[ours[last][0] :]))
-    return ()
+    # The agent has summarised all that is shown, and Claude replays that summary as the first prompt.
+    return _unseen(history, [index for index, _ in theirs], _replies(shown))
 
 
 def _unseen(history: Sequence[Block], starts: list[int], shown: Counter[str]) -> Sequence[Block]:
