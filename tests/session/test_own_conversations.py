@@ -146,9 +146,9 @@ async def test_going_back_into_the_replayed_part_retells_what_stays(bench, state
     assert [found.title for found in (await listed(bench, session)).matching("")] == ["About prices"]
 
 
-async def test_an_agent_that_is_still_starting_is_asked_once_it_runs(bench, state):
-    (session := await bench.new(fake(state, own=OWN))).start()
-    assert len(list((await listed(bench, session)).matching(""))) == 2
+async def test_an_agent_that_is_still_starting_is_asked_once_it_runs_and_for_every_page(bench, state):
+    (session := await bench.new(fake(state, own={f"own-{number}": [] for number in range(150)}))).start()
+    assert len(list((await listed(bench, session)).matching(""))) == 150
 
 
 async def test_turns_from_the_agents_own_screen_are_added_once_and_ahead_of_the_next_prompt(bench, state):

@@ -13,18 +13,20 @@ from signoff.agents.arguments import PathBase
 from signoff.core.conversations import MOST_LISTED, History, OwnConversation
 from signoff.core.transcript import Block
 
-_MOST_PAGES = 100
 # Kimi replays what it added to a prompt as if the user had said it.
 _REMINDER = re.compile(r"\s*<system-reminder>.*</system-reminder>\s*", re.DOTALL)
 _PARTS = ("agent_", "tool_call", "plan")
 
 
 async def list_conversations(ask: Callable[[Json], Awaitable[Json]], base: PathBase) -> list[OwnConversation]:
-    """Some agents ignore the folder that they are given, or filter each page by it, which can leave one empty."""
+    """Some agents ignore the folder that they are given, or filter each page by it, which can leave one empty.
+
+    So any number of pages may be needed, and the caller bounds the time.
+    """
     found: dict[str, OwnConversation] = {}
     params: Json = {"cwd": base.directory}
     here = base.files.realpath(base.directory)
-    for _ in range(_MOST_PAGES):
+    while True:
         page = await ask(params)
         for entry in items(page, "sessions"):
             session_id, folder = text(entry, "sessionId"), text(entry, "cwd")
@@ -33,9 +35,8 @@ async def list_conversations(ask: Callable[[Json], Awaitable[Json]], base: PathB
                 found[session_id] = OwnConversation(session_id, text(entry, "title"), updated)
         cursor = text(page, "nextCursor")
         if not cursor or cursor == params.get("cursor") or len(found) > MOST_LISTED:
-            break
+            return list(found.values())
         params = params | {"cursor": cursor}
-    return list(found.values())
 
 
 class HistoryReader:

@@ -109,8 +109,8 @@ async def browse(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Fl
         finally:
             flash.clear()
         opened = await _open_in_place_of(session, resumed, tabs)
-        if resumed.view.record.is_in_own_conversation:  # only its agent knows what was added there since
-            resumed.start()
+    if opened.session.view.record.is_in_own_conversation:  # only its agent knows what was added there since
+        opened.session.start()
     if chosen.block is not None:
         opened.call_after_refresh(opened.transcript.show_block, chosen.block)
 
