@@ -139,6 +139,7 @@ ENTRIES = (
         ("copilot", "--acp"),
         environment=COPILOT_ASKS,
         package=Package("node", "@github/copilot", "1.0.102", needs=(20,)),
+        has_namesakes=True,  # AWS Copilot
         asking_mode=f"{_ACP_MODES}#agent",
         planning_mode=f"{_ACP_MODES}#plan",
         trusts_mcp_hints=True,
@@ -182,6 +183,7 @@ ENTRIES = (
         "acp",
         ("goose", "acp"),
         package=Package("node", "@aaif/goose-acp", "1.50.0", needs=(20,)),
+        has_namesakes=True,  # the database migration tool
         asking_mode="approve",
         asking_gap=AskingGap("except subagents", "lets its subagents edit files and run commands without asking"),
         login=("goose", "configure"),

@@ -12,6 +12,10 @@ from signoff.core.asking import AskingGap
 from signoff.core.value import Value, field
 from signoff.sandbox.needs import Needs
 
+# Go's linker puts a build id within this many bytes of a program's start: as an ELF note, or as text on macOS.
+_GO_HEAD = 32 * 1024
+_GO_MARKS = (b"\x04\x00\x00\x00Go\x00\x00", b'\xff Go build ID: "')
+
 
 class Package(Value):
     """The release that we tested, and what it runs on."""
@@ -57,6 +61,8 @@ class AgentSpec(Value):
     """Added to the user's."""
     package: Package | None = None
     """What `signoff install` installs."""
+    has_namesakes: bool = False
+    """A well-known tool, written in Go, has a program of the same name. So our own copy comes ahead of PATH."""
     asking_mode: str | None = None
     """The agent's id for the mode in which it asks before each edit and command."""
     planning_mode: str | None = None
@@ -116,14 +122,27 @@ def copy_folder(spec: AgentSpec, data: Path) -> Path:
 
 
 def locate(spec: AgentSpec, environment: Mapping[str, str], data: Path) -> Path | None:
-    """The agent's program: the one on PATH, else our own copy."""
+    """The agent's program, on PATH or in our own copy."""
     if not spec.command:
         return None
-    path = {**environment, **spec.environment}.get("PATH", os.defpath)
-    found = shutil.which(os.path.expanduser(spec.command[0]), path=path)
-    if not found and spec.package:
-        found = shutil.which(spec.package.program(copy_folder(spec, data), spec.command[0]))
+    name, path = os.path.expanduser(spec.command[0]), {**environment, **spec.environment}.get("PATH", os.defpath)
+    ours = shutil.which(spec.package.program(copy_folder(spec, data), name)) if spec.package else None
+    if spec.has_namesakes and not os.path.dirname(name):
+        on_path = filter(None, (shutil.which(name, path=folder) for folder in path.split(os.pathsep)))
+        found = ours or next((program for program in on_path if not _is_written_in_go(program)), None)
+    else:
+        found = shutil.which(name, path=path) or ours
     return Path(found).absolute() if found else None
+
+
+def _is_written_in_go(program: str) -> bool:
+    """Told without running it, because nobody knows what another tool would make of our arguments."""
+    try:
+        with open(program, "rb") as file:
+            head = file.read(_GO_HEAD)
+    except OSError:
+        return False  # a program need not be readable to run
+    return any(mark in head for mark in _GO_MARKS)
 
 
 def beside(program: Path, name: str) -> str:
