@@ -17,6 +17,7 @@ CLAUDE = CATALOGUE["claude"]
 MAKES_PROGRAM = """
 bin="$3/node_modules/.bin"; mkdir -p "$bin"; cp "$PATH/agent" "$bin/claude-agent-acp"
 echo "npm http fetch GET 200 http://registry.invalid/a/-/a-1.0.tgz 5ms" >&2
+echo "npm http fetch GET 404 http://registry.invalid/a-darwin 5ms" >&2
 """
 
 
@@ -53,6 +54,7 @@ async def test_two_installs_at_once_make_one_copy_that_is_then_found(machine):
     first, second = await asyncio.gather(machine.install(), machine.install())
     assert first == second == machine.found()
     assert machine.said.count("Fetched a-1.0") == 1
+    assert not any("404 " in line for line in machine.said)
     assert machine.said[-1] == f"{CLAUDE.package} is already installed"
 
 

@@ -28,6 +28,8 @@ _PYTHONS = ("python3", *(f"python3.{minor}" for minor in range(12, 20)))
 _VERSION_SECONDS = 60
 _OTHER_INSTALL_SECONDS = 1800
 _NPM_FETCH = re.compile(r"npm http (?:fetch GET \d+|cache) \S*/([^/\s]+)\.tgz")
+# A 404 is usual for another system's optional package. Of one that matters, npm tells in an error of its own.
+_NPM_CHATTER = ("npm http fetch GET 200", "npm http fetch GET 404", "npm http cache")
 _SCRIPTS_REMEDY = (
     "If npm's config has ignore-scripts=true, run: npm_config_ignore_scripts=false signoff install {name}\n"
     "Otherwise it may not support this system."
@@ -143,7 +145,7 @@ class _Installation(Value):
                     line = redact(plain_output(raw.decode(errors="replace"))).strip()
                     if fetched := _NPM_FETCH.match(line):
                         show(f"Fetched {fetched[1]}")
-                    elif line and not line.startswith(("npm http fetch GET 200", "npm http cache")):
+                    elif line and not line.startswith(_NPM_CHATTER):
                         last.append(line)
                         show(line)
                 return await child.wait(), "\n".join(last)
