@@ -7,6 +7,7 @@ import pytest
 
 from signoff.core.events import Ending, Level, NoticeRaised, RetryScheduled, TextAdded
 from signoff.core.failure import FailureKind
+from tests.agents.acp.replaying import Replay
 from tests.waiting import until
 
 RETRY = "\n\nPlease retry if you think this is a transient or recoverable error."
@@ -48,6 +49,14 @@ async def test_copilots_notices_are_kept_apart_from_the_reply(connect):
     assert [retry.cause for retry in client.all(RetryScheduled)] == ["It failed."]
 
 
+@pytest.mark.parametrize(
+    "chunks", [("Mind this.\n", "Warning: it deletes", " files."), ("It logs `", "Info: /a", "`.")]
+)
+def test_a_reply_that_goes_on_in_the_words_of_a_notice_stays_whole(chunks):
+    sent = [{"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": chunk}} for chunk in chunks]
+    assert Replay(sent, "copilot").said == "".join(chunks)
+
+
 async def test_a_turn_with_nothing_in_it_has_failed_unless_it_was_a_slash_command(client):
     ended = await client.turn({"end": "end_turn"})
     assert (ended.ending, ended.failure.what) == (Ending.FAILED, "The agent ended the turn without a reply")
@@ -61,6 +70,12 @@ async def test_a_turn_that_the_agent_cancels_is_not_blamed_on_the_provider(clien
         None,
         "The agent cancelled the turn",
     )
+
+
+async def test_a_loop_that_the_agent_breaks_is_not_blamed_on_the_provider(client):
+    error = {"code": -32603, "message": "Loop protection stopped this turn.", "data": {"errorKind": "loop_detected"}}
+    failure = (await client.turn({"error": error})).failure
+    assert (failure.what.endswith("ended the turn"), failure.why) == (True, error["message"])
 
 
 async def test_kimis_reason_is_that_which_it_records_for_this_turn(connect):

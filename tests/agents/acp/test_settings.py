@@ -137,6 +137,13 @@ def option(option_id, *values, **more):
     } | more
 
 
+@pytest.mark.parametrize(("levels", "shown"), [(("off",), "m"), (("off", "high"), "m#off")])
+def test_a_model_that_cannot_reason_has_no_level(levels, shown):
+    options = Options()
+    options.absorb({"configOptions": [option("model", "m"), option("thought_level", *levels)]})
+    assert str(options.choice) == shown
+
+
 async def test_the_asking_mode_is_found_in_an_option_of_any_id(connect):
     client = await connect(asking_mode="careful", modes=[], options=[option("temper", "bold", "careful")])
     assert (choices(client), client.notices) == ([("temper", "careful")], "")

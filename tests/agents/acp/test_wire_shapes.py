@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from signoff.agents.acp.changes import without_extra_line
+from signoff.agents.acp.questions import Form
 from signoff.core.diffs import apply_hunks, parse_patch
 from signoff.core.modes import Mode
 from signoff.core.tools import Action, FileChange, ToolStatus
@@ -231,3 +232,37 @@ def test_kimis_plan_is_a_plan_although_its_call_has_no_such_kind():
 def test_a_search_is_no_mere_listing_because_of_its_pattern():
     (row,) = Replay([call(kind="read", title="Searching for 'list'", rawInput={"pattern": "list"})]).calls
     assert row.footprint.search.pattern == "list"
+
+
+@pytest.mark.parametrize(
+    ("output", "code", "refused"),
+    [
+        ("Command aborted", None, False),
+        ('Validation failed for tool "bash":\n  - command: missing', None, True),
+        ("Validation failed for tool x\n\nCommand exited with code 2", 2, False),
+    ],
+)
+def test_a_command_of_pis_has_an_exit_code_only_if_it_exited(output, code, refused):
+    meta = {"terminal_output": {"data": output}, "terminal_exit": {"exit_code": 1}}
+    (row,) = Replay([call(kind="execute", title="make"), more(status="failed", _meta=meta)], "pi").calls
+    assert (row.exit_code, row.refused) == (code, refused)
+
+
+@pytest.mark.parametrize(("arguments", "refused"), [({}, True), ({"command": "ls"}, False)])
+def test_a_command_that_qwen_turns_down_has_not_run(arguments, refused):
+    sent = [call(kind="execute", title="Shell", rawInput=arguments), more(status="failed", content=words("Blocked"))]
+    assert Replay(sent, "qwen").calls[0].refused is refused
+
+
+@pytest.mark.parametrize(("message", "asked"), [("A?\nB?", ["A?", "B?"]), ("A\nor?\nB?", ["A\nor?\nB?"] * 2)])
+def test_each_of_kimis_questions_has_its_words(message, asked):
+    properties = {key: {"type": "string", "title": "Topic"} for key in ("q0", "q1")}
+    form = Form({"message": message, "requestedSchema": {"properties": properties}})
+    assert [question.text for question in form.questions] == asked
+
+
+@pytest.mark.parametrize("why", ['"command": Required', "Tool 'sh' does not exist. Available tools are bash."])
+def test_a_command_that_copilot_turns_down_has_not_run(why):
+    sent = [call(kind="execute", rawInput={"cmd": "rm a"}), more(status="failed", rawOutput={"message": why})]
+    (row,) = Replay(sent, "copilot").calls
+    assert (row.refused, row.output) == (True, why)

@@ -60,6 +60,8 @@ class Explainer(Value):
     def of_turn(self, error: RpcError, chat: str = "") -> Failure:
         if error.code in _PROTOCOL_CODES or error.message == TOO_LARGE:
             return self.of(f"{self.title} could not run the prompt", error, chat=chat)
+        if text(error.data, "errorKind") == "loop_detected":  # Qwen's
+            return self.of(f"{self.title} ended the turn", RpcError(error.code, error.message), FailureKind.PROVIDER)
         return self.of("The model's provider refused the request", error, FailureKind.PROVIDER, chat)
 
     def _how_to_log_in(self) -> str:

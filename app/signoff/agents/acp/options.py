@@ -85,7 +85,9 @@ class Options:
 
     @property
     def variants(self) -> tuple[str, ...]:
-        return tuple(variant for variant in self.offered("variant") if variant != "default")
+        """goose and pi offer the one level "off" for a model that does not reason."""
+        offered = self.offered("variant")
+        return () if list(offered) == ["off"] else tuple(variant for variant in offered if variant != "default")
 
     @property
     def choice(self) -> ModelChoice | None:

@@ -26,9 +26,8 @@ class Form:
         properties, message = fields(params, "requestedSchema", "properties"), text(params, "message")
         companions = {owner: key for key in properties if (owner := _owner(key, properties))}
         keys = [key for key in properties if key not in companions.values()]
-        self._fields = [
-            _field(key, properties[key], message if key == keys[0] else "", companions.get(key)) for key in keys
-        ]
+        leads = _leads(message, keys, properties)
+        self._fields = [_field(key, properties[key], leads.get(key, ""), companions.get(key)) for key in keys]
         page = page_of(params)
         asked = f"{message}\nWill you open this address? {file_name(page.url)}".lstrip() if page else message
         confirmation = Question(asked or "Go on?", choices=(Choice("Yes"), Choice("No")))
@@ -73,6 +72,14 @@ def questions_in(tool_call: Json) -> tuple[Question, ...]:
 def answers_for_qwen(answers: tuple[tuple[str, ...], ...]) -> Json:
     """They go beside the outcome of its request."""
     return {"answers": {str(index): ", ".join(given) for index, given in enumerate(answers) if given}}
+
+
+def _leads(message: str, keys: list[str], properties: Json) -> dict[str, str]:
+    """What goes above each field. Kimi numbers its fields, and has their questions only as the lines of the message."""
+    if message in _EMPTY_LEADS or list(properties) != [f"q{index}" for index in range(len(keys))]:
+        return dict.fromkeys(keys[:1], message)
+    lines = message.split("\n")
+    return dict(zip(keys, lines, strict=True)) if len(lines) == len(keys) else dict.fromkeys(keys, message)
 
 
 def _owner(key: str, properties: Json) -> str | None:

@@ -23,6 +23,10 @@ class Quirks(Value):
     """It sends no arguments, and the exact command as the title. Other agents' titles are only labels."""
     asks_before_edits: bool = False
     """So an edit that failed with no request was turned down by the agent itself."""
+    sends_arguments_once_valid: bool = False
+    """So a call that failed with none was turned down by the agent itself."""
+    refusals: tuple[str, ...] = ()
+    """How its error begins for a call that it never started, as regular expressions."""
     folder_arguments: tuple[str, ...] | None = None
     """See `PathBase`."""
     sends_checked_arguments: bool = False
@@ -37,7 +41,7 @@ class Quirks(Value):
     """Each request about a patch allows only the file that it names."""
     patches_have_extra_line: bool = False
     exit_code_is_in_output: bool = False
-    """It reports every failure as exit code 1, and has the true code in the output's last line."""
+    """It reports every failure as exit code 1, even a deny. The true code, if any, is in the output's last line."""
     subagents_chat_unmarked: bool = False
     """What it says while it waits for a subagent is the subagent's chat."""
     keeps_unanswered_prompts: bool = False
@@ -109,14 +113,22 @@ _BY_NAME = {
         subagents_chat_unmarked=True,
         keeps_unanswered_prompts=True,
         mishandles_embedding=True,
+        refusals=(r'"\w+": ', r"Tool \S+ does not exist"),
         remarks=OF_COPILOT,
     ),
-    "qwen": Quirks(asks_before_edits=True, folder_arguments=("directory",), keeps_unanswered_prompts=True, remarks=()),
+    "qwen": Quirks(
+        asks_before_edits=True,
+        sends_arguments_once_valid=True,
+        folder_arguments=("directory",),
+        keeps_unanswered_prompts=True,
+        remarks=(),
+    ),
     "goose": Quirks(
         folder_arguments=(),
         tool_kinds=(("tree", "search"), ("analyze", "read")),
         titles_are_summaries=True,
         keeps_unanswered_prompts=True,
+        refusals=(r"(?:-\d+: )?Tool \S+ was not advertised",),
         remarks=OF_GOOSE,
     ),
     "kimi": Quirks(
@@ -132,6 +144,7 @@ _BY_NAME = {
         title_is_command=True,
         exit_code_is_in_output=True,
         keeps_unanswered_prompts=True,
+        refusals=("Validation failed for tool ",),
         remarks=OF_PI,
     ),
 }

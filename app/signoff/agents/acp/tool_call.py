@@ -220,7 +220,6 @@ class MergedCall(Struct):
         detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else spelled_out(self.arguments)
         if self.mcp:
             detail, output = self.mcp.shown(self.arguments), self.mcp.without_label(output)
-        refused = (action is Action.EDIT and self.quirks.asks_before_edits) or bool(_REFUSAL.match(output[:200]))
         is_code_untold = self.quirks.hides_exit_codes or (self.was_detached and self.outcome is None)
         is_end_untold = self.is_end_presumed or (action is Action.RUN and is_code_untold)
         call = ToolCall(
@@ -233,10 +232,18 @@ class MergedCall(Struct):
             exit_code,
             footprint,
             self.subagent,
-            refused and status is ToolStatus.FAILED,
+            status is ToolStatus.FAILED and self._was_refused(action, output),
             may_have_failed=not self.was_announced or (is_end_untold and exit_code is None),
         )
         return with_matches(call)
+
+    def _was_refused(self, action: Action, output: str) -> bool:
+        """Of a call that failed: whether the agent itself turned it down."""
+        return (
+            (action is Action.EDIT and self.quirks.asks_before_edits)
+            or (self.quirks.sends_arguments_once_valid and not (self.arguments or self.subagent))
+            or any(re.match(refusal, output[:200]) for refusal in (_REFUSAL, *self.quirks.refusals))
+        )
 
     def _own_part(self, changes: tuple[FileChange, ...]) -> tuple[FileChange, ...]:
         """The file that was asked about. A patch that has ended also has whatever it changed with no request."""
@@ -259,8 +266,8 @@ class MergedCall(Struct):
         if action is not Action.RUN or not self.status.is_over:
             return output, code
         printed, told = results.split_exit_line(output)
-        if told and self.status is ToolStatus.FAILED and (code is None or self.quirks.exit_code_is_in_output):
-            code = told
+        if self.status is ToolStatus.FAILED and (code is None or self.quirks.exit_code_is_in_output):
+            code = told or None
         return printed if told == code else output, code
 
     def merge_request(self, asked: Json) -> bool:

@@ -32,6 +32,8 @@ _LEVELS = {"warning": Level.WARNING, "error": Level.ERROR}
 _CLAUDE_REFUSAL = re.compile(
     r"(?:Failed to authenticate\. )?API Error\b|You.ve hit your |[^\n]* · (?:Please run /login|Fix external)"
 )
+_LEADS_ON = ("\n", " ", "*", "`", '"')
+"""After one of these, words such as "Warning: …" are the model's, which is in the middle of its reply."""
 _GEMINI_RETRY = re.compile(r"\[Retry (\d{1,9})/\d+\] (.*)\. Retrying in (\d{1,9})s\.\.\.\s*", re.DOTALL)
 
 
@@ -49,6 +51,7 @@ class UpdateTranslator:
         self._emit = emit
         self._run: tuple[bool, str] | None = None
         self._part_id = ""
+        self._last_words = ""
         self._held = ""
         self._held_reason = ""
         self._remarks = remarks
@@ -130,12 +133,15 @@ class UpdateTranslator:
         if begins and in_turn and not reasoning and _CLAUDE_REFUSAL.match(words):
             self._held = words
             return None
-        self.has_replied = True
+        self.has_replied, self._last_words = True, words
         return self._emit(TextAdded(self._part_id, words, reasoning))
 
     def _take_remark(self, words: str, in_turn: bool) -> bool:
         """False for the model's own words."""
         remark, said = remark_in(words, self._remarks)
+        goes_on = self._run is not None and not self._run[0] and self._last_words.endswith(_LEADS_ON)
+        if goes_on and remark not in (Remark.FAILURE, Remark.RETRY):  # only those two can cut a reply short
+            return False
         if remark is Remark.FAILURE and in_turn:
             self.end_text()
             self._held, self._held_reason, self._part_id = words, said, next(self._ids)
