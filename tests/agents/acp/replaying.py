@@ -48,8 +48,8 @@ class Replay:
                 self.open.answer(request_id, self.answer or (Allow() if is_permission else Reply((("A",), ("A", "B")))))
         return self
 
-    def ended(self):
-        self._tools.end_turn(commands_go_on=True)
+    def ended(self, *, failed=False):
+        self._tools.end_turn(commands_go_on=not failed)
         return self
 
     def respond(self, rpc_id, result):

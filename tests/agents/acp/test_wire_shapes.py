@@ -266,3 +266,10 @@ def test_a_command_that_copilot_turns_down_has_not_run(why):
     sent = [call(kind="execute", rawInput={"cmd": "rm a"}), more(status="failed", rawOutput={"message": why})]
     (row,) = Replay(sent, "copilot").calls
     assert (row.refused, row.output) == (True, why)
+
+
+@pytest.mark.parametrize("failed", [False, True])
+def test_a_call_that_is_left_pending_has_run_if_a_later_one_has(failed):
+    sent = [call(toolCallId=name, kind="execute", rawInput={"command": name}) for name in "abc"]
+    calls = Replay([*sent, more(toolCallId="b", status="completed")]).ended(failed=failed).calls
+    assert [each.status for each in calls] == [ToolStatus.DONE, ToolStatus.DONE, ToolStatus.INTERRUPTED]

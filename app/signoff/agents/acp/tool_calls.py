@@ -1,6 +1,7 @@
 """A session's tool calls by the agent's ids, and which of them outlive their turn."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from signoff.agents.acp import call_meta
 from signoff.agents.acp.mcp_calls import McpNames
@@ -45,6 +46,8 @@ class ToolCalls:
                 call.verdict = call.verdict or ToolStatus.INTERRUPTED
             elif wire_id not in self._calls and call.verdict is ToolStatus.INTERRUPTED:
                 call.verdict = None  # background work, which only seemed to end with its turn
+            if call.status is ToolStatus.DONE and wire_id in self._calls:
+                self._pass(takewhile(lambda earlier: earlier is not call, self._calls.values()))
         self.report_with_job(wire_id, call)
         self._follow_relayed(wire_id, call, call_meta.relayed_call(update))
 
@@ -129,10 +132,15 @@ class ToolCalls:
 
     def note_reply(self) -> None:
         """The model speaks again, so it may have had the results of the calls that are still open."""
-        if self._has_new_calls and self._quirks.may_run_pending_calls:
-            for call in self.running:
-                call.was_passed = True
+        if self._has_new_calls:
+            self._pass(self._calls.values())
         self._has_new_calls = False
+
+    def _pass(self, calls: Iterable[MergedCall]) -> None:
+        """The agent has gone on from these calls, with a reply or a later call."""
+        if self._quirks.may_run_pending_calls:
+            for call in calls:
+                call.was_passed |= not (call.is_over or call.asking)
 
     def end_turn(self, *, commands_go_on: bool, stopped: bool = False) -> None:
         """Agents leave calls open. Each is closed here, unless it is a command that still runs."""
@@ -149,7 +157,7 @@ class ToolCalls:
             elif call.status is ToolStatus.RUNNING and commands_go_on and not (call.was_announced or call.verdict):
                 call.status = ToolStatus.DONE
                 self.report(call)
-            elif call.status is ToolStatus.PENDING and commands_go_on and call.was_passed and not call.was_asked:
+            elif call.status is ToolStatus.PENDING and not stopped and call.was_passed and not call.was_asked:
                 call.status, call.is_end_presumed = ToolStatus.DONE, True
                 self.report(call)
             else:
