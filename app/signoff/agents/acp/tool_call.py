@@ -27,7 +27,7 @@ _STATUSES = {
     "failed": ToolStatus.FAILED,
 }
 # How Claude, OpenCode, Gemini and Kimi say that they never started a call.
-_REFUSAL = re.compile(
+_REFUSAL = (
     r"\s*(?:<tool_use_error>|Permission denied: |The user has specified a rule|Invalid arg(?:ument)?s for tool"
     r"|Tool execution .*denied by policy|Tool \S+ not found)"
 )
