@@ -5,6 +5,7 @@ from signoff.core.agent_options import OFF, ON, AgentOption, OptionValue
 from signoff.core.events import OptionsListed, RateLimitsReported
 from signoff.core.rate_limits import Pressure, RateLimit
 from signoff.core.value import replace
+from tests.session.harness import idle
 from tests.tui.driving import ENTER
 
 FAST = AgentOption("fast", "Fast mode", (ON, OFF), "off", "off")
@@ -31,6 +32,9 @@ async def test_options_are_picked_or_typed_and_the_status_line_names_those_that_
 
 async def test_a_rate_limit_leaves_an_idle_status_line_once_it_has_reset(user, agent, monkeypatch):
     monkeypatch.setattr("signoff.tui.main_screen._LIMIT_CHECKED_EVERY", 0.05)
+    agent.end()
+    await idle(user.session)
+    await user.sees("── done")
     reset = time.time() + 3600
     agent.emit(RateLimitsReported((RateLimit("5-hour limit", Pressure.NEAR, 0.95, reset),)))
     await user.sees("· 5-hour limit 95% used")
