@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from signoff.cli.bugs import bugs_go_to
+from signoff.core import redaction
 
 pytest_plugins = ["tests.agents.acp.schema_check"]
 
@@ -100,6 +101,12 @@ def pytest_ignore_collect(collection_path, config):
     is_slow = any(collection_path == Path(__file__).parent / name for name in SLOW)
     uses_agents = collection_path.match("test_*.py") and "tests.real_agents" in collection_path.read_text()
     return True if is_slow or uses_agents else None
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_secrets_from_other_modules():
+    """Registered secrets last for the process, and would be redacted from later tests' messages."""
+    redaction._registered = ()
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ async def test_a_discarded_copy_is_marked_and_its_work_is_named_before_it_is_del
     await user.type("/discard" + ENTER)
     await user.sees("Discard the private copy?")
     await user.press("y")
-    await user.sees("Its private copy was removed.")
+    await user.sees("“Fix it”: Its private copy was removed.")
     assert not working.exists()
     await user.type(ctrl("s"))
     await user.sees("discarded · signoff/fix-it")

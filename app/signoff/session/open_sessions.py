@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
+from signoff.core.text import one_line
 from signoff.core.transcript import Block
 from signoff.processes.tasks import Tasks
 from signoff.session import opening
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from signoff.session.own_conversations import Found
 
 # With the watchdog's own time after it, this ends every agent within 3 s of our end.
+_LONGEST_NAME = 40
 _QUITTING_GRACE = 0.8
 _QUITTING_LIMIT = 2.6
 
@@ -147,7 +149,8 @@ class OpenSessions:
         self.all.remove(session)
         session.stop()
         self._sweep_once(session)
-        ending = self._leaving[session.id] = self._closing.spawn(self._end(session, grace))
+        has_others = bool(self.all or self._leaving)
+        ending = self._leaving[session.id] = self._closing.spawn(self._end(session, grace, has_others))
         ending.add_done_callback(lambda _: self._leaving.pop(session.id))
 
     async def close_all(self) -> None:
@@ -161,13 +164,14 @@ class OpenSessions:
         for folder in self._tours:
             shutil.rmtree(folder, ignore_errors=True)
 
-    async def _end(self, session: Session, grace: float | None) -> None:
+    async def _end(self, session: Session, grace: float | None, has_others: bool) -> None:
         removing = self._removing.pop(session.id, Removing.IF_APPLIED)
         news = await opening.end_session(self._services_of(session), session, grace, removing)
         if self.is_tour(session):
             await opening.delete_session(self._services_of(session), session.view.record, with_work=True)
         elif news:
-            self.tell(news)
+            name = one_line(session.view.attempt_name or session.view.record.title)[:_LONGEST_NAME]
+            self.tell(f"“{name}”: {news}" if has_others and name else news)
 
     def _services_of(self, session: Session) -> Services:
         return self._tours.get(session.view.workspace.project.parent, self.services)
