@@ -35,6 +35,8 @@ IGNORED = {
 }
 SAY_IF_CONNECTED = ("opencode2", "opencode1", "claude")
 """Of a server on HTTP."""
+HASHES_OF_QWEN = {LOCAL: "1fyi55t", REMOTE: "148mwsn"}
+"""It adds them to `look.up`."""
 CARRIED = ("codex", "copilot")
 
 
@@ -44,7 +46,10 @@ def stamp(rig, server, **arguments):
 
 def call_of(rig, server, name, arguments):
     """The step in which the model calls the tool, by the name that this agent gives it."""
-    plain, name = server.replace("-", "_"), name.replace(".", {"gemini": ".", "copilot": "-"}.get(rig.name, "_"))
+    if rig.name == "qwen" and "." in name:
+        name += f"_{HASHES_OF_QWEN[server]}"
+    dot = {"gemini": ".", "goose": ".", "copilot": "-"}.get(rig.name, "_")
+    plain, name = server.replace("-", "_"), name.replace(".", dot)
     if rig.name == "vibe":
         call = f"tools.mcp_{plain}.{name}({json.dumps(arguments)})"
         return tool("run_typescript", {"code": f"async function main() {{ return await {call} }}"})

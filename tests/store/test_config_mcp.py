@@ -51,6 +51,7 @@ def test_a_bad_variable_fails_only_when_the_server_is_needed(servers, entry, sai
     [
         ('[mcpServers.a]\ncommand = "a"', 1, "Did you mean [mcp.NAME]?"),
         ('[mcp.servers.a]\ncommand = "a"', 1, "a table of its own"),
+        ('[mcp.my.tickets]\ncommand = "a"', 1, "a dot in a server's name"),
         ('[mcp]\ncommand = "a"', 2, "a table of its own"),
         ('[[mcp]]\nname = "a"', 1, "Give a table"),
         ('[mcp."my server"]\ncommand = "a"', 1, "letters and digits"),

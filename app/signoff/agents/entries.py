@@ -186,6 +186,7 @@ ENTRIES = (
         has_namesakes=True,  # the database migration tool
         asking_mode="approve",
         asking_gap=AskingGap("except subagents", "lets its subagents edit files and run commands without asking"),
+        mishandles_mcp_probe=True,
         login=("goose", "configure"),
         hosts=hosts.GOOSE_HOSTS,
         project_config=(ProjectConfig(".goose", "repository"), ProjectConfig(".agents/plugins", "repository")),

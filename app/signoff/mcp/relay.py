@@ -202,7 +202,7 @@ def relabelled(line: bytes, server: str) -> bytes:
 
 
 def refusal_of_probe(first_message: bytes) -> bytes:
-    """Copilot asks for the newest protocol, and after 10 s goes on with an older one. A server that is slow to start
+    """Some agents ask for the newest protocol, and after 10 s go on with an older one. A server that is slow to start
     agrees to the first, and so turns the second down. Empty for any other message."""
     with suppress(ValueError, RecursionError):
         match json.loads(first_message):

@@ -42,6 +42,8 @@ def read_mcp(servers: Table) -> tuple[McpServer, ...]:
         inner = next(iter(entry.values()), None) if isinstance(entry, dict) else None
         if not isinstance(entry, dict) or (name in FOREIGN_TABLES and isinstance(inner, dict)):
             raise servers.error(name, "this is not a server.", "Give each server a table of its own: [mcp.NAME].")
+        if isinstance(inner, dict) and {"command", "url"} & inner.keys() and not {"command", "url"} & entry.keys():
+            raise servers.error(name, "a dot in a server's name begins another table.", "Use - or _ instead.")
         if not re.fullmatch(_NAME, name) or len(name) > _LONGEST_NAME:
             fix = f"Use up to {_LONGEST_NAME} letters and digits, a letter first, with single - or _ between them."
             raise servers.error(name, "agents cannot put this name into the names of its tools.", fix)

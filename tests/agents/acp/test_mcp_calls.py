@@ -75,6 +75,15 @@ def test_a_tool_of_the_agents_own_is_not_taken_for_a_servers(call):
     assert request_of("unknown", call, {}).footprint.mcp is None
 
 
+@pytest.mark.parametrize(
+    ("sent", "true"),
+    [("get_page_0a1b2c3", "get.page"), ("a_very_lo_0a1b2c3", "a_very_long_name"), ("get_history",) * 2],
+)
+def test_a_name_that_qwen_hashed_is_read_from_its_title(sent, true):
+    call = {"title": f"{true} (web MCP Server): {{}}", "_meta": {"toolName": f"mcp__web__{sent}"}}
+    assert request_of("qwen", call, {"title": "{}"}).title == f"web: {true}"
+
+
 def test_arguments_that_gemini_leaves_out_need_a_card():
     asked = {"title": "ls", **words("[Payload omitted due to length with parameters: command, path]"), **GEMINI}
     assert request_of("gemini", {"title": "ls"}, asked).footprint.unknowns

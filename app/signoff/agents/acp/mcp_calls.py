@@ -49,7 +49,7 @@ class McpCall(Value):
         first, listed, remark = self._parts(*self.told)
         return "\n".join(filter(None, (spelled_out(first), listed, remark)))
 
-    def without_label(self, output: str) -> str:
+    def result(self, output: str) -> str:
         """Without the agent's wrapping. Vibe ends a result with the tool's name, and Kimi with a copy of it."""
         output = "" if output == self.own_name else output.removesuffix(f"\n{self.own_name}")
         if output.endswith("</mcp-result-extras>"):
@@ -100,12 +100,12 @@ class McpNames(Value):
             # It guesses a kind from the tool's name.
             return McpCall(named, name) if named and text(message, "kind") != "execute" else known
         if known and not (is_request and stated not in ("", name)):  # a call may ask on another tool's behalf
-            return known
+            return _unhashed(known, title)
         name = stated or name
         found = self._by_prefix(name) if is_name or (is_other and not is_request) else None
         if is_name and is_other and (stated or title == name):  # so in the message that has its kind
             found = found or self._by_server(name, meta)
-        return McpCall(found, name) if found else None
+        return _unhashed(McpCall(found, name), title) if found else None
 
     def _by_request(self, title: str, name: str, known: McpCall | None) -> McpCall | None:
         """The title is the one that the relay gave the tool, or else the server's, or else the tool's name."""
@@ -130,6 +130,15 @@ class McpNames(Value):
         extension = text(meta, "goose", "toolCall", "extensionName")
         own = [extension] if extension and extension not in _OF_GOOSE_ITSELF else []
         return tool_in(name.removeprefix("mcp_"), self.servers, r"__|: |[_.:/-]") or tool_in(name, own, "__")
+
+
+def _unhashed(call: McpCall, title: str) -> McpCall:
+    """Qwen ends a name that is long or has a dot with a hash, which no rule would match. Its title has none."""
+    hashed = re.fullmatch(r"(.*)_[0-9a-z]{7}", call.tool.name)
+    named = re.match(r"([\w.-]+)(?: \(\S+ MCP Server\))?(?:: |$)", title)
+    if not (hashed and named and folded(named[1]).startswith(folded(hashed[1]))):
+        return call
+    return replace(call, tool=McpTool(call.tool.server, named[1]))
 
 
 def _part_text(part: object) -> str:

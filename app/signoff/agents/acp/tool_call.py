@@ -26,10 +26,10 @@ _STATUSES = {
     "completed": ToolStatus.DONE,
     "failed": ToolStatus.FAILED,
 }
-# How Claude, OpenCode, Gemini and Kimi say that they never started a call.
+# How agents say that they never started a call.
 _REFUSAL = (
     r"\s*(?:<tool_use_error>|Permission denied: |The user has specified a rule|Invalid arg(?:ument)?s for tool"
-    r"|Tool execution .*denied by policy|Tool \S+ not found)"
+    r"|Tool execution .*denied by policy|Tool \S+ (?:not found|does not exist|was not advertised))"
 )
 
 
@@ -165,8 +165,9 @@ class MergedCall(Struct):
     def _merge_result(self, result: object) -> None:
         if result is None:
             return
-        self.result = head_and_tail(results.output_in(result) or mcp_calls.result_in(result), OUTPUT_LIMIT)
-        self.is_result_whole = results.is_whole_output(result)
+        blocks = mcp_calls.blocks_in(result) if self.mcp else ""
+        self.result = head_and_tail(blocks or results.output_in(result) or mcp_calls.result_in(result), OUTPUT_LIMIT)
+        self.is_result_whole = bool(blocks) or results.is_whole_output(result)
         self.called_no_tool = self.name == "execute" and at(result, "metadata", "toolCalls") == []
         if not self.is_mcp and (code := results.exit_code_in(result)) is not None:
             self.exit_code = code
@@ -219,7 +220,7 @@ class MergedCall(Struct):
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
         detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else spelled_out(self.arguments)
         if self.mcp:
-            detail, output = self.mcp.shown(self.arguments), self.mcp.without_label(output)
+            detail, output = self.mcp.shown(self.arguments), self.mcp.result(output)
         is_code_untold = self.quirks.hides_exit_codes or (self.was_detached and self.outcome is None)
         is_end_untold = self.is_end_presumed or (action is Action.RUN and is_code_untold)
         call = ToolCall(
