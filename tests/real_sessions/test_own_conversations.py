@@ -51,8 +51,8 @@ async def converse_on_codexs_screen(rig):
         await until(lambda: any("task_complete" in file.read_text() for file in rig.home.rglob("rollout-*.jsonl")))
 
 
-async def converse_outside(rig, *options, prompt=PROMPT):
-    rig.model.script(rig.shell("echo seven"), Step("There are seven."))
+async def converse_outside(rig, *options, prompt=PROMPT, with_command=True):
+    rig.model.script(*[rig.shell("echo seven")] * with_command, Step("There are seven."))
     name, *arguments = OWN_COMMANDS[rig.name].split()
     process = await asyncio.create_subprocess_exec(
         *(rig.program.with_name(name), *arguments, *options, prompt),
@@ -123,6 +123,8 @@ async def test_what_was_added_in_the_agent_itself_is_shown_and_nothing_of_ours_t
             await idle(session)
             before = prompts(session)
             await bench.close(session)
-            await converse_outside(rig, "--resume" if name == "claude" else "-s", found.conversation.id, prompt="Again")
+            again = "--resume" if name == "claude" else "-s", found.conversation.id
+            # OpenCode 1 keeps our asking rules on the conversation, and its `run` denies whatever asks.
+            await converse_outside(rig, *again, prompt="Again", with_command=name != "opencode1")
             await ready(session := await bench.resume(session.id))
             assert prompts(session) == [*before, "Again"] and said(session).count("There are seven.") == 2

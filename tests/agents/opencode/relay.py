@@ -30,7 +30,16 @@ class Relay:
     def mend(self):
         self._up = True
 
+    async def until_all_are_dropped(self):
+        """A connection that was made while it is cut may still wait to be accepted, with what was written to it."""
+        reader, writer = await asyncio.open_connection(*self._server.sockets[0].getsockname())
+        with contextlib.suppress(ConnectionError), contextlib.closing(writer):
+            await reader.read()
+
     async def _serve(self, reader, writer):
+        if not self._up:
+            writer.transport.abort()
+            return
         answers, upstream = await asyncio.open_connection("127.0.0.1", self._target)
         self._writers |= {writer, upstream}
         if not self._up:

@@ -169,6 +169,7 @@ async def test_an_allow_that_waits_for_a_connection_is_never_sent_after_stop(tal
     await talk.allow()
     await talk.until(lambda: not talk.session.view.agent.connected)
     talk.session.stop()
+    await relay.until_all_are_dropped()
     relay.mend()
     await talk.idle()
     assert b'"once"' not in relay.sent
