@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# More than two cores would suggest, because many tests wait for a process or a guard.
+WORKERS ?= 4
 
 .PHONY: run test test-fast coverage test-agents test-wheel lint bench screenshots
 
@@ -8,7 +10,7 @@ run: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
 
 test-fast: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --fast $(ARGS)
@@ -29,7 +31,7 @@ screenshots: .venv/.installed-dev
 
 test-agents: .venv/.installed-dev
 	$(BIN)/python -m tests.real_agents.install --all
-	SIGNOFF_ALL_AGENTS=1 $(BIN)/pytest -n 2 --dist loadgroup tests/contract tests/agents tests/real_sessions \
+	SIGNOFF_ALL_AGENTS=1 $(BIN)/pytest -n $(WORKERS) --dist loadgroup tests/contract tests/agents tests/real_sessions \
 		tests/sandbox/test_tools.py tests/sandbox/network/test_real_agents.py tests/e2e/test_real_opencode.py $(ARGS)
 
 lint: .venv/.installed-dev
