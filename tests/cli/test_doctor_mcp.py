@@ -13,5 +13,5 @@ def test_the_doctor_tries_each_server_and_prints_no_secret(signoff, user, tmp_pa
             mcp.locked = {{ url = "{url}", headers.Authorization = "Bearer made-up-wrong" }}
         """)
         status, out, _ = signoff("doctor")
-    wanted = "local answers, and lists 1 tool", "Who is [redacted]", "web answers", "HTTP 401", "2 problems found"
+    wanted = "local answers, and lists 3 tools", "Who is [redacted]", "web answers", "HTTP 401", "2 problems found"
     assert status == 1 and all(words in out for words in wanted) and "made-up" not in out, out
