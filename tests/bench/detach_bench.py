@@ -1,7 +1,7 @@
 """What the holder costs, and how quickly a detached signoff is back. Wall time, with OpenCode 2 as the agent.
 
 "Without the holder" is the same program, entered after the point where it forks. Launches are timed as in `launch`:
-medians of eleven of each, in turn. Key echo is idle, after one turn: 180 keys for each, in turns of 20.
+medians of 41 of each, in turn. Key echo is idle, after one turn: 180 keys for each, in turns of 20.
 
 An attach is timed from the start of `signoff -c`, on a terminal of another size than the last, until the end of a reply
 that fills the screen and the status bar at its foot are both shown. Median of seven, against OpenCode's own launch.
@@ -40,7 +40,7 @@ async def launch_time(screen, prompt):
 
 
 async def launches(rig):
-    rounds = [(await launch_time(signoff_on(rig), "›"), await launch_time(unheld_on(rig), "›")) for _ in range(12)]
+    rounds = [(await launch_time(signoff_on(rig), "›"), await launch_time(unheld_on(rig), "›")) for _ in range(42)]
     theirs = [await launch_time(opencode_on(rig), "Ask anything") for _ in range(6)]
     return *map(median, zip(*rounds[1:], strict=True)), median(theirs[1:])
 
