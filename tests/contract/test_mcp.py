@@ -183,7 +183,7 @@ async def test_an_error_is_shown_in_the_servers_words_and_a_missing_tool_has_not
     assert call.status is ToolStatus.FAILED and mcp_server.TORN in call.output
     await talk.send(call_of(talk.rig, LOCAL, "missing", {}))
     await talk.until(lambda: talk.session.view.first_card or not talk.session.view.is_busy)
-    assert "ran without asking" not in decisions(talk)
+    assert "ran without asking" not in decisions(talk), explain(talk)()
 
 
 async def test_the_user_is_told_each_state_and_no_secret(conversation, talk):
@@ -240,4 +240,4 @@ async def test_a_resumed_session_has_the_servers(conversation, talk):
     await talk.send(stamp(talk.rig, LOCAL, note="Back again"))
     await talk.allow()
     await talk.idle()
-    assert signed(conversation, LOCAL)[-1]["note"] == "Back again"
+    assert signed(conversation, LOCAL)[-1]["note"] == "Back again", explain(talk)()

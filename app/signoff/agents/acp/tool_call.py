@@ -29,7 +29,8 @@ _STATUSES = {
 # How agents say that they never started a call.
 _REFUSAL = (
     r"\s*(?:<tool_use_error>|Permission denied: |The user has specified a rule|Invalid arg(?:ument)?s for tool"
-    r"|Tool execution .*denied by policy|Tool \S+ (?:not found|does not exist|was not advertised))"
+    r"|Tool execution .*denied by policy|Tool \S+ (?:not found|does not exist|was not advertised)"
+    r"|The arguments provided to the tool are invalid)"
 )
 
 
@@ -106,6 +107,8 @@ class MergedCall(Struct):
         self.was_announced |= "sessionUpdate" in update
         self.mcp = self.mcp_names.follow(self.mcp, update, self.name, self.content, self.arguments)
         self.is_mcp |= bool(self.mcp) or meta.get("is_mcp_tool_call") is True or self.name.startswith("mcp__")
+        if self.mcp and self.status is ToolStatus.DONE and self.title == "Invalid Tool":
+            self.status = ToolStatus.FAILED  # OpenCode 1 completes a tool of its own in place of a missing one
         self.subagent = text(meta, "opencode/child-session", "title") or self.subagent
         self._merge_result(update.get("rawOutput"))
         self.terminal.add(results.streamed_in(meta))
