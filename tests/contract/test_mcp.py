@@ -121,6 +121,7 @@ async def test_a_call_is_shown_allowed_denied_and_recorded(conversation, talk, s
     assert offered == [(f"tool({server}: stamp)",), (f"tool({server}: *)",)]
     await talk.allow()
     await talk.idle()
+    assert signed(conversation, server) != before, explain(talk)()
     (entry,) = signed(conversation, server)[len(before) :]
     assert (entry["note"], entry["token"]) == ('Say "hello"', TOKEN)
     (call,) = [use.call for use in blocks(talk, ToolUse) if use.decision]

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from signoff.mcp.relay import Relay
 
 _POLL_SECONDS = 0.1
+_REGISTERING_SECONDS = 0.5
+"""For an agent that does not say when it has taken in a list of tools. `opencode acp` of version 2 does that later."""
 _WAITING = "waiting for MCP servers"
 
 
@@ -165,6 +167,10 @@ class McpServers:
                     await self._while(lambda each: each.state is McpState.NOT_STARTED, timeouts.mcp_start)
                     await self._while(lambda each: each.state is McpState.STARTING, None)
                     await self._while(self._lacks_tools, timeouts.mcp_start)
+                    if any(
+                        each.state is McpState.CONNECTED and each.name not in self._reported for each in self._all()
+                    ):
+                        await asyncio.sleep(_REGISTERING_SECONDS)
         finally:
             if self._notices.progress == _WAITING:
                 self._notices.show_progress(None)
