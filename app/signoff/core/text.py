@@ -101,6 +101,11 @@ def duration(seconds: float) -> str:
     return f"{whole // 60}m {whole % 60:02}s" if whole < 3600 else f"{whole // 3600}h {whole % 3600 // 60:02}m"
 
 
+def exit_cause(status: int) -> str:
+    """A sentence about a process. A negative status is a signal."""
+    return f"It exited with status {status}." if status >= 0 else f"Signal {-status} ended it."
+
+
 def ago(seconds: float) -> str:
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= length:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.mcp import McpServer, McpState, McpStatus, failed
-from signoff.core.text import count
+from signoff.core.text import count, exit_cause
 from signoff.core.tools import McpTool
 from signoff.core.value import replace
 from signoff.processes.child import LINE_LIMIT, Child
@@ -177,7 +177,7 @@ class Answers:
             status = await asyncio.wait_for(self._child.wait(), _GRACE)
         except TimeoutError:
             return self.failure("It closed its output.")
-        return self.failure(f"It exited with status {status}." if status >= 0 else f"Signal {-status} ended it.")
+        return self.failure(exit_cause(status))
 
     def failure(self, why: str) -> McpStatus:
         said = self._child.stderr_tail().strip().splitlines()[-_LAST_LINES:]

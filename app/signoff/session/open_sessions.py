@@ -27,8 +27,8 @@ from signoff.store.records import TabPlace
 if TYPE_CHECKING:
     from signoff.session.own_conversations import Found
 
-# With the watchdog's own time after it, this ends every agent within 3 s of our end.
 _LONGEST_NAME = 40
+# With the watchdog's own time after it, this ends every agent within 3 s of our end.
 _QUITTING_GRACE = 0.8
 _QUITTING_LIMIT = 2.6
 

@@ -104,7 +104,7 @@ def load_config(path: Path) -> Config:
         keys={name: (value,) if isinstance(value, str) else keys.texts(name) for name, value in keys.values.items()},
         notify=_notify(top.table("notify").only(Notify)),
         shell=_shell(top.table("shell").only(ShellConfig)),
-        detach=_detach(top.table("detach").only(DetachConfig)),
+        detach=DetachConfig(top.table("detach").only(DetachConfig).switch("on_hangup")),
         projects=read_projects(top.table("projects")),
         sandbox=read_sandbox(top.table("sandbox")),
         mcp=read_mcp(top.table("mcp")),
@@ -145,14 +145,7 @@ def _notify(table: Table) -> Notify:
     if operator := next((word for word in command if word in _SHELL_OPERATORS), None):
         fix = 'Put the line in a script, or name a shell: command = ["sh", "-c", "…"].'
         raise table.error("command", f"no shell runs it, so “{operator}” would be a plain argument.", fix)
-    switches = [name for name in table.values if name != "command"]
-    return Notify(
-        command=command, **{name: table.get(name, bool, "true or false, without quotes") for name in switches}
-    )
-
-
-def _detach(table: Table) -> DetachConfig:
-    return DetachConfig(bool(table.get("on_hangup", bool, "true or false, without quotes")))
+    return Notify(command=command, **{name: table.switch(name) for name in table.values if name != "command"})
 
 
 def _shell(table: Table) -> ShellConfig:

@@ -79,7 +79,7 @@ def read_projects(projects: Table) -> dict[str, ProjectEntry]:
 
 def read_sandbox(table: Table) -> SandboxConfig:
     table.only(SandboxConfig)
-    default = table.get("default", bool, "true or false, without quotes") or False
+    default = table.switch("default")
     read, write = _folders(table, "read"), _folders(table, "write")
     return SandboxConfig(default, read, write, _hosts(table), _ports(table), _variables(table))
 

@@ -40,6 +40,10 @@ class Table(Value):
         values = self.get(name, dict, f"a table: [{self.prefix}{name}] on a line of its own, then its keys")
         return Table(self.file, f"{self.prefix}{name}.", values or {}, self.homes)
 
+    def switch(self, name: str) -> bool:
+        """False if the key is missing."""
+        return bool(self.get(name, bool, "true or false, without quotes"))
+
     def text(self, name: str) -> str | None:
         value: str | None = self.get(name, str, f'text in quotes: {name} = "…"')
         if value is not None and not value.strip():

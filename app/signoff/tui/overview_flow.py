@@ -72,9 +72,10 @@ class OverviewFlow:
         ]
 
     def _stop(self, session_id: str, with_race: bool) -> None:
-        if session := self._sessions.find(session_id):
-            for each in self._sessions.attempts_with(session) if with_race else [session]:
-                each.stop()
+        if (session := self._sessions.find(session_id)) and with_race:
+            self._sessions.stop(session)
+        elif session:
+            session.stop()
 
     async def _carry_out(self, action: Action, tab: Tab) -> str | None:
         """Returns the message with which the overview comes back, or None if the user goes on in the tab."""

@@ -17,6 +17,7 @@ from signoff.agents.spec import AgentSpec
 from signoff.core.events import Level, NoticeRaised
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.redaction import redact
+from signoff.core.text import exit_cause
 from signoff.core.value import replace
 
 
@@ -103,10 +104,7 @@ class Link:
             raise SignoffError.of(replace(error.failure, what=what, kind=FailureKind.LOGIN)) from error
 
     def exit_failure(self, what: str) -> Failure:
-        status = self.connection.child.returncode or 0
-        return self._process_failure(
-            what, f"It exited with status {status}." if status >= 0 else f"Signal {-status} ended it."
-        )
+        return self._process_failure(what, exit_cause(self.connection.child.returncode or 0))
 
     async def close(self, grace: float) -> None:
         if self._made:

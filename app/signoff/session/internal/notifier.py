@@ -31,14 +31,12 @@ class Notifier:
     _notices: Notices
     _is_waiting: Callable[[str], bool]
     """Whether a card, by the id of its request, is still unanswered."""
-    _waiting: deque[tuple[Notification, datetime]] = field(default_factory=deque)
+    _waiting: deque[tuple[Notification, datetime]] = field(default_factory=lambda: deque(maxlen=MOST_WAITING))
     _tasks: Tasks = field(default_factory=Tasks)
     _is_sending: bool = False
     _has_warned: bool = False
 
     def send(self, notification: Notification) -> None:
-        if len(self._waiting) == MOST_WAITING:
-            self._waiting.popleft()
         self._waiting.append((notification, datetime.now().astimezone()))
         if not self._is_sending:
             self._is_sending = True
