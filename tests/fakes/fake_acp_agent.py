@@ -10,6 +10,7 @@ A prompt with no script is echoed. After a restore, "continue" plays the last sc
     {"write": path, "content"}   asks first, unless "ask" is false. Like OpenCode 1, it obeys an allow after a cancel
     {"run": command}             the same. With "on_deny": "end", either ends the turn if it is denied
     {"together": [steps]}        at once
+    {"play_file": path}          the steps in a JSON file
     {"wait": path | null}        until the file exists, or the turn is cancelled. With "deaf", a cancel is ignored
     {"update": {...}}            any session update
     {"ask": method, "params"}    any request, and waits for the answer
@@ -249,6 +250,10 @@ class FakeAgent(Peer):
                 threads = [threading.Thread(target=self.play, args=(each,), daemon=True) for each in steps]
                 for action in (threading.Thread.start, threading.Thread.join):
                     list(map(action, threads))
+            case {"play_file": path}:
+                with open(path) as file:
+                    for each in json.load(file):
+                        self.play(each)
             case {"wait": path}:
                 while not (path and os.path.exists(path)) and (step.get("deaf") or not self.cancelled.is_set()):
                     time.sleep(0.005)
