@@ -10,6 +10,7 @@ A prompt with no script is echoed. After a restore, "continue" plays the last sc
     {"write": path, "content"}   asks first, unless "ask" is false. Like OpenCode 1, it obeys an allow after a cancel
     {"run": command}             the same. With "on_deny": "end", either ends the turn if it is denied
     {"together": [steps]}        at once
+    {"play_file": path}          the steps in a JSON file, which may be too large for a prompt
     {"play_file": path}          the steps in a JSON file
     {"wait": path | null}        until the file exists, or the turn is cancelled. With "deaf", a cancel is ignored
     {"update": {...}}            any session update
@@ -242,6 +243,9 @@ class FakeAgent(Peer):
             case {"say_file": path}:
                 with open(path, newline="") as file:
                     self.stream(file.read(), "agent_message_chunk", step)
+            case {"play_file": path}:
+                with open(path) as file:
+                    list(map(self.play, json.load(file)))
             case {"write": path}:
                 self.write_file(os.path.abspath(path), step)
             case {"run": line}:
