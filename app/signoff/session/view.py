@@ -77,7 +77,12 @@ class SessionView:
 
     @property
     def draft(self) -> str:
-        return self._parts.stored.draft
+        return "".join(self._parts.stored.draft_parts)
+
+    @property
+    def has_draft(self) -> bool:
+        """One that is more than spaces. Unlike `draft`, this copies nothing."""
+        return not all(part.isspace() for part in self._parts.stored.draft_parts)
 
     @property
     def queue(self) -> tuple[Queued, ...]:
@@ -202,7 +207,7 @@ class SessionView:
 
     @property
     def is_unused(self) -> bool:
-        return not (self.has_begun or self.draft.strip() or self.queue)
+        return not (self.has_begun or self.has_draft or self.queue)
 
     @property
     def has_prompt_to_send(self) -> bool:

@@ -1,12 +1,11 @@
-"""The SQL for sessions: their records, what is typed but unsent in them, and finding them."""
+"""The SQL for sessions: their records, and loading and finding them."""
 
 from collections.abc import Iterable
 
 from signoff.core.failure import SignoffError
-from signoff.core.prompts import Prompt
 from signoff.core.transcript import ToolUse, UserMessage
 from signoff.core.value import replace
-from signoff.store import approvals, blocks, codec, words
+from signoff.store import approvals, blocks, codec, unsent, words
 from signoff.store.database import Database
 from signoff.store.records import SavedSession, SessionHit, SessionRecord
 
@@ -33,31 +32,13 @@ def save(db: Database, record: SessionRecord) -> None:
     )
 
 
-def save_draft(db: Database, session_id: str, text: str) -> None:
-    db.run("REPLACE INTO unsent VALUES (?, 'draft', ?)", session_id, text)
-
-
-def draft(db: Database, session_id: str) -> str:
-    rows = db.run("SELECT content FROM unsent WHERE session_id = ? AND kind = 'draft'", session_id)
-    return next((str(text) for (text,) in rows), "")
-
-
-def save_queue(db: Database, session_id: str, prompts: tuple[Prompt, ...]) -> None:
-    db.run("REPLACE INTO unsent VALUES (?, 'queue', ?)", session_id, codec.encode(prompts))
-
-
-def has_unsent(db: Database, session_id: str) -> bool:
-    return bool(db.value("SELECT 1 FROM unsent WHERE session_id = ? AND content NOT IN ('', '[]')", session_id))
-
-
 def load(db: Database, session_id: str) -> SavedSession:
     number = _existing(db, session_id)
-    unsent = dict(db.run("SELECT kind, content FROM unsent WHERE session_id = ?", session_id))
-    queue = codec.decoder(tuple[Prompt, ...])(codec.parse(unsent.get("queue", "[]")))
     transcript = blocks.load(db, number)
     waiting = (block.request_id for block in transcript if isinstance(block, ToolUse) and block.waiting)
     decided = approvals.decided(db, session_id, waiting)
-    return SavedSession(_record(db, number), transcript, unsent.get("draft", ""), queue, decided)
+    draft, queue = unsent.draft(db, session_id), unsent.queue(db, session_id)
+    return SavedSession(_record(db, number), transcript, draft, queue, decided)
 
 
 def find(db: Database, prefix: str) -> SessionRecord:

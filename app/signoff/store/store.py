@@ -18,7 +18,7 @@ from signoff.core.transcript import Transcript
 from signoff.detach.registry import running_sessions
 from signoff.processes.locks import Lock, holder_of, try_lock
 from signoff.processes.worker import Worker
-from signoff.store import approvals, preferences, rescue, sessions
+from signoff.store import approvals, preferences, rescue, sessions, unsent
 from signoff.store.backlog import Backlog, Tracker, Write
 from signoff.store.database import Database
 from signoff.store.records import DecisionRecord, Grant, SavedSession, SessionHit, SessionRecord
@@ -88,12 +88,13 @@ class Store:
         self._note_change()
         return lambda: self._untrack(tracker)
 
-    def save_draft(self, session_id: str, text: str) -> None:
-        self._later(session_id, "draft", lambda db: sessions.save_draft(db, session_id, text))
+    def save_draft(self, session_id: str, *parts: str) -> None:
+        """A long part is written only once, however the others change."""
+        self._later(session_id, "draft", lambda db: unsent.save_draft(db, session_id, parts))
 
     def save_queue(self, session_id: str, prompts: Iterable[Prompt]) -> None:
         queue = tuple(prompts)
-        self._later(session_id, "queue", lambda db: sessions.save_queue(db, session_id, queue))
+        self._later(session_id, "queue", lambda db: unsent.save_queue(db, session_id, queue))
 
     def add_history(self, text: str, session_id: str | None = None) -> None:
         self._later(session_id, object(), lambda db: preferences.add_history(db, text, session_id))
@@ -127,11 +128,11 @@ class Store:
 
     async def abandoned_draft(self, session_id: str) -> str:
         """Empty while the session is live."""
-        return "" if self.is_live(session_id) else await self._read(lambda db: sessions.draft(db, session_id))
+        return "" if self.is_live(session_id) else await self._read(lambda db: unsent.draft(db, session_id))
 
     async def has_abandoned_text(self, session_id: str) -> bool:
         """A draft or a queued prompt. False while the session is live."""
-        return not self.is_live(session_id) and await self._read(lambda db: sessions.has_unsent(db, session_id))
+        return not self.is_live(session_id) and await self._read(lambda db: unsent.has_any(db, session_id))
 
     def is_live(self, session_id: str) -> bool:
         """In any signoff, this one included."""

@@ -21,7 +21,7 @@ from signoff.store.store import Store
 class StoredSession:
     def __init__(self, store: Store, watchers: Watchers, saved: SavedSession, claim: Lock, *, is_new: bool) -> None:
         self.record = saved.record
-        self.draft = saved.draft
+        self.draft_parts: tuple[str, ...] = (saved.draft,) if saved.draft else ()
         self.transcript = Transcript(saved.blocks)
         self.first_new_block = len(saved.blocks)
         self._store = store
@@ -96,11 +96,12 @@ class StoredSession:
     def touch(self) -> None:
         self._save(replace(self.record, updated=time.time()))
 
-    def set_draft(self, text: str) -> None:
-        if text != self.draft:
-            self.draft = text
+    def set_draft(self, *parts: str) -> None:
+        """With each paste as a part of its own, a key costs the same however much was pasted."""
+        if (parts := tuple(filter(None, parts))) != self.draft_parts:
+            self.draft_parts = parts
             self.keep()
-            self._store.save_draft(self.record.id, text)
+            self._store.save_draft(self.record.id, *parts)
 
     def save_queue(self, prompts: tuple[Prompt, ...]) -> None:
         self.keep()
