@@ -69,6 +69,7 @@ async def test_a_turn_a_draft_and_a_shell_go_on_and_keys_from_before_the_attach_
         await second.wait_for("half a thought!")
         assert not user.answers_received() and len(user.prompts_received()) == 1
         assert "F1 help" in second.lines()[-1] and b"\x1b]2;" in second.raw
+        assert max(int(row) for row in re.findall(rb"\x1b\[(\d+);\d+H", second.raw)) == 30
         await second.answer("touch made")
         await second.until((user.project / "made").exists)
         second.type(ctrl("t"))

@@ -51,6 +51,7 @@ async def test_each_private_name_that_we_use_exists_in_textual(plain):
     for thing, kind in [
         (textual_private.BaseApp, App),
         (textual_private.BaseDriver, Driver),
+        (textual_private.laid_out_size, Screen),
         (textual_private.visible_widgets, Screen),
         (textual_private.paint_now_if_changed, Screen),
     ]:

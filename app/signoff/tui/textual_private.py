@@ -14,7 +14,7 @@ from textual.app import App
 from textual.driver import Driver
 from textual.drivers.linux_driver import LinuxDriver
 from textual.filter import Monochrome, NoColor
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.keys import _character_to_key as character_to_key
 from textual.screen import Screen
 from textual.widget import Widget
@@ -32,6 +32,8 @@ class BaseApp(App[None], inherit_bindings=False):
         if no_color:
             self._filters.append(NoColor())
         self.skips_frames = self.has_skipped = False
+        self.awaits_size = False
+        """Another terminal has come, whose size is not known yet."""
         self._disable_tooltips = True
         self._disable_notifications = True
 
@@ -52,8 +54,12 @@ class BaseApp(App[None], inherit_bindings=False):
         if self.has_skipped and not skips and self.screen_stack:
             self.screen.refresh()
 
+    def on_resize(self) -> None:
+        self.awaits_size = False
+
     def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
-        if self.skips_frames:
+        # Textual lays a screen out some time after a resize. A frame of the old size would be garbled.
+        if self.skips_frames or self.awaits_size or laid_out_size(screen) != self.size:
             self.has_skipped |= renderable is not None
             return
         self.has_skipped &= not isinstance(renderable, LayoutUpdate)
@@ -94,6 +100,10 @@ def use_256_colours(console: Console) -> None:
     """Unless the user has set TEXTUAL_COLOR_SYSTEM."""
     if constants.COLOR_SYSTEM == "auto":
         console._color_system = ColorSystem.EIGHT_BIT
+
+
+def laid_out_size(screen: Screen[Any]) -> Size:
+    return screen._compositor.size
 
 
 def visible_widgets(screen: Screen[Any]) -> Mapping[Widget, tuple[Region, Region]]:

@@ -71,6 +71,7 @@ class UserTerminal:
         self.is_away = self.is_leaving = False
         self.attachments += 1
         self.arrival.hide()
+        self._app.awaits_size = self.driver is not None
         changing = set(VARIABLES) - {"SSH_AUTH_SOCK"}  # which is a link of ours
         arrived = {name: value for name, value in new.variables.items() if name in changing}
         self.environment = {name: value for name, value in self.environment.items() if name not in changing} | arrived
