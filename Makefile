@@ -1,40 +1,46 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 # More than two cores would suggest, because many tests wait for a process or a guard.
 WORKERS ?= 4
 
-.PHONY: run test test-fast coverage test-agents test-wheel lint bench screenshots
+.PHONY: run test test-fast test-python coverage test-agents test-wheel lint bench screenshots
 
-run: .venv/.installed
+run: $(VENV)/.installed
 	@$(BIN)/signoff $(ARGS)
 
-test: .venv/.installed-dev
+test: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.real_agents.install
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
 
-test-fast: .venv/.installed-dev
+test-fast: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --fast $(ARGS)
+
+# The quick tests on another Python, in a venv named after its version: make test-python PYTHON=python3.14
+test-python:
+	tag=$$($(PYTHON) -c 'import sys; print(sys.implementation.cache_tag + sys.abiflags)') && \
+		$(MAKE) test-fast VENV=.venv-$$tag
 
 coverage:
 	$(MAKE) test ARGS="--cov=app --cov=widgets --cov-report=term-missing:skip-covered $(ARGS)"
 
-test-wheel: .venv/.installed-dev
+test-wheel: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.real_agents.install
 	$(BIN)/pytest tests/e2e/wheel_check.py $(ARGS)
 
-bench: .venv/.installed-dev
+bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.bench $(ARGS)
 
-screenshots: .venv/.installed-dev
+screenshots: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.real_agents.install
 	$(BIN)/python -m tests.screenshots $(ARGS)
 
-test-agents: .venv/.installed-dev
+test-agents: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.real_agents.install --all
 	SIGNOFF_ALL_AGENTS=1 $(BIN)/pytest -n $(WORKERS) --dist loadgroup tests/contract tests/agents tests/real_sessions \
 		tests/sandbox/test_tools.py tests/sandbox/network/test_real_agents.py tests/e2e/test_real_opencode.py $(ARGS)
 
-lint: .venv/.installed-dev
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -42,12 +48,12 @@ lint: .venv/.installed-dev
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "signoff needs Python 3.11 or newer: make PYTHON=python3.11 ...")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/.installed: pyproject.toml | $(BIN)/python
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/python
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
-	@touch $@ .venv/.installed
+	@touch $@ $(VENV)/.installed
