@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -97,7 +99,7 @@ def test_a_key_has_one_name_in_every_encoding(data, key, text, legacy):
     "noise",
     [
         *(b"\xff", b"\xe4\xbd", b"\xed\xa0\x80", b"\xc2\x9b"),
-        *(b"\x1b[?62;4c", b"\x1b[?2048;0$y", b"\x1b]11;rgb:0/0/0\x07", b"\x1bP>|tmux 3.3\x1b\\", END),
+        *(b"\x1b[>1;10;0c", b"\x1b[?2048;0$y", b"\x1b]10;rgb:0/0/0\x07", b"\x1bP>|tmux 3.3\x1b\\", END),
         *(b"\x1b[57441;2u", b"\x1b[121;5:3u", b"\x1b[55296u", b"\x1b[99999999999999999999u"),
     ],
 )
@@ -186,3 +188,39 @@ def test_shift_and_the_keypad_change_no_key_that_other_terminals_send_plain(plai
         return [(event.key, typed_text(event)) for event in parse(data, SILENCE)]
 
     assert [meaning(b"\x1b" + each) for each in encodings] == [meaning(plain)] * len(encodings)
+
+
+REPLIES = [b"\x1b]11;rgb:ffff/fafa/0e0e" + end + b"\x1b[?62;22c" for end in (b"\x07", b"\x1b\\")]
+
+
+@given(st.sampled_from(REPLIES), st.sets(st.integers(1, 34)))
+def test_a_reply_is_never_keys_however_a_slow_link_cuts_it(reply, cuts):
+    parser, found, edges = InputParser(), [], [0, *sorted(cuts), None]
+    parser.awaits_reply = True
+    for start, end in itertools.pairwise(edges):
+        found += parser.feed(reply[start:end])
+        if parser.flush_after == ESCAPE_SECONDS:
+            found += parser.expire()
+    assert [brief(event) for event in found + parser.feed(b"y")] == ["BackgroundReported", "QueryEnded", "y"]
+
+
+@pytest.mark.parametrize(("after", "keys"), [(SILENCE, []), (b"y", ["y"]), (b"\x19", ["ctrl+y"]), (b"[?1c", None)])
+def test_esc_is_not_lost_or_overtaken_while_a_reply_is_awaited(after, keys):
+    parser = InputParser()
+    parser.awaits_reply = True
+    assert parser.feed(b"\x1b") + parser.expire() == []
+    found = parser.expire() if after is SILENCE else parser.feed(after)
+    assert [brief(event) for event in found] == (["QueryEnded"] if keys is None else ["escape", *keys])
+
+
+def test_a_reply_that_breaks_off_is_dropped_and_the_next_key_is_not():
+    assert heard(b"\x1b]11;rgb:ff/f", b"\x19", b"\x1b]11;rg", b"\x1b[A") == ["ctrl+y", "up"]
+
+
+@pytest.mark.parametrize(
+    ("colour", "is_dark"),
+    [("rgb:0/0/f", True), ("rgb:fd/f6/e3", False), ("rgba:0000/2B2B/3636/ffff", True), ("rgb:0ff/0ff/0ff", True)],
+)
+def test_a_colour_may_have_one_to_four_digits(colour, is_dark):
+    (report,) = parse(f"\x1b]11;{colour}\a".encode())
+    assert report.is_dark is is_dark

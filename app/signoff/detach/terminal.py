@@ -22,7 +22,7 @@ ENTER_SCREEN, LEAVE_SCREEN = b"\x1b[?1049h", b"\x1b[?1049l"
 # Ends a sequence that was cut, then turns off each mode that the screen or an editor turns on, and restores the title.
 _RESET = (
     b"\x1b\\\x1b[?2026l\x1b]8;;\x1b\\\x1b[m\x1b[?1000l\x1b[?1003l\x1b[?1015l\x1b[?1006l\x1b[?1004l\x1b[?2004l"
-    b"\x1b[?1002l\x1b[?1l\x1b>\x1b[?7h\x1b[>4m\x1b[<u" + LEAVE_SCREEN + b"\x1b[?25h\x1b[23;2t"
+    b"\x1b[?2031l\x1b[?1002l\x1b[?1l\x1b>\x1b[?7h\x1b[>4m\x1b[<u" + LEAVE_SCREEN + b"\x1b[?25h\x1b[23;2t"
 )
 
 

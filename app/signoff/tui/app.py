@@ -3,7 +3,8 @@
 import asyncio
 import signal
 from collections.abc import Callable
-from typing import Any, Protocol, runtime_checkable
+from functools import partial
+from typing import Any, Protocol, cast, runtime_checkable
 
 from textual import events
 from textual.screen import Screen
@@ -13,11 +14,12 @@ from signoff.core.guard import Ignored
 from signoff.detach.holder_link import HolderLink
 from signoff.session.open_sessions import OpenSessions
 from signoff.tui.attention import RESTORE_TITLE, SAVE_TITLE
+from signoff.tui.background import Background
 from signoff.tui.driver import InputDriver
 from signoff.tui.focus import Focus
 from signoff.tui.keymap import Keymap
 from signoff.tui.main_screen import MainScreen
-from signoff.tui.start import Start
+from signoff.tui.start import AUTO, BACKGROUND_KEY, Start
 from signoff.tui.terminal_limits import is_gnu_screen
 from signoff.tui.textual_private import BaseApp, use_256_colours
 from signoff.tui.user_terminal import UserTerminal
@@ -46,15 +48,19 @@ class SignoffApp(BaseApp):
 
     def __init__(self, sessions: OpenSessions, keymap: Keymap, start: Start, holder: HolderLink | None = None) -> None:
         environment = sessions.services.environment
-        super().__init__(InputDriver, no_color=bool(environment.get("NO_COLOR")))
+        background = Background(start.background, is_followed=start.theme == AUTO)
+        background.on_change = self._follow_background
+        driver = cast(type[InputDriver], partial(InputDriver, background=background))
+        super().__init__(driver, no_color=bool(environment.get("NO_COLOR")))
         if is_gnu_screen(environment):
             use_256_colours(self.console)
-        install_themes(self, start.theme)
+        install_themes(self, background.theme if background.is_followed else start.theme)
+        self._store = sessions.services.store
         self.animation_level = "none"
         self._signoff_keymap = keymap
         self._is_first_run = start.first_run
         self._last_key = ""
-        self._terminal = UserTerminal(self, environment, holder)
+        self._terminal = UserTerminal(self, environment, background, holder)
         self.main = MainScreen(sessions, keymap, self._terminal)
         self.main.detaching.on_change = self._terminal_changed
         self.after_first_frame: Callable[[], None] = lambda: None
@@ -87,6 +93,13 @@ class SignoffApp(BaseApp):
             self.screen.refresh()
             self.main.redraw.now()
             self.main.sight.follow(anew=True)
+
+    def _follow_background(self) -> None:
+        background = self._terminal.background
+        self._store.remember(BACKGROUND_KEY, background.theme)
+        if background.is_followed:
+            self.theme = background.theme
+            self.refresh_css(animate=False)  # Textual's own comes after the first frame
 
     def _terminal_changed(self) -> None:
         self.app_focus = not self._terminal.is_away

@@ -76,6 +76,7 @@ class Detaching:
         try:
             await self._listen(holder)
             await self._keep_code()
+            await self._terminal.take_replies()
             self._describe(is_detached=True)
         except BaseException:
             self._terminal.is_leaving = False

@@ -15,6 +15,7 @@ from typing import Any, TextIO
 from textual import constants
 from textual.app import App
 
+from signoff.tui.background import Background
 from signoff.tui.input_parser import InputParser
 from signoff.tui.terminal_limits import InputRecoder, Limits, limits_of
 from signoff.tui.textual_private import BaseDriver
@@ -57,12 +58,13 @@ class _Output:
 class InputDriver(BaseDriver):
     """When the terminal goes away the process gets SIGHUP, even where the system would send none."""
 
-    def __init__(self, app: App[Any], **options: Any) -> None:
+    def __init__(self, app: App[Any], background: Background | None = None, **options: Any) -> None:
         super().__init__(app, **options)
         assert sys.__stderr__
         self.limits = limits_of(os.environ, locale.getencoding())
         self.write_to(_Output(sys.__stderr__, lambda: self.limits))
         self._receiver = app
+        self._background = background or Background("dark", is_followed=False)
         self._stop_requested, self._request_stop = os.pipe()
         self.takeovers = 0
         """How often the terminal has become ours. Each time, nothing that we drew before is on it."""
@@ -79,6 +81,8 @@ class InputDriver(BaseDriver):
         self.has_terminal = self.is_reading
         if self.has_terminal and not constants.DISABLE_KITTY_KEY:
             self.write(_OTHER_KEYS_ON + _KITTY_KEYS_ON)
+        if self.has_terminal:
+            self._background.begin(self.write)
 
     def take_again(self, in_between: Callable[[], None]) -> None:
         """For a new terminal: drops pending input and the parser's state, and sends every mode again.
@@ -94,6 +98,9 @@ class InputDriver(BaseDriver):
 
     def stop_application_mode(self) -> None:
         self.has_terminal = False
+        self._background.stop_asking()
+        if self.is_reading:
+            self._background.wait_for_replies()
         self.write(_OTHER_KEYS_OFF)
         super().stop_application_mode()
 
@@ -117,8 +124,10 @@ class InputDriver(BaseDriver):
             if data == b"":
                 os.kill(os.getpid(), signal.SIGHUP)
                 return
+            parser.awaits_reply = self._background.is_awaited
             for message in parser.feed(recoder.recode(data)) if data else parser.expire():
-                self.process_message(message)
+                if not self._background.hear(message):
+                    self.process_message(message)
 
     def _read(self) -> bytes | None:
         try:

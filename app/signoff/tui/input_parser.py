@@ -6,11 +6,12 @@ byte that is not UTF-8. Each of those could answer a card or lose a Stop.
 
 import re
 
-from textual import events, messages
+from textual import events
 from textual.message import Message
 
 from signoff.core.mentions import Source
 from signoff.tui.key_names import alt_key, character_key, sequence_keys
+from signoff.tui.terminal_reports import report_of
 from signoff.tui.textual_private import XTermParser
 from signoff_widgets.keys import PASTE_LIMIT, PasteTooLong, TerminalKey, typed_text
 
@@ -23,30 +24,28 @@ _ESC = b"\x1b"
 _PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
 _CTRL_C = re.compile(rb"\x03|\x1b\[99;\d+u|\x1b\[27;5;99~")
 _MULTIBYTE = rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}"
+_COLOUR = rb"[\da-fA-Frg:/#]{0,32}"
 _TOKEN = re.compile(
     rb"""
       \x1b\[M(?P<x10>...)
     | (?P<unfinished>
-        (?: \x1b (?: \[M.{0,2} | \[\[ | \[(?!\d{1,2}\$)[ -?]{0,1024} | O )?
+        (?: \x1b (?: \[M.{0,2} | \[\[ | \[(?!\d{1,2}\$)[ -?]{0,1024} | O | \]1{0,2} | \]11;%b\x1b? )?
           | \x1b? (?: [\xc2-\xdf] | [\xe0-\xef][\x80-\xbf]? | [\xf0-\xf4][\x80-\xbf]{0,2} )
         ) \Z )
     | (?P<sequence> \x1b\[\[[A-E] | \x1b\[\d{1,2}\$ | \x1b\[[ -?]{0,1024}[@-~] | \x1bO[A-DFHMP-SXj-y] )
     | (?P<reply> \x1b (?: \]\d+; | P[\d>!] ) [^\x00-\x1f]{0,1024} (?: \x07 | \x1b\\ ) )
+    | (?P<broken_reply> \x1b\]11;%b )
     | \x1b (?P<alt> [ -\x7f\x08\r] | %b )
     | (?P<character> [\x00-\x7f] | %b )
     | .
     """
-    % (_MULTIBYTE, _MULTIBYTE),
+    % (_COLOUR, _COLOUR, _MULTIBYTE, _MULTIBYTE),
     re.VERBOSE | re.DOTALL,
 )
 _SGR_MOUSE = re.compile(rb"\x1b\[<\d{1,5};-?\d{1,5};-?\d{1,5}[Mm]")
 _URXVT_MOUSE = re.compile(rb"\x1b\[(\d{1,5});(\d{1,5});(\d{1,5})M")
-_REPORTS: dict[bytes, type[Message]] = {
-    b"\x1b[I": events.AppFocus,
-    b"\x1b[O": events.AppBlur,
-    b"\x1b[?2026;1$y": messages.TerminalSupportsSynchronizedOutput,
-    b"\x1b[?2026;2$y": messages.TerminalSupportsSynchronizedOutput,
-}
+# What a slow link may have cut just after its ESC: a paste, a mouse report, or the reply to a query.
+_NO_KEY_STARTS = (_PASTE_START, b"\x1b]11;", b"\x1b[?")
 
 
 class _Paste:
@@ -64,6 +63,10 @@ class _Paste:
 
     def event(self) -> Message:
         return PasteTooLong(self.size) if self.size > PASTE_LIMIT else events.Paste(self._data.decode(errors="replace"))
+
+
+def _begins_no_key(data: bytes) -> bool:
+    return any(start.startswith(data) and start != data for start in _NO_KEY_STARTS)
 
 
 def _source_of(together: list[TerminalKey]) -> Source:
@@ -84,7 +87,10 @@ def _mark_keys_amid_text(together: list[Message]) -> None:
 
 class InputParser:
     def __init__(self) -> None:
+        self.awaits_reply = False
+        """Set by the reader. Meanwhile an ESC alone is a key only once what follows it has proved to be no reply."""
         self._held = b""
+        self._owed: list[Message] = []
         self._paste: _Paste | None = None
         self._after_escape = False
         self._mouse = XTermParser()
@@ -97,7 +103,7 @@ class InputParser:
             return None if self._paste.stalled else PASTE_SECONDS
         if self._held in (_ESC, b"\x1bO"):
             return ESCAPE_SECONDS
-        if len(self._held) > 2 and _PASTE_START.startswith(self._held):
+        if len(self._held) > 2 and (_begins_no_key(self._held) or self._held.startswith(_NO_KEY_STARTS)):
             return PASTE_SECONDS
         return SEQUENCE_SECONDS if self._held or self._after_escape else None
 
@@ -108,14 +114,13 @@ class InputParser:
                 data = _PASTE_END
         data, self._held = self._held + data, b""
         if self._after_escape:
-            # A slow link may have cut a paste or a mouse report just after its ESC. The rest must not become keys.
             whole = _ESC + data
-            if len(whole) < len(_PASTE_START) and _PASTE_START.startswith(whole):
+            if _begins_no_key(whole):
                 self._held = data
                 return []
             self._after_escape = False
-            if whole.startswith(_PASTE_START) or _SGR_MOUSE.match(whole):
-                data = whole
+            if whole.startswith(_NO_KEY_STARTS) or _SGR_MOUSE.match(whole):
+                data, self._owed = whole, []
         return self._parse(data)
 
     def expire(self) -> list[Message]:
@@ -129,11 +134,12 @@ class InputParser:
             return self._parse(held)
         if held == _ESC:
             self._after_escape = True
-            return [character_key("\x1b", held)]
-        return [alt_key(chr(held[1]), held)] if held in (b"\x1b[", b"\x1bO") else []
+            self._owed = [character_key("\x1b", held)]
+            return [] if self.awaits_reply else self._parse(b"")
+        return [alt_key(chr(held[1]), held)] if held in (b"\x1b[", b"\x1b]", b"\x1bO") else []
 
     def _parse(self, data: bytes) -> list[Message]:
-        found: list[Message] = []
+        found, self._owed = self._owed, []
         position = 0
         while position < len(data):
             if self._paste:
@@ -169,6 +175,8 @@ class InputParser:
             case "x10":
                 button, x, y = token["x10"]
                 return self._old_mouse(button, x - 32, y - 32)
+            case "sequence" | "reply" if report := report_of(raw):
+                return [report]
             case "sequence":
                 return self._sequence(raw)
             case "alt" | "character" as kind:
@@ -181,8 +189,6 @@ class InputParser:
         if raw == _PASTE_START:
             self._paste = _Paste()
             return []
-        if report := _REPORTS.get(raw):
-            return [report()]
         if _SGR_MOUSE.fullmatch(raw):
             return self._sgr_mouse(raw.decode())
         if match := _URXVT_MOUSE.fullmatch(raw):

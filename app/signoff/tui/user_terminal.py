@@ -1,5 +1,6 @@
 """The terminal that signoff runs in, for what goes past Textual's drawing."""
 
+import asyncio
 import os
 import signal
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +13,7 @@ from signoff.core.value import replace
 from signoff.detach.holder_link import HolderLink, NewTerminal
 from signoff.detach.terminal import ENTER_SCREEN, VARIABLES
 from signoff.tui.arrival import ArrivalGuard
+from signoff.tui.background import Background
 from signoff.tui.driver import InputDriver
 from signoff.tui.terminal_limits import fewer_colours, limits_of
 from signoff.tui.textual_private import BaseApp
@@ -24,6 +26,7 @@ class UserTerminal:
     _app: BaseApp
     environment: Mapping[str, str]
     """With the variables of the terminal that is attached now."""
+    background: Background
     holder: HolderLink | None = None
     is_lent: bool = False
     """Another program has it, such as the user's editor."""
@@ -62,6 +65,11 @@ class UserTerminal:
     def set_behind(self, is_behind: bool) -> None:
         self._is_behind = is_behind
         self._app.skip_frames(self._is_behind or self.is_away)
+
+    async def take_replies(self) -> None:
+        """Before detaching: one that is still on its way would reach the user's shell."""
+        if self.background.is_awaited:
+            await asyncio.to_thread(self.background.wait_for_replies)
 
     def leave(self) -> None:
         self.is_away = True

@@ -14,7 +14,8 @@ from signoff.tui.composer import Composer
 from signoff.tui.flash import Flash
 from signoff.tui.flows import Flows
 from signoff.tui.keymap import Keymap
-from signoff.tui.start import THEME_KEY, THEMES
+from signoff.tui.start import AUTO, THEME_KEY, THEMES
+from signoff.tui.user_terminal import UserTerminal
 from signoff_widgets.dialogs.page import Page, two_columns
 from signoff_widgets.dialogs.picker import Picker, Row
 from signoff_widgets.keys import key_label
@@ -52,21 +53,27 @@ async def palette(session: Session, composer: Composer, keymap: Keymap, flows: F
         await run(keymap.commands[row.key].handler)
 
 
-@command("theme", Group.APP, "Pick the theme: dark, light or terminal", slash="/theme [NAME]", synonyms=("/themes",))
-async def theme(argument: str, app: App[Any], services: Services, flows: Flows, flash: Flash) -> None:
+@command(
+    "theme", Group.APP, "Pick the theme: auto, dark, light or terminal", slash="/theme [NAME]", synonyms=("/themes",)
+)
+async def theme(
+    argument: str, app: App[Any], terminal: UserTerminal, services: Services, flows: Flows, flash: Flash
+) -> None:
     if app.no_color:
         raise SignoffError("There are no themes while NO_COLOR is set", remedy="Unset it, and start signoff again.")
-    name = argument
+    name, background = argument, terminal.background
     if not name:
-        about = {"terminal": "your terminal's own colours"}
-        rows = [Row(each, each, about.get(each, ""), marked=each == app.theme) for each in THEMES]
+        about = {AUTO: "dark or light, as your terminal is", "terminal": "your terminal's own colours"}
+        current = AUTO if background.is_followed else app.theme
+        rows = [Row(each, each, about.get(each, ""), marked=each == current) for each in THEMES]
         row = await flows.ask(Picker("Theme", rows))
         if not row:
             return
         name = row.key
     if name not in THEMES:
         raise SignoffError(f"There is no theme {name}", f"The themes are {', '.join(THEMES)}.")
-    app.theme = name
+    background.follow(name == AUTO)
+    app.theme = background.theme if name == AUTO else name
     services.store.remember(THEME_KEY, name)
     if services.config.theme not in (None, name):
         flash("The theme in your config applies again at the next start")
