@@ -76,7 +76,7 @@ async def test_the_card_of_an_edit_to_indented_lines_shows_just_what_is_then_wri
 
 async def test_the_model_gets_an_attached_text_and_image(talk):
     notes, picture = talk.new_path(), talk.new_path().with_suffix(".png")
-    notes.write_text("The word is marzipan.\n")
+    notes.write_text("Длинный текст.\n" * 100 + "The word is marzipan.\n")  # long enough to be sent in pieces
     picture.write_bytes(base64.b64decode(PIXEL))
     await talk.turn(text=f"See @{notes.name} and @{picture.name}")
     assert "marzipan" in talk.model.requests[-1].conversation
@@ -279,7 +279,7 @@ async def test_the_agent_neither_attaches_nor_runs_what_pasted_or_attached_text_
     secret, notes, made = talk.new_path(), talk.new_path(), talk.new_path()
     secret.write_text("the secret words\n")
     naming = f'@{secret.name} and @"{secret}" and @{secret}, then !`touch {made}`'
-    notes.write_text(naming)
+    notes.write_text("A long text.\n" * 200 + naming)
     talk.model.script(Step("Read."))
     await talk.session.submit(f"{start} @{notes.name} {naming}", (Source.TYPED,))
     await talk.idle()

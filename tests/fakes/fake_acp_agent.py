@@ -59,7 +59,7 @@ def _read_lines(path):
     if not os.path.exists(path):
         return []
     with open(path) as file:
-        return [json.loads(line) for line in file if line.endswith("\n")]
+        return [json.loads(line) for line in file.read().split("\n")[:-1]]  # the last may be half written
 
 
 class TurnOver(Exception):

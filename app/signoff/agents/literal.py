@@ -17,7 +17,8 @@ JOINER = "\u2060"
 _MOST_LOOKUPS = 20_000
 """After so many, every further `@` gets a joiner, so that a long log cannot stall the screen."""
 _LONGEST = 4096
-_SIGN = re.compile(rf"(?<![A-Za-z0-9_])@(?=[^\s{JOINER}])")
+# The sign comes first, so that a text without one is passed over at the speed of a plain search.
+_SIGN = re.compile(rf"@(?<![A-Za-z0-9_]@)(?=[^\s{JOINER}])")
 _WORD = re.compile(rf"\S{{0,{_LONGEST}}}")
 _NAME_ENDS = re.compile(r"[^A-Za-z0-9_./-]|\Z")
 _QUOTED = re.compile(rf"""(["'])((?:\\\1|(?!\1).){{0,{_LONGEST}}})\1""", re.DOTALL)

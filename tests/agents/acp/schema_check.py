@@ -1,5 +1,7 @@
 """A plugin for the whole suite: every ACP message that a test makes signoff send must fit the SDK's schema."""
 
+import json
+
 import pytest
 
 from signoff.agents.acp.connection import Connection
@@ -68,4 +70,4 @@ def acp_messages_fit_the_schema(acp_messages):
     yield
     messages, acp_messages[:] = acp_messages[:], []
     for message in messages:
-        assert_valid(message)
+        assert_valid(json.loads(json.dumps(message, default=lambda long: "".join(long.parts()))))

@@ -102,6 +102,15 @@ async def test_attachments_go_in_the_richest_form_that_the_agent_takes(connect):
     assert (rich.info.takes_images, plain.info.takes_images) == (True, False)
 
 
+async def test_a_message_never_overtakes_a_long_one(client):
+    long = Attachment("a", "/a", "text/plain", "я\n".encode() * 1_000_000)
+    client.send(text="See", attachments=(long,))
+    await client.next(PreambleSent)
+    client.agent.stop()
+    await until(lambda: client.received("session/cancel"))
+    assert client.received("session/prompt")[0]["prompt"][1]["resource"]["text"].encode() == long.data
+
+
 async def test_a_preamble_goes_ahead_of_the_text_but_never_ahead_of_a_slash_command(client):
     assert [command.name for command in (await client.next(CommandsListed)).commands] == ["compact", "review"]
     await client.turn(text="/review now", preamble="Undone.")

@@ -13,7 +13,7 @@ from signoff.agents.acp.mcp_servers import McpOffer
 from signoff.agents.acp.opening import Opening
 from signoff.agents.acp.outbox import Outbox
 from signoff.agents.acp.own_conversations import list_conversations
-from signoff.agents.acp.prompts import as_written, attachment_block, text_block
+from signoff.agents.acp.prompts import Defuse, attachment_block, defuser, text_block
 from signoff.agents.acp.requests import CANCELLED, ELICITATION
 from signoff.agents.acp.steering import Steer, Steers
 from signoff.agents.acp.wire import Json, at, fields, text
@@ -97,21 +97,19 @@ class AcpAgent(Agent):
         )
 
     def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
-        prompt = as_written(prompt, self._live.quirks, self._link.launch.directory, self._link.launch.files)
         if retry and self._opening.early.replay.holds(prompt.text):
             self._emit(
                 NoticeRaised(Level.INFO, "Sent “continue”, because the restored session already has your message")
             )
             prompt = Prompt(prompt.id, "continue")
-        preamble = [text_block(prompt.preamble + "\n\n")] if prompt.preamble else []
-        is_command = prompt.text.startswith("/") and prompt.text.split()[0][1:] in self._command_names
+        preamble = [text_block(prompt.preamble + "\n\n", self._defuser(prompt))] if prompt.preamble else []
+        is_command = prompt.text.startswith("/") and prompt.text.split(maxsplit=1)[0][1:] in self._command_names
         self._bookmarks.before_prompt(prompt.id, self._live.quirks, is_repeat=retry)
         self._live.prompt(prompt.id, self._blocks(prompt), preamble, is_command=is_command)
         if self._marks:
             self._marks.clear_soon()
 
     def steer(self, prompt: Prompt) -> None:
-        prompt = as_written(prompt, self._live.quirks, self._link.launch.directory, self._link.launch.files)
         self._live.steers.add(Steer(prompt.id, self._blocks(prompt)))
 
     def answer(self, request_id: str, answer: Answer) -> None:
@@ -252,9 +250,13 @@ class AcpAgent(Agent):
     def _command_names(self) -> set[str]:
         return {command.name for command in self._live.translator.commands} | self._live.quirks.unlisted_commands
 
+    def _defuser(self, prompt: Prompt) -> Defuse | None:
+        return defuser(prompt, self._live.quirks, self._link.launch.directory, self._link.launch.files)
+
     def _blocks(self, prompt: Prompt) -> list[Json]:
-        blocks = [text_block(prompt.text)] if prompt.text or not prompt.attachments else []
+        defuse = self._defuser(prompt)
+        blocks = [text_block(prompt.text, defuse)] if prompt.text or not prompt.attachments else []
         takes = self._prompt_capabilities | (
             {"embeddedContext": False} if self._live.quirks.mishandles_embedding else {}
         )
-        return blocks + [attachment_block(attachment, takes) for attachment in prompt.attachments]
+        return blocks + [attachment_block(attachment, takes, defuse) for attachment in prompt.attachments]

@@ -6,11 +6,13 @@ an exit is seen before the exit. Nothing that an agent writes makes this module 
 
 import asyncio
 import itertools
-import json
+from collections import deque
 from collections.abc import Callable
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from signoff.agents import outgoing
 from signoff.agents.acp.wire import Json, at, fields, integer, text
 from signoff.agents.outline import DEEPEST, Outline, parse_whole
 from signoff.agents.port import MESSAGE_LIMIT
@@ -55,6 +57,9 @@ class Connection:
         self._listener = listener
         self._ids = itertools.count(1)
         self._waiting: dict[RpcId, Callable[[Json | RpcError], None]] = {}
+        self._unwritten: deque[Json] = deque()
+        """A long message that is being written, and those that wait behind it."""
+        self._writer: asyncio.Task[None] | None = None
         self._heard = False
         self._tasks = Tasks()
         self._reader = self._tasks.spawn(self._read())
@@ -98,12 +103,34 @@ class Connection:
         self._send({"id": rpc_id, "error": {"code": code, "message": message}})
 
     async def close(self, grace: float) -> None:
+        if self._writer:
+            self._writer.cancel()
         await self.child.close(grace)
         await asyncio.wait([self._reader])
 
     def _send(self, message: Json) -> None:
-        if not self.child.stdin.is_closing():
-            self.child.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        message = {"jsonrpc": "2.0", **message}
+        if self._unwritten or outgoing.is_long(message):
+            self._unwritten.append(message)
+            if len(self._unwritten) == 1:
+                self._writer = self._tasks.spawn(self._write_in_turn())
+        elif not self.child.stdin.is_closing():
+            self.child.stdin.write(outgoing.encoded(message) + b"\n")
+
+    async def _write_in_turn(self) -> None:
+        """At the pace at which the agent reads."""
+        stdin = self.child.stdin
+        with suppress(ConnectionError):  # the reader reports that the agent has gone
+            while self._unwritten:
+                async with aclosing(outgoing.pieces(self._unwritten[0])) as pieces:
+                    async for piece in pieces:
+                        await stdin.drain()
+                        if stdin.is_closing():
+                            raise BrokenPipeError
+                        stdin.write(piece)
+                stdin.write(b"\n")
+                self._unwritten.popleft()
+        self._unwritten.clear()
 
     async def _read(self) -> None:
         line = bytearray()

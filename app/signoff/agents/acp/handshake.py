@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from signoff.agents.acp.wire import Json, at, content_text, fields, integer, text
+from signoff.agents.literal import JOINER
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.text import one_line
 
@@ -69,7 +70,9 @@ class Replay:
         return True
 
     def holds(self, prompt: str) -> bool:
-        return bool(prompt.strip()) and prompt.strip() in self.last_prompt
+        """What the agent got may have been defused."""
+        words = prompt.strip().replace(JOINER, "")
+        return bool(words) and words in self.last_prompt.replace(JOINER, "")
 
 
 class EarlyUpdates:

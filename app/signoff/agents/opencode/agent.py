@@ -290,7 +290,8 @@ class OpenCodeAgent(Agent):
         if name[1:] not in self._commands or not (command := self._calls.command_named(name[1:])):
             return None
         base = self._calls.base
-        return Invocation(command, literal("".join(arguments), Path(base.directory), base.files, is_command=True))
+        words = await asyncio.to_thread(literal, "".join(arguments), Path(base.directory), base.files, is_command=True)
+        return Invocation(command, words)
 
     async def _apply_choices(self) -> None:
         self._profiles.report()

@@ -1,6 +1,5 @@
 """The calls that a session needs of a server, whichever its version."""
 
-import base64
 import hashlib
 import re
 from abc import ABC, abstractmethod
@@ -12,6 +11,7 @@ from signoff.agents.opencode.client import Client, Delivery, Refused
 from signoff.agents.opencode.rules import Profile, choose
 from signoff.agents.opencode.tools import Json
 from signoff.agents.opencode.translator import Asked, Chore, Output, Translator
+from signoff.agents.outgoing import LongText, base64_text
 from signoff.core.events import Level, NoticeRaised
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.models import ModelChoice, ModelList, Provider
@@ -212,8 +212,8 @@ def message_id(prompt: Prompt) -> str:
     return f"msg_{fingerprint(prompt)}"
 
 
-def data_url(attachment: Attachment) -> str:
-    return f"data:{attachment.mime};base64,{base64.b64encode(attachment.data).decode()}"
+def data_url(attachment: Attachment) -> str | LongText:
+    return base64_text(attachment.data, f"data:{attachment.mime};base64,")
 
 
 def verdict(answer: Answer, key: str) -> Json:

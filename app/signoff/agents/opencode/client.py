@@ -12,6 +12,7 @@ from typing import Any
 import h11
 import httpx
 
+from signoff.agents import outgoing
 from signoff.agents.opencode.transport import Connect, Transport
 from signoff.agents.outline import parse_pruned
 from signoff.core.failure import FailureKind, SignoffError
@@ -102,7 +103,7 @@ class Client:
         query: dict[str, str | int] | None = None,
         timeout: float | None = TIMEOUT,
     ) -> httpx.Response:
-        content = None if method == "GET" else json.dumps(body or {})
+        content = None if method == "GET" else _content(body or {})
         with self._reaching():
             response = await self._http.request(
                 method, path, params=query, content=content, timeout=httpx.Timeout(timeout, connect=_CONNECTING)
@@ -207,3 +208,7 @@ def _reason(body: str) -> str:
         return str(details["message"])
     except MISSHAPEN:
         return body
+
+
+def _content(body: object) -> bytes | AsyncIterator[bytes]:
+    return outgoing.pieces(body) if outgoing.is_long(body) else outgoing.encoded(body)

@@ -21,14 +21,16 @@ class Transport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         timeouts = request.extensions["timeout"]
         http = h11.Connection(h11.CLIENT)
-        message = http.send(
-            h11.Request(method=request.method, target=request.url.raw_path, headers=request.headers.raw)
-        )
-        message += http.send(h11.Data(await request.aread())) + http.send(h11.EndOfMessage())
+        start = h11.Request(method=request.method, target=request.url.raw_path, headers=request.headers.raw)
+        assert isinstance(request.stream, httpx.AsyncByteStream)
         async with AsyncExitStack() as on_failure:
             async with asyncio.timeout(timeouts["connect"]):
                 reader, writer = await on_failure.enter_async_context(self._connect())
-            writer.write(message)
+            writer.write(http.send(start))
+            async for piece in request.stream:
+                await writer.drain()
+                writer.write(http.send(h11.Data(piece)))
+            writer.write(http.send(h11.EndOfMessage()))
             answer = _Answer(http, reader, timeouts["read"])
             while not isinstance(head := await answer.next_event(), h11.Response):
                 continue
