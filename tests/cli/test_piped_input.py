@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+from tests.boundary.samples import needs_linux
+
 DIFF = "diff --git a/x b/x\n+see @b.py and @.env\n"
 RUSSIAN = "diff --git a/y b/y\n+# Если корзина пуста, возвращается ноль\n"
 
@@ -66,6 +68,14 @@ def test_slow_input_is_waited_for_aloud_even_on_a_non_blocking_pipe(user, option
             pipe.write("late")
         assert process.wait(90) == 0
     assert user.prompts_received() == [f"Hi\n\n{early}late"]
+
+
+@needs_linux
+def test_a_pipeline_is_waited_for_however_long_it_is_silent(user):
+    line = '{ until [ -s said ]; do sleep 0.1; done; echo late; } | tail -n 5 | "$0" run Hi 2>said'
+    assert in_shell(user, line).returncode == 0
+    assert (user.project / "said").read_text().startswith("signoff: Waiting for the end")
+    assert user.prompts_received() == ["Hi\n\nlate\n"]
 
 
 def test_ctrl_c_ends_the_wait(user):

@@ -7,7 +7,8 @@ import signal
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from signoff.cli.output import complain
 from signoff.core.failure import SignoffError
@@ -28,7 +29,7 @@ def read_prompt() -> bytes:
 
 
 def piped_input(*, wait: bool) -> str:
-    """Empty if there is none. Without `wait` it must begin soon: many programs leave a pipe open and never write."""
+    """Empty if there is none. Outside a pipeline it must begin soon, unless `wait`: many programs leave a pipe open."""
     if not sys.stdin:
         return ""
     with _interruptible():
@@ -55,10 +56,22 @@ def _has_input() -> bool:
         return False
     if _is_ready(_QUIET_SECONDS):
         return True
+    if _is_output_of_a_command():
+        return True
     complain(f"Waiting up to {_TIMEOUT} s for input on stdin. {_TO_IGNORE}")
     if _is_ready(_TIMEOUT - _QUIET_SECONDS):
         return True
     complain("Nothing came on stdin, so the prompt goes without it. To wait for a slow command, pass --stdin.")
+    return False
+
+
+def _is_output_of_a_command() -> bool:
+    """As in `make test | tail | signoff run …`, however long that is silent. Only Linux tells."""
+    ours = os.fstat(_STDIN)
+    for output in Path("/proc").glob("[0-9]*/fd"):
+        with suppress(OSError):  # it has ended, or is another user's
+            if os.path.samestat(ours, (output / "1").stat()) and os.getsid(int(output.parent.name)) == os.getsid(0):
+                return stat.S_ISFIFO(ours.st_mode)
     return False
 
 
