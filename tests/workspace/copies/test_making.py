@@ -6,6 +6,7 @@ import pytest
 
 from signoff.core.failure import SignoffError
 from signoff.workspace.copies import removing
+from signoff.workspace.copies.aside import make_aside
 from signoff.workspace.copies.own_git import history_mounts
 from signoff.workspace.copies.restoring import restore
 from tests.workspace.copies.copying import changes, files_in, files_of, left_out
@@ -37,6 +38,22 @@ def test_a_copy_has_the_present_state_and_git_says_the_same_of_it(repository, co
     assert copier.git(store.copy_root, "diff-files", "--name-only") == "b.txt\nc.txt\npromised.txt\n"
     assert store.snapshot_copy() == store.snapshot_project() == store.base()
     assert git(repository, "rev-list", "--all", "--objects") == git(repository, "rev-list", "main", "--objects")
+
+
+def test_empty_folders_are_in_the_copy_and_in_the_one_aside_unless_a_file_took_their_place(
+    repository, copier, is_sandbox
+):
+    put(repository, {".gitignore": "*.log\nbuild/\n", "logs/old.log": "", "build/x": "", ".venv/.gitignore": "*"})
+    for name in ("var/tmp", "gives/way"):
+        (repository / name).mkdir(parents=True)
+    store = copier.make(repository, is_sandbox)
+    assert (os.listdir(store.copy_root / "gives/way"), changes(store), left_out(store)) == ([], {}, {})
+    shutil.rmtree(store.copy_root / "gives")
+    put(store.copy_root, {"gives": "a file"})
+    aside = make_aside(store, store.snapshot_copy(), SimpleNamespace(copy=(), copy_folder=None))
+    for root in (store.copy_root, aside):
+        assert os.listdir(root / "logs") == os.listdir(root / "var/tmp") == []
+        assert (root / "gives").is_file() and {"build", ".venv"}.isdisjoint(os.listdir(root))
 
 
 def test_files_that_differ_from_the_index_are_put_right(repository, copier, is_sandbox):

@@ -37,6 +37,7 @@ def make_aside(store: CopyStore, tree: str, settings: CopySettings) -> Path:
         if (store.project_root / ".git").exists():
             users = with_users_config(processes, store.project_root, store.environment)
             Repositories(users, store.home, root, store.environment, is_worktree=False).attach()
+        bringing.bring_empty_folders(store.of_project().notes().folders, root)
         names = bringing.matches(store.project_root, settings.copy_folder, settings.copy, [])
         list(bringing.bring(processes, store.project_root, root, names, []))
         if inside.is_own_path(root, store.record.subfolder):

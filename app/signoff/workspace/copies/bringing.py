@@ -1,16 +1,18 @@
-"""Brings the ignored files that the config's `copy` names into a copy."""
+"""Brings into a copy what no git tree holds: the ignored files that the config's `copy` names, and empty folders."""
 
 import glob
 import os
 import shutil
 import stat
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from signoff.core.failure import Failure, SignoffError
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
 from signoff.workspace.copies import inside
+from signoff.workspace.copies.walking import Folders
 
 
 def matches(project_root: Path, folder: Path | None, patterns: Collection[str], lacks: list[Failure]) -> list[str]:
@@ -67,3 +69,15 @@ def bring(
             except OSError as error:
                 lacks.append(Failure(f"{name} was not copied whole", f"{disk.cause_of(error)[:300]}."))
             yield name
+
+
+def bring_empty_folders(of_project: Folders, root: Path) -> None:
+    """A program may need one, such as `logs`. One that has only ignored files counts as empty.
+
+    One that ignores itself or has ignored folders does not: an empty `.venv` could pass for an installed one.
+    """
+    for path, folder in of_project.items():
+        is_empty = not (folder.files or folder.folders or folder.odd or folder.ignored_folders or folder.rules)
+        if is_empty and inside.is_own_path(root, path):
+            with suppress(FileExistsError, NotADirectoryError):  # the copy has a file there
+                (root / path).mkdir(parents=True, exist_ok=True)

@@ -132,6 +132,7 @@ def _copy_present_state(
         for path, folder in notes.folders.items():
             if path and folder.is_repository:
                 repositories.attach_nested(path[:-1])
+    bringing.bring_empty_folders(notes.folders, store.copy_root)
     copy.inherit(notes)
     unread = {path: why for path, why in notes.unread.items() if why}
     unread |= {path: folder.odd[""] for path, folder in notes.folders.items() if "" in folder.odd}
