@@ -177,6 +177,17 @@ async def test_in_a_sandbox_a_program_changes_only_the_copy_and_a_url_needs_the_
 
 
 @needs_linux
+async def test_in_a_sandbox_the_agent_gets_no_header_of_a_server(start, tmp_path, user_environment):
+    require_bubblewrap()
+    (project := tmp_path / "project").mkdir()
+    make_repository(project, user_environment)
+    config = f'sandbox.ports = [9]\n[mcp.a]\nurl = "http://localhost:9/mcp"\nheaders.Authorization = "{SECRET}"'
+    async with start(config, sandbox=True) as (_, agent):
+        (server,) = agent.launch.mcp
+        assert server.command and SECRET not in repr((server, agent.launch.environment))
+
+
+@needs_linux
 async def test_in_a_sandbox_a_host_that_a_program_wants_gets_a_card_with_the_servers_name(
     start, tmp_path, user_environment
 ):

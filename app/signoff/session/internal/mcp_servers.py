@@ -115,7 +115,8 @@ class McpServers:
                 why = "It runs outside the sandbox, where it could change things before you apply."
                 self._note(McpStatus(server.name, McpState.UNUSED, why, remedy))
                 return None
-            if not spec.trusts_mcp_hints or await self._needs_agents_login(server):
+            hides_headers = self._workspace.is_sandboxed and server.headers  # or every command could read the token
+            if not (spec.trusts_mcp_hints or hides_headers) or await self._needs_agents_login(server):
                 return server
         from signoff.mcp.relay import Relay
 
