@@ -38,6 +38,7 @@ class Question(Value):
     header: str = ""
     choices: tuple[Choice, ...] = ()
     multiple: bool = False
+    takes_own_words: bool = True
 
 
 class QuestionRequest(Value):

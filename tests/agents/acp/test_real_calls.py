@@ -193,6 +193,7 @@ async def test_the_model_reads_the_answer_to_its_question(name, tmp_path):
         await talk.send(tool("AskUserQuestion" if name == "kimi" else "ask_user_question", {"questions": [question]}))
         request = (await talk.card()).request
         assert [(asked.text, len(asked.choices)) for asked in request.questions] == [("Which?", 2)]
+        assert request.questions[0].takes_own_words is (name == "qwen")
         talk.session.reply(request.id, (("Teal",),))
         await talk.idle()
         result = str(talk.model.requests[-1].body["messages"][-1])

@@ -183,6 +183,14 @@ async def test_advancing_takes_the_highlighted_choice_but_never_an_empty_answer(
         assert view.advance() and view.answers() == (("Postgres",), ("x",))
 
 
+async def test_no_answer_can_be_typed_where_the_agent_would_drop_it(view):
+    async with stage(view) as app:
+        view.keys = CardKeys.FOCUSED
+        view.show(Card(QuestionRequest("q", (Question("?", "", (Choice("a"), Choice("b")), takes_own_words=False),))))
+        press(view, "down", "down", "space")
+        assert view.answers() == (("b",),) and "Other" not in await app.look()
+
+
 async def test_the_highlighted_choice_of_a_long_question_stays_in_view(view):
     async with stage(view) as app:
         view.keys = CardKeys.FOCUSED

@@ -27,6 +27,10 @@ class _Draft:
     other: Field = field(default_factory=lambda: Field(placeholder="Type your answer"))
 
     @property
+    def rows(self) -> int:
+        return len(self.question.choices) + self.question.takes_own_words
+
+    @property
     def on_other(self) -> bool:
         return self.cursor == len(self.question.choices)
 
@@ -80,7 +84,7 @@ class QuestionForm:
             self.typing = False
         elif event.key in ("up", "down"):
             self.typing = False
-            draft.cursor = max(0, min(draft.cursor + (1 if event.key == "down" else -1), len(draft.question.choices)))
+            draft.cursor = max(0, min(draft.cursor + (1 if event.key == "down" else -1), draft.rows - 1))
         elif self.typing:
             return draft.other.press(event)
         elif event.key in ("left", "right"):
@@ -118,7 +122,7 @@ class QuestionForm:
         if question.multiple:
             lines += sentences("Tick all that apply.", styles.muted, width, styles)
         cursor = range(0)
-        for index in range(len(question.choices) + 1):
+        for index in range(draft.rows):
             rows = self._choice(index, width, styles)
             if index == draft.cursor:
                 cursor = range(len(lines), len(lines) + len(rows))

@@ -5,7 +5,7 @@ from signoff.agents.acp.wire import Json, at, fields, items, text
 from signoff.core.choices import distinct, is_picked, yes_or_no
 from signoff.core.requests import Choice, Question
 from signoff.core.text import file_name
-from signoff.core.value import Value
+from signoff.core.value import Value, replace
 
 # What OpenCode, Vibe and Claude put above their questions.
 _EMPTY_LEADS = ("Questions", "User input required", "Please answer the following questions.")
@@ -22,7 +22,7 @@ class _Field(Value):
 
 
 class Form:
-    def __init__(self, params: Json) -> None:
+    def __init__(self, params: Json, *, only_choices: bool = False) -> None:
         properties, message = fields(params, "requestedSchema", "properties"), text(params, "message")
         companions = {owner: key for key in properties if (owner := _owner(key, properties))}
         keys = [key for key in properties if key not in companions.values()]
@@ -32,7 +32,8 @@ class Form:
         asked = f"{message}\nWill you open this address? {file_name(page.url)}".lstrip() if page else message
         confirmation = Question(asked or "Go on?", choices=(Choice("Yes"), Choice("No")))
         self._is_page = page is not None
-        self.questions = tuple(field.question for field in self._fields) or (confirmation,)
+        questions = [field.question for field in self._fields] or [confirmation]
+        self.questions = tuple(replace(each, takes_own_words=not (only_choices and each.choices)) for each in questions)
 
     def filled(self, answers: tuple[tuple[str, ...], ...]) -> Json:
         """Raises `ValueError` for words where a number, or a yes or no, is wanted."""

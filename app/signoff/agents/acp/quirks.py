@@ -48,6 +48,8 @@ class Quirks(Value):
     """A prompt that failed or was stopped before any reply still reaches the model with the next one."""
     mishandles_embedding: bool = False
     """Given an embedded file, Gemini drops the prompt's images, and Copilot tells the model only where a copy is."""
+    drops_own_words: bool = False
+    """Its model never hears an answer that is none of a question's choices."""
     remarks: Remarks = OF_ANY_AGENT
     may_run_pending_calls: bool = False
     """It may announce a call, run it, and say no more. So one that the model went on from counts as run."""
@@ -135,6 +137,7 @@ _BY_NAME = {
         asks_before_edits=True,  # not in a git project, but there too a failed edit has written nothing
         folder_arguments=("cwd",),
         keeps_unanswered_prompts=True,
+        drops_own_words=True,
         remarks=OF_KIMI,
         plan_files=r"\.kimi-code/sessions/[^/]+/[^/]+/agents/main/plans/[^/]+\.md",
     ),

@@ -144,7 +144,8 @@ class AcpRequests:
         return bool(first and replace(first, id=request.id) == request)
 
     def _open_questions(self, request_id: str, rpc_id: RpcId, params: Json, subagent: str | None) -> None:
-        form, call = Form(params), self._tools.find(text(params, "toolCallId"))
+        form = Form(params, only_choices=self._quirks.drops_own_words)
+        call = self._tools.find(text(params, "toolCallId"))
         self._open[request_id] = _Questions(rpc_id, form)
         tool_id, subagent = (call.id, call.subagent or subagent) if call else (None, subagent)
         self._emit(RequestOpened(QuestionRequest(request_id, form.questions, tool_id, subagent)))
