@@ -5,7 +5,7 @@ from textual.widget import Widget
 
 from signoff.core.modes import Mode
 from signoff.core.status import Activity, Status
-from signoff.core.text import count, one_line
+from signoff.core.text import count, dollars, one_line
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import Styles, styles_in
 from signoff_widgets.transcript.check_parts import CHECK_STYLES
@@ -76,7 +76,3 @@ def _parts(status: Status, branch: str, styles: Styles) -> list[tuple[int, Strip
     if status.check:
         parts.append((8, f"check {status.check}", getattr(styles, CHECK_STYLES[status.check])))
     return [(weight, span(one_line(text), style)) for weight, text, style in parts if text]
-
-
-def dollars(cost: float) -> str:
-    return f"${cost:,.2f}" if cost >= 0.005 else "<$0.01"

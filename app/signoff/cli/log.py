@@ -6,6 +6,7 @@ from argparse import Namespace
 from signoff.cli import exit_codes
 from signoff.cli.output import complain, iso_time, say, say_json, short_time
 from signoff.core.text import one_line, reveal
+from signoff.core.tools import Action
 from signoff.store.paths import data_path
 from signoff.store.store import Store
 
@@ -28,5 +29,6 @@ async def main(options: Namespace) -> int:
         else:
             decided = f"{entry.outcome} by {one_line(entry.by)}" if entry.by else entry.outcome
             subject = reveal(entry.subject).replace("\n", "\\n")
-            say(f"{short_time(entry.at)}  {entry.session_id}  {decided:<24}  {entry.action:<5} {subject}")
+            action = Action.OTHER.word if entry.action == Action.OTHER else entry.action
+            say(f"{short_time(entry.at)}  {entry.session_id}  {decided:<24}  {action:<5} {subject}")
     return exit_codes.OK

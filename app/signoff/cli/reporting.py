@@ -61,7 +61,7 @@ class Reporter(ABC):
     def decision(self, call: ToolCall, decision: Decision) -> None:
         is_unguarded = decision.outcome is Outcome.UNASKED and not self.session.view.workspace.is_sandboxed
         if decision.outcome is Outcome.DENIED or is_unguarded:
-            self.aside(f"{decision}: {call.action} " + reveal(call.title).replace("\n", "\\n"))
+            self.aside(f"{decision}: {call.action.word} " + reveal(call.title).replace("\n", "\\n"))
         if decision.by == NO_SCREEN and not self._explained:
             self._explained = True
             self.aside(_NOBODY_ASKED)

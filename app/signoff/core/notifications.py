@@ -7,7 +7,6 @@ from signoff.core.checks import CheckState, CommandRun, Purpose
 from signoff.core.redaction import redact
 from signoff.core.requests import PermissionRequest, Request, is_plan
 from signoff.core.text import count, duration, one_line, printable
-from signoff.core.tools import Action
 from signoff.core.transcript import Notice, TurnSummary
 from signoff.core.transcript_writer import call_of
 from signoff.core.value import Value, field
@@ -41,7 +40,7 @@ def of_card(request: Request) -> Notification:
     elif is_plan(request):
         action, text, subject = "plan", "Waits for you to read its plan", request.plan or ""
     else:
-        verb = "tool" if request.action is Action.OTHER else request.action
+        verb = request.action.word
         action, text = request.action.value, f"Waits for you: {verb} {subject}"
     return Notification(Topic.CARD, headline(text), _start(subject), {"action": action}, request.id)
 

@@ -101,6 +101,10 @@ def duration(seconds: float) -> str:
     return f"{whole // 60}m {whole % 60:02}s" if whole < 3600 else f"{whole // 3600}h {whole % 3600 // 60:02}m"
 
 
+def dollars(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 0.005 else "<$0.01"
+
+
 def exit_cause(status: int) -> str:
     """A sentence about a process. A negative status is a signal."""
     return f"It exited with status {status}." if status >= 0 else f"Signal {-status} ended it."

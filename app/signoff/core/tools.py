@@ -19,6 +19,11 @@ class Action(StrEnum):
     """Starts a subagent."""
     OTHER = "other"
 
+    @property
+    def word(self) -> str:
+        """As the screen and the rules name it."""
+        return "tool" if self is Action.OTHER else self.value
+
 
 class ChangeKind(StrEnum):
     CREATE = "create"

@@ -3,12 +3,11 @@
 from textual.strip import Strip
 
 from signoff.core.overview import State, Summary
-from signoff.core.text import count, duration, one_line
+from signoff.core.text import count, dollars, duration, one_line
 from signoff_widgets.diff.headings import signed_counts
 from signoff_widgets.drawing.strips import span
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.wrapping import width_of
-from signoff_widgets.status_bar import dollars
 from signoff_widgets.transcript.check_parts import CHECK_SIGNS, CHECK_STYLES
 
 NOTHING = "–"

@@ -4,7 +4,7 @@ from typing import assert_never
 
 from signoff.core.checks import CommandRun
 from signoff.core.events import Ending, Level
-from signoff.core.text import count, duration, one_line
+from signoff.core.text import count, dollars, duration, one_line
 from signoff.core.tools import StepStatus
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary, UserMessage
 from signoff_widgets.drawing.lines import Part
@@ -140,5 +140,5 @@ def _summary(summary: TurnSummary) -> Label:
         words += [(f"+{summary.added:,}", "good"), (f" −{summary.removed:,}", "bad")]
     words.append((f" · {duration(summary.seconds)}", "muted"))
     if summary.cost:
-        words.append((f" · ${summary.cost:.2f}" if summary.cost >= 0.005 else " · <$0.01", "muted"))
+        words.append((f" · {dollars(summary.cost)}", "muted"))
     return Label(tuple(words))

@@ -67,7 +67,7 @@ class ToolLine(Value):
 def tool_parts(use: ToolUse, unfolded: bool) -> list[Part]:
     call = use.call
     title = reveal(call.title[:_LONGEST_TITLE]).replace("\n", " ↵ ").replace("\t", " ")
-    verb = "tool" if call.action is Action.OTHER else str(call.action)
+    verb = call.action.word
     line = ToolLine(_sign(use), verb, one_line(call.subagent or ""), title, _facts(use, unfolded))
     if not unfolded:
         if call.footprint.mcp:

@@ -10,7 +10,7 @@ from signoff.core.findings import Opinion
 from signoff.core.redaction import redact
 from signoff.core.requests import Outcome
 from signoff.core.status import Recovery
-from signoff.core.text import count, duration, head_and_tail, one_line, well_formed
+from signoff.core.text import count, dollars, duration, head_and_tail, one_line, well_formed
 from signoff.core.transcript import AgentText, Block, Notice, ToolUse
 from signoff.session.services import Services
 from signoff.session.session import Session
@@ -69,7 +69,7 @@ def notice_of(
     else:
         cost = session.view.record.usage.cost if session else None
         found = ", ".join(counts) or "no findings"
-        price = [f"${cost:.2f}" if cost >= 0.005 else "<$0.01"] if cost else []
+        price = [dollars(cost)] if cost else []
         level, text = Level.INFO, " · ".join([f"Review by {name}: {found}", duration(seconds), *price])
     return Notice(
         level, text, "\n\n".join(filter(None, parts)), remedy, opinion=opinion, review=well_formed(said).strip()
