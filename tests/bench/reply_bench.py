@@ -3,9 +3,10 @@
 A command with coloured output and an edit come before it, in the same turn.
 
 signoff and OpenCode's own screen take turns, each in a new process after one short turn. CPU time is that of the
-screen's process, from Enter until the output has been quiet for 0.3 s. The lag runs from the model's last chunk until
-the reply's last glyph is drawn, so it holds the server's own delay too. To leave that out, signoff is also
-attached to a server whose events a second client reads, which notes when the last glyph is sent. Medians of three.
+screen's processes (for signoff the client, the holder and the app), from Enter until the output has been quiet for
+0.3 s. The lag runs from the model's last chunk until the reply's last glyph is drawn, so it holds the server's own
+delay too. To leave that out, signoff is also attached to a server whose events a second client reads, which notes when
+the last glyph is sent. Medians of three.
 """
 
 import asyncio
@@ -20,7 +21,7 @@ from tests.fakes.scripted_model import Gate, Step
 
 
 class Stamp(Gate):
-    """Holds nothing back."""
+    """Holds nothing back. The model passes it one `delay` after its last chunk."""
 
     def wait(self):
         self.passed_at = time.perf_counter()
@@ -32,15 +33,20 @@ def work(rig):
     return rig.shell("cat tests.log"), rig.edit(cart, "round(net) + tax", "round(net + tax)")
 
 
+async def timed_turn(screen, rig, text, *steps, delay=0):
+    """The CPU time and the lag, in milliseconds, of a turn that takes `steps` and then says `text`."""
+    ending, last_chunk = next(ENDINGS), Stamp()
+    rig.model.script(*steps, Step(text + ending, chunk=20, delay=delay, gate=last_chunk))
+    await screen.submit("Go on")
+    before = screen.cpu_seconds()
+    shown_at = await screen.drawn(ending)
+    await screen.quiet()
+    return (screen.cpu_seconds() - before) * 1000, (shown_at - last_chunk.passed_at + delay) * 1000
+
+
 async def reply(screen, rig):
     async with after_one_turn(screen, rig):
-        ending, last_chunk = next(ENDINGS), Stamp()
-        rig.model.script(*work(rig), Step(markdown(200) + ending, chunk=20, gate=last_chunk))
-        await screen.submit("Go on")
-        before = screen.cpu_seconds()
-        shown_at = await screen.drawn(ending)
-        await screen.quiet()
-        return (screen.cpu_seconds() - before) * 1000, (shown_at - last_chunk.passed_at) * 1000
+        return await timed_turn(screen, rig, markdown(200), *work(rig))
 
 
 async def when_sent(events, ending):

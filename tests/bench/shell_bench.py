@@ -106,25 +106,31 @@ async def latencies(home):
             )
 
 
+async def cat_in_turn(folder, terminals, rounds):
+    """For each terminal, the times that `cat` of a 10 MB log took."""
+    (folder / "log").write_bytes(workload("plain lines", 10_000_000))
+    times = [[] for _ in terminals]
+    for number in range(rounds):
+        marker = MARKERS[number % 2]
+        for own, terminal in zip(times, terminals, strict=True):
+            terminal.type(f"{set_prompt(marker)}; cat log")
+            await asyncio.sleep(0.3)
+            own.append(await milliseconds(terminal, "\r", marker))
+    return times
+
+
 async def cat_against_tmux(home):
-    (home / "log").write_bytes(workload("plain lines", 10_000_000))
     tmux = ["tmux", "-S", home / "socket", "-f", "/dev/null"]
-    ours, theirs = [], []
     try:
         async with (
             signoff(home) as terminal,
             OuterTerminal([*tmux, "new", "bash"], cwd=home, env=bash_environment(home)) as reference,
         ):
             await reference.wait_for(PROMPT)
-            for number in range(5):
-                marker = MARKERS[number % 2]
-                for times, where in ((ours, terminal), (theirs, reference)):
-                    where.type(f"{set_prompt(marker)}; cat log")
-                    await asyncio.sleep(0.3)
-                    times.append(await milliseconds(where, "\r", marker))
+            ours, theirs = map(median, await cat_in_turn(home, (terminal, reference), 5))
     finally:
         subprocess.run([*tmux, "kill-server"], check=False)
-    return Measure("Shell: cat of a 10 MB log", median(ours), "ms", median(theirs), "tmux", at_most=1)
+    return Measure("Shell: cat of a 10 MB log", ours, "ms", theirs, "tmux", at_most=1)
 
 
 async def growth(home, kind):
