@@ -2,7 +2,8 @@
 
 A page depends only on the `WINDOW` characters from its start and on the page before it. So a reply has the same pages
 however it was streamed, a page with a whole window behind it is final, and only the pages in view are ever parsed.
-Only a table's widths and the targets of reference links come from later pages.
+A short page is final sooner, once three lines follow it. Only a table's widths and the targets of reference links come
+from later pages.
 """
 
 import re
@@ -36,6 +37,7 @@ _BLANK_LINE = lazy_pattern(r"\n[ \t\r]*+\n")
 _NEXT_ITEM = lazy_pattern(rf"\n *+(?:{_MARKER}|#|>)")
 _NEXT_LINE = lazy_pattern(r"\n")
 _TABLE_ROW = lazy_pattern(r"(?! *+(?:```|~~~|#+ |> |[-*+] ))[^\n|]*+\|[^\n]*+\n?")
+_THREE_LINES = lazy_pattern(r"(?:\s*+[^\n]++\n){3}")
 _TOP_LEVEL = lazy_pattern(r"\n\r?\n(?=\S)")
 _OPEN_COMMENT = lazy_pattern(r"^[ \t]*/\*(?![\s\S]*\*/)", re.MULTILINE)
 
@@ -74,11 +76,14 @@ class Document:
         """`text` is all of it so far, and starts with what was given before."""
         kept, place = self._final, self._place
         del self.pages[kept:]
-        while place.offset < len(text):
-            final = place.offset + WINDOW < len(text)
-            page, place = self._next(text, place, min(len(text), place.offset + WINDOW))
+        final = True
+        while (start := place.offset) < len(text):
+            limit = min(len(text), start + WINDOW)
+            page, place = self._next(text, place, limit)
             if page:
                 self.pages.append(page)
+            is_short = place.offset - start < _FULL
+            final &= limit < len(text) or bool(is_short and _THREE_LINES.match(text, place.offset, limit))
             if final:
                 self._final, self._place = len(self.pages), place
         links = self._links
@@ -123,7 +128,8 @@ class Document:
         earlier = len(references)
         for index, page in enumerate(self.pages[kept:], kept):
             if isinstance(page, ProsePage) and "[" in page.text:
-                references.append(_References(index, definitions_in(page.text), labels_in(page.text)))
+                found = _References(index, definitions_in(page.text), labels_in(page.text))
+                references += [found] if found.defined or found.used else []
             elif isinstance(page, TablePage) and (used := labels_in(f"{page.header}\n{page.text}")):
                 references.append(_References(index, (), used))
         targets = dict(link for each in reversed(references) for link in reversed(each.defined))
