@@ -53,6 +53,7 @@ async def test_each_private_name_that_we_use_exists_in_textual(plain):
         (textual_private.BaseDriver, Driver),
         (textual_private.laid_out_size, Screen),
         (textual_private.visible_widgets, Screen),
+        (textual_private.settled_region, Screen),
         (textual_private.paint_now_if_changed, Screen),
     ]:
         assert private_names(thing) - set(dir(plain[kind])) == set()

@@ -6,7 +6,7 @@ from typing import Any, cast
 from rich.color import ColorSystem
 from rich.console import Console, RenderableType
 from textual import constants
-from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS, SYNC_END, SYNC_START
 from textual._compositor import LayoutUpdate
 from textual._keyboard_protocol import FUNCTIONAL_KEYS, MODIFIER_FUNCTIONAL_KEYS
 from textual._xterm_parser import XTermParser
@@ -19,10 +19,12 @@ from textual.keys import _character_to_key as character_to_key
 from textual.screen import Screen
 from textual.widget import Widget
 
+from signoff_widgets.drawing.direct import DirectOutput
+
 __all__ = ["ANSI_SEQUENCES_KEYS", "FUNCTIONAL_KEYS", "MODIFIER_FUNCTIONAL_KEYS", "XTermParser", "character_to_key"]
 
 
-class BaseApp(App[None], inherit_bindings=False):
+class BaseApp(App[None], DirectOutput, inherit_bindings=False):
     def __init__(self, driver_class: type[Driver], *, no_color: bool) -> None:
         super().__init__(driver_class=driver_class)
         self.crash: Exception | None = None
@@ -56,6 +58,18 @@ class BaseApp(App[None], inherit_bindings=False):
 
     def on_resize(self) -> None:
         self.awaits_size = False
+
+    def uncovered_region(self, widget: Widget) -> Region | None:
+        is_drawing = self._running and not (self._closed or self.is_headless or self._batch_count)
+        if not is_drawing or self.skips_frames or self.has_skipped or not self.screen_stack:
+            return None
+        return settled_region(self.screen, widget)
+
+    def write_frame(self, codes: str) -> None:
+        assert self._driver
+        x, y = self.screen.outer_size.clamp_offset(self.cursor_position)
+        frame = f"{codes}\x1b[{y + 1};{x + 1}H"
+        self._driver.write(f"{SYNC_START}{frame}{SYNC_END}" if self._sync_available else frame)
 
     def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
         # Textual lays a screen out some time after a resize. A frame of the old size would be garbled.
@@ -109,6 +123,20 @@ def laid_out_size(screen: Screen[Any]) -> Size:
 def visible_widgets(screen: Screen[Any]) -> Mapping[Widget, tuple[Region, Region]]:
     """Each widget in view, with its region and the region that clips it."""
     return screen._compositor.visible_widgets
+
+
+def settled_region(screen: Screen[Any], widget: Widget) -> Region | None:
+    """None if the widget is hidden, clipped or covered, or if a layout is due."""
+    placed = visible_widgets(screen)
+    if widget not in placed or screen._layout_required or screen._scroll_required:
+        return None
+    region, clip = placed[widget]
+    for other, (in_front, _) in placed.items():
+        if other is widget:
+            break
+        if in_front.overlaps(region):
+            return None
+    return region if clip.intersection(screen.app.size.region).contains_region(region) else None
 
 
 def paint_now_if_changed(screen: Screen[Any], widget: Widget) -> None:

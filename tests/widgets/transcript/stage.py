@@ -25,6 +25,9 @@ class Stage(App):
     def on_transcript_view_copy(self, message):
         self.copies.append(message.text)
 
+    def strip(self, y):
+        return self.view.render_lines(self.view.outer_size.region)[y]
+
     def rows(self):
         return [strip.text.rstrip() for strip in self.view.render_lines(self.view.outer_size.region)]
 

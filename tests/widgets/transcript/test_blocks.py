@@ -9,6 +9,7 @@ from signoff.core.tools import Action, ChangeKind, FileChange, Footprint, PlanSt
 from signoff.core.transcript import AgentText, Notice, Plan, ToolUse, Transcript, TurnSummary, UserMessage
 from signoff.core.value import replace
 from signoff_widgets.drawing.styles import styles_of
+from signoff_widgets.drawing.wrapping import text_of
 from signoff_widgets.palette import DARK
 from signoff_widgets.transcript.block_parts import source_of
 from signoff_widgets.transcript.layout import Layout, Spot
@@ -31,7 +32,8 @@ def painted(*blocks, width=80, unfolded=False):
     layout = Layout(Transcript(list(blocks)), styles_of(DARK))
     layout.restyle(layout.theme_styles, max(1, width - 4))
     layout.folds.set_all_open(unfolded)
-    return [paint(row, Marks(), layout.theme_styles, width).text for _, row in layout.down_from(Spot(0))]
+    rows = (paint(row, Marks(), layout.theme_styles, width) for _, row in layout.down_from(Spot(0)))
+    return [text_of(each.segments) + " " * each.blanks for each in rows]
 
 
 def drawn(*blocks, **options):

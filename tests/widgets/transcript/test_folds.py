@@ -133,7 +133,7 @@ async def test_a_range_folds_under_its_heading_and_opens_dimmed():
         assert app.rows()[:4] == ["", "┊ ▸ 1 turn taken back  first", "", "  › second"]
         await app.click(app.find("taken back"))
         assert app.rows()[2].startswith("┊ › first") and "┊ ▸ read 2 files" in app.text()
-        wrong = app.view.render_line(app.find("Wrong")[1])
+        wrong = app.strip(app.find("Wrong")[1])
         assert {piece.style.color.name for piece in wrong if piece.text.strip()} == {DARK.muted}
         app.view.set_folds([])
         assert "┊" not in app.text() and "Wrong" in app.text()

@@ -93,7 +93,7 @@ async def test_a_corrected_reply_and_a_new_theme_are_drawn():
         app.transcript.replace(0, AgentText("right"))
         await app.shows("right")
         app.theme = "light"
-        await until(lambda: {s.style.bgcolor.name for s in app.view.render_line(1)} == {LIGHT.background})
+        await until(lambda: {s.style.bgcolor.name for s in app.strip(1)} == {LIGHT.background})
 
 
 async def test_no_color_leaves_only_greys(monkeypatch):
@@ -179,7 +179,7 @@ async def test_search_steps_through_matches_and_unfolds_only_the_current_one():
     async with staged(*blocks, AgentText("needle and NEEDLE")) as app:
 
         def current():
-            strips = (app.view.render_line(y) for y in range(24))
+            strips = (app.strip(y) for y in range(24))
             return [segment.text for strip in strips for segment in strip if segment.style.reverse]
 
         assert app.view.search("needle") == 4

@@ -1,16 +1,15 @@
-"""Turns the emulator's rows into Strips, in the colours of a theme."""
+"""Turns the emulator's rows into segments, in the colours of a theme."""
 
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rich.color import Color
 from rich.console import COLOR_SYSTEMS
 from rich.segment import Segment
 from rich.style import Style
-from textual.strip import Strip
 
 from signoff.terminal import style as bits
 from signoff.terminal.row import GridRow, Marks
+from signoff_widgets.drawing.direct import PaintedRow
 from signoff_widgets.palette import TERMINAL, Palette
 
 _REMEMBERED_STYLES = 2_048
@@ -40,16 +39,6 @@ class ShellLine(NamedTuple):
     """Style bits flipped in the whole row."""
 
 
-class _ShortLivedStrip(Strip):
-    """In Textual 8.2 an undivided Strip caches itself, and a flood's frames would pile up until a full collection."""
-
-    __slots__ = ()
-
-    def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
-        cuts = list(cuts)
-        return [self] if cuts == [self.cell_length] else super().divide(cuts)
-
-
 class Painter:
     def __init__(self, palette: Palette, coloured: bool, colour_system: str | None) -> None:
         self._colour_system = COLOR_SYSTEMS[colour_system or "truecolor"]
@@ -58,11 +47,13 @@ class Painter:
         self._tinted = coloured and palette is not TERMINAL
         self._sixteen = [Color.parse(colour) for colour in _sixteen_colours(palette)]
         self._styles: dict[int, Style] = {}
+        self.ground = self._style(0)
 
-    def strip(self, line: ShellLine, width: int) -> Strip:
+    def row(self, line: ShellLine, width: int) -> PaintedRow:
         row = GridRow(line.text, line.styles, line.marks)
         row.truncate(width)
-        row.pad(width)
+        if line.selected or line.cursor or line.flipped:
+            row.pad(width)
         if line.selected:
             row.flip(*line.selected, _SELECTED if self._tinted else bits.REVERSE)
         if line.cursor:
@@ -72,7 +63,7 @@ class Painter:
             Segment(row.plain(start, end), known(style ^ flipped) or self._style(style ^ flipped))
             for start, end, style in row.runs()
         ]
-        return _ShortLivedStrip(segments, width)
+        return PaintedRow(segments, width - len(row.text))
 
     def chrome(self, colour: str, bold: bool = False) -> Style:
         if not self._coloured:

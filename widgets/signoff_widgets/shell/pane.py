@@ -18,6 +18,7 @@ from signoff.terminal import modes, style
 from signoff.terminal.encoding import encode_focus
 from signoff.terminal.shell import Shell
 from signoff.terminal.viewport import ScrollbackView
+from signoff_widgets.drawing.direct import PaintedRow, RowWriter
 from signoff_widgets.keys import legacy_bytes
 from signoff_widgets.palette import TERMINAL, palette_of
 from signoff_widgets.shell.caption import Caption, exit_text
@@ -62,8 +63,9 @@ class ShellPane(Widget):
         self._sized = asyncio.Event()
         self._look: asyncio.TimerHandle | None = None
         self._painter: Painter | None = None
-        self._lines: list[Caption | ShellLine] = []
-        self._strips: dict[Caption | ShellLine, Strip] = {}
+        self._writer: RowWriter | None = None
+        self._rows: list[PaintedRow] = []
+        self._known: dict[Caption | ShellLine, PaintedRow] = {}
 
     @property
     def active(self) -> bool:
@@ -132,7 +134,7 @@ class ShellPane(Widget):
             self._sized.set()
             self._current_painter()
             self.shell.start()
-        self._lines = []
+        self._rows = []
         self.refresh()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
@@ -163,26 +165,22 @@ class ShellPane(Widget):
         self._wheel(event, up=False)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        # Going round Textual's cache and filters halves the cost of a frame; the painter heeds NO_COLOR itself.
-        painter, width = self._current_painter(), self.size.width
-        self._lines = self._lines or self._current_lines()
-        strips = []
-        for y in crop.line_range:
-            line = self._lines[y] if y < len(self._lines) else ShellLine("", b"", ())
-            if (strip := self._strips.get(line)) is None or strip.cell_length != width:
-                strip = line.strip(painter, width) if isinstance(line, Caption) else painter.strip(line, width)
-                self._strips[line] = strip
-            strips.append(strip if crop.width == width else strip.crop(crop.x, crop.right))
-        if len(self._strips) > len(self._lines):
-            self._strips = {line: self._strips[line] for line in self._lines if line in self._strips}
+        writer = self._current_writer()
+        rows = self._rows = self._rows or self._current_rows(writer.width)
         self.shell.next_frame()
-        return strips
+        return [writer.strip(rows[y] if y < len(rows) else PaintedRow([], writer.width), crop) for y in crop.line_range]
+
+    def _current_writer(self) -> RowWriter:
+        # It has none of Textual's filters: the painter heeds NO_COLOR itself.
+        ground, width = self._current_painter().ground, self.size.width
+        if not (self._writer and self._writer.ground is ground and self._writer.width == width):
+            self._writer, self._rows, self._known = RowWriter(self, width, ground), [], {}
+        return self._writer
 
     def _current_painter(self) -> Painter:
         palette = palette_of(self.app)
         if self._painter is None or self._painter.palette is not palette:
             self._painter = Painter(palette, not self.app.no_color, self.app.console.color_system)
-            self._strips = {}
             if palette is not TERMINAL:
                 replies = self.shell.emulator.replies
                 replies.foreground = Color.parse(palette.text).get_truecolor()
@@ -228,18 +226,24 @@ class ShellPane(Widget):
         self._show()
 
     def _show(self) -> bool:
-        """Ask for a repaint of what has changed. False if there will be none."""
+        """Paints what has changed. True if that is still to come, from Textual."""
         if not (self.is_attached and self.display and self.screen.is_active and self.region):
-            self._lines = []  # Textual paints all of it when it comes back into view
+            self._rows = []  # Textual paints all of it when it comes back into view
             return False
         if modes.SYNCHRONIZED in self._terminal.mode:
             return False
-        before, lines = self._lines, self._current_lines()
-        changed = [y for y, line in enumerate(lines) if y >= len(before) or line != before[y]]
-        if changed:
-            self._lines = lines
-            self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
-        return bool(changed)
+        writer = self._current_writer()
+        before, self._rows = self._rows, self._current_rows(writer.width)
+        return writer.show(before, self._rows)
+
+    def _current_rows(self, width: int) -> list[PaintedRow]:
+        painter, earlier, self._known = self._current_painter(), self._known, {}
+        lines = self._current_lines()
+        for line in dict.fromkeys(lines):
+            self._known[line] = earlier.get(line) or (
+                PaintedRow(list(line.strip(painter, width))) if isinstance(line, Caption) else painter.row(line, width)
+            )
+        return [self._known[line] for line in lines]
 
     def _caption(self) -> Caption:
         shell, trouble = self.shell, self._refusal

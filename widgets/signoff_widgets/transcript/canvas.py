@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import Context, copy_context
-from itertools import groupby
 
 from rich.text import Text
 from textual import events
@@ -13,6 +12,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff.core.transcript import Transcript
+from signoff_widgets.drawing.direct import PaintedRow, RowWriter
 from signoff_widgets.drawing.styles import styles_in, styles_of
 from signoff_widgets.palette import DARK
 from signoff_widgets.transcript.fold import Fold
@@ -24,11 +24,15 @@ from signoff_widgets.transcript.viewport import Viewport
 WHEEL_ROWS = 3
 QUICKEST_FRAME, SLOWEST_FRAME = 0.04, 0.25
 """Seconds between the frames of a stream. The faster the text flies past, the less each frame is worth."""
+SAVED_UP = 0.1
+"""Seconds without a frame count towards later ones, up to this. So a stream that keeps a fair pace never waits."""
 LULL = 0.06
 """A stream that pauses for this long is drawn at once, so its end never waits for a slow frame."""
 
 
 class TranscriptCanvas(Widget):
+    """It paints its whole region itself: put borders and padding on a parent."""
+
     DEFAULT_CSS = "TranscriptCanvas { width: 1fr; height: 1fr; background: $background; }"
 
     def __init__(self, transcript: Transcript, *, id: str | None = None, classes: str | None = None) -> None:
@@ -42,7 +46,8 @@ class TranscriptCanvas(Widget):
         self._unwatch: Callable[[], None] | None = None
         self._shown = False
         self._drawn_size = Size(0, 0)
-        self._frame: asyncio.TimerHandle | None = None
+        self._writer: RowWriter | None = None
+        self._frame: asyncio.Handle | None = None
         self._app_context: Context | None = None
         self._next_frame = self._changed_at = 0.0
 
@@ -110,18 +115,10 @@ class TranscriptCanvas(Widget):
         if self.size != self._drawn_size or not self._shown:
             self._shown = True
             self._update()
-        if self.outer_size != self._drawn_size:
-            return super().render_lines(crop)
-        # With no border or padding to add, Textual's own pass would only copy each row, at half the cost of a frame.
-        strips = [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
-        background = self.background_colors[1]
-        for line_filter in self.get_line_filters():
-            strips = [strip.apply_filter(line_filter, background) for strip in strips]
-        return strips
-
-    def render_line(self, y: int) -> Strip:
-        strips = self._screenful.strips
-        return strips[y] if y < len(strips) else Strip.blank(self._drawn_size.width, self._rows.theme_styles.page)
+        rows, writer = self._screenful.painted, self._writer
+        if writer is None:
+            return [Strip.blank(crop.width)] * crop.height
+        return [writer.strip(rows[y] if y < len(rows) else PaintedRow([], writer.width), crop) for y in crop.line_range]
 
     def _block_changed(self, index: int) -> None:
         """Runs for every chunk, so it only notes that a frame is due."""
@@ -138,7 +135,7 @@ class TranscriptCanvas(Widget):
     def _await_frame(self) -> None:
         # Not a Textual timer, which never fires if it is already due when its task starts (8.2.8).
         loop = asyncio.get_running_loop()
-        self._frame = loop.call_later(max(0.001, self._until_frame()), self._draw_if_due, context=self._app_context)
+        self._frame = loop.call_later(self._until_frame(), self._draw_if_due, context=self._app_context)
 
     def _until_frame(self) -> float:
         return min(self._next_frame, self._changed_at + LULL) - time.monotonic()
@@ -155,27 +152,30 @@ class TranscriptCanvas(Widget):
             self._frame = None
         if not self._shown:
             return
-        before = {spot for spot, _ in self._screenful.rows}
-        changed = self._update()
-        fresh = sum(spot not in before for spot, _ in self._screenful.rows) / max(1, self._viewport.height)
-        self._next_frame = time.monotonic() + QUICKEST_FRAME + (SLOWEST_FRAME - QUICKEST_FRAME) * fresh
-        runs = [[y for _, y in run] for _, run in groupby(enumerate(changed), lambda pair: pair[1] - pair[0])]
-        if runs:
-            self.refresh(*(Region(0, run[0], self._drawn_size.width, len(run)) for run in runs))
+        spots, before = {spot for spot, _ in self._screenful.rows}, self._screenful.painted
+        writer = self._writer
+        self._update()
+        fresh = sum(spot not in spots for spot, _ in self._screenful.rows) / max(1, self._viewport.height)
+        now, pause = time.monotonic(), QUICKEST_FRAME + (SLOWEST_FRAME - QUICKEST_FRAME) * fresh**2
+        self._next_frame = min(now, max(self._next_frame, now - SAVED_UP)) + pause
+        if self._writer:
+            self._writer.show(before if self._writer is writer else (), self._screenful.painted)
 
-    def _update(self) -> list[int]:
-        size, styles = self.size, styles_in(self.app)
+    def _update(self) -> None:
+        size, styles, filters = self.size, styles_in(self.app), self.get_line_filters()
         if not size.area:
-            return []
+            return
         if size.width != self._drawn_size.width:
             self._overlays.selection = self._overlays.match = None  # their rows are gone
-        if size.width != self._drawn_size.width or styles is not self._rows.theme_styles:
+        writer = self._writer
+        if not (writer and writer.width == size.width and writer.ground is styles.page and writer.filters == filters):
+            self._writer = RowWriter(self, size.width, styles.page, filters)
             self._rows.restyle(styles, max(1, size.width - 2 * MARGIN))
             self._screenful.forget()
         self._drawn_size, self._viewport.height = size, size.height
         if not self._rows.blocks:
             self._overlays.welcome = lines_of(self._welcome, self.app.console)
-        return self._screenful.update(size.width)
+        self._screenful.update(size.width)
 
     def _wheel(self, event: events.MouseEvent, rows: int) -> None:
         event.stop()

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
-from textual.strip import Strip
 
+from signoff_widgets.drawing.direct import PaintedRow
 from signoff_widgets.drawing.lines import WrappedRow
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.wrapping import Span, cut, expand_tabs, text_of, width_of
@@ -22,7 +22,7 @@ class Marks(NamedTuple):
     dimmed: bool = False
 
 
-def paint(row: WrappedRow, marks: Marks, styles: Styles, width: int) -> Strip:
+def paint(row: WrappedRow, marks: Marks, styles: Styles, width: int) -> PaintedRow:
     page, pieces, gutter, fill = styles.page, row.pieces, row.gutter, row.line.fill
     if marks.dimmed:
         pieces, gutter = ([Segment(piece.text, styles.muted) for piece in each] for each in (pieces, gutter))
@@ -39,7 +39,12 @@ def paint(row: WrappedRow, marks: Marks, styles: Styles, width: int) -> Strip:
         Segment("▌ ", page + styles.accent) if marks.cursor else edge,
         *[Segment(text, page + style) for text, style, _ in gutter if text],
         *[Segment(text, ground + style) for text, style, _ in pieces if text],
-        *([Segment(" " * spare, ground)] if spare > 0 else ()),
-        Segment(" ▐", page + styles.muted) if marks.position else Segment("  ", page),
     ]
-    return Strip(segments, width) if spare >= 0 else Strip(segments).adjust_cell_length(width, page)
+    if spare > 0 and (fill or marks.position):
+        segments.append(Segment(" " * spare, ground))
+        spare = 0
+    if marks.position:
+        segments.append(Segment(" ▐", page + styles.muted))
+    if spare < 0:
+        return PaintedRow(Segment.adjust_line_length(segments, width, page))
+    return PaintedRow(segments, 0 if marks.position else spare + MARGIN)

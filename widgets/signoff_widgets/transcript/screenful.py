@@ -1,4 +1,4 @@
-"""The rows on screen, with everything that is laid over them. It knows which of them changed."""
+"""The rows on screen, with everything that is laid over them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual.strip import Strip
 
+from signoff_widgets.drawing.direct import PaintedRow
 from signoff_widgets.drawing.lines import Line, WrappedRow, margin, rows_of
 from signoff_widgets.drawing.strips import shorten
 from signoff_widgets.drawing.wrapping import Span
@@ -21,6 +21,7 @@ from signoff_widgets.transcript.selection import Selection
 from signoff_widgets.transcript.viewport import Viewport
 
 _BLANK = rows_of([Line()], 1)[0]
+_UNMARKED = Marks()
 
 
 @dataclass(slots=True)
@@ -33,51 +34,49 @@ class Overlays:
     """Something arrived below while the view was scrolled up."""
     welcome: list[Line] = field(default_factory=list)
 
+    @property
+    def marks_rows(self) -> bool:
+        return any(each is not None for each in (self.cursor, self.selection, self.search, self.match))
+
 
 class Screenful:
     def __init__(self, viewport: Viewport, overlays: Overlays) -> None:
         self.rows: list[tuple[Spot, WrappedRow]] = []
-        self.strips: list[Strip] = []
+        self.painted: list[PaintedRow] = []
         self.hint_y: int | None = None
         self._viewport, self._layout, self._overlays = viewport, viewport.layout, overlays
-        # By the row's id. The row is kept beside its strip, so that no other can take that id.
-        self._painted: dict[tuple[int, Marks], tuple[WrappedRow, Strip]] = {}
+        # By the row's id. The row is kept beside its painting, so that no other can take that id.
+        self._known: dict[tuple[int, Marks], tuple[WrappedRow, PaintedRow]] = {}
 
-    def update(self, width: int) -> list[int]:
-        """Returns the rows of the screen that now look different."""
+    def update(self, width: int) -> None:
         self.rows = self._viewport.rows()
-        painted, self._painted = self._painted, {}
-        before, self.strips = self.strips, []
+        earlier, self._known, self.painted = self._known, {}, []
         for row, marks in self._marked_rows():
             key = id(row), marks
-            known = (
-                painted.get(key) or self._painted.get(key) or (row, paint(row, marks, self._layout.theme_styles, width))
-            )
-            self._painted[key] = known
-            self.strips.append(known[1])
-        if len(before) != len(self.strips):
-            return list(range(len(self.strips)))
-        return [
-            y for y, (old, new) in enumerate(zip(before, self.strips, strict=True)) if old is not new and old != new
-        ]
+            known = earlier.get(key) or self._known.get(key)
+            known = self._known[key] = known or (row, paint(row, marks, self._layout.theme_styles, width))
+            self.painted.append(known[1])
 
     def forget(self) -> None:
-        self.strips, self._painted = [], {}
+        self.painted, self._known = [], {}
 
     def _marked_rows(self) -> list[tuple[WrappedRow, Marks]]:
         layout, overlays, height = self._layout, self._overlays, self._viewport.height
         start, end = overlays.cursor.extent(layout) if overlays.cursor else (Spot(0), Spot(0))
         position = self._position()
-        marked = [
-            (row, Marks(start <= spot < end, y in position, self._tints(spot, row), self._is_dimmed(spot)))
-            for y, (spot, row) in enumerate(self.rows)
-        ]
         if not layout.blocks:
-            marked = [(row, Marks()) for row in rows_of([Line(), *overlays.welcome], layout.width)]
+            marked = [(row, _UNMARKED) for row in rows_of([Line(), *overlays.welcome], layout.width)]
+        elif position or overlays.marks_rows or any(map(layout.folds.is_dimmed, {spot.block for spot, _ in self.rows})):
+            marked = [
+                (row, Marks(start <= spot < end, y in position, self._tints(spot, row), self._is_dimmed(spot)))
+                for y, (spot, row) in enumerate(self.rows)
+            ]
+        else:
+            marked = [(row, _UNMARKED) for _, row in self.rows]
         self.hint_y = height - 1 if position and height > 2 else None
         if self.hint_y is not None:
             marked[-1] = self._hint(), Marks(position=self.hint_y in position)
-        return (marked + [(_BLANK, Marks())] * height)[:height]
+        return (marked + [(_BLANK, _UNMARKED)] * height)[:height]
 
     def _is_dimmed(self, spot: Spot) -> bool:
         folds = self._layout.folds

@@ -1,0 +1,141 @@
+"""Writes a widget's changed rows straight to the terminal, for the two that change many times a second.
+
+Through Textual, a frame waits for a timer, and renders every widget that shares a row with a changed one. Textual
+keeps no picture of the screen, so the two ways can be mixed, as long as `render_lines` gives the same rows.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from rich.console import COLOR_SYSTEMS
+from rich.segment import Segment
+from rich.style import Style
+from textual.color import Color
+from textual.filter import LineFilter
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+_RESET = "\x1b[0m"
+_LINK_END = "\x1b]8;;\x1b\\"
+_REMEMBERED_STYLES = 2_048
+
+
+class DirectOutput:
+    """What an app offers for this."""
+
+    def uncovered_region(self, widget: Widget) -> Region | None:
+        """Where the terminal shows all of `widget`. None if it does not, or if that is about to change."""
+        raise NotImplementedError
+
+    def write_frame(self, codes: str) -> None:
+        raise NotImplementedError
+
+
+class _ShortLivedStrip(Strip):
+    """In Textual 8.2 an undivided Strip caches itself, and a flood's frames would pile up until a full collection."""
+
+    __slots__ = ()
+
+    def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
+        cuts = list(cuts)
+        return [self] if cuts == [self.cell_length] else super().divide(cuts)
+
+
+class PaintedRow:
+    """A row's segments, and then `blanks` cells of the widget's ground."""
+
+    __slots__ = ("blanks", "codes", "segments", "strip")
+
+    def __init__(self, segments: list[Segment], blanks: int = 0) -> None:
+        self.segments, self.blanks = segments, blanks
+        self.codes: str | None = None
+        self.strip: Strip | None = None
+
+    def looks_like(self, other: "PaintedRow") -> bool:
+        return self.segments == other.segments and self.blanks == other.blanks
+
+
+class _Codes(NamedTuple):
+    whole: str
+    foreground: str
+    rest: str
+    """Equal for styles that differ only in their foreground."""
+    link: str
+
+
+class RowWriter:
+    """For one width and one theme. A row remembers its encoded forms, so it belongs to one writer."""
+
+    def __init__(self, widget: Widget, width: int, ground: Style, filters: Sequence[LineFilter] = ()) -> None:
+        self.width, self.ground, self.filters = width, ground, filters
+        self._widget = widget
+        self._colours = COLOR_SYSTEMS[widget.app.console.color_system or "truecolor"]
+        self._background = Color.from_rich_color(ground.bgcolor)
+        self._styles: dict[Style | None, _Codes] = {}
+        self._on_ground = self._learn(ground)
+
+    def strip(self, row: PaintedRow, crop: Region) -> Strip:
+        """For `render_lines`."""
+        if row.strip is None:
+            segments = [*row.segments, Segment(" " * row.blanks, self.ground)] if row.blanks else row.segments
+            row.strip = _ShortLivedStrip(self._filtered(segments), self.width)
+        return row.strip if crop.width == self.width else row.strip.crop(crop.x, crop.right)
+
+    def show(self, before: Sequence[PaintedRow], rows: Sequence[PaintedRow]) -> bool:
+        """Replaces the rows that were shown before. True if that is left to Textual, and so still to come."""
+        widget, app = self._widget, self._widget.app
+        if len(before) != len(rows):
+            widget.refresh()
+            return True
+        pairs = enumerate(zip(before, rows, strict=True))
+        changed = [(y, old, new) for y, (old, new) in pairs if old is not new and not old.looks_like(new)]
+        if not changed:
+            return False
+        region = app.uncovered_region(widget) if isinstance(app, DirectOutput) else None
+        if region is None or region.size != (self.width, len(rows)):
+            widget.refresh(*(Region(0, y, self.width, 1) for y, _, _ in changed))
+            return True
+        top, left = region.y + 1, region.x + 1
+        codes = [f"\x1b[{top + y};{left}H{self._replacing(old, new)}" for y, old, new in changed]
+        assert isinstance(app, DirectOutput)
+        app.write_frame(f"{self._on_ground.whole}{''.join(codes)}{_RESET}")
+        return False
+
+    def _replacing(self, old: PaintedRow, new: PaintedRow) -> str:
+        """Blanks that are there already are left out, unless a terminal might give some glyph another width."""
+        codes = new.codes or self._encode(new)
+        is_exact = old.codes is not None and old.codes.isascii() and codes.isascii()
+        return codes + " " * (new.blanks - old.blanks * is_exact)
+
+    def _encode(self, row: PaintedRow) -> str:
+        """It starts and ends in the ground's style, and names only the foreground where nothing else changes."""
+        parts: list[str] = []
+        known, now = self._styles.get, self._on_ground
+        for text, style, _ in (*row.segments, Segment("", self.ground)):
+            wanted = known(style) or self._learn(style)
+            if wanted.rest != now.rest:
+                parts.append(wanted.whole)
+            elif wanted.foreground != now.foreground:
+                parts.append(wanted.foreground)
+            parts.append(f"{wanted.link}{text}{_LINK_END}" if wanted.link else text)
+            now = wanted
+        row.codes = "".join(parts)
+        return row.codes
+
+    def _learn(self, style: Style | None) -> _Codes:
+        if len(self._styles) >= _REMEMBERED_STYLES:
+            self._styles.clear()
+        shown = self._filtered([Segment("", style)])[0].style or Style.null()
+        opening = shown.render("\0", color_system=self._colours).partition("\0")[0]
+        link, terminator, whole = opening.rpartition("\x1b\\")
+        colour = ";".join(shown.color.downgrade(self._colours).get_ansi_codes()) if shown.color else "39"
+        # The attributes come first, then the foreground, then the background.
+        rest = f";{whole[2:-1]};".replace(f";{colour};", ";", 1) if shown.color else f";{whole[2:-1]};"
+        codes = self._styles[style] = _Codes(_RESET + whole, f"\x1b[{colour}m", rest, link + terminator)
+        return codes
+
+    def _filtered(self, segments: list[Segment]) -> list[Segment]:
+        for line_filter in self.filters:
+            segments = line_filter.apply(segments, self._background)
+        return segments
