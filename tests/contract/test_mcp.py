@@ -224,7 +224,7 @@ async def test_a_fork_has_the_servers(talk):
     await talk.turn()
     text = await talk.turn()
     point = next(index for index, turn in talk.session.rewind_points().items() if turn.prompt == text)
-    session = talk.bench._keep(fork_session(talk.bench.services, talk.session, point))
+    session = talk.bench._keep(await fork_session(talk.bench.services, talk.session, point))
     forked = Talk(talk.rig, talk.bench, session)
     await forked.send(stamp(talk.rig, LOCAL, note="From the fork"))
     await forked.allow()

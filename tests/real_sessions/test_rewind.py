@@ -94,7 +94,9 @@ async def test_a_fork_from_before_a_compaction_has_the_turns_whole_and_leaves_th
             await talk.idle()
             await say(talk, "three")
 
-            session = talk.bench._keep(fork_session(talk.bench.services, talk.session, point(talk.session, "two")))
+            session = talk.bench._keep(
+                await fork_session(talk.bench.services, talk.session, point(talk.session, "two"))
+            )
             forked = Talk(talk.rig, talk.bench, session)
             assert await say(forked, "four") == history("one", "four"), notices(forked)
             assert not was_handed_over(forked), notices(forked)

@@ -78,7 +78,7 @@ async def test_a_login_works_what_is_planted_stays_inside_and_a_rewind_and_a_for
             assert await say(talk, "three") == history("one", "three"), notices(talk)
             assert (gone.exists(), was_handed_over(talk)) == (False, name not in FORKING), notices(talk)
 
-            fork = talk.bench._keep(fork_session(talk.bench.services, talk.session, point(talk.session, "three")))
+            fork = talk.bench._keep(await fork_session(talk.bench.services, talk.session, point(talk.session, "three")))
             forked = Talk(rig, talk.bench, fork)
             assert await say(forked, "four") == history("one", "four"), notices(forked)
             assert was_handed_over(forked) == (name not in FORKING), notices(forked)

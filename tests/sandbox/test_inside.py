@@ -176,7 +176,7 @@ async def test_it_stays_confined_after_a_restart_a_fork_and_a_resume_and_has_its
         assert await tell(session, line) == wanted
         session.restart()
         assert await tell(session, line) == wanted
-        fork = bench._keep(fork_session(bench.services, session, max(session.rewind_points())))
+        fork = bench._keep(await fork_session(bench.services, session, max(session.rewind_points())))
         assert await tell(fork, line) == wanted
         await bench.close(fork)
         (saved := session.view.workspace.working / "saved").unlink()

@@ -137,7 +137,7 @@ async def test_what_setup_made_is_nobodys_work(sessions, bench):
 
 async def test_a_fork_keeps_the_copy_that_it_shares(sessions, bench, agents):
     session = await worked(sessions, bench, agents, {})
-    fork = sessions.fork(session, next(iter(session.rewind_points())))
+    fork = await sessions.fork(session, next(iter(session.rewind_points())))
     working = await closed(sessions, session)
     await delete_session(bench.services, session.view.record)
     assert working.is_dir()

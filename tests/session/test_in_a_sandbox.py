@@ -68,7 +68,7 @@ async def test_a_card_a_partial_allow_and_undo_concern_the_copy(bench, session, 
     assert (copy / "a.txt").read_text() == numbered()
     (entry,) = await bench.services.store.decisions(session.id)
     assert entry.subject == str(bench.project / "a.txt")
-    assert str(copy) not in markdown_of(session) + repr(session.transcript.blocks)
+    assert str(copy) not in "".join(await markdown_of(session)) + repr(session.transcript.blocks)
 
 
 @pytest.mark.parametrize("config", ['[permissions]\ndeny = ["edit(secret.txt)"]\n'])
@@ -146,7 +146,7 @@ async def test_new_sessions_and_forks_stay_sandboxed_and_auto_never_leaves(bench
 
     agent.end()
     await idle(session)
-    fork = bench._keep(fork_session(bench.services, session, 0))
+    fork = bench._keep(await fork_session(bench.services, session, 0))
     assert (fork.view.workspace.is_sandboxed, fork.view.mode) == (True, Mode.AUTO)
     assert (after(session.view), after(session.view, "worktree")) == ((True, Mode.AUTO), (False, Mode.ASK))
     session.set_mode(Mode.ASK)

@@ -118,7 +118,7 @@ async def test_a_session_that_the_agent_has_lost_can_be_carried_over(bench, sess
     await back.submit("second")
     await idle(back)
     assert back.view.recovery is Recovery.CARRY_OVER
-    back.restart("codex", handover(back.transcript.blocks).text)
+    back.restart("codex", (await handover(back.transcript)).text)
     back.release_queue()
     other = await agents.prompted(process=2)
     assert other.launch.resume is None and back.view.record.agent == "codex"

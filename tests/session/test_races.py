@@ -189,7 +189,7 @@ async def test_a_race_outlasts_a_restart_without_what_was_discarded_or_forked(be
     await asyncio.gather(finish(bench, winner, {"a.txt": "good\n"}), finish(bench, loser, {"a.txt": "bad\n"}))
     plan = await winner.plan_apply()
     await winner.apply(await winner.merge_apply(plan, plan.ticked), is_checked=False)
-    sessions.fork(loser, 0)
+    await sessions.fork(loser, 0)
     sessions.discard_on_closing(discarded)
     for session in list(sessions.all):
         sessions.close(session)

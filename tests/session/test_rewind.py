@@ -117,7 +117,7 @@ async def test_an_agent_that_can_fork_is_started_at_the_prompts_bookmark_even_af
 async def test_any_other_agent_starts_afresh_and_is_told_only_the_turns_that_stay(three):
     await three.rewind("b")
     assert (words(await three.say("d")), three.agent.launch.resume) == (["a"], None)
-    assert words(handover(three.session.transcript.blocks).text) == ["a", "d"]
+    assert words((await handover(three.session.transcript)).text) == ["a", "d"]
 
 
 @forking
@@ -164,7 +164,7 @@ async def test_no_undo_redo_or_revert_tells_the_model_of_an_abandoned_turn(three
     await three.undo(redo=True)
     told = await three.say("d")
     assert set(told.split("\n\n")) == {FILES_DIFFER}
-    assert words(handover(three.session.transcript.blocks).text) == ["a", "d"]
+    assert words((await handover(three.session.transcript)).text) == ["a", "d"]
 
 
 async def test_a_later_plan_is_not_written_into_a_turn_that_stays(user):
@@ -177,7 +177,7 @@ async def test_a_later_plan_is_not_written_into_a_turn_that_stays(user):
 
 @forking
 async def test_after_a_move_to_another_agent_that_one_stays_and_gets_the_hand_over(three):
-    three.session.restart("codex", handover(three.session.transcript.blocks).text)
+    three.session.restart("codex", (await handover(three.session.transcript)).text)
     await three.say("d")
     await three.rewind("c")
     assert (words(await three.say("e")), three.agent.launch.resume) == (["a", "b"], None)
@@ -188,7 +188,7 @@ async def test_after_a_move_to_another_agent_that_one_stays_and_gets_the_hand_ov
 async def test_what_the_user_kept_from_an_agent_does_not_reach_it_by_a_rewind_or_a_fork(three, bench, agents):
     three.session.restart("codex", "")
     await three.say("d")
-    fork = User(bench, agents, bench._keep(fork_session(bench.services, three.session, three.point("c"))))
+    fork = User(bench, agents, bench._keep(await fork_session(bench.services, three.session, three.point("c"))))
     await three.rewind("c")
     for user in (three, fork):
         assert (await user.say("e", writes=False), user.agent.launch.resume) == ("", None)
@@ -269,7 +269,7 @@ async def test_after_a_kill_the_conversation_agrees_with_the_files(three, monkey
     await three.reopen()
     await three.say("d")
     stay = ["a", "d"] if returning != after_the_files else ["a", "b", "c", "d"]
-    assert (three.files, words(handover(three.session.transcript.blocks).text)) == (stay, stay)
+    assert (three.files, words((await handover(three.session.transcript)).text)) == (stay, stay)
     assert three.agent.launch.resume == (None if len(stay) == 2 else "session-1")
 
 
@@ -310,7 +310,7 @@ async def test_a_fork_leaves_the_files_and_the_original_alone_and_has_no_claim_o
     await three.rewind("c")
     await three.say("d")
     before = list(three.session.transcript.blocks), three.session.view.record
-    fork = User(bench, agents, bench._keep(fork_session(bench.services, three.session, three.point("d"))))
+    fork = User(bench, agents, bench._keep(await fork_session(bench.services, three.session, three.point("d"))))
     await fork.reopen()
     assert await fork.session.plan_return() is None
     assert (await fork.say("e"), fork.files) == (FILES_DIFFER, ["a", "b", "d", "e"])
@@ -330,7 +330,9 @@ async def test_an_export_keeps_abandoned_turns_and_marks_them(three):
     await three.rewind("c")
     await three.rewind("b")
     await three.say("d")
-    before, inside, after = re.split("<details>|</details>", markdown_of(three.session).partition("## You")[2])
+    before, inside, after = re.split(
+        "<details>|</details>", "".join(await markdown_of(three.session)).partition("## You")[2]
+    )
     assert (words(before), words(inside), words(after)) == (["a"], ["b", "c"], ["d"])
 
 
@@ -352,7 +354,7 @@ async def test_in_any_order_the_model_knows_exactly_the_turns_that_stand(user, a
         elif choice < 0.55 and standing:
             await user.reopen()
         elif choice < 0.62:
-            user.session.restart(chance.choice(["codex", "claude"]), handover(user.session.transcript.blocks).text)
+            user.session.restart(chance.choice(["codex", "claude"]), (await handover(user.session.transcript)).text)
         else:
             word = next(names)
             told, launch = await user.say(word), user.agent.launch
@@ -374,7 +376,7 @@ async def test_going_back_restores_a_tighter_mode_and_never_a_looser_one(user, t
     user.session.set_mode(then)
     await user.say("a", writes=False)
     user.session.set_mode(now)
-    fork = fork_session(user.bench.services, user.session, user.point("a"))
+    fork = await fork_session(user.bench.services, user.session, user.point("a"))
     await fork.close()
     await user.rewind("a")
     assert (user.session.view.mode, fork.view.mode) == (afterwards, afterwards)

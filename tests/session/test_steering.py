@@ -12,7 +12,7 @@ from signoff.core.failure import Failure, SignoffError
 from signoff.core.handover import handover
 from signoff.core.modes import Mode
 from signoff.core.prompts import When
-from signoff.core.transcript import AgentText, TurnSummary, UserMessage
+from signoff.core.transcript import AgentText, Transcript, TurnSummary, UserMessage
 from signoff.session.internal import queue as prompt_queue
 from tests.fakes.fake_agent import FakeAgents
 from tests.session.harness import blocks, card, endings, idle, notices, prompts
@@ -54,8 +54,8 @@ async def test_a_steer_is_pending_until_the_model_has_it_and_then_stands_there_i
         *joined,
         AgentText("after"),
     ]
-    assert "Agent: before\n\nUser, during the turn: one" in handover(stored).text
-    assert "before\n\n## You, during the turn\n\none" in as_markdown("", "", stored)
+    assert "Agent: before\n\nUser, during the turn: one" in (await handover(Transcript(stored))).text
+    assert "before\n\n## You, during the turn\n\none" in as_markdown(dict(enumerate(stored)), ())
 
 
 async def test_a_steer_that_the_turn_ends_without_is_the_next_prompt(session, agent, agents):

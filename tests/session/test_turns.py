@@ -303,7 +303,7 @@ async def test_undo_is_refused_during_a_turn_and_the_agent_is_told_afterwards(be
         await agents.prompted(count)
         agent.end()
     assert "a.txt" in agent.prompts[1].preamble and not agent.prompts[2].preamble
-    assert agent.prompts[1].preamble in handover(session.transcript.blocks).text
+    assert agent.prompts[1].preamble in (await handover(session.transcript)).text
 
 
 async def test_an_agent_that_dies_each_time_before_it_has_the_prompt_is_restarted_only_once(session, agents):

@@ -35,7 +35,7 @@ class Reporter(ABC):
         self.output_error: OutputError | None = None
         self.stop_requested = asyncio.Event()
         self._first = session.view.first_new_block
-        self._changed: dict[int, None] = {}
+        self._changed: dict[int, Block] = {}
         self._texts: dict[int, str] = {}
         self._tools: dict[int, ToolUse] = {}
         self._explained = False
@@ -87,14 +87,14 @@ class Reporter(ABC):
     def _note(self, index: int) -> None:
         if not self._changed:
             asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._report)
-        self._changed[index] = None
+        self._changed[index] = self.session.transcript.blocks[index]  # now, while it is still in memory
 
     def _report(self) -> None:
         changed, self._changed = self._changed, {}
         try:
-            for index in changed:
+            for index, block in changed.items():
                 if index >= self._first and not self.output_error:
-                    self._tell(index, self.session.transcript.blocks[index])
+                    self._tell(index, block)
         except OutputError as error:
             self.output_error = error
             self.stop_requested.set()

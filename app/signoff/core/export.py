@@ -1,9 +1,8 @@
 """A whole conversation as Markdown."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from signoff.core.abandoned import abandoned_ranges
 from signoff.core.checks import CommandRun
 from signoff.core.diffs import as_described
 from signoff.core.events import Ending
@@ -12,17 +11,21 @@ from signoff.core.text import duration
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary, UserMessage
 
 
-def as_markdown(title: str, facts: str, blocks: Sequence[Block]) -> str:
-    parts = [f"# {title or 'Untitled session'}", facts]
-    ranges = abandoned_ranges(blocks)
-    starts, ends = {each.start for each in ranges}, {each.stop for each in ranges}
-    for index, block in enumerate(blocks):
+def heading(title: str, facts: str) -> str:
+    return "\n\n".join(filter(None, (f"# {title or 'Untitled session'}", facts))) + "\n"
+
+
+def as_markdown(blocks: Mapping[int, Block], abandoned: Sequence[range]) -> str:
+    """Some whole blocks, by their indexes. The texts of one batch after another follow the `heading`."""
+    parts: list[str] = []
+    starts, ends = {each.start for each in abandoned}, {each.stop for each in abandoned}
+    for index, block in blocks.items():
         if index in starts:
             parts += ("<details>", "<summary>Abandoned by a rewind. The agent no longer sees this.</summary>")
         if index in ends:
             parts.append("</details>")
         parts += _in_full(block)
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return "".join([f"\n{part}\n" for part in parts if part])
 
 
 def _in_full(block: Block) -> Iterator[str]:

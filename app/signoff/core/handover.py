@@ -1,11 +1,13 @@
 """A conversation as text for another agent to carry on, cut to a budget."""
 
 from collections.abc import Sequence
+from contextlib import aclosing
 
 from signoff.core.abandoned import kept
+from signoff.core.outlines import shape_of
 from signoff.core.text import count, head_and_tail
 from signoff.core.tools import StepStatus
-from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
+from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, Transcript, UserMessage
 from signoff.core.value import Value
 
 HANDOVER_BUDGET = 60_000
@@ -21,6 +23,7 @@ _OPENING = (
 )
 _CLOSING = "\n</conversation>\n\nMy next message follows."
 _GAP = "[{} left out here]"
+_ALL = slice(None)
 
 
 class Handover(Value):
@@ -29,27 +32,29 @@ class Handover(Value):
     """How many entries did not fit the budget."""
 
 
-def handover(blocks: Sequence[Block], budget: int = HANDOVER_BUDGET) -> Handover:
+async def handover(transcript: Transcript, span: slice = _ALL, budget: int = HANDOVER_BUDGET) -> Handover:
     """Keeps the first entry, which sets the task, and as many of the latest as fit. Abandoned turns are left out."""
-    told = (_briefly(block) for _, block in kept(blocks))
-    entries = [head_and_tail(entry, min(_LONGEST_MESSAGE, budget // 4)) for entry in told if entry]
-    if not entries:
-        return Handover("", 0)
-    room = budget - len(_OPENING + _CLOSING + entries[0] + _GAP) - 30
-    start = len(entries)
-    while start > 1 and (room := room - len(entries[start - 1]) - 2) >= 0:
-        start -= 1
-    gap = [_GAP.format(count(start - 1, "earlier step"))] if start > 1 else []
-    return Handover(_OPENING + "\n\n".join([entries[0], *gap, *entries[start:]]) + _CLOSING, start - 1)
+    offset, longest = span.start or 0, min(_LONGEST_MESSAGE, budget // 4)
+    told = [offset + index for index, block in kept(transcript.blocks[span]) if _is_told(shape_of(block))]
+    entries: list[str] = []
+    room = budget - len(_OPENING + _CLOSING + _GAP) - 28
+    async with aclosing(transcript.read([*told[:1], *told[:0:-1]])) as batches:
+        async for batch in batches:
+            for block in batch.values():
+                entry = head_and_tail(_briefly(block), longest)
+                if (room := room - len(entry) - 2) < 0 and entries:
+                    return _joined(entries, len(told))
+                entries.append(entry)
+    return _joined(entries, len(told)) if entries else Handover("", 0)
 
 
-def retold(blocks: Sequence[Block], end: int) -> str:
+async def retold(transcript: Transcript, end: int) -> str:
     """The blocks before `end`, for a new session of the present agent: without what the user kept from that one."""
-    moved = last_move(blocks)
-    notice = blocks[moved] if moved >= 0 else None
-    start = moved if isinstance(notice, Notice) and notice.detail == NO_CONTEXT else 0
-    known = blocks[start:end]
-    return handover(known).text if any(isinstance(block, UserMessage) for _, block in kept(known)) else ""
+    blocks = transcript.blocks
+    notice = blocks[moved] if (moved := last_move(blocks)) >= 0 else None
+    span = slice(moved if isinstance(notice, Notice) and notice.detail == NO_CONTEXT else 0, end)
+    has_prompt = any(isinstance(block, UserMessage) for _, block in kept(blocks[span]))
+    return (await handover(transcript, span)).text if has_prompt else ""
 
 
 def last_move(blocks: Sequence[Block]) -> int:
@@ -62,17 +67,30 @@ def last_move(blocks: Sequence[Block]) -> int:
     return max(moves, default=-1)
 
 
+def _joined(entries: Sequence[str], total: int) -> Handover:
+    """`entries` has the first one, and then the others from the last backwards."""
+    left_out = total - len(entries)
+    gap = [_GAP.format(count(left_out, "earlier step"))] * bool(left_out)
+    return Handover(_OPENING + "\n\n".join([entries[0], *gap, *entries[:0:-1]]) + _CLOSING, left_out)
+
+
+def _is_told(block: Block) -> bool:
+    if isinstance(block, AgentText):
+        return not block.reasoning and bool(block.text) and not block.text.isspace()
+    return bool(block.for_agent) if isinstance(block, Notice) else isinstance(block, UserMessage | ToolUse | Plan)
+
+
 def _briefly(block: Block) -> str:
     match block:
         case UserMessage(text):
             return f"User, during the turn: {text}" if block.steered else f"User: {text}"
-        case AgentText() if not block.reasoning:
-            return f"Agent: {block.text}" if block.text.strip() else ""
+        case AgentText():
+            return f"Agent: {block.text}"
         case ToolUse(call):
             return f"[{call_summary(block, call.title)}]\n{head_and_tail(call.output, _LONGEST_OUTPUT)}".rstrip()
         case Plan():
             return f"Plan:\n{checklist(block)}"
-        case Notice() if block.for_agent:
+        case Notice():
             return f"[{block.for_agent}]"
         case _:
             return ""

@@ -1,7 +1,11 @@
-"""The conversation as a list of blocks. Blocks are added and changed, never removed or moved."""
+"""The conversation as a list of blocks. Blocks are added and changed, never removed or moved.
 
-from collections.abc import Callable, Iterable
+An old call or reply that is safely in the store gives its place to a `Stored`, and `Transcript.read` brings it back.
+"""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from signoff.core.checks import CommandRun
 from signoff.core.events import Ending, Level
@@ -98,14 +102,41 @@ class TurnSummary(Value):
     turn_id: str = ""
 
 
-Block = UserMessage | AgentText | ToolUse | Plan | Notice | TurnSummary | CommandRun
+class Stored(Value):
+    """Stands in for a block that is only in the store. `outlines.py` makes and reads it."""
+
+    shape: AgentText | ToolUse
+    """The block without its text. Many stand-ins share one."""
+    names: tuple[str, ...] = ()
+    """The start of a call's title, and then its files."""
+
+
+Block = UserMessage | AgentText | ToolUse | Plan | Notice | TurnSummary | CommandRun | Stored
 Watcher = Callable[[int], None]
+Source = Callable[[Sequence[int]], Awaitable[Mapping[int, Block]]]
+"""Reads the first of these blocks from the store, and as many of the next as make a modest batch.
+
+It tells the user of a failure itself, and gives a notice of it in the place of each block."""
+_BATCH = 200
 
 
 @dataclass(slots=True)
 class Transcript:
     blocks: list[Block] = field(default_factory=list)
+    source: Source | None = None
     _watchers: list[Watcher] = field(default_factory=list)
+
+    async def read(self, indexes: Iterable[int]) -> AsyncGenerator[dict[int, Block], None]:
+        """The whole blocks in batches, in the order asked for. They are safe to hand to another thread."""
+        rest, wanted = iter(indexes), list[int]()
+        while wanted := [*wanted, *islice(rest, _BATCH - len(wanted))]:
+            batch = {index: _as_it_stands(self.blocks[index]) for index in wanted}
+            if stored := [index for index in wanted if isinstance(batch[index], Stored)]:
+                assert self.source
+                batch |= await self.source(stored)
+            end = next((at for at, index in enumerate(wanted) if isinstance(batch[index], Stored)), len(wanted))
+            yield {index: batch[index] for index in wanted[:end]}
+            wanted = wanted[end:]
 
     def watch(self, watcher: Watcher) -> Callable[[], None]:
         """Call `watcher` with the index of each block that is added or changed. Returns the way to end that."""
@@ -135,3 +166,7 @@ class Transcript:
     def _changed(self, index: int) -> None:
         for watcher in self._watchers:
             watcher(index)
+
+
+def _as_it_stands(block: Block) -> Block:
+    return AgentText(block.text, block.reasoning) if isinstance(block, AgentText) else block

@@ -1,10 +1,12 @@
 """Writes what an agent says and does, and what became of its requests, into a transcript."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from signoff.core.abandoned import kept
 from signoff.core.diffs import FileDiff, patch_of
+from signoff.core.outlines import shape_of
 from signoff.core.path_map import PathMap
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
 from signoff.core.text import head_and_tail
@@ -13,23 +15,34 @@ from signoff.core.tools import (
     Action,
     ChangeKind,
     FileChange,
-    Footprint,
     PlanStep,
     ToolCall,
     ToolStatus,
     may_write,
 )
-from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
+from signoff.core.transcript import AgentText, Block, Plan, Stored, ToolUse, Transcript
 from signoff.core.value import replace
 
 # A reply this near the end is still in view.
 _PLAN_REACH = 6
+REMEMBERED = 1000
+"""Blocks. Agents have their last word on a finished call or text long before so many more have come."""
 _STATUS_AFTER = {
     Outcome.PARTLY_ALLOWED: ToolStatus.DONE,
     Outcome.DENIED: ToolStatus.FAILED,
     Outcome.WITHDRAWN: ToolStatus.INTERRUPTED,
     Outcome.EXPIRED: ToolStatus.INTERRUPTED,
 }
+
+
+@dataclass(slots=True)
+class _Asked:
+    """What the requests of one call named."""
+
+    commands: tuple[tuple[str | None, str], ...] = ()
+    """Each with its folder."""
+    files: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
 
 
 class TranscriptWriter:
@@ -42,8 +55,7 @@ class TranscriptWriter:
         self._plan: tuple[PlanStep, ...] = ()
         self._tools: dict[str, int] = {}
         self._requests: dict[str, int] = {}
-        self._asked: dict[int, list[Footprint]] = {}
-        """For each call's line, what its requests said."""
+        self._asked: dict[int, _Asked] = {}
         self._reported: set[int] = set()
         """Lines of calls that are known to have run with no request."""
         self._unfinished: set[int] = set()
@@ -53,11 +65,14 @@ class TranscriptWriter:
         """Lines whose changes we know better than the agent."""
         self._stopped: set[int] = set()
         """Unfinished at a Stop. Agents call a command that was cut off "completed", and a written file "failed"."""
+        self._jobs: Collection[str] = ()
+        self._forgot_at = 0
 
     def add_text(self, part_id: str, text: str, reasoning: bool) -> None:
-        if (index := self._parts.get(part_id)) is not None:
+        if (index := self._parts.get(part_id)) is not None and not self._is_stored(index):
             self._transcript.append_text(index, text)
         elif text:
+            self._forget_old()
             self._parts[part_id] = self._transcript.add(AgentText(text, reasoning))
 
     def settle_text(self, part_id: str, text: str, reasoning: bool) -> None:
@@ -65,8 +80,7 @@ class TranscriptWriter:
             self.add_text(part_id, text, reasoning)
             return
         block = self._transcript.blocks[index]
-        assert isinstance(block, AgentText)
-        if not text.startswith(block.text):
+        if not isinstance(block, AgentText) or not text.startswith(block.text):
             # An agent reports a part that it never finished as empty; what was streamed is all there is of it.
             if text:
                 self._transcript.replace(index, AgentText(text, reasoning))
@@ -86,8 +100,9 @@ class TranscriptWriter:
         """True when this shows, for the first time, that the call ran with no request."""
         call = replace(call, output=head_and_tail(call.output, OUTPUT_LIMIT))
         if (index := self._tools.get(call.id)) is not None and self._goes_beyond_allow(index, call):
-            allowed = self._line(index)
-            self._write(index, replace(allowed, call=replace(allowed.call, status=ToolStatus.INTERRUPTED)))
+            if not self._is_stored(index):
+                allowed = self._line(index)
+                self._write(index, replace(allowed, call=replace(allowed.call, status=ToolStatus.INTERRUPTED)))
             index = None
         if index is None:
             index = self._tools[call.id] = self._add(call)
@@ -99,6 +114,8 @@ class TranscriptWriter:
         if index in self._fixed:
             call = replace(call, status=line.call.status)
         if index in self._overwriting or not call.footprint.changes:
+            if self._is_stored(index) and line.call.footprint.changes:
+                return False  # a late word on a finished edit must not cost its diff
             call = _with_changes(call, line.call.footprint.changes)
         if unasked:
             self._reported.add(index)
@@ -150,7 +167,13 @@ class TranscriptWriter:
         index = self._index_for(request)
         call = self._line(index).call
         if isinstance(request, PermissionRequest):
-            self._asked.setdefault(self._tools.get(request.tool_id or "", index), []).append(request.footprint)
+            asked, named = (
+                self._asked.setdefault(self._tools.get(request.tool_id or "", index), _Asked()),
+                request.footprint,
+            )
+            asked.commands += tuple((named.directory, command) for command in named.commands)
+            asked.files += tuple(map(posixpath.normpath, named.changed_paths))
+            asked.urls += named.urls
         if status := _STATUS_AFTER.get(decision.outcome):
             call = replace(call, status=status)
             self._fixed.add(index)
@@ -175,12 +198,34 @@ class TranscriptWriter:
         return unasked
 
     def has_replies(self) -> bool:
-        return any(isinstance(block, AgentText | ToolUse) for block in self._transcript.blocks)
+        return any(isinstance(block, AgentText | ToolUse | Stored) for block in self._transcript.blocks)
+
+    def note_jobs(self, call_ids: Collection[str]) -> None:
+        """These calls go on in the background, and may report back at any time."""
+        self._jobs = call_ids
 
     def forget_tools(self) -> None:
         """A new agent process may use the same tool ids again."""
         self._tools.clear()
         self._plan = ()
+
+    def _forget_old(self) -> None:
+        length = len(self._transcript.blocks)
+        if length < self._forgot_at + REMEMBERED:
+            return
+        self._forgot_at, recent = length, length - REMEMBERED
+        lasting = {index for call_id, index in self._tools.items() if call_id in self._jobs}
+        lasting.update(self._unfinished)
+        for table in (self._parts, self._tools, self._requests):
+            lasting.update(index for index in table.values() if index >= recent or not self._is_stored(index))
+            for key in [key for key, index in table.items() if index not in lasting]:
+                del table[key]
+        self._asked = {index: asked for index, asked in self._asked.items() if index in lasting}
+        for lines in (self._reported, self._fixed, self._overwriting, self._stopped):
+            lines &= lasting
+
+    def _is_stored(self, index: int) -> bool:
+        return isinstance(self._transcript.blocks[index], Stored)
 
     def _keep_plan(self, plan: str) -> None:
         """A plan outlasts its card as a reply, unless the agent has just sent it as one."""
@@ -190,22 +235,20 @@ class TranscriptWriter:
 
     def _goes_beyond_allow(self, index: int, call: ToolCall) -> bool:
         """The agent was allowed one thing, and now reports another under the same call."""
-        decision, asked, now = self._line(index).decision, self._asked.get(index, ()), call.footprint
-        if not decision or decision.outcome is not Outcome.ALLOWED or call.status is ToolStatus.PENDING:
+        decision, asked, now = self._line(index).decision, self._asked.get(index), call.footprint
+        if not (decision and asked) or decision.outcome is not Outcome.ALLOWED or call.status is ToolStatus.PENDING:
             return False
-        commands = {(one.directory, command) for one in asked for command in one.commands}
-        files = {posixpath.normpath(path) for one in asked for path in one.changed_paths}
-        urls = {url for one in asked for url in one.urls}
         # An agent may ask about a patch file by file, so files are compared only once it is applied.
         changed = set(map(posixpath.normpath, now.changed_paths)) if call.status is ToolStatus.DONE else set()
-        pairs = (commands, {(now.directory, one) for one in now.commands}), (files, changed), (urls, set(now.urls))
+        commands = {(now.directory, one) for one in now.commands}
+        pairs = (asked.commands, commands), (asked.files, changed), (asked.urls, set(now.urls))
         return any(before and after.difference(before) for before, after in pairs)
 
     def _index_for(self, request: Request) -> int:
         """A call's first request shares its line. Each further one gets a line of its own."""
-        if request.id not in self._requests:
+        if request.id not in self._requests or self._is_stored(self._requests[request.id]):
             index = self._tools.get(request.tool_id or "")
-            if index is not None and _never_asked(self._line(index)):
+            if index is not None and _never_asked(self._line(index)) and not self._is_stored(index):
                 line = self._line(index)
                 asked = call_of(request, line.call.id)
                 call = _with_changes(line.call, line.call.footprint.changes or asked.footprint.changes)
@@ -219,11 +262,12 @@ class TranscriptWriter:
         return self._requests[request.id]
 
     def _line(self, index: int) -> ToolUse:
-        line = self._transcript.blocks[index]
+        line = shape_of(self._transcript.blocks[index])
         assert isinstance(line, ToolUse)
         return line
 
     def _add(self, call: ToolCall) -> int:
+        self._forget_old()
         return self._transcript.add(self._as_shown(ToolUse(call)))
 
     def _as_shown(self, line: ToolUse) -> ToolUse:

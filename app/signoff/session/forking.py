@@ -9,7 +9,7 @@ from signoff.core.handover import last_move
 from signoff.core.models import Usage
 from signoff.core.modes import Mode
 from signoff.core.rewinds import RewindState
-from signoff.core.transcript import AgentText, Block, Notice
+from signoff.core.transcript import AgentText, Block, Notice, Stored
 from signoff.core.value import replace
 from signoff.session.internal.memory import memory_before
 from signoff.session.internal.preamble import joined
@@ -25,11 +25,11 @@ SHARED_FILES = (
 )
 
 
-def fork_session(services: Services, original: Session, index: int) -> Session:
+async def fork_session(services: Services, original: Session, index: int) -> Session:
     """`index` is one of its `rewind_points`. Its grants and checkpoints stay with the original."""
-    record, blocks, now = original.view.record, original.transcript.blocks, time.time()
+    record, blocks, now = original.view.record, list(original.transcript.blocks), time.time()
     require_folder(record, "The session was not forked")
-    memory = memory_before(record, blocks, index)
+    memory = await memory_before(record, original.transcript, index)
     news = FILES_DIFFER if memory.session or memory.preamble else ""
     forked = replace(
         record,
@@ -46,7 +46,10 @@ def fork_session(services: Services, original: Session, index: int) -> Session:
         branch=None,  # a worktree stays the original's, so deleting the fork never removes it
     )
     notice = Notice(Level.INFO, f"Forked from the session {record.id}", SHARED_FILES, for_agent=news)
-    saved = SavedSession(forked, [*map(_copied, _inherited(blocks, index)), notice], "", ())
+    inherited = _inherited(blocks, index)
+    saved = SavedSession(forked, [*(_copied(blocks[position]) for position in inherited), notice], "", ())
+    stored = {position: place for place, position in enumerate(inherited) if isinstance(blocks[position], Stored)}
+    await services.store.copy_blocks(record.id, forked.id, stored)
     session = Session(services, saved, services.store.claim(forked.id), is_new=True, unattended=False)
     if mode := tighter_mode_at(blocks[index], session.view.mode):
         session.set_mode(mode)
@@ -54,10 +57,10 @@ def fork_session(services: Services, original: Session, index: int) -> Session:
     return session
 
 
-def _inherited(blocks: list[Block], index: int) -> list[Block]:
+def _inherited(blocks: list[Block], index: int) -> list[int]:
     """With the latest move to another agent, wherever it was: it says what the user keeps from that agent."""
     chosen = {position for position, _ in kept(blocks) if position < index} | {last_move(blocks)}
-    return [block for position, block in enumerate(blocks) if position in chosen]
+    return sorted(chosen - {-1})
 
 
 def _copied(block: Block) -> Block:

@@ -112,10 +112,10 @@ class OpenSessions:
             await asyncio.wait([leaving])
         return self._add(await opening.resume_session(self.services, session_id, options), options)
 
-    def fork(self, original: Session, index: int) -> Session:
+    async def fork(self, original: Session, index: int) -> Session:
         from signoff.session.forking import fork_session
 
-        self.all.append(fork_session(self._services_of(original), original, index))
+        self.all.append(await fork_session(self._services_of(original), original, index))
         return self.all[-1]
 
     async def take_over(self, found: "Found", history: list[Block]) -> Session:

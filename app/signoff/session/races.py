@@ -17,7 +17,7 @@ from signoff.core.failure import Failure, SignoffError
 from signoff.core.mentions import Sources
 from signoff.core.prompts import Prompt, When
 from signoff.core.text import one_line
-from signoff.core.transcript import AgentText, ToolUse, TurnSummary, UserMessage
+from signoff.core.transcript import AgentText, Stored, ToolUse, TurnSummary, UserMessage
 from signoff.core.value import Value, replace
 from signoff.session.copies import with_store
 from signoff.session.entrants import Entrant, Entries
@@ -110,7 +110,7 @@ async def follow_up(attempts: Sequence[Session], text: str, sources: Sources) ->
 def _send_missed_task(attempt: Session) -> None:
     """A follow-up means nothing to an agent that never got the task, as after a refused model or an early Stop."""
     view, blocks = attempt.view, attempt.transcript.blocks
-    if view.turn or any(isinstance(block, AgentText | ToolUse) for block in blocks):
+    if view.turn or any(isinstance(block, AgentText | ToolUse | Stored) for block in blocks):
         return
     if view.can_resend:
         attempt.resend()

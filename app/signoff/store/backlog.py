@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 
-from signoff.core.transcript import Transcript
 from signoff.core.value import replace
 from signoff.store import blocks, sessions
 from signoff.store.database import Database
@@ -39,27 +38,3 @@ class Backlog:
         numbers = {session_id: sessions.number_of(db, session_id) for session_id in {key[0] for key in self.blocks}}
         for (session_id, position), taken in self.blocks.items():
             blocks.save(db, numbers[session_id], position, taken)
-
-
-class Tracker:
-    """Notes which blocks of a transcript change. They are looked at once a flush, however often they changed."""
-
-    def __init__(self, session_id: str, transcript: Transcript, saved: int, on_change: Callable[[], None]) -> None:
-        self.session_id = session_id
-        self._transcript = transcript
-        self._on_change = on_change
-        self._changed = set(range(saved, len(transcript.blocks)))
-        self._taken: dict[int, blocks.Snapshot] = {}
-        self.stop = transcript.watch(self._note)
-
-    def collect(self, backlog: Backlog) -> None:
-        for position in sorted(self._changed):
-            taken = blocks.snapshot(self._transcript.blocks[position], self._taken.get(position))
-            self._taken[position] = taken
-            backlog.add_block(self.session_id, position, taken)
-        self._changed.clear()
-
-    def _note(self, position: int) -> None:
-        if position not in self._changed:
-            self._changed.add(position)
-            self._on_change()

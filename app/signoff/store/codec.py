@@ -62,6 +62,8 @@ def decoder(kind: Any) -> Decoder:
     if get_origin(kind) is tuple:
         each = decoder(get_args(kind)[0])
         return lambda values: tuple(map(each, expect(list, values)))
+    if kind is str:
+        return lambda value: value if value is None else expect(str, value)
     if kind is bytes:
         return lambda value: _checked(b64decode, expect(str, value))
     if issubclass(kind, Enum):

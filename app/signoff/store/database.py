@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -45,6 +45,12 @@ class Database:
         assert self._connection
         rows = self._connection.execute(sql, [_storable(value) for value in parameters]).fetchall()
         return [tuple(map(_restored, row)) for row in rows] if bytes in map(type, chain.from_iterable(rows)) else rows
+
+    def stream(self, sql: str, *parameters: int) -> Iterator[Any]:
+        """Like `run`, for more rows than should be in memory at once."""
+        assert self._connection
+        for row in self._connection.execute(sql, parameters):
+            yield tuple(map(_restored, row)) if bytes in map(type, row) else row
 
     def value(self, sql: str, *parameters: object) -> Any:
         """The first column of the first row, or None if there is no row."""

@@ -58,4 +58,6 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """INSERT OR IGNORE INTO agent_sessions SELECT json_extract(CAST(record AS TEXT), '$.agent_session')
             FROM sessions WHERE json_valid(CAST(record AS TEXT))""",
     ),
+    # What stays in memory of a call or a reply, by the id of its head. A block without a row here is read whole.
+    ("CREATE TABLE outlines (id INTEGER PRIMARY KEY, shape TEXT NOT NULL, names TEXT NOT NULL)",),
 )

@@ -1,9 +1,9 @@
 """The SQL for sessions: their records, and loading and finding them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from signoff.core.failure import SignoffError
-from signoff.core.transcript import ToolUse, UserMessage
+from signoff.core.transcript import Block, ToolUse, UserMessage
 from signoff.core.value import replace
 from signoff.store import approvals, blocks, codec, unsent, words
 from signoff.store.database import Database
@@ -39,6 +39,19 @@ def load(db: Database, session_id: str) -> SavedSession:
     decided = approvals.decided(db, session_id, waiting)
     draft, queue = unsent.draft(db, session_id), unsent.queue(db, session_id)
     return SavedSession(_record(db, number), transcript, draft, queue, decided)
+
+
+def read_blocks(db: Database, session_id: str, positions: Sequence[int]) -> dict[int, Block]:
+    """The first of them, and maybe more."""
+    return blocks.read_some(db, _existing(db, session_id), positions)
+
+
+def copy_blocks(db: Database, source_id: str, target_id: str, places: Mapping[int, int]) -> int:
+    """From each position to its place. Returns how many of the first it has copied."""
+    found, target = read_blocks(db, source_id, list(places)), number_of(db, target_id)
+    for position, block in found.items():
+        blocks.save(db, target, places[position], blocks.snapshot(block, None))
+    return len(found)
 
 
 def find(db: Database, prefix: str) -> SessionRecord:

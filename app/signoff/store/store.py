@@ -5,27 +5,30 @@ coroutines see every earlier write, and raise `SignoffError`.
 """
 
 import asyncio
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
+from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.prompts import Prompt
-from signoff.core.transcript import Transcript
+from signoff.core.transcript import Block, Notice, Transcript
 from signoff.detach.registry import running_sessions
 from signoff.processes.locks import Lock, holder_of, try_lock
 from signoff.processes.worker import Worker
 from signoff.store import approvals, preferences, rescue, sessions, unsent
-from signoff.store.backlog import Backlog, Tracker, Write
+from signoff.store.backlog import Backlog, Write
 from signoff.store.database import Database
 from signoff.store.records import DecisionRecord, Grant, SavedSession, SessionHit, SessionRecord
+from signoff.store.tracker import Tracker
 
 T = TypeVar("T")
 WRITE_DELAY = 0.2
 RETRY_DELAY = 2.0
+_COPIED_AT_ONCE = 100
 
 
 class Store:
@@ -43,7 +46,10 @@ class Store:
         self._contested: set[str] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._saving = 0
+        self._saves = 0
+        """How many were begun."""
         self._changed = False
+        self._unreadable: Failure | None = None
         self._failure: Failure | None = None
         self._closed = False
         # The worker's own:
@@ -61,14 +67,14 @@ class Store:
     async def close(self) -> None:
         if self._closed:
             return
-        saved, closed = self._save(), self._submit(self._database.close)
+        saved, closed = self._save(everything=True), self._submit(self._database.close)
         self._closed = True
         self._worker.close()
         await closed
         await saved
 
     async def flush(self) -> None:
-        await asyncio.shield(self._save())
+        await asyncio.shield(self._save(everything=True))
 
     def claim(self, session_id: str) -> Lock:
         """Mark the session as live in this process, until the lock is released or the process ends."""
@@ -82,7 +88,11 @@ class Store:
         self._later(record.id, "record", lambda db: sessions.save(db, record))
 
     def track(self, session_id: str, transcript: Transcript, *, saved: int = 0) -> Callable[[], None]:
-        """Save the blocks from index `saved` on, and every later change. Returns the way to end that."""
+        """Save the blocks from index `saved` on, and every later change. Returns the way to end that.
+
+        Old calls and replies leave the transcript's memory once they are on disk, and are read back from here.
+        """
+        transcript.source = partial(self.read_blocks, session_id)
         tracker = Tracker(session_id, transcript, saved, self._note_change)
         self._trackers.append(tracker)
         self._note_change()
@@ -125,6 +135,30 @@ class Store:
     async def load(self, session_id: str) -> SavedSession:
         await self.flush()  # Going on from a transcript that lacks unsaved blocks would overwrite them.
         return await self._read(lambda db: sessions.load(db, session_id))
+
+    async def read_blocks(self, session_id: str, positions: Sequence[int]) -> Mapping[int, Block]:
+        """A transcript's `Source`."""
+        try:
+            return await self._read(lambda db: sessions.read_blocks(db, session_id, positions))
+        except SignoffError as error:
+            failure, reported, self._unreadable = error.failure, self._unreadable, error.failure
+            if failure != reported and not self._closed:
+                self.on_failure(failure)
+            unread = Notice(
+                Level.ERROR, "This step could not be read", failure.why, for_agent="A step is missing here."
+            )
+            return dict.fromkeys(positions, unread)
+
+    async def copy_blocks(self, source_id: str, target_id: str, places: Mapping[int, int]) -> None:
+        """From each position of one session to its place in a new one. In batches, so that other work comes between."""
+        moves, done = list(places.items()), 0
+        try:
+            while batch := dict(moves[done : done + _COPIED_AT_ONCE]):
+                copy = partial(sessions.copy_blocks, source_id=source_id, target_id=target_id, places=batch)
+                done += await self._write(copy)
+        finally:
+            if done < len(moves):
+                self._later(target_id, "deleted", lambda db: sessions.delete(db, target_id))
 
     async def abandoned_draft(self, session_id: str) -> str:
         """Empty while the session is live."""
@@ -234,7 +268,7 @@ class Store:
         if tracker in self._trackers:
             self._trackers.remove(tracker)
             tracker.stop()
-            tracker.collect(self._fresh)
+            tracker.collect(self._fresh, self._saves + 1, everything=True)
 
     def _later(self, session_id: str | None, key: Hashable, write: Write) -> None:
         self._fresh.writes[session_id, key] = write
@@ -251,12 +285,13 @@ class Store:
                 RETRY_DELAY if self._failure else WRITE_DELAY, self._save
             )
 
-    def _save(self) -> asyncio.Future[Failure | None]:
+    def _save(self, *, everything: bool = False) -> asyncio.Future[Failure | None]:
         """Goes ahead of every read and write, so this is where a replaced file is noticed."""
         if self._timer:
             self._timer.cancel()
+        self._saves += 1
         for tracker in self._trackers:
-            tracker.collect(self._fresh)
+            tracker.collect(self._fresh, self._saves, everything=everything)
         batch, self._fresh, self._timer, self._changed = self._fresh, Backlog(), None, False
         live = {tracker.session_id for tracker in self._trackers}.union(filter(self._is_live_here, self._claims))
 
@@ -272,7 +307,7 @@ class Store:
 
         saved = self._submit(commit)
         self._saving += 1
-        saved.add_done_callback(self._saved)
+        saved.add_done_callback(partial(self._saved, self._saves))
         return saved
 
     def _leave_replaced_file(self, live: Collection[str]) -> None:
@@ -300,7 +335,7 @@ class Store:
                 why = "Its lock file was deleted. Each would overwrite what the other stores."
                 self.on_failure(Failure(f"The session {session_id} is open in another signoff too", why, "Close one."))
 
-    def _saved(self, saved: asyncio.Future[Failure | None]) -> None:
+    def _saved(self, number: int, saved: asyncio.Future[Failure | None]) -> None:
         self._saving -= 1
         reported, self._failure = self._failure, None
         try:
@@ -308,6 +343,8 @@ class Store:
                 if news := saved.result():
                     self.on_failure(news)
                 self._renew_claims()
+                for tracker in self._trackers:
+                    tracker.release(number)
         except SignoffError as error:
             self._failure = error.failure
             if error.failure != reported and not self._closed:
@@ -319,9 +356,9 @@ class Store:
         self._save()  # If that fails, it is reported by itself: a full disk must not hide what is stored.
         return await self._submit(lambda: self._database.read(job), droppable=True)
 
-    async def _write(self, job: Write) -> None:
+    async def _write(self, job: Callable[[Database], T]) -> T:
         self._save()
-        await self._submit(lambda: self._database.write(job))
+        return await self._submit(lambda: self._database.write(job))
 
     def _submit(self, job: Callable[[], T], *, droppable: bool = False) -> asyncio.Future[T]:
         if self._closed:

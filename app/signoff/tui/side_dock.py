@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from signoff.core.abandoned import kept
 from signoff.core.failure import SignoffError
+from signoff.core.outlines import shape_of
 from signoff.core.review import SessionTotals
 from signoff.core.tools import may_write
 from signoff.core.transcript import Block, Notice, Plan, ToolUse, TurnSummary
@@ -74,6 +75,7 @@ class SideDock:
 
 
 def _may_have_written(block: Block) -> bool:
+    block = shape_of(block)
     if isinstance(block, ToolUse):
         return block.call.status.is_over and may_write(block.call.action, block.call.footprint)
     return isinstance(block, TurnSummary) and block.files > 0

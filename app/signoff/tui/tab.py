@@ -169,8 +169,13 @@ class Tab(Widget):
     def _keep_typed_on_card(self) -> None:
         self.composer.keep_typed_on_cards(self.card.typed(self.session.view.open_requests))
 
+    def on_transcript_view_searched(self) -> None:
+        self._redraw.soon()
+
     def _found(self) -> str:
         current, total = self.transcript.match_position
+        if self.transcript.is_counting:
+            return "searching…"
         if total:
             return f"{current} of {total}"
         return "no match" if self.focus_state.search.text else ""

@@ -12,10 +12,10 @@ from tests.waiting import until
 
 
 class Stage(App):
-    def __init__(self, blocks=(), theme="dark"):
+    def __init__(self, blocks=(), theme="dark", transcript=None):
         super().__init__()
         install_themes(self, theme)
-        self.transcript = Transcript(list(blocks))
+        self.transcript = transcript or Transcript(list(blocks))
         self.view = TranscriptView(self.transcript)
         self.copies = []
 
@@ -44,6 +44,19 @@ class Stage(App):
     def keys(self, *keys):
         return [self.view.press(events.Key(key, None)) for key in keys]
 
+    async def settled(self):
+        await until(lambda: all(worker.is_finished for worker in self.workers))
+
+    async def search(self, query):
+        """Returns how many matches there are."""
+        self.view.search(query)
+        await self.settled()
+        return self.view.match_position[1]
+
+    async def step_match(self, direction):
+        self.view.step_match(direction)
+        await self.settled()
+
     async def mouse(self, kind, cell, button=1):
         """As the terminal's driver reports it."""
         self.post_message(kind(None, *cell, 0, 0, button, False, False, False))
@@ -63,8 +76,8 @@ class Stage(App):
 
 
 @asynccontextmanager
-async def staged(*blocks, size=(80, 24), theme="dark"):
-    app = Stage(blocks, theme)
+async def staged(*blocks, size=(80, 24), theme="dark", transcript=None):
+    app = Stage(blocks, theme, transcript)
     async with app.run_test(size=size) as app.pilot:
         await app.pilot.pause()
         yield app

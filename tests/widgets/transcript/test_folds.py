@@ -143,10 +143,10 @@ async def test_a_match_opens_every_fold_around_it_until_the_search_moves_on():
     async with staged(UserMessage("q"), read("a.py"), read("b.py", output="a needle"), AgentText("needle two")) as app:
         app.view.set_folds([Fold(0, 3, (Heading("Earlier"),))])
         folded = app.text()
-        assert app.view.search("needle") == 2
-        app.view.step_match(-1)
+        assert await app.search("needle") == 2
+        await app.step_match(-1)
         assert all(text in app.text() for text in ("▾ Earlier", "▾ read 2 files", "a needle"))
-        app.view.step_match(-1)
+        await app.step_match(-1)
         assert app.text() == folded
 
 

@@ -46,7 +46,7 @@ def test_a_huge_line_takes_one_row_under_its_command():
 
 async def test_search_and_selection_go_by_the_text_without_its_colours():
     async with staged(tool(output="\x1b[31m1\x1b[0m failed\n" + "more\n" * 9)) as app:
-        assert app.view.search("1 failed") == 1
+        assert await app.search("1 failed") == 1
         x, y = app.find("1 failed")
         await app.drag((x, y), (79, y))
         assert app.view.selected_text() == "1 failed"

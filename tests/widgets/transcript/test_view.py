@@ -122,7 +122,7 @@ async def test_browsing_stops_on_blocks_and_code_blocks_and_copies_their_source(
         ninja = "\n".join(["ninja"] * 900)
         await until(lambda: len(app.copies) == 7)
         assert app.copies == [COMMAND, ninja, "\tmake", reply, "how?", COMMAND, reply]
-        assert (app.view.last_reply(), app.view.last_code_block()) == (reply, ninja)
+        assert (await app.view.last_reply(), await app.view.last_code_block()) == (reply, ninja)
         assert app.keys("x", "escape") == [False, False]
         app.view.end_browsing()
         assert "▌" not in app.text()
@@ -182,19 +182,19 @@ async def test_search_steps_through_matches_and_unfolds_only_the_current_one():
             strips = (app.strip(y) for y in range(24))
             return [segment.text for strip in strips for segment in strip if segment.style.reverse]
 
-        assert app.view.search("needle") == 4
+        assert await app.search("needle") == 4
         assert (app.view.match_position, current()) == ((4, 4), ["NEEDLE"])
-        app.view.step_match(-1)
-        app.view.step_match(-1)
+        await app.step_match(-1)
+        await app.step_match(-1)
         assert "hidden needle" in app.text() and current() == ["needle"]
-        app.view.step_match(-1)
+        await app.step_match(-1)
         assert current() == ["Needle"] and "item 0." not in app.text()
         app.transcript.add(UserMessage("a late needle"))
-        app.view.step_match(-1)
+        await app.step_match(-1)
         assert app.view.match_position == (5, 5) and "late needle" in app.text()
         app.view.end_search()
         assert current() == []
-        assert (app.view.search("(absent"), app.view.match_position) == (0, (0, 0))
+        assert (await app.search("(absent"), app.view.match_position) == (0, (0, 0))
 
 
 def test_an_empty_transcript_is_drawn_without_the_parser_or_the_lexers():

@@ -4,9 +4,10 @@ from typing import assert_never
 
 from signoff.core.checks import CommandRun
 from signoff.core.events import Ending, Level
+from signoff.core.outlines import shape_of
 from signoff.core.text import count, dollars, duration, one_line
 from signoff.core.tools import StepStatus
-from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary, UserMessage
+from signoff.core.transcript import AgentText, Block, Notice, Plan, Stored, ToolUse, TurnSummary, UserMessage
 from signoff_widgets.drawing.lines import Part
 from signoff_widgets.markdown.document import Document
 from signoff_widgets.transcript.check_parts import check_parts
@@ -61,12 +62,14 @@ def parts_of(block: Block, document: Document, unfolded: bool, newest: bool = Fa
             ]
         case TurnSummary():
             return [_summary(block)]
+        case Stored():
+            return [Label((("…", "muted"),))]
         case _:
             assert_never(block)
 
 
 def can_fold(block: Block) -> bool:
-    if isinstance(block, UserMessage):
+    if isinstance(block := shape_of(block), UserMessage):
         return len(block.text) > _LONG_MESSAGE_CHARACTERS or block.text.count("\n") >= _LONG_MESSAGE_LINES
     return isinstance(block, ToolUse | CommandRun | Plan) or (isinstance(block, AgentText) and block.reasoning)
 
@@ -88,6 +91,8 @@ def source_of(block: Block) -> str:
             return "\n".join(filter(None, (block.text, block.review, block.detail, block.remedy)))
         case TurnSummary():
             return "".join(text for text, _ in _summary(block).words[1:])
+        case Stored():
+            raise ValueError("a stand-in has no text: read its block first")
         case _:
             assert_never(block)
 

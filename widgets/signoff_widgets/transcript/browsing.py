@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from signoff_widgets.transcript.block_parts import source_of
 from signoff_widgets.transcript.folds import BODY, RANGE_HEADING, RUN_HEADING, Handle
 from signoff_widgets.transcript.layout import Layout, Spot
 
@@ -27,12 +26,13 @@ class Cursor(NamedTuple):
             return start, Spot(self.block, layout.code_block(self.block, self.part)[0])
         return start, Spot(self.block + 1) if self.part == BODY else Spot(self.block, self.part + 1)
 
-    def source(self, layout: Layout) -> str:
-        if self._is_on_code(layout):
-            return layout.code_block(self.block, self.part)[1]
+    def code(self, layout: Layout) -> str | None:
+        return layout.code_block(self.block, self.part)[1] if self._is_on_code(layout) else None
+
+    def blocks(self, layout: Layout) -> range:
+        """Its own, or all under its heading."""
         fold = layout.folds.headed_by(self.handle)
-        blocks = layout.blocks[fold.start : fold.end] if fold else [layout.blocks[self.block]]
-        return "\n".join(filter(None, map(source_of, blocks)))
+        return range(fold.start, fold.end) if fold else range(self.block, self.block + 1)
 
     def moved(self, layout: Layout, direction: int) -> "Cursor":
         """One stop up or down; the same, at either end."""

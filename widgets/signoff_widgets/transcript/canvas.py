@@ -2,8 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextvars import Context, copy_context
+from functools import partial
 
 from rich.text import Text
 from textual import events
@@ -28,6 +30,7 @@ SAVED_UP = 0.1
 """Seconds without a frame count towards later ones, up to this. So a stream that keeps a fair pace never waits."""
 LULL = 0.06
 """A stream that pauses for this long is drawn at once, so its end never waits for a slow frame."""
+_MOST_WAITING = 1000
 
 
 class TranscriptCanvas(Widget):
@@ -50,6 +53,9 @@ class TranscriptCanvas(Widget):
         self._frame: asyncio.Handle | None = None
         self._app_context: Context | None = None
         self._next_frame = self._changed_at = 0.0
+        self._is_loading = False
+        self._waiting: deque[Callable[[], None]] = deque(maxlen=_MOST_WAITING)
+        """What the user did while blocks were being read from the store."""
 
     @property
     def welcome(self) -> Sequence[Text]:
@@ -66,14 +72,14 @@ class TranscriptCanvas(Widget):
         return self._viewport.top is None
 
     def page(self, direction: int) -> None:
-        self.scroll_lines(direction * max(1, self._viewport.height - 2))
+        self.scroll_lines(direction * self._page_rows)
 
     def scroll_lines(self, rows: int) -> None:
         """Negative is up."""
-        self._viewport.scroll(rows)
-        self._draw()
+        self._move(lambda: self._viewport.scroll(rows))
 
     def follow(self) -> None:
+        self._waiting.clear()
         self._viewport.top = None
         self._draw()
 
@@ -120,10 +126,15 @@ class TranscriptCanvas(Widget):
             return [Strip.blank(crop.width)] * crop.height
         return [writer.strip(rows[y] if y < len(rows) else PaintedRow([], writer.width), crop) for y in crop.line_range]
 
+    @property
+    def _page_rows(self) -> int:
+        return max(1, self._viewport.height - 2)
+
     def _block_changed(self, index: int) -> None:
         """Runs for every chunk, so it only notes that a frame is due."""
         overlays, top = self._overlays, self._viewport.top
         self._rows.folds.changed(index)
+        self._rows.loaded.changed(index)
         if overlays.search:
             overlays.search.changed(index)
         if top and index >= top.block:
@@ -176,6 +187,50 @@ class TranscriptCanvas(Widget):
         if not self._rows.blocks:
             self._overlays.welcome = lines_of(self._welcome, self.app.console)
         self._screenful.update(size.width)
+        if not self._load_missing():
+            selection = self._overlays.selection
+            self._rows.trim(range(selection.start.spot.block, selection.end.spot.block + 1) if selection else range(0))
+
+    def _in_turn(self, action: Callable[[], None]) -> None:
+        """At once, unless an earlier action still waits for its blocks."""
+        if self._is_loading:
+            self._waiting.append(action)
+        else:
+            action()
+
+    def _move(self, move: Callable[[], None]) -> None:
+        """A move of the view or the cursor. One that meets a stand-in is taken back, and made again with the block."""
+
+        def attempt() -> None:
+            before = self._viewport.top, self._overlays.cursor
+            move()
+            self._viewport.rows()
+            if self._load_missing():
+                self._viewport.top, self._overlays.cursor = before
+                self._waiting.appendleft(attempt)
+            else:
+                self._draw()
+
+        self._in_turn(attempt)
+
+    def _load_missing(self) -> bool:
+        """True while blocks are being loaded."""
+        if (missing := self._rows.loaded.missing) and not self._is_loading:
+            self._is_loading = True
+            self._start(partial(self._load, list(missing)), "loading")
+        return self._is_loading
+
+    def _start(self, work: Callable[[], Awaitable[None]], group: str) -> None:
+        self.run_worker(work, group=group, description=f"{group} in the transcript")
+
+    async def _load(self, indexes: list[int]) -> None:
+        await self._rows.loaded.load(indexes)
+        self._is_loading = False
+        self._rows.loaded.missing.clear()
+        while self._waiting and not self._is_loading:
+            self._waiting.popleft()()
+        if not self._is_loading:
+            self._draw()
 
     def _wheel(self, event: events.MouseEvent, rows: int) -> None:
         event.stop()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from signoff.core.checks import CommandRun
+from signoff.core.outlines import shape_of
 from signoff.core.transcript import AgentText, Block, Plan, ToolUse, Transcript
 from signoff_widgets.drawing.lines import Part, WrappedRow, rows_of
 from signoff_widgets.drawing.styles import Styles
@@ -14,6 +15,7 @@ from signoff_widgets.markdown.document import Document, code_at
 from signoff_widgets.transcript.block_parts import can_fold, parts_of
 from signoff_widgets.transcript.fold import Headings
 from signoff_widgets.transcript.folds import BODY, GAP, RANGE_HEADING, RUN_HEADING, Folds, Handle
+from signoff_widgets.transcript.loaded import LoadedBlocks
 from signoff_widgets.transcript.plain import Gap
 from signoff_widgets.transcript.runs import is_blank
 
@@ -40,6 +42,7 @@ class _Entry:
 class Layout:
     def __init__(self, transcript: Transcript, styles: Styles) -> None:
         self.blocks = transcript.blocks
+        self.loaded = LoadedBlocks(transcript)
         self.theme_styles = styles
         self.width = 76
         self.folds = Folds(self.blocks)
@@ -66,8 +69,13 @@ class Layout:
     def can_fold(self, handle: Handle) -> bool:
         return can_fold(self.blocks[handle.block]) if handle.part == BODY else bool(self.folds.headed_by(handle))
 
+    def trim(self, held: range) -> None:
+        """Lets go of blocks that have been out of sight for a while, unless they are `held`."""
+        for index in self.loaded.trim(held):
+            self._entries.pop(index, None)
+
     def _with_body(self, index: int) -> list[Part]:
-        block = self.blocks[index]
+        block = self.loaded.get(index)
         entry = self._entries.get(index)
         if entry is None or entry.block is not block:
             entry = self._entries[index] = _Entry(block, Document(isinstance(block, AgentText) and block.reasoning), [])
@@ -144,9 +152,10 @@ class Layout:
         if self.folds.hiding(before):
             return not (self.folds.headed_by(Handle(before, RUN_HEADING)) and _is_step(self.blocks[index]))
         if self._is_unfolded(before):
-            return not isinstance(self.blocks[before], ToolUse | CommandRun)
+            return not isinstance(shape_of(self.blocks[before]), ToolUse | CommandRun)
         return not (_is_step(self.blocks[before]) and _is_step(self.blocks[index]))
 
 
 def _is_step(block: Block) -> bool:
+    block = shape_of(block)
     return isinstance(block, ToolUse | CommandRun | Plan) or (isinstance(block, AgentText) and block.reasoning)

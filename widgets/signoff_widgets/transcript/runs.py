@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from signoff.core.outlines import LONGEST_TITLE, outline_of, shape_of
 from signoff.core.text import count, reveal
 from signoff.core.tools import Action, ToolCall
 from signoff.core.transcript import AgentText, Block, ToolUse
@@ -12,7 +13,7 @@ from signoff_widgets.transcript.fold import Fold, Heading
 from signoff_widgets.transcript.outcomes import needs_attention
 
 _MOST_SUBAGENTS = 6
-_GLIMPSED_CALLS, _GLIMPSED_CHARACTERS = 12, 120
+_GLIMPSED_CALLS = 12
 
 
 class _Kind(Enum):
@@ -38,7 +39,7 @@ def run_around(blocks: Sequence[Block], index: int, bounds: range) -> Run | None
         return None
     start, _ = _last_of(kind, blocks, range(index, bounds.start - 1, -1))
     last, reach = _last_of(kind, blocks, range(index, bounds.stop))
-    uses = [(number, block) for number in range(start, last + 1) if isinstance(block := blocks[number], ToolUse)]
+    uses = [(at, use) for at in range(start, last + 1) if isinstance(use := outline_of(blocks[at]), ToolUse)]
     kept = tuple(number for number, use in uses if needs_attention(use))
     hidden = [use.call for _, use in uses if not needs_attention(use)]
     if kind is _Kind.SUBAGENT:
@@ -49,11 +50,12 @@ def run_around(blocks: Sequence[Block], index: int, bounds: range) -> Run | None
 
 
 def is_blank(block: Block) -> bool:
+    block = shape_of(block)
     return isinstance(block, AgentText) and not block.reasoning and (not block.text or block.text.isspace())
 
 
 def _kind(block: Block) -> _Kind | None:
-    if not isinstance(block, ToolUse):
+    if not isinstance(block := shape_of(block), ToolUse):
         return _Kind.BETWEEN if isinstance(block, AgentText) and (block.reasoning or is_blank(block)) else None
     call = block.call
     if call.subagent:
@@ -105,6 +107,6 @@ def _glimpse(calls: Sequence[ToolCall]) -> str:
     """What runs now or, once all are over, the first of them, with the searches last."""
     calls = sorted(calls, key=lambda call: call.action is Action.SEARCH)
     running = [call for call in calls if not call.status.is_over]
-    titles = dict.fromkeys(reveal(call.title[:_GLIMPSED_CHARACTERS]) for call in (running or calls)[:_GLIMPSED_CALLS])
+    titles = dict.fromkeys(reveal(call.title[:LONGEST_TITLE]) for call in (running or calls)[:_GLIMPSED_CALLS])
     more = ", …" if len(running or calls) > _GLIMPSED_CALLS else ""
     return ("● " if running else "") + ", ".join(titles) + more

@@ -1,6 +1,10 @@
 """The conversation on screen: one widget, whose cost follows its height and not the length of the transcript."""
 
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 
 from textual import events
 from textual.geometry import Offset
@@ -8,14 +12,22 @@ from textual.message import Message
 from textual.timer import Timer
 
 from signoff.core.checks import CommandRun
-from signoff.core.transcript import AgentText, ToolUse, Transcript
+from signoff.core.outlines import shape_of
+from signoff.core.transcript import AgentText, Block, ToolUse, Transcript
+from signoff_widgets.markdown.code import CodePage
+from signoff_widgets.markdown.document import Document, code_at
+from signoff_widgets.transcript.block_parts import source_of
 from signoff_widgets.transcript.browsing import Cursor
 from signoff_widgets.transcript.canvas import TranscriptCanvas
 from signoff_widgets.transcript.folds import BODY, Handle
 from signoff_widgets.transcript.layout import Spot
 from signoff_widgets.transcript.painting import MARGIN
+from signoff_widgets.transcript.runs import is_blank
 from signoff_widgets.transcript.search import TranscriptSearch
 from signoff_widgets.transcript.selection import Selection, glyph_at, stretch, word_at
+
+_BROWSING_KEYS = ("up", "k", "down", "j", "home", "end", "pageup", "pagedown", "enter", "space", "c")
+_SEARCH = "search"
 
 
 class TranscriptView(TranscriptCanvas):
@@ -27,23 +39,29 @@ class TranscriptView(TranscriptCanvas):
     class Copy(Message):
         text: str
 
+    class Searched(Message):
+        """`match_position` or `is_counting` has changed."""
+
     def __init__(self, transcript: Transcript, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(transcript, id=id, classes=classes)
         self._browsing = False
         self._pressed: Selection | None = None
         self._pointer = Offset()
         self._drag_timer: Timer | None = None
+        self._searching, self._copying = asyncio.Lock(), asyncio.Lock()
+        """Each keeps its work in the order of the keys."""
+        self._opened: list[Handle] = []
+        """What was unfolded only to show a match."""
 
-    def last_reply(self) -> str | None:
-        replies = (block for block in reversed(self._rows.blocks) if isinstance(block, AgentText))
-        return next((reply.text for reply in replies if not reply.reasoning and reply.text.strip()), None)
+    async def last_reply(self) -> str | None:
+        async with aclosing(self._replies()) as replies:
+            return await anext(replies, None)
 
-    def last_code_block(self) -> str | None:
-        for index in reversed(range(len(self._rows.blocks))):
-            block = self._rows.blocks[index]
-            text = block.text if isinstance(block, AgentText) and not block.reasoning else ""
-            if ("```" in text or "~~~" in text) and (starts := self._rows.code_blocks(index)):
-                return self._rows.code_block(index, starts[-1])[1]
+    async def last_code_block(self) -> str | None:
+        async with aclosing(self._replies()) as replies:
+            async for text in replies:
+                if ("```" in text or "~~~" in text) and (code := await asyncio.to_thread(_last_code, text)) is not None:
+                    return code
         return None
 
     @property
@@ -53,8 +71,7 @@ class TranscriptView(TranscriptCanvas):
 
     def begin_browsing(self) -> None:
         self._browsing = True
-        self._point_into_view(-1)
-        self._draw()
+        self._move(lambda: self._point_into_view(-1))
 
     def end_browsing(self) -> None:
         self._browsing, self._overlays.cursor = False, None
@@ -62,45 +79,14 @@ class TranscriptView(TranscriptCanvas):
 
     def press(self, event: events.Key) -> bool:
         """Takes a key of browse mode. False for any other key, and when not browsing."""
-        if not self._browsing:
+        if not (self._browsing and self._rows.blocks and event.key in _BROWSING_KEYS):
             return False
-        if self._overlays.cursor is None:
-            self._point_into_view(-1)
-        cursor = self._overlays.cursor
-        match event.key:
-            case "up" | "k" | "down" | "j" if cursor:
-                self._point_at(cursor.moved(self._rows, -1 if event.key in ("up", "k") else 1))
-            case "home" if cursor:
-                self._point_at(Cursor(-1).moved(self._rows, 1))
-                self._viewport.top = Spot(0)
-            case "end":
-                self.follow()
-                self._point_into_view(-1)
-            case "pageup" | "pagedown":
-                self.page(-1 if event.key == "pageup" else 1)
-                self._point_into_view(0 if event.key == "pageup" else -1)
-            case "enter" | "space" if cursor:
-                self._toggle(cursor.handle)
-            case "c" if cursor:
-                self.post_message(self.Copy(cursor.source(self._rows)))
-            case _:
-                return False
-        self._draw()
+        self._in_turn(lambda: self._press(event.key))
         return True
 
     def toggle_all(self) -> None:
         """Unfolds everything, or folds it again. What was at the bottom of the view stays there."""
-        folds, viewport, overlays = self._rows.folds, self._viewport, self._overlays
-        shown = viewport.rows()[:-1]
-        folds.set_all_open(not folds.all_open)
-        overlays.selection = overlays.match = None
-        if shown and not self.following:
-            last = shown[-1][0]
-            changes = last.part >= BODY and self._rows.can_fold(Handle(last.block))
-            viewport.place(Spot(last.block + 1) if changes else last, len(shown) - (not changes))
-        if self._browsing:
-            self._point_into_view(-1)
-        self._draw()
+        self._in_turn(self._toggle_all)
 
     def selected_text(self) -> str:
         return self._overlays.selection.text(self._rows) if self._overlays.selection else ""
@@ -109,34 +95,41 @@ class TranscriptView(TranscriptCanvas):
         self._overlays.selection = None
         self._draw()
 
-    def search(self, query: str) -> int:
-        """Shows the match nearest above the end of the view, and returns how many there are."""
+    def search(self, query: str) -> None:
+        """Shows the match nearest above the end of the view, as soon as it is found."""
         shown = self._viewport.rows()
         overlays = self._overlays
         near = overlays.match.start.spot.block if overlays.match else shown[-1][0].block if shown else 0
-        if overlays.search:
-            overlays.search.refold()
-        search = overlays.search = TranscriptSearch(self._rows, query) if query else None
+        self.workers.cancel_group(self, _SEARCH)
+        search = overlays.search = (
+            (overlays.search or TranscriptSearch(self._transcript, self._rows)) if query else None
+        )
         if search:
-            search.start_near(near)
-        self._show_match()
-        return search.total if search else 0
+            search.set_query(query)
+            self._go_on_searching(lambda: search.start_near(near, self._show_match))
+        else:
+            self._show_match()
 
     def step_match(self, direction: int) -> None:
         """Negative is up. Goes round at either end."""
-        if self._overlays.search:
-            self._overlays.search.step(direction)
-            self._show_match()
+        if search := self._overlays.search:
+            self._go_on_searching(lambda: search.step(direction))
 
     @property
     def match_position(self) -> tuple[int, int]:
-        """The current match, counted from 1, and how many there are. (0, 0) if there is none."""
+        """The current match, counted from 1, and how many there are so far. (0, 0) if there is none."""
         search = self._overlays.search
         return (search.position + 1, search.total) if search and search.total else (0, 0)
 
+    @property
+    def is_counting(self) -> bool:
+        return bool(self._overlays.search and not self._overlays.search.is_complete)
+
     def end_search(self) -> None:
         """The view stays on the last match."""
+        self.workers.cancel_group(self, _SEARCH)
         self._overlays.search = self._overlays.match = None
+        self._opened.clear()
         self._draw()
 
     def on_hide(self) -> None:
@@ -171,7 +164,7 @@ class TranscriptView(TranscriptCanvas):
         if y == self._screenful.hint_y:
             self._viewport.top = None
         elif row.line.folds:
-            self._toggle(Cursor.at(spot).handle)
+            self._in_turn(lambda: self._toggle(Cursor.at(spot).handle))
         elif event.chain == 2:
             self._overlays.selection = word_at(self._rows, glyph_at(spot, row, self._pointer.x - MARGIN).start, row)
         elif event.chain > 2:
@@ -179,6 +172,61 @@ class TranscriptView(TranscriptCanvas):
         if self._browsing:
             self._overlays.cursor = Cursor.at(spot)
         self._draw()
+
+    async def _replies(self) -> AsyncGenerator[str, None]:
+        """The latest first."""
+        blocks = self._rows.blocks
+        indexes = (index for index in reversed(range(len(blocks))) if _is_reply(blocks[index]))
+        async for batch in self._transcript.read(indexes):
+            for reply in batch.values():
+                if isinstance(reply, AgentText):
+                    yield reply.text
+
+    def _press(self, key: str) -> None:
+        if self._overlays.cursor is None:
+            self._point_into_view(-1)
+        cursor = self._overlays.cursor
+        if key in ("enter", "space") and cursor:
+            self._toggle(cursor.handle)
+        elif key == "c" and cursor:
+            self._start(partial(self._copy, cursor.code(self._rows), cursor.blocks(self._rows)), "copying")
+        elif self._browsing:
+            self._move(lambda: self._browse(key))
+
+    def _browse(self, key: str) -> None:
+        match key:
+            case "up" | "k" | "down" | "j" if cursor := self._overlays.cursor:
+                self._point_at(cursor.moved(self._rows, -1 if key in ("up", "k") else 1))
+            case "home" if self._overlays.cursor:
+                self._overlays.cursor, self._viewport.top = Cursor(-1).moved(self._rows, 1), Spot(0)
+            case "end":
+                self._viewport.top = None
+                self._point_into_view(-1)
+            case "pageup" | "pagedown":
+                self._viewport.scroll(self._page_rows * (-1 if key == "pageup" else 1))
+                self._point_into_view(0 if key == "pageup" else -1)
+
+    async def _copy(self, code: str | None, indexes: range) -> None:
+        sources: list[str] = []
+        async with self._copying:
+            async for batch in self._transcript.read(indexes if code is None else ()):
+                sources += await asyncio.to_thread(list, map(source_of, batch.values()))
+            self.post_message(self.Copy("\n".join(filter(None, sources)) if code is None else code))
+
+    def _toggle_all(self) -> None:
+        folds, viewport, overlays = self._rows.folds, self._viewport, self._overlays
+        shown = [] if self.following else viewport.rows()[:-1]
+        folds.set_all_open(not folds.all_open)
+        overlays.selection = overlays.match = None
+
+        def keep_place() -> None:
+            if shown:
+                last = shown[-1][0]
+                changes = last.part >= BODY and self._rows.can_fold(Handle(last.block))
+                viewport.place(Spot(last.block + 1) if changes else last, len(shown) - (not changes))
+            self._point_into_view(-1)
+
+        self._move(keep_place)
 
     def _toggle(self, handle: Handle) -> None:
         """Its first row stays where it is, unless what unfolds needs the room. Long output opens at its end."""
@@ -195,13 +243,12 @@ class TranscriptView(TranscriptCanvas):
         self._overlays.selection = self._overlays.match = None
         if (cursor := self._overlays.cursor) and cursor.block == handle.block:
             self._overlays.cursor = Cursor(*handle)
-        fold, block = layout.folds.headed_by(handle), layout.blocks[handle.block]
+        fold = layout.folds.headed_by(handle)
+        block = None if fold else layout.loaded.get(handle.block)
         end = Spot(fold.end if fold else handle.block + 1)
         has_output = isinstance(block, ToolUse) and block.call.output and not block.call.footprint.changes
-        if not fold and (has_output or isinstance(block, CommandRun)):
-            viewport.show_end(start, end)
-        else:
-            viewport.show(start, end)
+        show = viewport.show_end if has_output or isinstance(block, CommandRun) else viewport.show
+        self._move(lambda: show(start, end))
 
     def _point_at(self, cursor: Cursor) -> None:
         self._overlays.cursor = cursor
@@ -210,14 +257,32 @@ class TranscriptView(TranscriptCanvas):
     def _point_into_view(self, end: int) -> None:
         shown = self._viewport.rows()[: None if self.following else -1]
         spots = [spot for spot, _ in shown if spot.part]
-        self._overlays.cursor = Cursor.at(spots[end]) if spots else None
+        self._overlays.cursor = Cursor.at(spots[end]) if spots and self._browsing else None
+
+    def _go_on_searching(self, work: Callable[[], Awaitable[None]]) -> None:
+        async def in_order() -> None:
+            async with self._searching:
+                was_counting = self.is_counting
+                await work()
+                if not (was_counting and self.match_position[1]):  # its match was shown when it was found
+                    self._show_match()
+                self.post_message(self.Searched())
+
+        self._start(in_order, _SEARCH)
 
     def _show_match(self) -> None:
-        search = self._overlays.search
-        match = self._overlays.match = search.locate() if search else None
-        if match and match.start.spot not in [spot for spot, _ in self._viewport.rows()[:-1]]:
-            self._viewport.place(match.start.spot, self._viewport.height // 2)
-        self._draw()
+        def show() -> None:
+            search, folds = self._overlays.search, self._rows.folds
+            while self._opened:
+                folds.set_open(self._opened.pop(), False)
+            if search and search.current_block is not None:
+                self._opened = folds.reveal(search.current_block)
+            match = self._overlays.match = search.locate() if search else None
+            if match and match.start.spot not in [spot for spot, _ in self._viewport.rows()[:-1]]:
+                self._viewport.place(match.start.spot, self._viewport.height // 2)
+
+        self._move(show)
+        self.post_message(self.Searched())
 
     def _under_pointer(self) -> Selection | None:
         rows = self._screenful.rows[: self._screenful.hint_y]
@@ -243,3 +308,14 @@ class TranscriptView(TranscriptCanvas):
             self._drag_timer.stop()
         self._pressed = self._drag_timer = None
         self.release_mouse()
+
+
+def _is_reply(block: Block) -> bool:
+    return isinstance(text := shape_of(block), AgentText) and not (text.reasoning or is_blank(text))
+
+
+def _last_code(markdown: str) -> str | None:
+    document = Document()
+    document.update(markdown)
+    starts = [number for number, page in enumerate(document.pages) if isinstance(page, CodePage) and page.first]
+    return code_at(document.pages, starts[-1])[1] if starts else None

@@ -19,6 +19,8 @@ class Viewport:
             rows = list(islice(self.layout.down_from(self.top), self.height + 1))
             if len(rows) > self.height:
                 return rows[:-1]
+            if self.layout.loaded.missing:  # they may well fill the view
+                return rows
             self.top = None
         return list(islice(self.layout.up_from(self.layout.end), self.height))[::-1]
 

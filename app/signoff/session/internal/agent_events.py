@@ -62,8 +62,8 @@ class AgentEvents:
     def on_failed_start(self, failure: Failure) -> None:
         self._runner.agent_failed_to_start(failure)
 
-    def on_failed_fork(self, failure: Failure) -> None:
-        self._memory.fork_failed(failure)
+    async def on_failed_fork(self, failure: Failure) -> None:
+        await self._memory.fork_failed(failure)
 
     def on_event(self, event: events.AgentEvent) -> None:
         self._runner.note_heard(is_reply=isinstance(event, events.TextAdded | events.ToolUpdated))
@@ -125,7 +125,10 @@ class AgentEvents:
                 agent = self._process.status
                 rate_limits.announce(agent.rate_limits, limits, agent.title, self._notices)
                 self._process.follow(event)
-            case events.CommandsListed() | events.BackgroundChanged() | events.ConnectionChanged():
+            case events.BackgroundChanged(jobs):
+                self._writer.note_jobs({job.id for job in jobs})
+                self._process.follow(event)
+            case events.CommandsListed() | events.ConnectionChanged():
                 self._process.follow(event)
             case _:
                 assert_never(event)

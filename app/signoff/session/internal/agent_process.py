@@ -47,7 +47,7 @@ class AgentListener(Protocol):
 
     def on_failed_start(self, failure: Failure) -> None: ...
 
-    def on_failed_fork(self, failure: Failure) -> None: ...
+    async def on_failed_fork(self, failure: Failure) -> None: ...
 
 
 @dataclass(eq=False, repr=False)
@@ -195,7 +195,7 @@ class AgentProcess:
             if error.failure.kind is not FailureKind.SESSION_GONE:
                 raise
             if self._stored.record.fork_at:
-                self.listener.on_failed_fork(error.failure)
+                await self.listener.on_failed_fork(error.failure)
             # An agent may die before it has saved its first prompt, and such a session has nothing to lose.
             elif self._writer.has_replies():
                 raise

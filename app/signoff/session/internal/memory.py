@@ -10,7 +10,7 @@ from signoff.core.failure import Failure
 from signoff.core.handover import last_move, retold
 from signoff.core.rewinds import AgentMemory
 from signoff.core.text import count
-from signoff.core.transcript import Block, UserMessage
+from signoff.core.transcript import Block, Transcript, UserMessage
 from signoff.core.value import replace
 from signoff.session.internal.notices import Notices
 from signoff.session.internal.preamble import Preamble
@@ -52,20 +52,20 @@ class Memory:
             added = count(sum(map(begins_turn, later)), "turn").removeprefix("1 ")
             self._notices.notify(Level.INFO, f"The last {added} took place in {agent_title} itself", NOT_OURS)
 
-    def fork_failed(self, failure: Failure) -> None:
-        blocks = self._stored.transcript.blocks
-        self.use(afresh(self._stored.record, blocks, len(blocks)))
+    async def fork_failed(self, failure: Failure) -> None:
+        transcript = self._stored.transcript
+        self.use(await afresh(self._stored.record, transcript, len(transcript.blocks)))
         what = "The agent could not fork its session. It starts afresh, and is told the conversation so far"
         self._notices.notify(Level.INFO, what, failure.why)
 
 
-def memory_before(record: SessionRecord, blocks: Sequence[Block], index: int) -> AgentMemory:
+async def memory_before(record: SessionRecord, transcript: Transcript, index: int) -> AgentMemory:
     """For the session's present agent, the conversation up to the prompt at `index`."""
-    prompt = blocks[index]
+    prompt = transcript.blocks[index]
     assert isinstance(prompt, UserMessage)
-    if prompt.memory and is_usable(prompt.memory, record, blocks, index):
+    if prompt.memory and is_usable(prompt.memory, record, transcript.blocks, index):
         return prompt.memory
-    return afresh(record, blocks, index)
+    return await afresh(record, transcript, index)
 
 
 def is_usable(memory: AgentMemory, record: SessionRecord, blocks: Sequence[Block], index: int) -> bool:
@@ -73,5 +73,5 @@ def is_usable(memory: AgentMemory, record: SessionRecord, blocks: Sequence[Block
     return (memory.agent, memory.directory) == (record.agent, record.directory) and last_move(blocks) < index
 
 
-def afresh(record: SessionRecord, blocks: Sequence[Block], end: int) -> AgentMemory:
-    return AgentMemory(record.agent, record.directory, None, preamble=retold(blocks, end))
+async def afresh(record: SessionRecord, transcript: Transcript, end: int) -> AgentMemory:
+    return AgentMemory(record.agent, record.directory, None, preamble=await retold(transcript, end))

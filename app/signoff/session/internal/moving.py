@@ -1,12 +1,13 @@
 """Lets a stored session go on in its project's folder after that was renamed or moved."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.handover import retold
-from signoff.core.transcript import Notice
+from signoff.core.transcript import Notice, Transcript
 from signoff.core.value import replace
 from signoff.processes.process_group import in_thread
 from signoff.session.services import Services
@@ -33,8 +34,9 @@ async def moved(services: Services, saved: SavedSession, new: Path) -> tuple[Ses
     notice = Notice(Level.INFO, what, detail, for_agent=f"{what}. Use the new paths." if agent_moves else "")
     if agent_moves and (record.agent_session or record.preamble):
         # Agents file a session under its folder, and some would go on working in the old one.
-        blocks = [*saved.blocks, notice]
-        record = replace(record, agent_session=None, fork_at="", preamble=retold(blocks, len(blocks)))
+        transcript = Transcript([*saved.blocks, notice], partial(services.store.read_blocks, record.id))
+        preamble = await retold(transcript, len(transcript.blocks))
+        record = replace(record, agent_session=None, fork_at="", preamble=preamble)
         notice = replace(notice, detail=f"{detail} The agent starts afresh, and is told the conversation so far.")
     await services.store.move_project(record, str(old))
     return record, notice

@@ -12,6 +12,7 @@ from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.hosts import Destination
 from signoff.core.network import Attempt, BlockedHost
+from signoff.core.outlines import shape_of
 from signoff.core.requests import Decision, Outcome, PermissionRequest
 from signoff.core.tools import Action, ToolStatus
 from signoff.core.transcript import ToolUse, Transcript
@@ -55,8 +56,8 @@ class NetworkRecords:
     @property
     def agent_has_used_a_tool(self) -> bool:
         """Since its start. Until then, no connection of its can be a command's."""
-        lines = (block for block in self._transcript.blocks[self._agent_started_at :] if isinstance(block, ToolUse))
-        return any(not line.call.id.startswith(_OURS) for line in lines)
+        shapes = map(shape_of, self._transcript.blocks[self._agent_started_at :])
+        return any(isinstance(line, ToolUse) and not line.call.id.startswith(_OURS) for line in shapes)
 
     def open_card(self, request: PermissionRequest) -> None:
         line = ToolUse(call_of(request, request.id), waiting=True, request_id=request.id, has_card=True)

@@ -75,7 +75,7 @@ class Rewinder:
             warning = _unavailable(error)
         abandoned = sum(point >= index for point in points)
         effect = self._effect_on_agent(
-            memory_before(self._stored.record, self._blocks, index), count(abandoned, "turn")
+            await memory_before(self._stored.record, self._stored.transcript, index), count(abandoned, "turn")
         )
         return RewindPlan(index, length, files, effect, warning)
 
@@ -101,7 +101,7 @@ class Rewinder:
                 if restores
                 else None
             )
-            self._go(index, result, differs, plan.warning if scope is RewindScope.BOTH else "")
+            await self._go(index, result, differs, plan.warning if scope is RewindScope.BOTH else "")
         await self._stored.flush()
 
     async def plan_return(self) -> RewindPlan | None:
@@ -132,7 +132,7 @@ class Rewinder:
             if files.entry:
                 self._set_state(plan.index, RewindState.RETURNING)
                 result = await self._files_first(plan.index, lambda: self._checkpoints.get().apply(files, ticked))
-            self._return(
+            await self._return(
                 plan.index, result, differs=bool(plan.warning or {file.diff.path for file in files.files} - written)
             )
         await self._stored.flush()
@@ -160,9 +160,9 @@ class Rewinder:
                 self._call_off(index, f"signoff ended meanwhile, and the files may have changed. {error.failure.what}.")
                 return
             if rewind.state is RewindState.GOING and files_are_back:
-                self._go(index, _FINISHED, differs=True)
+                await self._go(index, _FINISHED, differs=True)
             elif rewind.state is RewindState.RETURNING and not files_are_back:
-                self._return(index, _FINISHED, differs=True)
+                await self._return(index, _FINISHED, differs=True)
             else:
                 self._call_off(index, "signoff ended first, and no file was changed.")
 
@@ -183,10 +183,10 @@ class Rewinder:
             self._set_state(index, RewindState.DONE)
             self._notices.notify(Level.WARNING, "The conversation stays rewound", why, remedy)
 
-    def _go(self, index: int, files: UndoResult | None, differs: bool, warning: str = "") -> None:
+    async def _go(self, index: int, files: UndoResult | None, differs: bool, warning: str = "") -> None:
         rewind = replace(self._rewind_at(index), state=RewindState.DONE)
         start = index - rewind.length
-        memory = memory_before(self._stored.record, self._blocks, start)
+        memory = await memory_before(self._stored.record, self._stored.transcript, start)
         # An undo among the abandoned turns may have been of a turn that stays.
         differs |= any(isinstance(block, Notice) and block.for_agent for block in self._blocks[start:])
         news = FILES_DIFFER if differs and (memory.session or memory.preamble) else ""
@@ -206,7 +206,7 @@ class Rewinder:
         if mode := tighter_mode_at(self._blocks[start], self._stored.mode):
             self._modes.set(mode)
 
-    def _return(self, index: int, files: UndoResult | None, differs: bool) -> None:
+    async def _return(self, index: int, files: UndoResult | None, differs: bool) -> None:
         rewind, record, turns = self._rewind_at(index), self._stored.record, count(self._turns_abandoned(index), "turn")
         taken_back = replace(rewind, state=RewindState.TAKEN_BACK)
         self._stored.transcript.replace(index, Notice(Level.INFO, f"Went back {turns}.", rewind=taken_back))
@@ -219,7 +219,7 @@ class Rewinder:
             self._continue_from(replace(rewind.left, preamble=joined(rewind.left.preamble, news)))
         else:
             self._stored.set_usage(record.usage.in_new_session())
-            self._continue_from(afresh(record, self._blocks, len(self._blocks)))
+            self._continue_from(await afresh(record, self._stored.transcript, len(self._blocks)))
 
     def _continue_from(self, memory: AgentMemory) -> None:
         was_on = self._process.status.state is not AgentState.OFF

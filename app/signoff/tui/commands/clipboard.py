@@ -31,7 +31,7 @@ async def copy_reply(argument: str, transcript: TranscriptView, run: Run) -> Non
     if argument not in ("", "code"):
         remedy = "/copy takes the last reply, /copy code its code."
         raise SignoffError(f"/copy does not know {argument}", remedy=remedy)
-    text = transcript.last_code_block() if argument else transcript.last_reply()
+    text = await (transcript.last_code_block() if argument else transcript.last_reply())
     if text is None:
         raise SignoffError(f"There is no {'code block' if argument else 'reply'} to copy yet")
     await run(copy_text, text)

@@ -55,12 +55,12 @@ async def details(session: Session, app: App[Any], flows: Flows) -> None:
 
 @command("export", Group.SESSIONS, "Write this session as Markdown", slash="/export [FILE]")
 async def export(argument: str, session: Session, services: Services, flows: Flows, flash: Flash) -> None:
-    text = markdown_of(session)
+    pieces = await markdown_of(session)
     path = destination(session, argument, services.home)
-    warnings = [await secrets_in(text), f"{path} exists, and would be replaced." if os.path.lexists(path) else ""]
+    warnings = [await secrets_in(*pieces), f"{path} exists, and would be replaced." if os.path.lexists(path) else ""]
     if any(warnings):
         confirm = Confirm("Export all the same?", "\n\n".join(filter(None, warnings)), {"y": "Export"})
         if not await flows.ask(confirm):
             return
-    await asyncio.to_thread(write, path, text)
+    await asyncio.to_thread(write, path, pieces)
     flash(f"Exported to {services.short(path)}")

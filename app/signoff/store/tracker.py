@@ -1,0 +1,84 @@
+"""Follows a transcript: hands its changes to the backlog, and takes old blocks out of memory once they are on disk."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from signoff.core.outlines import KEPT_BLOCKS, KEPT_CHARACTERS, REPLY, can_leave_memory, size_of, stand_in_for
+from signoff.core.transcript import AgentText, Block, Stored, ToolUse, Transcript
+from signoff.store import blocks
+from signoff.store.backlog import Backlog
+
+_REWRITTEN_PER_CHANGE = 1000
+"""Characters. A running call that cannot be stored by appending is stored again only once it has earned that."""
+_ALWAYS_REWRITTEN = 16_000
+
+
+class Tracker:
+    """Blocks are looked at once a save, however often they changed. Saves are numbered, and commit in that order."""
+
+    def __init__(self, session_id: str, transcript: Transcript, saved: int, on_change: Callable[[], None]) -> None:
+        self.session_id = session_id
+        self._transcript = transcript
+        self._on_change = on_change
+        self._changed = set(range(saved, len(transcript.blocks)))
+        self._changes: Counter[int] = Counter()
+        """Of each block, since it was last taken."""
+        self._taken: dict[int, blocks.Snapshot] = {}
+        self._held = {
+            position: (0, size_of(block))
+            for position, block in enumerate(transcript.blocks[:saved])
+            if can_leave_memory(block)
+        }
+        """The blocks that can leave memory, the least recently changed first: the save that has each, and its size."""
+        self.stop = transcript.watch(self._note)
+
+    def collect(self, backlog: Backlog, save: int, *, everything: bool) -> None:
+        changed, self._changed = self._changed, set()
+        for position in sorted(changed.union(self._changes) if everything else changed):
+            if isinstance(block := self._transcript.blocks[position], Stored):
+                continue  # a fork's, which was copied inside the store
+            previous = self._taken.get(position)
+            taken = blocks.snapshot(block, previous)
+            if not everything and previous and _can_wait(previous, taken, self._changes[position]):
+                continue
+            backlog.add_block(self.session_id, position, taken)
+            self._taken[position] = taken
+            self._changes.pop(position, None)
+            self._held.pop(position, None)
+            if can_leave_memory(block):
+                self._held[position] = save, size_of(block)
+            elif not blocks.is_running(block):
+                del self._taken[position]
+
+    def release(self, committed: int) -> None:
+        """That save and all before it are on disk. A text that may still be streaming stays, whatever its size."""
+        transcript, room, open_texts = self._transcript, KEPT_CHARACTERS, set[bool]()
+        for number, (position, (save, size)) in enumerate(reversed(list(self._held.items()))):
+            block, room = transcript.blocks[position], room - size
+            is_surplus = number >= KEPT_BLOCKS or (number > 0 and room < 0)
+            if isinstance(block, AgentText) and block.reasoning not in open_texts:
+                if block.reasoning or stand_in_for(block) is REPLY:
+                    open_texts.add(block.reasoning)
+            elif is_surplus and save <= committed and position not in self._changes:
+                transcript.blocks[position] = stand_in_for(block)
+                del self._held[position]
+                self._taken.pop(position, None)
+
+    def _note(self, position: int) -> None:
+        self._changes[position] += 1
+        if position not in self._changed:
+            self._changed.add(position)
+            self._on_change()
+
+
+def _can_wait(previous: blocks.Snapshot, taken: blocks.Snapshot, changes: int) -> bool:
+    """As when a long output loses its middle with each new line, or a large file is drafted piece by piece."""
+    before, block = previous.block, taken.block
+    if not (blocks.is_running(before) and blocks.is_running(block)) or _state_of(before) != _state_of(block):
+        return False
+    return size_of(block) - taken.unchanged > _ALWAYS_REWRITTEN + changes * _REWRITTEN_PER_CHANGE
+
+
+def _state_of(block: Block) -> object:
+    """What must be on disk at once, to settle a call rightly after a kill."""
+    return (block.call.status, block.waiting, block.request_id, block.decision) if isinstance(block, ToolUse) else None
