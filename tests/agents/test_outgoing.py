@@ -28,7 +28,7 @@ async def pieces_of(message):
 @given(messages, st.binary(max_size=20))
 def test_any_cut_gives_the_same_json_on_one_line(message, data):
     long = [outgoing.base64_text(data, "data:"), outgoing.LongText(lambda: outgoing.decoded_parts(data))]
-    with patch.object(outgoing, "_SLICE", 3):
+    with patch("signoff.core.slicing.SLICE", 3):
         line = b"".join(asyncio.run(pieces_of([message, *long]))).decode()
     assert json.loads(line) == [message, f"data:{base64.b64encode(data).decode()}", data.decode(errors="replace")]
     assert json.loads(outgoing.encoded(message)) == message

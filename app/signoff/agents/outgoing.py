@@ -7,10 +7,11 @@ from base64 import b64encode
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from itertools import chain
 
+from signoff.agents.port import MESSAGE_LIMIT
+from signoff.core.prompts import Prompt
+from signoff.core.slicing import SLICE, slices
 from signoff.core.value import Value
 
-_SLICE = 3 * 64 * 1024
-"""About a millisecond for one call that holds the GIL. Base64 can be cut only at multiples of 3."""
 _MADE_AT_ONCE = 2000
 """To defuse a longer text can take thousands of look-ups on the disk."""
 
@@ -27,15 +28,26 @@ def text_of(size: int, parts: Callable[[], Iterable[str]]) -> str | LongText:
 
 
 def decoded_parts(data: bytes) -> Iterator[str]:
-    return codecs.iterdecode(_slices(data), "utf-8", "replace")
+    return codecs.iterdecode(slices(data), "utf-8", "replace")
 
 
 def base64_text(data: bytes, ahead: str = "") -> str | LongText:
-    return text_of(len(data), lambda: chain([ahead], (b64encode(part).decode() for part in _slices(data))))
+    return text_of(len(data), lambda: chain([ahead], (b64encode(part).decode() for part in slices(data))))
+
+
+def fits_message(prompt: Prompt) -> bool:
+    """Whether its files go as text or in base64. Blocking."""
+    if 6 * prompt.size < MESSAGE_LIMIT:  # no character has a longer escape
+        return True
+    size = sum(map(len, _tokens(prompt.text)))
+    for file in prompt.attachments:
+        parts = decoded_parts(file.data) if file.mime == "text/plain" else ()
+        size += max(len(file.data) * 4 // 3, sum(len(encoded(part)) for part in parts))
+    return size < MESSAGE_LIMIT
 
 
 def is_long(message: object) -> bool:
-    return _length(message) > _SLICE
+    return _length(message) > SLICE
 
 
 def encoded(message: object) -> bytes:
@@ -56,7 +68,7 @@ async def pieces(message: object) -> AsyncGenerator[bytes, None]:
 
 def _next_piece(tokens: Iterator[bytes]) -> bytes:
     piece = bytearray()
-    while len(piece) < 4 * _SLICE and (token := next(tokens, None)) is not None:
+    while len(piece) < 4 * SLICE and (token := next(tokens, None)) is not None:
         piece += token
     return bytes(piece)
 
@@ -65,7 +77,7 @@ def _tokens(value: object) -> Iterator[bytes]:
     if isinstance(value, LongText | str):
         yield b'"'
         for part in value.parts() if isinstance(value, LongText) else [value]:
-            yield from (encoded(part[start : start + _SLICE])[1:-1] for start in range(0, len(part), _SLICE))
+            yield from (encoded(piece)[1:-1] for piece in slices(part))
         yield b'"'
     elif isinstance(value, dict):
         yield b"{"
@@ -86,8 +98,4 @@ def _tokens(value: object) -> Iterator[bytes]:
 def _length(value: object) -> int:
     if isinstance(value, dict | list | tuple):
         return sum(map(_length, value.values() if isinstance(value, dict) else value))
-    return _SLICE + 1 if isinstance(value, LongText) else len(value) if isinstance(value, str) else 1
-
-
-def _slices(data: bytes) -> Iterator[bytes]:
-    return (data[start : start + _SLICE] for start in range(0, len(data), _SLICE))
+    return SLICE + 1 if isinstance(value, LongText) else len(value) if isinstance(value, str) else 1

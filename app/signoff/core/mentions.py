@@ -20,7 +20,12 @@ class Source(StrEnum):
 Sources = tuple[Source, ...]
 """One for each `@` of a text, in order. Any `@` beyond the last is pasted, so appended text needs none."""
 
-_NAME = lazy_pattern(r"""@["'“‘]?(?:file:)?([\w./~+%-]*)""")
+MOST_SIGNS = 100_000
+"""So many `@` of a prompt, not counting the pasted ones, are looked at. Further ones stay text."""
+MOST_EDITED_SIGNS = 10_000
+
+_BLOCK = 4096
+_NAME = lazy_pattern(r"""@["'“‘]?(?:file:)?([\w./~+%-]{0,4096})""")
 _DIFF_OR_LOG = lazy_pattern(
     r"(?:diff --(?:git|cc) |^--- .*\n\+\+\+ |@@+ -\d+(?:,\d+)? [-+]\d|\bcommit [0-9a-f]{40})", re.MULTILINE
 )
@@ -28,6 +33,13 @@ _DIFF_OR_LOG = lazy_pattern(
 
 def each_source(sources: Sources) -> Iterator[Source]:
     return chain(sources, repeat(Source.PASTED))
+
+
+def not_pasted(sources: Sources) -> Iterator[tuple[int, Source]]:
+    """Each with its number. A paste's millions are passed over a block at a time."""
+    for start in range(0, len(sources), _BLOCK):
+        if (block := sources[start : start + _BLOCK]).count(Source.PASTED) < len(block):
+            yield from (each for each in enumerate(block, start) if each[1] is not Source.PASTED)
 
 
 def filled(text: str, sources: Sources) -> Sources:
@@ -43,8 +55,13 @@ def before_any_diff(text: str, source: Source) -> Sources:
 
 
 def after_edit(before: str, sources: Sources, after: str, *, new: Source) -> Sources:
-    """For a text that was edited out of our sight. A mention keeps its source, the least trusted if it has several."""
-    if _names(after) == _names(before):
+    """For a text that was edited out of our sight. A mention keeps its source, the least trusted if it has several.
+
+    With more than `MOST_EDITED_SIGNS` of them, all count as pasted.
+    """
+    if after != before and max(before.count("@"), after.count("@")) > MOST_EDITED_SIGNS:
+        return ()
+    if after == before or _names(after) == _names(before):
         return sources
     known: dict[str, Source] = {}
     for name, source in zip(_names(before), each_source(sources), strict=False):

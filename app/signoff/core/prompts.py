@@ -1,12 +1,20 @@
 """What the user sends."""
 
 import re
+from collections.abc import Sequence
 from enum import Enum, auto
 
+from signoff.core.slicing import slices
 from signoff.core.value import Value
 
+PROMPT_LIMIT = 12 * 1024 * 1024
+"""In UTF-8, with all its pastes."""
+HISTORY_ENTRIES = 1000
+HISTORY_CHARACTERS = 24_000_000
+"""Two prompts of the largest size, so that one does not push out all the others."""
+
 # A path such as /etc/hosts is no command.
-SLASH_COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+(.*))?", re.DOTALL)
+SLASH_COMMAND = re.compile(r"(/[\w:.-]{1,200})(?:\s+(.*))?", re.DOTALL)
 AGENTS_OWN = "/agent:"
 """Ahead of a name, it means the agent's command, even if signoff has one of that name."""
 
@@ -31,6 +39,11 @@ class Prompt(Value):
     attachments: tuple[Attachment, ...] = ()
     preamble: str = ""
     """Words of ours for the model, sent ahead of the text: what was undone, or a carried-over conversation."""
+
+    @property
+    def size(self) -> int:
+        """The characters of its text and the bytes of its attachments."""
+        return len(self.text) + sum(len(file.data) for file in self.attachments)
 
 
 class When(Enum):
@@ -67,3 +80,10 @@ class SlashCommand(Value):
     """Without the slash."""
     description: str = ""
     hint: str = ""
+
+
+def fits_prompt(parts: Sequence[str]) -> bool:
+    if 4 * sum(map(len, parts)) <= PROMPT_LIMIT:
+        return True
+    pieces = (piece for part in parts for piece in slices(part))
+    return sum(len(piece.encode(errors="replace")) for piece in pieces) <= PROMPT_LIMIT

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from signoff.core.text import one_line
 
+TITLE_LIMIT = 500
+"""Of one that the user gives."""
 _LENGTH = 80
 _PLACEHOLDER = re.compile(r"(new|untitled)( (chat|session|conversation))?( - \S+)?", re.IGNORECASE)
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 
+from signoff.core.prompts import HISTORY_CHARACTERS, HISTORY_ENTRIES
 from signoff.store.database import Database
-
-HISTORY_ENTRIES = 1000
-HISTORY_CHARACTERS = 12_000_000
 
 
 def add_history(db: Database, text: str, session_id: str | None) -> None:

@@ -10,14 +10,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import AnyStr
 
 from signoff.core.prompts import Prompt
+from signoff.core.slicing import slices
 from signoff.core.value import replace
 from signoff.store import codec
 from signoff.store.codec import DamagedError, expect
 from signoff.store.database import Database
 
 _LONG = 1000
-_SLICE = 256 * 1024
-"""Python holds the GIL while it hands a value to SQLite."""
 
 
 def save_draft(db: Database, session_id: str, parts: Sequence[str]) -> None:
@@ -33,8 +32,8 @@ def save_draft(db: Database, session_id: str, parts: Sequence[str]) -> None:
 
 def draft(db: Database, session_id: str) -> str:
     short, parts, done = _row(db, session_id, "draft") or "", [], 0
-    for offset, slices in _long_values(db, session_id, "draft"):
-        parts += [short[done:offset], *slices]
+    for offset, contents in _long_values(db, session_id, "draft"):
+        parts += [short[done:offset], *contents]
         done = offset
     return "".join([*parts, short[done:]])
 
@@ -88,7 +87,8 @@ def _save(db: Database, session_id: str, kind: str, short: str, long: Iterable[t
         else:
             db.run("DELETE FROM unsent WHERE session_id = ? AND kind = ?", session_id, name)
     for key, value in missing.items():
-        for number, content in enumerate(_slices(value)):
+        contents = slices(value) if isinstance(value, str) else (b64encode(part).decode() for part in slices(value))
+        for number, content in enumerate(contents):
             db.run("INSERT INTO unsent VALUES (?, ?, ?)", session_id, f"{kind}/{key}/{number:05}", content)
     db.run("REPLACE INTO unsent VALUES (?, ?, ?)", session_id, kind, short)
     if keyed:
@@ -96,22 +96,16 @@ def _save(db: Database, session_id: str, kind: str, short: str, long: Iterable[t
         db.run("INSERT INTO unsent VALUES (?, ?, ?)", session_id, f"{kind}/places", places)
 
 
-def _slices(value: str | bytes) -> Iterator[str]:
-    for start in range(0, len(value), _SLICE):
-        part = value[start : start + _SLICE]
-        yield part if isinstance(part, str) else b64encode(part).decode()
-
-
 def _long_values(db: Database, session_id: str, kind: str) -> Iterator[tuple[int, list[str]]]:
     """The place and the slices of each."""
     query = "SELECT kind, content FROM unsent WHERE session_id = ? AND kind GLOB ? ORDER BY kind"
-    slices = defaultdict[str, list[str]](list)
+    stored = defaultdict[str, list[str]](list)
     for name, content in db.run(query, session_id, f"{kind}/*/*"):
-        slices[name.split("/")[1]].append(expect(str, content))
+        stored[name.split("/")[1]].append(expect(str, content))
     for entry in expect(list, codec.parse(_row(db, session_id, f"{kind}/places") or "[]")):
         match entry:
-            case [int(place), str(key)] if key in slices:
-                yield place, slices[key]
+            case [int(place), str(key)] if key in stored:
+                yield place, stored[key]
             case _:
                 raise DamagedError(f"a part of the {kind} is missing")
 

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from signoff.core.mentions import Sources, filled
-from signoff.core.prompts import SLASH_COMMAND
+from signoff.core.events import Level
+from signoff.core.mentions import Sources
+from signoff.core.prompts import PROMPT_LIMIT, SLASH_COMMAND
 from signoff.core.requests import Request
 from signoff.session.opening import draft_left_behind
 from signoff.session.services import Services
@@ -31,8 +32,10 @@ class Composer:
         """The draft did not begin with typing, so a `!` at its start is text."""
         self.is_opening_another = False
         """A new session is on its way, and what is typed here meanwhile is meant for that one."""
+        self.is_attaching = False
+        """The draft was sent, and the large files that it mentions are being read."""
         self.cancel_copying: Callable[[], None] | None = None
-        """Set while a private copy is being made."""
+        """Set while a private copy is being made, or large files are attached."""
         self.redirect: Redirect | None = None
         self._session = session
         self._services = services
@@ -50,7 +53,8 @@ class Composer:
 
     @property
     def is_shell_command(self) -> bool:
-        return self.editor.draft.startswith("!") and not self.editor.draft.startswith("![") and not self.pasted_first
+        start = self.editor.content.beginning
+        return start.startswith("!") and not start.startswith("![") and not self.pasted_first
 
     @property
     def is_offered_as_reason(self) -> bool:
@@ -71,10 +75,11 @@ class Composer:
     def take_start(self, text: str, sources: Sources) -> None:
         """As `take`, for a draft that took a while to send. What was typed after it meanwhile stays."""
         draft, all_sources = self.editor.draft, self.editor.sources
-        if draft.startswith(text):
+        has_grown = len(draft) > len(text) and draft.startswith(text)
+        if has_grown:
             self.editor.set_draft(text, sources)
         self.take(text, sources)
-        if draft.startswith(text) and draft != text:
+        if has_grown:
             self.editor.set_draft(draft.removeprefix(text), all_sources[len(sources) :])
 
     def redirect_to(self, redirect: Redirect | None) -> None:
@@ -116,7 +121,9 @@ class Composer:
 
     def paste(self, text: str) -> None:
         self.pasted_first |= self.editor.is_empty and bool(text)
-        self.editor.paste(text)
+        if not self.editor.paste(text):
+            why = f"with it, the prompt would be over its limit of {PROMPT_LIMIT >> 20} MB"
+            self._flash(f"The paste was dropped: {why}. Save it as a file instead.", Level.ERROR)
 
     def keep_comments(self, comments: str) -> None:
         """Stores the comments of a review that is still open, along with the draft."""
@@ -132,33 +139,37 @@ class Composer:
 
     def add_history(self, text: str, sources: Sources = ()) -> None:
         self._services.store.add_history(text, self._session.id)
-        self._mentions.note(text, filled(text, sources))
+        self._mentions.note([text], lambda: sources)
 
     async def reload_history(self) -> None:
         self.editor.set_history(await self._services.store.history(), self._mentions.of)
 
     async def load_history(self) -> None:
         await self._mentions.synchronise()
-        if self.editor.draft == self._stored_draft:
-            self.editor.set_draft(self._stored_draft, self._mentions.of(self._stored_draft))
+        stored, self._stored_draft = self._stored_draft, ""
+        if self.editor.draft == stored:
+            self.editor.set_draft(stored, self._mentions.of(stored))
         history = await self._services.store.history()
         left_behind = await draft_left_behind(self._services, self._session)
         self.editor.set_history([*history, left_behind] if left_behind else history, self._mentions.of)
         if left_behind:
             self._flash("Your last session here has an unsent draft: ↑ brings it back")
 
-    def _store_draft(self) -> str:
-        """Returns the editor's part. No card or review outlives signoff, so their text comes back in the prompt."""
+    def _store_draft(self) -> None:
+        """No card or review outlives signoff, so their text comes back in the prompt."""
         kept = self.editor.draft_to_keep
-        draft = kept.expanded
-        self._session.set_draft("\n".join(filter(None, (draft, *self._on_cards, self._comments))))
-        self._mentions.note(self._session.view.draft, kept.expanded_sources, self._session.id)
-        return draft
+        parts = kept.parts
+        for text in filter(None, (*self._on_cards, self._comments)):
+            parts += ["\n", text] if parts else [text]
+        self._session.set_draft(*parts)
+        if kept.may_attach or not kept.chips:
+            self._mentions.note(parts, lambda: kept.expanded_sources, self._session.id)
 
     def _draft_changed(self) -> None:
         view = self._session.view
-        was_empty = not view.draft
-        draft = self._store_draft()
+        was_empty = not view.has_draft
+        self._store_draft()
+        draft = self.editor.draft_to_keep.beginning
         self.pasted_first &= not self.editor.is_empty
         self._reason_for = None
         slash = SLASH_COMMAND.fullmatch(draft)

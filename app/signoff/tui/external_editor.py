@@ -7,12 +7,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
 from signoff.core.failure import SignoffError
+from signoff.core.prompts import PROMPT_LIMIT
 from signoff.core.text import one_line
 from signoff.tui.user_terminal import UserTerminal
 
@@ -29,18 +30,28 @@ _WAIT_OPTIONS = {
 }
 """Editors that open a window and return at once, unless they get one of these options."""
 _IN_THE_TERMINAL = ("vi", "vim", "nvim", "nano", "pico", "emacs", "micro", "hx", "helix", "kak", "joe", "ed", "editor")
+_COMPARED_SIZE = 1_000_000
 _AT_ONCE = 2.0
 """Seconds. A launcher takes about one to hand a file to its window."""
 
 
 async def edit_text(terminal: UserTerminal, text: str, name: str) -> str:
+    """A result that is too large is refused, and left in its file."""
+    from signoff.workspace import disk
+
     try:
-        with tempfile.TemporaryDirectory(prefix="signoff-") as folder:
-            file = Path(folder, name)
+        with ExitStack() as cleanup:
+            file = Path(tempfile.mkdtemp(prefix="signoff-"), name)
+            cleanup.callback(shutil.rmtree, file.parent, ignore_errors=True)
             file.write_bytes(text.encode(errors="surrogateescape"))
             await _edit_and_wait(terminal, file, None)
-            return file.read_bytes().decode(errors="surrogateescape")
-    except (OSError, UnicodeError) as error:
+            if file.stat().st_size > PROMPT_LIMIT:
+                cleanup.pop_all()
+                what = f"The edited text is over the limit of {PROMPT_LIMIT >> 20} MB"
+                raise SignoffError(what, "Nothing was taken from it.", f"It is kept in {file}")
+            content = disk.read(disk.followed(file), PROMPT_LIMIT)
+            return content.data.decode(errors="surrogateescape") if content else text
+    except (OSError, UnicodeError, disk.Unreadable) as error:
         raise SignoffError("The text could not be passed to the editor", str(error)) from error
 
 
@@ -61,16 +72,23 @@ async def _edit_and_wait(terminal: UserTerminal, file: Path, line: int | None) -
     program, options = _program(command), _WAIT_OPTIONS.get(_program(command), ())
     if options and not set(options) & set(command):
         command.append(options[0])
-    before, started = (file.stat().st_mtime_ns, file.read_bytes()), time.monotonic()
+    before, started = _state_of(file), time.monotonic()
     note = f"Waiting for {program} to close the file." if options else ""
     await _lend(terminal, command, _place(program, file, line), note)
-    is_untouched = (file.stat().st_mtime_ns, file.read_bytes()) == before and time.monotonic() - started < _AT_ONCE
+    is_untouched = _state_of(file) == before and time.monotonic() - started < _AT_ONCE
     if is_untouched and program not in _IN_THE_TERMINAL:
         raise SignoffError(
             f"The editor {shlex.join(command)} returned at once",
             "What you save in its window now will not arrive.",
             'Add its option for waiting, as in EDITOR="code --wait", and start signoff again.',
         )
+
+
+def _state_of(file: Path) -> tuple[int, int, bytes]:
+    """With the bytes of a small file, since the clock of a file system can be coarse."""
+    status = file.stat()
+    is_small = file.is_file() and status.st_size <= _COMPARED_SIZE
+    return status.st_mtime_ns, status.st_size, file.read_bytes() if is_small else b""
 
 
 def _editor(environment: Mapping[str, str]) -> list[str]:

@@ -3,22 +3,29 @@
 Only a digest of the text is kept. A text that is not known here attaches nothing, so a lost entry leaks nothing.
 """
 
+import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 
 from textual.dom import DOMNode
 
 from signoff.core.failure import SignoffError
-from signoff.core.mentions import Source, Sources
+from signoff.core.mentions import Source, Sources, not_pasted
+from signoff.core.slicing import slices
 from signoff.store.store import Store
 
 _KEY = "mention sources"
 _KEPT = 1000
 _MOST_MENTIONS = 100
+_LONG = 100_000
+"""A longer text is read in a thread."""
+_TYPING_PAUSE = 0.5
 
-_Entries = dict[str, tuple[str, dict[str, str]]]
-"""By slot, the oldest first: a text's digest, and the source of each `@` that was not pasted, by its number."""
+_Entry = tuple[str, dict[str, str]]
+"""A text's digest, and the source of each `@` that was not pasted, by its number."""
 
 
 class MentionSources:
@@ -26,27 +33,28 @@ class MentionSources:
         """`owner` runs the writes, and ends them."""
         self._store = store
         self._owner = owner
-        self._entries: _Entries = {}
+        self._entries: dict[str, _Entry] = {}
+        """By slot, the oldest first."""
         self._unsaved = False
 
     def of(self, text: str) -> Sources:
-        if "@" not in text:
+        if not self._entries or "@" not in text:
             return ()
-        digest = _digest(text)
+        digest = _digest([text])
         known = next((found for each, found in reversed(self._entries.values()) if each == digest), {})
-        return tuple(Source(known.get(str(number), Source.PASTED)) for number in range(text.count("@")))
+        sources: list[Source] = []
+        for number, source in known.items():
+            sources += (Source.PASTED,) * (int(number) - len(sources))
+            sources.append(Source(source))
+        return tuple(sources)
 
-    def note(self, text: str, sources: Sources, slot: str = "") -> None:
-        """A draft names its session as the `slot`, and so replaces its earlier forms."""
-        if not sources:
-            return
-        own = [(str(number), source.value) for number, source in enumerate(sources) if source is not Source.PASTED]
-        digest = _digest(text)
-        if own or any(each == digest for each, _ in self._entries.values()):
-            self._entries = _merged(self._entries, {slot or digest: (digest, dict(own[:_MOST_MENTIONS]))})
-            self._unsaved = True
-            work: Callable[[], Awaitable[None]] = self.synchronise
-            self._owner.run_worker(work, group=_KEY, description=_KEY, exclusive=True)
+    def note(self, parts: Sequence[str], sources: Callable[[], Sources], slot: str = "") -> None:
+        """The text is given in parts. A draft names its session as the `slot`, and so replaces its earlier forms."""
+        if sum(map(len, parts)) > _LONG:
+            work: Callable[[], Awaitable[None]] = partial(self._note_long, parts, sources, slot)
+            self._owner.run_worker(work, group=f"{_KEY} {slot}", description=_KEY, exclusive=bool(slot))
+        else:
+            self._keep(_entry(parts, sources), slot)
 
     async def synchronise(self) -> None:
         """Another signoff may have added entries, so they are read before each write."""
@@ -57,13 +65,35 @@ class MentionSources:
                 self._unsaved = False
                 self._store.remember(_KEY, json.dumps(self._entries))
 
+    async def _note_long(self, parts: Sequence[str], sources: Callable[[], Sources], slot: str) -> None:
+        await asyncio.sleep(_TYPING_PAUSE if slot else 0)
+        self._keep(await asyncio.to_thread(_entry, parts, sources), slot)
 
-def _merged(older: _Entries, newer: _Entries) -> _Entries:
+    def _keep(self, entry: _Entry | None, slot: str) -> None:
+        if entry and (entry[1] or any(digest == entry[0] for digest, _ in self._entries.values())):
+            self._entries = _merged(self._entries, {slot or entry[0]: entry})
+            self._unsaved = True
+            work: Callable[[], Awaitable[None]] = self.synchronise
+            self._owner.run_worker(work, group=_KEY, description=_KEY, exclusive=True)
+
+
+def _entry(parts: Sequence[str], sources: Callable[[], Sources]) -> _Entry | None:
+    if not any("@" in part for part in parts):
+        return None
+    own = islice(not_pasted(sources()), _MOST_MENTIONS)
+    return _digest(parts), {str(number): source.value for number, source in own}
+
+
+def _merged(older: dict[str, _Entry], newer: dict[str, _Entry]) -> dict[str, _Entry]:
     kept = [(slot, entry) for slot, entry in older.items() if slot not in newer]
     return dict([*kept, *newer.items()][-_KEPT:])
 
 
-def _digest(text: str) -> str:
+def _digest(parts: Iterable[str]) -> str:
     from hashlib import blake2b
 
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+    digest = blake2b(digest_size=12)
+    for part in parts:
+        for piece in slices(part):
+            digest.update(piece.encode(errors="surrogatepass"))
+    return digest.hexdigest()

@@ -11,6 +11,7 @@ from signoff.tui.flows import Flows
 from signoff.tui.keymap import Keymap
 from signoff.tui.submitting import AS_TEXT, NOT_OPEN_YET, Submitting
 from signoff.tui.tab import Tab
+from signoff_widgets.drawing.field import FIELD_LIMIT
 
 _SLOW_START = 1.5
 
@@ -32,8 +33,8 @@ class Sending:
             if editor.draft.strip() not in self._keymap.slash_commands:
                 return
         text = editor.draft
-        slash = SLASH_COMMAND.fullmatch(text.rstrip())
-        if not text.strip():
+        slash = SLASH_COMMAND.fullmatch(text.rstrip()) if text.startswith("/") else None
+        if not text or text.isspace():
             tab.session.release_queue()
             tab.transcript.follow()
         elif tab.composer.is_shell_command:
@@ -43,6 +44,8 @@ class Sending:
             command = self._keymap.slash_commands[slash[1]]
             if slash[2] and "[" not in command.slash:
                 raise SignoffError(f"{slash[1]} takes nothing after it", remedy=AS_TEXT)
+            if len(slash[2] or "") > FIELD_LIMIT:
+                raise SignoffError(f"{slash[1]} takes at most {FIELD_LIMIT:,} characters", remedy=AS_TEXT)
             tab.composer.take(text)
             await self._commands.run(command, slash[2] or "")
         else:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from functools import partial
 
 from signoff.core.failure import SignoffError
-from signoff.core.mentions import Source, Sources
+from signoff.core.mentions import Source, Sources, not_pasted
 from signoff.core.prompts import AGENTS_OWN, SLASH_COMMAND, When
 from signoff.session.opening import remember_agent
 from signoff.session.services import Services
@@ -30,6 +30,8 @@ class Submitting:
         slash = SLASH_COMMAND.fullmatch(text)
         if tab.composer.is_opening_another:
             raise SignoffError(NOT_OPEN_YET)
+        if tab.composer.is_attaching:
+            raise SignoffError("The files of the last prompt are still being attached", remedy="Esc cancels that.")
         if tab.composer.is_shell_command or (slash and slash[1] in self._keymap.slash_commands):
             raise SignoffError("This is a command, which Enter runs", remedy=AS_TEXT)
         if slash and not (tab.composer.pasted_first or text.startswith(AGENTS_OWN)):
@@ -37,9 +39,30 @@ class Submitting:
         if tab.composer.redirect:
             self._flows.start(partial(tab.composer.redirect.send, text, sources))
             await self._flows.settle()
+        elif await _is_slow_to_attach(tab, text, sources):
+            tab.composer.is_attaching = True
+            self._flows.start(partial(self._attach_and_send, tab, text, sources, when))
+            return
         else:
             await tab.session.submit(text, sources, when)
             tab.composer.take(text, sources)
+        self._after_sending(tab, text, sources)
+
+    async def _attach_and_send(self, tab: Tab, text: str, sources: Sources, when: When) -> None:
+        """Keys go on meanwhile. The draft stays in the editor, so a refusal loses nothing."""
+        tab.flash("Attaching… Esc cancels", lasts=True)
+        try:
+            preparing = tab.composer.unless_cancelled(tab.session.prepare_prompt(text, sources))
+            prompt = await self._flows.idle_while(preparing)
+        finally:
+            tab.composer.is_attaching = False
+            tab.flash.clear()
+        if prompt and tab.is_attached:
+            tab.session.queue_prompt(prompt, when)
+            tab.composer.take_start(text, sources)
+            self._after_sending(tab, text, sources)
+
+    def _after_sending(self, tab: Tab, text: str, sources: Sources) -> None:
         if Source.PASTED in sources:
             self._flows.start(partial(_explain_pasted_mention, tab, text, sources))
         tab.transcript.follow()
@@ -53,6 +76,14 @@ class Submitting:
         if name not in known and (near or tab.session.view.agent.is_ready):
             why = f"Did you mean {near[0]}?" if near else "Type / to see them all."
             raise SignoffError(f"There is no command {name}", why, AS_TEXT)
+
+
+async def _is_slow_to_attach(tab: Tab, text: str, sources: Sources) -> bool:
+    if not any(not_pasted(sources)):
+        return False
+    from signoff.workspace.attachments import is_slow_to_attach
+
+    return await asyncio.to_thread(is_slow_to_attach, text, sources, tab.session.view.workspace.working)
 
 
 async def _explain_pasted_mention(tab: Tab, text: str, sources: Sources) -> None:

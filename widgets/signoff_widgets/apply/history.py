@@ -7,7 +7,7 @@ from signoff.core.history import BranchPreview, BranchRequest, CommitPreview, Pu
 from signoff.core.text import count, one_line, reveal
 from signoff_widgets.dialogs.allowing import AllowingDialog
 from signoff_widgets.dialogs.dialog import Result
-from signoff_widgets.drawing.field import Field
+from signoff_widgets.drawing.field import FIELD_LIMIT, TOO_LONG, Field
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.prose import hanging, prose
 from signoff_widgets.drawing.strips import span
@@ -39,7 +39,10 @@ class _MessageDialog(AllowingDialog[Result]):
         return self._box.buffer.draft.expanded
 
     def paste(self, text: str) -> None:
-        self._box.buffer.insert(Draft.of(with_line_feeds(text)))
+        if len(self.message) + len(text) > FIELD_LIMIT:
+            self._complaint = TOO_LONG
+        else:
+            self._box.buffer.insert(Draft.of(with_line_feeds(text)))
         self.redraw()
 
     def scroll_lines(self, count: int) -> None:
@@ -143,7 +146,7 @@ class BranchDialog(_MessageDialog[BranchRequest]):
         if self._row == 1:
             super().paste(text)
         elif self._row == 0:
-            self._branch.insert(one_line(text))
+            self._branch.paste(text, one_line)
             self.redraw()
 
     def hints(self) -> list[Hint]:

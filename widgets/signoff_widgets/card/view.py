@@ -224,7 +224,7 @@ class CardView(Scrolled):
         """False if no field is open."""
         if self.field is None:
             return False
-        self.field.insert(text)
+        self.field.paste(text)
         self.on_input()
         self._redraw()
         return True

@@ -30,7 +30,7 @@ class AskText(Dialog[str]):
 
     def paste(self, text: str) -> None:
         # A copied key or name often brings its line's end along.
-        self._field.insert(" ".join(text.strip("\r\n").splitlines()))
+        self._field.paste(text, lambda text: " ".join(text.strip("\r\n").splitlines()))
         self.on_change(self._field.text)
         self.redraw()
 

@@ -1,6 +1,7 @@
 """One line of typed text. Not a widget: it takes no focus, so its owner decides which keys reach it."""
 
 import re
+from collections.abc import Callable
 
 from rich.cells import cell_len
 from textual.events import Key
@@ -11,6 +12,8 @@ from signoff_widgets.drawing.strips import span
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.keys import typed_text
 
+FIELD_LIMIT = 100_000
+TOO_LONG = f"Not pasted: the limit is {FIELD_LIMIT:,} characters"
 _NEXT_WORD = re.compile(r"\W*\w*")
 
 
@@ -20,6 +23,13 @@ class Field:
         self.placeholder = placeholder
         self._secret = secret
         self._cursor = len(text)
+        self._has_refused = False
+
+    def paste(self, text: str, tidy: Callable[[str], str] = str) -> None:
+        """One that is too long is refused whole, and the field says so until the next key."""
+        self._has_refused = len(self.text) + len(text) > FIELD_LIMIT
+        if not self._has_refused:
+            self.insert(tidy(text))
 
     def insert(self, text: str) -> None:
         self.text = self.text[: self._cursor] + text + self.text[self._cursor :]
@@ -27,6 +37,7 @@ class Field:
 
     def press(self, event: Key) -> bool:
         """False if the key has no meaning for text."""
+        self._has_refused = False
         if text := typed_text(event):
             self.insert(text)
         elif (target := self._move(event.key)) is not None:
@@ -56,6 +67,8 @@ class Field:
 
     def draw(self, width: int, styles: Styles, *, active: bool = True) -> Strip:
         """The part around the cursor."""
+        if self._has_refused:
+            return span(TOO_LONG, styles.bad)
         cursor_style = styles.text + styles.cursor if active else styles.text
         if not self.text:
             return Strip.join([span(" ", cursor_style), span(self.placeholder, styles.muted)])

@@ -62,6 +62,8 @@ class Buffer:
             self._undo.append((self.draft, self.cursor))
             while len(self._undo) > 1 and len(self._undo) * len(self.draft.text) > _UNDO_CHARACTERS:
                 self._undo.popleft()
+            while new.chips and len(self._undo) > 1 and _chip_characters(self._undo) > _UNDO_CHARACTERS:
+                self._undo.popleft()
         self._redo.clear()
         self.draft = self.draft.part(0, start) + new + self.draft.part(end)
         self.cursor, self.anchor, self._last_edit = start + len(new.text), None, edit
@@ -147,3 +149,8 @@ class Buffer:
 def _length(pattern: re.Pattern[str], text: str) -> int:
     match = pattern.match(text)
     return match.end() if match else 0
+
+
+def _chip_characters(states: States) -> int:
+    """States share their chips, so each counts once."""
+    return sum({id(chip): len(chip.text) for draft, _ in states for chip in draft.chips}.values())

@@ -10,6 +10,7 @@ from signoff.core.value import Value
 Item = TypeVar("Item")
 MARK = "\ufffc"
 """Stands in the text for the next chip."""
+_BEGINNING = 300
 
 
 class Chip(Value):
@@ -47,9 +48,34 @@ class Draft(Value):
         return Draft(content, (LITERAL_MARK,) * content.count(MARK), filled(content, sources))
 
     @property
+    def parts(self) -> list[str]:
+        """The typed texts and those of the chips, in order. None is empty, and no chip's is copied."""
+        typed = self.text.split(MARK)
+        pairs = zip(typed, [*(chip.text for chip in self.chips), ""], strict=True)
+        return [part for pair in pairs for part in pair if part]
+
+    @property
     def expanded(self) -> str:
-        first, *rest = self.text.split(MARK)
-        return first + "".join(chip.text + after for chip, after in zip(self.chips, rest, strict=True))
+        return "".join(self.parts)
+
+    @property
+    def length(self) -> int:
+        """Of `expanded`."""
+        return len(self.text) + sum(len(chip.text) - 1 for chip in self.chips)
+
+    @property
+    def beginning(self) -> str:
+        """Enough of `expanded` to tell a command from a prompt."""
+        return "".join(part[:_BEGINNING] for part in self.part(0, _BEGINNING).parts)[:_BEGINNING]
+
+    @property
+    def may_attach(self) -> bool:
+        return any(chip.sources for chip in self.chips) or self.sources.count(Source.PASTED) < len(self.sources)
+
+    @property
+    def shape(self) -> "Draft":
+        """Only what is drawn of it, so that a cache keeps no paste alive."""
+        return Draft(self.text, tuple(chip if chip is LITERAL_MARK else Chip("", chip.label) for chip in self.chips))
 
     @property
     def expanded_sources(self) -> Sources:
@@ -96,7 +122,7 @@ def line_count(text: str) -> int:
 
 def with_line_feeds(text: str) -> str:
     """Terminals paste a line end as CR."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return (text.replace("\r\n", "\n") if "\n" in text else text).replace("\r", "\n")
 
 
 def pasted(text: str) -> Draft:

@@ -44,6 +44,7 @@ class PromptEditor(Widget):
         self._buffer = self._box.buffer
         self._history = PromptHistory()
         self._recalled: Draft | None = None
+        self._expanded: str | None = None
         self._menu = menu
         menu.picked = self.accept_completion
         self.completion = Completing(self, self._buffer, menu)
@@ -51,11 +52,18 @@ class PromptEditor(Widget):
     @property
     def draft(self) -> str:
         """The whole text, with chips expanded."""
-        return self._buffer.draft.expanded
+        if self._expanded is None:
+            self._expanded = self._buffer.draft.expanded
+        return self._expanded
 
     @draft.setter
     def draft(self, text: str) -> None:
         self.set_draft(text, ())
+
+    @property
+    def content(self) -> Draft:
+        """Unlike `draft`, it costs nothing however much was pasted."""
+        return self._buffer.draft
 
     @property
     def sources(self) -> Sources:
@@ -131,9 +139,13 @@ class PromptEditor(Widget):
         with self._editing(completing=True):
             self._buffer.insert(restored(text))
 
-    def paste(self, text: str) -> None:
+    def paste(self, text: str) -> bool:
+        """False if the draft has no room for it."""
+        if not self._box.has_room_for(text):
+            return False
         with self._editing():
             self._buffer.insert(pasted(with_line_feeds(text)))
+        return True
 
     def attach(self, label: str, text: str) -> None:
         with self._editing():
@@ -141,11 +153,11 @@ class PromptEditor(Widget):
 
     def take(self) -> str:
         """Move the text into the history, and return it. A draft left behind by a walk in the history comes back."""
-        draft = self._buffer.draft
+        draft, text = self._buffer.draft, self.draft
         with self._editing():
             self._buffer.load(self._history.end_walk())
             self._history.add(draft)
-        return draft.expanded
+        return text
 
     def set_history(self, entries: list[str], sources_of: Callable[[str], Sources] = lambda _: ()) -> None:
         """Oldest first."""
@@ -192,6 +204,7 @@ class PromptEditor(Widget):
         before = self._buffer.draft
         yield
         changed = self._buffer.draft is not before
+        self._expanded = None if changed else self._expanded
         self.completion.follow(may_open=completing and changed, may_stay=completing)
         if self.is_attached:
             self._show()

@@ -111,7 +111,7 @@ class DraftLayout(Value):
         line_start, line_end = self.draft.line_start(offset), self.draft.line_end(offset)
         start = line_start + max(0, min(offset, line_end - 1) - line_start) // _BLOCK * _BLOCK
         end = min(start + _BLOCK, line_end)
-        starts = _row_starts(self.draft.part(start, end), self.width)
+        starts = _row_starts(self.draft.part(start, end).shape, self.width)
         index = bisect_right(starts, offset - start)
         row_end = start + starts[index] if index < len(starts) else end
         return DraftRow(start + starts[index - 1], row_end, row_end == line_end)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from textual import events
 from textual.strip import Strip
 
+from signoff.core.prompts import PROMPT_LIMIT
 from signoff_widgets.dialogs.dialog import Dialog
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.strips import span
@@ -26,11 +27,14 @@ class PasteEditor(Dialog[None]):
         super().__init__(f"Edit {chip.origin} text" if chip.origin else f"Edit {chip.label}")
         self._box = TextBox(Draft.of(chip.text))
         self._keep = keep
+        self._is_full = False
 
     def hints(self) -> list[Hint]:
         return [("Esc", "Done"), ("^Z", "Undo"), ("PgUp PgDn", "Scroll")]
 
     def corner(self) -> str:
+        if self._is_full:
+            return f"Not pasted: the limit is {PROMPT_LIMIT >> 20} MB"
         text = self._box.buffer.draft.text
         line = text.count("\n", 0, self._box.buffer.cursor) + 1
         return f"line {line:,} of {max(line, line_count(text)):,}"
@@ -41,6 +45,7 @@ class PasteEditor(Dialog[None]):
         return lines + [span("")] * (min(height, _FEWEST_ROWS) - len(lines))
 
     def take_key(self, event: events.Key) -> None:
+        self._is_full = False
         if event.key in ("enter", "tab"):
             self._box.buffer.type("\n" if event.key == "enter" else "\t")
         elif event.key in ("pageup", "pagedown"):
@@ -49,7 +54,9 @@ class PasteEditor(Dialog[None]):
             self._box.press(event)
 
     def paste(self, text: str) -> None:
-        self._box.buffer.insert(Draft.of(with_line_feeds(text)))
+        self._is_full = not self._box.has_room_for(text)
+        if not self._is_full:
+            self._box.buffer.insert(Draft.of(with_line_feeds(text)))
         self.redraw()
 
     def scroll_lines(self, count: int) -> None:

@@ -8,6 +8,7 @@ from textual.events import Key
 from textual.strip import Strip
 
 from signoff.core.mentions import Source
+from signoff.core.prompts import fits_prompt
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.keys import TerminalKey, typed_text
 from signoff_widgets.prompt.buffer import Buffer
@@ -43,6 +44,10 @@ class TextBox:
             return False
         self._goal = (-1, 0)
         return True
+
+    def has_room_for(self, pasted: str) -> bool:
+        draft, selection = self.buffer.draft, self.buffer.selection
+        return fits_prompt([*draft.part(0, selection.start).parts, pasted, *draft.part(selection.stop).parts])
 
     def move_rows(self, count: int, *, select: bool = False) -> bool:
         layout, cursor = self.layout, self.buffer.cursor

@@ -3,11 +3,13 @@
 import asyncio
 import uuid
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from signoff.agents.port import MESSAGE_LIMIT
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.mentions import Source, Sources
+from signoff.core.mentions import MOST_SIGNS, Source, Sources, not_pasted
 from signoff.core.prompts import Prompt
 from signoff.core.requests import USER, Decision, Outcome, PermissionRequest
 from signoff.core.tools import Action, Footprint
@@ -32,6 +34,7 @@ class Attacher:
 
     async def attach(self, prompt: Prompt, sources: Sources, *, takes_images: bool) -> Prompt:
         """Raises if a typed mention is denied. One that may not be the user's own stays text, with a warning."""
+        from signoff.agents.outgoing import fits_message
         from signoff.workspace import disk
         from signoff.workspace.attachments import REMEDY, attachments_of, mentions_in
 
@@ -58,6 +61,13 @@ class Attacher:
                     raise SignoffError(f"Cannot attach {mention.name}", why, REMEDY)
                 self._notices.notify(Level.WARNING, f"{mention.name} was not attached", why, "" if denied else _TYPE_IT)
         attachments = await asyncio.to_thread(attachments_of, wanted, takes_images)
+        prompt = replace(prompt, attachments=attachments)
+        if not await asyncio.to_thread(fits_message, prompt):
+            why = f"With the escapes that JSON needs, they are over the {MESSAGE_LIMIT >> 20} MB of one message."
+            raise SignoffError("Cannot attach these files", why, "Send them in several prompts.")
+        if any(islice(not_pasted(sources), MOST_SIGNS, None)):
+            what = f"Only the first {MOST_SIGNS:,} @ of the prompt were looked at. The others attach nothing"
+            self._notices.notify(Level.WARNING, what)
         for request, decision in sensitive:
             self._stored.keep()
             await self._log.write(request, decision, prompt.id)
@@ -65,7 +75,7 @@ class Attacher:
             if file.read_as:
                 what = f"{file.name} is not UTF-8, and was read as {file.read_as}"
                 self._notices.notify(Level.WARNING, what, remedy="If that guess is wrong, convert the file to UTF-8.")
-        return replace(prompt, attachments=attachments)
+        return prompt
 
 
 def _reading(named: str, real: str) -> PermissionRequest:

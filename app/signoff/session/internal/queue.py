@@ -7,6 +7,7 @@ from signoff.core.prompts import Prompt, Queued, Steer
 from signoff.core.value import replace
 
 LIMIT = 100
+SIZE_LIMIT = 200_000_000
 
 
 class PromptQueue:
@@ -19,7 +20,7 @@ class PromptQueue:
         return next((item.prompt for item in self.items if not item.held), None)
 
     def add(self, prompt: Prompt) -> None:
-        self.require_room()
+        self.require_room(prompt)
         self._set((*self.items, Queued(prompt)))
 
     def add_first(self, prompt: Prompt, *, held: bool = False) -> None:
@@ -27,13 +28,17 @@ class PromptQueue:
 
     def add_steer(self, prompt: Prompt) -> None:
         """It goes after the other steers, and ahead of what waits for the turn's end."""
-        self.require_room()
+        self.require_room(prompt)
         place = max((index + 1 for index, item in enumerate(self.items) if item.steer), default=0)
         self._set((*self.items[:place], Queued(prompt, steer=Steer.WAITING), *self.items[place:]))
 
-    def require_room(self) -> None:
+    def require_room(self, prompt: Prompt) -> None:
+        remedy = "Wait, or drop some with /queue."
         if len(self.items) >= LIMIT:
-            raise SignoffError(f"The queue is full at {LIMIT} prompts", remedy="Wait, or drop some with /queue.")
+            raise SignoffError(f"The queue is full at {LIMIT} prompts", remedy=remedy)
+        if prompt.size + sum(item.prompt.size for item in self.items) > SIZE_LIMIT:
+            why = f"With this prompt and its attachments, it would hold over {SIZE_LIMIT // 10**6} MB."
+            raise SignoffError("The queue is full", why, remedy)
 
     def set_steer(self, prompt_id: str, steer: Steer | None) -> None:
         self._set(replace(item, steer=steer) if item.prompt.id == prompt_id else item for item in self.items)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from signoff.core.commands import Stop
 from signoff.core.events import Ending, TurnEnded
 from signoff.core.failure import SignoffError
-from signoff.core.mentions import Source, Sources
+from signoff.core.mentions import Source, Sources, not_pasted
 from signoff.core.prompts import AGENTS_OWN, Prompt, When
 from signoff.core.turn_state import TurnState
 from signoff.core.value import replace
@@ -57,13 +57,15 @@ class Scheduler:
         if "@" not in text:
             return prompt
         sources = (Source.TYPED,) * text.count("@") if sources is None else sources
+        if not any(not_pasted(sources)):
+            return prompt
         return await self._attacher.attach(prompt, sources, takes_images=takes_images)
 
     def add(self, prompt: Prompt, when: When = When.AFTER_TURN) -> None:
         if when is When.NEXT_CALL and self._steering.takes(prompt):
             self._steering.add(prompt)
         elif when is When.AFTER_STOP:
-            self._queue.require_room()
+            self._queue.require_room(prompt)
             self._runner.make_way()
             self._queue.add_first(prompt)
         else:

@@ -1,6 +1,7 @@
 """The draft in `$EDITOR`, the other ways to send it, and the queue."""
 
-from signoff.core.mentions import Source, after_edit
+from signoff.core.events import Level
+from signoff.core.mentions import MOST_EDITED_SIGNS, Source, after_edit
 from signoff.core.prompts import Steer, When
 from signoff.core.text import one_line
 from signoff.session.session import Session
@@ -18,13 +19,15 @@ from signoff_widgets.dialogs.picker import Picker, Row
 
 
 @command("editor", Group.PROMPT, "Edit the draft in $EDITOR", "ctrl+g")
-async def edit_draft(composer: Composer, focus: TabFocus, terminal: UserTerminal) -> None:
+async def edit_draft(composer: Composer, focus: TabFocus, terminal: UserTerminal, flash: Flash) -> None:
     focus.move(Focus.PROMPT)
     before = composer.editor.draft
     sources = composer.editor.sources
     edited = await edit_text(terminal, before, "prompt.md")
     edited = edited if before.endswith("\n") else edited.removesuffix("\n")
     composer.editor.set_draft(edited, after_edit(before, sources, edited, new=Source.UNSURE))
+    if edited != before and edited.count("@") > MOST_EDITED_SIGNS:
+        flash(f"The edited text has over {MOST_EDITED_SIGNS:,} @, so none of them attaches a file", Level.WARNING)
 
 
 @command(

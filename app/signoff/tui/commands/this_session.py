@@ -6,7 +6,9 @@ from typing import Any
 
 from textual.app import App
 
+from signoff.core.failure import SignoffError
 from signoff.core.text import one_line
+from signoff.core.titles import TITLE_LIMIT
 from signoff.session.details import details_of
 from signoff.session.export import destination, markdown_of, write
 from signoff.session.open_sessions import OpenSessions
@@ -32,6 +34,8 @@ async def rename_session(record: SessionRecord, title: str, sessions: OpenSessio
     """Renames any stored session. Without a `title`, it asks for one."""
     typed = title if title else await flows.ask(AskText("Rename the session", value=record.title))
     title = one_line(typed or "")
+    if len(title) > TITLE_LIMIT:
+        raise SignoffError("The session was not renamed", f"A title has at most {TITLE_LIMIT} characters.")
     session = sessions.find(record.id)
     if title and session:
         session.rename(title)

@@ -1,0 +1,11 @@
+"""Cuts a long text for work in a thread: one call of C code holds the GIL, and so the keys, until it returns."""
+
+from collections.abc import Iterator
+from typing import AnyStr
+
+SLICE = 3 * 64 * 1024
+"""About a millisecond for most calls. Base64 can be cut only at multiples of 3."""
+
+
+def slices(text: AnyStr) -> Iterator[AnyStr]:
+    return (text[start : start + SLICE] for start in range(0, len(text), SLICE))
