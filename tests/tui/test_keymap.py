@@ -76,7 +76,10 @@ def test_the_manual_has_every_command_with_its_keys():
 
 
 def test_a_config_of_the_first_release_keeps_any_key_that_it_had_a_use_for(tmp_path):
-    added = {key for command in all_commands() if command.yields_keys for key in command.keys}
+    then = {"escape", "f1", "pageup", "pagedown", "shift+tab", "ctrl+pageup", "ctrl+pagedown"}
+    then |= {f"ctrl+{key}" for key in "fglnopqrsty"}
+    then |= {f"ctrl+x {key}" for key in (*"acdhinNqruwyz+-", "left", "right", "ctrl+t")}
+    added = {key for command in all_commands() for key in command.keys} - then
     assert added >= {"f3", "f4", "ctrl+x b", "ctrl+x o", "ctrl+x s", "ctrl+x enter"}
     for key in added:
         assert keymap_of(tmp_path, f'model = "{key}"').command(key) == "model"

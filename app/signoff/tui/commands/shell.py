@@ -31,6 +31,7 @@ async def toggle(shell: ShellDock, focus: TabFocus) -> None:
     slash="/outside",
     short="outside",
     holds_keys=True,
+    yields_keys=True,
 )
 async def switch_sides(shell: ShellDock, focus: TabFocus, session: Session) -> None:
     if not session.view.workspace.is_copy:
