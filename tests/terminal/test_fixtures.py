@@ -8,7 +8,14 @@ import pytest
 from signoff.terminal.emulator import Emulator
 
 FOLDER = Path(os.environ.get("SIGNOFF_TERMINAL_CASES") or Path(__file__).parents[3] / "shared" / "terminal-cases")
-EXPLAINED_IN_THE_DOCS = {"t0055-EL", "t0084-CBT"}
+# Both concern a cursor that has just filled the last column.
+EXPLAINED = {
+    # xterm's erase-to-end-of-line removes the last character. Coloured `grep` erases after each match, and would lose
+    # a character at every such wrap.
+    "t0055-EL",
+    # After a backward tab xterm still wraps. We draw at the tab stop, as after any other move of the cursor.
+    "t0084-CBT",
+}
 
 
 def matches(case):
@@ -22,4 +29,4 @@ def matches(case):
 def test_every_fixture_matches_xterm_but_the_explained_ones():
     cases = list(FOLDER.glob("*.in"))
     assert len(cases) == 76
-    assert {case.stem for case in cases if not matches(case)} == EXPLAINED_IN_THE_DOCS
+    assert {case.stem for case in cases if not matches(case)} == EXPLAINED

@@ -26,7 +26,7 @@ _FIXED_KEYS = (
     (Group.CARDS, "Tab", "Move to the card, and back"),
     (Group.CARDS, "y  n  r", "On a focused card: allow, deny, deny with a reason"),
     (Group.CARDS, "a  d  h", "On a focused card: always, full-screen diff, pick hunks"),
-    (Group.PROMPT, "Enter", "Send; in a turn, steer or else queue; if empty, send a held queue"),
+    (Group.PROMPT, "Enter", "Send; during a turn, steer or queue; with no draft, send the queue"),
     (Group.PROMPT, "Ctrl+J", "New line (Shift+Enter too, where the terminal has it)"),
     (Group.PROMPT, "↑  ↓", "Recall earlier prompts"),
     (Group.PROMPT, "@  /  !", "Attach a file, run a command, run in the shell"),

@@ -21,7 +21,7 @@ from signoff_widgets.dialogs.picker import Picker, Row
 from signoff_widgets.transcript.view import TranscriptView
 
 
-@command("remedy", Group.AGENT, "Take the way out that a failure offers", "ctrl+r")
+@command("remedy", Group.AGENT, "Do what the last failure suggests, such as retry or log in", "ctrl+r")
 async def remedy(session: Session, transcript: TranscriptView, flash: Flash, run: Run) -> None:
     recovery = session.view.recovery
     match recovery:
