@@ -235,7 +235,8 @@ async def a_new_user():
 
 
 async def main():
-    FOLDER.mkdir(exist_ok=True)
+    for folder in (FOLDER, *sys.argv[1:]):
+        Path(folder).mkdir(parents=True, exist_ok=True)
     async with a_new_user() as (user, rig, codex):
         await the_main_job(user, rig)
         await the_findings(user, rig, codex)
