@@ -58,6 +58,7 @@ async def shoot(user, name, *wanted):
     svg = user.app.export_screenshot(title="signoff", simplify=True)
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # they would be fetched from a third party
     svg = re.sub(r"terminal-\d+", "terminal", svg.replace("Fira Code, monospace", FONTS))
+    svg = re.sub(r' textLength="[\d.]+"([^>]*>[^<]*?)/[^<&]*/shots-\w+/home', r"\1~", svg)
     svg = "".join(f"{line.strip()}\n" for line in svg.splitlines() if line.strip())
     (FOLDER / f"{name}.svg").write_text(svg)
     for folder in sys.argv[1:]:

@@ -81,7 +81,9 @@ class TabBar(Widget):
         room = max(1, width - lead.cell_length - mark.cell_length)
         # The status bar names the agent of a tab that is alone.
         is_told = len(self._tabs) > 1 or tab.in_worktree
-        aside = span(tab.aside(room - min(name.cell_length, _SHORTEST_TITLE)) * is_told, styles.muted)
+        tells_apart = tab.in_worktree or any(each.agent != tab.agent for each in self._tabs)
+        for_title = min(name.cell_length, _SHORTEST_TITLE) if tells_apart else name.cell_length
+        aside = span(tab.aside(room - for_title) * is_told, styles.muted)
         return Strip.join([lead, aside, fit(name, min(room - aside.cell_length, name.cell_length)), mark])
 
     def on_click(self, event: events.Click) -> None:

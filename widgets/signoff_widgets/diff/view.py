@@ -286,6 +286,7 @@ class DiffView(Scrolled):
         if self._ticks is not None and spot.line is not None and spot[:2] not in self._ticks and not in_hunk:
             line = Strip(Segment.apply_style(line, post_style=styles.muted), line.cell_length)
         if self._line_cursor and block == self._block and line.cell_length:
+            line = fit(line, max(0, self.size.width - _CHROME))
             return span("› ", styles.key), Strip(
                 Segment.apply_style(line, post_style=styles.selected), line.cell_length
             )
