@@ -34,6 +34,8 @@ class Notes(Value):
     """Where the next prompt goes, if not to this session."""
     warning: str = ""
     """Under the banner."""
+    mode: str = ""
+    """Of the vim mode. It goes into the rule."""
 
 
 class NotesView(Widget):
@@ -87,11 +89,15 @@ class NotesView(Widget):
             typed = Strip.join([span("Find › ", styles.key), field.draw(max(1, inner - len(found) - 9), styles)])
             rows.append(spread(typed, span(found, styles.muted), inner))
         rows += hint_lines(notes.hints, inner, styles)
-        rule = [span("─" * width, styles.border)] if notes.rule else []
+        left = span("")
+        if notes.mode:
+            left = Strip.join([span("─ ", styles.border), span(notes.mode, styles.key), span(" ")])
+        room = width - left.cell_length
+        rule = [Strip.join([left, span("─" * room, styles.border)])] if notes.rule else []
         sending = hint_lines(notes.sending, inner, styles)
-        if rule and len(sending) == 1:
-            line = span("─" * (width - sending[0].cell_length - 3) + " ", styles.border)
-            rule = [Strip.join([line, sending[0], span(" ─", styles.border)])]
+        if rule and len(sending) == 1 and sending[0].cell_length + 3 <= room:
+            line = span("─" * (room - sending[0].cell_length - 3) + " ", styles.border)
+            rule = [Strip.join([left, line, sending[0], span(" ─", styles.border)])]
         else:
             rows += sending
         self._rows = [*rule, *(Strip.join([span(" " * _MARGIN), row]) for row in rows)]

@@ -19,7 +19,7 @@ from signoff.session.opening import default_agent
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.command_list import load_keymap
-from signoff.tui.start import Start, check_theme, likely_background, starting_theme
+from signoff.tui.start import check_theme, load_start
 
 
 async def main(options: Namespace) -> int:
@@ -38,8 +38,7 @@ async def main(options: Namespace) -> int:
         if typed := line.typed.strip("\n"):
             session.set_draft("\n".join(filter(None, (session.view.draft, typed))))
         chosen = agent_key(options) or options.demo or session.view.is_stored
-        first_run = not chosen and not await default_agent(services)
-        start = Start(await starting_theme(services), await likely_background(services), first_run)
+        start = await load_start(services, first_run=not chosen and not await default_agent(services))
 
         from signoff.tui.app import SignoffApp
 

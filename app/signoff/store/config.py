@@ -63,6 +63,7 @@ class Config(Value):
     projects: dict[str, ProjectEntry] = field(default_factory=dict)
     sandbox: SandboxConfig = SandboxConfig()
     mcp: tuple[McpServer, ...] = ()
+    vim: bool | None = None
     file: ConfigFile = ConfigFile(Path("config.toml"))
 
     def error(self, key: str, problem: str, fix: str, value: str | None = None) -> SignoffError:
@@ -99,6 +100,7 @@ def load_config(path: Path) -> Config:
         model=top.text("model"),
         mode=_mode(top),
         theme=top.text("theme"),
+        vim=top.switch("vim") if "vim" in top.values else None,
         permissions=Permissions(**{name: permissions.texts(name) for name in permissions.values}),
         agents={name: _agent(agents.table(name).only(AgentConfig)) for name in agents.values},
         keys={name: (value,) if isinstance(value, str) else keys.texts(name) for name, value in keys.values.items()},

@@ -58,7 +58,7 @@ class SignoffApp(BaseApp):
         self._store = sessions.services.store
         self.animation_level = "none"
         self._signoff_keymap = keymap
-        self._is_first_run = start.first_run
+        self._start = start
         self._last_key = ""
         self._terminal = UserTerminal(self, environment, background, holder)
         self.main = MainScreen(sessions, keymap, self._terminal)
@@ -135,6 +135,8 @@ class SignoffApp(BaseApp):
                 await main.keyboard.press(event)
 
     def on_mount(self) -> None:
+        if self._start.uses_vim:
+            self.main.tabs.use_vim(True)
         self._terminal.write(SAVE_TITLE)
         self.app_resume_signal.subscribe(self, self._draw_anew, immediate=True)
 
@@ -144,7 +146,7 @@ class SignoffApp(BaseApp):
     def on_ready(self) -> None:
         self.after_first_frame()
         self.main.detaching.begin()
-        self.main.begin(is_first_run=self._is_first_run)
+        self.main.begin(is_first_run=self._start.first_run)
 
     def on_paste_too_long(self, message: PasteTooLong) -> None:
         sizes = f"{message.size / 2**20:.1f} MB; the limit is {PASTE_LIMIT // 2**20} MB"

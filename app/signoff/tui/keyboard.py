@@ -1,5 +1,6 @@
 """Routes the keys of the main screen: to the shell, the card, the transcript, a command or the prompt."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from signoff.tui.answering import Answering
 from signoff.tui.command_runner import CommandRunner
 from signoff.tui.commands.clipboard import copy_text
 from signoff.tui.focus import Focus
+from signoff.tui.key_names import character_key
 from signoff.tui.keymap import Keymap
 from signoff.tui.redraw import Redraw
 from signoff.tui.sending import Sending
@@ -51,6 +53,10 @@ class Keyboard:
             self.overhear(event)
             tab.shell.pane.press(event)
             return
+        if not (name or self.leader) and (letter := _letter_after_escape(tab, event)):
+            await self.press(Key("escape", "\x1b"))
+            await self.press(letter)
+            return
         if event.key == "enter" and self._spent_enter_at is not None and event.time - self._spent_enter_at < RELEASE:
             # Held or bounced, it would send a prompt that undo has just put back, or a queue that Stop holds.
             self._spent_enter_at = event.time
@@ -64,8 +70,10 @@ class Keyboard:
             if self.leader:
                 self.overhear(event)
                 await self._second_key(event)
-            elif event.key == "escape" and self._close_something(tab):
+            elif event.key == "escape" and self._escape(tab):
                 pass
+            elif tab.focus_state.on is Focus.PROMPT and tab.editor.vim and tab.editor.vim.claims(event.key):
+                await self._to_prompt(tab, event)
             elif event.key == "ctrl+c":
                 await self._interrupt(tab, event.time, interrupted_at)
             elif self._keymap.is_leader(event.key):
@@ -106,6 +114,16 @@ class Keyboard:
             await self._commands.run(self._keymap.commands[name], key=event)
         elif key in "123456789" and len(key) == 1 and int(key) <= len(self._tabs.all):
             self._tabs.show(self._tabs.all[int(key) - 1])
+
+    def _escape(self, tab: Tab) -> bool:
+        """False if Esc is left to mean Stop. The vim mode then goes to normal mode too, as its user expects."""
+        is_at_prompt = tab.focus_state.on is Focus.PROMPT
+        is_for_vim = is_at_prompt and tab.editor.takes_escape and not tab.composer.is_offered_as_reason
+        if not is_for_vim and self._close_something(tab):
+            return True
+        if is_at_prompt:
+            tab.editor.leave_vim_mode()
+        return is_for_vim
 
     def _close_something(self, tab: Tab) -> bool:
         if tab.editor.menu_open:
@@ -166,12 +184,15 @@ class Keyboard:
             finally:
                 self._spent_enter_at = event.time if tab.editor.is_empty else None
         else:
-            if tab.focus_state.on is not Focus.PROMPT:
-                tab.focus_state.move(Focus.PROMPT)
-            if await tab.editor.press(event):
-                self._answering.note_typing(event.time)
-            else:
-                await self._split_escape(tab, event)
+            await self._to_prompt(tab, event)
+
+    async def _to_prompt(self, tab: Tab, event: Key) -> None:
+        if tab.focus_state.on is not Focus.PROMPT:
+            tab.focus_state.move(Focus.PROMPT)
+        if await tab.editor.press(event):
+            self._answering.note_typing(event.time)
+        else:
+            await self._split_escape(tab, event)
 
     async def _split_escape(self, tab: Tab, event: Key) -> None:
         """Esc and a letter in one burst read as an Alt key. Before a card, that Esc must not be lost."""
@@ -186,3 +207,15 @@ class Keyboard:
         elif tab.focus_state.search.press(event) and tab.focus_state.search.text != before:
             tab.transcript.search(tab.focus_state.search.text)
         self._redraw.soon()
+
+
+def _letter_after_escape(tab: Tab, event: Key) -> Key | None:
+    """In the vim mode, what reads as an Alt key is a quick Esc and a command, as it is in vim."""
+    raw = event.raw if isinstance(event, TerminalKey) else b""
+    if not (tab.editor.vim and tab.focus_state.on is Focus.PROMPT and re.fullmatch(rb"\x1b[ -~]", raw)):
+        return None
+    if event.key == "alt+o" and tab.editor.chip_at_cursor():
+        return None
+    letter = character_key(chr(raw[1]), raw[1:])
+    letter.time = event.time
+    return letter

@@ -54,6 +54,7 @@ class Tab(Widget):
         self.focus_state = TabFocus(self.transcript, self.card, redraw)
         self.composer = Composer(session, services, mentions, self.flash, redraw)
         self.editor = self.composer.editor
+        self.editor.on_mode_change = redraw.soon
         self._notes = NotesView()
         self.side = SideDock(session, redraw)
         conversation = Vertical(self.transcript, self.side.column)
@@ -140,6 +141,8 @@ class Tab(Widget):
         search = (self.focus_state.search, self._found()) if self.focus_state.on is Focus.SEARCH else None
         sending = sending_hints(view, self.composer, self._keymap) if self.editor.active and not leader else []
         notes = Notes(queue, self.flash.message, self._hints(leader), search, self.card.card is None, sending)
+        if self.editor.vim and self.editor.active:
+            notes = replace(notes, mode=self.editor.vim.label)
         self._notes.show(replace(notes, banner=redirect.label, warning=redirect.warning) if redirect else notes)
         rows = self.shell.rows_for_chat()
         self.side.draw(self.shell.columns_for_chat(), rows)

@@ -25,6 +25,12 @@ class Tabs:
         for tab in self.all:
             tab.display = tab is self.current
         self.on_open: Callable[[Tab], None] = lambda tab: None
+        self.uses_vim = False
+
+    def use_vim(self, uses: bool) -> None:
+        self.uses_vim = uses
+        for tab in self.all:
+            tab.editor.use_vim(uses, tab.flash)
 
     def find(self, session_id: str) -> Tab | None:
         return next((tab for tab in self.all if tab.session.id == session_id), None)
@@ -52,6 +58,7 @@ class Tabs:
         tab.display = False
         await self._screen.mount(tab, after=self.all[-1])
         self.all.append(tab)
+        tab.editor.use_vim(self.uses_vim, tab.flash)
         if show:
             self.show(tab)
         else:

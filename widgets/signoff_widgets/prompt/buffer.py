@@ -33,24 +33,48 @@ class Buffer:
         self.cursor = 0
         self.anchor: int | None = None
         """The other end of the selection."""
+        self.marked: range | None = None
+        """A selection that does not end at the cursor, as in vim. It lasts until the next move or edit."""
         self._undo: States = deque(maxlen=_UNDO_STEPS)
         self._redo: States = deque()
         self._last_edit = ""
+        self._edits_as_one: int | None = None
         self._cut = Draft()
 
     @property
     def selection(self) -> range:
+        if self.marked is not None:
+            return self.marked
         anchor = self.cursor if self.anchor is None else self.anchor
         return range(min(anchor, self.cursor), max(anchor, self.cursor))
 
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._redo)
+
     def move(self, offset: int, *, select: bool = False) -> None:
         self.anchor = (self.cursor if self.anchor is None else self.anchor) if select else None
-        self.cursor, self._last_edit = offset, ""
+        self.cursor, self.marked, self._last_edit = offset, None, ""
+
+    def undo_as_one(self, joins: bool = True) -> None:
+        """All edits from here to the next call."""
+        self._edits_as_one = 0 if joins else None
+
+    def undo(self, count: int, *, to_change: bool = False) -> None:
+        """Redoes, if it is negative. With `to_change`, the way back also leaves the cursor at the change."""
+        source, destination = (self._undo, self._redo) if count > 0 else (self._redo, self._undo)
+        for _ in range(min(abs(count), len(source))):
+            draft, cursor = source.pop()
+            destination.append((self.draft, min(cursor, len(self.draft.text)) if to_change else self.cursor))
+            self.draft = draft
+            self.move(cursor)
+            self.undo_as_one(self._edits_as_one is not None)
 
     def load(self, draft: Draft) -> None:
         """Begin on another text, which undo does not reach behind."""
         self._undo.clear()
         self._redo.clear()
+        self.undo_as_one(self._edits_as_one is not None)
         self.draft = draft
         self.move(len(draft.text))
 
@@ -58,7 +82,10 @@ class Buffer:
         """Edits of the same name that follow one another are undone together."""
         if start == end and not new.text:
             return
-        if not edit or edit != self._last_edit:
+        is_joined = edit and edit == self._last_edit
+        if self._edits_as_one is not None:
+            is_joined, self._edits_as_one = self._edits_as_one > 0, self._edits_as_one + 1
+        if not is_joined:
             self._undo.append((self.draft, self.cursor))
             while len(self._undo) > 1 and len(self._undo) * len(self.draft.text) > _UNDO_CHARACTERS:
                 self._undo.popleft()
@@ -66,7 +93,8 @@ class Buffer:
                 self._undo.popleft()
         self._redo.clear()
         self.draft = self.draft.part(0, start) + new + self.draft.part(end)
-        self.cursor, self.anchor, self._last_edit = start + len(new.text), None, edit
+        self.move(start + len(new.text))
+        self._last_edit = edit
 
     def insert(self, new: Draft, edit: str = "") -> None:
         self.replace(self.selection.start, self.selection.stop, new, edit)
@@ -98,9 +126,9 @@ class Buffer:
         elif key == "alt+y":  # readline's Ctrl+Y answers cards here
             self.insert(self._cut)
         elif key in ("ctrl+z", "ctrl+underscore", "ctrl+slash", "ctrl+minus"):
-            self._step(self._undo, self._redo)
+            self.undo(1)
         elif key in ("alt+z", "ctrl+shift+z"):
-            self._step(self._redo, self._undo)
+            self.undo(-1)
         else:
             return False
         return True
@@ -109,11 +137,9 @@ class Buffer:
         draft, cursor = self.draft, self.cursor
         match key:
             case "left" | "ctrl+b":
-                start = max(0, cursor - _LONGEST_GLYPH)
-                return start + max((cell.offset for cell in cells_of(draft.part(start, cursor))), default=0)
+                return glyph_before(draft.text, cursor)
             case "right" | "ctrl+f":
-                ahead = draft.part(cursor, cursor + _LONGEST_GLYPH)
-                return cursor + next((cell.offset for cell in cells_of(ahead) if cell.offset), len(ahead.text))
+                return glyph_after(draft.text, cursor)
             case "home" | "ctrl+a":
                 return draft.line_start(cursor)
             case "end" | "ctrl+e":
@@ -139,11 +165,15 @@ class Buffer:
             self._last_edit = ""  # each cut is undone by itself
             self.replace(start, end, Draft(), "cut")
 
-    def _step(self, source: States, destination: States) -> None:
-        if source:
-            destination.append((self.draft, self.cursor))
-            self.draft, cursor = source.pop()
-            self.move(cursor)
+
+def glyph_before(text: str, offset: int) -> int:
+    start = max(0, offset - _LONGEST_GLYPH)
+    return start + max((cell.offset for cell in cells_of(Draft.of(text[start:offset]))), default=0)
+
+
+def glyph_after(text: str, offset: int) -> int:
+    ahead = Draft.of(text[offset : offset + _LONGEST_GLYPH])
+    return offset + next((cell.offset for cell in cells_of(ahead) if cell.offset), len(ahead.text))
 
 
 def _length(pattern: re.Pattern[str], text: str) -> int:

@@ -6,6 +6,7 @@ It is not a TextArea, which takes twice the time for each key and loads tree-sit
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.geometry import Offset, Region, Size
@@ -24,6 +25,9 @@ from signoff_widgets.prompt.menu import CompletionMenu
 from signoff_widgets.prompt.paste_editor import PasteEditor
 from signoff_widgets.prompt.text_box import TextBox
 
+if TYPE_CHECKING:
+    from signoff_widgets.prompt.vim.keys import VimKeys
+
 _GUTTER = 2
 _MOST_ROWS = 12
 _CHIP_HINT = "Alt+O opens it"
@@ -38,6 +42,9 @@ class PromptEditor(Widget):
     def __init__(self, menu: CompletionMenu, *, placeholder: str = "", id: str | None = None) -> None:
         super().__init__(id=id)
         self.on_change: Callable[[], None] = lambda: None
+        self.on_mode_change: Callable[[], None] = lambda: None
+        self.vim: VimKeys | None = None
+        self._mode_shown = ("", False)
         self._placeholder = placeholder
         self._active = True
         self._box = TextBox(Draft())
@@ -112,8 +119,35 @@ class PromptEditor(Widget):
             self.completion.close()
             self.refresh()
 
+    def use_vim(self, uses: bool, complain: Callable[[str], None]) -> None:
+        with self._editing():
+            if self.vim:
+                self.vim.close()
+                self.vim = None
+            if uses:
+                from signoff_widgets.prompt.vim.keys import VimKeys
+
+                self.vim = VimKeys(self._buffer, complain)
+
+    @property
+    def takes_escape(self) -> bool:
+        """Esc ends a mode of vim's, and does nothing else. With no draft to edit, it is always the app's."""
+        return bool(self.vim and not self.vim.is_at_rest and not self.is_empty)
+
+    def leave_vim_mode(self) -> None:
+        if self.vim:
+            with self._editing():
+                self.vim.escape()
+
     async def press(self, event: events.Key) -> bool:
         """False if the key has no meaning here."""
+        ordinary: events.Key | None = event
+        if self.vim and not self.vim.is_inserting:
+            with self._editing():
+                ordinary = self.vim.press(event)
+        return ordinary is None or await self._press_ordinary(ordinary)
+
+    async def _press_ordinary(self, event: events.Key) -> bool:
         step = {"up": -1, "down": 1}.get(event.key, 0)
         if step and self._menu.items:
             self._menu.move(step)
@@ -137,6 +171,8 @@ class PromptEditor(Widget):
     def insert_text(self, text: str) -> None:
         """Keys that went elsewhere first."""
         with self._editing(completing=True):
+            if self.vim:
+                self.vim.begin_inserting()
             self._buffer.insert(restored(text))
 
     def paste(self, text: str) -> bool:
@@ -157,6 +193,8 @@ class PromptEditor(Widget):
         with self._editing():
             self._buffer.load(self._history.end_walk())
             self._history.add(draft)
+            if self.vim:
+                self.vim.begin_inserting()
         return text
 
     def set_history(self, entries: list[str], sources_of: Callable[[str], Sources] = lambda _: ()) -> None:
@@ -205,6 +243,12 @@ class PromptEditor(Widget):
         yield
         changed = self._buffer.draft is not before
         self._expanded = None if changed else self._expanded
+        if self.vim:
+            self.vim.follow()
+            completing &= self.vim.is_inserting
+        if (mode := (self.vim.label if self.vim else "", self.takes_escape)) != self._mode_shown:
+            self._mode_shown = mode
+            self.on_mode_change()
         self.completion.follow(may_open=completing and changed, may_stay=completing)
         if self.is_attached:
             self._show()
@@ -258,7 +302,9 @@ class PromptEditor(Widget):
         if y >= len(rows):
             return Strip.blank(width, self.rich_style)
         row = rows[y]
-        if y == 0:
+        if y == 0 and self.vim and not self.vim.is_inserting:
+            sign = self.vim.label[0]
+        elif y == 0:
             sign = "↑" if row.start else "›"
         else:
             sign = "↓" if y == len(rows) - 1 and row.end < len(self._buffer.draft.text) else " "

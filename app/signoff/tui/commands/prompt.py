@@ -1,9 +1,10 @@
-"""The draft in `$EDITOR`, the other ways to send it, and the queue."""
+"""The draft in `$EDITOR`, the vim mode, the other ways to send it, and the queue."""
 
 from signoff.core.events import Level
 from signoff.core.mentions import MOST_EDITED_SIGNS, Source, after_edit
 from signoff.core.prompts import Steer, When
 from signoff.core.text import one_line
+from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.command import Group, command
 from signoff.tui.composer import Composer
@@ -12,6 +13,7 @@ from signoff.tui.flash import Flash
 from signoff.tui.flows import Flows
 from signoff.tui.focus import Focus, TabFocus
 from signoff.tui.keymap import Keymap
+from signoff.tui.start import VIM_KEY
 from signoff.tui.submitting import Submitting
 from signoff.tui.tabs import Tabs
 from signoff.tui.user_terminal import UserTerminal
@@ -28,6 +30,19 @@ async def edit_draft(composer: Composer, focus: TabFocus, terminal: UserTerminal
     composer.editor.set_draft(edited, after_edit(before, sources, edited, new=Source.UNSURE))
     if edited != before and edited.count("@") > MOST_EDITED_SIGNS:
         flash(f"The edited text has over {MOST_EDITED_SIGNS:,} @, so none of them attaches a file", Level.WARNING)
+
+
+@command("vim", Group.PROMPT, "Turn vim's keys in the prompt on or off", slash="/vim")
+def toggle_vim(tabs: Tabs, services: Services, flash: Flash) -> None:
+    tabs.use_vim(not tabs.uses_vim)
+    services.store.remember(VIM_KEY, "on" if tabs.uses_vim else "off")
+    said = (
+        "Vim mode is on. With a draft, Esc goes to normal mode, and Esc again stops."
+        if tabs.uses_vim
+        else "Vim mode is off."
+    )
+    is_overruled = services.config.vim not in (None, tabs.uses_vim)
+    flash(said + " Your config applies again at the next start." * is_overruled)
 
 
 @command(
