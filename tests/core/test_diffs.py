@@ -85,3 +85,15 @@ def test_repetitive_text_is_kept_from_the_slow_matcher(monkeypatch):
     monkeypatch.setattr("signoff.core.diffs.SequenceMatcher", None)
     old, new = "x\n" + "a\n" * 490 + "x\n", "a\nb\n" * 245
     assert apply_hunks(old, compare(old, new)) == new
+
+
+@given(TEXTS, TEXTS, st.integers(0, 200))
+def test_the_hunks_are_right_however_little_effort_they_may_take(old, new, effort):
+    assert apply_hunks(old, compare(old, new, effort)) == new
+
+
+def test_a_few_edits_among_thousands_of_like_lines_are_shown_as_those_few():
+    old = [f"{number % 7}\n" for number in range(20_000)]
+    new = ["changed\n" if number % 4000 == 5 else line for number, line in enumerate(old)]
+    diff = FileDiff("a", ChangeKind.EDIT, compare("".join(old), "".join(new)))
+    assert (len(diff.hunks), diff.added, diff.removed) == (5, 5, 5)

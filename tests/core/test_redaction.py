@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signoff.core.redaction import StreamRedactor, likely_secrets, redact
+from signoff.core.redaction import DIAGNOSTIC_LIMIT, StreamRedactor, likely_secrets, redact
 
 SECRET = "Zq9x7Lm2Pw4Rt8Vb"
 LINES = [
@@ -85,3 +85,17 @@ def test_repeated_beginnings_of_secrets_do_not_make_it_hang(unit):
 
 def test_likely_secrets_are_given_by_line_and_kind():
     assert list(likely_secrets(f"fine\nsk-{SECRET}\n")) == [(2, "API key")]
+
+
+@pytest.mark.parametrize("filler", ["word ", "a line\n"])
+@pytest.mark.parametrize("inside", [5, 15, 25])
+def test_a_long_diagnostic_keeps_its_ends_and_no_part_of_a_secret_that_the_cut_falls_in(filler, inside):
+    secret, side = " password=QZQZQZQZQZQZQZQZQZQZ ", (filler * DIAGNOSTIC_LIMIT)[: DIAGNOSTIC_LIMIT // 2 - inside - 5]
+    kept = redact(f"first{side}{secret}{filler * 100_000}{secret}{side}last.")
+    assert kept.startswith("first") and kept.endswith("last.") and len(kept) < DIAGNOSTIC_LIMIT + 100
+    assert "Q" not in kept
+
+
+def test_a_private_key_whose_start_is_cut_off_is_left_out():
+    key = "-----BEGIN PRIVATE KEY-----\n" + "QZQZQZQZ\n" * 400 + "-----END PRIVATE KEY-----\n"
+    assert "Q" not in redact("a line\n" * DIAGNOSTIC_LIMIT + key + "b\n" * (DIAGNOSTIC_LIMIT // 4 - 500))

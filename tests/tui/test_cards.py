@@ -1,10 +1,12 @@
 import asyncio
+import threading
 
 import pytest
 
 from signoff.core.events import RequestExpired, RequestOpened
 from signoff.core.failure import SignoffError
 from signoff.core.requests import Allow, Choice, Deny, Question, QuestionRequest, Reply, Withdraw
+from signoff_widgets.card import view as card_view
 from tests.session.harness import prompts
 from tests.tui.driving import DOWN, ENTER, ESC, LEFT, PAGE_DOWN, RIGHT, SHIFT_TAB, TAB, UP, ctrl
 from tests.waiting import until
@@ -338,3 +340,26 @@ async def test_a_word_begun_as_the_last_card_goes_reaches_the_prompt_whole(user,
     await user.sees("withdrawn")
     await user.type("ow this")
     assert user.draft == "now this"
+
+
+async def test_a_long_card_is_laid_out_while_keys_work_and_cannot_be_allowed_until_it_is_drawn(
+    user, agent, monkeypatch
+):
+    may_finish, lines = threading.Event(), card_view.card_lines
+    monkeypatch.setattr(card_view, "card_lines", lambda *given, **named: may_finish.wait(30) and lines(*given, **named))
+    agent.ask_to_write("r", text="much the same\n" * 3000)
+    await user.sees("Laying out a long request")
+    await user.press(ALLOW)
+    await user.type("typed")
+    assert await nothing_was_answered(user, agent) and user.draft == "typed"
+    may_finish.set()
+    await user.sees("much the same")
+    await user.press(ALLOW)
+    assert await until(lambda: agent.answers) == [("r", Allow())]
+
+
+async def test_a_question_beyond_the_limit_is_denied_with_the_limit_as_its_reason(user, agent):
+    agent.emit(RequestOpened(QuestionRequest("q", (Question("Which?", choices=(Choice("a"),) * 501),))))
+    [(_, answer)] = await until(lambda: agent.answers)
+    assert isinstance(answer, Deny) and "limit of 500" in answer.reason
+    await user.sees("Denied: Which?")

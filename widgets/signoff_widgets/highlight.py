@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 LONGEST_LINE = 500
 """A longer line is left plain: lexers are slow on minified code, and some are quadratic."""
-MOST_CHARACTERS = 40_000
+MOST_CHARACTERS = 12_000
 """What one call colours. Hand over a page at a time, and only the pages in view."""
 
 _NICKNAMES = {"yml": "yaml", "jsonc": "json", "h": "c", "mjs": "javascript", "cjs": "javascript", "golang": "go"}

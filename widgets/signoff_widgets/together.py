@@ -7,8 +7,9 @@ from textual.strip import Strip
 
 from signoff.core.cards import Card
 from signoff.core.text import count
-from signoff_widgets.card.content import card_lines, card_title
+from signoff_widgets.card.content import LAYING_OUT, card_lines, card_title, is_short
 from signoff_widgets.dialogs.allowing import AllowingDialog
+from signoff_widgets.drawing.background import Background
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.prose import prose
 from signoff_widgets.drawing.stack import Stack
@@ -30,7 +31,7 @@ class TogetherDialog(AllowingDialog[tuple[Card, ...]]):
         self._read: set[str] = set()
         """The requests whose last row has been in view."""
         self._window = Window()
-        self._drawn: tuple[object, Stack] | None = None
+        self._drawn: Background[Stack] = Background(self, self.redraw)
 
     @property
     def subject(self) -> object:
@@ -65,7 +66,8 @@ class TogetherDialog(AllowingDialog[tuple[Card, ...]]):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         styles = self.theme_styles
-        lines = self._lines(width, styles)
+        if (lines := self._lines(width, styles)) is None:
+            return prose(LAYING_OUT, width, styles.muted)
         later = f"Not included: {count(len(self._others), 'request')} that came or changed since."
         foot = prose(later, width, styles.warning) if self._others else []
         room = height - len(foot)
@@ -77,13 +79,15 @@ class TogetherDialog(AllowingDialog[tuple[Card, ...]]):
             foot.insert(0, Strip.join([span(self._window.unseen, styles.warning), span(key, styles.key)]))
         return [*(lines[row] for row in rows), *foot]
 
-    def _lines(self, width: int, styles: Styles) -> Stack:
+    def _lines(self, width: int, styles: Styles) -> Stack | None:
         def section(number: int, card: Card) -> Stack:
             heading = Strip.join([span(f"{number}. ", styles.key), card_title(card, styles)])
             body = card_lines(card, width, styles, title_is_whole=heading.cell_length <= width)
             return Stack.of([span("")] * (number > 1), [heading], body)
 
-        key = self._cards, width, styles
-        if self._drawn is None or self._drawn[0] != key:
-            self._drawn = key, Stack.of(*(section(n, card) for n, card in enumerate(self._cards, 1)))
-        return self._drawn[1]
+        cards = self._cards
+        return self._drawn.get(
+            (cards, width, styles),
+            lambda: Stack.of(*(section(n, card) for n, card in enumerate(cards, 1))),
+            is_short=all(map(is_short, cards)),
+        )

@@ -10,6 +10,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from urllib.parse import unquote
 
@@ -50,6 +51,9 @@ _INERT_TOOLS = frozenset(
     " toolsearch enterplanmode taskcreate taskupdate tasklist taskget taskoutput bashoutput skill invalid"
     " todolist todotodowrite readbash listbash readagent listagents getgoal".split()
 )
+_LONGEST_NAME = 200
+_KNOWN_BY_NAME = _WRITTEN | _PATCHES | _COMMANDS | _PATHS
+_KNOWN_BY_LAST_WORD = _COMMANDS | _PATHS | _URLS | _PROSE | _REMARKS
 _DEEPEST, _MOST_VALUES = 32, 20_000
 
 
@@ -188,7 +192,7 @@ class _Reader:
         if depth > _DEEPEST or self.values_read > _MOST_VALUES:
             self.unknowns.append("The arguments are too many, or nested too deeply, to check")
         elif isinstance(value, dict):
-            self.is_whole &= kind in _WRITTEN | _PATHS
+            self.is_whole &= kind in _WRITTEN or kind in _PATHS
             known = len(self.reads) + len(self.changes) + len(self.paths)
             self.read(value, depth + 1)
             if kind in _PATHS and known == len(self.reads) + len(self.changes) + len(self.paths):
@@ -205,11 +209,11 @@ class _Reader:
             self._read_text(kind, well_formed(value), siblings)
 
     def _read_text(self, kind: str, text: str, siblings: Mapping[str, object]) -> None:
-        if kind in _WRITTEN | _REMARKS:
+        if kind in _WRITTEN or kind in _REMARKS:
             return
         if kind in _PATCHES:
             self._read_patch(text, siblings)
-        elif kind in _PROSE | _SEARCH_TERMS or (self.action is Action.SEARCH and kind in ("include", "glob")):
+        elif kind in _PROSE or kind in _SEARCH_TERMS or (self.action is Action.SEARCH and kind in ("include", "glob")):
             self.is_whole = False
             is_fetch = kind == "prompt" and self.action in (Action.FETCH, Action.OTHER)
             self.urls += re.findall(r"https?://[^\s<>\"')]+[\w/]", text) if is_fetch else ()
@@ -276,18 +280,26 @@ def _one_change(path: str, beside: Mapping[str, object]) -> FileChange | None:
 
 
 def _plain(name: str) -> str:
+    return _plain_start(name[:_LONGEST_NAME])
+
+
+@lru_cache(maxsize=256)
+def _plain_start(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
 def _kind(name: str, key: str, value: object) -> str:
     """The name by which we know an argument."""
-    if name in _WRITTEN | _PATCHES | _COMMANDS | _PATHS:
+    if name in _KNOWN_BY_NAME:
         return name
     if isinstance(value, str) and name not in _PROSE and is_patch(value):
         return "patch"
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", key[-100:])
-    last = words[-1].lower() if words else name
-    return last if last in _COMMANDS | _PATHS | _URLS | _PROSE | _REMARKS else name
+    return last if (last := _last_word(key[-100:])) in _KNOWN_BY_LAST_WORD else name
+
+
+@lru_cache(maxsize=256)
+def _last_word(key: str) -> str:
+    return "".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", key)[-1:]).lower()
 
 
 def _texts(value: object) -> list[str] | None:

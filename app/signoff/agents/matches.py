@@ -5,6 +5,7 @@ import re
 from signoff.core.tools import Action, ToolCall, ToolStatus
 from signoff.core.value import replace
 
+_MOST_COUNTED = 10_000
 _NONE = re.compile(r"No (?:files|matches)\b", re.IGNORECASE)
 _STATED = re.compile(r"Found (\d{1,9}) (?:match|file|total occurrence)")
 _REMARK = re.compile(r"\s*$|--$|[(\[].*[)\]]$")
@@ -24,6 +25,8 @@ def _counted(call: ToolCall) -> int | None:
         return 0
     if found := _STATED.match(output):
         return int(found[1])
+    if output.count("\n") > _MOST_COUNTED:
+        return None
     results = [line for line in output.split("\n") if not _REMARK.match(line)]
     # Only a list of paths, or of numbered lines, has one result in each line. Prose and context lines have not.
     is_list = all(re.match(r"(?:[^\s:]+:)?\d+:|[^\s:]+$|/[^:]+$", line) for line in results)

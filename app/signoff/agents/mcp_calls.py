@@ -10,6 +10,8 @@ from signoff.core.text import well_formed
 from signoff.core.tools import Action, Footprint, McpTool
 from signoff.core.value import replace
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 def tool_in(name: str, servers: Iterable[str], separator: str) -> McpTool | None:
     """The tool that `name` joins to one of `servers`. `separator` is a regular expression."""
@@ -36,22 +38,21 @@ def footprint_of(tool: McpTool, own_name: str, arguments: Mapping[str, object], 
 
 def spelled_out(arguments: Mapping[str, object]) -> str:
     """One argument to a line. What belongs to one is indented below it, so that no text can pass for another."""
-    return well_formed("\n".join(_lines(arguments)))
+    return well_formed("\n".join(_lines(arguments, "")))
 
 
-def _lines(value: Mapping[str, object] | list[object]) -> Iterator[str]:
+def _lines(value: Mapping[str, object] | list[object], indent: str) -> Iterator[str]:
     pairs = [("-", item) for item in value] if isinstance(value, list) else [(f"{_key(k)}:", value[k]) for k in value]
     for label, item in pairs:
-        if isinstance(item, dict | list) and item:
-            yield label
-            yield from (f"  {line}" for line in _lines(item))
+        if isinstance(item, (dict, list)) and item:
+            yield indent + label
+            yield from _lines(item, f"{indent}  ")
         elif isinstance(item, str) and "\n" in item:
-            yield label
-            yield from (f"  │ {line}" for line in item.split("\n"))
+            yield indent + label + f"\n{item}".replace("\n", f"\n{indent}  │ ")
         else:
             is_bare = isinstance(item, str) and item and item == item.strip()
-            yield f"{label} {item if is_bare else json.dumps(item, ensure_ascii=False)}"
+            yield f"{indent}{label} {item if is_bare else _as_json(item)}"
 
 
 def _key(key: str) -> str:
-    return key if re.fullmatch(r"[\w.$@/-]+", key) else json.dumps(key, ensure_ascii=False)
+    return key if re.fullmatch(r"[\w.$@/-]+", key) else _as_json(key)

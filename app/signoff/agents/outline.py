@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 DEEPEST = 100
@@ -10,15 +11,18 @@ _IN_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 _BETWEEN = re.compile(rb'[^"\[\]{}]*+')
 
 
+def levels_of(value: object) -> Iterator[list[Any]]:
+    """The value, then all that lies directly in it, and so on. A level is empty if only empty ones lie above it."""
+    level = [value]
+    yield level
+    while containers := [item for item in level if isinstance(item, (list, dict))]:
+        level = [inner for item in containers for inner in (item.values() if isinstance(item, dict) else item)]
+        yield level
+
+
 def is_deeper(value: object, limit: int) -> bool:
     """Whether more than `limit` lists and objects lie one inside another."""
-    level = [value]
-    for _ in range(limit + 1):
-        containers = [item for item in level if isinstance(item, list | dict)]
-        if not containers:
-            return False
-        level = [inner for item in containers for inner in (item.values() if isinstance(item, dict) else item)]
-    return True
+    return any(depth > limit for depth, _ in enumerate(levels_of(value)))
 
 
 def parse_whole(source: str) -> Any:
@@ -29,13 +33,13 @@ def parse_whole(source: str) -> Any:
     return value
 
 
-def parse_pruned(source: bytes) -> Any:
+def parse_pruned(source: bytes | bytearray) -> Any:
     """With null for whatever lies deeper than `DEEPEST`. Raises `ValueError` if it is not JSON."""
     try:
         return parse_whole(source.decode(errors="replace"))
     except RecursionError:
         outline = Outline(DEEPEST, len(source))
-        outline.feed(source)
+        outline.feed(bytes(source))
         return outline.value()
 
 
@@ -69,10 +73,15 @@ class Outline:
             else:
                 self._escape = mark
 
-    def value(self) -> Any:
-        """As far as it has come. Raises `ValueError` if that is not JSON."""
+    @property
+    def source(self) -> bytearray:
+        """As far as it has come."""
         ending = (b"" if self._string is None or self._level > self._depth else b"null") + self._closers[::-1]
-        return json.loads((self._kept + ending).decode(errors="replace"))
+        return self._kept + ending
+
+    def value(self) -> Any:
+        """Raises `ValueError` if what has come is not JSON."""
+        return json.loads(self.source.decode(errors="replace"))
 
     def _take_mark(self, mark: bytes) -> None:
         if mark == b'"':

@@ -5,9 +5,10 @@ import re
 from collections import Counter, OrderedDict
 from collections.abc import Hashable, Sequence
 
-from signoff.core.events import Level, PlanUpdated, TextAdded, TextSettled, ToolUpdated
-from signoff.core.text import count, head_and_tail
-from signoff.core.tools import OUTPUT_LIMIT, ToolStatus
+from signoff.core.events import AgentEvent, Level, PlanUpdated, TextAdded, TextSettled, ToolUpdated
+from signoff.core.limits import for_transcript, within_limits
+from signoff.core.text import count
+from signoff.core.tools import ToolStatus
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
 from signoff.core.value import Value, replace
 
@@ -47,15 +48,14 @@ class History:
 
     def take(self, event: object) -> None:
         """Whatever is not a part of the conversation is passed over."""
-        match event:
+        match within_limits(event) if isinstance(event, AgentEvent) else event:
             case TextAdded(part_id, text) if isinstance(begun := self._blocks.get(part_id), AgentText):
                 begun.append(text)
             case TextAdded(part_id, text, reasoning) | TextSettled(part_id, text, reasoning):
                 self._put(part_id, AgentText(text, reasoning))
             case ToolUpdated(call):
                 status = call.status if call.status.is_over else ToolStatus.INTERRUPTED
-                shown = replace(call, status=status, output=head_and_tail(call.output, OUTPUT_LIMIT))
-                self._put(call.id, ToolUse(shown))
+                self._put(call.id, ToolUse(for_transcript(replace(call, status=status))))
             case PlanUpdated(steps) if steps:
                 self._put(next(self._numbers), Plan(steps))
 

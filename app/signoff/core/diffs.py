@@ -5,13 +5,17 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import cached_property
 
 from signoff.core.tools import ChangeKind, FileChange
 from signoff.core.value import Value
 
 CONTEXT = 3
-# difflib is cubic at worst. Where it could take more steps than this, only lines unique to both sides are matched.
+MOST_LINES = 250_000
+"""A longer text is not compared."""
+# difflib is cubic at worst. Where it could take more steps than this, lines unique to both sides are matched first.
 _EFFORT = 1_000_000
+_SPANS_AT_FULL_EFFORT = 4
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -32,7 +36,7 @@ class Hunk(Value):
         return [line[1:] for line in self.lines if line[0] != "-"]
 
 
-class FileDiff(Value):
+class FileDiff(Value, dict=True):
     """One file's change, ready to draw."""
 
     path: str
@@ -43,24 +47,24 @@ class FileDiff(Value):
     note: str = ""
     """What the hunks cannot say: "no diff supplied", "binary file, 12 KB", "overwrites the file"."""
 
-    @property
+    @cached_property
     def added(self) -> int:
         return sum(line[0] == "+" for hunk in self.hunks for line in hunk.lines)
 
-    @property
+    @cached_property
     def removed(self) -> int:
         return sum(line[0] == "-" for hunk in self.hunks for line in hunk.lines)
 
 
 def split_lines(text: str) -> list[str]:
     """Unlike `str.splitlines`, splits at LF alone: a form feed or a bare CR is part of its line."""
-    return _LINE.findall(text)
+    return [line[0] for line in _LINE.finditer(text)]  # `findall` would hold up every other thread
 
 
-def compare(old: str, new: str) -> tuple[Hunk, ...]:
+def compare(old: str, new: str, effort: int = _EFFORT) -> tuple[Hunk, ...]:
     before, after = split_lines(old), split_lines(new)
     groups: list[list[tuple[int, int, int, int]]] = []
-    for edit in edits(before, after):
+    for edit in edits(before, after, effort):
         if groups and edit[0] - groups[-1][-1][1] <= 2 * CONTEXT:
             groups[-1].append(edit)
         else:
@@ -82,8 +86,12 @@ def _hunk(before: list[str], after: list[str], group: list[tuple[int, int, int, 
 
 
 def edits(before: Sequence[str], after: Sequence[str], effort: int = _EFFORT) -> Iterator[tuple[int, int, int, int]]:
-    """The ranges that differ, in order, as (old start, old end, new start, new end)."""
+    """The ranges that differ, in order, as (old start, old end, new start, new end).
+
+    The work is bounded by a multiple of `effort` and of the lines. Where that runs out, a range is larger than need be.
+    """
     spans = [(0, len(before), 0, len(after))]
+    budget = _SPANS_AT_FULL_EFFORT * effort + 20 * (len(before) + len(after))
     while spans:
         old_start, old_end, new_start, new_end = spans.pop()
         while old_start < old_end and new_start < new_end and before[old_start] == after[new_start]:
@@ -91,11 +99,15 @@ def edits(before: Sequence[str], after: Sequence[str], effort: int = _EFFORT) ->
         while old_start < old_end and new_start < new_end and before[old_end - 1] == after[new_end - 1]:
             old_end, new_end = old_end - 1, new_end - 1
         old, new = before[old_start:old_end], after[new_start:new_end]
-        if _matcher_steps(old, new) <= effort:
+        if not (old and new) or budget < 0:
+            yield from [(old_start, old_end, new_start, new_end)] * bool(old or new)
+        elif (steps := _matcher_steps(old, new)) <= effort:
+            budget -= steps // 10  # it seldom needs more
             for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
                 if tag != "equal":
                     yield old_start + a, old_start + b, new_start + c, new_start + d
         elif anchors := _anchors(old, new):
+            budget -= len(old) + len(new)
             starts = [(-1, -1), *anchors]
             ends = [*anchors, (len(old), len(new))]
             spans += [
@@ -104,7 +116,41 @@ def edits(before: Sequence[str], after: Sequence[str], effort: int = _EFFORT) ->
                 if a + 1 < b or c + 1 < d
             ]
         else:
-            yield old_start, old_end, new_start, new_end
+            budget -= effort
+            for a, b, c, d in _fewest_edits(old, new, effort + 4 * len(old)):
+                yield old_start + a, old_start + b, new_start + c, new_start + d
+
+
+def _fewest_edits(old: Sequence[str], new: Sequence[str], steps: int) -> list[tuple[int, int, int, int]]:
+    """Myers's search, which is quick where few lines differ, however alike the others are. Past `steps`, one range."""
+    if set(old).isdisjoint(new):
+        return [(0, len(old), 0, len(new))]
+    # For each number of edits and each diagonal (old index minus new index): the old index that can be reached.
+    rounds = [{1: 0}]
+    while steps > 0:
+        last, reach = rounds[-1], {}
+        for diagonal in range(1 - len(rounds), len(rounds), 2):
+            at = start = max(last.get(diagonal + 1, -1), last.get(diagonal - 1, -2) + 1)
+            while at < len(old) and at - diagonal < len(new) and old[at] == new[at - diagonal]:
+                at += 1
+            reach[diagonal], steps = at, steps - (at - start) - 2
+            if at >= len(old) and at - diagonal >= len(new):
+                return _traced_back(rounds[1:], diagonal)
+        rounds.append(reach)
+    return [(0, len(old), 0, len(new))]
+
+
+def _traced_back(rounds: list[dict[int, int]], diagonal: int) -> list[tuple[int, int, int, int]]:
+    found: list[tuple[int, int, int, int]] = []
+    for reach in reversed(rounds):
+        adds = reach.get(diagonal + 1, -1) > reach.get(diagonal - 1, -2)
+        diagonal += 1 if adds else -1
+        old, new = reach[diagonal], reach[diagonal] - diagonal
+        old_end, new_end = old + (not adds), new + adds
+        if found and (found[-1][0], found[-1][2]) == (old_end, new_end):
+            _, old_end, _, new_end = found.pop()
+        found.append((old, old_end, new, new_end))
+    return found[::-1]
 
 
 def _matcher_steps(old: Sequence[str], new: Sequence[str]) -> int:
@@ -183,12 +229,14 @@ def apply_hunks(text: str, hunks: Iterable[Hunk]) -> str | None:
     return "".join(result) if all(line.endswith("\n") for line in result[:-1]) else None
 
 
-def as_described(change: FileChange, path: str) -> FileDiff:
+def as_described(change: FileChange, path: str, effort: int = _EFFORT) -> FileDiff:
     """A change drawn from the agent's own words, without a look at the disk."""
+    if change.is_left_out:
+        return FileDiff(path, change.kind, (), change.moved_to, "too large to keep here: see /diff")
     if change.patch is not None:
         hunks = parse_patch(change.patch)
         unexplained = not hunks and change.kind is ChangeKind.EDIT and not change.moved_to
         return FileDiff(path, change.kind, hunks, change.moved_to, "no diff supplied" if unexplained else "")
     if change.old_text is None and change.new_text is None:
         return FileDiff(path, change.kind, (), change.moved_to, "no diff supplied")
-    return FileDiff(path, change.kind, compare(change.old_text or "", change.new_text or ""), change.moved_to)
+    return FileDiff(path, change.kind, compare(change.old_text or "", change.new_text or "", effort), change.moved_to)

@@ -14,6 +14,7 @@ _NOT_COLOUR = lazy_pattern(rf"(?=[\x07\x0e\x0f\x1b\x9b\x9d])(?!{COLOUR.pattern})
 _TO_FIRST_COLUMN = lazy_pattern(r"\x1b\[(?:[01]?G|2K|\d{3,}D)")
 _PIECES = lazy_pattern(r"\x1b\[[0-9;:]*m|.")
 _MOST_BLANK_LINES = 40
+_LEAST_SHARE = 500
 
 
 def settled(text: str) -> str:
@@ -47,11 +48,22 @@ def last_lines(text: str, most: int, longest: int) -> list[str]:
     for _ in range(most + _MOST_BLANK_LINES):
         start = max(0, text.rfind("\n", 0, start))
     colours, lines = colours_after(text[max(0, start - _COLOUR_REACH) : start]), []
-    for line in settled(text[start:end]).split("\n"):
+    sources = text[start:end].split("\n")
+    shares = max(2 * longest // len(sources), _LEAST_SHARE), 2 * longest
+    short = (_shortened(line, shares[number >= len(sources) - most]) for number, line in enumerate(sources))
+    for line in settled("\n".join(short)).split("\n"):
         if uncoloured(shown := settled(line[:longest])).strip():
             lines.append(colours + shown)
         colours = colours_after(colours + line)
     return lines[-most:]
+
+
+def _shortened(line: str, room: int) -> str:
+    """Without the states that a long line went through early on, and without the middle of a long last state."""
+    if len(line) <= 2 * room:
+        return line
+    start = line.rfind("\r", 0, len(line) - room) + 1
+    return line[start:] if len(line) - start <= 2 * room else line[start : start + room] + line[-room:]
 
 
 def _last_state(line: str) -> str:

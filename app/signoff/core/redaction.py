@@ -5,9 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote
 
-from signoff.core.text import without_sequences
+from signoff.core.text import with_gap, without_sequences
 
 MARK = "[redacted]"
+DIAGNOSTIC_LIMIT = 32_000
+"""Of a longer text, `redact` keeps the head and the tail."""
+_MARGIN = 2000
+"""Of a line that was cut, this much is dropped once it is redacted, since half of a secret is not recognised."""
 _LONGEST_LINE = 64 * 1024
 _LONGEST_KEY_LINES = 200
 _PLAIN_WORD = re.compile(r"\W?[^\W\d]{0,15}\W*")
@@ -30,6 +34,15 @@ _PATTERNS = {
     ),
     "quoted secret": rf"""(?i:{_NAME}){_ASSIGNS}\\?["']({_NOT_YET}[^\r\n"'\\]+)""",
     "named secret": rf"""(?i:{_NAME}{_ASSIGNS}|--{_NAME}[ \t]+|[?&]key=)({_NOT_YET}[^\s"'\\,;&{{}}]{{3,}})""",
+}
+_NAME_PARTS = ("key", "secret", "token", "passw", "passphrase", "credential")
+# A pattern is tried only on a text that has one of these, in any case. Looking for them costs a hundredth as much.
+_CLUES = {
+    "authorization header": ("authorization", "cookie"),
+    "bearer token": ("bearer",),
+    "JSON web token": ("eyj",),
+    "quoted secret": _NAME_PARTS,
+    "named secret": _NAME_PARTS,
 }
 _SECRET_VARIABLE = r"(?i)(?:key|token|secret|passw(?:or)?d|passphrase|credentials?)(?:_|$)"
 _NO_SECRET = r".{0,7}|[A-Za-z]{0,12}|\d{0,9}|~?(?:/[\w .@-]+){2,}/?"
@@ -60,11 +73,25 @@ def _patterns() -> dict[str, re.Pattern[str]]:
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """`known` are values that are secret whatever they look like, such as a server's password."""
+    if len(text) <= DIAGNOSTIC_LIMIT:
+        return _redact_whole(text, known)
+    known, half = tuple(known), DIAGNOSTIC_LIMIT // 2
+    lines, _, cut_off = _redact_whole(text[:half], known).rpartition("\n")
+    head = "\n".join(filter(None, (lines, cut_off[:-_MARGIN].rpartition(" ")[0])))
+    tail = _redact_whole(text[-half:], known).rpartition("PRIVATE KEY-----")[2]  # its first line may be cut off
+    cut_off, _, lines = tail.partition("\n")
+    tail = "\n".join(filter(None, (cut_off[_MARGIN:].partition(" ")[2], lines)))
+    return with_gap(head, len(text) - len(head) - len(tail), tail)
+
+
+def _redact_whole(text: str, known: Iterable[str]) -> str:
     text = without_sequences(text)  # a colour between a name and its value would hide the pair
     for secret in sorted(filter(None, (*known, *_registered)), key=len, reverse=True):
         text = text.replace(secret, MARK)
-    for pattern in _patterns().values():
-        text = pattern.sub(_blank, text)
+    folded = text.casefold()
+    for kind, pattern in _patterns().items():
+        if any(clue in folded for clue in _CLUES.get(kind, ("",))):
+            text = pattern.sub(_blank, text)
     return text
 
 
@@ -96,7 +123,7 @@ class StreamRedactor:
         if self._key_lines_left or "PRIVATE KEY-----" in lines:
             released = "".join(self._line(line + "\n") for line in (lines + newline).split("\n")[:-1])
         else:
-            released = redact(lines + newline, self._known)
+            released = _redact_whole(lines + newline, self._known)
         if len(self._held) > _LONGEST_LINE:
             # The cut could split a secret, so the word that it falls in goes too.
             released += self._line(self._held.rstrip().rpartition(" ")[0]) + " … (rest of a long line left out)"
@@ -107,7 +134,7 @@ class StreamRedactor:
         """The unfinished line. Its last word is left out if it could be the start of a secret."""
         if self._key_lines_left:
             return ""
-        start, space, word = redact(self._held, self._known).rpartition(" ")
+        start, space, word = _redact_whole(self._held, self._known).rpartition(" ")
         begun = any(self._held.endswith(secret[:size]) for secret in self._known for size in range(4, len(secret)))
         return start + space + (word if _PLAIN_WORD.fullmatch(word) and not begun else "…")
 
@@ -122,4 +149,4 @@ class StreamRedactor:
         _, begin, rest = line.rpartition("-----BEGIN")
         if begin and "PRIVATE KEY-----" in rest and "-----END" not in rest:
             self._key_lines_left = _LONGEST_KEY_LINES
-        return redact(line, self._known) + ("\n" if self._key_lines_left else "")
+        return _redact_whole(line, self._known) + ("\n" if self._key_lines_left else "")

@@ -1,7 +1,7 @@
 """Makes outside text safe to draw. The stored text is never altered: these run at the edge of the screen."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from signoff.core.patterns import lazy_pattern
 
@@ -14,6 +14,7 @@ SEQUENCES = lazy_pattern(
     r"|\x1b[ -/]*[0-~]?"
 )
 """ECMA-48's control sequences, control strings and other escapes. One that was cut short ends with its line."""
+_SLICE = 32_000
 _NAMES = {"\r": "\\r", "\x1b": "\\e", "\n": "\\n", "\t": "\\t"}
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
 # Letters, marks or unassigned by category, yet drawn as nothing.
@@ -30,7 +31,17 @@ def escape(character: str) -> str:
 
 def well_formed(text: str) -> str:
     """JSON can spell half of a surrogate pair, which no file or database will take."""
-    return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
+    try:
+        if not text.isascii():
+            text.encode()  # many times quicker than the search
+    except UnicodeEncodeError:
+        return "".join([_SURROGATES.sub("\ufffd", piece) for piece in slices(text)])
+    return text
+
+
+def slices(text: str) -> Iterator[str]:
+    """For work on a long text in a thread: one call on all of it would keep the screen's thread from running."""
+    return (text[start : start + _SLICE] for start in range(0, len(text), _SLICE))
 
 
 def printable(text: str) -> str:
@@ -54,12 +65,23 @@ def is_hidden(character: str) -> bool:
 
 
 def has_hidden(text: str) -> bool:
-    return any(is_hidden(character) for character in set(_UNUSUAL.findall(text)))
+    return bool(hidden_in(text))
+
+
+def hidden_in(text: str) -> set[str]:
+    unusual: set[str] = set()
+    for piece in slices(text):
+        # Of the characters that Python calls printable, only the blanks are hidden.
+        is_printable = piece.replace("\n", "").replace("\t", "").isprintable()
+        if not (is_printable and piece.isascii()):
+            unusual.update((_BLANKS if is_printable else _UNUSUAL).findall(piece))
+    return set(filter(is_hidden, unusual))
 
 
 def reveal(text: str) -> str:
     """Text that the user is asked to approve: every character that draws as nothing becomes an escape."""
-    return _UNUSUAL.sub(lambda match: escape(match[0]) if is_hidden(match[0]) else match[0], text)
+    hidden = hidden_in(text)
+    return text.translate({ord(character): escape(character) for character in hidden}) if hidden else text
 
 
 def file_name(path: str) -> str:

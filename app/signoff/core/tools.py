@@ -47,6 +47,8 @@ class FileChange(Value):
     moved_to: str | None = None
     appends: bool = False
     """`new_text` goes at the end of the file."""
+    is_left_out: bool = False
+    """The agent described it, in texts that were too large to keep."""
 
     @property
     def is_described(self) -> bool:

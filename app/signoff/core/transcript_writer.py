@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 from signoff.core.abandoned import kept
 from signoff.core.diffs import FileDiff, patch_of
+from signoff.core.limits import for_transcript
 from signoff.core.outlines import shape_of
 from signoff.core.path_map import PathMap
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
-from signoff.core.text import head_and_tail
 from signoff.core.tools import (
-    OUTPUT_LIMIT,
     Action,
     ChangeKind,
     FileChange,
@@ -98,7 +97,6 @@ class TranscriptWriter:
 
     def update_tool(self, call: ToolCall) -> bool:
         """True when this shows, for the first time, that the call ran with no request."""
-        call = replace(call, output=head_and_tail(call.output, OUTPUT_LIMIT))
         if (index := self._tools.get(call.id)) is not None and self._goes_beyond_allow(index, call):
             if not self._is_stored(index):
                 allowed = self._line(index)
@@ -271,6 +269,7 @@ class TranscriptWriter:
         return self._transcript.add(self._as_shown(ToolUse(call)))
 
     def _as_shown(self, line: ToolUse) -> ToolUse:
+        line = replace(line, call=for_transcript(line.call))
         if not self._is_confined:
             return line
         call = replace(line.call, footprint=self._paths.footprint_to_project(line.call.footprint))

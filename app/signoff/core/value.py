@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     class Value:
         __struct_fields__: ClassVar[tuple[str, ...]]
 
-        def __init_subclass__(cls, *, eq: bool = True) -> None: ...
+        def __init_subclass__(cls, *, eq: bool = True, dict: bool = False) -> None: ...
 
 else:
     from msgspec.structs import replace

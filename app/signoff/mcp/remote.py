@@ -129,7 +129,7 @@ async def _payloads(response: httpx.Response) -> AsyncIterator[bytes]:
     async for chunk in response.aiter_bytes():
         if is_stream:
             for data in filter(None, splitter.feed(chunk)):
-                yield data
+                yield bytes(data)
         else:
             body += chunk
         if len(body) > LINE_LIMIT:

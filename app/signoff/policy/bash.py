@@ -19,6 +19,8 @@ from signoff.policy.commands import Assignment, Output, Part, Redirect, Script, 
 
 UNPARSED = "its syntax is wrong or unusual"
 _LONGEST = 1_000_000
+_READ_SIZE = 256
+"""The parser lets other threads run only when it calls back for more."""
 DEVICES = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
 HAS_OLD_BASH = sys.platform == "darwin"
 
@@ -54,7 +56,7 @@ def parse(line: str) -> Script:
     if len(line) > _LONGEST:
         return Script(doubts=["it is too long to check"])
     reader = _Reader(_UNUSABLE.sub("?", line).encode())
-    tree = Parser(_language()).parse(reader.source)
+    tree = Parser(_language()).parse(lambda offset, _: reader.source[offset : offset + _READ_SIZE])
     reader.expect(not tree.root_node.has_error and not _UNUSABLE.search(line))
     reader.read(tree.root_node)
     return reader.script

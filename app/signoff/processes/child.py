@@ -183,7 +183,7 @@ class Child:
 
     async def _read_stderr(self, stderr: asyncio.StreamReader) -> None:
         try:
-            while data := await stderr.read(16 * 1024):
+            while data := await stderr.read(4 * 1024):  # up to 3 ms of redacting
                 self._log.feed(data)
                 await asyncio.sleep(0)  # a read from a full buffer does not yield
         finally:

@@ -93,7 +93,7 @@ class Sight:
         if self._terminal.is_lent or self._terminal.is_away or not app.screen_stack:
             return None
         screen: Screen[Any] = app.screen
-        if screen is self._screen and tab.card.card:
+        if screen is self._screen and tab.card.card and tab.card.is_laid_out:
             needed, notice = tab.card.room_needed(), self._too_small
         elif isinstance(screen, Allowing):
             needed, notice = screen.room_needed(), screen.too_small

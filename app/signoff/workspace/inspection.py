@@ -3,11 +3,12 @@
 import os
 import zlib
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
-from signoff.core.diffs import FileDiff, as_described, compare
+from signoff.core.diffs import MOST_LINES, FileDiff, as_described, compare
 from signoff.core.requests import PermissionRequest
-from signoff.core.text import escape, has_hidden, is_hidden, reveal
+from signoff.core.text import escape, hidden_in, reveal
 from signoff.core.tools import Action, ChangeKind, FileChange
 from signoff.core.value import Value, replace
 from signoff.workspace import disk
@@ -16,7 +17,7 @@ from signoff.workspace.encoding import TextFile, decode, line_endings
 from signoff.workspace.fitting import fit
 
 NO_DIFF = "no diff supplied"
-_ESCAPES_NAMED = 5
+_ESCAPES_NAMED, _MOST_SOUGHT = 5, 50
 
 
 class Sighting(Value):
@@ -45,6 +46,7 @@ class Inspection(Value):
     files: tuple[InspectedFile, ...] = ()
     """One for each diff."""
     sightings: tuple[Sighting, ...] = ()
+    changed_lines: int = 0
 
 
 def inspect(request: PermissionRequest, directory: Path) -> Inspection:
@@ -64,7 +66,9 @@ def inspect(request: PermissionRequest, directory: Path) -> Inspection:
         and all(file.original is not None and file.diff.hunks and not file.diff.moved_to for file in files)
     )
     sightings = (*(file.sighting for file in files), *destinations)
-    return Inspection(tuple(file.diff for file in files), tuple(dict.fromkeys(warnings)), divisible, files, sightings)
+    diffs = tuple(file.diff for file in files)
+    changed_lines = sum(diff.added + diff.removed for diff in diffs)  # which each diff then remembers for its card
+    return Inspection(diffs, tuple(dict.fromkeys(warnings)), divisible, files, sightings, changed_lines)
 
 
 def changed_since(inspection: Inspection) -> tuple[str, ...]:
@@ -102,14 +106,14 @@ def _inspect_file(changes: Sequence[FileChange], directory: Path) -> InspectedFi
     target = disk.followed(path)
     look, found = _look(target)
     moved_to = next((_name(change.moved_to, directory) for change in changes if change.moved_to), None)
-    told = [as_described(change, name) for change in changes]
-    described = FileDiff(name, last.kind, tuple(hunk for diff in told for hunk in diff.hunks), moved_to)
-    file = InspectedFile(described, Sighting(name, path, target, look))
+    file = InspectedFile(FileDiff(name, last.kind, (), moved_to), Sighting(name, path, target, look))
     is_link = os.path.islink(path)
     if is_link and last.kind is ChangeKind.DELETE:
         file = replace(file, diff=FileDiff(name, last.kind))
     elif isinstance(found, Unreadable):
         file = _unseen(file, changes, f"on disk it is {found}")
+    elif found and (lines := found.data.count(b"\n")) > MOST_LINES:
+        file = _unseen(file, changes, f"on disk it is too long ({lines:,} lines; the limit is {MOST_LINES:,})")
     elif (text := decode(found.data) if found else TextFile()) is None:
         file = _unseen(file, changes, f"binary file, {disk.size_text(look[1])}")
     else:
@@ -125,22 +129,27 @@ def _noted(file: InspectedFile, note: str, warning: str = "") -> InspectedFile:
     return replace(file, diff=diff, warnings=file.warnings + named)
 
 
+def _as_told(file: InspectedFile, changes: Sequence[FileChange]) -> InspectedFile:
+    hunks = tuple(hunk for change in changes for hunk in as_described(change, "").hunks)
+    return replace(file, diff=replace(file.diff, hunks=hunks))
+
+
 def _unseen(file: InspectedFile, changes: Sequence[FileChange], what: str) -> InspectedFile:
     """There is something on disk that the edit cannot be compared with."""
     if file.diff.kind is ChangeKind.DELETE:
-        return _noted(replace(file, diff=replace(file.diff, hunks=())), what)
+        return _noted(file, what)
     if not any(change.is_described for change in changes):
         return _noted(_noted(file, what), "" if file.diff.moved_to else NO_DIFF)
     if file.diff.kind is ChangeKind.CREATE:
         file = _noted(replace(file, diff=replace(file.diff, kind=ChangeKind.EDIT)), "overwrites the file")
-    return _noted(file, what, f"cannot be compared with the agent's diff: {what}.")
+    return _noted(_as_told(file, changes), what, f"cannot be compared with the agent's diff: {what}.")
 
 
 def _compared(file: InspectedFile, changes: Sequence[FileChange], before: TextFile) -> InspectedFile:
     exists, diff = file.mode is not None, file.diff
     if diff.kind is ChangeKind.DELETE:
         if not exists:
-            return _noted(file, "there is no such file")
+            return _noted(_as_told(file, changes), "there is no such file")
         return replace(file, diff=replace(diff, hunks=compare(before.text, "")), original=before)
     kind = ChangeKind.RENAME if diff.moved_to else ChangeKind.EDIT if exists else ChangeKind.CREATE
     if not any(change.is_described for change in changes):
@@ -149,7 +158,7 @@ def _compared(file: InspectedFile, changes: Sequence[FileChange], before: TextFi
     after = fit(before, changes)
     if after is None:
         why = "it may have changed since the agent read it" if exists else "there is no such file"
-        return _noted(file, "as the agent describes it", f"does not fit the agent's diff: {why}.")
+        return _noted(_as_told(file, changes), "as the agent describes it", f"does not fit the agent's diff: {why}.")
     if "\0" in after.text:
         file = replace(file, diff=replace(diff, kind=kind, hunks=()))
         return _noted(file, f"binary content, {disk.size_text(len(after.text))}")
@@ -187,7 +196,7 @@ def _hidden_in_diff(diff: FileDiff) -> Iterator[str]:
 
 
 def _hidden(what: str, text: str, also: str = "") -> Iterator[str]:
-    if has_hidden(text) or any(character in text for character in also):
-        found = [escape(character) for character in dict.fromkeys(text) if is_hidden(character) or character in also]
+    if characters := hidden_in(text) | {character for character in also if character in text}:
+        found = [escape(character) for character in sorted(islice(characters, _MOST_SOUGHT), key=text.find)]
         more = " …" if len(found) > _ESCAPES_NAMED else ""
         yield f"{what} holds hidden characters: {' '.join(found[:_ESCAPES_NAMED])}{more}"

@@ -179,7 +179,7 @@ def test_a_call_says_which_subagent_makes_it():
     assert feed.request().subagent == "explore › general"
 
 
-def test_a_commands_output_and_exit_code_come_from_meta_and_only_its_head_and_tail_are_kept():
+async def test_a_commands_output_and_exit_code_come_from_meta_and_only_its_head_and_tail_are_kept():
     pieces = [more(_meta={"terminal_output": {"data": letter * (OUTPUT_LIMIT // 2)}}) for letter in "abcd"]
     ended = more(status="failed", _meta={"terminal_output_delta": {"data": "!"}, "terminal_exit": {"exit_code": 3}})
     state = Feed(call(kind="execute"), *pieces, ended).call

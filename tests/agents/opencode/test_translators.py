@@ -216,3 +216,10 @@ def test_arguments_of_the_wrong_type_do_no_harm(name):
     keys = ("path", "content", "patchText", "command", "pattern", "description")
     call = call_of(Tool("call", name, arguments={key: [1] for key in keys}), BASE)
     assert (call.title, call.footprint.changes) == ("", ())
+
+
+def test_a_call_beyond_a_limit_cannot_be_allowed_and_still_has_a_row():
+    tool = Tool("t", "write", arguments={"filePath": "/p/a", "content": "\n" * 300_000})
+    request = request_of(Ask("r", "ses", "edit", ["a"], {}, "t"), tool, None, BASE)
+    assert (request.title, "250,000 lines" in request.obstacle) == ("a", True)
+    assert call_of(tool, BASE).footprint.changes == (FileChange("/p/a", is_left_out=True),)

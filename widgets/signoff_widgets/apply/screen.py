@@ -18,7 +18,6 @@ from signoff.core.text import count, file_name, one_line
 from signoff_widgets.apply.choices import FLAGGED, SKIPPED, Choices
 from signoff_widgets.dialogs.allowing import NARROWEST, WAY_BACK
 from signoff_widgets.diff.headings import signed_counts
-from signoff_widgets.diff.large import LargeDiffView
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.prose import prose
 from signoff_widgets.drawing.strips import fit, span
@@ -66,7 +65,7 @@ class ApplyScreen(ChangesScreen[Destination]):
 
     def __init__(self, choices: Choices, project: str, check: CheckResult, allow_key: str, message: str = "") -> None:
         """`check` is what is known of the copy as it stands."""
-        super().__init__(line_cursor=False, files=_Files(choices), view=LargeDiffView)
+        super().__init__(line_cursor=False, files=_Files(choices))
         self.allow_key = allow_key
         self.too_small = TooSmall(WAY_BACK)
         self.message = message

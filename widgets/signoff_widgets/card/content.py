@@ -8,13 +8,16 @@ from textual.strip import Strip
 
 from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, as_described
+from signoff.core.limits import label
 from signoff.core.network import Attempt
 from signoff.core.requests import PermissionRequest, QuestionRequest, Request, is_network, is_plan
 from signoff.core.tools import UNKNOWN_SERVER, Action, ChangeKind, McpTool
 from signoff_widgets.card.plan import formatted_plan
 from signoff_widgets.diff.headings import file_heading, file_name, line_counts
+from signoff_widgets.diff.large import are_short
 from signoff_widgets.diff.lines import diff_lines
-from signoff_widgets.drawing.exact import CONTINUED, PAGE, exact_height, exact_rows, labelled, revealed, sentences
+from signoff_widgets.drawing.background import CHARACTERS_AT_ONCE, LINES_AT_ONCE
+from signoff_widgets.drawing.exact import CONTINUED, PAGE, ExactRows, labelled, revealed, sentences
 from signoff_widgets.drawing.stack import Stack
 from signoff_widgets.drawing.strips import span
 from signoff_widgets.drawing.styles import Styles
@@ -36,6 +39,9 @@ _TITLES = {
     Action.TASK: "Start a subagent",
     Action.OTHER: "Use a tool",
 }
+_PLAN_COST = 8
+"""Of a character of Markdown, against one of plain text."""
+LAYING_OUT = "Laying out a long request…"
 
 
 def card_diffs(card: Card) -> Sequence[FileDiff]:
@@ -46,6 +52,19 @@ def card_diffs(card: Card) -> Sequence[FileDiff]:
         as_described(change, change.path)
         for change in card.sandbox.footprint_to_project(card.request.footprint).changes
     ]
+
+
+def is_short(card: Card) -> bool:
+    """Whether its lines can be measured within a frame."""
+    request = card.request
+    if isinstance(request, QuestionRequest):
+        return True
+    footprint = request.footprint
+    facts = (*card.warnings, *footprint.reads, *footprint.paths, *footprint.changed_paths, *footprint.urls)
+    texts = (request.title, request.detail, card.directory, *footprint.commands, *facts)
+    if sum(map(len, texts)) + _PLAN_COST * len(request.plan or "") > CHARACTERS_AT_ONCE:
+        return False
+    return sum(text.count("\n") for text in texts) + 10 * len(facts) <= LINES_AT_ONCE and are_short(card.diffs)
 
 
 def card_title(card: Card, styles: Styles) -> Strip:
@@ -60,7 +79,7 @@ def card_title(card: Card, styles: Styles) -> Strip:
     diffs = card_diffs(card)
     if not diffs or not _is_only_edit(card.request):
         return span(_TITLES[card.request.action], styles.strong)
-    title = f"Change {len(diffs):,} files" if diffs[1:] else f"{_VERBS[diffs[0].kind]} {file_name(diffs[0])}"
+    title = f"Change {len(diffs):,} files" if diffs[1:] else f"{_VERBS[diffs[0].kind]} {label(file_name(diffs[0]))}"
     return Strip(expand_tabs(revealed([Segment(title, styles.strong), *line_counts(diffs, styles)], styles)))
 
 
@@ -151,16 +170,16 @@ def _plan(request: PermissionRequest, width: int, styles: Styles) -> list[Sequen
     return [*parts, formatted or _verbatim(request.plan, "markdown", "", width, styles)]
 
 
-def _fact(label: str, value: str, width: int, styles: Styles) -> list[Strip]:
-    if 2 * len(label) > width:
-        return labelled(span(""), [Segment(f"{label} ", styles.muted), Segment(value, styles.text)], width, styles)
-    return labelled(span(f"{label} ", styles.muted), [Segment(value, styles.text)], width, styles)
+def _fact(name: str, value: str, width: int, styles: Styles) -> list[Strip]:
+    if 2 * len(name) > width:
+        return labelled(span(""), [Segment(f"{name} ", styles.muted), Segment(value, styles.text)], width, styles)
+    return labelled(span(f"{name} ", styles.muted), [Segment(value, styles.text)], width, styles)
 
 
 def _verbatim(text: str, language: str | None, prompt: str, width: int, styles: Styles) -> Stack:
     """After a prompt sign, a row that goes on with the line above is marked: in a command, a line end has meaning."""
     lines = text.removesuffix("\n").split("\n")
-    room = width - 2 * bool(prompt)
+    room, exact = width - 2 * bool(prompt), ExactRows()
 
     @lru_cache(4)
     def page(number: int) -> list[list[Segment]]:
@@ -171,6 +190,6 @@ def _verbatim(text: str, language: str | None, prompt: str, width: int, styles: 
             sign = span(f"{CONTINUED} ", styles.muted) if row else span("  " if index else f"{prompt} ", styles.key)
             return Strip.join([sign, code]) if prompt else code
 
-        return exact_rows(page(index // PAGE)[index % PAGE], room, styles, dress)
+        return exact.rows(page(index // PAGE)[index % PAGE], room, styles, dress)
 
-    return Stack((exact_height(line, room) for line in lines), draw)
+    return Stack((exact.height(line, room) for line in lines), draw)

@@ -58,7 +58,9 @@ class HunkPicker(CardScreen[PickedHunks | EditProposal]):
 
     def take_key(self, event: Key) -> None:
         view, self._complaint = self.view, ""
-        if event.key == self.allow_key and self._ticked:
+        if not self.is_laid_out:
+            self._complaint = "Not drawn yet"
+        elif event.key == self.allow_key and self._ticked:
             self.dismiss(PickedHunks(self._ticked))
         elif event.key in (self.allow_key, "enter"):
             self._complaint = f"Press {key_label(self.allow_key)} to allow" if self._ticked else "Tick a hunk first"

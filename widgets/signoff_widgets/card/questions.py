@@ -51,6 +51,7 @@ class QuestionForm:
         self._asked = len(questions)
         self.index = 0
         self.typing = False
+        self._choice_rows: dict[object, list[Strip]] = {}
 
     @property
     def _draft(self) -> _Draft:
@@ -140,7 +141,9 @@ class QuestionForm:
         if index < len(choices):
             description = " ".join(choices[index].description.split())
             pieces = [Segment(choices[index].label, styles.strong), Segment(f"  {description}".rstrip(), styles.muted)]
-            return labelled(label, pieces, width, styles)
+            if (key := (*label, *pieces, width)) not in self._choice_rows:
+                self._choice_rows[key] = labelled(label, pieces, width, styles)
+            return self._choice_rows[key]
         if self.typing:
             return [Strip.join([label, draft.other.draw(width - _INDENT, styles)])]
         return sentences(draft.other.text or "Other…", styles.text, width, styles, label)

@@ -1,5 +1,6 @@
 """A card's content on the whole screen. Nothing can be answered from here."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from textual.app import ComposeResult
@@ -7,12 +8,15 @@ from textual.events import Key
 from textual.strip import Strip
 
 from signoff.core.cards import Card
-from signoff_widgets.card.content import card_diffs, card_title, request_lines
+from signoff_widgets.card.content import LAYING_OUT, card_diffs, card_title, is_short, request_lines
 from signoff_widgets.dialogs.dialog import Canvas, Modal, Result
-from signoff_widgets.diff.view import DiffView
+from signoff_widgets.diff.large import LargeDiffView
+from signoff_widgets.drawing.background import Background
 from signoff_widgets.drawing.frame import Hint, hint_lines
 from signoff_widgets.drawing.prose import hanging
+from signoff_widgets.drawing.stack import Stack
 from signoff_widgets.drawing.strips import span, spread
+from signoff_widgets.drawing.styles import Styles
 
 
 class CardScreen(Modal[Result]):
@@ -30,12 +34,22 @@ class CardScreen(Modal[Result]):
     def __init__(self, card: Card) -> None:
         super().__init__()
         self.card = card
-        self.view = DiffView(card_diffs(card), preface=partial(request_lines, card))
+        self.view = LargeDiffView(card_diffs(card), preface=self._request_lines)
+        self._request: Background[Stack] = Background(self, lambda: self.view.show(self.view.diffs))
         self._top_bar = Canvas()
         self._bottom_bar = Canvas()
 
     def compose(self) -> ComposeResult:
         yield from (self._top_bar, self.view, self._bottom_bar)
+
+    @property
+    def is_laid_out(self) -> bool:
+        return self.view.is_laid_out and not self._request.is_awaited
+
+    def _request_lines(self, width: int, styles: Styles) -> Sequence[Strip]:
+        draw = partial(request_lines, self.card, width, styles)
+        lines = self._request.get((width, styles), draw, is_short=is_short(self.card))
+        return [span(LAYING_OUT, styles.muted)] if lines is None else lines
 
     def hints(self) -> list[Hint]:
         raise NotImplementedError

@@ -1,6 +1,7 @@
 """The card above the prompt. It never takes the focus and decides nothing: the app routes keys and sends answers."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from functools import partial
 
 from textual import events
 from textual.geometry import Size
@@ -12,10 +13,11 @@ from textual.widget import Widget
 from signoff.core.cards import Card
 from signoff.core.requests import QuestionRequest, is_plan
 from signoff.core.text import count, one_line
-from signoff_widgets.card.content import card_lines, card_title, request_lines, suggestion_lines
+from signoff_widgets.card.content import LAYING_OUT, card_lines, card_title, is_short, request_lines, suggestion_lines
 from signoff_widgets.card.keys import BACK, DEFAULT_LABELS, CardKeys, permission_hints, question_hints
 from signoff_widgets.card.questions import QuestionForm
 from signoff_widgets.dialogs.dialog import Scrolled
+from signoff_widgets.drawing.background import Background
 from signoff_widgets.drawing.field import Field
 from signoff_widgets.drawing.frame import MARGIN, Frame
 from signoff_widgets.drawing.prose import prose
@@ -37,6 +39,7 @@ class _Progress:
 
     def __init__(self, card: Card) -> None:
         self.card = card
+        self.is_short = is_short(card)
         self.window = Window()
         self.reason = Field(placeholder="Tell the agent why, or what to do instead")
         self.reason_open = False
@@ -46,7 +49,7 @@ class _Progress:
         """New content is read from its top, and no tick carries over to another question."""
         if card.request != self.card.request:
             self.form = _form_for(card)
-        self.card, self.window.top = card, 0
+        self.card, self.window.top, self.is_short = card, 0, is_short(card)
 
 
 def _form_for(card: Card) -> QuestionForm | None:
@@ -73,13 +76,18 @@ class CardView(Scrolled):
         self._hint = ""
         self._hint_timer: Timer | None = None
         self._width = 80
-        self._content: tuple[int, Styles, Sequence[Strip]] | None = None
+        self._content: Background[Stack] = Background(self, self._redraw)
         self._rows: list[Strip] = []
         self.on_input: Callable[[], None] = lambda: None
 
     @property
     def card(self) -> Card | None:
         return self._shown.card if self._shown else None
+
+    @property
+    def is_laid_out(self) -> bool:
+        """Until then, a line stands in for the card's content."""
+        return not self._content.is_awaited
 
     @property
     def question_number(self) -> int:
@@ -99,7 +107,8 @@ class CardView(Scrolled):
         if card != self.card:
             progress = self._progress_of(card) if card else None
             self._hint = self._hint if progress is self._shown else ""
-            self._shown, self._content = progress, None
+            self._shown = progress
+            self._content.forget()
         self.display = card is not None
         self._redraw()
 
@@ -285,10 +294,10 @@ class CardView(Scrolled):
             above = request_lines(shown.card, width, styles)
             lines, cursor = shown.form.draw(width, styles, focused=self.keys is CardKeys.FOCUSED)
             return Stack.of(above, lines), range(cursor.start + len(above), cursor.stop + len(above))
-        if self._content is None or self._content[:2] != (width, styles):
-            whole = title.cell_length <= width - 2 - _CORNER
-            self._content = width, styles, card_lines(shown.card, width, styles, title_is_whole=whole)
-        return self._content[2], range(0)
+        whole = title.cell_length <= width - 2 - _CORNER
+        draw = partial(card_lines, shown.card, width, styles, title_is_whole=whole)
+        content = self._content.get((width, styles, shown.card), draw, is_short=shown.is_short)
+        return prose(LAYING_OUT, width, styles.muted) if content is None else content, range(0)
 
     def _foot(self, shown: _Progress, frame: Frame) -> list[Strip]:
         """What stays in view however the content is scrolled."""

@@ -9,7 +9,7 @@ from textual.strip import Strip
 
 from signoff.core.diffs import FileDiff, Hunk
 from signoff_widgets.diff.words import changed_words
-from signoff_widgets.drawing.exact import CONTINUED, PAGE, exact_height, exact_rows
+from signoff_widgets.drawing.exact import CONTINUED, PAGE, ExactRows
 from signoff_widgets.drawing.stack import Stack
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import Styles
@@ -40,6 +40,7 @@ class HunkCode:
         unended = [index for index, line in enumerate(hunk.lines) if line[-1] != "\n"]
         # Where neither side ends in a newline, nothing about it changes.
         self._unended = unended if {self.signs[index] for index in unended} in ({"+"}, {"-"}) else []
+        self._exact = ExactRows()
         self._pages: dict[tuple[int, str], dict[int, list[Segment]]] = {}
 
     def pairs(self) -> Iterator[tuple[int | None, int | None]]:
@@ -52,7 +53,7 @@ class HunkCode:
                 yield from zip_longest(*([index for index in lines if self.signs[index] == sign] for sign in "-+"))
 
     def height(self, index: int, width: int) -> int:
-        return exact_height(self.texts[index], self._room(width)) + (index in self._unended)
+        return self._exact.height(self.texts[index], self._room(width)) + (index in self._unended)
 
     def styled(self, index: int) -> tuple[Style, Style, list[Segment]]:
         """The colour of a line's sign, the line's background, and its text, not yet wrapped or revealed."""
@@ -75,7 +76,7 @@ class HunkCode:
             gutter = span(f"{CONTINUED if row else number:>{self._digits}} ", styles.muted)
             return fit(Strip.join([gutter, span(f"{sign} ", colour), code]), width).apply_style(background)
 
-        rows = exact_rows(pieces, room, styles, dress)
+        rows = self._exact.rows(pieces, room, styles, dress)
         mark = fit(span(f"{'':{self._digits}} \\ {NO_NEWLINE}", styles.muted), width)
         return Stack.of(rows, [mark] * (index in self._unended))
 

@@ -79,7 +79,9 @@ class DiffLines(Stack):
 
     def block_of(self, spot: DiffAnchor) -> int | None:
         """Side by side, a removed line shares its block with the line that replaces it."""
-        for block in self.blocks_of(spot.file, spot.hunk):
+        blocks = self.blocks_of(spot.file, spot.hunk)
+        skipped = 0 if spot.line is None or self._side_by_side else spot.line
+        for block in blocks[skipped:]:
             shown = self.spots[block]
             if shown == spot or (spot.line is not None and spot.line in self._beside.get(shown, ())):
                 return block

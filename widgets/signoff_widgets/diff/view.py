@@ -77,6 +77,8 @@ class DiffView(Scrolled):
         self._lines = DiffLines((), 0, DARK)
         self._laid_out_at: int | None = None
         self._block = 0
+        self._awaited: tuple[DiffAnchor | None, DiffAnchor | None, int] | None = None
+        """While the lines are being measured: where the cursor and the top row will be."""
 
     def show(self, diffs: Sequence[FileDiff]) -> None:
         """The cursor stays on its spot, or near where that was."""
@@ -163,6 +165,7 @@ class DiffView(Scrolled):
 
     def go_to(self, spot: DiffAnchor) -> None:
         if (block := self._ready().block_of(spot)) is None:
+            self._awaited = self._awaited and (spot, None, 0)
             return
         self._block = block
         if spot.hunk is None:
@@ -230,7 +233,11 @@ class DiffView(Scrolled):
         width = max(12, (self._laid_out_at or 80) - _CHROME)
         self._preface = self._draw_preface(width, self._theme_styles)
         side_by_side = self.side_by_side and width >= _NARROWEST_SIDE_BY_SIDE
-        self._lines = self._measure(Layout(self.diffs, width, self._theme_styles.palette, side_by_side, self._comments))
+        lines = self._measure(Layout(self.diffs, width, self._theme_styles.palette, side_by_side, self._comments))
+        self._lines = DiffLines((), width, self._theme_styles.palette) if lines is None else lines
+        if self._awaited:
+            cursor, top, into_top = self._awaited
+        self._awaited = (cursor, top, into_top) if lines is None else None
         self._lines.set_ticks(self._ticks)
         block = self._lines.block_of(cursor) if cursor else None
         self._block = max(0, min(self._block, len(self._lines.spots) - 1)) if block is None else block
@@ -246,7 +253,8 @@ class DiffView(Scrolled):
             rows = self._rows_of(self._block)
             self._window.reveal(rows.start, rows.stop - 1)
 
-    def _measure(self, layout: Layout) -> DiffLines:
+    def _measure(self, layout: Layout) -> DiffLines | None:
+        """None if they will come later."""
         return layout.lines()
 
     def _changed(self) -> None:

@@ -1,7 +1,7 @@
 """Text that the user is asked to approve: wrapped, never cut, and with every hidden character drawn as an escape."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, groupby
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -13,11 +13,13 @@ from signoff_widgets.drawing.prose import hanging
 from signoff_widgets.drawing.stack import Stack
 from signoff_widgets.drawing.strips import span
 from signoff_widgets.drawing.styles import Styles
-from signoff_widgets.drawing.wrapping import TAB_STOP, Breaks, cut, expand_tabs, row_spans, text_of, wrap_words
+from signoff_widgets.drawing.wrapping import TAB_STOP, Breaks, Span, cut, expand_tabs, row_spans, text_of, wrap_words
 
 CONTINUED = "↪"
 PAGE = 60
 """How many lines are coloured at a time."""
+_STRETCH = 4000
+"""A longer line is wrapped in stretches of at most so many characters."""
 
 
 def revealed(pieces: Iterable[Segment], styles: Styles) -> list[Segment]:
@@ -33,23 +35,59 @@ def revealed(pieces: Iterable[Segment], styles: Styles) -> list[Segment]:
     return result
 
 
-def exact_height(text: str, width: int) -> int:
-    """How many rows `exact_rows` gives for one line."""
-    if len(text) <= width and text.isascii() and text.isprintable():
-        return 1
-    shown = reveal(text)
-    return (
-        1
-        if cell_len(shown) + TAB_STOP * shown.count("\t") <= width
-        else len(row_spans(shown, width, Breaks.BEFORE_SPACES))
-    )
+class ExactRows:
+    """Wraps lines of code. It remembers the long ones that it has measured, so that drawing a row wraps one stretch."""
+
+    def __init__(self) -> None:
+        self._stretches: dict[tuple[str, int], list[tuple[Span, int]]] = {}
+
+    def height(self, text: str, width: int) -> int:
+        """How many rows `rows` gives for one line."""
+        if len(text) <= _STRETCH and text.isascii() and text.isprintable():
+            return 1 if len(text) <= width else len(_spans(text, width))
+        if len(text) > _STRETCH:
+            return sum(height for _, height in self._stretches_of(text, width))
+        shown = reveal(text)
+        return 1 if cell_len(shown) + TAB_STOP * shown.count("\t") <= width else len(_spans(shown, width))
+
+    def rows(
+        self, pieces: Sequence[Segment], width: int, styles: Styles, dress: Callable[[int, Strip], Strip]
+    ) -> Stack:
+        """One line. `dress(index, row)` adds the gutter."""
+        if len(text := text_of(pieces)) <= _STRETCH:
+            return _rows(pieces, width, styles, dress, 0)
+        spans, heights = zip(*self._stretches_of(text, width), strict=True)
+        firsts = list(accumulate(heights, initial=0))
+        return Stack(heights, lambda n: _rows(cut(pieces, [spans[n]])[0], width, styles, dress, firsts[n]))
+
+    def _stretches_of(self, text: str, width: int) -> list[tuple[Span, int]]:
+        if (text, width) not in self._stretches:
+            self._stretches[text, width] = list(_stretches(text, width))
+        return self._stretches[text, width]
 
 
-def exact_rows(pieces: Iterable[Segment], width: int, styles: Styles, dress: Callable[[int, Strip], Strip]) -> Stack:
-    """One line of code. `dress(index, row)` adds the gutter. Lazy, since one minified line can be 50,000 rows."""
+def _stretches(text: str, width: int) -> Iterator[tuple[Span, int]]:
+    """Each with its height. One ends with a full row, unless it has escapes, which leave no way back to the text."""
+    start = 0
+    while start < len(text):
+        stretch = text[start : start + _STRETCH]
+        if start + _STRETCH < len(text):
+            spans = [] if has_hidden(stretch) else _spans(stretch, width)
+            stretch = stretch[: spans[-1][0]] if spans[1:] else stretch.rstrip(" ") or stretch
+        yield (start, start + len(stretch)), len(_spans(reveal(stretch), width))
+        start += len(stretch)
+
+
+def _spans(shown: str, width: int) -> list[Span]:
+    return row_spans(shown, width, Breaks.BEFORE_SPACES)
+
+
+def _rows(
+    pieces: Sequence[Segment], width: int, styles: Styles, dress: Callable[[int, Strip], Strip], first: int
+) -> Stack:
     shown = revealed(pieces, styles)
-    spans = row_spans(text_of(shown), width, Breaks.BEFORE_SPACES)
-    return Stack([1] * len(spans), lambda row: [dress(row, Strip(expand_tabs(cut(shown, [spans[row]])[0])))])
+    spans = _spans(text_of(shown), width)
+    return Stack([1] * len(spans), lambda row: [dress(first + row, Strip(expand_tabs(cut(shown, [spans[row]])[0])))])
 
 
 def labelled(label: Strip, pieces: Sequence[Segment], width: int, styles: Styles) -> list[Strip]:

@@ -9,8 +9,8 @@ from textual.strip import Strip
 
 from signoff.core.review import ChangedFile, Group
 from signoff_widgets.dialogs.dialog import Canvas, Modal, Result
+from signoff_widgets.diff.large import LargeDiffView
 from signoff_widgets.diff.lines import DiffAnchor
-from signoff_widgets.diff.view import DiffView
 from signoff_widgets.drawing.frame import Hint, hint_lines
 from signoff_widgets.drawing.prose import hanging, prose
 from signoff_widgets.drawing.strips import alert, span, spread
@@ -32,10 +32,10 @@ class ChangesScreen(Modal[Result]):
     }
     """
 
-    def __init__(self, *, line_cursor: bool, files: FileList | None = None, view: type[DiffView] = DiffView) -> None:
+    def __init__(self, *, line_cursor: bool, files: FileList | None = None) -> None:
         super().__init__()
         self.list = files or FileList()
-        self.view = view(line_cursor=line_cursor, preface=self._preface)
+        self.view = LargeDiffView(line_cursor=line_cursor, preface=self._preface)
         self.message = ""
         """Shown above the keys."""
         self._complaint = ""

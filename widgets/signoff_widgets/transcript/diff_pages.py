@@ -7,6 +7,7 @@ from itertools import groupby
 from rich.segment import Segment
 
 from signoff.core.diffs import FileDiff, Hunk, as_described
+from signoff.core.limits import short_changes
 from signoff.core.text import count, one_line
 from signoff.core.tools import ChangeKind, FileChange
 from signoff.core.value import Value
@@ -22,6 +23,7 @@ from signoff_widgets.transcript.plain import Label, TextRole, rail, text_pages
 SHORT_DIFF, START_OF_LONG_DIFF = 14, 8
 """In lines."""
 _MOST_FILES = 4
+_EFFORT = 50_000
 _LONGEST_LINE = 2 * WIDEST
 
 
@@ -62,7 +64,8 @@ class DiffPage(Value):
 
 @lru_cache(maxsize=64)
 def diff_of(change: FileChange) -> FileDiff:
-    return as_described(change, change.path)
+    """It is worked out within a frame. A row that an earlier release stored may have texts of any size."""
+    return as_described(short_changes((change,))[0], change.path, _EFFORT)
 
 
 def diff_pages(change: FileChange) -> list[Part]:
@@ -88,7 +91,7 @@ def inline_diff(changes: Sequence[FileChange]) -> list[Part]:
     left_out = 0
     for change, hunks in zip(shown, excerpts, strict=True):
         diff = diff_of(change)
-        if len(changes) > 1 or change.kind in (ChangeKind.DELETE, ChangeKind.RENAME):
+        if len(changes) > 1 or change.kind in (ChangeKind.DELETE, ChangeKind.RENAME) or change.is_left_out:
             names = (path.rpartition("/")[2] for path in (change.path, change.moved_to) if path)
             parts.append(Label(((one_line(_named(" → ".join(names), diff)), "muted"),), railed=True))
         crlf, digits = is_crlf(diff), _digits(change, hunks)

@@ -3,6 +3,7 @@
 from rich.segment import Segment
 
 from signoff.core.diffs import patch_of
+from signoff.core.limits import short_changes
 from signoff.core.output import last_lines, plain_output
 from signoff.core.requests import USER, Decision, Outcome
 from signoff.core.text import count, one_line, reveal
@@ -168,7 +169,8 @@ def _facts(use: ToolUse, unfolded: bool) -> Words:
     """What came of the call. The end is cut first, so the long texts come last."""
     call, decision = use.call, use.decision
     facts: list[Words] = []
-    diffs = [diff_of(change) for change in call.footprint.changes]
+    changes = short_changes(call.footprint.changes)
+    diffs = [] if any(change.is_left_out for change in changes) else [diff_of(change) for change in changes]
     if any(diff.hunks for diff in diffs):
         added, removed = sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs)
         facts.append(((f"+{added:,}", "good"), (f" −{removed:,}", "bad")))

@@ -14,6 +14,7 @@ from typing import Any, Protocol
 
 from signoff.agents import outgoing
 from signoff.agents.acp.wire import Json, at, fields, integer, text
+from signoff.agents.large_json import AT_ONCE, MOST_VALUES, TooManyValues, parse_large
 from signoff.agents.outline import DEEPEST, Outline, parse_whole
 from signoff.agents.port import MESSAGE_LIMIT
 from signoff.processes.child import Child
@@ -26,9 +27,15 @@ READ_AHEAD = 64 * 1024
 """An agent that is further ahead than this has to wait, so that what is on the screen is never far behind."""
 _READ_SIZE = 16 * 1024
 """About a millisecond of work. A typed key needs several turns of the loop, and waits for one read in each."""
+_OUTLINE_STEP = 2048
+"""An outline costs a microsecond or two for each bracket and quote."""
 _EXIT_SECONDS = 2
 _TOO_DEEP = f"The message was nested deeper than signoff's limit of {DEEPEST} levels."
 _NOT_JSON = "The message was not JSON that signoff can read."
+_UNREADABLE: dict[type[Exception], str] = {
+    RecursionError: _TOO_DEEP,
+    TooManyValues: f"The message had more values than signoff's limit of {MOST_VALUES:,}.",
+}
 
 RpcId = int | str
 
@@ -158,15 +165,15 @@ class Connection:
     async def _end_line(self, line: bytearray, oversized: "_Unreadable | None") -> None:
         if oversized:
             return self._give_up(oversized)
-        source = line.decode(errors="replace")
+        source = line[:AT_ONCE].decode(errors="replace")
         if not self._heard and (start := source.find("{")) > 0 and _parse(source[start:]).get("jsonrpc"):
             # A shell's greeting or a terminal title may precede the first message, with no line end.
             self._skip(source[:start])
             source = source[start:]
         try:
-            message = fields(parse_whole(source))
+            message = fields(parse_whole(source) if len(line) <= AT_ONCE else await parse_large(line))
         except (ValueError, RecursionError) as error:
-            await (unreadable := _Unreadable(_TOO_DEEP if isinstance(error, RecursionError) else _NOT_JSON)).feed(line)
+            await (unreadable := _Unreadable(_UNREADABLE.get(type(error), _NOT_JSON))).feed(line)
             return self._give_up(unreadable) if "jsonrpc" in unreadable.envelope else self._skip(source)
         return None if self._dispatch(message) else self._skip(source)
 
@@ -218,8 +225,8 @@ class _Unreadable:
         self._outline = Outline(depth=1, longest=1000)
 
     async def feed(self, data: bytes | bytearray) -> None:
-        for start in range(0, 0 if self.is_settled else len(data), _READ_SIZE):
-            self._outline.feed(bytes(data[start : start + _READ_SIZE]))
+        for start in range(0, 0 if self.is_settled else len(data), _OUTLINE_STEP):
+            self._outline.feed(bytes(data[start : start + _OUTLINE_STEP]))
             await asyncio.sleep(0)
 
     @property

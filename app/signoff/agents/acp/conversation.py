@@ -192,6 +192,7 @@ class Conversation:
 
     def on_exit(self) -> None:
         """An agent that said why it was failing has refused, not crashed."""
+        self._tools.report_held_back()
         self.subagents.on_exit()
         self._tasks.cancel_now()
         turn = self._turn

@@ -48,6 +48,11 @@ class Description(Value):
     mcp: McpCall | None
     called_no_tool: bool
 
+    @property
+    def reads_content(self) -> bool:
+        """Whether `account` depends on it."""
+        return self.quirks.title_is_command
+
     def account(self) -> tuple[Action, Reading]:
         """What the call is, by its arguments first, by its kind second, and by its name last."""
         if self.mcp:

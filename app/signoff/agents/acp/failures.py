@@ -9,6 +9,7 @@ from contextlib import suppress
 from signoff.agents.acp.connection import TOO_LARGE, RpcError
 from signoff.agents.acp.logins import KEY_METHODS, methods_of
 from signoff.agents.acp.wire import Json, fields, shown, text
+from signoff.agents.large_json import AT_ONCE
 from signoff.agents.spec import AgentSpec
 from signoff.core.failure import Failure, FailureKind
 from signoff.core.logins import LoginMethod
@@ -79,7 +80,7 @@ def provider_words(message: str) -> str:
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             return f"{found[1]} {provider_words(json.dumps(ast.literal_eval(found[2]), ensure_ascii=False))}"
     try:
-        body = json.loads(message) if message.startswith("{") else None
+        body = json.loads(message) if message.startswith("{") and len(message) <= AT_ONCE else None
     except (ValueError, RecursionError):
         body = None
     if not (said := text(body, "error", "message")):

@@ -72,6 +72,7 @@ class HistoryReader:
 
     def finish(self) -> list[Block]:
         self._end_prompt()
+        self._translator.tools.report_held_back()
         return self._history.blocks
 
     def _end_prompt(self) -> None:

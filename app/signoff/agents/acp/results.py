@@ -1,7 +1,7 @@
 """What came of a tool call: its output and its exit code, for which the protocol has no fixed place."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from signoff.agents.acp.wire import Json, at, first_text, integer, items, nested, text
 from signoff.core.text import kept_of, with_gap
@@ -18,19 +18,28 @@ _LONGEST_EXIT_LINE = 200
 
 @dataclass(slots=True)
 class StreamedOutput:
-    """A command's output as it comes, of which the head and the tail are kept."""
+    """A command's output as it comes, of which the head and the tail are kept. A piece costs no copy of the rest."""
 
-    kept: str = ""
-    dropped: int = 0
+    size: int = 0
+    _kept: str = ""
+    _added: list[str] = field(default_factory=list)
 
     def add(self, more: str) -> None:
-        self.kept += more
-        if self.dropped or len(self.kept) > OUTPUT_LIMIT:
-            self.dropped += len(self.kept) - 2 * _HALF
-            self.kept = self.kept[:_HALF] + self.kept[-_HALF:]
+        if more:
+            self._added.append(more)
+            self.size += len(more)
+            if self.size // OUTPUT_LIMIT > (self.size - len(more)) // OUTPUT_LIMIT:
+                self._take_added()
+
+    def _take_added(self) -> None:
+        kept, self._added = "".join([self._kept, *self._added]), []
+        self._kept = kept[:_HALF] + kept[-_HALF:] if self.size > OUTPUT_LIMIT else kept
 
     def __str__(self) -> str:
-        return with_gap(self.kept[:_HALF], self.dropped, self.kept[_HALF:]) if self.dropped else self.kept
+        if self._added:
+            self._take_added()
+        kept = self._kept
+        return with_gap(kept[:_HALF], self.size - len(kept), kept[_HALF:]) if self.size > len(kept) else kept
 
 
 def streamed_in(meta: Json) -> str:

@@ -11,10 +11,12 @@ from signoff.agents.acp.changes import touching
 from signoff.agents.acp.description import INERT_KINDS, Description
 from signoff.agents.acp.quirks import Quirks
 from signoff.agents.acp.wire import Json, at, content_text, fields, integer, items, text
-from signoff.agents.arguments import PathBase
+from signoff.agents.arguments import PathBase, Reading
 from signoff.agents.matches import with_matches
 from signoff.agents.mcp_calls import spelled_out
 from signoff.agents.outline import parse_whole
+from signoff.agents.oversize import excess_in, sample_of, sampled
+from signoff.core.limits import ROW_LIMIT, label
 from signoff.core.requests import PermissionRequest
 from signoff.core.text import head_and_tail
 from signoff.core.tools import OUTPUT_LIMIT, Action, FileChange, Footprint, ToolCall, ToolStatus
@@ -32,6 +34,17 @@ _REFUSAL = (
     r"|Tool execution .*denied by policy|Tool \S+ (?:not found|does not exist|was not advertised)"
     r"|The arguments provided to the tool are invalid)"
 )
+_DESCRIBING = ("title", "rawInput", "locations")
+_LONGEST_QUOTED = 50_000
+"""shlex takes a microsecond for each character, and more in a long word."""
+
+
+class _Read(Struct):
+    """What came of a description. Most updates change none of it."""
+
+    description: Description
+    account: tuple[Action, Reading]
+    detail: str | None = None
 
 
 class MergedCall(Struct):
@@ -96,6 +109,9 @@ class MergedCall(Struct):
     """How many of its requests are open."""
     verdict: ToolStatus | None = None
     """Ours, after a deny or a Stop, when the agent's own status is not to be trusted."""
+    excess: str = ""
+    """The limit that its description went beyond. Only a sample of that was kept, so it cannot be allowed."""
+    _read: "_Read | None" = None
 
     def merge(self, update: Json) -> None:
         meta = fields(update, "_meta")
@@ -103,7 +119,7 @@ class MergedCall(Struct):
         self.merge_description(update)
         if self.first_content is None:
             self.first_content = "" if self.status.is_over else self.content
-        self.name = self.name or call_meta.tool_name(update) or self.title
+        self.name = self.name or label(call_meta.tool_name(update) or self.title)
         self.was_announced |= "sessionUpdate" in update
         self.mcp = self.mcp_names.follow(self.mcp, update, self.name, self.content, self.arguments)
         self.is_mcp |= bool(self.mcp) or meta.get("is_mcp_tool_call") is True or self.name.startswith("mcp__")
@@ -124,6 +140,7 @@ class MergedCall(Struct):
             self.detached = self.was_detached = True
 
     def merge_description(self, update: Json) -> None:
+        update = self._within_limits(update)
         self.title = text(update, "title") or self.title
         self.kind = text(update, "kind") or self.kind
         if given := update.get("rawInput"):
@@ -137,6 +154,21 @@ class MergedCall(Struct):
             self._merge_content(_unfenced(words), has_text=any(text(part, "type") == "content" for part in content))
         elif update.get("status"):
             self.is_drafting = False
+
+    def _within_limits(self, update: Json) -> Json:
+        """Content is a part of the description until the call runs. From then on it is output, which is merely cut."""
+        content = items(update, "content")
+        is_output = self.status is not ToolStatus.PENDING and not self.asking
+        described = {key: update[key] for key in _DESCRIBING if key in update}
+        if isinstance(given := update.get("rawInput"), str):
+            update = update | {"rawInput": _arguments_in(given) or given}
+            described["rawInput"] = update["rawInput"]
+        if content and (not is_output or any(text(part, "type") == "diff" for part in content)):
+            described["content"] = content
+        if not (described and (excess := excess_in(described))):
+            return update
+        self.excess = excess
+        return update | fields(sample_of(described, 40))
 
     def _merge_content(self, words: str, *, has_text: bool) -> None:
         """Kimi streams the arguments here, as JSON text, and sends them as such only once the call is allowed."""
@@ -181,11 +213,42 @@ class MergedCall(Struct):
 
     @property
     def action(self) -> Action:
-        return self._description.account()[0]
+        return self._reading.account[0]
 
     @property
     def subagent_type(self) -> str:
         return self._description.subagent_type
+
+    @property
+    def _reading(self) -> _Read:
+        description = self._description
+        if not description.reads_content:
+            description = replace(description, content="")
+        if self._read is None or self._read.description != description:
+            self._read = _Read(description, description.account())
+        return self._read
+
+    def _account(self) -> tuple[Action, Reading]:
+        action, reading = self._reading.account
+        return action, replace(reading, footprint=sampled(reading.footprint, self.excess)) if self.excess else reading
+
+    def _detail(self, action: Action, footprint: Footprint) -> str:
+        read = self._reading
+        if not self.mcp and (action in (Action.EDIT, Action.READ) or footprint.commands):
+            return ""
+        if read.detail is None:
+            whole = self.mcp.shown(self.arguments) if self.mcp else spelled_out(self.arguments)
+            read.detail = head_and_tail(whole, ROW_LIMIT)
+        return read.detail
+
+    @property
+    def output_size(self) -> int:
+        return self.terminal.size + self.preview.size + len(self.content) + len(self.result)
+
+    @property
+    def all_but_output(self) -> object:
+        """Differs after an update that did more than bring output."""
+        return self._reading, self.status, self.exit_code, self.subagent, self.detached, self.is_drafting, self.excess
 
     @property
     def _description(self) -> Description:
@@ -208,7 +271,7 @@ class MergedCall(Struct):
         )
 
     def as_tool_call(self) -> ToolCall:
-        action, reading = self._description.account()
+        action, reading = self._account()
         footprint = reading.footprint
         if self.quirks.asks_file_by_file and self.was_asked:
             footprint = replace(footprint, changes=self._own_part(footprint.changes))
@@ -221,9 +284,8 @@ class MergedCall(Struct):
         status = self.verdict or (ToolStatus.PENDING if is_waiting else self.outcome or self.status)
         if status is ToolStatus.FAILED and exit_code and not self.verdict:
             status = ToolStatus.DONE  # it ran, and its exit code says how that went
-        detail = "" if action in (Action.EDIT, Action.READ) or footprint.commands else spelled_out(self.arguments)
         if self.mcp:
-            detail, output = self.mcp.shown(self.arguments), self.mcp.result(output)
+            output = self.mcp.result(output)
         is_code_untold = self.quirks.hides_exit_codes or (self.was_detached and self.outcome is None)
         is_end_untold = self.is_end_presumed or (action is Action.RUN and is_code_untold)
         call = ToolCall(
@@ -231,7 +293,7 @@ class MergedCall(Struct):
             action,
             title,
             status,
-            head_and_tail(detail, OUTPUT_LIMIT),
+            self._detail(action, footprint),
             output,
             exit_code,
             footprint,
@@ -276,7 +338,7 @@ class MergedCall(Struct):
 
     def merge_request(self, asked: Json) -> bool:
         """True for a request about a step towards the call, such as leaving the project in OpenCode and Copilot."""
-        action, reading = self._description.account()
+        action, reading = self._account()
         told, kind = (reading.footprint.command, text(asked, "title")), text(asked, "kind")
         is_aside = kind == "other" and self.kind not in ("", "other")
         is_aside |= kind in ("read", "search", *INERT_KINDS) and action in (Action.EDIT, Action.RUN)
@@ -290,7 +352,7 @@ class MergedCall(Struct):
 
     def as_request(self, request_id: str, grant: str, *, is_aside: bool = False) -> PermissionRequest:
         """`grant` is the agent's name for what an allow would choose."""
-        action, reading = self._description.account()
+        action, reading = self._account()
         footprint = reading.footprint
         if self.quirks.asks_file_by_file:
             footprint = replace(footprint, changes=self._own_part(footprint.changes))
@@ -306,6 +368,8 @@ class MergedCall(Struct):
         )
         subject = self._description.subject(action, footprint)
         request = PermissionRequest(request_id, action, subject, self.id, self.subagent, footprint, detail)
+        if self.excess:
+            return replace(request, obstacle=self.excess)
         if not self._proposes_plan():
             return request
         plan = text(self.arguments, "plan") or self.content
@@ -318,7 +382,7 @@ class MergedCall(Struct):
 
     def _proposes_plan(self) -> bool:
         """A call that would also run, change or fetch something is judged as that."""
-        action, reading = self._description.account()
+        action, reading = self._account()
         footprint = reading.footprint
         if action is not Action.OTHER or self.is_mcp or footprint.commands or footprint.changes or footprint.urls:
             return False
@@ -333,9 +397,11 @@ class MergedCall(Struct):
 
 
 def _arguments_in(given: object) -> Json:
-    """An object, or the JSON text of one."""
+    """An object, or the JSON text of one. One that is still being written is not parsed anew with each piece."""
+    if not (isinstance(given, str) and given.startswith("{") and given[-100:].rstrip().endswith("}")):
+        return fields(given)
     try:
-        return fields(parse_whole(given) if isinstance(given, str) and given.startswith("{") else given)
+        return fields(parse_whole(given))
     except (ValueError, RecursionError):
         return {}
 
@@ -347,7 +413,7 @@ def _unfenced(words: str) -> str:
 
 
 def _only_word(command: str) -> str | None:
-    if not command.startswith(("'", '"')):
+    if not command.startswith(("'", '"')) or len(command) > _LONGEST_QUOTED:
         return None
     try:
         words = shlex.split(command)

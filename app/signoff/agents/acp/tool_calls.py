@@ -1,5 +1,6 @@
 """A session's tool calls by the agent's ids, and which of them outlive their turn."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 
@@ -12,6 +13,10 @@ from signoff.agents.arguments import PathBase
 from signoff.agents.port import Emit
 from signoff.core.events import BackgroundChanged, ToolUpdated
 from signoff.core.tools import Action, BackgroundJob, ToolCall, ToolStatus
+
+_SHORT_OUTPUT = 8000
+_OUTPUT_SECONDS = 0.05
+"""A report has the whole output. So beyond `_SHORT_OUTPUT` characters, more of it is reported only this often."""
 
 
 class ToolCalls:
@@ -30,6 +35,8 @@ class ToolCalls:
         self._jobs: dict[str, MergedCall] = {}
         self._reported: dict[str, ToolCall] = {}
         """Of the calls under way, so that an update which changes nothing repaints nothing."""
+        self._held_back: dict[str, tuple[MergedCall, asyncio.TimerHandle]] = {}
+        """The calls that have output which is not reported yet."""
         self.on_added: Callable[[str, MergedCall], None] = lambda _wire_id, _call: None
         self.outlives_turn: Callable[[str], bool] = lambda _wire_id: False
         """Both are for `subagents.py`, and take the agent's id of a call."""
@@ -40,6 +47,7 @@ class ToolCalls:
         if call is None or (call.is_over and update.get("sessionUpdate") == "tool_call"):
             call = self._add(wire_id, update)
         was_over = call.status.is_over
+        before = call.all_but_output if call.output_size > _SHORT_OUTPUT and not was_over else None
         call.merge(update)
         if call.status.is_over and not was_over and wire_id not in self._jobs:
             if stopped or call.stopped:
@@ -48,7 +56,10 @@ class ToolCalls:
                 call.verdict = None  # background work, which only seemed to end with its turn
             if call.status is ToolStatus.DONE and wire_id in self._calls:
                 self._pass(takewhile(lambda earlier: earlier is not call, self._calls.values()))
-        self.report_with_job(wire_id, call)
+        if before is None or before != call.all_but_output:
+            self.report_with_job(wire_id, call)
+        elif call.id not in self._held_back:
+            self._held_back[call.id] = call, asyncio.get_running_loop().call_later(_OUTPUT_SECONDS, self.report, call)
         self._follow_relayed(wire_id, call, call_meta.relayed_call(update))
 
     def _follow_relayed(self, wire_id: str, parent: MergedCall, relayed: Json) -> None:
@@ -125,10 +136,16 @@ class ToolCalls:
         return call_meta.is_from_subagent(update) or bool(self._quirks.subagents_chat_unmarked and self.running_task())
 
     def report(self, call: MergedCall) -> None:
+        if held := self._held_back.pop(call.id, None):
+            held[1].cancel()
         state = call.as_tool_call()
         if self._reported.get(call.id) != state:
             self._reported[call.id] = state
             self._emit(ToolUpdated(state))
+
+    def report_held_back(self) -> None:
+        for call, _ in list(self._held_back.values()):
+            self.report(call)
 
     def note_reply(self) -> None:
         """The model speaks again, so it may have had the results of the calls that are still open."""
@@ -144,6 +161,7 @@ class ToolCalls:
 
     def end_turn(self, *, commands_go_on: bool, stopped: bool = False) -> None:
         """Agents leave calls open. Each is closed here, unless it is a command that still runs."""
+        self.report_held_back()
         jobs = dict(self._jobs)
         kept: dict[str, MergedCall] = {}
         for wire_id, call in self._calls.items():

@@ -3,7 +3,8 @@
 import asyncio
 import base64
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
+import math
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from traceback import walk_tb
@@ -13,6 +14,7 @@ import h11
 import httpx
 
 from signoff.agents import outgoing
+from signoff.agents.large_json import AT_ONCE, parse_large_pruned
 from signoff.agents.opencode.transport import Connect, Transport
 from signoff.agents.outline import parse_pruned
 from signoff.core.failure import FailureKind, SignoffError
@@ -89,10 +91,10 @@ class Client:
         )
 
     async def get(self, path: str, **query: str | int) -> Any:
-        return self.parse(await self.request("GET", path, query=query))
+        return await self.parse(await self.request("GET", path, query=query))
 
     async def send(self, method: str, path: str, body: object = None, *, timeout: float | None = TIMEOUT) -> Any:
-        return self.parse(await self.request(method, path, body, timeout=timeout))
+        return await self.parse(await self.request(method, path, body, timeout=timeout))
 
     async def request(
         self,
@@ -131,13 +133,13 @@ class Client:
         self._check(httpx.Response(status, content=reason, request=request))
 
     @staticmethod
-    def parse(response: httpx.Response, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
+    async def parse(response: httpx.Response) -> Any:
         """None unless it is JSON: a server answers a path that it does not know with its web page."""
         if not response.content or "json" not in response.headers.get("content-type", ""):
             return None
         try:
-            if object_hook:
-                return json.loads(response.content, object_hook=object_hook)
+            if len(response.content) > AT_ONCE:
+                return await parse_large_pruned(response.content, most_values=math.inf)
             return parse_pruned(response.content)
         except (ValueError, RecursionError) as error:
             raise SignoffError(

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from signoff.agents.large_json import AT_ONCE, MOST_VALUES, TooManyValues, parse_large_pruned
 from signoff.agents.opencode.client import Client, Refused, Unreachable, understood
 from signoff.agents.outline import parse_pruned
 from signoff.agents.port import MESSAGE_LIMIT, Emit
@@ -66,11 +67,14 @@ class EventStream:
                     # The first event is the server's greeting: from then on, nothing is missed.
                     if not self.connected.is_set():
                         await self._greeted()
-                    self._take(data)
+                    await self._take(data)
 
-    def _take(self, data: bytes) -> None:
+    async def _take(self, data: bytes | bytearray) -> None:
         try:
-            event = parse_pruned(data)
+            event = parse_pruned(data) if len(data) <= AT_ONCE else await parse_large_pruned(data)
+        except TooManyValues as error:  # leaving the stream leads to a catching up, so no request is left waiting
+            what = f"OpenCode sent an event of more than {MOST_VALUES:,} values, which was left out"
+            raise SignoffError(what) from error
         except (ValueError, RecursionError) as error:
             self._complain(Failure("OpenCode sent an event that is not valid JSON", redact(str(error))))
             return

@@ -12,6 +12,7 @@ from signoff.agents.arguments import PathBase, is_inert, read_arguments
 from signoff.agents.matches import with_matches
 from signoff.agents.mcp_calls import footprint_of, spelled_out, tool_in
 from signoff.agents.outline import DEEPEST, is_deeper
+from signoff.agents.oversize import excess_in, sample_of, sampled
 from signoff.core.patches import changes_in
 from signoff.core.requests import PermissionRequest
 from signoff.core.tools import (
@@ -93,6 +94,11 @@ class Ask(Value):
 
 def call_of(tool: Tool, base: PathBase, servers: Collection[str] = ()) -> ToolCall:
     """`servers` are the names of OpenCode's MCP servers."""
+    if excess := excess_in(tool.arguments) or excess_in(_described(tool.metadata)):
+        call = call_of(
+            replace(tool, arguments=sample_of(tool.arguments), metadata=sample_of(tool.metadata)), base, servers
+        )
+        return replace(call, footprint=sampled(call.footprint, excess))
     if mcp := _mcp_tool(tool.name, servers):
         footprint, title = footprint_of(mcp, tool.name, tool.arguments, base), str(mcp)
         detail = spelled_out(tool.arguments)
@@ -123,6 +129,11 @@ def call_of(tool: Tool, base: PathBase, servers: Collection[str] = ()) -> ToolCa
 def request_of(
     ask: Ask, tool: Tool | None, subagent: str | None, base: PathBase, servers: Collection[str] = ()
 ) -> PermissionRequest:
+    arguments = tool.arguments if tool else {}
+    if excess := excess_in(arguments) or excess_in(ask.patterns, _described(ask.metadata)):
+        ask = replace(ask, patterns=sample_of(ask.patterns), metadata=sample_of(ask.metadata))
+        request = request_of(ask, tool and replace(tool, arguments=sample_of(arguments)), subagent, base, servers)
+        return replace(request, footprint=sampled(request.footprint, excess), obstacle=excess)
     action, named = _ACTIONS.get(ask.permission, Action.OTHER), ", ".join(ask.patterns)
     caller = tool or Tool("", "")
     if caller.name.endswith(_MCP_RESOURCES):  # OpenCode 1 asks for these as for a file
@@ -180,6 +191,15 @@ def is_too_deep(*arguments: Json) -> bool:
 
 def plan_of(todos: Sequence[Json]) -> tuple[PlanStep, ...]:
     return tuple(PlanStep(todo["content"], _STEPS.get(todo["status"], StepStatus.PENDING)) for todo in todos)
+
+
+def _described(metadata: Json) -> Json:
+    """Without what we never read: a running command's output, and OpenCode 1's copies of whole files."""
+    files = metadata.get("files")
+    patches = [[entry.get("patch") for entry in files if isinstance(entry, dict)]] if isinstance(files, list) else []
+    return {key: metadata.get(key) for key in ("input", "command", "url", "filepath")} | {
+        "diff": patches or metadata.get("diff")
+    }
 
 
 def _mcp_tool(name: str, servers: Collection[str]) -> McpTool | None:

@@ -1,6 +1,5 @@
 """OpenCode 1's HTTP API."""
 
-import asyncio
 import json
 import time
 from collections import Counter
@@ -234,13 +233,7 @@ class V1Calls(Calls):
         return self._skills.get(name, name)
 
     async def key_providers(self) -> tuple[Provider, ...]:
-        def names_only(entry: Json) -> Json:
-            return {key: entry[key] for key in ("all", "id", "name") if key in entry}
-
-        # The answer is the whole catalogue of models, 7 MB of it.
-        catalogue = await asyncio.to_thread(
-            self.client.parse, await self.client.request("GET", "/provider"), names_only
-        )
+        catalogue = await self.client.get("/provider")
         return tuple(Provider(entry["id"], entry["name"]) for entry in catalogue["all"])
 
     async def connect_key(self, provider_id: str, key: str) -> None:
@@ -258,7 +251,7 @@ class V1Calls(Calls):
         query: dict[str, str | int] = {"limit": PAGE}
         while True:
             response = await self.client.request("GET", f"/session/{session_id}/message", query=query)
-            for message in reversed(self.client.parse(response)):
+            for message in reversed(await self.client.parse(response)):
                 yield message
             if "x-next-cursor" not in response.headers:
                 return

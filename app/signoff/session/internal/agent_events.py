@@ -7,6 +7,7 @@ from typing import assert_never
 from signoff.core import events
 from signoff.core.commands import Stop
 from signoff.core.failure import Failure
+from signoff.core.limits import within_limits
 from signoff.core.transcript import Block
 from signoff.core.transcript_writer import TranscriptWriter
 from signoff.session.internal import rate_limits
@@ -67,7 +68,7 @@ class AgentEvents:
 
     def on_event(self, event: events.AgentEvent) -> None:
         self._runner.note_heard(is_reply=isinstance(event, events.TextAdded | events.ToolUpdated))
-        match event:
+        match event := within_limits(event):
             case events.TextAdded(part_id, text, reasoning):
                 self._writer.add_text(part_id, text, reasoning)
             case events.TextSettled(part_id, text, reasoning):

@@ -14,9 +14,11 @@ from signoff.core.cards import Card
 from signoff.core.commands import AllowRequest, AnswerQuestion, DenyRequest
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
+from signoff.core.limits import obstacle_to
 from signoff.core.modes import Mode
 from signoff.core.requests import NO_SCREEN, USER, Decision, Outcome, PermissionRequest, Request, is_plan
 from signoff.core.text import one_line
+from signoff.core.transcript_writer import call_of
 from signoff.core.turns import Input
 from signoff.policy.rules import Effect, parse_rule
 from signoff.processes.tasks import Tasks
@@ -57,9 +59,9 @@ class Approvals:
     def apply(self, given: Input) -> None:
         """Gives the state machine an event or a command about a request, and takes up any request that opens."""
         for request in self._runner.apply(given):
-            if isinstance(request, PermissionRequest) and request.obstacle:
-                self._notices.notify(Level.WARNING, f"Denied: {one_line(request.title[:200])}", request.obstacle)
-                self._denials[request.id] = request, DenyRequest(request.id, "signoff", request.obstacle)
+            if obstacle := obstacle_to(request):
+                self._notices.notify(Level.WARNING, f"Denied: {one_line(call_of(request, '').title[:200])}", obstacle)
+                self._denials[request.id] = request, DenyRequest(request.id, "signoff", obstacle)
             else:
                 self._tasks.spawn(self._decide(request))
         self._send_denials()

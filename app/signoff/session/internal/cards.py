@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from signoff.workspace.inspection import Inspection
 
 _WATCH_INTERVAL = 1.0
+_FILES_EACH_INTERVAL = 200
+_MOST_LINES_OF_A_ROW = 10_000
 _CONFIRM = "The file has changed: allow again to confirm"
 
 
@@ -90,7 +92,11 @@ class Cards:
         if len(request.footprint.changes) == 1 and request.footprint.changes[0].patch is None:
             found = await asyncio.to_thread(inspect, request, self._folder)
             if self._is_open(request):
-                self._writer.note_diffs(request, found.diffs)
+                self._note_diffs(request, found)
+
+    def _note_diffs(self, request: PermissionRequest, found: "Inspection") -> None:
+        if found.changed_lines <= _MOST_LINES_OF_A_ROW:
+            self._writer.note_diffs(request, found.diffs)
 
     def remove(self, request_id: str) -> None:
         if self.waiting.pop(request_id, None):
@@ -152,8 +158,8 @@ class Cards:
 
     async def _watch_files(self) -> None:
         try:
-            while any(shown.card.diffs for shown in self.waiting.values()):
-                await asyncio.sleep(_WATCH_INTERVAL)
+            while files := sum(len(shown.card.diffs) for shown in self.waiting.values()):
+                await asyncio.sleep(_WATCH_INTERVAL * max(1, files / _FILES_EACH_INTERVAL))
                 for shown in list(self.waiting.values()):
                     await self._recheck(shown.card.request)
         finally:
@@ -163,7 +169,7 @@ class Cards:
         from signoff.workspace.inspection import inspect
 
         found = check.inspection = await asyncio.to_thread(inspect, request, self._folder)
-        self._writer.note_diffs(request, found.diffs)
+        self._note_diffs(request, found)
         changed = (f"{path} has changed since the agent proposed this edit" for path in check.changed_files)
         warnings = tuple(dict.fromkeys((*changed, *check.by_policy.warnings, *found.warnings)))
         directory = under_home(

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from signoff.core.failure import Failure
 from signoff.core.path_map import PathMap
 from signoff.core.requests import Decision, Outcome, PermissionRequest, Request
-from signoff.core.tools import Action, Footprint, ToolCall
+from signoff.core.text import head_and_tail
+from signoff.core.tools import OUTPUT_LIMIT, Action, Footprint, ToolCall
 from signoff.core.transcript_writer import call_of
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
@@ -94,7 +95,7 @@ class DecisionLog:
             key = f"{session.id} {key}"
             decision = replace(decision, by=f"{decision.by}, for a reviewer" if decision.by else "a reviewer")
         where = (session.reviews or session.id, key, session.directory, session.agent)
-        what = (action, subject, decision.outcome.value, decision.by, decision.reason)
+        what = (action, head_and_tail(subject, OUTPUT_LIMIT), decision.outcome.value, decision.by, decision.reason)
         return DecisionRecord(time.time(), *where, *what, subagent, turn_id or self._turn_id)
 
 
