@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from signoff.policy.rules import Rule
 
 _AGENTS = ", ".join(CATALOGUE)
+_SHELLS = ("bash", "zsh", "fish")
 _EXIT_CODES = "exit codes: 0 done, 1 failed, 2 wrong usage, 3 something was denied, 128+N ended by signal N"
 
 
@@ -23,10 +24,22 @@ class _Version(Action):
         parser.exit()
 
 
+class _Completions(Action):
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, values: Any, *_: Any, **__: Any) -> None:
+        from argcomplete import shellcode
+
+        print(shellcode(["signoff"], use_defaults=False, shell=values))
+        parser.exit()
+
+
+def parser_of(command: str) -> ArgumentParser:
+    return _screen_parser() if command == "screen" else _subcommand_parser(command)
+
+
 def parse(argv: Sequence[str]) -> Namespace:
     """`command` in the result names a module of this package."""
     command = argv[0] if argv and argv[0] in SUBCOMMANDS else "screen"
-    parser = _screen_parser() if command == "screen" else _subcommand_parser(command)
+    parser = parser_of(command)
     options, extra = parser.parse_known_args(argv if command == "screen" else argv[1:])
     options.command, options.holder = command, None
     if command == "screen" and options.directory in SUBCOMMANDS and "--" not in argv:
@@ -106,6 +119,8 @@ def _screen_parser() -> ArgumentParser:
     )
     parser.add_argument("directory", nargs="?", metavar="DIR", help="the project (default: here)")
     _add_session_options(parser)
+    about = "print the script that lets this shell complete signoff's arguments"
+    parser.add_argument("--completions", action=_Completions, choices=_SHELLS, default=SUPPRESS, help=about)
     parser.add_argument("--version", action=_Version, nargs=0, default=SUPPRESS, help="show the version and exit")
     return parser
 

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     gc.disable()  # until the imports are done: collecting among them takes a sixth of the start-up time
+    if "_ARGCOMPLETE" in os.environ:
+        from signoff.cli.completions import complete
+
+        complete()
     if (words and words[0] in SUBCOMMANDS) or not (os.isatty(0) and os.isatty(2)):
         return run_command(parsed(words))
     if not os.isatty(1):
