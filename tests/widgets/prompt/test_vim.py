@@ -68,6 +68,6 @@ def test_more_commands(text, keys, result):
 def test_work_past_the_bound_is_refused_with_its_reason_and_changes_nothing_more(keys):
     typist = Typist(text := "ab (cd\n" * 1_400_000).type(keys[:-1])
     before = typist.text
-    with pytest.raises(Refused, match=r"too far|at most|past 10 MB"):
+    with pytest.raises(Refused, match=r"too far|at most|past 12 MB"):
         typist.press(keys[-1])
     assert typist.text is before and len(before) <= len(text) + 1

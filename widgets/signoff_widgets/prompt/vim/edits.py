@@ -1,8 +1,8 @@
 """What each change does to a draft. Chips and the origin of each `@` travel with their text."""
 
 from signoff.core.mentions import Source
+from signoff.core.prompts import PROMPT_LIMIT, fits_prompt
 from signoff.core.value import Value, replace
-from signoff_widgets.keys import PASTE_LIMIT
 from signoff_widgets.prompt.draft import Draft
 from signoff_widgets.prompt.vim.motions import Span
 from signoff_widgets.prompt.vim.scan import Refused, Scan
@@ -27,11 +27,12 @@ class Register(Value):
 
 
 def repeated(part: Draft, times: int, into: Draft) -> Draft:
-    if times > 1 and _size(part) * times > _MOST_REPEATED:
+    if times > 1 and part.length * times > _MOST_REPEATED:
         raise Refused(f"A count can add at most {_MOST_REPEATED:,} characters")
-    if _size(into) + _size(part) * times > PASTE_LIMIT:
-        raise Refused(f"The draft would grow past {PASTE_LIMIT // 2**20} MB")
-    return Draft(part.text * times, part.chips * times, part.sources * times) if part.text else part
+    new = Draft(part.text * times, part.chips * times, part.sources * times) if part.text else part
+    if not fits_prompt([*into.parts, *new.parts]):
+        raise Refused(f"The draft would grow past {PROMPT_LIMIT // 2**20} MB")
+    return new
 
 
 def delete(scan: Scan, span: Span) -> Edit:
@@ -91,7 +92,3 @@ def overwrite(scan: Scan, span: Span, character: str) -> Edit:
         text.append("\n" if scan.ends_line(place) else character)
         place = scan.after(place)
     return Edit(span.start, span.end, Draft.of("".join(text), (Source.TYPED,) * text.count("@")), span.start)
-
-
-def _size(draft: Draft) -> int:
-    return len(draft.text) + sum(len(chip.text) for chip in draft.chips)
