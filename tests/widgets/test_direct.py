@@ -76,5 +76,5 @@ def test_the_changed_rows_of_a_covered_widget_are_left_to_textual():
     app, refreshed = FakeApp(region=None), []
     widget = SimpleNamespace(app=app, refresh=lambda *regions: refreshed.extend(regions))
     writer = RowWriter(widget, PLACE.width, GROUND)
-    assert writer.show([row_of()] * 3, [row_of(), row_of(("new", GROUND)), row_of()])
+    writer.show([row_of()] * 3, [row_of(), row_of(("new", GROUND)), row_of()])
     assert (app.written, refreshed) == ("", [Region(0, 1, PLACE.width, 1)])

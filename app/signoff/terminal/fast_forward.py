@@ -18,7 +18,7 @@ from signoff.terminal.style import parse_sgr
 Replay = Callable[[bytes, int, int], list[GridRow]]
 """Lines, the width and the starting style, to the rows that they make."""
 
-_WINDOW = 1 << 16
+_WINDOW = 1 << 18
 _BLOCK = 1 << 14
 _BLOCK_OVERHEAD = 400
 _LINE_END = b"\r\n"

@@ -1,7 +1,7 @@
-"""Reads a PTY at the pace of repaints.
+"""Reads a PTY in short steps, and says when its output is worth painting.
 
-After a frame's share of time the reader stops until it is resumed, and the kernel blocks the program meanwhile. It
-holds one batch at most, so no queue can grow and no byte is dropped.
+After a long step the reader rests, so that keys get their turn, and the kernel blocks the program meanwhile. It holds
+one batch at most, so no queue can grow and no byte is dropped.
 """
 
 import asyncio
@@ -12,19 +12,19 @@ from collections.abc import Callable
 
 from signoff.terminal.emulator import Emulator
 
-SMALLEST_BATCH, LARGEST_BATCH = 1 << 12, 1 << 16
+SMALLEST_BATCH, LARGEST_BATCH = 1 << 12, 1 << 18
 
-_BUDGET = 0.008
-"""Parsing counts by the clock, since keys wait for it. Reading, in short turns, counts only its CPU time."""
-_LONGEST_PAUSE = 0.05
-"""A repaint that never comes must not stop the program."""
+_LONGEST_READ = 1 << 16
 _BATCH_TIME = 0.004
 """A batch is sized to parse in this long, since the effect of a Ctrl+C waits behind it. It may take as long to fill."""
+_LONGEST_PARSE = 0.008
+_SHORT_STEP = 0.003
+"""A key passes the event loop several times. Steps of up to this may come between all of those."""
+_LONGEST_REST = 0.008
 _BUSY = 1_024
-"""Less output than this, such as the echo of a key, is shown at once."""
-_FLOOD_FRAME = 0.033
-"""Painting a flood costs more than parsing it, so it is shown only this often, and when it ends."""
-_MOST_LEFT_BEHIND = 1 << 18
+"""Less output than this, such as the echo of a key, is parsed at once."""
+_FRAME, _FLOOD_FRAME = 0.008, 0.033
+"""The least time between paintings. That of a flood costs more than parsing it."""
 
 
 class PacedReader:
@@ -33,79 +33,74 @@ class PacedReader:
         self._emulator = emulator
         self._on_output = on_output
         self._loop = asyncio.get_running_loop()
-        self._batch = b""
+        self._batch = bytearray()
         self._batch_size = SMALLEST_BATCH
-        self._flooding = False
-        self._spent = self._shown_at = 0.0
-        self._filling: asyncio.TimerHandle | None = None
-        self._pause: asyncio.TimerHandle | None = None
+        self._flooding = self._is_shown = False
+        self._shown_at = 0.0
+        self._timer: asyncio.TimerHandle | None = None
         self._loop.add_reader(fd, self._on_readable)
-
-    def next_frame(self, delay: float = 0) -> None:
-        """The last output has been painted, or needs no painting: a new share of time begins after `delay`."""
-        if self._pause:
-            self._pause.cancel()
-            self._pause = self._loop.call_later(delay, self._resume)
-        elif not delay:
-            self._spent = 0
 
     async def finish(self) -> None:
         """Parse what the program left behind. A job of its that still writes cannot keep us here."""
         self.close()
-        self._fill(_MOST_LEFT_BEHIND)
+        self._fill(len(self._batch) + LARGEST_BATCH)
         while self._batch:
-            self._batch = self._emulator.feed(self._batch, time.monotonic() + _BUDGET)
+            self._parse()
             await asyncio.sleep(0)
 
     def close(self) -> None:
         self._loop.remove_reader(self._fd)
-        for timer in (self._filling, self._pause):
-            if timer:
-                timer.cancel()
-        self._filling = self._pause = None
+        self._cancel_timer()
+
+    def _cancel_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
 
     def _resume(self) -> None:
-        self._pause = None
-        self._spent = 0
+        self._timer = None
         self._loop.add_reader(self._fd, self._on_readable)
-        if self._batch:
-            self._parse()
+        if len(self._batch) >= _BUSY:
+            self._step()
+        else:
+            self._timer = self._loop.call_later(_BATCH_TIME, self._step)
 
     def _on_readable(self) -> None:
-        started = time.thread_time()
-        self._fill(self._batch_size)
-        self._spent += time.thread_time() - started
+        self._fill(min(self._batch_size, len(self._batch) + _LONGEST_READ))
         self._flooding = self._flooding or len(self._batch) >= _BUSY
         if self._batch and (len(self._batch) >= self._batch_size or not self._flooding):
-            self._parse()
-        elif self._batch and not self._filling:
+            self._step()
+        elif self._batch and not self._timer:
             # A read gives 4 KB at most, and the larger the batch, the more of its lines can be skipped.
-            self._filling = self._loop.call_later(_BATCH_TIME, self._parse)
+            self._timer = self._loop.call_later(_BATCH_TIME, self._step)
+
+    def _step(self) -> None:
+        self._cancel_timer()
+        started = time.monotonic()
+        self._flooding = len(self._batch) >= _BUSY
+        if self._batch:
+            self._parse()
+        if not self._is_shown and time.monotonic() >= self._shown_at + (_FLOOD_FRAME if self._flooding else _FRAME):
+            self._on_output()
+            self._is_shown, self._shown_at = True, time.monotonic()
+        if (spent := time.monotonic() - started) > _SHORT_STEP or self._batch:
+            self._loop.remove_reader(self._fd)
+            self._timer = self._loop.call_later(min(spent / 2, _LONGEST_REST), self._resume)
+        elif not self._is_shown:
+            self._timer = self._loop.call_later(_BATCH_TIME, self._step)
 
     def _parse(self) -> None:
-        if self._filling:
-            self._filling.cancel()
-            self._filling = None
-        started, used, size = time.monotonic(), time.thread_time(), len(self._batch)
-        self._batch = self._emulator.feed(self._batch, started + max(_BUDGET - self._spent, _BATCH_TIME / 2))
-        self._spent += time.monotonic() - started
-        self._flooding = size >= _BUSY
-        if self._flooding:
+        used, size = time.thread_time(), len(self._batch)
+        self._batch = bytearray(self._emulator.feed(bytes(self._batch), time.monotonic() + _LONGEST_PARSE))
+        self._is_shown = False
+        if size >= _BUSY:
             speed = (size - len(self._batch)) / max(time.thread_time() - used, 1e-6)
             self._batch_size = max(SMALLEST_BATCH, min(int(speed * _BATCH_TIME), LARGEST_BATCH))
-        if self._spent >= _BUDGET or self._batch:
-            self._loop.remove_reader(self._fd)
-            self._pause = self._loop.call_later(_LONGEST_PAUSE, self._resume)
-        elif self._flooding and self._loop.time() < self._shown_at + _FLOOD_FRAME:
-            self._filling = self._loop.call_later(_BATCH_TIME, self._parse)
-            return
-        self._shown_at = self._loop.time()
-        self._on_output()
 
     def _fill(self, size: int) -> None:
         while len(self._batch) < size:
             try:
-                chunk = os.read(self._fd, size - len(self._batch))
+                chunk = os.read(self._fd, min(size - len(self._batch), _LONGEST_READ))
             except BlockingIOError:
                 return
             except OSError as error:

@@ -106,10 +106,6 @@ class Shell:
         if self.link:
             self.link.child.resize(self.emulator.screen.columns, self.emulator.screen.lines)
 
-    def next_frame(self, delay: float = 0) -> None:
-        if self.link:
-            self.link.reader.next_frame(delay)
-
     def key(self, legacy: bytes) -> None:
         """`legacy` is what an xterm sends for the key with every mode off."""
         self._has_prompted = self._has_prompted or self._at_prompt()

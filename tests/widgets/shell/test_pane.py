@@ -181,7 +181,7 @@ async def test_an_idle_pane_does_nothing(tmp_path):
     async with hosted(tmp_path) as (pane, _):
         await pane.run_command("cd /")
         await draws(pane, "shell · / ")
-        await until(lambda: pane._look is None and pane.shell.link.reader._pause is None)
+        await until(lambda: pane._look is None and pane.shell.link.reader._timer is None)
         assert not pane._timers
 
 

@@ -82,25 +82,24 @@ class RowWriter:
             row.strip = _ShortLivedStrip(self._filtered(segments), self.width)
         return row.strip if crop.width == self.width else row.strip.crop(crop.x, crop.right)
 
-    def show(self, before: Sequence[PaintedRow], rows: Sequence[PaintedRow]) -> bool:
-        """Replaces the rows that were shown before. True if that is left to Textual, and so still to come."""
+    def show(self, before: Sequence[PaintedRow], rows: Sequence[PaintedRow]) -> None:
+        """Replaces the rows that were shown before, or has Textual do so where the widget is not in plain view."""
         widget, app = self._widget, self._widget.app
         if len(before) != len(rows):
             widget.refresh()
-            return True
+            return
         pairs = enumerate(zip(before, rows, strict=True))
         changed = [(y, old, new) for y, (old, new) in pairs if old is not new and not old.looks_like(new)]
         if not changed:
-            return False
+            return
         region = app.uncovered_region(widget) if isinstance(app, DirectOutput) else None
         if region is None or region.size != (self.width, len(rows)):
             widget.refresh(*(Region(0, y, self.width, 1) for y, _, _ in changed))
-            return True
+            return
         top, left = region.y + 1, region.x + 1
         codes = [f"\x1b[{top + y};{left}H{self._replacing(old, new)}" for y, old, new in changed]
         assert isinstance(app, DirectOutput)
         app.write_frame(f"{self._on_ground.whole}{''.join(codes)}{_RESET}")
-        return False
 
     def _replacing(self, old: PaintedRow, new: PaintedRow) -> str:
         """Blanks that are there already are left out, unless a terminal might give some glyph another width."""

@@ -26,8 +26,6 @@ from signoff_widgets.shell.painter import Painter, ShellLine
 from signoff_widgets.shell.pointer import Pointer
 
 _CAPTION_ROWS = 1
-_REST = 0.004
-"""Between shares of a flood that needs no painting, the rest of the program gets this long."""
 _LOOK_AGAIN = 0.2
 """After output, until the caption is brought up to date and a frame that a program holds back is shown anyway."""
 _LAYOUT_TIME = 2.0
@@ -167,7 +165,6 @@ class ShellPane(Widget):
     def render_lines(self, crop: Region) -> list[Strip]:
         writer = self._current_writer()
         rows = self._rows = self._rows or self._current_rows(writer.width)
-        self.shell.next_frame()
         return [writer.strip(rows[y] if y < len(rows) else PaintedRow([], writer.width), crop) for y in crop.line_range]
 
     def _current_writer(self) -> RowWriter:
@@ -216,8 +213,7 @@ class ShellPane(Widget):
             return
         if self._look is None:
             self._look = asyncio.get_running_loop().call_later(_LOOK_AGAIN, self._look_again)
-        if not self._show():
-            self.shell.next_frame(_REST)
+        self._show()
 
     def _look_again(self) -> None:
         self._look = None
@@ -225,16 +221,15 @@ class ShellPane(Widget):
         self._terminal.mode.discard(modes.SYNCHRONIZED)
         self._show()
 
-    def _show(self) -> bool:
-        """Paints what has changed. True if that is still to come, from Textual."""
+    def _show(self) -> None:
         if not (self.is_attached and self.display and self.screen.is_active and self.region):
             self._rows = []  # Textual paints all of it when it comes back into view
-            return False
+            return
         if modes.SYNCHRONIZED in self._terminal.mode:
-            return False
+            return
         writer = self._current_writer()
         before, self._rows = self._rows, self._current_rows(writer.width)
-        return writer.show(before, self._rows)
+        writer.show(before, self._rows)
 
     def _current_rows(self, width: int) -> list[PaintedRow]:
         painter, earlier, self._known = self._current_painter(), self._known, {}
