@@ -20,6 +20,7 @@ SLOW = (
     "agents/acp/test_failures.py",
     "cli/test_apply.py",
     "cli/test_commands.py",
+    "cli/test_limits.py",
     "cli/test_piped_input.py",
     "cli/test_run.py",
     "cli/test_run_checks.py",

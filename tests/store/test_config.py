@@ -1,3 +1,7 @@
+import os
+import tomllib
+from pathlib import Path
+
 import pytest
 
 from signoff.core.failure import SignoffError
@@ -139,3 +143,36 @@ def test_another_layer_can_point_at_a_line(path, key, value, line):
     path.write_text(TEXT, encoding="utf-8")
     error = load_config(path).error(key, "wrong.", "Mend it.", value)
     assert str(error) == f"Error in the config file {path}, line {line}\n{key}: wrong.\nMend it."
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("#" * 1_000_001, "the limit is 1 MB"),
+        ("[permissions]\nallow = [" + '"read(a)",' * 5001 + "]", "5,001 rules; the limit is 5,000"),
+        ("a = " + "[" * 5000, "nests too deeply"),
+        ("a = " + "1" * 5000, "too many digits"),
+    ],
+    ids=["size", "rules", "depth", "digits"],
+)
+def test_a_config_beyond_a_limit_is_refused(path, text, why):
+    path.write_text(text)
+    with pytest.raises(SignoffError, match=why):
+        load_config(path)
+
+
+def test_a_pipe_or_device_is_refused_unread_but_the_null_device_is_an_empty_config(path):
+    os.mkfifo(pipe := path.with_name("pipe"))
+    for target in (pipe, Path("/dev/zero")):
+        with pytest.raises(SignoffError, match="pipe, socket or device"):
+            load_config(target)
+    path.symlink_to(os.devnull)
+    assert settings_in(path) == Config()
+
+
+def test_the_line_of_an_error_in_a_long_list_is_found_without_parsing_it_for_each_item(path, monkeypatch):
+    path.write_text("[permissions]\nallow = [\n" + '  "read([a])",\n' * 1000 + '  "odd",\n]  # done\n')
+    config, parsed, loads = load_config(path), [], tomllib.loads
+    monkeypatch.setattr(tomllib, "loads", lambda text: parsed.append(text) or loads(text))
+    assert "line 1003" in str(config.error("permissions.allow", "", "", "odd"))
+    assert sum(map(len, parsed)) < 2 * len(config.file.text)

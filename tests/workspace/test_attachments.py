@@ -1,6 +1,9 @@
 import os
+from unittest.mock import patch
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source
@@ -88,6 +91,37 @@ def test_data_full_of_signs_costs_few_looks_at_the_disk(project, monkeypatch):
     text = "".join(f'{{"@id":"{number}"}} @word {number}\n' for number in range(20_000))
     assert [one.name for one in attachments_of(text + "@a.py", project, False)] == ["a.py"]
     assert len(looks) < 2000
+
+
+@given(st.lists(st.sampled_from(["```", "~~~~", "```py", "@a.py", "@x @a.py `@a.py`", "", "text"])), st.randoms())
+def test_passing_over_lines_finds_what_reading_each_one_does(project, lines, random):
+    sources, fence, expected = [], "", None
+    for line in lines:
+        own = [random.choice([Source.TYPED, *[Source.PASTED] * 3]) for _ in range(line.count("@"))]
+        sources += own
+        if line.startswith(("```", "~~~")):
+            fence = line[:3] if not fence else "" if line.startswith(fence) else fence
+        elif own and not fence and own[len(own) > 1] is Source.TYPED:
+            expected = "a.py"
+    with patch.multiple(attachments, _STRIDE=7, _LOOKED_AT=1):
+        found = attachments.mentions_in("\n".join(lines), tuple(sources), project)
+    assert [mention.name for mention in found] == [expected] * bool(expected)
+
+
+def test_the_looks_at_the_disk_end_at_the_limit_of_signs(project, monkeypatch):
+    looks = []
+    monkeypatch.setattr(os.path, "lexists", looks.append)
+    monkeypatch.setattr(attachments, "MOST_SIGNS", 100)
+    assert not attachments_of("".join(f"@word{number}\n" for number in range(1000)), project, False)
+    assert len(looks) == 100
+
+
+def test_the_number_of_attachments_has_a_limit(project):
+    put(project, {"lines": "a\n" * 1001})
+    mentions = [f"@lines:{number}" for number in range(1, 1002)]
+    assert len(attachments_of(" ".join(mentions[:-1]), project, False)) == 1000
+    with pytest.raises(SignoffError, match="at most 1,000 attachments"):
+        attachments_of(" ".join(mentions), project, False)
 
 
 def test_all_attachments_together_have_a_limit(project, monkeypatch):

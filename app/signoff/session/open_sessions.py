@@ -27,6 +27,8 @@ from signoff.store.records import TabPlace
 if TYPE_CHECKING:
     from signoff.session.own_conversations import Found
 
+MOST_TABS = 50
+"""Each has an agent of its own, of some hundred megabytes."""
 _LONGEST_NAME = 40
 # With the watchdog's own time after it, this ends every agent within 3 s of our end.
 _QUITTING_GRACE = 0.8
@@ -105,9 +107,11 @@ class OpenSessions:
         return session.view.workspace.project.parent in self._tours
 
     async def new(self, options: SessionOptions) -> Session:
+        self._require_room()
         return self._add(await opening.new_session(self.services, options), options)
 
     async def resume(self, session_id: str, options: SessionOptions) -> Session:
+        self._require_room()
         if leaving := self._leaving.get(session_id):  # it holds its claim until its agent has left
             await asyncio.wait([leaving])
         return self._add(await opening.resume_session(self.services, session_id, options), options)
@@ -115,12 +119,14 @@ class OpenSessions:
     async def fork(self, original: Session, index: int) -> Session:
         from signoff.session.forking import fork_session
 
+        self._require_room()
         self.all.append(await fork_session(self._services_of(original), original, index))
         return self.all[-1]
 
     async def take_over(self, found: "Found", history: list[Block]) -> Session:
         from signoff.session.own_conversations import take_over
 
+        self._require_room()
         self.all.append(await take_over(self.services, found, history))
         return self.all[-1]
 
@@ -129,6 +135,7 @@ class OpenSessions:
         from signoff.processes.process_group import in_thread
         from signoff.session.tour import PROJECT, make_project, services_for_tour
 
+        self._require_room()
         try:
             folder = Path(tempfile.mkdtemp(prefix="signoff-tour-")).resolve()
             services = self._tours[folder] = services_for_tour(self.services, folder)
@@ -172,6 +179,10 @@ class OpenSessions:
         elif news:
             name = one_line(session.view.attempt_name or session.view.record.title)[:_LONGEST_NAME]
             self.tell(f"“{name}”: {news}" if has_others and name else news)
+
+    def _require_room(self) -> None:
+        if len(self.all) >= MOST_TABS:
+            raise SignoffError(f"{MOST_TABS} tabs are open, which is the limit", remedy="Close one with /close.")
 
     def _services_of(self, session: Session) -> Services:
         return self._tours.get(session.view.workspace.project.parent, self.services)

@@ -14,6 +14,8 @@ from signoff.store.config_mcp import FOREIGN_TABLES, McpEntry, read_mcp
 from signoff.store.config_table import Table, key_names, suggest
 
 MOST_SCROLLBACK = 1_000_000
+MOST_RULES = 5000
+"""Each request is held against every one."""
 _SHELL_OPERATORS = ("|", "||", "&", "&&", ";", "<", ">", ">>")
 
 
@@ -93,7 +95,6 @@ def load_config(path: Path) -> Config:
     top.only(Config)
     if isinstance(top.values.get("agent"), dict):
         raise top.error("agent", "this key takes an agent's name, not a table.", "Did you mean [agents.NAME]?")
-    permissions = top.table("permissions").only(Permissions)
     agents, keys = top.table("agents"), top.table("keys")
     return Config(
         agent=top.text("agent"),
@@ -101,7 +102,7 @@ def load_config(path: Path) -> Config:
         mode=_mode(top),
         theme=top.text("theme"),
         vim=top.switch("vim") if "vim" in top.values else None,
-        permissions=Permissions(**{name: permissions.texts(name) for name in permissions.values}),
+        permissions=_permissions(top),
         agents={name: _agent(agents.table(name).only(AgentConfig)) for name in agents.values},
         keys={name: (value,) if isinstance(value, str) else keys.texts(name) for name, value in keys.values.items()},
         notify=_notify(top.table("notify").only(Notify)),
@@ -122,6 +123,15 @@ def _mode(top: Table) -> Mode:
     if name not in known:
         raise top.error("mode", f"there is no mode {name!r}.", suggest(name, known))
     return Mode(name)
+
+
+def _permissions(top: Table) -> Permissions:
+    table = top.table("permissions").only(Permissions)
+    rules = {name: table.texts(name) for name in table.values}
+    if (total := sum(map(len, rules.values()))) > MOST_RULES:
+        problem = f"there are {total:,} rules; the limit is {MOST_RULES:,}."
+        raise top.error("permissions", problem, "Let one rule with a * stand for many.")
+    return Permissions(**rules)
 
 
 def _agent(table: Table) -> AgentConfig:

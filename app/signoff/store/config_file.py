@@ -1,5 +1,6 @@
 """The config file as text: reading it, and pointing at the line that a problem is on."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 from signoff.core.failure import SignoffError
 from signoff.core.value import Value
 
+SIZE_LIMIT = 1_000_000
+_MAY_END_VALUE = r"""(?:[\]}]|"{3}|'{3})\s*(?:#.*)?$"""
 _QUOTE_IT = 'Write key = "value", with text in straight quotes, and true and false in lower case.'
 _CLOSE_IT = "Close the quote, and keep the text on one line."
 _ONLY_ONCE = "Keep one of the two: a key or a [table] can be given only once."
@@ -35,13 +38,20 @@ class ConfigFile(Value):
 
     @classmethod
     def read(cls, path: Path) -> "ConfigFile":
+        what = f"Could not read the config file {path}"
+        remedy = "Make it a file that you can read, or remove it to use the defaults."
         try:
+            status = path.stat()
+            if not (path.is_file() or path.is_dir() or path.samefile(os.devnull)):
+                raise SignoffError(what, "It is a pipe, socket or device.", remedy)
+            if status.st_size > SIZE_LIMIT:
+                why = f"It has {status.st_size:,} bytes; the limit is {SIZE_LIMIT // 10**6} MB."
+                raise SignoffError(what, why, "Shorten it.")
             return cls(path, path.read_text("utf-8-sig"))
         except OSError as error:
             if isinstance(error, FileNotFoundError) and not path.is_symlink():
                 return cls(path)
-            remedy = "Make it a file that you can read, or remove it to use the defaults."
-            raise SignoffError(f"Could not read the config file {path}", f"{error.strerror}.", remedy) from error
+            raise SignoffError(what, f"{error.strerror}.", remedy) from error
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             problem = f"The byte 0x{error.object[error.start]:02X} is not UTF-8."
@@ -64,6 +74,9 @@ class ConfigFile(Value):
             elif "\0" in lines[number - 1]:
                 fix = _SAVE_AS_UTF8
             raise self.error_at(number, f"This is not valid TOML: {problem}.", fix) from error
+        except (RecursionError, ValueError) as error:
+            problem = "It nests too deeply." if isinstance(error, RecursionError) else "A number has too many digits."
+            raise self.error_at(None, problem, _QUOTE_IT) from error
 
     def error(self, key: str, problem: str, fix: str, value: str | None = None) -> SignoffError:
         """`key` is dotted. `value` picks the line of one item in a list."""
@@ -90,6 +103,8 @@ class ConfigFile(Value):
             if not lines and line.lstrip().startswith("["):
                 header, line = line, ""
             lines.append(line)
+            if len(lines) > 1 and not re.search(_MAY_END_VALUE, line):
+                continue  # A long list would otherwise be parsed again for each of its items.
             try:
                 table = tomllib.loads("\n".join([header, *lines]))
             except tomllib.TOMLDecodeError:
