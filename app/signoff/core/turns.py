@@ -39,7 +39,7 @@ from signoff.core.requests import (
 from signoff.core.value import Value
 
 # Repeats of a request, and word that an answer did not count, follow within moments of the first.
-_REMEMBERED = 10_000
+_REMEMBERED, _REMEMBERED_WHOLE = 5000, 100
 
 
 class Phase(StrEnum):
@@ -218,6 +218,8 @@ class Turns:
 
     def _grant(self, request: Request, decision: Decision, answer: Answer) -> Settled:
         self._granted[request.id] = request
+        if len(self._granted) > _REMEMBERED_WHOLE:
+            del self._granted[next(iter(self._granted))]
         return self._settle(request, decision, answer)
 
     def _settle(self, request: Request, decision: Decision, answer: Answer | None) -> Settled:

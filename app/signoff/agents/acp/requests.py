@@ -161,7 +161,7 @@ class AcpRequests:
         if not (allowed and option):
             call.verdict = ToolStatus.FAILED if denied else ToolStatus.INTERRUPTED
         else:
-            self.allowed.append(call)
+            self.allowed = [*(each for each in self.allowed if not each.is_over), call]
             if permission.is_aside and (shown := permission.shown) and shown.action is Action.EDIT:
                 self._allowed_ahead[call.id] = shown
             call.began = time.time()

@@ -1,6 +1,7 @@
 """A session's tool calls by the agent's ids, and which of them outlive their turn."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 
@@ -17,6 +18,8 @@ from signoff.core.tools import Action, BackgroundJob, ToolCall, ToolStatus
 _SHORT_OUTPUT = 8000
 _OUTPUT_SECONDS = 0.05
 """A report has the whole output. So beyond `_SHORT_OUTPUT` characters, more of it is reported only this often."""
+_KEPT_CALLS, _KEPT_CHARACTERS, _FORGOTTEN_IDS = 64, 2_000_000, 1000
+"""A finished call is kept for its last word, which follows within a few calls. Then only its id is, for a while."""
 
 
 class ToolCalls:
@@ -37,6 +40,7 @@ class ToolCalls:
         """Of the calls under way, so that an update which changes nothing repaints nothing."""
         self._held_back: dict[str, tuple[MergedCall, asyncio.TimerHandle]] = {}
         """The calls that have output which is not reported yet."""
+        self._forgotten: deque[str] = deque(maxlen=_FORGOTTEN_IDS)
         self.on_added: Callable[[str, MergedCall], None] = lambda _wire_id, _call: None
         self.outlives_turn: Callable[[str], bool] = lambda _wire_id: False
         """Both are for `subagents.py`, and take the agent's id of a call."""
@@ -44,6 +48,8 @@ class ToolCalls:
     def update(self, update: Json, *, stopped: bool) -> None:
         wire_id = text(update, "toolCallId")
         call = self.find(wire_id)
+        if call is None and update.get("sessionUpdate") != "tool_call" and wire_id in self._forgotten:
+            return
         if call is None or (call.is_over and update.get("sessionUpdate") == "tool_call"):
             call = self._add(wire_id, update)
         was_over = call.status.is_over
@@ -192,6 +198,7 @@ class ToolCalls:
 
     def _add(self, wire_id: str, first: Json) -> MergedCall:
         self._has_new_calls = True
+        self._forget_finished()
         call = self._calls[wire_id] = MergedCall(next(self._ids), self._base, self._quirks, self._mcp_names)
         parent_id = call_meta.parent_id(first)
         if parent_id and (parent := self.find(parent_id)):
@@ -201,6 +208,18 @@ class ToolCalls:
             call.subagent = (self.running_task() or call).subagent_type
         self.on_added(wire_id, call)
         return call
+
+    def _forget_finished(self) -> None:
+        """The oldest of a long turn. Whatever may have work in the background stays."""
+        room = _KEPT_CHARACTERS
+        for number, (wire_id, call) in enumerate(reversed(list(self._calls.items()))):
+            if not ((last := self._reported.get(call.id)) and call.status.is_over):
+                continue
+            room -= len(last.output)
+            may_go_on = call.asking or call.was_detached or call.task_id or last.action is Action.TASK
+            if (number >= _KEPT_CALLS or room < 0) and not (may_go_on or wire_id in self._jobs):
+                del self._calls[wire_id], self._reported[call.id]
+                self._forgotten.append(wire_id)
 
     def _set_jobs(self, jobs: dict[str, MergedCall]) -> None:
         changed, self._jobs = jobs.keys() != self._jobs.keys(), jobs

@@ -12,7 +12,8 @@ from signoff.core.events import AllowedElsewhere, Level, NoticeRaised, RequestEx
 from signoff.core.failure import SignoffError
 from signoff.core.requests import Allow, Answer, Deny, PermissionRequest, Reply, Withdraw
 
-_REMEMBERED = 1000
+_REMEMBERED = 200
+"""Answered requests, each with its diffs. Word of one follows within moments."""
 _GONE = "OpenCode no longer waits for it"
 _TOO_DEEP = "Its arguments are nested too deeply to be shown."
 
@@ -35,8 +36,8 @@ class OpenCodeRequests:
     def receive(self, asked: Asked) -> None:
         if asked.request.id not in self._seen:
             self._open[asked.request.id] = self._seen[asked.request.id] = asked
-            if len(self._seen) > _REMEMBERED:
-                self._allows.pop(oldest := next(iter(self._seen)), None)
+            while len(self._seen) > _REMEMBERED + len(self._open):
+                self._allows.pop(oldest := next(each for each in self._seen if each not in self._open), None)
                 del self._seen[oldest]
             if asked.is_whole:
                 self._emit(RequestOpened(asked.request))
