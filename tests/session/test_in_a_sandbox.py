@@ -229,7 +229,8 @@ async def test_commits_in_a_worktree_are_judged_as_in_place(bench):
     for worktree in (False, True):
         rules = (await bench.new(worktree=worktree))._parts.rules
         requests = [PermissionRequest("r", Action.RUN, line, footprint=Footprint((line,))) for line in lines]
-        verdicts.append([((await rules.judge(one, Mode.AUTO)).effect, await rules.only_reads(one)) for one in requests])
+        judged = await rules.judge_past([(one, Mode.AUTO) for one in requests])
+        verdicts.append([(verdict.effect, only_reads) for verdict, only_reads in judged])
     assert verdicts[0] == verdicts[1] and [str(effect) for effect, _ in verdicts[1]] == ["allow"] * 7 + ["ask"]
 
 

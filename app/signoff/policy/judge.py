@@ -9,6 +9,7 @@ something from a rule. A request is judged there as the agent sees it, with the 
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from signoff.boundary.views import FileView
@@ -77,17 +78,22 @@ class Policy:
     ) -> None:
         """`directory` and `environment` are as the agent has them."""
         self._surroundings = surroundings
-        self._directory = directory
-        self._protected = protected
+        self._places: Callable[[], Places] = lambda: Places(
+            directory, protected(), surroundings.view, surroundings.worktree
+        )
         self._home = environment.get("HOME") or str(Path.home())
         self._environment = {**environment, "HOME": self._home}
+
+    def fix_places(self) -> None:
+        """For many requests at one moment and in one thread: what is protected is looked for only once."""
+        self._places = cache(self._places)
 
     def survey(self, request: PermissionRequest, rules: Sequence[Rule]) -> tuple[Impact, list[Match]]:
         """With the deny and ask rules that match."""
         view, worktree = self._surroundings.view, self._surroundings.worktree
         if view.sandbox:
             request = replace(request, footprint=view.sandbox.footprint_to_project(request.footprint))
-        places = Places(self._directory, self._protected(), view, worktree)
+        places = self._places()
         restricting = [rule for rule in rules if rule.effect is not Effect.ALLOW]
         patterns = {
             rule: PathPattern(rule.pattern, places, self._home)

@@ -59,9 +59,16 @@ class Rulebook:
         request = PermissionRequest("", Action.READ, paths[0], footprint=Footprint(reads=tuple(paths)))
         return (await self.judge_own_read(request)).effect is Effect.ALLOW
 
-    async def only_reads(self, request: PermissionRequest) -> bool:
-        """Whether it only reads inside the project, and no rule holds it back."""
-        return await asyncio.to_thread(lambda: self._policy().only_reads(request, self._services.rules))
+    async def judge_past(self, requests: Sequence[tuple[PermissionRequest, Mode]]) -> "list[tuple[Verdict, bool]]":
+        """Calls that have run. With each verdict: whether it only read in the project, with no rule against that."""
+        rules, own_rules = self.in_force, self._services.rules
+
+        def judge_all() -> "list[tuple[Verdict, bool]]":
+            policy = self._policy()
+            policy.fix_places()
+            return [(policy.judge(each, mode, rules), policy.only_reads(each, own_rules)) for each, mode in requests]
+
+        return await asyncio.to_thread(judge_all)
 
     async def grants_for(self, request: PermissionRequest) -> "Grants | HostGrants":
         from signoff.policy.grants import Grants, HostGrants

@@ -1,8 +1,12 @@
 """Calls that an agent ran with no request. We cannot stop them, so each is recorded and held against the rules."""
 
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from signoff.core.events import Level
+from signoff.core.modes import Mode
 from signoff.core.requests import Decision, Outcome, PermissionRequest
 from signoff.core.text import one_line
 from signoff.core.tools import ToolCall
@@ -17,6 +21,11 @@ from signoff.session.internal.rulebook import Rulebook
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.watchers import Watchers
 
+if TYPE_CHECKING:
+    from signoff.policy.judge import Verdict
+
+_BATCH = 50
+
 
 @dataclass(eq=False, repr=False)
 class UnaskedCalls:
@@ -29,8 +38,13 @@ class UnaskedCalls:
     _watchers: Watchers
     _tasks: Tasks
     _unattended: bool
-    judging: int = 0
+    _unjudged: deque[tuple[ToolCall, int, Mode]] = field(default_factory=deque)
+    """Each with its line, and the mode that it ran in."""
     _has_offered_sandbox: bool = False
+
+    @property
+    def judging(self) -> int:
+        return len(self._unjudged)
 
     def note(self, call: ToolCall) -> None:
         """An action is marked already. A read is marked only if a check or a rule would have held it back."""
@@ -38,36 +52,45 @@ class UnaskedCalls:
             self._log.note_call(call, Decision(Outcome.UNASKED))
             self._checkpoints.get().ran_unasked(call)
         if is_action(call) or not call.footprint.inert:
-            self.judging += 1
             self._writer.begin_judging(line := self._writer.line_of(call.id))
-            self._tasks.spawn(self._judge(call, line))
+            self._unjudged.append((call, line, self._stored.mode))
+            if len(self._unjudged) == 1:
+                self._tasks.spawn(self._judge_all())
 
-    async def _judge(self, call: ToolCall, line: int) -> None:
-        risks: tuple[str, ...] = ()
-        only_reads = False
+    async def _judge_all(self) -> None:
+        """In batches, so that a flood of calls takes one thread, and looks at the disk far less often."""
         try:
-            request = PermissionRequest(call.id, call.action, call.title, footprint=call.footprint)
-            verdict = await self._rules.judge(request, self._stored.mode)
-            risks = verdict.risks
-            only_reads = not risks and (_names_nothing(call) or await self._rules.only_reads(request))
-            if verdict.is_restricted and not is_action(call):
-                self._writer.mark_unasked(line)
-                self._log.note_call(call, Decision(Outcome.UNASKED))
-            if verdict.effect is Effect.DENY:
-                what = f"The agent did not ask, so your {verdict.by} could not stop this"
-                self._notices.notify(Level.WARNING, what, f"{call.action} {one_line(call.title[:500])}")
-            if (call.footprint.changes or call.footprint.commands) and not only_reads:
-                self._offer_sandbox()
+            while batch := list(islice(self._unjudged, _BATCH)):
+                verdicts = await self._rules.judge_past([(_as_request(call), mode) for call, _, mode in batch])
+                for (call, line, _), (verdict, only_reads) in zip(batch, verdicts, strict=True):
+                    self._unjudged.popleft()
+                    self._take(call, line, verdict, not verdict.risks and (only_reads or _names_nothing(call)))
+                self._watchers.changed()
         finally:
-            self._writer.end_judging(line, risks, only_reads=only_reads)
-            self.judging -= 1
-            self._watchers.changed()
+            while self._unjudged:
+                self._writer.end_judging(self._unjudged.popleft()[1], (), only_reads=False)
+                self._watchers.changed()
+
+    def _take(self, call: ToolCall, line: int, verdict: "Verdict", only_reads: bool) -> None:
+        if verdict.is_restricted and not is_action(call):
+            self._writer.mark_unasked(line)
+            self._log.note_call(call, Decision(Outcome.UNASKED))
+        if verdict.effect is Effect.DENY:
+            what = f"The agent did not ask, so your {verdict.by} could not stop this"
+            self._notices.notify(Level.WARNING, what, f"{call.action} {one_line(call.title[:500])}")
+        if (call.footprint.changes or call.footprint.commands) and not only_reads:
+            self._offer_sandbox()
+        self._writer.end_judging(line, verdict.risks, only_reads=only_reads)
 
     def _offer_sandbox(self) -> None:
         offer = sandbox_offer.IN_A_SCRIPT if self._unattended else sandbox_offer.IN_THE_APP
         if offer and not (self._has_offered_sandbox or self._stored.record.sandboxed):
             self._has_offered_sandbox = True
             self._notices.notify(Level.INFO, "This agent acts without asking, which no card can stop", remedy=offer)
+
+
+def _as_request(call: ToolCall) -> PermissionRequest:
+    return PermissionRequest(call.id, call.action, call.title, footprint=call.footprint)
 
 
 def _names_nothing(call: ToolCall) -> bool:
