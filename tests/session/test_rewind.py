@@ -22,6 +22,7 @@ from signoff.session.forking import fork_session
 from signoff.session.internal.rewinder import Rewinder
 from signoff.session.internal.undo import FILES_DIFFER
 from tests.session.harness import explain, idle, notices
+from tests.store.old_blocks import keep_few, read_whole, stand_ins
 from tests.waiting import until
 
 
@@ -380,3 +381,21 @@ async def test_going_back_restores_a_tighter_mode_and_never_a_looser_one(user, t
     await fork.close()
     await user.rewind("a")
     assert (user.session.view.mode, fork.view.mode) == (afterwards, afterwards)
+
+
+@forking
+async def test_a_conversation_that_has_left_memory_is_exported_forked_and_retold_whole(three, bench, agents):
+    session, store = three.session, bench.services.store
+    await store.flush()
+    whole, exported = list(session.transcript.blocks), "".join(await markdown_of(session))
+    with pytest.MonkeyPatch.context() as patch:
+        keep_few(patch, 0)
+        await store.flush()
+    assert stand_ins(session.transcript) == 5
+    assert "".join(await markdown_of(session)) == exported
+    fork = bench._keep(await fork_session(bench.services, session, three.point("c")))
+    session.restart("codex", (await handover(session.transcript)).text)
+    await three.rewind("c")
+    assert "Agent: reply-b" in (told := await three.say("d")) and words(told) == ["a", "b"]
+    await store.delete(session.id)
+    assert (await read_whole(fork.transcript))[:-1] == whole[: len(fork.transcript.blocks) - 1]

@@ -116,7 +116,7 @@ Watcher = Callable[[int], None]
 Source = Callable[[Sequence[int]], Awaitable[Mapping[int, Block]]]
 """Reads the first of these blocks from the store, and as many of the next as make a modest batch.
 
-It tells the user of a failure itself, and gives a notice of it in the place of each block."""
+It tells the user of a failure itself, and gives a notice of it in the place of the block."""
 _BATCH = 200
 
 

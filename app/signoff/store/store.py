@@ -137,17 +137,18 @@ class Store:
         return await self._read(lambda db: sessions.load(db, session_id))
 
     async def read_blocks(self, session_id: str, positions: Sequence[int]) -> Mapping[int, Block]:
-        """A transcript's `Source`."""
-        try:
-            return await self._read(lambda db: sessions.read_blocks(db, session_id, positions))
-        except SignoffError as error:
-            failure, reported, self._unreadable = error.failure, self._unreadable, error.failure
-            if failure != reported and not self._closed:
-                self.on_failure(failure)
-            unread = Notice(
-                Level.ERROR, "This step could not be read", failure.why, for_agent="A step is missing here."
-            )
-            return dict.fromkeys(positions, unread)
+        """A transcript's `Source`. Its blocks are on disk already, so it waits for no save."""
+        for wanted in (positions, positions[:1]):  # One damaged block must not take its batch along.
+            job = partial(sessions.read_blocks, session_id=session_id, positions=wanted)
+            try:
+                return await self._submit(partial(self._database.read, job), droppable=True)
+            except SignoffError as error:
+                failure = error.failure
+        if failure != self._unreadable and not self._closed:
+            self._unreadable = failure
+            self.on_failure(failure)
+        unread = Notice(Level.ERROR, "This step could not be read", failure.why, for_agent="A step is missing here.")
+        return {positions[0]: unread}
 
     async def copy_blocks(self, source_id: str, target_id: str, places: Mapping[int, int]) -> None:
         """From each position of one session to its place in a new one. In batches, so that other work comes between."""
