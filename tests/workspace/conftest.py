@@ -1,5 +1,6 @@
 import pytest
 
+from signoff.workspace.checkpoints import watcher
 from tests.workspace.project import Player
 
 
@@ -8,6 +9,12 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def _watch_small_projects_too(monkeypatch):
+    """Each turn still begins and ends with a full scan, and the tests of sessions run without the watcher."""
+    monkeypatch.setattr(watcher, "WATCHED_FROM", 0)
 
 
 @pytest.fixture

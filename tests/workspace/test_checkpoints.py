@@ -12,7 +12,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.review import TurnChanges
 from signoff.core.tools import FileChange
 from signoff.workspace import disk
-from signoff.workspace.checkpoints import pruning, scanner
+from signoff.workspace.checkpoints import index, pruning, scanner
 from signoff.workspace.checkpoints.ledger_format import FORMAT
 from signoff.workspace.checkpoints.service import forget
 from tests.waiting import until
@@ -155,7 +155,7 @@ async def test_our_own_data_is_not_saved_when_it_lies_in_the_project(open_sessio
 
 async def test_only_a_projects_first_checkpoint_shows_progress(open_session, project, monkeypatch):
     monkeypatch.setattr(scanner, "_BATCH", 2)
-    monkeypatch.setattr(scanner, "_PACK_FROM", 2)
+    monkeypatch.setattr(index, "_PACK_FROM", 2)
     put(project, dict.fromkeys("abc", "old"))
     first, second = open_session("first"), open_session("second")
     async with first.turn():
@@ -256,9 +256,9 @@ async def test_a_killed_signoff_leaves_no_git_no_claim_and_its_undo(open_session
         assert (await session.history.plan_undo()).ticked == frozenset()
         # A pipe for an index makes its git wait for ever.
         await session.history.close()
-        (index,) = (path for path in data.glob("checkpoints/stores/*/*.index") if path.stem != "seed")
-        index.unlink()
-        os.mkfifo(index)
+        (file,) = (path for path in data.glob("checkpoints/stores/*/*.index") if path.stem != "seed")
+        file.unlink()
+        os.mkfifo(file)
         other.stdin.write(b"\n")
         children = await until(lambda: len(found := psutil.Process(other.pid).children()) == 3 and found)
     finally:

@@ -6,6 +6,7 @@ Whenever it is pointed at a sandbox's copy, it is confined.
 import os
 import select
 import shutil
+import stat
 import subprocess
 import tempfile
 import time
@@ -148,6 +149,11 @@ def _read_all(process: subprocess.Popen[bytes], what: str, seconds: float) -> by
         if len(output) > OUTPUT_LIMIT:
             raise SignoffError(what, "The folder holds too many files.")
     raise SignoffError(what, f"It did not finish within {seconds:g} s.", kind=FailureKind.TIMEOUT)
+
+
+def git_mode(mode: int) -> int:
+    """Of a file's permissions, git keeps only whether its owner may run it."""
+    return stat.S_IFLNK if stat.S_ISLNK(mode) else stat.S_IFREG | (0o755 if mode & stat.S_IXUSR else 0o644)
 
 
 def nul_joined(items: Iterable[str]) -> bytes:

@@ -11,7 +11,7 @@ from signoff.core.failure import SignoffError
 from signoff.workspace.checkpoints.objects import version_of
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
-from signoff.workspace.git import Git, nul_split
+from signoff.workspace.git import Git, git_mode, nul_split
 from signoff.workspace.git_diffs import Pair, Side, raw_pairs
 
 Edits = Mapping[str, FileVersion | None]
@@ -20,11 +20,6 @@ Edits = Mapping[str, FileVersion | None]
 
 def version_on(side: Side) -> FileVersion | None:
     return FileVersion(side.blob, side.mode) if side.mode else None
-
-
-def git_mode(mode: int) -> int:
-    """Of a file's permissions, git keeps only whether its owner may run it."""
-    return stat.S_IFLNK if stat.S_ISLNK(mode) else stat.S_IFREG | (0o755 if mode & stat.S_IXUSR else 0o644)
 
 
 def holds(content: Content | None, version: FileVersion | None) -> bool:

@@ -1,14 +1,15 @@
 """Lists a folder's files as git would, whether or not it is a repository, and looks into nested repositories too."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from signoff.processes.process_group import ProcessGroup
-from signoff.workspace.git import Git, nul_split
+from signoff.workspace.git import Git, nul_joined, nul_split
 from signoff.workspace.repository import git_folder, root_of, shared_git_folder, small_text
 
+RULES_FILE = ".gitignore"
 _ALWAYS_IGNORED = (".hg/", ".svn/", ".jj/")
 # Overrides every `.gitattributes`, so that bytes are kept exactly.
 _NO_CONVERSION = "* -text -crlf -eol -filter -ident -working-tree-encoding -diff\n"
@@ -53,6 +54,15 @@ def ignored(git: Git) -> list[str]:
     return nul_split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
 
 
+def ignored_among(git: Git, names: Collection[str]) -> set[str]:
+    """By the rules alone, whatever the index holds."""
+    if not names:
+        return set()
+    feed = nul_joined(f"./{name}" for name in names)  # or a leading colon would be read as magic
+    found = git.run("check-ignore", "--no-index", "-z", "--stdin", feed=feed, accept=(0, 1))
+    return {name.removeprefix("./") for name in nul_split(found)}
+
+
 def repositories(directory: Path, files: Iterable[str]) -> list[str]:
     """`directory` itself, as an empty name, then the folders of the nested repositories that hold any of `files`."""
     folders = {name.rpartition("/")[0] for name in files}
@@ -82,7 +92,7 @@ def inherited_rules(directory: Path, users_file: Path) -> str:
     rules = small_text(users_file).splitlines()
     if root := root_of(directory):
         sources = [(root, shared_git_folder(root) / "info" / "exclude")]
-        sources += ((above, above / ".gitignore") for above in directory.parents[::-1] if above.is_relative_to(root))
+        sources += ((above, above / RULES_FILE) for above in directory.parents[::-1] if above.is_relative_to(root))
         for folder, source in sources:
             way = directory.relative_to(folder).parts
             rules += (moved for rule in small_text(source).splitlines() for moved in _moved_down(rule, way))

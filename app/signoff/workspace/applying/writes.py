@@ -13,8 +13,9 @@ from signoff.workspace.applying.held_copy import Write
 from signoff.workspace.applying.history import Written
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
+from signoff.workspace.git import git_mode
 from signoff.workspace.git_diffs import Pair, Side
-from signoff.workspace.git_trees import git_mode, holds, version_on
+from signoff.workspace.git_trees import holds, version_on
 from signoff.workspace.writing.swaps import ABSENT, fingerprint, obstacle
 
 _IGNORED = "a file that git ignores or cannot read is in its place"

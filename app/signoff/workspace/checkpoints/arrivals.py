@@ -11,10 +11,9 @@ from signoff.core.value import replace
 from signoff.workspace import disk, file_times
 from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.checkpoints.steps import Step
-from signoff.workspace.git import Git, nul_joined, nul_split
+from signoff.workspace.git import Git
+from signoff.workspace.listing import RULES_FILE, ignored_among
 from signoff.workspace.repository import small_text
-
-_RULES = ".gitignore"
 
 
 def with_arrivals(steps: list[Step], since_ns: int, inodes: Set[int], git: Git, store: ObjectStore) -> list[Step]:
@@ -40,17 +39,15 @@ def _is_older(path: str, since_ns: int, inodes: Set[int]) -> bool:
 
 
 def _ignored_before(paths: list[str], steps: list[Step], git: Git, store: ObjectStore) -> set[str]:
-    earlier = {step.path: step.before for step in steps if PurePath(step.path).name == _RULES}
+    earlier = {step.path: step.before for step in steps if PurePath(step.path).name == RULES_FILE}
     if not earlier:
         return set()
     with tempfile.TemporaryDirectory(dir=store.folder) as scratch:
-        for name in {str(folder / _RULES) for path in paths for folder in PurePath(path).parents}:
+        for name in {str(folder / RULES_FILE) for path in paths for folder in PurePath(path).parents}:
             if name in earlier:
                 rules = content.data if (content := store.load(earlier[name])) else b""
             else:
                 rules = small_text(git.directory / name).encode(errors="surrogateescape")
             if rules:
                 disk.write(Path(scratch, name), rules, None)
-        feed = nul_joined(f"./{path}" for path in paths)  # or a leading colon would be read as magic
-        ignored = git.at(Path(scratch)).run("check-ignore", "--no-index", "-z", "--stdin", feed=feed, accept=(0, 1))
-    return {path.removeprefix("./") for path in nul_split(ignored)}
+        return ignored_among(git.at(Path(scratch)), paths)

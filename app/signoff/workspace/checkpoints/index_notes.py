@@ -13,6 +13,8 @@ from signoff.workspace.disk import Stamp
 
 IndexEntry = tuple[int, str]
 """A mode as git keeps it, and a blob."""
+INODE = 1
+"""Its place in a stamp."""
 
 
 @dataclass(slots=True)
@@ -25,13 +27,15 @@ class IndexNotes:
     skipped: dict[str, tuple[Stamp, str]] = field(default_factory=dict)
     inodes: dict[str, int] = field(default_factory=dict)
     """Of every file in the index. They tell a file that was changed or renamed from one that was moved in."""
+    linked: dict[str, Stamp] = field(default_factory=dict)
+    """The files that have other hard links."""
 
     def plain_mode(self, mode: int) -> int:
         executable = (self.usual & 0o444) >> 2 if mode & 0o100 else 0
         return stat.S_IFLNK if stat.S_ISLNK(mode) else stat.S_IFREG | self.usual | executable
 
     def forget(self, name: str) -> None:
-        for table in (self.modes, self.recent, self.inodes):
+        for table in (self.modes, self.recent, self.inodes, self.linked):
             table.pop(name, None)
 
     def version(self, name: str, entry: IndexEntry | None) -> FileVersion | None:
@@ -42,7 +46,7 @@ def save_seed(store: Path, index: Path, notes: IndexNotes) -> None:
     """Spares the next session from reading every file again."""
     seed = store / "seed.index"
     seed.unlink(missing_ok=True)
-    kept = json.dumps([notes.usual, notes.modes, notes.recent, notes.skipped, notes.inodes])
+    kept = json.dumps([notes.usual, notes.modes, notes.recent, notes.skipped, notes.inodes, notes.linked])
     disk.write(seed.with_suffix(".json"), kept.encode(), None)
     if index.exists():
         os.replace(shutil.copy2(index, seed.with_suffix(".new")), seed)
@@ -52,11 +56,11 @@ def from_seed(store: Path, index: Path) -> IndexNotes:
     """Copies the seed to `index`, and returns its notes. Without a seed, the notes are empty."""
     seed = store / "seed.index"
     try:
-        usual, modes, recent, skipped, inodes = json.loads(seed.with_suffix(".json").read_bytes())
+        usual, modes, recent, skipped, inodes, linked = json.loads(seed.with_suffix(".json").read_bytes())
         # With its time, by which git knows the entries that may have changed just as it was written.
         shutil.copy2(seed, index)
     except (FileNotFoundError, ValueError):
         return IndexNotes(stat.S_IMODE((store / "HEAD").stat().st_mode))
-    recent = {name: tuple(stamp) for name, stamp in recent.items()}
+    recent, linked = ({name: tuple(stamp) for name, stamp in table.items()} for table in (recent, linked))
     skipped = {name: (tuple(stamp), why) for name, (stamp, why) in skipped.items()}
-    return IndexNotes(usual, modes, recent, skipped, inodes)
+    return IndexNotes(usual, modes, recent, skipped, inodes, linked)

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 
 from signoff.core.requests import PermissionRequest
@@ -19,16 +19,17 @@ from signoff.workspace.checkpoints.attribution import (
 )
 from signoff.workspace.checkpoints.journal import Journal
 from signoff.workspace.checkpoints.ledger import Kind
+from signoff.workspace.checkpoints.losses import Losses
 from signoff.workspace.checkpoints.scanner import ProjectTooLarge, Scanner
 from signoff.workspace.checkpoints.steps import Origin, Step
 from signoff.workspace.listing import inherited_rules, users_ignore_file
 from signoff.workspace.writing import archive, pending
-from signoff.workspace.writing.unsaved import Unsaved
 
 _LATER = "by a background job, or you"
 _REPORT_SECONDS = 2
 """How long after an edit its report may come."""
-_COMMAND_KEPT = 2000
+_WORD = re.compile(r"""[^\s'"<>|;&=()]+""")
+_SEARCHED_FOR_NAMES = 10_000
 
 
 class Recorder:
@@ -46,8 +47,7 @@ class Recorder:
         self._prompt = ""
         self._in_turn = False
         self._since = 0.0
-        self._unsaved = Unsaved()
-        self._lost: set[str] = set()
+        self._losses = Losses(directory, self._scanner, self._own_folders())
         self._is_unsaved_stored = False
         self._may_have_jobs = False
         """A command has run, and any command can leave a process behind."""
@@ -65,7 +65,7 @@ class Recorder:
         return self._may_have_jobs and not self._in_turn
 
     def prepare(self) -> None:
-        """Saves the files for no turn, and leaves the seed that the first turn's recorder starts from."""
+        """Saves the files for no turn, so that the first one finds little to save."""
         self._set_up_scan()
         self._scanner.baseline()
 
@@ -83,21 +83,22 @@ class Recorder:
         self._prompt = prompt
         self._in_turn = True
         self.entry, self._last_steps = None, {}
-        self._unsaved = Unsaved()
+        self._losses = Losses(self._journal.directory, self._scanner, self._own_folders())
         self._note_unsaved()
 
     def catch_up(self) -> None:
         """Records what background jobs may have written since the last turn."""
-        self.checkpoint()
+        self.checkpoint(in_full=True)
 
     def pass_over(self) -> None:
         """What has changed since `catch_up` is our own undo, and no job's work."""
         self._since = time.time()
         self._scanner.checkpoint()
+        self._losses.after_checkpoint()
 
     def end_turn(self) -> None:
         if self._in_turn or self._claims:
-            self.checkpoint()
+            self.checkpoint(in_full=True)
         self._release(list(self._claims))
         self._in_turn = False
 
@@ -109,7 +110,7 @@ class Recorder:
             claim.command = request.footprint.command or request.title
             # What is asked under no known action may be a mere step towards the next card.
             claim.is_timed = request.tool_id is not None and request.action is not Action.OTHER
-        self.checkpoint(claim.edits)
+        self.checkpoint(coming=claim)
         if claim.command is not None:
             self._note_unsaved()
         self._open(request.id, claim)
@@ -152,16 +153,21 @@ class Recorder:
                         journal.ledger.replace_step(self.entry, step, parts)
                     self._last_steps[step.path] = parts[-1]
 
-    def checkpoint(self, also: Collection[str] = ()) -> None:
+    def checkpoint(self, coming: Claim | None = None, in_full: bool = False) -> None:
+        """`coming` is the tool that is about to be allowed."""
         journal, started = self._journal, time.time()
-        found = self._scanner.checkpoint(also)
-        since, until, self._since = self._since, time.time(), started
         claims = list(self._claims.values())
+        named = {name for claim in filter(None, (*claims, coming)) for name in self._named_by(claim)}
+        is_quick = self._in_turn and not in_full
+        found = self._scanner.checkpoint(coming.edits if coming else (), named if is_quick else None)
+        self._losses.after_checkpoint()
+        since, until, self._since = self._since, time.time(), started
         steps = [part for step in found for part in attribute(step, claims, journal.store)]
         steps += (step for claim in claims for step in changes_out_of_reach(claim))
         steps = [replace(step, since=since, until=until) for step in steps]
         if commands := [claim.command for claim in claims if claim.command is not None]:
-            self._note_losses(commands, until)
+            self._losses.after_commands(commands, until)
+            self._is_unsaved_stored = False
         if not (self._in_turn or claims):
             self._add_later(steps)
         elif steps or (self.entry and not self._is_unsaved_stored):
@@ -170,11 +176,19 @@ class Recorder:
                 journal.ledger.add_steps(self.entry, steps)
                 self._last_steps |= {step.path: step for step in steps}
                 if not self._is_unsaved_stored:
-                    journal.set_unsaved(self.entry, self._unsaved)
+                    journal.set_unsaved(self.entry, self._losses.unsaved)
             self._is_unsaved_stored = True
 
     def leave_seed(self) -> None:
         self._scanner.leave_seed()
+
+    def close(self) -> None:
+        self._scanner.close()
+
+    def _named_by(self, claim: Claim) -> list[str]:
+        """Its edits' files, and each word of its command taken as a path in the project."""
+        words = _WORD.findall((claim.command or "")[:_SEARCHED_FOR_NAMES])
+        return [*claim.edits, *(os.path.normpath(word).removeprefix(f"{self._journal.directory}/") for word in words)]
 
     def _add_later(self, steps: list[Step]) -> None:
         """They go with the turn that `/undo` would take next, so that they never stand between the user and it."""
@@ -187,22 +201,8 @@ class Recorder:
             journal.ledger.add_steps(entry, (replace(step, origin=Origin.LATER, label=_LATER) for step in steps))
 
     def _note_unsaved(self) -> None:
-        directory = self._journal.directory
-        self._unsaved.note_skipped(directory, self._scanner.skipped)
-        ours = self._own_folders()
-        ignored = [name for name in self._scanner.ignored() if not name.startswith(ours)]
-        self._unsaved.note_ignored(
-            directory, [*ignored, *(os.path.join(folder, ".git/HEAD") for folder in self._scanner.repositories)]
-        )
-        self._lost = set(self._unsaved.lost(directory))
+        self._losses.before_command()
         self._is_unsaved_stored = False
-
-    def _note_losses(self, commands: list[str], until: float) -> None:
-        lost = set(self._unsaved.lost(self._journal.directory))
-        for name in lost - self._lost:
-            self._unsaved.lost_at.setdefault(name, []).append(until)
-        self._unsaved.commands += ((until, command[:_COMMAND_KEPT]) for command in commands)
-        self._lost, self._is_unsaved_stored = lost, False
 
     def _open(self, key: str, claim: Claim, since: float | None = None) -> None:
         self._may_have_jobs |= claim.command is not None
@@ -216,7 +216,7 @@ class Recorder:
 
     def _set_up_scan(self) -> None:
         self._journal.store.mark_used()
-        self._scanner.ignore_file.write_bytes(os.fsencode(self._rules()))
+        self._scanner.set_rules(self._rules())
 
     def _rules(self) -> str:
         ours = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", folder) + "\n" for folder in self._own_folders())

@@ -1,12 +1,13 @@
 """Takes checkpoints: saves what changed in a folder since the last one, and says what that was.
 
 A git index of the session's own notices the changes. If there are none, that costs two processes, side by side.
+Within a turn in a large project, a watcher names the files to look at, and most checkpoints need no process at all.
 """
 
 import os
 import stat
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,18 +15,19 @@ from signoff.core.failure import SignoffError
 from signoff.core.value import replace
 from signoff.workspace import disk, file_times, listing
 from signoff.workspace.checkpoints.arrivals import with_arrivals
-from signoff.workspace.checkpoints.index_notes import IndexEntry, from_seed, save_seed
-from signoff.workspace.checkpoints.objects import ObjectStore
+from signoff.workspace.checkpoints.index import Index
+from signoff.workspace.checkpoints.index_notes import INODE, IndexEntry, from_seed, save_seed
+from signoff.workspace.checkpoints.objects import ObjectStore, blob_id
 from signoff.workspace.checkpoints.steps import FileVersion, Step
+from signoff.workspace.checkpoints.watcher import Touched, Watcher
 from signoff.workspace.disk import Stamp
-from signoff.workspace.git import Git, nul_joined, nul_split
+from signoff.workspace.git import Git, git_mode, nul_split
 
 FILE_COUNT_LIMIT = 200_000
 SIZE_LIMIT = 1000 * disk.MEGABYTE
 _BATCH = 10_000
-_INODE = 1  # its place in a stamp
-_PACK_FROM = 500
-_NAMES_AS_ARGUMENTS = 50
+_MOST_QUICK_FILES = 300
+_MOST_QUICK_BYTES = 20 * disk.MEGABYTE
 # git compares whole seconds, so it can miss a second change that soon.
 _RECENT_NS = 1_100_000_000
 
@@ -40,6 +42,7 @@ class _Findings:
     """What the index has for those of the files below that it knows."""
     present: dict[str, tuple[Stamp, int]] = field(default_factory=dict)
     """To be saved, with their sizes."""
+    linked: set[str] = field(default_factory=set)
     skipped: dict[str, tuple[Stamp, str]] = field(default_factory=dict)
     dropped: list[str] = field(default_factory=list)
     """To be taken out of the index first."""
@@ -52,10 +55,16 @@ class Scanner:
         self._store = store
         self._directory = directory
         self._on_progress = on_progress
-        self._index = store.folder / f"{owner}.index"
-        self.ignore_file = store.folder / f"{owner}.ignore"
-        self._project_git = store.git(directory, self.ignore_file).having(GIT_INDEX_FILE=self._index)
-        self._notes = from_seed(store.folder, self._index)
+        self._index_file = store.folder / f"{owner}.index"
+        self._ignore_file = store.folder / f"{owner}.ignore"
+        self._project_git = store.git(directory, self._ignore_file).having(GIT_INDEX_FILE=self._index_file)
+        self._notes = from_seed(store.folder, self._index_file)
+        self._index = Index()
+        self._watcher = Watcher(self._project_git, self._notes)
+        self._rules: str | None = None
+        self._last_full_start = 0
+        self.touched: Touched | None = None
+        """What may have changed between the last two checkpoints. None if it is not known."""
         self._awaited: set[str] = set()
         self._grown: dict[str, FileVersion] = {}
         """Files that outgrew the limit in this turn, and are saved beside the index until it ends."""
@@ -75,12 +84,25 @@ class Scanner:
     def skipped(self) -> dict[str, str]:
         return {name: why for name, (_, why) in self._notes.skipped.items()}
 
+    def set_rules(self, rules: str) -> None:
+        """The ignore rules from outside the project."""
+        self._ignore_file.write_bytes(os.fsencode(rules))
+        if rules != self._rules:
+            self._rules = rules
+            self._watcher.stop()
+
+    def watch_ignored(self, folder: str) -> None:
+        self._watcher.add_ignored(folder)
+
+    def close(self) -> None:
+        self._watcher.stop()
+
     def baseline(self) -> None:
         """A checkpoint whose changes belong to no turn."""
         is_first = not self._last_start
-        if is_first and self._index.exists():
+        if is_first and self._index_file.exists():
             now_ignored = nul_split(self._git.run("ls-files", "-zci", "--exclude-standard"))
-            self._update("--force-remove", now_ignored)
+            self._index.remove(self._git, now_ignored)
             for name in now_ignored:
                 self._notes.forget(name)
         elif is_first:
@@ -100,20 +122,27 @@ class Scanner:
             unknown = (name for name in tracked if name not in self._notes.inodes and name not in self._notes.skipped)
             if missing := {name for name in unknown if _is_file(self._status(name))}:
                 self._note(self._save(missing))
+        if self._watcher.is_running:
+            self._index.keep_in_memory(self._git)
 
     def ignored(self) -> list[str]:
+        self._index.write(self._git)
         return listing.ignored(self._git)
 
-    def checkpoint(self, also: Collection[str] = ()) -> list[Step]:
-        """`also` names files to be saved even if they are ignored."""
+    def checkpoint(self, also: Collection[str] = (), named: Collection[str] | None = None) -> list[Step]:
+        """`also` names files to be saved even if they are ignored.
+
+        With `named`, the files that the tools at work name, it may go by the watcher. The caller must then put every
+        step in the ledger before it lets go of the store.
+        """
         notes, since = self._notes, self._last_start
-        found = self._save(also)
+        found = self._save(also, named)
         before = {name: notes.version(name, entry) for name, entry in found.indexed.items()}
         was_skipped = notes.skipped
         inodes = {name: notes.inodes[name] for name in found.indexed if name in notes.inodes}
-        inodes |= {name: was_skipped[name][0][_INODE] for name in self._grown if name in was_skipped}
+        inodes |= {name: was_skipped[name][0][INODE] for name in self._grown if name in was_skipped}
         self._note(found)
-        saved = self._entries(found.present)
+        saved = self._index.entries(self._git, found.present)
         steps = []
         for name in sorted({*found.indexed, *found.present, *found.skipped, *was_skipped} - found.adopted):
             if found.skipped.get(name) != was_skipped.get(name):
@@ -142,10 +171,54 @@ class Scanner:
         return status is not None and status.st_nlink > 1 and status.st_ino != inodes.get(name)
 
     def leave_seed(self) -> None:
-        save_seed(self._store.folder, self._index, self._notes)
+        self._index.write(self._git)
+        save_seed(self._store.folder, self._index_file, self._notes)
 
-    def _save(self, also: Collection[str]) -> _Findings:
+    def _save(self, also: Collection[str], named: Collection[str] | None = None) -> _Findings:
         self._last_start = file_times.now_ns()
+        touched = self._watcher.touched(named or (), self._last_full_start - _RECENT_NS)
+        if touched and named is not None and (found := self._save_touched(touched.files, also)):
+            self.touched = touched
+            return found
+        self.touched, self._last_full_start, was_running = None, self._last_start, self._watcher.is_running
+        found = self._save_all(also)
+        if was_running and any(
+            os.path.basename(name) == listing.RULES_FILE for name in (*found.indexed, *found.present)
+        ):
+            self._watcher.stop()  # it went by rules that had changed without an event
+        return found
+
+    def _save_touched(self, touched: set[str], also: Collection[str]) -> _Findings | None:
+        """Without git. None if it is too much, or if it would save a blob that no step names."""
+        notes = self._notes
+        adopted = {name for name in also if name not in touched and name not in notes.inodes}
+        adopted -= {*self._awaited, *notes.skipped}
+        names = {*touched, *adopted, *self._awaited, *notes.skipped}
+        if len(touched) > _MOST_QUICK_FILES:
+            return None
+        found = _Findings(self._index.entries(self._git, names), adopted=adopted)
+        for name in filter(self._is_reachable, names):
+            self._sort(name, found)
+        size = sum(size for _, size in found.present.values())
+        if size > _MOST_QUICK_BYTES or not found.present.keys().isdisjoint((*adopted, *notes.skipped)):
+            return None
+        entries: dict[str, IndexEntry | None] = dict.fromkeys(found.indexed)
+        for name in found.present:
+            try:
+                content = disk.read(self._directory / name)
+            except disk.Unreadable:
+                content = None
+            if content is None:  # it changed just now
+                return None
+            entries[name] = entry = git_mode(content.mode), blob_id(content.data)
+            if entry != found.indexed.get(name):
+                self._store.save(content)
+        self._index.set(self._git, {name: entry for name, entry in entries.items() if entry != found.indexed.get(name)})
+        self._awaited = {*self._awaited, *adopted}.difference(found.present, found.skipped)
+        return found
+
+    def _save_all(self, also: Collection[str]) -> _Findings:
+        self._index.write(self._git)
         found = self._find(also)
         size = sum(size for _, size in found.present.values())
         if len(found.present) > FILE_COUNT_LIMIT or size > SIZE_LIMIT:
@@ -155,7 +228,7 @@ class Scanner:
                 f"the limits are {FILE_COUNT_LIMIT:,} and {disk.size_text(SIZE_LIMIT)}.",
                 "List what needs no undo in a .gitignore, then start signoff again.",
             )
-        self._update("--force-remove", found.dropped)
+        self._index.remove(self._git, found.dropped)
         names = list(found.present)
         for start in range(0, len(names), _BATCH):
             if len(names) > _BATCH:
@@ -166,7 +239,7 @@ class Scanner:
     def _add(self, names: list[str], found: _Findings) -> None:
         for attempts_left in (2, 1, 0):
             try:
-                return self._update("--add", names)
+                return self._index.add(self._git, names)
             except SignoffError:
                 if not attempts_left:
                     raise
@@ -174,15 +247,16 @@ class Scanner:
             for name in names:
                 del found.present[name]
                 self._sort(name, found)
-            self._update("--force-remove", [name for name in names if name not in found.present])
+            self._index.remove(self._git, [name for name in names if name not in found.present])
             names = [name for name in names if name in found.present]
         return None
 
     def _find(self, also: Collection[str]) -> _Findings:
         found, gone = _Findings(), set()
-        with self._git.started("diff-files", "--raw", "-z", "--no-renames", "--no-abbrev") as stale:
-            new = nul_split(listing.unindexed(self._git))
-            fields = nul_split(stale())
+        self._watcher.start(len(self._notes.inodes))
+        new, fields = self._differences()
+        if len(new) <= FILE_COUNT_LIMIT and self._watcher.start(len(self._notes.inodes) + len(new)):
+            new, fields = self._differences()
         for header, name in zip(fields[::2], fields[1::2], strict=True):
             mode, _, blob, _, status = header[1:].split()
             found.indexed[name] = int(mode, 8), blob
@@ -190,7 +264,7 @@ class Scanner:
                 gone.add(name)
         listed = {*found.indexed, *new}
         missed = {name for name in self._recently_changed() if name not in listed}
-        asked = self._entries({*missed, *also} - listed)
+        asked = self._index.entries(self._git, {*missed, *also} - listed)
         found.indexed |= {name: entry for name, entry in asked.items() if name in missed}
         found.adopted = {*also} - listed - {*asked, *self._awaited, *self._notes.skipped}
         unlisted = {*missed, *found.adopted, *self._awaited, *self._notes.skipped} - listed
@@ -199,6 +273,11 @@ class Scanner:
         found.dropped = [name for name in found.indexed if name in missed or name not in found.present]
         self._awaited = {*self._awaited, *found.adopted}.difference(found.present, found.skipped)
         return found
+
+    def _differences(self) -> tuple[list[str], list[str]]:
+        """The files that the index lacks, and git's account of those that it has and that changed."""
+        with self._git.started("diff-files", "--raw", "-z", "--no-renames", "--no-abbrev") as stale:
+            return nul_split(listing.unindexed(self._git)), nul_split(stale())
 
     def _recently_changed(self) -> list[str]:
         recent, settled = self._notes.recent, time.time_ns() - _RECENT_NS
@@ -225,34 +304,25 @@ class Scanner:
             found.skipped[name] = stamp, "unreadable"
         else:
             found.present[name] = stamp, status.st_size
+            if status.st_nlink > 1:
+                found.linked.add(name)
 
     def _note(self, found: _Findings) -> None:
         notes = self._notes
         for name in found.indexed:
             notes.forget(name)
         for name, (stamp, _) in found.present.items():
-            notes.inodes[name] = stamp[_INODE]
+            notes.inodes[name] = stamp[INODE]
             if stat.S_ISREG(stamp[0]) and stamp[0] != notes.plain_mode(stamp[0]):
                 notes.modes[name] = stamp[0]
             else:
                 notes.modes.pop(name, None)
             if stamp[-1] > self._last_start - _RECENT_NS:
                 notes.recent[name] = stamp
+            if name in found.linked:
+                notes.linked[name] = stamp
         notes.skipped = found.skipped
-
-    def _update(self, how: str, names: Collection[str]) -> None:
-        git = self._git
-        if how == "--add" and len(names) >= _PACK_FROM:
-            git = git.setting({"core.bigFileThreshold": "1"})  # from git 2.38 on, one pack for all the objects
-        if names:
-            git.run("update-index", how, "--remove", "--replace", "-z", "--stdin", feed=nul_joined(sorted(names)))
-
-    def _entries(self, names: Collection[str]) -> dict[str, IndexEntry]:
-        if not names:
-            return {}
-        named: Iterable[str] = names if len(names) <= _NAMES_AS_ARGUMENTS else ()
-        rows = self._git.having(GIT_LITERAL_PATHSPECS="1").run("ls-files", "--stage", "-z", "--", *named)
-        return {row[50:]: (int(row[:6], 8), row[7:47]) for row in nul_split(rows) if row[50:] in names}
+        self._watcher.note_saved({name: stamp for name, (stamp, _) in found.present.items()}, found.indexed)
 
 
 def _is_file(status: os.stat_result | None) -> bool:

@@ -8,7 +8,7 @@ import asyncio
 import json
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -115,6 +115,7 @@ class Checkpoints:
         self._processes = ProcessGroup()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._began: asyncio.Future[None] | None = None
+        self._preparing: asyncio.Future[None] | None = None
         self._closing: asyncio.Future[None] | None = None
         self._turn_id: str | None = None
         # These belong to the worker.
@@ -123,6 +124,7 @@ class Checkpoints:
         self._recorder: Recorder | None = None
         self._totals: Totals | None = None
         self._trouble: Failure | None = None
+        self._told_skipped: Collection[str] = ()
         self._is_hopeless = False
         self._shows_progress = False
 
@@ -142,17 +144,19 @@ class Checkpoints:
         self._submit(recover)
 
     def prepare(self) -> None:
-        """For a new folder: saves its files now, so that its first turn need not wait for that."""
+        """Saves the files now, so that the first turn need not wait for that. It says nothing of trouble."""
 
         def prepare() -> None:
-            if self._journal:
+            if self._recorder or self._trouble or self._turn_id:
                 return
-            # The first turn meets the same trouble, and reports it.
-            with suppress(SignoffError), _explained(self._home), self._opened().store.held(seconds=0):
-                Recorder(self._opened(), lambda text: None).prepare()
-            self._abandon(with_seed=False)
+            try:
+                with _explained(self._home), self._opened().store.held(seconds=0):
+                    self._ready_recorder().prepare()
+            except SignoffError:  # the first turn meets the same trouble, and reports it
+                self._abandon(with_seed=False)
 
-        self._submit(prepare)
+        if not (self._began or self._preparing):
+            self._preparing = self._submit(prepare)
 
     def begin_turn(self, turn_id: str, prompt_text: str) -> None:
         self.recover()
@@ -269,6 +273,8 @@ class Checkpoints:
         self._closing = self._closing or self._submit(self._finish)
         self._worker.close()
         assert self._closing
+        if self._preparing and not (self._preparing.done() or self._began):
+            self._processes.cancel()  # no turn needs it
         try:
             await asyncio.wait([self._closing], timeout=_CLOSING_SECONDS)
         finally:
@@ -408,16 +414,25 @@ class Checkpoints:
         elif self._journal and self._journal.store.is_distrusted:
             self._abandon(with_seed=False)
         with self._held(lambda: self._turn_id == turn_id):
-            if self._recorder is None and (damaged := self._opened().store.heal()):
-                lost = f"The checkpoints had {count(damaged, 'damaged file')}, as after a power cut."
-                self._notify(Level.WARNING, f"{lost} This turn can be undone; earlier ones may not.")
-            self._recorder = self._recorder or Recorder(self._opened(), self._show_progress)
-            known = self._recorder.skipped
-            self._recorder.begin_turn(turn_id, prompt)
-        self._trouble = None
-        if skipped := [f"{name} ({why})" for name, why in sorted(self._recorder.skipped.items()) if name not in known]:
+            recorder = self._ready_recorder()
+            recorder.begin_turn(turn_id, prompt)
+        self._trouble, known, self._told_skipped = None, self._told_skipped, recorder.skipped
+        if skipped := [f"{name} ({why})" for name, why in sorted(recorder.skipped.items()) if name not in known]:
             more = f" and {len(skipped) - _NAMES_IN_NOTICE:,} more" if len(skipped) > _NAMES_IN_NOTICE else ""
             self._notify(Level.INFO, f"Not saved for undo: {', '.join(skipped[:_NAMES_IN_NOTICE])}{more}.")
+
+    def _ready_recorder(self) -> Recorder:
+        def show_progress(text: str) -> None:
+            if self._turn_id:  # otherwise nobody waits
+                self._show_progress(text)
+
+        if self._recorder is None:
+            if damaged := self._opened().store.heal():
+                lost = f"The checkpoints had {count(damaged, 'damaged file')}, as after a power cut."
+                self._notify(Level.WARNING, f"{lost} New turns can be undone; earlier ones may not.")
+            self._recorder = Recorder(self._opened(), show_progress)
+            self._told_skipped = self._recorder.skipped
+        return self._recorder
 
     def _guarded(self, work: Callable[[], T]) -> T | None:
         """After trouble, the next turn starts afresh."""
@@ -451,6 +466,8 @@ class Checkpoints:
 
     def _abandon(self, with_seed: bool) -> None:
         """`with_seed`: the index that sessions start from goes too, since it may be what is damaged."""
+        if self._recorder:
+            self._recorder.close()
         journal, self._journal, self._recorder = self._journal, None, None
         if journal:
             with suppress(SignoffError), _explained(self._home):  # pruning clears away what is left

@@ -4,7 +4,7 @@ import json
 import os
 import stat
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
@@ -29,38 +29,52 @@ class Unsaved:
     commands: list[tuple[float, str]] = field(default_factory=list)
     """Those that ran up to each checkpoint."""
 
-    def note_ignored(self, root: Path, names: Iterable[str]) -> None:
-        """A name may be a folder's. Where there are too many files, those nearest the top are noted."""
-        waiting, room = deque(name.rstrip("/") for name in names), _MOST_NAMES
+    def note_ignored(self, root: Path, names: Iterable[str], before_listing: Callable[[str], None]) -> set[str]:
+        """A name may be a folder's. Where there are too many files, those nearest the top are noted.
+
+        Returns the caches, which are left out.
+        """
+        waiting, room, caches = deque(name.rstrip("/") for name in names), _MOST_NAMES, set()
         while waiting:
             name = waiting.popleft()
             path = f"{root}/{name}"
-            if os.path.basename(name) in _CACHES or (status := disk.status_of(path)) is None:
+            if os.path.basename(name) in _CACHES:
+                caches.add(name)
+                continue
+            if (status := disk.status_of(path)) is None:
                 continue
             if not stat.S_ISDIR(status.st_mode):
                 if not any(self.ignored.get(name, [])[:1]):
                     self.ignored[name] = [status.st_size, status.st_mtime_ns]
                 continue
+            if room > 0:
+                before_listing(name)
             inside = _listing(path) if room > 0 else []
             if _CACHE_MARKS.isdisjoint(inside):
                 if not 0 < len(inside) <= room:  # the folder stands for what is not noted
                     self.ignored[name] = []
                 waiting += (f"{name}/{inner}" for inner in inside[:room])
                 room = max(0, room - len(inside))
+            else:
+                caches.add(name)
+        return caches
 
     def note_skipped(self, root: Path, names: Iterable[str]) -> None:
         for name in names:
             if name not in self.skipped and (status := disk.status_of(root / name)):
                 self.skipped[name] = [status.st_size, status.st_mtime_ns]
 
-    def lost(self, root: Path) -> Iterator[str]:
-        """Logs grow and builds are rewritten all the time, so those changes do not count."""
+    def lost(self, root: Path, among: Collection[str] | None = None) -> Iterator[str]:
+        """Logs grow and builds are rewritten all the time, so those changes do not count.
+
+        Of the ignored files, only those `among` these are looked at.
+        """
         for name, (size, time) in self.skipped.items():
             status = disk.status_of(root / name)
             if status is None or status.st_size < size or (status.st_size == size and status.st_mtime_ns != time):
                 yield name
-        for name, stamp in self.ignored.items():
-            status = disk.status_of(f"{root}/{name}")
+        for name in self.ignored if among is None else self.ignored.keys() & among:
+            stamp, status = self.ignored[name], disk.status_of(f"{root}/{name}")
             if status is None or (stamp and stamp[0] and not status.st_size):
                 yield name
 
