@@ -10,7 +10,7 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.core.tools import Action, ToolCall, ToolStatus
 from signoff.processes.locks import try_lock
-from signoff.workspace.checkpoints import objects, pruning, scanner, service, undoing
+from signoff.workspace.checkpoints import index, objects, pruning, service, undoing
 from signoff.workspace.checkpoints.objects import store_name
 from signoff.workspace.checkpoints.recorder import Recorder
 from signoff.workspace.checkpoints.service import check_checkpoints, follow_project, forget
@@ -61,7 +61,7 @@ def spoil(data, how, pattern="objects/*/*"):
 async def test_after_a_power_cut_the_damage_is_named_and_new_turns_can_be_undone(
     open_session, project, data, monkeypatch, how, pattern
 ):
-    monkeypatch.setattr(scanner, "_PACK_FROM", 2)
+    monkeypatch.setattr(index, "_PACK_FROM", 2)
     put(project, {"a": "first", "b": "in a pack"})
     await change(earlier := open_session(), a="loose")
     await earlier.history.close()
