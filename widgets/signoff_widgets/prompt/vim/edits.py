@@ -9,6 +9,8 @@ from signoff_widgets.prompt.vim.scan import Refused, Scan
 
 LINE_FEED = Draft("\n")
 _SHIFT = 2
+_CHARACTERS_PER_STEP = 100
+"""Where a whole text is converted at once."""
 _MOST_REPEATED = 100_000
 _CASES = {"g~": str.swapcase, "gu": str.lower, "gU": str.upper}
 
@@ -53,18 +55,18 @@ def put(draft: Draft, place: int, register: Register, times: int) -> Edit:
 
 
 def change_case(scan: Scan, draft: Draft, span: Span, operator: str, cursor: int) -> Edit:
-    scan.spend((span.end - span.start) // 30)
+    scan.spend((span.end - span.start) // _CHARACTERS_PER_STEP)
     part = draft.part(span.start, span.end)
     return Edit(span.start, span.end, replace(part, text=_CASES[operator](part.text)), cursor)
 
 
 def shift(scan: Scan, draft: Draft, span: Span, steps: int) -> Edit:
     start, end = scan.line_start(span.start), scan.line_end(span.end)
+    scan.spend((end - start) // _CHARACTERS_PER_STEP)
     scan.spend((scan.text.count("\n", start, end) + 1) * abs(steps))
     part, lines = draft.part(start, end), []
     for line in part.text.split("\n"):
         indent = len(line) - len(line.lstrip(" \t"))
-        scan.spend(indent // 30)
         width = len(line[:indent].expandtabs(_SHIFT)) + steps * _SHIFT
         lines.append(line and " " * width + line[indent:])
     return Edit(start, end, replace(part, text="\n".join(lines)))

@@ -7,7 +7,7 @@ from signoff_widgets.prompt.vim.scan import Refused, Scan
 from signoff_widgets.prompt.vim.words import Words
 
 _BRACKETS = {key: pair for pair in (*PAIRS.items(), ("<", ">")) for key in pair} | {"b": ("(", ")"), "B": ("{", "}")}
-_SENTENCE = re.compile(r"""\S.*?(?:[.!?][)\]"']*(?=\s|\Z)|(?=\s*\Z))""", re.DOTALL)
+_SENTENCE = re.compile(r"""\S.*?(?:[.!?][)\]"']{0,9}(?=\s|\Z)|\Z)""", re.DOTALL)
 
 
 def text_object(scan: Scan, cursor: int, name: str, times: int) -> tuple[int, Move]:
@@ -94,8 +94,9 @@ def _bracketed(scan: Scan, cursor: int, pair: tuple[str, str], times: int, is_ar
 def _sentences(scan: Scan, cursor: int, times: int, is_around: bool) -> tuple[int, Move]:
     """Within the line, which in a prompt is a paragraph. Between two sentences, the next one is meant."""
     line_start, line_end = scan.line_start(cursor), scan.line_end(cursor)
-    scan.spend(line_end - line_start)
-    found = [each for each in _SENTENCE.finditer(scan.text, line_start, line_end) if each.end() > cursor][:times]
+    scan.spend((line_end - line_start) // 4)
+    end = line_start + len(scan.text[line_start:line_end].rstrip())
+    found = [each for each in _SENTENCE.finditer(scan.text, line_start, end) if each.end() > cursor][:times]
     if not found:
         raise Refused
     return (_with_spaces if is_around else _up_to)(scan, found[0].start(), found[-1].end())

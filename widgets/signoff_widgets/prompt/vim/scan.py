@@ -14,7 +14,7 @@ from signoff_widgets.prompt.buffer import glyph_after, glyph_before
 from signoff_widgets.prompt.draft import MARK
 
 BLANK = ""
-_MOST_STEPS = 30_000
+_MOST_STEPS = 10_000
 _STEPS_FOR_JOINED_GLYPH = 50
 _SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL")
 """Each of these ends a word of another, since they are written without spaces."""
