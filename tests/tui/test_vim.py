@@ -46,6 +46,14 @@ async def test_stop_takes_one_esc_without_a_draft_and_two_with_one(user, vim, ag
     assert await until(lambda: agent.answers) == [("r", Withdraw())] and user.draft == draft
 
 
+async def test_the_status_line_says_what_stops(user, vim, agent):
+    await user.type("next")
+    await user.sees("Esc Esc Stop")
+    await user.type(ESC)
+    await user.sees_no("Esc Esc")
+    await user.sees("Esc Stop")
+
+
 async def test_commands_are_typing_and_so_answer_no_card(user, vim, agent):
     await user.key_by_key(f"word{ESC}")
     agent.ask_to_write("r")

@@ -68,6 +68,13 @@ def test_more_commands(text, keys, result):
 def test_work_past_the_bound_is_refused_with_its_reason_and_changes_nothing_more(keys):
     typist = Typist(text := "ab (cd\n" * 1_400_000).type(keys[:-1])
     before = typist.text
-    with pytest.raises(Refused, match=r"too far|at most|past 12 MB"):
+    with pytest.raises(Refused, match=r"too far|at most|would grow"):
         typist.press(keys[-1])
     assert typist.text is before and len(before) <= len(text) + 1
+
+
+def test_copies_of_a_chip_count_with_their_whole_text():
+    typist = Typist(Draft.of(Chip.sized("pasted", "x" * 5_000_000))).type("ylp")
+    with pytest.raises(Refused, match="past 12 MB"):
+        typist.press("p")
+    assert typist.text == MARK * 2

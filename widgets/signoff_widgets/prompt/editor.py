@@ -132,7 +132,7 @@ class PromptEditor(Widget):
     @property
     def takes_escape(self) -> bool:
         """Esc ends a mode of vim's, and does nothing else. With no draft to edit, it is always the app's."""
-        return bool(self.vim and not self.vim.is_at_rest and not self.is_empty)
+        return bool(self.vim and self._active and not self.vim.is_at_rest and not self.is_empty)
 
     def leave_vim_mode(self) -> None:
         if self.vim:

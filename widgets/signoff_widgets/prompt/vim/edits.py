@@ -12,6 +12,8 @@ _SHIFT = 2
 _CHARACTERS_PER_STEP = 100
 """Where a whole text is converted at once."""
 _MOST_REPEATED = 100_000
+_MOST_UNFOLDED = 200_000
+"""Each later key costs more with such text, while a chip is free."""
 _CASES = {"g~": str.swapcase, "gu": str.lower, "gU": str.upper}
 
 
@@ -31,6 +33,8 @@ class Register(Value):
 def repeated(part: Draft, times: int, into: Draft) -> Draft:
     if times > 1 and part.length * times > _MOST_REPEATED:
         raise Refused(f"A count can add at most {_MOST_REPEATED:,} characters")
+    if part.text and len(into.text) + len(part.text) * times > _MOST_UNFOLDED:
+        raise Refused(f"The draft would grow past {_MOST_UNFOLDED:,} characters outside its folded pastes")
     new = Draft(part.text * times, part.chips * times, part.sources * times) if part.text else part
     if not fits_prompt([*into.parts, *new.parts]):
         raise Refused(f"The draft would grow past {PROMPT_LIMIT // 2**20} MB")
