@@ -5,7 +5,9 @@ import os
 import shutil
 import sys
 import tempfile
+import textwrap
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from signoff.agents.catalogue import CATALOGUE
@@ -19,9 +21,10 @@ from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.mcp import McpState, McpStatus
 from signoff.core.redaction import redact
-from signoff.core.text import count
+from signoff.core.text import count, printable
 from signoff.core.transcript import Notice
 from signoff.core.value import replace
+from signoff.processes.tasks import Tasks
 from signoff.session.copy_marks import can_be_made_again
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.opening import SessionOptions
@@ -36,9 +39,14 @@ from signoff.tui.command_list import load_keymap
 from signoff.tui.start import check_theme
 from signoff.workspace.checkpoints.service import check_checkpoints
 
+_AGENTS_AT_ONCE = 4
+_INDENT = 12
+
 
 class _Report:
-    problems = 0
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self.problems = 0
+        self._write = write
 
     def good(self, topic: str, text: str) -> None:
         self._line("✓", topic, text)
@@ -51,11 +59,20 @@ class _Report:
         self._line("✗", topic, text)
 
     def _line(self, mark: str, topic: str, text: str) -> None:
-        say(f"{mark} {topic:<9} " + redact(text).replace("\n", "\n" + " " * 12))
+        self._write(f"{mark} {topic:<9} " + redact(text).replace("\n", "\n" + " " * _INDENT))
+
+
+def _say_wrapped(text: str) -> None:
+    """On a terminal, lines break between words. A path stays whole, so that it can be copied."""
+    if os.isatty(1):
+        width, indent = shutil.get_terminal_size().columns, " " * _INDENT
+        wrapper = textwrap.TextWrapper(width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+        text = "\n".join(map(wrapper.fill, printable(text).split("\n")))
+    say(text)
 
 
 async def main(options: Namespace) -> int:
-    report = _Report()
+    report = _Report(_say_wrapped)
     services = _check_config(report)
     if git := shutil.which("git"):
         report.good("git", git)
@@ -68,10 +85,10 @@ async def main(options: Namespace) -> int:
         for_agents = replace(services, store=Store(Path(spare)), config=replace(services.config, mcp=()))
         async with open_sessions(for_agents, sweeps=False) as sessions:
             (empty := Path(spare, "empty").resolve()).mkdir()
-            found = [await _check_agent(report, sessions, name, empty) for name in services.agents]
+            found = await _check_agents(report, sessions, empty)
         for server in services.config.mcp:
             _report_server(report, await check_server(services, server, empty))
-    if not any(found):
+    if not found:
         report.bad("agents", "none is installed\nRun: signoff install opencode")
     say(f"\n{count(report.problems, 'problem')} found" if report.problems else "\nNo problem found")
     return exit_codes.FAILED if report.problems else exit_codes.OK
@@ -125,6 +142,33 @@ async def _check_data(report: _Report, services: Services) -> None:
     report.good("copies", await asyncio.to_thread(about_copies, services.data, records))
     for text in missing_folders([record for record in records if not can_be_made_again(services.data, record)]):
         report.absent("folder", text)
+
+
+async def _check_agents(report: _Report, sessions: OpenSessions, empty: Path) -> bool:
+    """Several at once, and reported in their usual order. False if none is installed."""
+    room = asyncio.Semaphore(_AGENTS_AT_ONCE)
+
+    async def check(name: str) -> tuple[list[str], bool]:
+        lines: list[str] = []
+        own = _Report(lines.append)
+        async with room:
+            try:
+                is_installed = await _check_agent(own, sessions, name, empty)
+            except SignoffError as error:
+                own.bad(name, str(error))
+                is_installed = True
+        report.problems += own.problems
+        return lines, is_installed
+
+    tasks, found = Tasks(), False
+    try:
+        for task in [tasks.spawn(check(name)) for name in sessions.services.agents]:
+            lines, is_installed = await task
+            _say_wrapped("\n".join(lines))
+            found |= is_installed
+    finally:
+        await tasks.cancel()
+    return found
 
 
 async def _check_agent(report: _Report, sessions: OpenSessions, name: str, empty: Path) -> bool:
