@@ -1,9 +1,13 @@
-"""Launch to the first echoed key: signoff on OpenCode 2, OpenCode 2's own screen, and a bare Textual app. Wall time.
+"""Launch to the first echoed key and to the first reply: signoff on OpenCode 2, and OpenCode 2's own screen. Wall time.
 
 The clock starts before the process does. From the moment the program has drawn its prompt, a letter is typed every 10
-ms, and the clock stops when it has drawn one. (Keys typed any earlier hold up OpenCode's start.) For the next 3 s, in
-which signoff starts its agent, each further letter follows 10 ms after the last was drawn, and the slowest is noted.
-The bare app is one TextArea. Medians of seven launches of each, in turn, after one that warms the caches.
+ms, and the clock stops when it has drawn one. (Keys typed any earlier hold up OpenCode's start.) From then on Enter is
+pressed every 50 ms, since OpenCode drops one that comes too early, and so those letters are the first prompt. The
+second clock stops when the scripted model's reply is drawn. Each program starts its own server, in an empty folder.
+
+The bare Textual app is one TextArea. Medians of seven launches of each, in turn, after one that warms the caches.
+
+In three more launches, each letter of the next 3 s follows 10 ms after the last was drawn, and the slowest is noted.
 """
 
 import asyncio
@@ -31,17 +35,22 @@ def bare_app_on(rig):
     return Screen([sys.executable, "-c", BARE_APP], cwd=rig.project, env=rig.environment)
 
 
+async def press_until_drawn(screen, key, text, every):
+    drawn = asyncio.create_task(screen.drawn(text))
+    while not drawn.done():
+        screen.type(key)
+        await asyncio.wait([drawn], timeout=every)
+    return drawn.result()
+
+
 async def first_echo(screen, prompt):
     await screen.drawn(prompt)
     screen.emulating = False
-    echoed = asyncio.create_task(screen.drawn(LETTER))
-    while not echoed.done():
-        screen.type(LETTER)
-        await asyncio.wait([echoed], timeout=0.01)
-    return echoed.result()
+    return await press_until_drawn(screen, LETTER, LETTER, 0.01)
 
 
 async def launch(screen, prompt, go_on=True):
+    """Milliseconds to the first echo, and the slowest of the next."""
     started = time.perf_counter()
     async with screen:
         echoed_at = await first_echo(screen, prompt)
@@ -49,20 +58,39 @@ async def launch(screen, prompt, go_on=True):
     return (echoed_at - started) * 1000, max(later)
 
 
+async def launch_and_ask(screen, prompt):
+    """Milliseconds to the first echo, and to the reply."""
+    started = time.perf_counter()
+    async with screen:
+        echoed_at = await first_echo(screen, prompt)
+        replied_at = await press_until_drawn(screen, "\r", "Done.", 0.05)
+    return (echoed_at - started) * 1000, (replied_at - started) * 1000
+
+
 async def one_of_each(rig):
     return (
-        await launch(signoff_on(rig), "›"),
-        await launch(opencode_on(rig), "Ask anything"),
+        await launch_and_ask(signoff_on(rig), "›"),
+        await launch_and_ask(opencode_on(rig), "Ask anything"),
         await launch(bare_app_on(rig), "▔", go_on=False),
     )
+
+
+def medians(rounds):
+    """Of each figure, for each program."""
+    return [[*map(median, zip(*runs, strict=True))] for runs in zip(*rounds, strict=True)]
 
 
 async def run():
     with opencode_rig() as rig:
         rounds = [await one_of_each(rig) for _ in range(8)]
-    ours, theirs, bare = ([*map(median, zip(*runs, strict=True))] for runs in zip(*rounds[1:], strict=True))
+        typing = [
+            (await launch(signoff_on(rig), "›"), await launch(opencode_on(rig), "Ask anything")) for _ in range(3)
+        ]
+    ours, theirs, bare = medians(rounds[1:])
+    (_, slowest), (_, their_slowest) = medians(typing)
     return [
+        Measure("Launch to the first reply", ours[1], "ms", theirs[1], "OpenCode 2", at_most=0.5),
         Measure("Launch to the first echoed key", ours[0], "ms", theirs[0], "OpenCode 2", at_most=0.25),
         Measure("  the same", ours[0], "ms", bare[0], "bare Textual", at_most=1.4),
-        Measure("  the slowest key of the next 3 s", ours[1], "ms", theirs[1], "OpenCode 2"),
+        Measure("  the slowest key of the next 3 s", slowest, "ms", their_slowest, "OpenCode 2"),
     ]
