@@ -1,5 +1,6 @@
 """Where and how an agent is to run. Every process of an agent is started here, which a lint rule enforces."""
 
+import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -42,6 +43,8 @@ class Launch(Value):
     """The method that the user last logged in with, for an agent that needs it again in each process."""
     mcp: tuple[McpServer, ...] = ()
     """The user's MCP servers. For one on stdio, the command is a bridge of ours, which needs no variables."""
+    screen_shown: asyncio.Event | None = None
+    """Until it is set, the first frame is still to come. An import that the agent does not wait for can follow that."""
 
     @property
     def ask_for_subagents(self) -> bool:

@@ -1,11 +1,14 @@
 """`signoff`: the screen."""
 
+import asyncio
 import gc
 import os
 import signal
 import sys
 from argparse import Namespace
 from contextlib import closing, suppress
+from functools import partial
+from typing import TYPE_CHECKING
 
 from signoff.cli import exit_codes
 from signoff.cli.bugs import bugs_go_to
@@ -18,8 +21,12 @@ from signoff.detach.holder_link import HolderLink
 from signoff.session.opening import default_agent
 from signoff.session.services import Services
 from signoff.session.session import Session
-from signoff.tui.command_list import load_keymap
+from signoff.store.config import Config
 from signoff.tui.start import check_theme, load_start
+from signoff.tui.without_palette import import_textual_app
+
+if TYPE_CHECKING:
+    from signoff.tui.keymap import Keymap
 
 
 async def main(options: Namespace) -> int:
@@ -30,7 +37,8 @@ async def main(options: Namespace) -> int:
     services = Services.load(os.environ, rules=options.rules)
     if holder:
         services = replace(services, is_detached=lambda: holder.is_detached)
-    keymap = load_keymap(services.config)
+    if services.config.keys:  # one that cannot work must refuse the launch before an agent starts
+        _load_screen(services.config)
     check_theme(services.config)
     async with open_sessions(services) as sessions:
         with closing(WaitingLine()) as line:
@@ -39,11 +47,15 @@ async def main(options: Namespace) -> int:
             session.set_draft("\n".join(filter(None, (session.view.draft, typed))))
         chosen = agent_key(options) or options.demo or session.view.is_stored
         start = await load_start(services, first_run=not chosen and not await default_agent(services))
+        shown = asyncio.Event()
+        if not start.first_run:
+            await session.start_ahead(shown)
+        keymap = await asyncio.to_thread(_load_screen, services.config)  # the agent's start goes on meanwhile
 
         from signoff.tui.app import SignoffApp
 
         app = SignoffApp(sessions, keymap, start, holder)
-        app.after_first_frame = _start_collecting
+        app.after_first_frame = partial(_after_first_frame, shown)
         app.quit_on_signals()
         for number in (signal.SIGHUP, signal.SIGTERM):
             signal.signal(number, stop_waiting_for_readers)  # runs even in a blocked write; the app still hears of it
@@ -59,7 +71,17 @@ async def main(options: Namespace) -> int:
     return app.return_code or exit_codes.OK
 
 
-def _start_collecting() -> None:
+def _load_screen(config: Config) -> "Keymap":
+    """Blocking. These imports take longer than all the others."""
+    import_textual_app()
+    import signoff.tui.app  # noqa: F401
+    from signoff.tui.command_list import load_keymap
+
+    return load_keymap(config)
+
+
+def _after_first_frame(shown: asyncio.Event) -> None:
+    shown.set()
     gc.freeze()
     gc.enable()
 

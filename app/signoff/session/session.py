@@ -56,6 +56,7 @@ class Session:
         self.choose_option = parts.options.choose
 
         # The agent
+        self.start_ahead = parts.process.start_ahead
         self.start = parts.start
         self.restart = parts.restarts.restart
         self.end_agent = parts.runner.end_agent

@@ -98,7 +98,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.set_timer(_PRELOAD_AFTER, self._preload)
         if is_first_run:
             self.commands.start(first_run)
-        else:
+        elif not self.tabs.current.session.view.last_ending:  # a start ahead of the screen may have failed already
             self.tabs.current.session.start()
 
     def _begin_tab(self, tab: Tab) -> None:

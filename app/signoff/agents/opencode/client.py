@@ -5,20 +5,21 @@ import base64
 import json
 import math
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from traceback import walk_tb
-from typing import Any
-
-import h11
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from signoff.agents import outgoing
 from signoff.agents.large_json import AT_ONCE, parse_large_pruned
-from signoff.agents.opencode.transport import Connect, Transport
 from signoff.agents.outline import parse_pruned
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.redaction import redact
+
+if TYPE_CHECKING:
+    import httpx
+
+    from signoff.agents.opencode.transport import Connect
 
 TIMEOUT = 90.0
 # Three missed heartbeats.
@@ -72,23 +73,16 @@ def understood(what: str) -> Iterator[None]:
 
 
 class Client:
-    def __init__(self, url: str, user: str, password: str, connect: Connect | None = None) -> None:
+    def __init__(self, url: str, user: str, password: str, connect: "Connect | None" = None) -> None:
         """With `connect`, every connection comes from there, and `url` is never dialled."""
+        from signoff.agents.opencode.transport import Transport, dialling  # `import_http` says why it is late
+
         self.url = url
-        self._connect = connect or self._dial
         login = base64.b64encode(f"{user}:{password}".encode(errors="surrogateescape")).decode()
         self.secrets = [password, login]
-        self._http = httpx.AsyncClient(
-            base_url=url,
-            headers={"Content-Type": "application/json"} | ({"Authorization": f"Basic {login}"} if password else {}),
-            # A proxy would get the password, and cannot reach our loopback anyway.
-            trust_env=False,
-            # Loading the certificates is slow, and plain HTTP has no use for them.
-            verify=url.startswith("https:"),
-            # A kept connection can be closed just as it is reused, and then nobody knows if the call arrived.
-            limits=httpx.Limits(max_keepalive_connections=0),
-            transport=Transport(connect) if connect else None,
-        )
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Basic {login}"} if password else {})
+        self._transport = Transport(connect or dialling(url))
+        self._http = self._transport.client(url, headers)
 
     async def get(self, path: str, **query: str | int) -> Any:
         return await self.parse(await self.request("GET", path, query=query))
@@ -104,36 +98,31 @@ class Client:
         *,
         query: dict[str, str | int] | None = None,
         timeout: float | None = TIMEOUT,
-    ) -> httpx.Response:
+    ) -> "httpx.Response":
         content = None if method == "GET" else _content(body or {})
         with self._reaching():
             response = await self._http.request(
-                method, path, params=query, content=content, timeout=httpx.Timeout(timeout, connect=_CONNECTING)
+                method, path, params=query, content=content, timeout=(_CONNECTING, timeout, timeout, None)
             )
         self._check(response)
         return response
 
     async def deliver(self, path: str, body: object, delivery: Delivery) -> None:
-        """A POST that can be recalled up to the very step in which it is written.
+        """A POST that can be recalled up to the very step in which it is written."""
 
-        httpx cannot do that, because it yields to the loop on both sides of each write.
-        """
+        def may_write() -> bool:
+            delivery.sent |= not delivery.recalled
+            return not delivery.recalled
+
         request = self._http.build_request("POST", path, content=json.dumps(body), headers=_ONE_PLAIN_ANSWER)
-        url = request.url
-        http = h11.Connection(h11.CLIENT)
-        message = http.send(h11.Request(method="POST", target=url.raw_path, headers=request.headers.raw))
-        message += http.send(h11.Data(request.content)) + http.send(h11.EndOfMessage())
         with self._reaching():
-            async with asyncio.timeout(TIMEOUT), self._connect() as (reader, writer):
-                if delivery.recalled:
-                    return
-                writer.write(message)
-                delivery.sent = True
-                status, reason = await _read_answer(http, reader)
-        self._check(httpx.Response(status, content=reason, request=request))
+            async with asyncio.timeout(TIMEOUT):
+                response = await self._transport.send_in_one_step(request, may_write, _LONGEST_REASON)
+        if response:
+            self._check(response)
 
     @staticmethod
-    async def parse(response: httpx.Response) -> Any:
+    async def parse(response: "httpx.Response") -> Any:
         """None unless it is JSON: a server answers a path that it does not know with its web page."""
         if not response.content or "json" not in response.headers.get("content-type", ""):
             return None
@@ -148,7 +137,7 @@ class Client:
 
     @asynccontextmanager
     async def stream(self, path: str) -> AsyncIterator[AsyncIterator[bytes]]:
-        timeout, plain = httpx.Timeout(_SILENCE, connect=_CONNECTING), {"Accept-Encoding": "identity"}
+        timeout, plain = (_CONNECTING, _SILENCE, _SILENCE, None), {"Accept-Encoding": "identity"}
         with self._reaching():
             async with self._http.stream("GET", path, timeout=timeout, headers=plain) as response:
                 if not response.is_success:
@@ -159,45 +148,20 @@ class Client:
     async def close(self) -> None:
         await self._http.aclose()
 
-    @asynccontextmanager
-    async def _dial(self) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
-        url = self._http.base_url
-        is_secure = url.scheme == "https"
-        port = url.port or (443 if is_secure else 80)
-        reader, writer = await asyncio.open_connection(url.host, port, ssl=is_secure or None)
-        with closing(writer):
-            yield reader, writer
-
     @contextmanager
     def _reaching(self) -> Iterator[None]:
         try:
             yield
-        except (httpx.TimeoutException, TimeoutError) as error:
+        except TimeoutError as error:
             raise Unreachable(f"OpenCode at {self.url} timed out", kind=FailureKind.TIMEOUT) from error
-        except (httpx.RequestError, OSError, h11.RemoteProtocolError) as error:
+        except self._transport.FAILURES as error:
             why = redact(str(error), self.secrets) or "The connection was lost."
             raise Unreachable(f"Could not reach OpenCode at {self.url}", why, "Check that it is running.") from error
 
-    def _check(self, response: httpx.Response) -> None:
+    def _check(self, response: "httpx.Response") -> None:
         if not response.is_success:
             what = f"OpenCode refused {response.request.method} {response.url.path} (HTTP {response.status_code})"
             raise Refused(response.status_code, what, redact(_reason(response.text), self.secrets)[:_LONGEST_REASON])
-
-
-async def _read_answer(http: h11.Connection, reader: asyncio.StreamReader) -> tuple[int, bytes]:
-    """Returns the status and, for a refusal, the start of the body."""
-    status, body = 0, b""
-    while len(body) < _LONGEST_REASON and not 200 <= status < 300:
-        event = http.next_event()
-        if event is h11.NEED_DATA:
-            http.receive_data(await reader.read(_LONGEST_REASON))
-        elif isinstance(event, h11.Response):
-            status = event.status_code
-        elif isinstance(event, h11.Data):
-            body += event.data
-        elif isinstance(event, h11.EndOfMessage):
-            break
-    return status, body
 
 
 def _reason(body: str) -> str:

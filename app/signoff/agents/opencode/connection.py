@@ -15,6 +15,7 @@ from signoff.agents.opencode import plugin
 from signoff.agents.opencode.calls import Calls
 from signoff.agents.opencode.client import MISSHAPEN, Client, Refused
 from signoff.agents.opencode.database import data_folder
+from signoff.agents.opencode.http_library import import_http
 from signoff.agents.opencode.rules import asking_config, asks
 from signoff.agents.opencode.server import Server, major_of
 from signoff.agents.opencode.v1_calls import V1Calls
@@ -86,6 +87,7 @@ class ServerConnection:
 
     async def attach(self, url: str, launch: Launch) -> Calls:
         _check(url)
+        await asyncio.to_thread(import_http)
         environment = launch.environment
         password = environment.get("OPENCODE_PASSWORD") or environment.get("OPENCODE_SERVER_PASSWORD", "")
         self._client = Client(url, environment.get("OPENCODE_SERVER_USERNAME") or "opencode", password)

@@ -15,6 +15,7 @@ from signoff.agents.launch import Launch
 from signoff.agents.opencode import versions
 from signoff.agents.opencode.client import TIMEOUT, Client
 from signoff.agents.opencode.database import database_path, is_for_v2_only
+from signoff.agents.opencode.http_library import import_http
 from signoff.agents.opencode.shell import PASSWORD_VARIABLES, shell_without_password
 from signoff.agents.sandbox_needs import OPENCODE_DATA
 from signoff.core.failure import FailureKind, SignoffError
@@ -70,7 +71,7 @@ class Server:
         self._password = secrets.token_urlsafe(24)
         self._major = 0
         self._owned: Child | None = None
-        self._logging = Tasks()
+        self._tasks = Tasks()
 
     async def version(self) -> str:
         launch = self._launch
@@ -102,8 +103,10 @@ class Server:
             port = 0 if self._major == 2 and not is_confined else _free_port()
             options = [*["--stdio"] * (self._major == 2), "--port", str(port)]
             await self._run(["serve", "--hostname", "127.0.0.1", *options], environment)
+            self._tasks.spawn(self._import_while_booting())
             url = await self._await_output(_URL, "start")
-        self._logging.spawn(self._log_output(self.child))
+        self._tasks.spawn(self._log_output(self.child))
+        await asyncio.to_thread(import_http)
         if way_in := self._launch.starter.way_in(self.child):
             # What it printed only says that it is ready. On this machine, that address would be someone else's.
             return Client(f"http://127.0.0.1:{port}", "opencode", self._password, partial(way_in, port))
@@ -131,7 +134,7 @@ class Server:
         return changed | ({"OPENCODE_DB": _V1_DATABASE_IN_SANDBOX} if self._major == 1 else {})
 
     async def close(self, grace: float) -> None:
-        self._logging.cancel_now()
+        self._tasks.cancel_now()
         if self._owned:
             # OpenCode 2 leaves when its stdin closes. OpenCode 1 never does, so waiting would gain nothing.
             await self._owned.close(grace if self._major == 2 else 0)
@@ -140,6 +143,11 @@ class Server:
     async def _run(self, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
         launch = replace(self._launch, environment=environment)
         self.child = self._owned = await launch.start_process([*self._command, *arguments], [self._password])
+
+    async def _import_while_booting(self) -> None:
+        if shown := self._launch.screen_shown:
+            await shown.wait()
+        await asyncio.to_thread(import_http)
 
     async def _await_output(self, pattern: re.Pattern[bytes], task: str) -> str:
         said, kind = "", FailureKind.OTHER

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -41,7 +42,7 @@ from signoff.core.prompts import SLASH_COMMAND, Prompt, SlashCommand
 from signoff.core.requests import Answer, PermissionRequest, Reply
 
 _LIVE_OUTPUT = 64 * 1024
-_STARTING_TRIES = 6
+_STARTING_SECONDS = 40
 _MOVING_TRIES = 300
 _STEER = {"signoff": "steer"}
 _MOVING = ("opencode_session_move",)
@@ -103,15 +104,18 @@ class V2Calls(Calls):
         if resume:
             info = await self._resumed(resume)
         else:
-            new = {"location": {"directory": self.base.directory}}
+            new = {"location": {"directory": self.base.directory}, "agent": self.profile.name}
             info = (await self.client.send("POST", self.SESSIONS, new))["data"]
         newest = await self._data(f"/api/session/{resume}/message", limit=1) if resume else []
         self.translator = V2Translator(info["id"], self.base, newest[0]["time"]["created"] if newest else 0)
         self._selected = info.get("agent")
         if resume:
             await self.discard_steers()  # they are in the session's held queue
-        self.notices += await self.return_home()
-        self._project_id = (await self.session(info["id"]))["projectID"]
+        placed = info
+        if self.elsewhere(info):
+            self.notices += await self.return_home()
+            placed = await self.session(info["id"])
+        self._project_id = placed["projectID"]
         await self.apply_choices()
         if self._is_ours and self.lacks_plugin:
             self.notices.append(self.lacks_plugin)
@@ -352,13 +356,14 @@ class V2Calls(Calls):
 
     async def _once_ready(self, path: str) -> Any:
         """On a busy machine the server answers 503 until it has loaded the project."""
-        for _ in range(_STARTING_TRIES):
+        deadline = time.monotonic() + _STARTING_SECONDS
+        while time.monotonic() < deadline:
             try:
                 return await self._data(path)
             except Refused as error:
                 if error.status != 503:
                     raise
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(0.05)
         return await self._data(path)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -37,6 +38,7 @@ from signoff.session.values import AgentState, AgentStatus, Workspace
 
 # Enough for an agent to save its session before its successor reads it.
 _REPLACING_GRACE = 3.0
+_LONGEST_HEAD_START = 0.25
 _LOGIN_METHOD = "login method of {}"
 
 
@@ -73,6 +75,7 @@ class AgentProcess:
     _is_broken: bool = False
     """Some agents stay broken after a failed login."""
     _starting: asyncio.Task[object] | None = None
+    _screen_shown: asyncio.Event | None = None
     _is_closed: bool = False
 
     @property
@@ -85,6 +88,16 @@ class AgentProcess:
         if self.status.state is AgentState.OFF and not self._is_closed:
             self._show(replace(self.status, state=AgentState.STARTING))
             self._starting = self._tasks.spawn(self._start())
+
+    async def start_ahead(self, screen_shown: asyncio.Event) -> None:
+        """Starts the agent, and returns once little of that is left for us to do: it boots while the screen loads."""
+        self._screen_shown = screen_shown
+        self.start()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_HEAD_START):
+                await self._watchers.until(
+                    lambda: self.adapter or self._trust.question or self.status.state is not AgentState.STARTING
+                )
 
     def drop(self, grace: float = _REPLACING_GRACE) -> None:
         """Ends the process. Nothing that it says from here on is heard, not even its exit."""
@@ -212,6 +225,7 @@ class AgentProcess:
         starter = await self._confinement.agent_starter(spec, self._stored.record.model)
         login = await self.login_for(self._stored.record.agent)
         self.adapter = adapter
+        self._watchers.changed()
 
         def emit(event: AgentEvent) -> None:
             if self.adapter is adapter:
@@ -223,7 +237,9 @@ class AgentProcess:
         environment = {**services.agent_environment, **self._confinement.port_variable()}
         launch = Launch(self._workspace.working, environment, services.data, self.status.log, resume, restricted)
         launch = replace(launch, options={choice.option: choice.value for choice in self._stored.record.options})
-        launch = replace(launch, wants_history=self._stored.record.is_in_own_conversation)
+        launch = replace(
+            launch, wants_history=self._stored.record.is_in_own_conversation, screen_shown=self._screen_shown
+        )
         launch = await self.mcp.add_to(launch, spec)
         return await adapter.start(
             replace(launch, fork_at=self._stored.record.fork_at, starter=starter, login=login), emit
