@@ -1,4 +1,4 @@
-"""What an empty transcript says."""
+"""What the transcript says until the first prompt."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from signoff.session import sandbox_offer
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
 from signoff.tui.keymap import Keymap
+from signoff_widgets.transcript.screenful import has_only_remarks
 from signoff_widgets.transcript.view import TranscriptView
 
 _OPENINGS = {
@@ -31,7 +32,7 @@ class Welcome:
     def follow(self) -> None:
         """Keeps it true of the mode and the agent."""
         view = self._session.view
-        if (view.mode, view.record.agent) != self._written_for and not self._session.transcript.blocks:
+        if (view.mode, view.record.agent) != self._written_for and has_only_remarks(self._session.transcript.blocks):
             self._written_for = view.mode, view.record.agent
             self._transcript.welcome = _lines(self._session, self._services, self._keymap)
 

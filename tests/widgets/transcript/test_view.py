@@ -4,7 +4,8 @@ import sys
 from rich.text import Text
 from textual import events
 
-from signoff.core.transcript import AgentText, UserMessage
+from signoff.core.events import Level
+from signoff.core.transcript import AgentText, Notice, UserMessage
 from signoff_widgets.palette import LIGHT
 from signoff_widgets.transcript.layout import MOST_BLOCKS, MOST_ROWS
 from tests.waiting import until
@@ -22,10 +23,13 @@ def messages(count):
     return [UserMessage(f"ask {n}.") if n % 2 == 0 else AgentText(f"**reply** {n}.") for n in range(count)]
 
 
-async def test_the_welcome_gives_way_to_the_first_block():
+async def test_the_welcome_stays_below_a_warning_and_gives_way_to_the_first_prompt():
     async with staged() as app:
         app.view.welcome = [Text("Hello [/]", "bold"), Text(""), Text("there")]
         assert app.rows()[1:4] == ["  Hello [/]", "", "  there"]
+        app.transcript.add(Notice(Level.WARNING, "It asks little"))
+        await app.shows("It asks little")
+        assert app.text().index("It asks little") < app.text().index("Hello [/]")
         app.transcript.add(UserMessage("hi"))
         await app.shows("› hi")
         assert "Hello" not in app.text()

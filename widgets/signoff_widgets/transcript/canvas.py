@@ -20,7 +20,7 @@ from signoff_widgets.palette import DARK
 from signoff_widgets.transcript.fold import Fold
 from signoff_widgets.transcript.layout import Layout, Spot
 from signoff_widgets.transcript.painting import MARGIN
-from signoff_widgets.transcript.screenful import Overlays, Screenful, lines_of
+from signoff_widgets.transcript.screenful import Overlays, Screenful, has_only_remarks, lines_of
 from signoff_widgets.transcript.viewport import Viewport
 
 WHEEL_ROWS = 3
@@ -59,7 +59,7 @@ class TranscriptCanvas(Widget):
 
     @property
     def welcome(self) -> Sequence[Text]:
-        """Shown while the transcript is empty."""
+        """Shown below the notices of the start, until there is more than those."""
         return self._welcome
 
     @welcome.setter
@@ -184,8 +184,8 @@ class TranscriptCanvas(Widget):
             self._rows.restyle(styles, max(1, size.width - 2 * MARGIN))
             self._screenful.forget()
         self._drawn_size, self._viewport.height = size, size.height
-        if not self._rows.blocks:
-            self._overlays.welcome = lines_of(self._welcome, self.app.console)
+        is_welcoming = self._welcome and has_only_remarks(self._rows.blocks)
+        self._overlays.welcome = lines_of(self._welcome, self.app.console) if is_welcoming else []
         self._screenful.update(size.width)
         if not self._load_missing():
             selection = self._overlays.selection

@@ -8,6 +8,8 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
+from signoff.core.events import Level
+from signoff.core.transcript import Notice
 from signoff_widgets.drawing.direct import PaintedRow
 from signoff_widgets.drawing.lines import Line, WrappedRow, margin, rows_of
 from signoff_widgets.drawing.strips import shorten
@@ -64,18 +66,18 @@ class Screenful:
         layout, overlays, height = self._layout, self._overlays, self._viewport.height
         start, end = overlays.cursor.extent(layout) if overlays.cursor else (Spot(0), Spot(0))
         position = self._position()
-        if not layout.blocks:
-            marked = [(row, _UNMARKED) for row in rows_of([Line(), *overlays.welcome], layout.width)]
-        elif position or overlays.marks_rows or any(map(layout.folds.is_dimmed, {spot.block for spot, _ in self.rows})):
+        if position or overlays.marks_rows or any(map(layout.folds.is_dimmed, {spot.block for spot, _ in self.rows})):
             marked = [
                 (row, Marks(start <= spot < end, y in position, self._tints(spot, row), self._is_dimmed(spot)))
                 for y, (spot, row) in enumerate(self.rows)
             ]
         else:
             marked = [(row, _UNMARKED) for _, row in self.rows]
+        if overlays.welcome:
+            marked += [(row, _UNMARKED) for row in rows_of([Line(), *overlays.welcome], layout.width)]
         self.hint_y = height - 1 if position and height > 2 else None
         if self.hint_y is not None:
-            marked[-1] = self._hint(), Marks(position=self.hint_y in position)
+            marked[len(self.rows) - 1] = self._hint(), Marks(position=self.hint_y in position)
         return (marked + [(_BLANK, _UNMARKED)] * height)[:height]
 
     def _is_dimmed(self, spot: Spot) -> bool:
@@ -111,6 +113,11 @@ class Screenful:
             if marked and (span := marked.span(spot, row)):
                 tints.append((span, style))
         return tuple(tints)
+
+
+def has_only_remarks(blocks: Sequence[object]) -> bool:
+    """Nothing has been said and nothing has failed, though an agent's start may have raised a warning."""
+    return all(isinstance(block, Notice) and block.level is not Level.ERROR for block in blocks)
 
 
 def lines_of(texts: Sequence[Text], console: Console) -> list[Line]:
