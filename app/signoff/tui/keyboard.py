@@ -20,6 +20,7 @@ from signoff.tui.redraw import Redraw
 from signoff.tui.sending import Sending
 from signoff.tui.tab import Tab
 from signoff.tui.tabs import Tabs
+from signoff_widgets.drawing.field import QUERY_LIMIT
 from signoff_widgets.keys import TerminalKey, typed_text
 
 _QUIT_WITHIN = 2.0
@@ -97,7 +98,7 @@ class Keyboard:
         if focus.on is Focus.SHELL and tab.shell.pane:
             tab.shell.pane.paste(text)
         elif focus.on is Focus.SEARCH:
-            focus.search.insert(" ".join(text[:500].split()))
+            focus.search.insert(" ".join(text[:QUERY_LIMIT].split()))
             tab.transcript.search(focus.search.text)
             self._redraw.soon()
         elif not (focus.on is Focus.CARD and tab.card.paste(text)):

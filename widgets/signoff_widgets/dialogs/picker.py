@@ -10,7 +10,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.text import one_line
 from signoff_widgets.dialogs.dialog import Dialog, Result
 from signoff_widgets.dialogs.rows import Row, RowList, filtered
-from signoff_widgets.drawing.field import Field
+from signoff_widgets.drawing.field import QUERY_LIMIT, Field
 from signoff_widgets.drawing.frame import Hint
 from signoff_widgets.drawing.prose import prose
 from signoff_widgets.drawing.strips import span
@@ -68,7 +68,7 @@ class ListDialog(Dialog[Result]):
             self.refilter()
 
     def paste(self, text: str) -> None:
-        self._field.insert(" ".join(text[:1000].split()))
+        self._field.insert(" ".join(text[:QUERY_LIMIT].split()))
         self.refilter()
         self.redraw()
 

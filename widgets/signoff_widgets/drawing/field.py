@@ -12,6 +12,8 @@ from signoff_widgets.drawing.strips import span
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.keys import typed_text
 
+QUERY_LIMIT = 500
+"""Of a paste into a search."""
 FIELD_LIMIT = 100_000
 TOO_LONG = f"Not pasted: the limit is {FIELD_LIMIT:,} characters"
 _NEXT_WORD = re.compile(r"\W*\w*")
