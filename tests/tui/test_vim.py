@@ -39,6 +39,7 @@ async def test_stop_takes_one_esc_without_a_draft_and_two_with_one(user, vim, ag
     agent.ask_to_write("r")
     await user.sees("Allow")
     await user.type(draft)
+    await user.sees("· Esc Esc Stop" if draft else "· Esc Stop")
     for key in stop:
         assert not agent.answers
         await user.press(key)

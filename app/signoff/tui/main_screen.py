@@ -160,9 +160,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             name, text = "stop", "Stop"
         else:
             name, text = "help", "help"
-        key = self._keymap.label(name, short=True)
-        is_twice = key == "Esc" and self.tabs.current.editor.takes_escape  # the first ends a mode of vim's
-        return f"{key} {key} {text}" if is_twice else f"{key} {text}"
+        return f"{self.tabs.current.key_label(name)} {text}"
 
     def on_idle(self) -> None:
         # A typed key is drawn at once. Textual would hold it back for up to 1/60 s after each frame of a stream.

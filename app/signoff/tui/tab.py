@@ -84,11 +84,15 @@ class Tab(Widget):
             self.name_shown, activity, view.agent.title, view.workspace.is_copy, view.workspace.is_sandboxed
         )
 
+    def key_label(self, command: str) -> str:
+        """Esc is needed twice while the first would end a mode of vim's."""
+        label = self._keymap.label(command, short=True)
+        return "Esc Esc" if label == "Esc" and self.editor.takes_escape else label
+
     def compose(self) -> ComposeResult:
         yield self.chat
 
     def on_mount(self) -> None:
-        self.card.key_labels = {name: self._keymap.label(name, short=True) for name in DEFAULT_LABELS}
         self.card.on_input = self._keep_typed_on_card
         self.composer.restore_draft()
         self.editor.completion.completers = self._completers.by_trigger()
@@ -134,6 +138,7 @@ class Tab(Widget):
         self._draw_card()
         self._keep_typed_on_card()
         self.editor.active = self.focus_state.on is Focus.PROMPT
+        self.card.key_labels = {name: self.key_label(name) for name in DEFAULT_LABELS}
         redirect = self.composer.redirect
         self.editor.placeholder = redirect.placeholder if redirect else placeholder(view)
         self.shell.arrange()

@@ -78,3 +78,11 @@ def test_copies_of_a_chip_count_with_their_whole_text():
     with pytest.raises(Refused, match="past 12 MB"):
         typist.press("p")
     assert typist.text == MARK * 2
+
+
+def test_a_selection_by_the_mouse_is_visual_mode():
+    typist = Typist("one two three")
+    typist.buffer.move(4)
+    typist.buffer.move(8, select=True)
+    typist.vim.follow()
+    assert typist.type("d$p").text == "one threetwo "

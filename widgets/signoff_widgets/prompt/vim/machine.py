@@ -66,13 +66,18 @@ class Vim:
 
     def press(self, character: str) -> None:
         """In any mode but insert."""
+        buffer = self._buffer
+        if buffer.anchor is not None and buffer.selection:  # made with the mouse or with Shift
+            self.mode, self._anchor = Mode.VISUAL, buffer.selection.start
+            buffer.move(Scan(buffer.draft.text).before(buffer.selection.stop))
+            self._settle()
         keys = self.pending + character
         command = parse(keys, is_visual=self.is_visual)
         self.pending = "" if command else keys[:_LONGEST_COMMAND]
         if command:
-            self._buffer.undo_as_one()
+            buffer.undo_as_one()
             try:
-                self._run(Scan(self._buffer.draft.text), command)
+                self._run(Scan(buffer.draft.text), command)
             finally:
                 self._settle()
 
@@ -117,9 +122,6 @@ class Vim:
 
     def _run(self, scan: Scan, command: Command) -> None:
         buffer, name = self._buffer, command.name
-        if buffer.anchor is not None and buffer.selection:  # made with the mouse or with Shift
-            self.mode, self._anchor = Mode.VISUAL, buffer.selection.start
-            buffer.move(scan.before(buffer.selection.stop))
         if command.operator:
             self._change(scan, _Change(command))
         elif move := self._motions.move(scan, buffer.cursor, command, self._column):

@@ -40,6 +40,7 @@ def _with_spaces(scan: Scan, start: int, end: int) -> tuple[int, Move]:
 def _words(scan: Scan, words: Words, cursor: int, times: int, is_around: bool) -> tuple[int, Move]:
     start = end = words.run_start(cursor)
     for done in range(times):
+        scan.spend()
         if done and end == scan.size:
             raise Refused
         end += bool(done) and scan.ends_line(end)
