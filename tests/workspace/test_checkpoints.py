@@ -14,6 +14,7 @@ from signoff.core.tools import FileChange
 from signoff.workspace import disk
 from signoff.workspace.checkpoints import index, pruning, scanner
 from signoff.workspace.checkpoints.ledger_format import FORMAT
+from signoff.workspace.checkpoints.packing import pack
 from signoff.workspace.checkpoints.service import forget
 from tests.waiting import until
 from tests.workspace.project import command_request, commit_all, edit_request, everything, git, plant_traps, put
@@ -166,6 +167,33 @@ async def test_only_a_projects_first_checkpoint_shows_progress(open_session, pro
     assert second.progress == []
     await second.undo()
     assert (project / "a").read_text() == "old"
+
+
+async def test_a_file_that_changes_while_many_are_saved_is_saved_whole(session, project, monkeypatch):
+    def pack_another_version(store, directory, sizes):
+        return pack(store, directory, sizes | {"d/b": 1})
+
+    monkeypatch.setattr(index, "_PACK_FROM", 2)
+    monkeypatch.setattr(index, "pack", pack_another_version)
+    put(project, {"a": "first", "d/b": "second", "d/empty": ""})
+    (project / "link").symlink_to("a")
+    before = everything(project)
+    async with session.turn(), session.command():
+        for name in before:
+            (project / name).unlink()
+    await session.undo()
+    assert everything(project) == before
+
+
+async def test_files_are_saved_ahead_of_the_first_turn_which_starts_from_how_they_are_then(session, project, data):
+    put(project, {"a.txt": "early"})
+    session.history.prepare()
+    await until(lambda: any(data.glob("checkpoints/stores/*/seed.index")))
+    assert "early" in saved_texts(data)
+    put(project, {"a.txt": "the user's"})
+    await paths_after(session, {"a.txt": "the agent's"})
+    await session.undo()
+    assert ((project / "a.txt").read_text(), session.notices) == ("the user's", [])
 
 
 async def assert_unavailable(session, why):

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -41,6 +41,9 @@ _VARIABLES = {
     "MALLOC_TRIM_THRESHOLD_": str(4 << 20),
 }
 
+Feed = bytes | Iterator[bytes]
+"""Pieces are made as git takes them, so they are only for a command that writes nothing meanwhile."""
+
 
 class Git(Value):
     """Blocking."""
@@ -61,7 +64,7 @@ class Git(Value):
     def at(self, directory: Path) -> "Git":
         return replace(self, directory=directory).having(GIT_WORK_TREE=directory)
 
-    def run(self, *arguments: str, feed: bytes = b"", accept: tuple[int, ...] = (0,)) -> bytes:
+    def run(self, *arguments: str, feed: Feed = b"", accept: tuple[int, ...] = (0,)) -> bytes:
         with self.started(*arguments, feed=feed, accept=accept) as finish:
             return finish()
 
@@ -70,12 +73,16 @@ class Git(Value):
 
     @contextmanager
     def started(
-        self, *arguments: str, feed: bytes = b"", accept: tuple[int, ...] = (0,)
+        self, *arguments: str, feed: Feed = b"", accept: tuple[int, ...] = (0,)
     ) -> Iterator[Callable[[], bytes]]:
         """Lets git work meanwhile. What it yields waits for the output."""
         what = f"git {arguments[0]} failed"
         # Files, not pipes, so that there is only one stream to wait on.
-        with _scratch(feed) as given, _scratch() as errors, self.process(arguments, given, errors) as process:
+        source = _scratch(feed) if isinstance(feed, bytes) else nullcontext(subprocess.PIPE)
+        with source as given, _scratch() as errors, self.process(arguments, given, errors) as process:
+            if process.stdin and not isinstance(feed, bytes):
+                with suppress(BrokenPipeError), process.stdin:  # git's status then says why
+                    process.stdin.writelines(feed)
 
             def finish() -> bytes:
                 output = _read_all(process, what, self.seconds)

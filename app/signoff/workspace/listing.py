@@ -63,11 +63,17 @@ def ignored_among(git: Git, names: Collection[str]) -> set[str]:
     return {name.removeprefix("./") for name in nul_split(found)}
 
 
+def folders_of(files: Iterable[str]) -> set[str]:
+    """With those above them. The top has an empty name."""
+    folders, level = set[str](), files
+    while level := {name.rpartition("/")[0] for name in level} - folders:
+        folders |= level
+    return folders
+
+
 def repositories(directory: Path, files: Iterable[str]) -> list[str]:
     """`directory` itself, as an empty name, then the folders of the nested repositories that hold any of `files`."""
-    folders = {name.rpartition("/")[0] for name in files}
-    folders.update(str(above) for folder in list(folders) for above in Path(folder).parents)
-    return ["", *(folder for folder in folders - {"", "."} if os.path.lexists(f"{directory}/{folder}/.git"))]
+    return ["", *(folder for folder in folders_of(files) if folder and os.path.lexists(f"{directory}/{folder}/.git"))]
 
 
 def tracked(processes: ProcessGroup, directory: Path, folders: Iterable[str]) -> Iterator[str]:
@@ -75,8 +81,9 @@ def tracked(processes: ProcessGroup, directory: Path, folders: Iterable[str]) ->
     for folder in folders:
         if root := root_of(directory / folder):
             git = Git(processes, directory / folder).having(GIT_DIR=git_folder(root), GIT_WORK_TREE=root)
+            prefix = os.path.join(folder, "")
             # 128: a broken repository, which tracks nothing and is not ours to report.
-            yield from (os.path.join(folder, name) for name in nul_split(git.run("ls-files", "-z", accept=(0, 128))))
+            yield from (prefix + name for name in nul_split(git.run("ls-files", "-z", accept=(0, 128))))
 
 
 def users_ignore_file(processes: ProcessGroup) -> Path:

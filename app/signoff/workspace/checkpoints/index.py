@@ -5,9 +5,11 @@ entries can be looked up and changed in memory, and are written before git next 
 """
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from signoff.workspace.checkpoints.index_notes import IndexEntry
+from signoff.workspace.checkpoints.packing import pack
 from signoff.workspace.git import Git, nul_joined, nul_split
 
 _PACK_FROM = 500
@@ -56,23 +58,39 @@ class Index:
             git.run("update-index", "--add", "--replace", "-z", "--index-info", feed=feed)
             self._unwritten.clear()
 
-    def add(self, git: Git, names: Collection[str]) -> None:
+    def add(self, git: Git, store: Git, sizes: Mapping[str, int]) -> None:
         """Saves these files as they are on disk."""
-        if len(names) >= _PACK_FROM:
-            git = git.setting({"core.bigFileThreshold": "1"})  # from git 2.38 on, one pack for all the objects
-        self._update(git, "--add", names)
+        names: Collection[str] = sizes
+        if len(sizes) >= _PACK_FROM:
+            try:
+                with self._updating(git, sizes, "--add", "--info-only"):
+                    saved = pack(store, git.directory, sizes)
+                # A file can change between our reading it and git's. Its entry then names a blob that is not there.
+                names = [name for name, (_, blob) in _listed(git, sizes).items() if blob not in saved]
+            finally:
+                self.remove(git, names)
+        self._update(git, names, "--add")
 
     def remove(self, git: Git, names: Collection[str]) -> None:
-        self._update(git, "--force-remove", names)
+        self._update(git, names, "--force-remove")
 
-    def _update(self, git: Git, how: str, names: Collection[str]) -> None:
-        if not names:
-            return
+    def _update(self, git: Git, names: Collection[str], how: str) -> None:
+        if names:
+            with self._updating(git, names, how):
+                pass
+
+    @contextmanager
+    def _updating(self, git: Git, names: Collection[str], *how: str) -> Iterator[None]:
         self.write(git)
         self._unknown.update(names)
         if self._rows is None or len(self._unknown) + len(self._newer) > _MOST_CORRECTIONS:
             self._rows, self._newer, self._unknown = None, {}, set()
-        git.run("update-index", how, "--remove", "--replace", "-z", "--stdin", feed=nul_joined(sorted(names)))
+        feed = nul_joined(sorted(names))
+        with git.started("update-index", *how, "--remove", "--replace", "-z", "--stdin", feed=feed) as finish:
+            try:
+                yield
+            finally:
+                finish()  # or it might leave its lock
 
 
 def _listed(git: Git, names: Collection[str]) -> dict[str, IndexEntry]:

@@ -25,7 +25,7 @@ from signoff.workspace.git import Git, git_mode, nul_split
 
 FILE_COUNT_LIMIT = 200_000
 SIZE_LIMIT = 1000 * disk.MEGABYTE
-_BATCH = 10_000
+_BATCH = 25_000
 _MOST_QUICK_FILES = 300
 _MOST_QUICK_BYTES = 20 * disk.MEGABYTE
 # git compares whole seconds, so it can miss a second change that soon.
@@ -118,8 +118,8 @@ class Scanner:
         self._grown.clear()
         if self._directory.is_dir():
             self.repositories = listing.repositories(self._directory, self._notes.inodes)
-            tracked = listing.tracked(self._git.processes, self._directory, self.repositories)
-            unknown = (name for name in tracked if name not in self._notes.inodes and name not in self._notes.skipped)
+            tracked = set(listing.tracked(self._git.processes, self._directory, self.repositories))
+            unknown = tracked.difference(self._notes.inodes, self._notes.skipped)
             if missing := {name for name in unknown if _is_file(self._status(name))}:
                 self._note(self._save(missing))
         if self._watcher.is_running:
@@ -229,7 +229,7 @@ class Scanner:
                 "List what needs no undo in a .gitignore, then start signoff again.",
             )
         self._index.remove(self._git, found.dropped)
-        names = list(found.present)
+        names = sorted(found.present)
         for start in range(0, len(names), _BATCH):
             if len(names) > _BATCH:
                 self._on_progress(f"Saving a checkpoint: {start:,} of {len(names):,} files")
@@ -239,7 +239,7 @@ class Scanner:
     def _add(self, names: list[str], found: _Findings) -> None:
         for attempts_left in (2, 1, 0):
             try:
-                return self._index.add(self._git, names)
+                return self._index.add(self._git, self._store.git(), {name: found.present[name][1] for name in names})
             except SignoffError:
                 if not attempts_left:
                     raise

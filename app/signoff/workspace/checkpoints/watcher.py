@@ -10,7 +10,7 @@ import heapq
 import os
 import stat
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from signoff.core.failure import SignoffError
@@ -19,7 +19,7 @@ from signoff.workspace.checkpoints.folder_watch import Events, FolderWatch
 from signoff.workspace.checkpoints.index_notes import INODE, IndexNotes
 from signoff.workspace.disk import Stamp
 from signoff.workspace.git import Git
-from signoff.workspace.listing import RULES_FILE, ignored_among
+from signoff.workspace.listing import RULES_FILE, folders_of, ignored_among
 
 WATCHED_FROM = 2000
 """With fewer files, a full scan is quick enough."""
@@ -106,8 +106,8 @@ class Watcher:
     def note_saved(self, stamps: Mapping[str, Stamp], gone: Iterable[str]) -> None:
         for name in gone:
             self._latest.pop(name, None)
-        latest = heapq.nlargest(_LATEST_KEPT, (self._latest | dict(stamps)).items(), key=lambda item: item[1][-1])
-        self._latest = dict(latest)
+        self._latest.update(stamps)
+        self._latest = dict(heapq.nlargest(_LATEST_KEPT, self._latest.items(), key=lambda item: item[1][-1]))
         if len(self._notes.linked) > _MOST_LINKED:  # git looks at that many faster
             self._is_possible = False
             self.stop()
@@ -196,14 +196,14 @@ class Watcher:
                 self._repositories[top] = next((name for name in known if name.startswith(f"{top}/")), "")
         return not all(saved for top, saved in self._repositories.items() if top)
 
-    def _watch_folders_of(self, names: Iterable[str]) -> None:
+    def _watch_folders_of(self, names: Collection[str]) -> None:
         """A saved file can lie in an ignored folder."""
         if watch := self._watch:
-            unwatched = [name for name in names if _folder_of(name) not in watch]
-            self._unwatched.update(unwatched)
-            for folder in sorted({above for name in unwatched for above in _folders_above(name)}):
-                if folder not in watch:
-                    watch.add(folder)
+            missing = {folder for folder in folders_of(names) if folder not in watch}
+            if missing:
+                self._unwatched.update(name for name in names if _folder_of(name) in missing)
+            for folder in sorted(missing):
+                watch.add(folder)
 
     def _is_special(self, name: str) -> bool:
         folder, _, last = name.rpartition("/")
@@ -218,8 +218,3 @@ class Watcher:
 
 def _folder_of(name: str) -> str:
     return name.rpartition("/")[0]
-
-
-def _folders_above(name: str) -> Iterator[str]:
-    while name := _folder_of(name):
-        yield name
