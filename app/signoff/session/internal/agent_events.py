@@ -59,7 +59,7 @@ class AgentEvents:
         self._modes.connect()
         self._runner.deliver()
         self._scheduler.advance()
-        self._checkpoints.get().prepare()
+        self._checkpoints.prepare()
 
     def on_failed_start(self, failure: Failure) -> None:
         self._runner.agent_failed_to_start(failure)

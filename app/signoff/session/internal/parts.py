@@ -78,7 +78,7 @@ class Parts:
         machine = Turns()
         queue = self.queue = PromptQueue(saved.queue, stored.save_queue)
         preamble = self.preamble = Preamble(stored)
-        checkpoints = self.checkpoints = LazyCheckpoints(workspace.working, services.data, record.id, notices)
+        checkpoints = self.checkpoints = LazyCheckpoints(workspace.working, services.data, record.id, notices, tasks)
         log = self._log = DecisionLog(services.store, stored, notices, paths)
         rules = self.rules = Rulebook(services, workspace, paths, stored)
         cards = self.cards = Cards(workspace.working, paths, services.home, writer, watchers, tasks, machine.is_open)
@@ -173,7 +173,7 @@ class Parts:
         self.process.start()
         if self._is_new_copy:
             self._is_new_copy = False
-            self.checkpoints.get().prepare()
+            self.checkpoints.prepare()
         if not self.scheduler.is_paused:
             self.setup.start_if_due()
 

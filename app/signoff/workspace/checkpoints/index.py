@@ -15,7 +15,8 @@ from signoff.workspace.git import Git, nul_joined, nul_split
 _PACK_FROM = 500
 _NAMES_AS_ARGUMENTS = 50
 _MOST_CORRECTIONS = 5000
-_NAME_AT = 50  # in a row of `git ls-files --stage`
+_LIST = "ls-files", "--stage", "-z"
+_BLOB, _NAME_AT = slice(7, 47), 50  # in a row of that list
 _REMOVED = 0, "0" * 40
 
 
@@ -32,7 +33,7 @@ class Index:
 
     def keep_in_memory(self, git: Git) -> None:
         if self._rows is None:
-            self._rows = git.run("ls-files", "--stage", "-z")
+            self._rows = git.run(*_LIST)
 
     def entries(self, git: Git, names: Collection[str]) -> dict[str, IndexEntry]:
         if self._rows is None:
@@ -66,7 +67,8 @@ class Index:
                 with self._updating(git, sizes, "--add", "--info-only"):
                     saved = pack(store, git.directory, sizes)
                 # A file can change between our reading it and git's. Its entry then names a blob that is not there.
-                names = [name for name, (_, blob) in _listed(git, sizes).items() if blob not in saved]
+                unsaved = (row[_NAME_AT:] for row in nul_split(git.run(*_LIST)) if row[_BLOB] not in saved)
+                names = [name for name in unsaved if name in sizes]
             finally:
                 self.remove(git, names)
         self._update(git, names, "--add")
@@ -97,7 +99,7 @@ def _listed(git: Git, names: Collection[str]) -> dict[str, IndexEntry]:
     if not names:
         return {}
     named: Iterable[str] = names if len(names) <= _NAMES_AS_ARGUMENTS else ()
-    rows = git.having(GIT_LITERAL_PATHSPECS="1").run("ls-files", "--stage", "-z", "--", *named)
+    rows = git.having(GIT_LITERAL_PATHSPECS="1").run(*_LIST, "--", *named)
     return {row[_NAME_AT:]: _entry(row) for row in nul_split(rows) if row[_NAME_AT:] in names}
 
 
@@ -114,4 +116,4 @@ def _find(rows: bytes, name: str) -> IndexEntry | None:
 
 
 def _entry(row: str) -> IndexEntry:
-    return int(row[:6], 8), row[7:47]
+    return int(row[:6], 8), row[_BLOB]
