@@ -33,9 +33,9 @@ class FakeApp(DirectOutput):
         self.written += codes
         self.terminal.feed(codes.encode())
 
-    def draw_as_textual(self, writer, rows):
-        for y, row in enumerate(rows, PLACE.y + 1):
-            self.write_frame(f"\x1b[{y};{PLACE.x + 1}H{writer.strip(row, PLACE.size.region).render(self.console)}")
+    def draw_as_textual(self, writer):
+        for y, strip in enumerate(writer.strips(PLACE.reset_offset), PLACE.y + 1):
+            self.write_frame(f"\x1b[{y};{PLACE.x + 1}H{strip.render(self.console)}")
 
     def cells(self):
         return [(row.text, row.styles, row.marks) for row in self.terminal.screen.rows]
@@ -46,6 +46,13 @@ def row_of(*pieces):
     return PaintedRow(segments, PLACE.width - sum(cell_len(text) for text, _ in pieces))
 
 
+def blank_writer(app, filters=(), refresh=None):
+    writer = RowWriter(SimpleNamespace(app=app, refresh=refresh))
+    writer.restyle(PLACE.width, GROUND, filters)
+    writer.rows = [row_of()] * PLACE.height
+    return writer
+
+
 styles = st.sampled_from(STYLES).map(Style.parse)
 pieces = st.tuples(st.text("a •漢", max_size=3), st.none() | styles | styles.map(GROUND.__add__))
 frames = st.lists(st.lists(st.lists(pieces, max_size=4), min_size=3, max_size=3), min_size=2, max_size=4)
@@ -54,27 +61,23 @@ frames = st.lists(st.lists(st.lists(pieces, max_size=4), min_size=3, max_size=3)
 @given(frames, st.sampled_from([[], [NoColor()]]))
 def test_each_frame_leaves_the_cells_that_textual_would(frames, filters):
     ours, textuals = FakeApp(), FakeApp()
-    writer = RowWriter(SimpleNamespace(app=ours), PLACE.width, GROUND, filters)
-    before, *later = ([row_of(*each) for each in frame] for frame in frames)
-    ours.draw_as_textual(writer, before)
-    for rows in later:
-        writer.show(before, rows)
-        textuals.draw_as_textual(writer, rows)
+    writer = blank_writer(ours, filters)
+    ours.draw_as_textual(writer)
+    for frame in frames:
+        writer.show([row_of(*each) for each in frame])
+        textuals.draw_as_textual(writer)
         assert ours.cells() == textuals.cells()
-        before = rows
 
 
 def test_a_link_ends_with_its_text():
     app = FakeApp()
-    writer = RowWriter(SimpleNamespace(app=app), PLACE.width, GROUND)
     linked = row_of(("here", GROUND + Style(link="https://a.example")), (" only", GROUND))
-    writer.show([row_of()] * 3, [linked, row_of(), row_of()])
+    blank_writer(app).show([linked, row_of(), row_of()])
     assert ";https://a.example\x1b\\here\x1b]8;;\x1b\\ only" in app.written
 
 
 def test_the_changed_rows_of_a_covered_widget_are_left_to_textual():
     app, refreshed = FakeApp(region=None), []
-    widget = SimpleNamespace(app=app, refresh=lambda *regions: refreshed.extend(regions))
-    writer = RowWriter(widget, PLACE.width, GROUND)
-    writer.show([row_of()] * 3, [row_of(), row_of(("new", GROUND)), row_of()])
+    writer = blank_writer(app, refresh=lambda *regions: refreshed.extend(regions))
+    writer.show([row_of(), row_of(("new", GROUND)), row_of()])
     assert (app.written, refreshed) == ("", [Region(0, 1, PLACE.width, 1)])

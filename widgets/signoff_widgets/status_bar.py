@@ -1,11 +1,15 @@
 """The last two rows: a rule, then who is working with what, and how it goes."""
 
+from rich.segment import Segment
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff.core.modes import Mode
 from signoff.core.status import Activity, Status
 from signoff.core.text import count, dollars, one_line
+from signoff.core.value import replace
+from signoff_widgets.drawing.direct import PaintedRow, RowWriter
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import Styles, styles_in
 from signoff_widgets.transcript.check_parts import CHECK_STYLES
@@ -16,17 +20,31 @@ _FULL_CONTEXT = 0.8
 class StatusBar(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "StatusBar { height: 2; }"
-    _shown: tuple[Status, str, str] | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[Status, str, str] | None = None
+        self._writer = RowWriter(self)
 
     def show(self, status: Status, branch: str, hint: str) -> None:
-        if (status, branch, hint) != self._shown:
-            self._shown = status, branch, hint
-            self.refresh()
+        before, self._shown = self._shown, (status, branch, hint)
+        if before == self._shown:
+            return
+        if self._writer.rows and before and (replace(before[0], doing=status.doing), *before[1:]) == self._shown:
+            self._writer.show(self._current_rows())  # the clock has ticked
+        else:
+            self._writer.rows = ()
+            self.refresh()  # in one frame with whatever else has changed
 
-    def render_line(self, y: int) -> Strip:
-        styles, width = styles_in(self.app), self.size.width
-        line = span("─" * width, styles.border) if y == 0 else self._facts(styles, width - 4)
-        return fit(Strip.join([span("  " * y), line]), width).apply_style(self.rich_style)
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._writer.restyle(self.size.width, styles_in(self.app).page, self.get_line_filters())
+        self._writer.rows = self._writer.rows or self._current_rows()
+        return self._writer.strips(crop)
+
+    def _current_rows(self) -> list[PaintedRow]:
+        styles, width = styles_in(self.app), self._writer.width
+        lines = span("─" * width, styles.border), Strip.join([span("  "), self._facts(styles, width - 4)])
+        return [PaintedRow(list(Segment.apply_style(fit(line, width), styles.page))) for line in lines]
 
     def _facts(self, styles: Styles, width: int) -> Strip:
         if self._shown is None:

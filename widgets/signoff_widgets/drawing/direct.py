@@ -1,4 +1,4 @@
-"""Writes a widget's changed rows straight to the terminal, for the two that change many times a second.
+"""Writes a widget's changed rows straight to the terminal, for those that change all the time.
 
 Through Textual, a frame waits for a timer, and renders every widget that shares a row with a changed one. Textual
 keeps no picture of the screen, so the two ways can be mixed, as long as `render_lines` gives the same rows.
@@ -65,26 +65,33 @@ class _Codes(NamedTuple):
 
 
 class RowWriter:
-    """For one width and one theme. A row remembers its encoded forms, so it belongs to one writer."""
-
-    def __init__(self, widget: Widget, width: int, ground: Style, filters: Sequence[LineFilter] = ()) -> None:
-        self.width, self.ground, self.filters = width, ground, filters
+    def __init__(self, widget: Widget) -> None:
+        self.rows: Sequence[PaintedRow] = ()
+        """What the terminal shows, or what Textual is about to draw."""
+        self.width = 0
         self._widget = widget
-        self._colours = COLOR_SYSTEMS[widget.app.console.color_system or "truecolor"]
-        self._background = Color.from_rich_color(ground.bgcolor)
+        self._ground = Style.null()
+        self._filters: Sequence[LineFilter] = ()
         self._styles: dict[Style | None, _Codes] = {}
-        self._on_ground = self._learn(ground)
 
-    def strip(self, row: PaintedRow, crop: Region) -> Strip:
+    def restyle(self, width: int, ground: Style, filters: Sequence[LineFilter] = ()) -> bool:
+        """True if any of these has changed. Rows keep their encoded forms, so the earlier ones are then of no use."""
+        if width == self.width and ground is self._ground and filters == self._filters:
+            return False
+        self.width, self._ground, self._filters = width, ground, filters
+        self.rows, self._styles = (), {}
+        return True
+
+    def strips(self, crop: Region) -> list[Strip]:
         """For `render_lines`."""
-        if row.strip is None:
-            segments = [*row.segments, Segment(" " * row.blanks, self.ground)] if row.blanks else row.segments
-            row.strip = _ShortLivedStrip(self._filtered(segments), self.width)
-        return row.strip if crop.width == self.width else row.strip.crop(crop.x, crop.right)
+        rows = (self.rows[y] if y < len(self.rows) else PaintedRow([], self.width) for y in crop.line_range)
+        strips = [row.strip or self._strip(row) for row in rows]
+        return strips if crop.width == self.width else [strip.crop(crop.x, crop.right) for strip in strips]
 
-    def show(self, before: Sequence[PaintedRow], rows: Sequence[PaintedRow]) -> None:
-        """Replaces the rows that were shown before, or has Textual do so where the widget is not in plain view."""
+    def show(self, rows: Sequence[PaintedRow]) -> None:
+        """Where the widget is not in plain view, this is left to Textual."""
         widget, app = self._widget, self._widget.app
+        before, self.rows = self.rows, rows
         if len(before) != len(rows):
             widget.refresh()
             return
@@ -93,13 +100,17 @@ class RowWriter:
         if not changed:
             return
         region = app.uncovered_region(widget) if isinstance(app, DirectOutput) else None
-        if region is None or region.size != (self.width, len(rows)):
+        if isinstance(app, DirectOutput) and region and region.size == (self.width, len(rows)):
+            top, left = region.y + 1, region.x + 1
+            codes = "".join([f"\x1b[{top + y};{left}H{self._replacing(old, new)}" for y, old, new in changed])
+            app.write_frame(f"{self._codes(self._ground).whole}{codes}{_RESET}")
+        else:
             widget.refresh(*(Region(0, y, self.width, 1) for y, _, _ in changed))
-            return
-        top, left = region.y + 1, region.x + 1
-        codes = [f"\x1b[{top + y};{left}H{self._replacing(old, new)}" for y, old, new in changed]
-        assert isinstance(app, DirectOutput)
-        app.write_frame(f"{self._on_ground.whole}{''.join(codes)}{_RESET}")
+
+    def _strip(self, row: PaintedRow) -> Strip:
+        segments = [*row.segments, Segment(" " * row.blanks, self._ground)] if row.blanks else row.segments
+        row.strip = _ShortLivedStrip(self._filtered(segments), self.width)
+        return row.strip
 
     def _replacing(self, old: PaintedRow, new: PaintedRow) -> str:
         """Blanks that are there already are left out, unless a terminal might give some glyph another width."""
@@ -110,9 +121,9 @@ class RowWriter:
     def _encode(self, row: PaintedRow) -> str:
         """It starts and ends in the ground's style, and names only the foreground where nothing else changes."""
         parts: list[str] = []
-        known, now = self._styles.get, self._on_ground
-        for text, style, _ in (*row.segments, Segment("", self.ground)):
-            wanted = known(style) or self._learn(style)
+        now = self._codes(self._ground)
+        for text, style, _ in (*row.segments, Segment("", self._ground)):
+            wanted = self._codes(style)
             if wanted.rest != now.rest:
                 parts.append(wanted.whole)
             elif wanted.foreground != now.foreground:
@@ -122,19 +133,22 @@ class RowWriter:
         row.codes = "".join(parts)
         return row.codes
 
-    def _learn(self, style: Style | None) -> _Codes:
+    def _codes(self, style: Style | None) -> _Codes:
+        if known := self._styles.get(style):
+            return known
         if len(self._styles) >= _REMEMBERED_STYLES:
             self._styles.clear()
+        colours = COLOR_SYSTEMS[self._widget.app.console.color_system or "truecolor"]
         shown = self._filtered([Segment("", style)])[0].style or Style.null()
-        opening = shown.render("\0", color_system=self._colours).partition("\0")[0]
+        opening = shown.render("\0", color_system=colours).partition("\0")[0]
         link, terminator, whole = opening.rpartition("\x1b\\")
-        colour = ";".join(shown.color.downgrade(self._colours).get_ansi_codes()) if shown.color else "39"
+        colour = ";".join(shown.color.downgrade(colours).get_ansi_codes()) if shown.color else "39"
         # The attributes come first, then the foreground, then the background.
         rest = f";{whole[2:-1]};".replace(f";{colour};", ";", 1) if shown.color else f";{whole[2:-1]};"
         codes = self._styles[style] = _Codes(_RESET + whole, f"\x1b[{colour}m", rest, link + terminator)
         return codes
 
     def _filtered(self, segments: list[Segment]) -> list[Segment]:
-        for line_filter in self.filters:
-            segments = line_filter.apply(segments, self._background)
+        for line_filter in self._filters:
+            segments = line_filter.apply(segments, Color.from_rich_color(self._ground.bgcolor))
         return segments

@@ -1,7 +1,7 @@
 """Emphasis, code and links inside a paragraph. A link shows its target: its words alone lead nowhere."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from rich.segment import Segment
@@ -46,8 +46,12 @@ def parser() -> "MarkdownIt":
     return markdown
 
 
+@lru_cache(maxsize=64)  # a page that grows is drawn again for each piece, and only its last paragraph is new
 def inline_lines(source: str, base: Style, styles: Styles, links: Links = ()) -> list[list[Segment]]:
-    """The pieces of each line. `source` has been through `printable`. Its line breaks are kept."""
+    """The pieces of each line. `source` has been through `printable`. Its line breaks are kept.
+
+    The lists are shared between callers.
+    """
     if not 0 < len(_MARKUP.findall(source)) <= _MOST_MARKUP or source.count("[") > _MOST_BRACKETS:
         return [[Segment(line.strip(" \t"), base)] for line in source.split("\n")]
     markdown = parser()

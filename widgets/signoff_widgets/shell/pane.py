@@ -61,8 +61,7 @@ class ShellPane(Widget):
         self._sized = asyncio.Event()
         self._look: asyncio.TimerHandle | None = None
         self._painter: Painter | None = None
-        self._writer: RowWriter | None = None
-        self._rows: list[PaintedRow] = []
+        self._writer = RowWriter(self)
         self._known: dict[Caption | ShellLine, PaintedRow] = {}
 
     @property
@@ -132,7 +131,7 @@ class ShellPane(Widget):
             self._sized.set()
             self._current_painter()
             self.shell.start()
-        self._rows = []
+        self._writer.rows = ()
         self.refresh()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
@@ -163,16 +162,14 @@ class ShellPane(Widget):
         self._wheel(event, up=False)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        writer = self._current_writer()
-        rows = self._rows = self._rows or self._current_rows(writer.width)
-        return [writer.strip(rows[y] if y < len(rows) else PaintedRow([], writer.width), crop) for y in crop.line_range]
+        self._restyle()
+        self._writer.rows = self._writer.rows or self._current_rows()
+        return self._writer.strips(crop)
 
-    def _current_writer(self) -> RowWriter:
-        # It has none of Textual's filters: the painter heeds NO_COLOR itself.
-        ground, width = self._current_painter().ground, self.size.width
-        if not (self._writer and self._writer.ground is ground and self._writer.width == width):
-            self._writer, self._rows, self._known = RowWriter(self, width, ground), [], {}
-        return self._writer
+    def _restyle(self) -> None:
+        # With none of Textual's filters: the painter heeds NO_COLOR itself.
+        if self._writer.restyle(self.size.width, self._current_painter().ground):
+            self._known = {}
 
     def _current_painter(self) -> Painter:
         palette = palette_of(self.app)
@@ -223,16 +220,16 @@ class ShellPane(Widget):
 
     def _show(self) -> None:
         if not (self.is_attached and self.display and self.screen.is_active and self.region):
-            self._rows = []  # Textual paints all of it when it comes back into view
+            self._writer.rows = ()  # Textual paints all of it when it comes back into view
             return
         if modes.SYNCHRONIZED in self._terminal.mode:
             return
-        writer = self._current_writer()
-        before, self._rows = self._rows, self._current_rows(writer.width)
-        writer.show(before, self._rows)
+        self._restyle()
+        self._writer.show(self._current_rows())
 
-    def _current_rows(self, width: int) -> list[PaintedRow]:
-        painter, earlier, self._known = self._current_painter(), self._known, {}
+    def _current_rows(self) -> list[PaintedRow]:
+        painter, width = self._current_painter(), self._writer.width
+        earlier, self._known = self._known, {}
         lines = self._current_lines()
         for line in dict.fromkeys(lines):
             self._known[line] = earlier.get(line) or (

@@ -14,7 +14,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from signoff.core.transcript import Transcript
-from signoff_widgets.drawing.direct import PaintedRow, RowWriter
+from signoff_widgets.drawing.direct import RowWriter
 from signoff_widgets.drawing.styles import styles_in, styles_of
 from signoff_widgets.palette import DARK
 from signoff_widgets.transcript.fold import Fold
@@ -49,7 +49,7 @@ class TranscriptCanvas(Widget):
         self._unwatch: Callable[[], None] | None = None
         self._shown = False
         self._drawn_size = Size(0, 0)
-        self._writer: RowWriter | None = None
+        self._writer = RowWriter(self)
         self._frame: asyncio.Handle | None = None
         self._app_context: Context | None = None
         self._next_frame = self._changed_at = 0.0
@@ -121,10 +121,8 @@ class TranscriptCanvas(Widget):
         if self.size != self._drawn_size or not self._shown:
             self._shown = True
             self._update()
-        rows, writer = self._screenful.painted, self._writer
-        if writer is None:
-            return [Strip.blank(crop.width)] * crop.height
-        return [writer.strip(rows[y] if y < len(rows) else PaintedRow([], writer.width), crop) for y in crop.line_range]
+            self._writer.rows = self._screenful.painted
+        return self._writer.strips(crop)
 
     @property
     def _page_rows(self) -> int:
@@ -163,24 +161,20 @@ class TranscriptCanvas(Widget):
             self._frame = None
         if not self._shown:
             return
-        spots, before = {spot for spot, _ in self._screenful.rows}, self._screenful.painted
-        writer = self._writer
+        before = {spot for spot, _ in self._screenful.rows}
         self._update()
-        fresh = sum(spot not in spots for spot, _ in self._screenful.rows) / max(1, self._viewport.height)
+        self._writer.show(self._screenful.painted)
+        fresh = sum(spot not in before for spot, _ in self._screenful.rows) / max(1, self._viewport.height)
         now, pause = time.monotonic(), QUICKEST_FRAME + (SLOWEST_FRAME - QUICKEST_FRAME) * fresh**2
         self._next_frame = min(now, max(self._next_frame, now - SAVED_UP)) + pause
-        if self._writer:
-            self._writer.show(before if self._writer is writer else (), self._screenful.painted)
 
     def _update(self) -> None:
-        size, styles, filters = self.size, styles_in(self.app), self.get_line_filters()
+        size, styles = self.size, styles_in(self.app)
         if not size.area:
             return
         if size.width != self._drawn_size.width:
             self._overlays.selection = self._overlays.match = None  # their rows are gone
-        writer = self._writer
-        if not (writer and writer.width == size.width and writer.ground is styles.page and writer.filters == filters):
-            self._writer = RowWriter(self, size.width, styles.page, filters)
+        if self._writer.restyle(size.width, styles.page, self.get_line_filters()):
             self._rows.restyle(styles, max(1, size.width - 2 * MARGIN))
             self._screenful.forget()
         self._drawn_size, self._viewport.height = size, size.height
