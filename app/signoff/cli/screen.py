@@ -28,6 +28,9 @@ from signoff.tui.without_palette import import_textual_app
 if TYPE_CHECKING:
     from signoff.tui.keymap import Keymap
 
+_KEYS_FIRST = 0.05
+"""Seconds after the first frame in which keys that were typed ahead are drawn, with no import beside them."""
+
 
 async def main(options: Namespace) -> int:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
@@ -81,7 +84,7 @@ def _load_screen(config: Config) -> "Keymap":
 
 
 def _after_first_frame(shown: asyncio.Event) -> None:
-    shown.set()
+    asyncio.get_running_loop().call_later(_KEYS_FIRST, shown.set)
     gc.freeze()
     gc.enable()
 

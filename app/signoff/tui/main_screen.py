@@ -41,7 +41,7 @@ from signoff_widgets.transcript.view import TranscriptView
 
 _LIMIT_CHECKED_EVERY = 15
 _PRELOAD_AFTER = 0.15
-"""Seconds. Until then the agent's adapter is loading, which is more urgent."""
+"""Seconds. Until then the rest of the agent's adapter is loading, which is more urgent."""
 
 
 class MainScreen(Screen[None], inherit_bindings=False):

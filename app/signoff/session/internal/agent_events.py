@@ -46,6 +46,9 @@ class AgentEvents:
     _blocked: BlockedCalls
     _options: AgentOptions
 
+    def on_booting(self) -> None:
+        self._checkpoints.prepare()
+
     def on_ready(self, history: Sequence[Block]) -> None:
         if not self._runner.turn:
             self._memory.catch_up(history, self._process.status.title)
@@ -59,7 +62,6 @@ class AgentEvents:
         self._modes.connect()
         self._runner.deliver()
         self._scheduler.advance()
-        self._checkpoints.prepare()
 
     def on_failed_start(self, failure: Failure) -> None:
         self._runner.agent_failed_to_start(failure)

@@ -45,6 +45,8 @@ _LOGIN_METHOD = "login method of {}"
 class AgentListener(Protocol):
     def on_event(self, event: AgentEvent) -> None: ...
 
+    def on_booting(self) -> None: ...
+
     def on_ready(self, history: Sequence[Block]) -> None: ...
 
     def on_failed_start(self, failure: Failure) -> None: ...
@@ -226,6 +228,7 @@ class AgentProcess:
         login = await self.login_for(self._stored.record.agent)
         self.adapter = adapter
         self._watchers.changed()
+        self._tasks.spawn(self._use_the_wait())
 
         def emit(event: AgentEvent) -> None:
             if self.adapter is adapter:
@@ -244,6 +247,11 @@ class AgentProcess:
         return await adapter.start(
             replace(launch, fork_at=self._stored.record.fork_at, starter=starter, login=login), emit
         )
+
+    async def _use_the_wait(self) -> None:
+        if self._screen_shown:
+            await self._screen_shown.wait()
+        self.listener.on_booting()
 
     def _make_adapter(self) -> Agent:
         services = self._services
