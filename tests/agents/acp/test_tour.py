@@ -84,7 +84,9 @@ async def test_the_tour_goes_on_when_the_user_has_deleted_its_files(tour):
     assert "not as my script expects" in tour.said
 
 
-@pytest.mark.parametrize(("module", "heavy"), [("tour.agent", "asyncio"), ("catalogue", "signoff.agents.acp")])
+@pytest.mark.parametrize(
+    ("module", "heavy"), [("tour.agent", "asyncio"), ("catalogue", "signoff.agents.acp"), ("opencode.agent", "h11")]
+)
 def test_what_must_start_fast_imports_little(module, heavy):
     code = f"import sys, signoff.agents.{module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
