@@ -51,6 +51,8 @@ async def test_a_latin_1_terminal_gets_a_frame_in_ascii_and_its_own_letters(user
         await screen.wait_for("-- done")
         assert user.prompts_received() == ["café ok"]
         assert set(re.findall(rb"[\x80-\xff]|\\u", screen.raw)) == {b"\xe9"}
+        screen.play({"run": "rm 好*"})
+        await screen.wait_for("$ rm \\u{597D}*")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Makes outside text safe to draw. The stored text is never altered: these run at the edge of the screen."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from signoff.core.patterns import lazy_pattern
 
@@ -22,6 +22,7 @@ _BLANKS = lazy_pattern(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0d\uffa0\ufff0-\ufff8"
     r"\U000e0000-\U000e0fff]"
 )
+_is_undrawable: Callable[[str], bool] | None = None
 
 
 def escape(character: str) -> str:
@@ -78,10 +79,20 @@ def hidden_in(text: str) -> set[str]:
     return set(filter(is_hidden, unusual))
 
 
+def set_undrawable(test: Callable[[str], bool] | None) -> None:
+    """For a terminal that lacks some characters. `?` in their place would hide what the user approves."""
+    global _is_undrawable
+    _is_undrawable = test
+
+
+def needing_escapes(text: str) -> set[str]:
+    return hidden_in(text) | (set(filter(_is_undrawable, set(text))) if _is_undrawable else set())
+
+
 def reveal(text: str) -> str:
-    """Text that the user is asked to approve: every character that draws as nothing becomes an escape."""
-    hidden = hidden_in(text)
-    return text.translate({ord(character): escape(character) for character in hidden}) if hidden else text
+    """Text that the user is asked to approve: every character that cannot be seen becomes an escape."""
+    unseen = needing_escapes(text)
+    return text.translate({ord(character): escape(character) for character in unseen}) if unseen else text
 
 
 def file_name(path: str) -> str:

@@ -15,6 +15,7 @@ from typing import Any, TextIO
 from textual import constants
 from textual.app import App
 
+from signoff.core.text import set_undrawable
 from signoff.tui.background import Background
 from signoff.tui.input_parser import InputParser
 from signoff.tui.terminal_limits import InputRecoder, Limits, limits_of
@@ -61,13 +62,17 @@ class InputDriver(BaseDriver):
     def __init__(self, app: App[Any], background: Background | None = None, **options: Any) -> None:
         super().__init__(app, **options)
         assert sys.__stderr__
-        self.limits = limits_of(os.environ, locale.getencoding())
+        self.set_limits(limits_of(os.environ, locale.getencoding()))
         self.write_to(_Output(sys.__stderr__, lambda: self.limits))
         self._receiver = app
         self._background = background or Background("dark", is_followed=False)
         self._stop_requested, self._request_stop = os.pipe()
         self.takeovers = 0
         """How often the terminal has become ours. Each time, nothing that we drew before is on it."""
+
+    def set_limits(self, limits: Limits) -> None:
+        self.limits = limits
+        set_undrawable(None if limits.encoding == "utf-8" else limits.lacks)
 
     def after_output(self, callback: Callable[[], None]) -> None:
         """Calls `callback`, on the loop, once the terminal has taken all that was written so far."""

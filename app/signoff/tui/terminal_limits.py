@@ -43,6 +43,9 @@ class Limits(Value):
     colours: ColorSystem | None = None
     """Set if it has fewer than the terminal that signoff started in. Textual keeps colours in their encoded form."""
 
+    def lacks(self, character: str) -> bool:
+        return not character.isascii() and not _stand_in(character, self.encoding).strip("?")
+
     def fitted(self, output: str) -> str:
         """With every character in the cells that it had."""
         if self.is_screen:

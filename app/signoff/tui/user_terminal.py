@@ -87,7 +87,7 @@ class UserTerminal:
             os.environ[name] = arrived.get(name, "")
         if self.driver:
             limits = limits_of(self.environment, new.encoding)
-            self.driver.limits = replace(limits, colours=fewer_colours(self._app.console, self.environment))
+            self.driver.set_limits(replace(limits, colours=fewer_colours(self._app.console, self.environment)))
         if self.driver and self.driver.has_terminal:
             self.driver.take_again(new.let_through)
         else:

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from signoff.core.text import escape, has_hidden, is_hidden, reveal
+from signoff.core.text import escape, needing_escapes, reveal
 from signoff_widgets.drawing.prose import hanging
 from signoff_widgets.drawing.stack import Stack
 from signoff_widgets.drawing.strips import span
@@ -26,10 +26,11 @@ def revealed(pieces: Iterable[Segment], styles: Styles) -> list[Segment]:
     """The pieces of one line. A line end in it, as in a file's name, counts as hidden."""
     result = []
     for piece in pieces:
-        if "\n" not in piece.text and not has_hidden(piece.text):
+        unseen = needing_escapes(piece.text)
+        if "\n" not in piece.text and not unseen:
             result.append(piece)
             continue
-        for hidden, run in groupby(piece.text, lambda character: character == "\n" or is_hidden(character)):
+        for hidden, run in groupby(piece.text, (unseen | {"\n"}).__contains__):
             text = "".join(run)
             result.append(Segment("".join(map(escape, text)), styles.escape) if hidden else Segment(text, piece.style))
     return result
@@ -72,7 +73,7 @@ def _stretches(text: str, width: int) -> Iterator[tuple[Span, int]]:
     while start < len(text):
         stretch = text[start : start + _STRETCH]
         if start + _STRETCH < len(text):
-            spans = [] if has_hidden(stretch) else _spans(stretch, width)
+            spans = [] if needing_escapes(stretch) else _spans(stretch, width)
             stretch = stretch[: spans[-1][0]] if spans[1:] else stretch.rstrip(" ") or stretch
         yield (start, start + len(stretch)), len(_spans(reveal(stretch), width))
         start += len(stretch)
