@@ -4,15 +4,20 @@ In a sandbox's copy, a link leads where it does for the agent, and never to a fi
 """
 
 import errno
+import io
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
+from typing import IO, TypeVar
 
 from signoff.boundary.copies import sandbox_of, top_of
 from signoff.boundary.pinning import pinned, with_pinned
 from signoff.boundary.views import SandboxView
 from signoff.core.path_map import PathMap
 from signoff.core.value import Value
+
+T = TypeVar("T")
 
 MEGABYTE = 1_000_000
 FILE_LIMIT = 10 * MEGABYTE
@@ -99,17 +104,30 @@ def shown(path: Path) -> str:
 
 def read(path: Path, limit: int = FILE_LIMIT) -> Content | None:
     """None if nothing is there. A link is read as a link."""
+
+    def content(file: IO[bytes], size: int, mode: int) -> Content:
+        data = file.read(size + 1) or b""  # a read takes memory for all that it asks for
+        if size < len(data) < limit:  # it has grown, or its size says nothing, as in /proc
+            data += file.read(limit - len(data)) or b""
+        return Content(data, mode)
+
+    return read_with(path, limit, content)
+
+
+def read_with(path: Path, limit: int, reader: Callable[[IO[bytes], int, int], T]) -> T | None:
+    """As `read`. `reader` gets the open file, its size and its mode."""
     if str(path).startswith(f"{NOWHERE}/"):
         raise Unreadable("outside the sandbox's copy")
     try:
         with pinned(path) as name:
             status = name.lstat()
             if stat.S_ISLNK(status.st_mode):
-                return Content(os.fsencode(os.readlink(name)), stat.S_IFLNK)
+                target = os.fsencode(os.readlink(name))
+                return reader(io.BytesIO(target), len(target), stat.S_IFLNK)
             _require_plain(status, limit)  # before opening it, which alone can set a device going
             with open(os.open(name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
                 _require_plain(status := os.fstat(file.fileno()), limit)
-                return Content(file.read(limit) or b"", status.st_mode)
+                return reader(file, status.st_size, status.st_mode)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError) as error:

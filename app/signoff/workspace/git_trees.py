@@ -1,14 +1,15 @@
 """Reads, compares and edits the trees in a copy's store. The work grows with the change, not with the project."""
 
+import hashlib
 import os
 import stat
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from typing import IO
 
 from signoff.core.failure import SignoffError
-from signoff.workspace.checkpoints.objects import version_of
+from signoff.workspace import disk
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
 from signoff.workspace.git import Git, git_mode, nul_split
@@ -16,21 +17,26 @@ from signoff.workspace.git_diffs import Pair, Side, raw_pairs
 
 Edits = Mapping[str, FileVersion | None]
 """By path. None removes the file."""
+LARGE = b"\0too large to compare "
+"""How `to_compare` starts for a large blob."""
+_PIECE = 1 << 20
+# Otherwise git holds a blob of up to 512 MB whole, and maps all of a pack.
+_STREAMING = {"core.bigFileThreshold": "1m", "core.packedGitWindowSize": "4m", "core.packedGitLimit": "16m"}
 
 
 def version_on(side: Side) -> FileVersion | None:
     return FileVersion(side.blob, side.mode) if side.mode else None
 
 
-def holds(content: Content | None, version: FileVersion | None) -> bool:
-    """Whether git would record `content` as `version`."""
-    if content is None or version is None:
-        return content is None and version is None
-    return (version_of(content).blob, git_mode(content.mode)) == (version.blob, git_mode(version.mode))
+def is_alike(one: FileVersion | None, other: FileVersion | None) -> bool:
+    """Whether git would record the two as the same."""
+    if one is None or other is None:
+        return one is other
+    return (one.blob, git_mode(one.mode)) == (other.blob, git_mode(other.mode))
 
 
 class Trees:
-    """Blocking. Its two git processes start when they are first needed, and end with `cleanup`."""
+    """Blocking. Its git processes start when they are first needed, and end with `cleanup`."""
 
     def __init__(self, git: Git, cleanup: ExitStack) -> None:
         self.git = git
@@ -59,7 +65,41 @@ class Trees:
         match answer.readline().split():
             case [_, _, size] if len(data := answer.read(int(size))) == int(size) and answer.read(1):
                 return data
-        raise SignoffError("A saved file of this copy is missing or damaged", f"git could not read {name}.")
+        raise _damaged(name)
+
+    def size(self, blob: str) -> int:
+        size = self._ask(("cat-file", "--batch-check=%(objectsize)"), f"{blob}\n".encode()).readline().strip()
+        if not size.isdigit():
+            raise _damaged(blob)
+        return int(size)
+
+    def is_large(self, blob: str) -> bool:
+        """Such a blob is never whole in memory."""
+        return self.size(blob) > disk.FILE_LIMIT
+
+    def pieces(self, blob: str) -> Iterator[bytes]:
+        """Of a blob of any size. Each ends with a line, unless that is very long."""
+        if not self.is_large(blob):
+            yield self.read(blob)
+            return
+        reader = self.git.setting(_STREAMING).process(
+            ("cat-file", "blob", blob), subprocess.DEVNULL, subprocess.DEVNULL
+        )
+        with reader as process:
+            assert process.stdout
+            while piece := process.stdout.read(_PIECE):
+                yield piece + process.stdout.readline(_PIECE)
+            if process.wait():
+                raise _damaged(blob)
+
+    def to_compare(self, blob: str) -> bytes:
+        """Never to be written: a large blob gives binary data that holds its hash, in the form that Git LFS has."""
+        if not self.is_large(blob):
+            return self.read(blob)
+        digest = hashlib.sha256()
+        for piece in self.pieces(blob):
+            digest.update(piece)
+        return LARGE + f"sha256:{digest.hexdigest()}".encode()
 
     def load(self, version: FileVersion) -> Content:
         return Content(self.read(version.blob), version.mode)
@@ -125,3 +165,7 @@ class Trees:
             while question:
                 question = question[os.write(process.stdin.fileno(), question) :]
         return process.stdout
+
+
+def _damaged(name: str) -> SignoffError:
+    return SignoffError("A saved file of this copy is missing or damaged", f"git could not read {name}.")

@@ -41,7 +41,7 @@ class Commit:
         return without_filters(self._git).run("cat-file", "--filters", f"--path={file.path}", file.blob)
 
     def read_raw(self, file: Side) -> bytes:
-        return self._trees.read(file.blob)
+        return self._trees.to_compare(file.blob)
 
     def has_filter(self, path: str) -> bool:
         return "filter" in self._attributes(path)

@@ -24,7 +24,7 @@ from signoff.workspace.copies.store import CopyStore
 from signoff.workspace.disk import Content
 from signoff.workspace.git_trees import Trees
 from signoff.workspace.writing import transaction
-from signoff.workspace.writing.swaps import ABSENT
+from signoff.workspace.writing.swaps import ABSENT, Pieces
 from signoff.workspace.writing.transaction import Change, Writer
 
 _RECOVERY_SECONDS = 10
@@ -92,7 +92,7 @@ class HeldCopy:
 
     def _change(self, root: Path, write: Write) -> Change:
         after = write.file.after
-        content = (lambda: self.trees.load(after)) if after else None
+        content = (lambda: Pieces(self.trees.pieces(after.blob), after.mode)) if after else None
         # As with git, a file's other hard links stay as they are. They may lie outside the project.
         return Change(root / write.file.path, write.seen, content, write.file.is_masked, keeps_links=False)
 

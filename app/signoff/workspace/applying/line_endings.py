@@ -18,10 +18,10 @@ def with_users_endings(trees: Trees, base: str, copy: str, project: str, paths: 
         new = in_copy.get(old.path)
         if not (new and stat.S_ISREG(users.mode) and any(side.path in paths for side in (old, users, new))):
             continue
-        model = trees.read(users.blob)
+        model = trees.to_compare(users.blob)
         for side, changed in ((old, base_edits), (new, copy_edits)):
             if stat.S_ISREG(side.mode):
-                data = trees.read(side.blob)
+                data = trees.to_compare(side.blob)
                 # The copy follows the base, so that a line which it kept is the same in both.
                 model = _ended_like(model, data)
                 if model != data:

@@ -78,7 +78,7 @@ def _with_hunks(
     if not (file and file.is_divisible and file.path in users):
         return conflict
     old, new = users[file.path]
-    found = hunks.overlapping(trees.read(old.blob), trees.read(new.blob), file.diff.hunks)
+    found = hunks.overlapping(trees.read(old.blob), trees.to_compare(new.blob), file.diff.hunks)
     return replace(conflict, hunks=tuple(index for index in found if index in ticked[file.path]))
 
 

@@ -98,7 +98,7 @@ def _unresolved(copy: HeldCopy, history: History, pairs: Sequence[Pair]) -> Iter
     unresolved = history.unresolved
 
     def markers(blob: str, mode: int) -> int:
-        return len(_MARKER.findall(copy.trees.read(blob))) if stat.S_ISREG(mode) else 0
+        return sum(len(_MARKER.findall(piece)) for piece in copy.trees.pieces(blob)) if stat.S_ISREG(mode) else 0
 
     for old, new in pairs if history.has_hand_over else ():
         if markers(new.blob, new.mode) > markers(old.blob, old.mode):

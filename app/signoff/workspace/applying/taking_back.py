@@ -51,7 +51,7 @@ def _undoes(trees: Trees, step: Pair, change: Pair) -> bool:
         return False
     if not new.mode:
         return True
-    edited, earlier, now = (trees.read(side.blob) for side in (after, old, new))
+    edited, earlier, now = (trees.to_compare(side.blob) for side in (after, old, new))
     if not before.mode:
         return replaces_all(edited, earlier, now)
-    return loses_lines(trees.read(before.blob), edited, earlier, now)
+    return loses_lines(trees.to_compare(before.blob), edited, earlier, now)

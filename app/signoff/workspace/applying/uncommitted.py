@@ -13,7 +13,7 @@ from signoff.workspace.applying.held_copy import HeldCopy
 from signoff.workspace.applying.history import History
 from signoff.workspace.encoding import decode
 from signoff.workspace.git_diffs import Pair, Side
-from signoff.workspace.git_trees import Trees
+from signoff.workspace.git_trees import LARGE, Trees
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _TAKES_BACK = "it takes back your uncommitted changes"
@@ -40,7 +40,7 @@ def removed_work(copy: HeldCopy, history: History, base: str, pairs: Sequence[Pa
             is_arrival = new.mode and (not old.mode or old.path != new.path)
             if is_arrival and new.path in committed and new.path not in at_first:
                 commit, file = committed[new.path]
-                if new.blob == file.blob or _is_same(commit.read(file), copy.trees.read(new.blob)):
+                if new.blob == file.blob or _is_same(commit.read(file), copy.trees.to_compare(new.blob)):
                     yield new.path, "it takes back your uncommitted " + ("rename" if old.mode else "deletion")
                     continue
             if not (old.mode and users.mode and old.path in in_repository):
@@ -48,7 +48,7 @@ def removed_work(copy: HeldCopy, history: History, base: str, pairs: Sequence[Pa
             if old.path not in committed:
                 if not new.mode:
                     yield new.path, "it deletes a file of yours that was never committed"
-                elif replaces_all(*(copy.trees.read(side.blob) for side in (users, old, new))):
+                elif replaces_all(*(copy.trees.to_compare(side.blob) for side in (users, old, new))):
                     yield new.path, "it leaves nothing of a file of yours that was never committed"
             elif flag := _flag(copy.trees, *committed[old.path], users, (old, new)):
                 yield new.path, flag
@@ -60,7 +60,7 @@ def _flag(trees: Trees, commit: Commit, file: Side, users: Side, change: Pair) -
         return _TAKES_BACK
     if users.blob == file.blob or old.blob == new.blob:
         return ""
-    edited = trees.read(users.blob)
+    edited = trees.to_compare(users.blob)
     if _is_same(commit.read_raw(file), edited) or _is_same(committed := commit.read(file), edited):
         return ""
     is_filtered = not committed.startswith(_LFS_POINTER) and commit.has_filter(file.path)
@@ -68,7 +68,7 @@ def _flag(trees: Trees, commit: Commit, file: Side, users: Side, change: Pair) -
         return ""
     if not new.mode:
         return "it deletes a file with uncommitted changes of yours"
-    before, after = trees.read(old.blob), trees.read(new.blob)
+    before, after = trees.to_compare(old.blob), trees.to_compare(new.blob)
     if _is_same(committed, after):
         return "" if _is_same(committed, before) else _TAKES_BACK
     if is_filtered and _lines(committed) is None:
@@ -96,8 +96,12 @@ def replaces_all(written: bytes, before: bytes, after: bytes) -> bool:
 
 def _is_same(committed: bytes, data: bytes) -> bool:
     """A checkout may have other line endings, and has the content that a Git LFS pointer names."""
-    if committed.startswith(_LFS_POINTER) and f"sha256:{hashlib.sha256(data).hexdigest()}".encode() in committed:
-        return True
+    if committed.startswith(_LFS_POINTER):
+        is_large = data.startswith(LARGE + b"sha256:")
+        if (
+            data.removeprefix(LARGE) if is_large else f"sha256:{hashlib.sha256(data).hexdigest()}".encode()
+        ) in committed:
+            return True
     return committed == data or (
         b"\0" not in data and committed.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n")
     )

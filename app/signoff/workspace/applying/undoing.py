@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 
+from signoff.core.diffs import FileDiff
 from signoff.core.failure import SignoffError
 from signoff.core.review import ChangedFile, Moment, UndoPlan, UndoResult
 from signoff.core.text import count
@@ -12,14 +13,15 @@ from signoff.core.value import Value, replace
 from signoff.workspace import disk
 from signoff.workspace.applying.held_copy import HeldCopy, Write
 from signoff.workspace.applying.history import Event, Kind, Written
-from signoff.workspace.applying.writes import content_at, folder_modes, folders_of
+from signoff.workspace.applying.writes import folder_modes, folders_of, hashed_at
 from signoff.workspace.checkpoints.merging import Conflict, merge
+from signoff.workspace.checkpoints.objects import version_of
 from signoff.workspace.checkpoints.rewinding import diff_of
 from signoff.workspace.checkpoints.steps import FileVersion
 from signoff.workspace.disk import Content
 from signoff.workspace.git_diffs import MOST_BYTES
-from signoff.workspace.git_trees import Trees, holds, version_on
-from signoff.workspace.writing.swaps import fingerprint, folder_obstacle, obstacle
+from signoff.workspace.git_trees import Trees, version_on
+from signoff.workspace.writing.swaps import ABSENT, fingerprint, folder_obstacle, obstacle
 
 _CONFLICTS_SHOWN = 10
 
@@ -28,6 +30,10 @@ class _Reversal(Value):
     current: Content | None = None
     result: Content | None = None
     problem: str = ""
+    seen: str = ABSENT
+    """The fingerprint of the file as it is."""
+    large: int = 0
+    """The size of the largest version, if that is too large to compare. Each content is then only a blob's name."""
 
 
 def plan(copy: HeldCopy, now: Moment, *, is_redo: bool) -> UndoPlan | None:
@@ -52,9 +58,12 @@ def take_back(copy: HeldCopy, previewed: UndoPlan, ticked: frozenset[str], momen
     writes = []
     for file in (file for file in event.files if file.path in chosen):
         one = _reversal(copy, file)
-        if one.problem or fingerprint(one.current) != chosen[file.path]:
+        if one.problem or one.seen != chosen[file.path]:
             raise SignoffError("Nothing was changed", f"{file.path} changed after the preview.", again)
-        before, after = _saved(copy.trees, one.current, file.after), _saved(copy.trees, one.result, file.before)
+        before, after = (
+            _saved(copy.trees, one, one.current, file.after),
+            _saved(copy.trees, one, one.result, file.before),
+        )
         writes.append(Write(Written(file.path, before, after), chosen[file.path]))
     left = {row.key: row.problem for row in previewed.files if row.key not in chosen}
     base, folders = copy.store.base(), folder_modes(copy.root, chosen)
@@ -73,28 +82,44 @@ def _rows(copy: HeldCopy, event: Event) -> Iterator[ChangedFile]:
         if one.current != one.result or one.problem:
             problem = one.problem or (one.result and obstacle(path, removed)) or folder_obstacle(path, copy.root)
             diff = diff_of(file.path, one.current, one.result, with_lines=room > 0)
+            if one.large:
+                diff = FileDiff(file.path, diff.kind, note=f"too large to compare, {disk.size_text(one.large)}")
             room -= sum(len(line) for hunk in diff.hunks for line in hunk.lines)
-            yield ChangedFile(file.path, diff, problem=problem, seen=fingerprint(one.current))
+            yield ChangedFile(file.path, diff, problem=problem, seen=one.seen)
 
 
 def _reversal(copy: HeldCopy, file: Written) -> _Reversal:
+    sides, trees = (file.before, file.after), copy.trees
     try:
-        current = content_at(copy.root, file.path)
+        found = hashed_at(copy.root, file.path)
+        largest = max([found.size if found else 0, *(trees.size(side.blob) for side in sides if side)])
+        large = largest if largest > disk.FILE_LIMIT else 0
+        if large:
+            named = (*sides, found.version if found else None)
+            before, after, current = (Content(side.blob.encode(), side.mode) if side else None for side in named)
+            seen = found.fingerprint if found else ABSENT
+        else:
+            before, after = (trees.load(side) if side else None for side in sides)
+            seen = fingerprint(current := disk.read(copy.root / file.path) if found else None)
     except disk.Unreadable as what:
         return _Reversal(problem=f"it is now {what}")
-    before, after = (copy.trees.load(side) if side else None for side in (file.before, file.after))
+    if large and current and current.data not in (side.data for side in (before, after) if side):
+        return _Reversal(current, before, "conflict: it is large, and was changed since", seen, large)
     if file.is_masked and after and current and not current.is_link:
         after = replace(after, mode=current.mode)
     try:
-        return _Reversal(current, merge(after, current, before))
+        return _Reversal(current, merge(after, current, before), "", seen, large)
     except Conflict as conflict:
-        return _Reversal(current, before, f"conflict: {conflict}")
+        return _Reversal(current, before, f"conflict: {conflict}", seen, large)
 
 
-def _saved(trees: Trees, content: Content | None, likely: FileVersion | None) -> FileVersion | None:
+def _saved(trees: Trees, one: _Reversal, content: Content | None, likely: FileVersion | None) -> FileVersion | None:
     if content is None:
         return None
-    return FileVersion(likely.blob, content.mode) if likely and holds(content, likely) else trees.save(content)
+    if one.large:
+        return FileVersion(content.data.decode(), content.mode)
+    version = version_of(content)
+    return version if likely and likely.blob == version.blob else trees.save(content)
 
 
 def _moved_base(trees: Trees, base: str, event: Event, written: Set[str], left: Set[str]) -> str:

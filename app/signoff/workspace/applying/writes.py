@@ -1,25 +1,36 @@
 """What must be written to turn a folder that holds one tree into another, and what stands in the way of that."""
 
-import os
+import hashlib
 import stat
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
+from typing import IO
 
 from signoff.core.applying import Conflict
 from signoff.core.failure import SignoffError
 from signoff.core.secret_files import is_secret_path
+from signoff.core.value import Value
 from signoff.workspace import disk
 from signoff.workspace.applying.held_copy import Write
 from signoff.workspace.applying.history import Written
 from signoff.workspace.checkpoints.steps import FileVersion
-from signoff.workspace.disk import Content
 from signoff.workspace.git import git_mode
 from signoff.workspace.git_diffs import Pair, Side
-from signoff.workspace.git_trees import holds, version_on
-from signoff.workspace.writing.swaps import ABSENT, fingerprint, obstacle
+from signoff.workspace.git_trees import is_alike, version_on
+from signoff.workspace.writing.swaps import ABSENT, fingerprint_of, obstacle
 
 _IGNORED = "a file that git ignores or cannot read is in its place"
 _SECRET = "a file that may hold secrets is in its place, and is never merged or replaced"
+_PIECE = 1 << 20
+
+
+class Hashed(Value):
+    """A file on disk, of any size."""
+
+    version: FileVersion
+    fingerprint: str
+    size: int
 
 
 def is_file_at(root: Path, name: str) -> bool:
@@ -29,16 +40,25 @@ def is_file_at(root: Path, name: str) -> bool:
     return bool(status and not stat.S_ISDIR(status.st_mode) and disk.followed(path.parent) == path.parent)
 
 
-def content_at(root: Path, name: str) -> Content | None:
-    """Of any size. Raises `disk.Unreadable`."""
-    return disk.read(root / name, os.lstat(root / name).st_size) if is_file_at(root, name) else None
+def hashed_at(root: Path, name: str) -> Hashed | None:
+    """Raises `disk.Unreadable`."""
+    return disk.read_with(root / name, sys.maxsize, _hashed) if is_file_at(root, name) else None
+
+
+def _hashed(file: IO[bytes], size: int, mode: int) -> Hashed:
+    blob, whole = hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False), hashlib.sha256()
+    for left in range(size, 0, -_PIECE):
+        blob.update(piece := file.read(min(left, _PIECE)))
+        whole.update(piece)
+    return Hashed(FileVersion(blob.hexdigest(), mode), fingerprint_of(whole.hexdigest(), mode), size)
 
 
 def is_at(root: Path, name: str, version: FileVersion | None) -> bool:
     try:
-        return holds(content_at(root, name), version)
+        found = hashed_at(root, name)
     except disk.Unreadable:
         return False
+    return is_alike(found.version if found else None, version)
 
 
 def obstacles(root: Path, pairs: Sequence[Pair]) -> list[Conflict]:
@@ -85,12 +105,12 @@ def _is_arrival(old: Side, new: Side) -> bool:
 
 def _checked(root: Path, side: Side) -> tuple[FileVersion, str]:
     try:
-        content = content_at(root, side.path)
+        found = hashed_at(root, side.path)
     except disk.Unreadable as what:
         raise SignoffError(f"Could not write {side.path}", f"It is {what}.", "No file was changed.") from what
-    if not (content and holds(content, version_on(side))):
+    if not (found and is_alike(found.version, version_on(side))):
         raise SignoffError(f"Could not write {side.path}", "It changed just now.", "No file was changed. Try again.")
-    return FileVersion(side.blob, content.mode), fingerprint(content)
+    return found.version, found.fingerprint
 
 
 def _arriving(new: Side, before: FileVersion | None) -> tuple[FileVersion | None, bool]:

@@ -36,7 +36,9 @@ def _loose(data: bytes) -> bytes:
 
 
 def blob_id(data: bytes) -> str:
-    return hashlib.sha1(_loose(data), usedforsecurity=False).hexdigest()
+    digest = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
 
 
 def version_of(content: Content) -> FileVersion:
@@ -87,9 +89,10 @@ class ObjectStore:
         assert self._reader.stdin and self._reader.stdout
         with suppress(BrokenPipeError):
             os.write(self._reader.stdin.fileno(), f"{version.blob}\n".encode())
-        match self._reader.stdout.readline().split():
-            case [_, b"blob", size] if len(data := self._reader.stdout.read(int(size) + 1)) > int(size):
-                return Content(data[:-1], version.mode)
+        answer = self._reader.stdout
+        match answer.readline().split():
+            case [_, b"blob", size] if len(data := answer.read(int(size))) == int(size) and answer.read(1):
+                return Content(data, version.mode)
         self.distrust()
         raise SignoffError("A saved file is missing or damaged", f"It was in {self.folder}.", "No file was changed.")
 

@@ -70,7 +70,7 @@ class Uncommitted:
             before = {old.path: old for old, _ in self._trees.changes(event.base_before, event.base_after)}
             for source in self._changed_since(event.base_after):
                 if old := before.get(source.path):
-                    earlier = partial(self._trees.read, old.blob)
+                    earlier = partial(self._trees.to_compare, old.blob)
                     self._former.append(source._replace(earlier=earlier) if old.has_blob else source)
 
     def _changed_since(self, snapshot: str) -> list[_Source]:
@@ -148,7 +148,7 @@ class Uncommitted:
             return before if now is None and path in self._head else now
         if now is None or self._is_committed(path, now) or (before is None and path in self._head):
             return now
-        if before is None or path in self._large or stat.S_ISLNK(now.mode):
+        if before is None or stat.S_ISLNK(now.mode) or any(self._trees.is_large(v.blob) for v in (before, after, now)):
             if now.blob != after.blob:
                 raise Conflict("the user has changed it since")
             return before

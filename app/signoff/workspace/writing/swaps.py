@@ -7,15 +7,19 @@ opens or changes a file there gets a pinned path.
 
 import errno
 import hashlib
+import io
 import os
+import shutil
 import stat
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from signoff.boundary.copies import top_of
 from signoff.boundary.pinning import make_folders, pinned, with_pinned
+from signoff.core.value import Value
 from signoff.workspace import disk
 from signoff.workspace.disk import Content
 
@@ -24,8 +28,19 @@ ABSENT = ""
 _CONTENT_ATTRIBUTES = frozenset(("security.capability", "security.ima", "security.evm"))
 
 
+class Pieces(Value):
+    """The content of a file that may be too large for memory."""
+
+    data: Iterable[bytes]
+    mode: int
+
+
+def fingerprint_of(sha256: str, mode: int) -> str:
+    return f"{sha256} {mode:o}"
+
+
 def fingerprint(content: Content | None) -> str:
-    return f"{hashlib.sha256(content.data).hexdigest()} {content.mode:o}" if content else ABSENT
+    return fingerprint_of(hashlib.sha256(content.data).hexdigest(), content.mode) if content else ABSENT
 
 
 def fingerprint_at(path: Path) -> str:
@@ -38,7 +53,7 @@ def fingerprint_at(path: Path) -> str:
     if not stat.S_ISREG(status.st_mode):
         return "special"
     with pinned(path) as name, open(os.open(name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
-        return f"{hashlib.file_digest(file, 'sha256').hexdigest()} {status.st_mode:o}"
+        return fingerprint_of(hashlib.file_digest(file, "sha256").hexdigest(), status.st_mode)
 
 
 def obstacle(path: Path, removed: Set[Path]) -> str:
@@ -83,16 +98,21 @@ class Swap:
     def old(self) -> Path:
         return self.stem.with_suffix(".old")
 
-    def prepare(self, content: Content, *, is_masked: bool, keeps_links: bool) -> None:
+    def prepare(self, content: Content | Pieces, *, is_masked: bool, keeps_links: bool) -> None:
         make_folders(self.stem.parent)
         status = disk.status_of(self.path) if self.before else None
-        if content.is_link:
+        pieces = [content.data] if isinstance(content, Content) else content.data
+        if stat.S_ISLNK(content.mode):
             with pinned(self.draft) as draft:
-                os.symlink(content.data, draft)
+                os.symlink(target := b"".join(pieces), draft)
+            self.after = fingerprint(Content(target, content.mode))
         else:
             flags, mode = os.O_WRONLY | os.O_CREAT | os.O_EXCL, stat.S_IMODE(content.mode)
             with pinned(self.draft) as draft, open(os.open(draft, flags, mode if is_masked else 0o600), "wb") as file:
-                file.write(content.data)
+                digest = hashlib.sha256()
+                for piece in pieces:
+                    file.write(piece)
+                    digest.update(piece)
                 file.flush()
                 # Attributes and overwrites follow links, and a sandbox's copy needs neither.
                 if status and stat.S_ISREG(status.st_mode) and not top_of(self.path):
@@ -101,14 +121,14 @@ class Swap:
                 if not is_masked:
                     os.fchmod(file.fileno(), mode)
                 os.fsync(file.fileno())
-                content = Content(content.data, os.fstat(file.fileno()).st_mode)
-        self.after = fingerprint(content)
+                self.after = fingerprint_of(digest.hexdigest(), os.fstat(file.fileno()).st_mode)
 
     def make(self) -> None:
         if _is_behind_link(self.path) or fingerprint_at(self.path) != self.before:
             raise OSError(errno.EBUSY, "it changed just now")
         if self.is_in_place:
-            _overwrite(self.path, Content(self.draft.read_bytes(), self.draft.stat().st_mode))
+            with self.draft.open("rb") as draft:
+                _overwrite(self.path, draft, self.draft.stat().st_mode)
             return
         if self.before and self.after:
             try:
@@ -137,7 +157,8 @@ class Swap:
         if self.is_in_place:
             if now != self.after and not (now and self._is_half_written(saved(self.path))):
                 return False
-            _overwrite(self.path, saved(self.path))
+            original = saved(self.path)
+            _overwrite(self.path, io.BytesIO(original.data), original.mode)
             return True
         is_between_renames = now == ABSENT and os.path.lexists(self.draft) and os.path.lexists(self.old)
         if not (now == self.after or is_between_renames) or obstacle(self.path, frozenset()):
@@ -226,14 +247,14 @@ def _attribute_names(file: Path | int) -> set[str]:
         raise
 
 
-def _overwrite(path: Path, content: Content) -> None:
+def _overwrite(path: Path, source: IO[bytes], mode: int) -> None:
     if not os.access(path, os.W_OK):
         with suppress(PermissionError):  # the open below reports it
             os.chmod(path, stat.S_IMODE(path.stat().st_mode) | stat.S_IWUSR)
     with open(os.open(path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
-        file.write(content.data)
+        shutil.copyfileobj(source, file)
         file.flush()
-        os.ftruncate(file.fileno(), len(content.data))
-        if os.fstat(file.fileno()).st_mode != content.mode:
-            os.fchmod(file.fileno(), stat.S_IMODE(content.mode))
+        os.ftruncate(file.fileno(), file.tell())
+        if os.fstat(file.fileno()).st_mode != mode:
+            os.fchmod(file.fileno(), stat.S_IMODE(mode))
         os.fsync(file.fileno())

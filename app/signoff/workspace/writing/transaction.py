@@ -20,7 +20,7 @@ from signoff.workspace import disk
 from signoff.workspace.disk import Content
 from signoff.workspace.writing import archive, pending
 from signoff.workspace.writing.archive import Archive
-from signoff.workspace.writing.swaps import Swap, fingerprint_at, folder_obstacle, obstacle
+from signoff.workspace.writing.swaps import Pieces, Swap, fingerprint_at, folder_obstacle, obstacle
 
 _FORMAT = 1
 _NAMES_SHOWN = 20
@@ -31,7 +31,7 @@ class Change(Value):
     """Absolute, with no link among its folders."""
     before: str
     """The `fingerprint` of what must be there."""
-    content: Callable[[], Content] | None
+    content: Callable[[], Content | Pieces] | None
     """None removes the file. A function, so that only one file is in memory at a time."""
     is_masked: bool = False
     """The umask applies to the content's mode, as for any new file."""
