@@ -49,6 +49,7 @@ SLOW = (
     "session/test_apply_undo.py",
     "session/test_checks.py",
     "session/test_in_a_sandbox.py",
+    "session/test_large_files.py",
     "session/test_logins.py",
     "session/test_other_agents.py",
     "session/test_own_conversations.py",
@@ -82,6 +83,7 @@ SLOW = (
     "workspace/test_undo.py",
     "workspace/test_undo_losses.py",
     "workspace/test_undo_property.py",
+    "workspace/test_watcher.py",
 )
 
 
