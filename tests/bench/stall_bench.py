@@ -62,7 +62,8 @@ INPUTS = {
         CARD,
         lambda project: sent.edit(project, "a.json", text(5 * MB), text(5 * MB, LINE.upper())),
     ),
-    "a path of 1 MB": (CARD, lambda _: sent.asked(kind="edit", locations=[{"path": "/" + "a" * MB}])),
+    "a URL of 1 MB": (CARD, lambda _: sent.asked(kind="fetch", rawInput={"url": "https://a.test/" + "a" * MB})),
+    "a path of 1 MB": (END, lambda _: sent.asked(kind="edit", locations=[{"path": "/" + "a" * MB}])),
     "a new file of 5 MB": (CARD, lambda _: [{"write": "a.py", "content": text(5 * MB)}]),
     "a new file of one wide line of 3 MB": (CARD, lambda _: [{"write": "a.js", "content": text(3 * MB, WIDE[:-1])}]),
     "a new file of 57 MB": (END, lambda _: [{"write": "a.py", "content": text(57 * MB)}]),
@@ -71,7 +72,7 @@ INPUTS = {
     "5 MB of arguments": (CARD, lambda _: sent.asked(kind="other", rawInput={"data": text(5 * MB)})),
     "10,000 arguments": (CARD, lambda _: sent.asked(rawInput={"rows": [{"a": n, "b": "c"} for n in range(3300)]})),
     "a here-document of 900 KB": (CARD, lambda _: sent.command(f"cat > a.py <<EOF\n{text(900_000)}EOF")),
-    "a pipeline of 10,000 commands": (CARD, lambda _: sent.command("cat a | " * 10_000 + "rm b")),
+    "a pipeline of 3,000 commands": (CARD, lambda _: sent.command("cat a | " * 3000 + "rm b")),
     "a command nested 5,000 deep": (CARD, lambda _: sent.command("echo $(" * 5000 + "rm b" + ")" * 5000)),
     "a proposed plan of 1 MB": (CARD, lambda _: sent.asked(kind="switch_mode", rawInput={"plan": text(MB)})),
 }

@@ -1,5 +1,6 @@
 """Whatever a user or an agent writes gets a verdict or a clear error."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -38,3 +39,13 @@ def test_a_line_gets_a_verdict_and_each_offer_for_it_works(policy, words, signs)
         policy.judge(run(line), Mode.AUTO, rules(deny=["read(a/**)", "run(git push -f *)", "fetch(a)"]))
         for offer in Grants(policy, run(line)).options:
             assert policy.judge(run(line), Mode.ASK, rules(allow=offer.rules)).effect is ALLOW
+
+
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [("echo $(" * 2000 + "a" + ")" * 2000, "nested too deeply"), ("a=1; " * 600 + "echo $a; " * 600, "too long")],
+)
+def test_a_line_that_would_cost_too_much_gets_a_card_and_a_deny_still_binds_the_rest_of_it(policy, line, why):
+    verdict = policy.judge(run(line), Mode.AUTO, [])
+    assert verdict.is_restricted and why in str(verdict.warnings)
+    assert policy.judge(run(f"{line}\ngit push -f"), Mode.AUTO, rules(deny=["run(git push -f *)"])).effect is DENY

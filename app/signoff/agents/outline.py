@@ -3,12 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 DEEPEST = 100
 """Far below Python's limit on recursion, so that no later code that walks a message can reach that."""
 _IN_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 _BETWEEN = re.compile(rb'[^"\[\]{}]*+')
+_STRING = re.compile(rb'"%s"' % _IN_STRING.pattern, re.DOTALL)
+_UP_TO_OPEN_STRING = re.compile(rb'(?:[^"]++|%s)*+' % _STRING.pattern, re.DOTALL)
+_STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
+_NO_BRACKETS = bytes(set(range(256)) - _STEPS.keys())
 
 
 def levels_of(value: object) -> Iterator[list[Any]]:
@@ -58,7 +63,10 @@ class Outline:
 
     def feed(self, piece: bytes) -> None:
         data, self._escape, at = self._escape + piece, b"", 0
+        may_skip = True
         while at < len(data):
+            if may_skip and self._string is None and self._level > self._depth:
+                at, may_skip = self._skip(data, at), False
             run = (_BETWEEN if self._string is None else _IN_STRING).match(data, at)
             assert run
             mark, at = data[run.end() : run.end() + 1], run.end() + 1
@@ -82,6 +90,17 @@ class Outline:
     def value(self) -> Any:
         """Raises `ValueError` if what has come is not JSON."""
         return json.loads(self.source.decode(errors="replace"))
+
+    def _skip(self, data: bytes, start: int) -> int:
+        """Passes over the rest of a piece at once, if none of it is kept. Returns where to go on."""
+        run = _UP_TO_OPEN_STRING.match(data, start)
+        assert run
+        brackets = _STRING.sub(b"", run[0]).translate(None, _NO_BRACKETS)
+        levels = list(accumulate(map(_STEPS.__getitem__, brackets), initial=self._level))
+        if min(levels) <= self._depth:
+            return start
+        self._level = levels[-1]
+        return run.end()
 
     def _take_mark(self, mark: bytes) -> None:
         if mark == b'"':

@@ -8,6 +8,8 @@ from signoff.core.value import replace
 
 LONGEST_LABEL = 2000
 """Of a title, a name, a description or a step of a plan, in characters."""
+LONGEST_PATH = 10_000
+"""More than any file system takes."""
 MOST_STEPS = 500
 MOST_COMMANDS = 2000
 MOST_CHOICES = 500
@@ -49,6 +51,10 @@ def _short_plan(steps: tuple[PlanStep, ...]) -> tuple[PlanStep, ...]:
 def obstacle_to(request: Request) -> str:
     """Why it can only be denied, if that is so."""
     if isinstance(request, PermissionRequest):
+        footprint = request.footprint
+        paths = (footprint.directory or "", *footprint.changed_paths, *footprint.reads, *footprint.paths)
+        if not request.obstacle and max(map(len, paths)) > LONGEST_PATH:
+            return f"It names a path that is longer than signoff's limit of {LONGEST_PATH:,} characters."
         return request.obstacle
     if sum(len(question.choices) or 1 for question in request.questions) > MOST_CHOICES:
         return f"It has more choices than signoff's limit of {MOST_CHOICES}. Ask with fewer."

@@ -70,6 +70,8 @@ def has_hidden(text: str) -> bool:
 
 
 def hidden_in(text: str) -> set[str]:
+    if len(text) <= _SLICE and text.isprintable() and (text.isascii() or not _BLANKS.search(text)):
+        return set()
     unusual: set[str] = set()
     for piece in slices(text):
         # Of the characters that Python calls printable, only the blanks are hidden.

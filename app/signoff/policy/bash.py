@@ -18,7 +18,10 @@ from signoff.policy.bash_flow import Flow, fed_by, input_redirects, last_command
 from signoff.policy.commands import Assignment, Output, Part, Redirect, Script, ShellCommand, Variable, Word
 
 UNPARSED = "its syntax is wrong or unusual"
+_TOO_DEEP = "it is nested too deeply to check"
 _LONGEST = 1_000_000
+_DEEPEST = 30
+"""Of substitutions. Each level holds the text of all those inside it."""
 _READ_SIZE = 256
 """The parser lets other threads run only when it calls back for more."""
 DEVICES = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
@@ -34,6 +37,7 @@ _EXPANSIONS = {"simple_expansion", "expansion", "arithmetic_expansion"} | _SUBST
 _WORDS = {"word", "number", "string", "raw_string", "ansi_c_string", "concatenation", "brace_expression"} | _EXPANSIONS
 _KEYWORDS = {"!", "{", "}", "[", "[[", "if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done"}
 
+_NOT_A_LETTER = re.compile(r"\W")
 _UNUSABLE = re.compile("[\0\1\ud800-\udfff]")  # No argument holds these, but for \1, which expansion uses.
 _BLANK = re.compile(rb"(?:[ \t]|\\\n)*")
 _BLANK_LINES = re.compile(rb"(?:[ \t\n]|\\\n)*")
@@ -71,7 +75,9 @@ class _Reader:
         self._lost_dashes: set[int] = set()
         self._substituted_until = 0
         self._flow = Flow()
-        self._fed: list[range] = []
+        self._substitution_ends: list[int] = []
+        self._fed = bytearray()
+        """1 for each byte of the source in which a command reads redirected input."""
         self._reopens_stream = False
 
     def expect(self, agreed: object) -> None:
@@ -103,6 +109,9 @@ class _Reader:
 
     def _statement(self, node: Node) -> None:
         kind = node.type
+        if kind in _SUBSTITUTIONS and self._is_too_deep(node):
+            self.script.doubts += [_TOO_DEEP] * (_TOO_DEEP not in self.script.doubts)
+            return
         self._flow.enter(node)
         if kind == "comment":
             self.expect(self._follows(node, b" \t\n;&|(") and "\n" not in self._text(node))
@@ -126,6 +135,15 @@ class _Reader:
             else:
                 self._compound(node)
 
+    def _note_fed(self, span: range) -> None:
+        self._fed += bytes(max(0, span.stop - len(self._fed)))
+        self._fed[span.start : span.stop] = b"\1" * len(span)
+
+    def _is_too_deep(self, substitution: Node) -> bool:
+        around = [end for end in self._substitution_ends if end > substitution.start_byte]
+        self._substitution_ends = [*around, substitution.end_byte]
+        return len(around) >= _DEEPEST
+
     def _check_gaps(self, node: Node, children: list[Node]) -> None:
         for left, right in pairwise(children):
             gap = self.source[left.end_byte : right.start_byte]
@@ -147,7 +165,7 @@ class _Reader:
             self._loop(node)
             return
         if kind == "redirected_statement" and input_redirects(node):
-            self._fed.append(fed_by(node))
+            self._note_fed(fed_by(node))
         elif kind in ("declaration_command", "unset_command"):
             self._declaration(node)
         elif kind in _SUBSTITUTIONS:
@@ -186,7 +204,7 @@ class _Reader:
             words, source = [*words, Word("-")], f"{source} -"
         if words:
             start = node.start_byte
-            is_fed = bool(input_redirects(node)) or any(start in span for span in self._fed)
+            is_fed = bool(input_redirects(node)) or any(self._fed[start : start + 1])
             move = self._flow.move_of(node) if any(word.text in ("cd", "pushd", "popd") for word in words[:4]) else None
             given = self._input(self._flow.source_of(node))
             self.script.commands.append(
@@ -383,7 +401,7 @@ class _Reader:
 
 def _escaped(text: str) -> str:
     """It begins with an escaped NUL, which stands for nothing, so that an empty quoted text stays a word."""
-    return "\\\0" + re.sub(r"(\W)", r"\\\1", text)
+    return "\\\0" + text.translate({ord(sign): f"\\{sign}" for sign in _NOT_A_LETTER.findall("".join(set(text)))})
 
 
 def _printer(substitution: Node) -> int | None:

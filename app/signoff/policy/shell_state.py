@@ -33,6 +33,8 @@ from signoff.policy.programs import ArgumentRole, program_named
 
 _MOST_FOLDERS = 32
 _MOST_COMBINATIONS = 5000
+_MOST_STEPS = 300_000
+"""Each command is held against the moves, loops and assignments of the whole line."""
 _DEEPEST = 24
 _NUMBERS = frozenset({"?", "$", "!", "#", "RANDOM", "SECONDS", "UID", "EUID", "PPID", "BASHPID", "LINENO"})
 _SHELLS_OWN = re.compile(r"[-_@*\d]+|OLDPWD|REPLY|MAPFILE|OPTARG|BASH\w*|DIRSTACK")
@@ -58,6 +60,7 @@ class ShellState:
     _known: dict[object, list[Word]] = field(default_factory=dict)
     _entered: dict[tuple[int, str], list[str]] = field(default_factory=dict)
     _depth: int = 0
+    _steps: int = 0
 
     def __post_init__(self) -> None:
         commands = self.script.commands
@@ -69,6 +72,7 @@ class ShellState:
 
     def folders_at(self, position: int) -> list[str]:
         """A loop counts with one earlier round, or none."""
+        self._spend(len(self.script.loops))
         folders, done = [self.start], 0
         for loop in self.script.loops:
             if done <= loop.start <= position:
@@ -79,6 +83,7 @@ class ShellState:
 
     def _moved(self, folders: list[str], span: range, position: int) -> list[str]:
         """Where the changes of folder within `span` may have led, as seen from `position`."""
+        self._spend(len(self._moves))
         visited = [self.start, *folders]
         for command in self._moves:
             move, has_ended = command.move, position >= command.position + len(command.source.encode())
@@ -93,6 +98,11 @@ class ShellState:
             if len(folders) > _MOST_FOLDERS:
                 raise TooManyFiles("it changes folder too often to follow")
         return folders
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > _MOST_STEPS:
+            raise TooManyFiles("it is too long to follow")
 
     def _can_enter(self, command: ShellCommand, targets: list[str]) -> bool:
         """It is surely there, and nothing before it in the line may have taken it away."""
@@ -153,6 +163,7 @@ class ShellState:
         return {**self.inherited, **{name: self._variable(Variable(name, -1, True), self.start) for name in names}}
 
     def _check_settings(self) -> None:
+        self._spend(len(self.script.assignments))
         if changed := next((one.name for one in self.script.assignments if one.name in _CHANGE_EXPANSION), None):
             raise TooManyFiles(f"it sets {changed}")
 
@@ -213,6 +224,7 @@ class ShellState:
             )
 
     def _variable(self, variable: Variable, folder: str) -> list[Word]:
+        self._spend(len(self.script.assignments) + len(self._readers))
         name = variable.name
         if name in _NUMBERS or name == "PWD":
             return [Word(folder if name == "PWD" else "0", literal=False)]

@@ -1,13 +1,15 @@
 import subprocess
 import sys
+from itertools import pairwise
 
 from rich.text import Text
 from textual import events
 
 from signoff.core.events import Level
 from signoff.core.transcript import AgentText, Notice, UserMessage
+from signoff_widgets.markdown.document import Document
 from signoff_widgets.palette import LIGHT
-from signoff_widgets.transcript.layout import MOST_BLOCKS, MOST_ROWS
+from signoff_widgets.transcript.layout import MOST_AT_ONCE, MOST_BLOCKS, MOST_ROWS
 from tests.waiting import until
 from tests.widgets.transcript.stage import staged
 from tests.widgets.transcript.test_blocks import tool
@@ -212,3 +214,11 @@ asyncio.run(draw())
 print(sorted({"markdown_it", "pygments"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+async def test_a_huge_reply_is_cut_into_pages_in_steps_and_ends_up_formatted(monkeypatch):
+    lengths, update = [0], Document.update
+    monkeypatch.setattr(Document, "update", lambda self, text: lengths.append(len(text)) or update(self, text))
+    async with staged(AgentText("A sentence.\n\n" * (MOST_AT_ONCE // 4) + "The **last** one.")) as app:
+        await app.shows("The last one.")
+    assert max(after - before for before, after in pairwise(lengths)) <= MOST_AT_ONCE

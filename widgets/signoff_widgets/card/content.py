@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from signoff.core.cards import Card
 from signoff.core.diffs import FileDiff, as_described
-from signoff.core.limits import label
+from signoff.core.limits import LONGEST_PATH, label
 from signoff.core.network import Attempt
 from signoff.core.requests import PermissionRequest, QuestionRequest, Request, is_network, is_plan
 from signoff.core.tools import UNKNOWN_SERVER, Action, ChangeKind, McpTool
@@ -94,7 +94,8 @@ def request_lines(card: Card, width: int, styles: Styles) -> Stack:
     """All but the diffs: warnings first, then who asks, then what for."""
     request, diffs = card.request, card_diffs(card)
     alarm = styles.bad + styles.bold
-    parts: list[Sequence[Strip]] = [sentences(text, alarm, width, styles, span("! ", alarm)) for text in card.warnings]
+    warnings = Stack.each(card.warnings, lambda text: sentences(text, alarm, width, styles, span("! ", alarm)))
+    parts: list[Sequence[Strip]] = [warnings]
     if request.subagent == "subagent":  # it has no name
         parts.append(sentences("Asked by a subagent", styles.muted, width, styles))
     elif request.subagent:
@@ -106,7 +107,7 @@ def request_lines(card: Card, width: int, styles: Styles) -> Stack:
     elif isinstance(request, PermissionRequest):
         parts += _plan(request, width, styles) if is_plan(request) else _subject(request, card, width, styles)
     if len(diffs) > 1:
-        parts += [*(file_heading(diff, width, styles, listed=True) for diff in diffs), [span("")]]
+        parts += [Stack.each(diffs, lambda diff: file_heading(diff, width, styles, listed=True)), [span("")]]
     return Stack.of(*parts)
 
 
@@ -139,8 +140,8 @@ def _subject(request: PermissionRequest, card: Card, width: int, styles: Styles)
     if (footprint.directory or footprint.commands) and (directory := card.directory or footprint.directory):
         parts.append(labelled(span("in ", styles.muted), [Segment(directory, styles.muted)], width, styles))
     parts += [_verbatim(command, "bash", "$", width, styles) for command in footprint.commands]
-    parts += [_fact("Path", path, width, styles) for path in paths]
-    parts += [_fact("URL", url, width, styles) for url in footprint.urls]
+    parts.append(Stack.each(paths, lambda path: _fact("Path", path, width, styles)))
+    parts.append(Stack.each(footprint.urls, lambda url: _fact("URL", url, width, styles)))
     if request.detail:
         language = "json" if request.detail.startswith(("{", "[")) else None
         parts.append(_verbatim(request.detail, language, "", width, styles))
@@ -170,7 +171,9 @@ def _plan(request: PermissionRequest, width: int, styles: Styles) -> list[Sequen
     return [*parts, formatted or _verbatim(request.plan, "markdown", "", width, styles)]
 
 
-def _fact(name: str, value: str, width: int, styles: Styles) -> list[Strip]:
+def _fact(name: str, value: str, width: int, styles: Styles) -> Sequence[Strip]:
+    if len(value) > LONGEST_PATH:
+        return _verbatim(f"{name} {value}", None, "", width, styles)
     if 2 * len(name) > width:
         return labelled(span(""), [Segment(f"{name} ", styles.muted), Segment(value, styles.text)], width, styles)
     return labelled(span(f"{name} ", styles.muted), [Segment(value, styles.text)], width, styles)

@@ -1,12 +1,12 @@
 """Diffs as lines for the screen. All of them are measured at once; only those that are looked at get drawn."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from textual.strip import Strip
 
-from signoff.core.diffs import FileDiff
+from signoff.core.diffs import FileDiff, Hunk
 from signoff.core.value import Value
 from signoff_widgets.diff.code import HunkCode, is_crlf
 from signoff_widgets.diff.headings import file_heading, file_notes
@@ -49,6 +49,22 @@ def diff_lines(
     return DiffLines(diffs, width, palette, headings=headings, side_by_side=side_by_side)
 
 
+_Spot = tuple[int, int | None, int | None]
+
+
+class _Spots(Sequence[DiffAnchor]):
+    """Kept as plain tuples, which the garbage collector passes over. A named one for each line would hold up keys."""
+
+    def __init__(self, spots: Iterable[_Spot]) -> None:
+        self._spots = list(spots)
+
+    def __len__(self) -> int:
+        return len(self._spots)
+
+    def __getitem__(self, index: int) -> DiffAnchor:  # type: ignore[override]
+        return DiffAnchor._make(self._spots[index])
+
+
 class DiffLines(Stack):
     """Block `n` of the stack is `spots[n]`. No line is wider than `width`."""
 
@@ -72,9 +88,9 @@ class DiffLines(Stack):
         self._ticks: Set[HunkId] | None = None
         self._comments = comments or {}
         self._code: dict[tuple[int, int | None], HunkCode] = {}
-        self._beside: dict[DiffAnchor, tuple[int | None, int | None]] = {}
+        self._beside: dict[_Spot, tuple[int | None, int | None]] = {}
         self._digits = len(str(max((_last_number(diff) for diff in diffs), default=0)))
-        self.spots = [spot for file in range(len(diffs)) for spot in self._spots_of(file)]
+        self.spots = _Spots(spot for file in range(len(diffs)) for spot in self._spots_of(file))
         super().__init__(map(self._height, self.spots), lambda block: self._draw(self.spots[block]))
 
     def block_of(self, spot: DiffAnchor) -> int | None:
@@ -112,19 +128,19 @@ class DiffLines(Stack):
         old_number = None if code.signs[line] == "+" else code.old_numbers[line]
         return DiffPosition(spot, path, code.new_numbers[line], old_number, code.signs[line], code.texts[line])
 
-    def _spots_of(self, file: int) -> Iterator[DiffAnchor]:
+    def _spots_of(self, file: int) -> Iterator[_Spot]:
         diff = self._diffs[file]
         crlf = is_crlf(diff)
-        yield DiffAnchor(file)
+        yield file, None, None
         for index, hunk in enumerate(diff.hunks):
             code = HunkCode(hunk, diff.moved_to or diff.path, self._theme_styles, crlf=crlf, digits=self._digits)
             self._code[file, index] = code
-            yield DiffAnchor(file, index)
+            yield file, index, None
             if not self._side_by_side:
-                yield from (DiffAnchor(file, index, line) for line in range(len(hunk.lines)))
+                yield from ((file, index, line) for line in range(len(hunk.lines)))
                 continue
             for left, right in code.pairs():
-                spot = DiffAnchor(file, index, left if right is None else right)
+                spot = file, index, left if right is None else right
                 self._beside[spot] = left, right
                 yield spot
 
@@ -199,7 +215,8 @@ class DiffLines(Stack):
 
 
 def _last_number(diff: FileDiff) -> int:
-    return max(
-        (max(hunk.old_start + len(hunk.old_lines), hunk.new_start + len(hunk.new_lines)) for hunk in diff.hunks),
-        default=0,
-    )
+    def end(hunk: Hunk) -> int:
+        signs = "".join([line[0] for line in hunk.lines])
+        return len(signs) + max(hunk.old_start - signs.count("+"), hunk.new_start - signs.count("-"))
+
+    return max(map(end, diff.hunks), default=0)

@@ -4,9 +4,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import overload
+from typing import TypeVar, overload
 
 from textual.strip import Strip
+
+Item = TypeVar("Item")
 
 
 class Stack(Sequence[Strip]):
@@ -19,6 +21,11 @@ class Stack(Sequence[Strip]):
     @staticmethod
     def of(*parts: Sequence[Strip]) -> "Stack":
         return Stack(map(len, parts), parts.__getitem__)
+
+    @staticmethod
+    def each(items: Sequence[Item], draw: Callable[[Item], Sequence[Strip]]) -> "Stack":
+        """Each is drawn to be measured, and not kept: thousands of strips would slow down the garbage collector."""
+        return Stack((len(draw(item)) for item in items), lambda index: draw(items[index]))
 
     def forget_drawn(self) -> None:
         self._draw_block.cache_clear()

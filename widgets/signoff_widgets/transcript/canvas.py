@@ -208,8 +208,8 @@ class TranscriptCanvas(Widget):
         self._in_turn(attempt)
 
     def _load_missing(self) -> bool:
-        """True while blocks are being loaded."""
-        if (missing := self._rows.loaded.missing) and not self._is_loading:
+        """True while blocks are being loaded, or laid out."""
+        if ((missing := self._rows.loaded.missing) or self._rows.behind) and not self._is_loading:
             self._is_loading = True
             self._start(partial(self._load, list(missing)), "loading")
         return self._is_loading
@@ -218,7 +218,9 @@ class TranscriptCanvas(Widget):
         self.run_worker(work, group=group, description=f"{group} in the transcript")
 
     async def _load(self, indexes: list[int]) -> None:
-        await self._rows.loaded.load(indexes)
+        if indexes:
+            await self._rows.loaded.load(indexes)
+        await self._rows.catch_up()
         self._is_loading = False
         self._rows.loaded.missing.clear()
         while self._waiting and not self._is_loading:

@@ -1,5 +1,6 @@
 """The transcript as rows, made only where they are asked for. No height is ever summed: a place is a `Spot`."""
 
+import asyncio
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,12 +17,16 @@ from signoff_widgets.transcript.block_parts import can_fold, parts_of
 from signoff_widgets.transcript.fold import Headings
 from signoff_widgets.transcript.folds import BODY, GAP, RANGE_HEADING, RUN_HEADING, Folds, Handle
 from signoff_widgets.transcript.loaded import LoadedBlocks
-from signoff_widgets.transcript.plain import Gap
+from signoff_widgets.transcript.plain import Gap, Label
 from signoff_widgets.transcript.runs import is_blank
 
 MOST_BLOCKS = 256
 MOST_ROWS = 2000
+MOST_AT_ONCE = 150_000
+"""Characters of Markdown that a frame cuts into pages. Where more is new, `catch_up` does it in steps."""
+_STEP = 20_000
 _NOTHING = Gap(0)
+_LAYING_OUT = Label((("Laying out a long reply…", "muted"),))
 
 
 class Spot(NamedTuple):
@@ -37,6 +42,8 @@ class _Entry:
     document: Document
     parts: list[Part]
     made_for: tuple[int, bool, bool] | None = None
+    paged: int = 0
+    """How much of the block's text the document has had."""
 
 
 class Layout:
@@ -49,6 +56,8 @@ class Layout:
         self._entries: OrderedDict[int, _Entry] = OrderedDict()
         self._rows: OrderedDict[Part, list[WrappedRow]] = OrderedDict()
         self._row_count = 0
+        self.behind: dict[int, _Entry] = {}
+        """The blocks that wait for `catch_up`, and show only their start until then."""
 
     def restyle(self, styles: Styles, width: int) -> None:
         if (styles, width) != (self.theme_styles, self.width):
@@ -84,10 +93,24 @@ class Layout:
         self._entries.move_to_end(index)
         unfolded, newest = self._is_unfolded(index), index == len(self.blocks) - 1
         state = (len(block.text) if isinstance(block, AgentText) else 0, unfolded, newest)
+        if isinstance(block, AgentText) and (unfolded or not block.reasoning):
+            if len(block.text) - entry.paged > MOST_AT_ONCE:
+                self.behind[index] = entry
+                return [*(entry.parts or [_NOTHING] * BODY), _LAYING_OUT]
+            entry.paged = len(block.text)
         if entry.made_for != state:
             entry.parts, entry.made_for = [_NOTHING] * BODY, state
             entry.parts += parts_of(block, entry.document, unfolded, newest)
         return entry.parts
+
+    async def catch_up(self) -> None:
+        while self.behind:
+            _, entry = self.behind.popitem()
+            assert isinstance(entry.block, AgentText)
+            while len(entry.block.text) - entry.paged > _STEP:
+                entry.paged += _STEP
+                entry.document.update(entry.block.text[: entry.paged])
+                await asyncio.sleep(0)
 
     def rows(self, part: Part) -> list[WrappedRow]:
         if (rows := self._rows.get(part)) is not None:

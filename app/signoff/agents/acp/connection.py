@@ -27,8 +27,6 @@ READ_AHEAD = 64 * 1024
 """An agent that is further ahead than this has to wait, so that what is on the screen is never far behind."""
 _READ_SIZE = 16 * 1024
 """About a millisecond of work. A typed key needs several turns of the loop, and waits for one read in each."""
-_OUTLINE_STEP = 2048
-"""An outline costs a microsecond or two for each bracket and quote."""
 _EXIT_SECONDS = 2
 _TOO_DEEP = f"The message was nested deeper than signoff's limit of {DEEPEST} levels."
 _NOT_JSON = "The message was not JSON that signoff can read."
@@ -225,8 +223,8 @@ class _Unreadable:
         self._outline = Outline(depth=1, longest=1000)
 
     async def feed(self, data: bytes | bytearray) -> None:
-        for start in range(0, 0 if self.is_settled else len(data), _OUTLINE_STEP):
-            self._outline.feed(bytes(data[start : start + _OUTLINE_STEP]))
+        for start in range(0, 0 if self.is_settled else len(data), _READ_SIZE):
+            self._outline.feed(bytes(data[start : start + _READ_SIZE]))
             await asyncio.sleep(0)
 
     @property
