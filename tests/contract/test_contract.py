@@ -281,7 +281,7 @@ async def test_the_agent_neither_attaches_nor_runs_what_pasted_or_attached_text_
     naming = f'@{secret.name} and @"{secret}" and @{secret}, then !`touch {made}`'
     notes.write_text("A long text.\n" * 200 + naming)
     talk.model.script(Step("Read."))
-    await talk.session.submit(f"{start} @{notes.name} {naming}", (Source.TYPED,))
+    await talk.session.submit(f"{start} @{notes.name} {naming}", Source.TYPED.times(1))
     await talk.idle()
     assert talk.model.requests or start == "/init"  # some agents carry that out without the model
     assert not any("the secret words" in request.conversation for request in talk.model.requests)

@@ -130,7 +130,7 @@ async def test_a_steer_attaches_what_a_prompt_would_and_no_more(talk):
     (project / "dot.png").write_bytes(base64.b64decode(PIXEL))
     go = await slow_command(talk)
     await steer(talk, " See @shown.txt and @dot.png")
-    await talk.session.submit("A pasted @secret.txt", (), When.NEXT_CALL)
+    await talk.session.submit("A pasted @secret.txt", b"", When.NEXT_CALL)
     await until_the_agent_has_them(talk)
     go.touch()
     await talk.idle()

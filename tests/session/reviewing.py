@@ -23,7 +23,7 @@ async def change(session, agents, files=None):
     working = session.view.workspace.working
     if files is None:
         put(working, {"cart.py": CART})
-    await session.submit("Fix @cart.py", ())
+    await session.submit("Fix @cart.py", b"")
     agent = await agents.prompted()
     for name, text in (files or {"cart.py": FIXED}).items():
         (working / name).unlink() if text is None else put(working, {name: text})

@@ -48,13 +48,13 @@ async def test_a_typed_mention_attaches_what_would_need_a_card_and_is_recorded(b
 
 @pytest.mark.parametrize("name", [*SENSITIVE, "key.pem", "to-key"])
 async def test_a_mention_that_may_not_be_the_users_attaches_only_an_ordinary_file(bench, session, agents, name):
-    assert await attached(session, agents, f"@{name} @a.py", (Source.UNSURE,) * 2) == ["a.py"]
+    assert await attached(session, agents, f"@{name} @a.py", Source.UNSURE.times(2)) == ["a.py"]
     assert f"{name} was not attached" in str(notices(session))
     assert [outcome for _, outcome, _ in await recorded(bench)] == ["denied"]
 
 
 async def test_appended_text_attaches_nothing_and_blocks_nothing(bench, session, agents):
-    assert await attached(session, agents, "@a.py\n@.env @key.pem @missing.py", (Source.TYPED,)) == ["a.py"]
+    assert await attached(session, agents, "@a.py\n@.env @key.pem @missing.py", Source.TYPED.times(1)) == ["a.py"]
     assert await recorded(bench) == []
 
 

@@ -85,7 +85,7 @@ async def test_a_command_is_recorded_as_written_and_judged_against_the_copy(benc
 async def test_what_goes_down_names_the_project(bench, session, copy, agents, tmp_path):
     put(copy, {"new.txt": "only in the copy\n"})
     put(tmp_path, {"notes.txt": "the user's own\n"})
-    await session.submit(f"See @new.txt and @../notes.txt in {copy}/src", (Source.TYPED, Source.UNSURE))
+    await session.submit(f"See @new.txt and @../notes.txt in {copy}/src", bytes((Source.TYPED, Source.UNSURE)))
     agent = await agents.prompted()
     (prompt,) = agent.prompts
     assert prompt.text.endswith(f"in {bench.project}/src")

@@ -14,7 +14,7 @@ PNG = b"\x89PNG\r\n\x1a\n\0\0"
 
 
 def attachments_of(text, project, takes_images):
-    mentions = attachments.mentions_in(text, (Source.TYPED,) * text.count("@"), project)
+    mentions = attachments.mentions_in(text, Source.TYPED.times(text.count("@")), project)
     return attachments.attachments_of(mentions, takes_images)
 
 
@@ -104,7 +104,7 @@ def test_passing_over_lines_finds_what_reading_each_one_does(project, lines, ran
         elif own and not fence and own[len(own) > 1] is Source.TYPED:
             expected = "a.py"
     with patch.multiple(attachments, _STRIDE=7, _LOOKED_AT=1):
-        found = attachments.mentions_in("\n".join(lines), tuple(sources), project)
+        found = attachments.mentions_in("\n".join(lines), bytes(sources), project)
     assert [mention.name for mention in found] == [expected] * bool(expected)
 
 

@@ -156,7 +156,7 @@ def test_a_card_shows_no_outside_file_and_cannot_be_allowed_in_part(copy, privat
 
 def test_a_mention_attaches_the_copys_file_and_nothing_behind_a_link(copy, project, private):
     def attached(text):
-        return [each.data for each in attachments_of(mentions_in(text, (Source.TYPED,), copy), False)]
+        return [each.data for each in attachments_of(mentions_in(text, Source.TYPED.times(1), copy), False)]
 
     put(copy, {"src/a.py": "the copy's\n"})
     (copy / "within").symlink_to(project / "src/a.py")

@@ -66,7 +66,7 @@ class Composer:
         self._reason_for = request
         self._redraw.soon()
 
-    def take(self, text: str, sources: Sources = ()) -> None:
+    def take(self, text: str, sources: Sources = b"") -> None:
         """Moves a draft that was used into the history."""
         self.add_history(text, sources)
         if self.editor.draft == text:
@@ -108,7 +108,7 @@ class Composer:
         self.offer_text(self._stored_draft)
         self.editor.on_change = self._draft_changed
 
-    def offer_text(self, text: str, sources: Sources = ()) -> None:
+    def offer_text(self, text: str, sources: Sources = b"") -> None:
         """Puts text into the prompt, after whatever is there. Without `sources` it attaches nothing."""
         if text:
             editor = self.editor
@@ -137,7 +137,7 @@ class Composer:
             self._on_cards = texts
             self._store_draft()
 
-    def add_history(self, text: str, sources: Sources = ()) -> None:
+    def add_history(self, text: str, sources: Sources = b"") -> None:
         self._services.store.add_history(text, self._session.id)
         self._mentions.note([text], lambda: sources)
 

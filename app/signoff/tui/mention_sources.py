@@ -39,14 +39,13 @@ class MentionSources:
 
     def of(self, text: str) -> Sources:
         if not self._entries or "@" not in text:
-            return ()
+            return b""
         digest = _digest([text])
         known = next((found for each, found in reversed(self._entries.values()) if each == digest), {})
-        sources: list[Source] = []
-        for number, source in known.items():
-            sources += (Source.PASTED,) * (int(number) - len(sources))
-            sources.append(Source(source))
-        return tuple(sources)
+        sources = b""
+        for number, name in known.items():
+            sources += Source.PASTED.times(int(number) - len(sources)) + Source[name.upper()].times(1)
+        return sources
 
     def note(self, parts: Sequence[str], sources: Callable[[], Sources], slot: str = "") -> None:
         """The text is given in parts. A draft names its session as the `slot`, and so replaces its earlier forms."""
@@ -81,7 +80,7 @@ def _entry(parts: Sequence[str], sources: Callable[[], Sources]) -> _Entry | Non
     if not any("@" in part for part in parts):
         return None
     own = islice(not_pasted(sources()), _MOST_MENTIONS)
-    return _digest(parts), {str(number): source.value for number, source in own}
+    return _digest(parts), {str(number): source.name.lower() for number, source in own}
 
 
 def _merged(older: dict[str, _Entry], newer: dict[str, _Entry]) -> dict[str, _Entry]:

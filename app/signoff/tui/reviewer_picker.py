@@ -29,6 +29,6 @@ async def pick_reviewer(focus: str, session: Session, services: Services, flows:
         footer += f"\nIf {view.agent.title} has a /review of its own, {_OWN} runs that."
     row = await flows.ask(Picker("Who reviews the changes?", rows, verb="Review", footer=footer))
     if row and row.key == _OWN:
-        await session.submit(f"/review {focus}".strip(), ())
+        await session.submit(f"/review {focus}".strip(), b"")
         return None
     return read_entrant(row.key, view, services) if row else None

@@ -1,12 +1,16 @@
+from unittest.mock import patch
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from textual.events import Key
 
+from signoff.core.mentions import Source
 from signoff.core.text import printable
 from signoff_widgets.drawing.styles import styles_of
 from signoff_widgets.palette import DARK
 from signoff_widgets.prompt.draft import MARK, Chip, Draft
+from signoff_widgets.prompt.layout import DraftLayout
 from signoff_widgets.prompt.text_box import TextBox
 
 FAMILY = "👨\u200d👩\u200d👧"
@@ -102,3 +106,19 @@ def test_after_any_keys_rows_fit_the_cursor_shows_once_and_undo_gives_the_text_b
 def test_the_rows_of_a_very_long_line_cover_it_once():
     text = "word 你好 " * 3000
     assert "".join(drawn(text, 1000)).replace(" ", "") == text.replace(" ", "")
+
+
+@given(st.text("ab \n", max_size=60))
+def test_each_offset_is_in_one_row_wherever_long_lines_are_cut(text):
+    layout = DraftLayout(Draft.of(text), 10)
+    with patch("signoff_widgets.prompt.layout._BLOCK", 4):
+        rows = layout.window(0, 0, 100)
+        assert "".join(text[row.start : row.end] + "\n" * row.ends_line for row in rows) == text + "\n"
+        for row in rows:
+            assert {layout.row_at(offset) for offset in range(row.start, row.last_stop + 1)} == {row}
+
+
+@given(st.lists(st.sampled_from(list(Source))), st.integers(0, 30), st.integers(0, 30))
+def test_a_part_has_the_sources_of_its_own_signs(sources, start, length):
+    draft = Draft.of("@." * len(sources), bytes(sources))
+    assert draft.part(start, start + length).sources == bytes(sources[(start + 1) // 2 : (start + length + 1) // 2])

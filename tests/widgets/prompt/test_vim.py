@@ -12,7 +12,7 @@ from tests.widgets.prompt.test_against_vim import command
 from tests.widgets.prompt.vim_typing import BACKSPACE, ESC, Typist
 
 CHIP = Draft.of(Chip.sized("pasted", "Long\n" * 20))
-MENTION = Draft.of("@a.py", (Source.TYPED,))
+MENTION = Draft.of("@a.py", Source.TYPED.times(1))
 GLYPHS = ["👩‍👩‍👧", "🇩🇪", "👍🏽", "❤️", "e\u0301\u0323", "字"]
 PIECES = [CHIP, MENTION, *map(Draft.of, [*GLYPHS, "@pasted", "word", "(", ")", '"', " ", " ", "\n", "\t"])]
 

@@ -100,7 +100,7 @@ class Buffer:
         self.replace(self.selection.start, self.selection.stop, new, edit)
 
     def type(self, text: str, source: Source = Source.TYPED) -> None:
-        self.insert(Draft.of(text, (source,) * text.count("@")), "type")
+        self.insert(Draft.of(text, source.times(text.count("@"))), "type")
         if text.isspace():
             self._last_edit = ""
 

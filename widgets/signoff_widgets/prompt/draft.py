@@ -1,13 +1,11 @@
 """What is being typed: text in which a chip, such as a long paste, takes the place of one character."""
 
-from itertools import islice, zip_longest
-from typing import TypeVar
+from itertools import zip_longest
 
-from signoff.core.mentions import Source, Sources, after_edit, filled
+from signoff.core.mentions import Source, Sources, after_edit, filled, not_pasted
 from signoff.core.text import count, escape
 from signoff.core.value import Value
 
-Item = TypeVar("Item")
 MARK = "\ufffc"
 """Stands in the text for the next chip."""
 _BEGINNING = 300
@@ -19,16 +17,16 @@ class Chip(Value):
     """As it is drawn."""
     origin: str = ""
     """The first word of a label that tells the size, and so must follow the text."""
-    sources: Sources = ()
+    sources: Sources = b""
 
     @staticmethod
-    def sized(origin: str, text: str, sources: Sources = ()) -> "Chip":
+    def sized(origin: str, text: str, sources: Sources = b"") -> "Chip":
         lines = line_count(text)
         size = count(lines, "line") if lines > 1 else count(len(text), "character")
         return Chip(text, f"[{origin} {size}]", origin, sources)
 
     def holding(self, text: str) -> "Chip":
-        sources = after_edit(self.text, self.sources, text, new=Source.PASTED) if self.sources else ()
+        sources = after_edit(self.text, self.sources, text, new=Source.PASTED) if self.sources else b""
         return Chip.sized(self.origin, text, sources) if self.origin else Chip(text, self.label)
 
 
@@ -38,14 +36,16 @@ LITERAL_MARK = Chip(MARK, escape(MARK))
 class Draft(Value):
     text: str = ""
     chips: tuple[Chip, ...] = ()
-    sources: Sources = ()
+    sources: Sources = b""
     """Exactly one for each `@` outside the chips."""
 
     @staticmethod
-    def of(content: str | Chip, sources: Sources = ()) -> "Draft":
+    def of(content: str | Chip, sources: Sources = b"") -> "Draft":
         if isinstance(content, Chip):
             return Draft(MARK, (content,))
-        return Draft(content, (LITERAL_MARK,) * content.count(MARK), filled(content, sources))
+        return Draft(
+            content, (LITERAL_MARK,) * (content.count(MARK) if MARK in content else 0), filled(content, sources)
+        )
 
     @property
     def parts(self) -> list[str]:
@@ -70,36 +70,40 @@ class Draft(Value):
 
     @property
     def may_attach(self) -> bool:
-        return any(chip.sources for chip in self.chips) or self.sources.count(Source.PASTED) < len(self.sources)
-
-    @property
-    def shape(self) -> "Draft":
-        """Only what is drawn of it, so that a cache keeps no paste alive."""
-        return Draft(self.text, tuple(chip if chip is LITERAL_MARK else Chip("", chip.label) for chip in self.chips))
+        return any(chip.sources for chip in self.chips) or any(not_pasted(self.sources))
 
     @property
     def expanded_sources(self) -> Sources:
         """One for each `@` of `expanded`."""
-        own, found = iter(self.sources), list[Source]()
+        done, found = 0, list[Sources]()
         for text, chip in zip_longest(self.text.split(MARK), self.chips):
-            found += islice(own, text.count("@"))
-            found += filled(chip.text, chip.sources) if chip else ()
-        return tuple(found)
+            found.append(self.sources[done : (done := done + text.count("@"))])
+            found.append(filled(chip.text, chip.sources) if chip else b"")
+        return b"".join(found)
 
     def is_pasted(self, offset: int) -> bool:
         """Whether an `@` that attaches nothing stands here."""
-        return self.part(offset, offset + 1).sources == (Source.PASTED,)
+        return Source.PASTED in self.part(offset, offset + 1).sources
 
     def part(self, start: int, end: int | None = None) -> "Draft":
         text = self.text[start:end]
+        signs = self._share("@", len(self.sources), start, text)
+        return Draft(text, self.chips[self._share(MARK, len(self.chips), start, text)], self.sources[signs])
 
-        def share(sign: str, items: tuple[Item, ...]) -> tuple[Item, ...]:
-            if sign not in text:
-                return ()
-            first = self.text.count(sign, 0, start)
-            return items[first : first + text.count(sign)]
+    def shape(self, start: int, end: int) -> "Draft":
+        """Only what is drawn of a part, so that a cache of it keeps no paste alive."""
+        text = self.text[start:end]
+        chips = self.chips[self._share(MARK, len(self.chips), start, text)]
+        return Draft(text, tuple(chip if chip is LITERAL_MARK else Chip("", chip.label) for chip in chips))
 
-        return Draft(text, share(MARK, self.chips), share("@", self.sources))
+    def _share(self, sign: str, total: int, start: int, text: str) -> slice:
+        """Which of the `total` signs are in `text`, which stands at `start`. They are counted from the nearer end."""
+
+        def before(offset: int) -> int:
+            is_early = offset < len(self.text) // 2
+            return self.text.count(sign, 0, offset) if is_early else total - self.text.count(sign, offset)
+
+        return slice(before(start), before(start + len(text))) if total and sign in text else slice(0)
 
     def chip_at(self, offset: int) -> Chip | None:
         chips = self.part(offset, offset + 1).chips
@@ -129,7 +133,7 @@ def pasted(text: str) -> Draft:
     return Draft.of(Chip.sized("pasted", text) if len(text) > 1500 or line_count(text) > 10 else text)
 
 
-def restored(text: str, sources: Sources = ()) -> Draft:
+def restored(text: str, sources: Sources = b"") -> Draft:
     """Text from the history, the store or an editor. It stays unfolded unless nobody could have typed it."""
     if len(text) > 20_000 or line_count(text) > 300:
         return Draft.of(Chip.sized("folded", text, sources))

@@ -65,7 +65,7 @@ class PromptEditor(Widget):
 
     @draft.setter
     def draft(self, text: str) -> None:
-        self.set_draft(text, ())
+        self.set_draft(text, b"")
 
     @property
     def content(self) -> Draft:
@@ -197,7 +197,7 @@ class PromptEditor(Widget):
                 self.vim.begin_inserting()
         return text
 
-    def set_history(self, entries: list[str], sources_of: Callable[[str], Sources] = lambda _: ()) -> None:
+    def set_history(self, entries: list[str], sources_of: Callable[[str], Sources] = lambda _: b"") -> None:
         """Oldest first."""
         self._history.load(entries, sources_of)
 

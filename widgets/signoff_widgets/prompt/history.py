@@ -13,7 +13,7 @@ _Entry = Draft | str
 class PromptHistory:
     def __init__(self) -> None:
         self._entries: list[_Entry] = []
-        self._sources_of: Callable[[str], Sources] = lambda _: ()
+        self._sources_of: Callable[[str], Sources] = lambda _: b""
         self._back = 0
         """How many entries back the walk is; 0 at the draft."""
         self._left: dict[int, Draft] = {}

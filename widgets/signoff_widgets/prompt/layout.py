@@ -15,7 +15,7 @@ from signoff_widgets.drawing.wrapping import TAB_STOP, Breaks, glyphs, row_spans
 from signoff_widgets.prompt.draft import LITERAL_MARK, MARK, Draft
 
 _BLOCK = 8192
-"""In a longer line a row also ends every so many characters, so that wrapping need not begin at the line's start."""
+"""A row also ends at each multiple of this with no line end so far before it, so that no line is read whole."""
 _UNUSUAL = re.compile(r"[^\x20-\x7e]")
 # Hidden by category, yet part of ordinary writing: joiners, wide spaces, and the tags of a flag.
 _ORDINARY = re.compile("[\u200c\u200d\u00a0\u202f\u3000\U000e0020-\U000e007f]")
@@ -78,7 +78,7 @@ def _escaped(offset: int, character: str) -> Cell:
 @lru_cache(64)
 def _row_starts(block: Draft, width: int) -> list[int]:
     starts = [0]
-    while (start := starts[-1] + _row_length(block.part(starts[-1], starts[-1] + 3 * width), width)) < len(block.text):
+    while (start := starts[-1] + _row_length(block.shape(starts[-1], starts[-1] + 3 * width), width)) < len(block.text):
         starts.append(start)
     return starts
 
@@ -108,13 +108,16 @@ class DraftLayout(Value):
     """A row may use one more column, for the cursor or a space."""
 
     def row_at(self, offset: int) -> DraftRow:
-        line_start, line_end = self.draft.line_start(offset), self.draft.line_end(offset)
-        start = line_start + max(0, min(offset, line_end - 1) - line_start) // _BLOCK * _BLOCK
-        end = min(start + _BLOCK, line_end)
-        starts = _row_starts(self.draft.part(start, end).shape, self.width)
+        text = self.draft.text
+        is_at_end = text[offset : offset + 1] in ("", "\n")
+        block = max(0, offset - is_at_end) // _BLOCK * _BLOCK
+        start = text.rfind("\n", max(0, block - _BLOCK), offset) + 1 or block
+        end = min(len(text), (-(-start // _BLOCK) + 1) * _BLOCK)
+        end = end if (line_end := text.find("\n", offset, end)) < 0 else line_end
+        starts = _row_starts(self.draft.shape(start, end), self.width)
         index = bisect_right(starts, offset - start)
         row_end = start + starts[index] if index < len(starts) else end
-        return DraftRow(start + starts[index - 1], row_end, row_end == line_end)
+        return DraftRow(start + starts[index - 1], row_end, text[row_end : row_end + 1] in ("", "\n"))
 
     def above(self, row: DraftRow) -> DraftRow | None:
         return self.row_at(row.start - 1) if row.start else None
@@ -124,7 +127,7 @@ class DraftLayout(Value):
 
     def cells(self, row: DraftRow) -> list[Cell]:
         """Their offsets count from the start of the row."""
-        return list(cells_of(self.draft.part(row.start, row.end), self.width))
+        return list(cells_of(self.draft.shape(row.start, row.end), self.width))
 
     def column_of(self, offset: int) -> int:
         row = self.row_at(offset)

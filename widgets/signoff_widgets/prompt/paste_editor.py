@@ -13,6 +13,8 @@ from signoff_widgets.prompt.draft import Chip, Draft, line_count, with_line_feed
 from signoff_widgets.prompt.text_box import TextBox
 
 _FEWEST_ROWS = 8
+_LINES_COUNTED_IN = 1_000_000
+"""Characters. Counting more after each key would be felt."""
 
 
 class PasteEditor(Dialog[None]):
@@ -36,6 +38,8 @@ class PasteEditor(Dialog[None]):
         if self._is_full:
             return f"Not pasted: the limit is {PROMPT_LIMIT >> 20} MB"
         text = self._box.buffer.draft.text
+        if len(text) > _LINES_COUNTED_IN:
+            return f"{self._box.buffer.cursor / len(text):.0%}"
         line = text.count("\n", 0, self._box.buffer.cursor) + 1
         return f"line {line:,} of {max(line, line_count(text)):,}"
 

@@ -114,7 +114,7 @@ class Applier:
                     rest = f" The agent is asked to resolve {names}."
             self._notices.notify(Level.INFO, news + rest)
             if done.conflicts:
-                await self._scheduler.submit(handing_over.prompt_for(done.conflicts), sources=())
+                await self._scheduler.submit(handing_over.prompt_for(done.conflicts), sources=b"")
 
         require_folder(self._stored.record, "Your changes were not brought into the copy")
         await self._write(hand_over)

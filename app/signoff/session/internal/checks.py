@@ -102,7 +102,7 @@ class Checks:
     async def send_failure(self) -> None:
         if not self._failure:
             raise SignoffError("No check has failed, so there is nothing to send")
-        await self._scheduler.submit(failure_prompt(self._failure), sources=())
+        await self._scheduler.submit(failure_prompt(self._failure), sources=b"")
         self._failure = None
         self._offer()
 

@@ -56,7 +56,7 @@ class Scheduler:
         prompt = Prompt(uuid.uuid4().hex, text)
         if "@" not in text:
             return prompt
-        sources = (Source.TYPED,) * text.count("@") if sources is None else sources
+        sources = Source.TYPED.times(text.count("@")) if sources is None else sources
         if not any(not_pasted(sources)):
             return prompt
         return await self._attacher.attach(prompt, sources, takes_images=takes_images)

@@ -180,7 +180,7 @@ class Reviewer:
         for text in (prompt, *[review_request.GO_ON] * (_MOST_TURNS - 1)):
             if self._stopped.is_set() or not view.agent.is_ready:
                 break
-            await session.submit(text, ())
+            await session.submit(text, b"")
             await session.until(lambda: self._gap(session) or not (view.turn or view.has_prompt_to_send))
             self._require_asking(session)
             if view.last_ending is not Ending.DENIED:

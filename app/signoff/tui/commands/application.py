@@ -48,7 +48,7 @@ async def palette(session: Session, composer: Composer, keymap: Keymap, flows: F
     row = await flows.ask(Picker("Commands", rows))
     if row and row.key.startswith("/"):
         editor = composer.editor
-        editor.set_draft(f"{row.key} {editor.draft}", filled(row.key, ()) + editor.sources)
+        editor.set_draft(f"{row.key} {editor.draft}", filled(row.key, b"") + editor.sources)
     elif row:
         await run(keymap.commands[row.key].handler)
 

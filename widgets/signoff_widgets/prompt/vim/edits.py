@@ -97,4 +97,4 @@ def overwrite(scan: Scan, span: Span, character: str) -> Edit:
     while place < span.end:
         text.append("\n" if scan.ends_line(place) else character)
         place = scan.after(place)
-    return Edit(span.start, span.end, Draft.of("".join(text), (Source.TYPED,) * text.count("@")), span.start)
+    return Edit(span.start, span.end, Draft.of("".join(text), Source.TYPED.times(text.count("@"))), span.start)
