@@ -10,8 +10,8 @@ import re
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, islice
 from pathlib import Path
 
 from signoff.core import fuzzy
@@ -155,15 +155,29 @@ def _with_whole_word(pages: _Pages, word: str, each: int) -> list[str]:
 
 
 def _with_letters(pages: _Pages, words: Sequence[str], enough: int) -> tuple[list[str], Sequence[str]]:
-    """Paths that hold each word's letters in order, and the pages not yet read. The pattern never backtracks."""
-    in_order = ("".join(rf"[^\x00{letter}]*+{letter}" for letter in map(re.escape, word)) for word in words)
-    pattern = re.compile(r"\0" + "".join(f"(?={letters})" for letters in in_order))
-    letters = set("".join(words))
+    """Paths that hold each word's letters in order, and the pages not yet read."""
+    sieves = [_sieve(word) for word in words]
     found: list[str] = []
     for read, text in enumerate(pages.texts, 1):
-        folded = fuzzy.fold(text)
-        if all(letter in folded for letter in letters):
-            found += (text[match.end() : text.index("\0", match.end())] for match in pattern.finditer(folded))
+        for sieve in sieves:
+            text = sieve(text)
+        found += filter(None, text.split("\0"))
         if len(found) >= enough:
             return found, pages.texts[read:]
     return found, ()
+
+
+def _sieve(word: str) -> Callable[[str], str]:
+    """Keeps those paths of a page that hold the word's bytes in order. The pattern never backtracks."""
+    wanted = word.encode(errors="surrogatepass")
+    pattern = re.compile(rb"\0(?=%s)" % b"".join(rb"[^\0\x%02x]*+\x%02x" % (byte, byte) for byte in wanted))
+    others = bytes(set(range(1, 256)).difference(wanted))
+
+    def sieve(page: str) -> str:
+        # Deleting the other bytes is several times quicker than having the pattern pass over them.
+        *before_each, _ = pattern.split(fuzzy.fold(page).encode(errors="surrogatepass").translate(None, others))
+        paths = page.split("\0") if before_each else []
+        numbers = accumulate(part.count(0) + 1 for part in before_each)
+        return "\0".join(["", *(paths[number] for number in numbers), ""])
+
+    return sieve
