@@ -9,11 +9,11 @@ server passes text on ten times a second, and the lag depends on where in that c
 is followed by seven short ones of seeded lengths, and the lag is the median of all 16.
 
 The last row shows whether CPU time was saved by drawing seldom. In one more reply each chunk has a glyph of its own,
-and a step is a read of the terminal's output, at least 10 ms after the last step, that shows a new one.
+and the output is looked at every 10 ms. The text has advanced if a new one is there.
 """
 
+import asyncio
 import random
-from itertools import pairwise
 from statistics import median
 
 from tests.bench.measure import Measure
@@ -29,8 +29,15 @@ GLYPHS = [chr(0x4E00 + number) for number in range(250)]
 async def steps_a_second(screen, rig):
     rig.model.script(Step("".join(f"- {glyph} one more line  \n" for glyph in GLYPHS), chunk=20, delay=DELAY))
     await screen.submit("Go on")
-    times = [await screen.drawn(glyph) for glyph in GLYPHS]
-    return sum(later - earlier > 0.01 for earlier, later in pairwise(times)) / (times[-1] - times[0])
+    times, seen = [], set()
+    async with asyncio.timeout(60):
+        while GLYPHS[-1] not in seen:
+            await asyncio.sleep(0.01)
+            if new := set(screen.raw.decode(errors="ignore")).intersection(GLYPHS) - seen:
+                seen |= new
+                times.append(screen.last_output_at)
+            del screen.raw[:-2]  # which may be the start of a glyph
+    return (len(times) - 1) / (times[-1] - times[0])
 
 
 async def one_round(screen, rig, number):

@@ -85,3 +85,27 @@ def test_no_other_module_imports_a_private_name_of_textuals():
         for name in node.names
     ]
     assert imported and [name for name in imported if "._" in name] == []
+
+
+async def test_only_a_widget_in_plain_view_has_a_settled_region():
+    app, widget, notice = App(), Widget(), Widget()
+    widget.styles.height, notice.styles.height = 5, 2
+    notice.styles.layer, notice.styles.dock, notice.display = "notice", "top", False
+    async with app.run_test(size=(20, 10)) as pilot:
+        app.screen.styles.layers = ("default", "notice")
+        app.screen.styles.overflow_y = "hidden"
+        await app.mount(widget, notice)
+
+        async def region():
+            await pilot.pause()
+            return textual_private.settled_region(app.screen, widget)
+
+        assert await region() == (0, 0, 20, 5)
+        notice.display = True
+        assert await region() is None
+        notice.display, widget.styles.height = False, 11
+        assert await region() is None
+        widget.styles.height = 10
+        assert await region() == (0, 0, 20, 10)
+        widget.display = False
+        assert await region() is None
