@@ -20,6 +20,7 @@ from signoff.tui.tabs import Tabs
 Result = TypeVar("Result")
 # Keys typed ahead wait this long for the dialog that they are meant for.
 _TIMEOUT = 0.3
+_MOMENT = 0.04
 
 
 @dataclass(eq=False, repr=False)
@@ -66,6 +67,25 @@ class Flows:
     async def idle_while(self, waiting: Awaitable[Result]) -> Result:
         """Marks a long wait within a flow, which keys need not wait for."""
         return await self._wait(asyncio.get_running_loop().create_future(), waiting)
+
+    async def idle_if_long(self, waiting: Awaitable[Result], doing: str) -> Result:
+        """For work that is mostly over in a moment. If not, keys stop waiting for it, and the tab says what goes on."""
+        loop, flash = asyncio.get_running_loop(), self._tabs.current.flash
+        wait = loop.create_future()
+
+        def let_keys_go() -> None:
+            flash(doing, lasts=True)
+            self._waits.add(wait)
+            self._changed.set()
+
+        timer = loop.call_later(_MOMENT, let_keys_go)
+        try:
+            return await waiting
+        finally:
+            timer.cancel()
+            self._waits.discard(wait)
+            if flash.message == (Level.INFO, doing):
+                flash.clear()
 
     async def _wait(self, wait: asyncio.Future[Any], waiting: Awaitable[Result]) -> Result:
         self._waits.add(wait)

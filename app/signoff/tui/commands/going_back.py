@@ -42,7 +42,7 @@ async def fork(session: Session, sessions: OpenSessions, tabs: Tabs, flows: Flow
     prompt = session.rewind_points()[index].prompt
     text = f"A new tab goes on from just before “{one_line(prompt[:_PROMPT_SHOWN])}”.\n\n{SHARED_FILES}"
     if await flows.ask(Confirm("Fork the conversation?", text, {"enter": "Fork"})):
-        opened = await tabs.open(await sessions.fork(session, index))
+        opened = await tabs.open(await flows.idle_if_long(sessions.fork(session, index), "Forking…"))
         opened.composer.offer_again(prompt)
         opened.session.start()
 

@@ -24,6 +24,8 @@ from signoff_widgets.dialogs.confirm import Confirm
 from signoff_widgets.dialogs.page import Page, two_columns
 from signoff_widgets.palette import palette_of
 
+_EXPORTING = "Exporting…"
+
 
 @command("rename", Group.SESSIONS, "Rename this session", slash="/rename [TITLE]")
 async def rename(argument: str, session: Session, sessions: OpenSessions, flows: Flows) -> None:
@@ -59,12 +61,13 @@ async def details(session: Session, app: App[Any], flows: Flows) -> None:
 
 @command("export", Group.SESSIONS, "Write this session as Markdown", slash="/export [FILE]")
 async def export(argument: str, session: Session, services: Services, flows: Flows, flash: Flash) -> None:
-    pieces = await markdown_of(session)
+    pieces = await flows.idle_if_long(markdown_of(session), _EXPORTING)
     path = destination(session, argument, services.home)
-    warnings = [await secrets_in(*pieces), f"{path} exists, and would be replaced." if os.path.lexists(path) else ""]
+    secrets = await flows.idle_if_long(secrets_in(*pieces), _EXPORTING)
+    warnings = [secrets, f"{path} exists, and would be replaced." if os.path.lexists(path) else ""]
     if any(warnings):
         confirm = Confirm("Export all the same?", "\n\n".join(filter(None, warnings)), {"y": "Export"})
         if not await flows.ask(confirm):
             return
-    await asyncio.to_thread(write, path, pieces)
+    await flows.idle_if_long(asyncio.to_thread(write, path, pieces), _EXPORTING)
     flash(f"Exported to {services.short(path)}")
