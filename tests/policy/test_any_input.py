@@ -1,11 +1,15 @@
 """Whatever a user or an agent writes gets a verdict or a clear error."""
 
+import gc
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
+from signoff.policy.bash import parse
+from signoff.policy.commands import Script
 from signoff.policy.grants import Grants
 from tests.policy.samples import ALLOW, DENY, edit, fetch, read, rules, run, tool
 
@@ -49,3 +53,13 @@ def test_a_line_that_would_cost_too_much_gets_a_card_and_a_deny_still_binds_the_
     verdict = policy.judge(run(line), Mode.AUTO, [])
     assert verdict.is_restricted and why in str(verdict.warnings)
     assert policy.judge(run(f"{line}\ngit push -f"), Mode.AUTO, rules(deny=["run(git push -f *)"])).effect is DENY
+
+
+def test_parsing_a_line_leaves_nothing_in_memory():
+    def scripts():
+        gc.collect()
+        return sum(type(each) is Script for each in gc.get_objects())
+
+    before = scripts()
+    parse("cd src && make | tail")
+    assert scripts() <= before

@@ -37,7 +37,8 @@ class Reporter(ABC):
         self._first = session.view.first_new_block
         self._changed: dict[int, Block] = {}
         self._texts: dict[int, str] = {}
-        self._tools: dict[int, ToolUse] = {}
+        self._tools: dict[int, tuple[Decision | None, object]] = {}
+        """What was last told of each call: its decision, and its `_progress`."""
         self._explained = False
         self._is_in_replay = False
         """Turns from the agent's own screen are being added, which are not this run's."""
@@ -110,11 +111,12 @@ class Reporter(ABC):
             if (new := block.text[0 if replaces else len(told) :]) or replaces:
                 self.text(index, new, reasoning=block.reasoning, replaces=replaces)
         elif isinstance(block, ToolUse):
-            before, self._tools[index] = self._tools.get(index), block
-            if block.decision and block.decision != (before and before.decision):
+            decision, progress = self._tools.get(index, (None, None))
+            self._tools[index] = block.decision, _progress(block.call)
+            if block.decision and block.decision != decision:
                 self.denials += block.decision.outcome is Outcome.DENIED
                 self.decision(block.call, block.decision)
-            if before is None or before.call.status != block.call.status or _ended_otherwise(before.call, block.call):
+            if progress != _progress(block.call):
                 self.tool(block.call)
         elif isinstance(block, Notice):
             self.notice(without_a_screen(block, self.session.id, self.session.view.record.agent))
@@ -124,8 +126,9 @@ class Reporter(ABC):
             self.command(index, block)
 
 
-def _ended_otherwise(before: ToolCall, now: ToolCall) -> bool:
-    return now.status.is_over and (before.output, before.exit_code) != (now.output, now.exit_code)
+def _progress(call: ToolCall) -> object:
+    """A call is told again when this changes. It holds no output, which a long run would pile up."""
+    return (call.status, hash(call.output), call.exit_code) if call.status.is_over else call.status
 
 
 class PlainReporter(Reporter):

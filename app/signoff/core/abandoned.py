@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from signoff.core.modes import Mode
 from signoff.core.review import TurnRef
-from signoff.core.transcript import Block, Notice, TurnSummary, UserMessage
+from signoff.core.transcript import Block, Notice, TurnSummary, UserMessage, in_memory
 from signoff.core.value import replace
 
 
@@ -18,18 +18,24 @@ def abandoned_by(block: Block, index: int) -> range:
 def abandoned_ranges(blocks: Sequence[Block]) -> list[range]:
     """In order. A rewind past an earlier one covers that one's range and its notice."""
     ranges: list[range] = []
-    for index, block in enumerate(blocks):
+    for index, block in in_memory(blocks):
         if covered := abandoned_by(block, index):
             ranges = [*(earlier for earlier in ranges if earlier.stop < covered.start), covered]
     return ranges
 
 
-def kept(blocks: Sequence[Block]) -> Iterator[tuple[int, Block]]:
-    """The conversation as it stands, with the index of each block."""
+def kept_ranges(blocks: Sequence[Block]) -> Iterator[range]:
+    """The conversation as it stands."""
     start = 0
     for gap in (*abandoned_ranges(blocks), range(len(blocks), len(blocks))):
-        yield from enumerate(blocks[start : gap.start], start)
+        yield range(start, gap.start)
         start = gap.stop
+
+
+def kept(blocks: Sequence[Block]) -> Iterator[tuple[int, Block]]:
+    """The blocks of the `kept_ranges` that are in memory, each with its index."""
+    for each in kept_ranges(blocks):
+        yield from in_memory(blocks[each.start : each.stop], each.start)
 
 
 def begins_turn(block: Block) -> bool:
@@ -40,7 +46,7 @@ def turns_in(blocks: Sequence[Block]) -> dict[int, TurnRef]:
     """Every turn, abandoned or not, by the index of its prompt. One that had no prompt is filed under its summary."""
     turns: dict[int, TurnRef] = {}
     running: int | None = None
-    for index, block in enumerate(blocks):
+    for index, block in in_memory(blocks):
         if isinstance(block, UserMessage) and begins_turn(block):
             turns[index], running = TurnRef(block.turn_id, block.text), index
         elif isinstance(block, TurnSummary):

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from contextlib import aclosing
 
-from signoff.core.abandoned import kept
-from signoff.core.outlines import shape_of
+from signoff.core.abandoned import kept, kept_ranges
+from signoff.core.outlines import BLANK, THOUGHT
 from signoff.core.text import count, head_and_tail
 from signoff.core.tools import StepStatus
-from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, Transcript, UserMessage
+from signoff.core.transcript import AgentText, Block, Notice, Plan, Stored, ToolUse, Transcript, UserMessage, in_memory
 from signoff.core.value import Value
 
 HANDOVER_BUDGET = 60_000
@@ -35,7 +35,8 @@ class Handover(Value):
 async def handover(transcript: Transcript, span: slice = _ALL, budget: int = HANDOVER_BUDGET) -> Handover:
     """Keeps the first entry, which sets the task, and as many of the latest as fit. Abandoned turns are left out."""
     offset, longest = span.start or 0, min(_LONGEST_MESSAGE, budget // 4)
-    told = [offset + index for index, block in kept(transcript.blocks[span]) if _is_told(shape_of(block))]
+    blocks = transcript.blocks[span]
+    told = [offset + index for each in kept_ranges(blocks) for index in each if _is_told(blocks[index])]
     entries: list[str] = []
     room = budget - len(_OPENING + _CLOSING + _GAP) - 28
     async with aclosing(transcript.read([*told[:1], *told[:0:-1]])) as batches:
@@ -61,7 +62,7 @@ def last_move(blocks: Sequence[Block]) -> int:
     """The index of the notice of the latest move to another agent, even an abandoned one. -1 if there is none."""
     moves = (
         index
-        for index, block in enumerate(blocks)
+        for index, block in in_memory(blocks)
         if isinstance(block, Notice) and block.detail in (CARRIED_OVER, NO_CONTEXT)
     )
     return max(moves, default=-1)
@@ -75,6 +76,8 @@ def _joined(entries: Sequence[str], total: int) -> Handover:
 
 
 def _is_told(block: Block) -> bool:
+    if type(block) is Stored:
+        return block is not THOUGHT and block is not BLANK
     if isinstance(block, AgentText):
         return not block.reasoning and bool(block.text) and not block.text.isspace()
     return bool(block.for_agent) if isinstance(block, Notice) else isinstance(block, UserMessage | ToolUse | Plan)

@@ -37,11 +37,8 @@ def stand_in_for(block: Block) -> Stored:
     if not (call.action in (Action.READ, Action.SEARCH) or call.subagent or block.only_reads):
         return shape  # no heading of a folded run will name it
     paths = [change.path for change in footprint.changes] if call.action is Action.EDIT else footprint.reads
-    return named(shape.shape, call.title[:LONGEST_TITLE], *paths)
-
-
-def named(shape: AgentText | ToolUse, *names: str) -> Stored:
-    return Stored(shape, tuple(map(sys.intern, names)))
+    names = "".join([name.replace("\0", "␀") + "\0" for name in (call.title[:LONGEST_TITLE], *paths)])
+    return Stored(shape.shape, sys.intern(names))
 
 
 def shape_of(block: Block) -> Block:
@@ -53,11 +50,11 @@ def outline_of(block: Block) -> Block:
     """Its shape, with the start of a call's title and the files that it read or edited."""
     if not (isinstance(block, Stored) and isinstance(use := block.shape, ToolUse) and block.names):
         return shape_of(block)
-    title, paths, footprint = block.names[0], block.names[1:], use.call.footprint
+    (title, *paths), footprint = block.names[:-1].split("\0"), use.call.footprint
     if use.call.action is Action.EDIT:
         footprint = replace(footprint, changes=tuple(map(FileChange, paths)))
     else:
-        footprint = replace(footprint, reads=paths)
+        footprint = replace(footprint, reads=tuple(paths))
     return replace(use, call=replace(use.call, title=title, footprint=footprint))
 
 

@@ -3,9 +3,10 @@
 An old call or reply that is safely in the store gives its place to a `Stored`, and `Transcript.read` brings it back.
 """
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice, repeat
+from operator import is_not
 
 from signoff.core.checks import CommandRun
 from signoff.core.events import Ending, Level
@@ -107,8 +108,8 @@ class Stored(Value):
 
     shape: AgentText | ToolUse
     """The block without its text. Many stand-ins share one."""
-    names: tuple[str, ...] = ()
-    """The start of a call's title, and then its files."""
+    names: str = ""
+    """The start of a call's title and then its files, each ended by a NUL. One string costs the least."""
 
 
 Block = UserMessage | AgentText | ToolUse | Plan | Notice | TurnSummary | CommandRun | Stored
@@ -166,6 +167,11 @@ class Transcript:
     def _changed(self, index: int) -> None:
         for watcher in self._watchers:
             watcher(index)
+
+
+def in_memory(blocks: Sequence[Block], start: int = 0) -> Iterator[tuple[int, Block]]:
+    """Like `enumerate`, but it passes quickly over stand-ins, which are most of a long transcript."""
+    return compress(enumerate(blocks, start), map(is_not, map(type, blocks), repeat(Stored)))
 
 
 def _as_it_stands(block: Block) -> Block:

@@ -88,7 +88,8 @@ class TranscriptWriter:
 
     def update_plan(self, steps: tuple[PlanStep, ...]) -> None:
         """Each change stands where it happened. Of those with nothing between them, the last one is kept."""
-        blocks = self._transcript.blocks
+        blocks, unchanged = self._transcript.blocks, {step: step for step in self._plan}
+        steps = tuple(unchanged.get(step, step) for step in steps)  # shared, since every plan stays in memory
         if blocks and isinstance(blocks[-1], Plan):
             self._transcript.replace(len(blocks) - 1, Plan(steps))
         elif steps != self._plan:

@@ -59,8 +59,9 @@ def _language() -> Language:
 def parse(line: str) -> Script:
     if len(line) > _LONGEST:
         return Script(doubts=["it is too long to check"])
-    reader = _Reader(_UNUSABLE.sub("?", line).encode())
-    tree = Parser(_language()).parse(lambda offset, _: reader.source[offset : offset + _READ_SIZE])
+    reader = _Reader(source := _UNUSABLE.sub("?", line).encode())
+    # The tree keeps this function, and the collector cannot see into a tree: a path to the reader would leak both.
+    tree = Parser(_language()).parse(lambda offset, _: source[offset : offset + _READ_SIZE])
     reader.expect(not tree.root_node.has_error and not _UNUSABLE.search(line))
     reader.read(tree.root_node)
     return reader.script

@@ -3,13 +3,13 @@
 import os
 import time
 
-from signoff.core.abandoned import kept, tighter_mode_at
+from signoff.core.abandoned import kept_ranges, tighter_mode_at
 from signoff.core.events import Level
 from signoff.core.handover import last_move
 from signoff.core.models import Usage
 from signoff.core.modes import Mode
 from signoff.core.rewinds import RewindState
-from signoff.core.transcript import AgentText, Block, Notice, Stored
+from signoff.core.transcript import AgentText, Block, Notice, Stored, in_memory
 from signoff.core.value import replace
 from signoff.session.internal.memory import memory_before
 from signoff.session.internal.preamble import joined
@@ -46,9 +46,12 @@ async def fork_session(services: Services, original: Session, index: int) -> Ses
         branch=None,  # a worktree stays the original's, so deleting the fork never removes it
     )
     notice = Notice(Level.INFO, f"Forked from the session {record.id}", SHARED_FILES, for_agent=news)
-    inherited = _inherited(blocks, index)
-    saved = SavedSession(forked, [*(_copied(blocks[position]) for position in inherited), notice], "", ())
-    stored = {position: place for place, position in enumerate(inherited) if isinstance(blocks[position], Stored)}
+    positions = _inherited(blocks, index)
+    inherited = [blocks[position] for position in positions]
+    for place, block in in_memory(inherited):
+        inherited[place] = _copied(block)
+    saved = SavedSession(forked, [*inherited, notice], "", ())
+    stored = {position: place for place, position in enumerate(positions) if type(blocks[position]) is Stored}
     await services.store.copy_blocks(record.id, forked.id, stored)
     session = Session(services, saved, services.store.claim(forked.id), is_new=True, unattended=False)
     if mode := tighter_mode_at(blocks[index], session.view.mode):
@@ -59,8 +62,8 @@ async def fork_session(services: Services, original: Session, index: int) -> Ses
 
 def _inherited(blocks: list[Block], index: int) -> list[int]:
     """With the latest move to another agent, wherever it was: it says what the user keeps from that agent."""
-    chosen = {position for position, _ in kept(blocks) if position < index} | {last_move(blocks)}
-    return sorted(chosen - {-1})
+    earlier = (range(each.start, min(each.stop, index)) for each in kept_ranges(blocks))
+    return sorted({last_move(blocks)}.union(*earlier) - {-1})
 
 
 def _copied(block: Block) -> Block:

@@ -1,8 +1,9 @@
 """A block's stand-in as a row, so that a long session resumes without reading its old calls and replies."""
 
+import sys
 from functools import lru_cache
 
-from signoff.core.outlines import BLANK, REPLY, THOUGHT, named
+from signoff.core.outlines import BLANK, REPLY, THOUGHT
 from signoff.core.transcript import Stored, ToolUse
 from signoff.store import codec
 
@@ -11,15 +12,13 @@ _TEXTS = {"thought": THOUGHT, "reply": REPLY, "blank": BLANK}
 
 def encode(stored: Stored) -> tuple[str, str]:
     if isinstance(stored.shape, ToolUse):
-        return _encoded(stored.shape), codec.encode(stored.names) if stored.names else ""
+        return _encoded(stored.shape), stored.names
     return next(name for name, text in _TEXTS.items() if text is stored), ""
 
 
 def decode(shape: object, names: object) -> Stored:
     nameless = _decoded(shape)
-    if not names:
-        return nameless
-    return named(nameless.shape, *[codec.expect(str, name) for name in codec.expect(list, codec.parse(names))])
+    return Stored(nameless.shape, sys.intern(codec.expect(str, names))) if names else nameless
 
 
 @lru_cache(maxsize=256)

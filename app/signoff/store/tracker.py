@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from signoff.core.outlines import KEPT_BLOCKS, KEPT_CHARACTERS, REPLY, can_leave_memory, size_of, stand_in_for
-from signoff.core.transcript import AgentText, Block, Stored, ToolUse, Transcript
+from signoff.core.transcript import AgentText, Block, ToolUse, Transcript, in_memory
 from signoff.store import blocks
 from signoff.store.backlog import Backlog
 
@@ -20,13 +20,14 @@ class Tracker:
         self.session_id = session_id
         self._transcript = transcript
         self._on_change = on_change
-        self._changed = set(range(saved, len(transcript.blocks)))
+        self._changed = {position for position, _ in in_memory(transcript.blocks[saved:], saved)}
+        """A fork begins with stand-ins, whose blocks were copied inside the store."""
         self._changes: Counter[int] = Counter()
         """Of each block, since it was last taken."""
         self._taken: dict[int, blocks.Snapshot] = {}
         self._held = {
             position: (0, size_of(block))
-            for position, block in enumerate(transcript.blocks[:saved])
+            for position, block in in_memory(transcript.blocks[:saved])
             if can_leave_memory(block)
         }
         """The blocks that can leave memory, the least recently changed first: the save that has each, and its size."""
@@ -35,9 +36,7 @@ class Tracker:
     def collect(self, backlog: Backlog, save: int, *, everything: bool) -> None:
         changed, self._changed = self._changed, set()
         for position in sorted(changed.union(self._changes) if everything else changed):
-            if isinstance(block := self._transcript.blocks[position], Stored):
-                continue  # a fork's, which was copied inside the store
-            previous = self._taken.get(position)
+            block, previous = self._transcript.blocks[position], self._taken.get(position)
             taken = blocks.snapshot(block, previous)
             if not everything and previous and _can_wait(previous, taken, self._changes[position]):
                 continue

@@ -9,7 +9,7 @@ from signoff.core.check_results import failure_prompt, some_of, standing, verdic
 from signoff.core.checks import CheckResult, CheckState, CommandRun, Purpose
 from signoff.core.failure import SignoffError
 from signoff.core.status import Recovery
-from signoff.core.transcript import Transcript, UserMessage
+from signoff.core.transcript import Transcript, UserMessage, in_memory
 from signoff.core.value import replace
 from signoff.session.internal.check_command import CheckCommand
 from signoff.session.internal.checked_files import CheckedFiles
@@ -45,7 +45,7 @@ class Checks:
 
     def resume(self) -> None:
         """Takes up the results in a stored transcript."""
-        for block in self._transcript.blocks:
+        for _, block in in_memory(self._transcript.blocks):
             if isinstance(block, CommandRun) and block.purpose is Purpose.CHECK:
                 self._note(block)
             elif isinstance(block, UserMessage):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from signoff.core.checks import CheckState, CommandRun, Purpose
-from signoff.core.transcript import Transcript
+from signoff.core.transcript import Transcript, in_memory
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.checked_files import Place
@@ -150,6 +150,6 @@ class CommandRuns:
 
     def settle(self) -> None:
         """Ends the blocks that signoff's exit or a kill left running."""
-        for index, block in enumerate(self._transcript.blocks):
+        for index, block in in_memory(self._transcript.blocks):
             if isinstance(block, CommandRun) and block.state is CheckState.RUNNING:
                 self.show(index, replace(block, state=CheckState.STOPPED, remark="Its session ended before it did."))

@@ -6,7 +6,7 @@ from pathlib import Path
 from signoff.core.events import Ending
 from signoff.core.failure import Failure
 from signoff.core.requests import Decision
-from signoff.core.transcript import ToolUse, UserMessage
+from signoff.core.transcript import ToolUse, UserMessage, in_memory
 from signoff.core.transcript_writer import TranscriptWriter, after_restart
 from signoff.core.turns import Turns
 from signoff.processes.locks import Lock
@@ -220,7 +220,7 @@ class Parts:
         """Closes the cards and calls that a killed signoff left open, and records those that are not on record."""
         transcript = self.stored.transcript
         turn_id = None
-        for index, block in enumerate(transcript.blocks):
+        for index, block in in_memory(transcript.blocks):
             if isinstance(block, UserMessage):
                 turn_id = block.turn_id
             ended = after_restart(block, decided)

@@ -11,7 +11,7 @@ from signoff.core.abandoned import kept
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.findings import Finding, FindingKey, OpenFinding, Opinion, RunningReview
-from signoff.core.transcript import Notice, Transcript, UserMessage
+from signoff.core.transcript import Notice, Transcript, UserMessage, in_memory
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.stored_session import StoredSession
@@ -88,7 +88,7 @@ class Reviews:
 
     def settle(self) -> None:
         """Says so where a killed signoff left a review without its end."""
-        for index, block in enumerate(self._transcript.blocks):
+        for index, block in in_memory(self._transcript.blocks):
             if isinstance(block, Notice) and block.opinion and block.opinion.is_awaited:
                 what = f"The review by {block.opinion.reviewer} was cut short"
                 self._transcript.replace(index, Notice(Level.WARNING, what, remedy="/review starts another."))

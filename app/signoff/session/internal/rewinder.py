@@ -14,7 +14,7 @@ from signoff.core.failure import SignoffError
 from signoff.core.review import FileRewind, RewindPlan, RewindScope, TurnRef, UndoPlan, UndoResult
 from signoff.core.rewinds import AgentMemory, Rewind, RewindState
 from signoff.core.text import count
-from signoff.core.transcript import Block, Notice
+from signoff.core.transcript import Block, Notice, in_memory
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.agent_process import AgentProcess
@@ -139,7 +139,7 @@ class Rewinder:
 
     def finish_interrupted(self) -> None:
         """Makes the conversation agree with the files, if signoff ended between the two."""
-        for index, block in enumerate(self._blocks):
+        for index, block in in_memory(self._blocks):
             if (
                 isinstance(block, Notice)
                 and block.rewind
