@@ -76,6 +76,15 @@ def test_a_link_ends_with_its_text():
     assert ";https://a.example\x1b\\here\x1b]8;;\x1b\\ only" in app.written
 
 
+def test_a_row_leaves_nothing_behind_on_a_terminal_that_draws_its_glyphs_wider():
+    app = FakeApp()
+    writer, write = blank_writer(app), app.write_frame
+    app.write_frame = lambda codes: write(codes.replace("•", "漢"))
+    for text in ("••• wide", "a"):
+        writer.show([row_of((text, GROUND)), row_of(), row_of()])
+    assert app.terminal.text().split() == ["a"]
+
+
 def test_the_changed_rows_of_a_covered_widget_are_left_to_textual():
     app, refreshed = FakeApp(region=None), []
     writer = blank_writer(app, refresh=lambda *regions: refreshed.extend(regions))

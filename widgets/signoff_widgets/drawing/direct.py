@@ -5,6 +5,7 @@ keeps no picture of the screen, so the two ways can be mixed, as long as `render
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from rich.console import COLOR_SYSTEMS
@@ -45,11 +46,13 @@ class _ShortLivedStrip(Strip):
 class PaintedRow:
     """A row's segments, and then `blanks` cells of the widget's ground."""
 
-    __slots__ = ("blanks", "codes", "segments", "strip")
+    __slots__ = ("blanks", "codes", "segments", "slack", "strip")
 
     def __init__(self, segments: list[Segment], blanks: int = 0) -> None:
         self.segments, self.blanks = segments, blanks
         self.codes: str | None = None
+        self.slack = 0
+        """By how many cells a terminal might make it wider or narrower than we do. Known once it is encoded."""
         self.strip: Strip | None = None
 
     def looks_like(self, other: "PaintedRow") -> bool:
@@ -57,11 +60,15 @@ class PaintedRow:
 
 
 class _Codes(NamedTuple):
-    whole: str
+    """The parameters of SGR, and the sequence that opens a link."""
+
+    attributes: str
     foreground: str
-    rest: str
-    """Equal for styles that differ only in their foreground."""
+    background: str
     link: str
+
+
+_PLAIN = _Codes("", "39", "49", "")
 
 
 class RowWriter:
@@ -103,7 +110,7 @@ class RowWriter:
         if isinstance(app, DirectOutput) and region and region.size == (self.width, len(rows)):
             top, left = region.y + 1, region.x + 1
             codes = "".join([f"\x1b[{top + y};{left}H{self._replacing(old, new)}" for y, old, new in changed])
-            app.write_frame(f"{self._codes(self._ground).whole}{codes}{_RESET}")
+            app.write_frame(f"{_RESET}{_change(_PLAIN, self._codes(self._ground))}{codes}{_RESET}")
         else:
             widget.refresh(*(Region(0, y, self.width, 1) for y, _, _ in changed))
 
@@ -113,42 +120,49 @@ class RowWriter:
         return row.strip
 
     def _replacing(self, old: PaintedRow, new: PaintedRow) -> str:
-        """Blanks that are there already are left out, unless a terminal might give some glyph another width."""
+        """Blanks that are there already are left out."""
         codes = new.codes or self._encode(new)
-        is_exact = old.codes is not None and old.codes.isascii() and codes.isascii()
-        return codes + " " * (new.blanks - old.blanks * is_exact)
+        there = 0 if old.codes is None else max(0, old.blanks - old.slack - new.slack)
+        return codes + " " * (new.blanks - there)
 
     def _encode(self, row: PaintedRow) -> str:
-        """It starts and ends in the ground's style, and names only the foreground where nothing else changes."""
+        """It starts and ends in the ground's style."""
         parts: list[str] = []
-        now = self._codes(self._ground)
-        for text, style, _ in (*row.segments, Segment("", self._ground)):
+        now = ground = self._codes(self._ground)
+        for text, style, _ in row.segments:
             wanted = self._codes(style)
-            if wanted.rest != now.rest:
-                parts.append(wanted.whole)
-            elif wanted.foreground != now.foreground:
-                parts.append(wanted.foreground)
-            parts.append(f"{wanted.link}{text}{_LINK_END}" if wanted.link else text)
+            parts += _change(now, wanted), f"{wanted.link}{text}{_LINK_END}" if wanted.link else text
             now = wanted
-        row.codes = "".join(parts)
-        return row.codes
+        codes = row.codes = "".join(parts) + _change(now, ground)
+        # Terminals agree only on ASCII. UTF-8 has at least one more byte for each cell that they may differ by.
+        row.slack = 0 if codes.isascii() else len(codes.encode(errors="surrogatepass")) - len(codes)
+        return codes
 
     def _codes(self, style: Style | None) -> _Codes:
         if known := self._styles.get(style):
             return known
         if len(self._styles) >= _REMEMBERED_STYLES:
             self._styles.clear()
-        colours = COLOR_SYSTEMS[self._widget.app.console.color_system or "truecolor"]
+        system = COLOR_SYSTEMS[self._widget.app.console.color_system or "truecolor"]
         shown = self._filtered([Segment("", style)])[0].style or Style.null()
-        opening = shown.render("\0", color_system=colours).partition("\0")[0]
-        link, terminator, whole = opening.rpartition("\x1b\\")
-        colour = ";".join(shown.color.downgrade(colours).get_ansi_codes()) if shown.color else "39"
-        # The attributes come first, then the foreground, then the background.
-        rest = f";{whole[2:-1]};".replace(f";{colour};", ";", 1) if shown.color else f";{whole[2:-1]};"
-        codes = self._styles[style] = _Codes(_RESET + whole, f"\x1b[{colour}m", rest, link + terminator)
+        link, terminator, attributes = shown.without_color.render("\0").partition("\0")[0].rpartition("\x1b\\")
+        foreground = ";".join(shown.color.downgrade(system).get_ansi_codes()) if shown.color else _PLAIN.foreground
+        background = (
+            ";".join(shown.bgcolor.downgrade(system).get_ansi_codes(False)) if shown.bgcolor else _PLAIN.background
+        )
+        codes = self._styles[style] = _Codes(attributes[2:-1], foreground, background, link + terminator)
         return codes
 
     def _filtered(self, segments: list[Segment]) -> list[Segment]:
         for line_filter in self._filters:
             segments = line_filter.apply(segments, Color.from_rich_color(self._ground.bgcolor))
         return segments
+
+
+@lru_cache(_REMEMBERED_STYLES)
+def _change(now: _Codes, wanted: _Codes) -> str:
+    """Names only what differs. Attributes come first, as they do from Textual."""
+    if now.attributes not in ("", wanted.attributes):
+        return _RESET + _change(_PLAIN, wanted)
+    differing = [new for old, new in zip(now[:3], wanted[:3], strict=True) if old != new]
+    return f"\x1b[{';'.join(differing)}m" if differing else ""
