@@ -18,7 +18,7 @@ from tests.bench.stalls import cap_memory, key_answered, letters_typed, longest
 from tests.fakes.fake_acp_agent import script
 from tests.waiting import until
 
-UP, OPEN_CHIP, CLEAR, ESC = "\x1b[A", "\x1bo", "\x03", "\x1b[27u"
+UP, OPEN_CHIP, ESC, F3, SHELL = "\x1b[A", "\x1bo", "\x1b[27u", "\x1bOR", "\x14"
 PASTES = {
     "lines of a log": "2026-01-01 12:00:00 INFO mail to user@example.org was rounded before the tax was added\n",
     "short lines with @": "@word\n",
@@ -33,11 +33,15 @@ def filling(unit, size):
 
 async def paste(screen, text):
     """Returns the echo of a letter that follows it."""
+    await deliver(screen, text)
+    return await after(screen, "")
+
+
+async def deliver(screen, text):
     screen.emulating = False
     screen.paste(text)
     while screen._writer.queue:
         await asyncio.sleep(0.001)
-    return await after(screen, "")
 
 
 async def after(screen, keys):
@@ -100,11 +104,35 @@ async def dialogs(screen, home):
     for name, keys in {"the palette": "\x10", "a title": "/rename\r", "the search": "\x06"}.items():
         screen.type(keys)
         await screen.quiet()
-        screen.paste(text)
-        while screen._writer.queue:
-            await asyncio.sleep(0.001)
+        await deliver(screen, text)
         found[f"into {name}"] = [await screen.echo(), await after(screen, ESC)]
     return found
+
+
+async def after_long_prompt(screen, home):
+    await paste(screen, filling(PASTES["lines of a log"], PASTE_LIMIT))
+    await send(screen, home)
+    found = {"unfolded": await typing_on(screen, await after(screen, F3))}
+    for name in ("/rewind", "/sessions", "/undo", "/export"):
+        screen.type(name)
+        await screen.quiet()
+        found[name] = [await key_answered(screen, "\r")]
+        await screen.quiet()
+        found[name] += [await after(screen, ESC)]
+    return found
+
+
+async def shell_paste(screen, home):
+    screen.type(SHELL + "stty raw -echo; echo Wait$((1+1)); cat >pasted\r")
+    await screen.drawn("Wait2")
+    await deliver(screen, filling(PASTES["lines of a log"], PASTE_LIMIT))
+    return {"": await typing_on(screen, await after(screen, SHELL), lambda: (home / "pasted").stat().st_size > 10**7)}
+
+
+async def huge_terminal(screen, home):
+    screen.resize(800, 250)
+    await screen.quiet(1)
+    return {"": await typing_on(screen, await paste(screen, "A line of the prompt. " * 60))}
 
 
 async def flooding_check(screen, home):
@@ -121,6 +149,9 @@ CASES = {
     "two images of 19.9 MB": partial(attachments, [IMAGE, IMAGE]),
     "30 prompts of 0.5 MB": full_queue,
     "a paste of 10 MB": dialogs,
+    "a prompt of 10 MB": after_long_prompt,
+    "a paste of 10 MB into the shell": shell_paste,
+    "a terminal of 800x250": huge_terminal,
     "a check that prints 200 MB": flooding_check,
 }
 

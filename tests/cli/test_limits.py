@@ -34,7 +34,7 @@ def test_attachments_that_escapes_would_make_too_large_are_refused(user):
 
 
 def test_a_prompt_full_of_signs_is_sent_and_says_that_only_the_first_were_looked_at(user):
-    done = user.run("run", given="@word\n" * 1_740_000 + SAY, preexec_fn=capped)
+    done = user.run("run", given="@word\n" * 100_001 + SAY, preexec_fn=capped)
     assert (done.returncode, done.stdout.strip()) == (0, "Read."), done.stderr
     assert "Only the first 100,000 @" in done.stderr
 

@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from signoff.core.events import RequestOpened
 from signoff.core.failure import SignoffError
 from signoff.core.prompts import HISTORY_CHARACTERS, Attachment, Prompt
+from signoff.core.requests import PermissionRequest
+from signoff.core.tools import Action, Footprint
 from signoff.session.internal.queue import PromptQueue
 from signoff.tui import external_editor
 from signoff.workspace import attachments
@@ -60,6 +63,16 @@ async def test_a_field_and_a_title_refuse_what_is_too_long(user):
     await user.paste("x" * 501)
     await user.press(ENTER)
     await user.sees("A title has at most 500 characters")
+
+
+async def test_a_draft_that_is_too_long_for_a_reason_stays_and_so_does_the_card(user, agent):
+    agent.emit(RequestOpened(PermissionRequest("r", Action.RUN, "rm a", footprint=Footprint(commands=("rm a",)))))
+    await user.sees("Deny")
+    await user.paste(LOG)
+    await user.press(ctrl("n"))
+    await user.press(ENTER)
+    await user.sees("A reason has at most 100,000 characters")
+    assert (user.draft, len(user.session.view.cards)) == (LOG, 1)
 
 
 async def test_keys_go_on_while_large_files_are_attached(user, agents, reading):

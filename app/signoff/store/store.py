@@ -55,6 +55,8 @@ class Store:
         # The worker's own:
         self._database = Database(data)
         self._unwritten = Backlog()
+        self._history: dict[str, str] = {}
+        """As last read, so that all tabs share one copy of each text."""
         self._replacement: Failure | None = None
 
     async def open(self) -> None:
@@ -241,7 +243,12 @@ class Store:
 
     async def history(self) -> list[str]:
         """Oldest first, without repeats."""
-        return await self._read(preferences.history)
+
+        def read(db: Database) -> list[str]:
+            self._history = {text: self._history.get(text, text) for text in preferences.history(db)}
+            return list(self._history.values())
+
+        return await self._read(read)
 
     async def recall(self, key: str) -> str | None:
         return await self._read(lambda db: preferences.recall(db, key))

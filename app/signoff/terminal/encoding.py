@@ -11,8 +11,9 @@ NO_BUTTON, WHEEL_UP, WHEEL_DOWN = 3, 64, 65
 CTRL = 16
 
 _CURSOR_KEY = re.compile(rb"\x1b\[([A-FH])")
-# These would end a paste early, or make the terminal driver signal, stop or edit in the middle of it.
-_UNSAFE_IN_PASTE = re.compile(rb"\x1b\[20[01]~|[\x00\x03\x04\x08\x0f\x11-\x13\x15-\x17\x19\x1a\x1c\x7f]")
+# These would make the terminal driver signal, stop or edit in the middle of a paste.
+_UNSAFE_IN_PASTE = b"\x00\x03\x04\x08\x0f\x11\x12\x13\x15\x16\x17\x19\x1a\x1c\x7f"
+_PASTED_BYTES = bytes.maketrans(b"\n" + _UNSAFE_IN_PASTE, b"\r" + b" " * len(_UNSAFE_IN_PASTE))
 _MOTION = 32
 _LEGACY_OFFSET = 32
 
@@ -31,11 +32,12 @@ def encode_key(legacy: bytes, mode: Set[int]) -> bytes:
 
 
 def encode_paste(text: str, mode: Set[int]) -> bytes:
-    data = text.replace("\r\n", "\r").replace("\n", "\r").encode(errors="replace")
-    # A blank, not nothing: the two halves around a removed marker could form another.
-    data = _UNSAFE_IN_PASTE.sub(b" ", data)
+    data = (text.replace("\r\n", "\r") if "\n" in text else text).encode(errors="replace").translate(_PASTED_BYTES)
+    if b"\x1b" in data:
+        # A blank, not nothing: the two halves around a removed marker could form another.
+        data = data.replace(PASTE_START, b" ").replace(PASTE_END, b" ")
     if modes.BRACKETED_PASTE in mode:
-        return PASTE_START + data + PASTE_END
+        return b"".join((PASTE_START, data, PASTE_END))
     return data.replace(b"\x1b", "␛".encode())  # without brackets, ESC would be a key
 
 

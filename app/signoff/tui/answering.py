@@ -8,6 +8,7 @@ from time import monotonic
 from textual.events import Key
 
 from signoff.core.cards import Card
+from signoff.core.failure import SignoffError
 from signoff.core.guard import TYPING_PAUSE, AnswerGuard, Ignored
 from signoff.core.mentions import Source
 from signoff.core.modes import Mode
@@ -20,6 +21,7 @@ from signoff.tui.tab import Tab
 from signoff.tui.tabs import Tabs
 from signoff.tui.user_terminal import UserTerminal
 from signoff_widgets.dialogs.allowing import Allowing
+from signoff_widgets.drawing.field import FIELD_LIMIT
 from signoff_widgets.keys import TerminalKey, typed_text
 
 _LETTERS = ("y", "n", "r", "a", "d", "h")
@@ -95,6 +97,9 @@ class Answering:
         tab = self._tabs.current
         if self._passes("enter", event, tab.card.hint) and tab.card.card:
             draft, sources = tab.editor.draft, tab.editor.sources
+            if len(draft) > FIELD_LIMIT:
+                remedy = "Shorten the draft, or deny without it and send it as a prompt."
+                raise SignoffError(f"A reason has at most {FIELD_LIMIT:,} characters", remedy=remedy)
             tab.session.deny(tab.card.card.request.id, draft.strip())
             tab.composer.take(draft, sources)
             if Source.TYPED in sources:

@@ -14,7 +14,7 @@ from signoff.core.value import Value
 from signoff_widgets.drawing.wrapping import TAB_STOP, Breaks, glyphs, row_spans
 from signoff_widgets.prompt.draft import LITERAL_MARK, MARK, Draft
 
-_BLOCK = 8192
+_BLOCK = 4096
 """A row also ends at each multiple of this with no line end so far before it, so that no line is read whole."""
 _UNUSUAL = re.compile(r"[^\x20-\x7e]")
 # Hidden by category, yet part of ordinary writing: joiners, wide spaces, and the tags of a flag.

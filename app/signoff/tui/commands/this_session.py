@@ -6,7 +6,6 @@ from typing import Any
 
 from textual.app import App
 
-from signoff.core.failure import SignoffError
 from signoff.core.text import one_line
 from signoff.core.titles import TITLE_LIMIT
 from signoff.session.details import details_of
@@ -35,9 +34,8 @@ async def rename(argument: str, session: Session, sessions: OpenSessions, flows:
 async def rename_session(record: SessionRecord, title: str, sessions: OpenSessions, flows: Flows) -> None:
     """Renames any stored session. Without a `title`, it asks for one."""
     typed = title if title else await flows.ask(AskText("Rename the session", value=record.title))
-    title = one_line(typed or "")
-    if len(title) > TITLE_LIMIT:
-        raise SignoffError("The session was not renamed", f"A title has at most {TITLE_LIMIT} characters.")
+    while len(title := one_line(typed or "")) > TITLE_LIMIT:
+        typed = await flows.ask(AskText("Rename the session", f"A title has at most {TITLE_LIMIT} characters.", title))
     session = sessions.find(record.id)
     if title and session:
         session.rename(title)
