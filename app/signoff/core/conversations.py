@@ -7,9 +7,10 @@ from collections.abc import Hashable, Sequence
 
 from signoff.core.events import AgentEvent, Level, PlanUpdated, TextAdded, TextSettled, ToolUpdated
 from signoff.core.limits import for_transcript, within_limits
+from signoff.core.outlines import shape_of
 from signoff.core.text import count
 from signoff.core.tools import ToolStatus
-from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, UserMessage
+from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, Transcript, UserMessage
 from signoff.core.value import Value, replace
 
 MOST_LISTED = 500
@@ -73,6 +74,12 @@ class History:
 
 def is_replayed(prompt: UserMessage) -> bool:
     return prompt.turn_id.startswith(_REPLAYED)
+
+
+async def messages_in(transcript: Transcript) -> list[Block]:
+    """All that `turns_after` needs of what is shown."""
+    wanted = [at for at, block in enumerate(transcript.blocks) if isinstance(shape_of(block), UserMessage | AgentText)]
+    return [block async for batch in transcript.read(wanted) for block in batch.values()]
 
 
 def turns_after(history: Sequence[Block], shown: Sequence[Block]) -> Sequence[Block]:

@@ -112,6 +112,7 @@ class Database:
             found = self._format()  # before anything is written to a file that may not be ours to change
         choose_journal(connection, self._path.parent, BUSY_SECONDS)
         self.run("PRAGMA synchronous = NORMAL")
+        self.run("PRAGMA cache_size = -512")  # KiB. The system's own cache has the rest.
         self.run("PRAGMA journal_size_limit = 16777216")
         if found < len(schema.MIGRATIONS):
             require_none_older(self._path.parent, "store", len(schema.MIGRATIONS))

@@ -1,9 +1,9 @@
 """Follows a transcript: hands its changes to the backlog, and takes old blocks out of memory once they are on disk."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from signoff.core.outlines import KEPT_BLOCKS, KEPT_CHARACTERS, REPLY, can_leave_memory, size_of, stand_in_for
+from signoff.core.outlines import BLANK, KEPT_BLOCKS, KEPT_CHARACTERS, can_leave_memory, size_of, stand_in_for
 from signoff.core.transcript import AgentText, Block, ToolUse, Transcript, in_memory
 from signoff.store import blocks
 from signoff.store.backlog import Backlog
@@ -11,6 +11,7 @@ from signoff.store.backlog import Backlog
 _REWRITTEN_PER_CHANGE = 1000
 """Characters. A running call that cannot be stored by appending is stored again only once it has earned that."""
 _ALWAYS_REWRITTEN = 16_000
+_RELEASED_AT_ONCE = 2000
 
 
 class Tracker:
@@ -50,18 +51,25 @@ class Tracker:
                 del self._taken[position]
 
     def release(self, committed: int) -> None:
-        """That save and all before it are on disk. A text that may still be streaming stays, whatever its size."""
-        transcript, room, open_texts = self._transcript, KEPT_CHARACTERS, set[bool]()
-        for number, (position, (save, size)) in enumerate(reversed(list(self._held.items()))):
-            block, room = transcript.blocks[position], room - size
-            is_surplus = number >= KEPT_BLOCKS or (number > 0 and room < 0)
+        """That save and all before it are on disk."""
+        ready = [at for at in self._surplus() if self._held[at][0] <= committed and at not in self._changes]
+        for position in ready[:_RELEASED_AT_ONCE]:
+            self._transcript.blocks[position] = stand_in_for(self._transcript.blocks[position])
+            del self._held[position]
+            self._taken.pop(position, None)
+        if len(ready) > _RELEASED_AT_ONCE:
+            self._on_change()  # the next save comes back for the rest
+
+    def _surplus(self) -> Iterator[int]:
+        """The latest reply and the latest thought may still be streaming, so they stay, whatever their size."""
+        room, open_texts = KEPT_CHARACTERS, set[bool]()
+        for number, (position, (_, size)) in enumerate(reversed(self._held.items())):
+            block, room = self._transcript.blocks[position], room - size
             if isinstance(block, AgentText) and block.reasoning not in open_texts:
-                if block.reasoning or stand_in_for(block) is REPLY:
+                if stand_in_for(block) is not BLANK:
                     open_texts.add(block.reasoning)
-            elif is_surplus and save <= committed and position not in self._changes:
-                transcript.blocks[position] = stand_in_for(block)
-                del self._held[position]
-                self._taken.pop(position, None)
+            elif number >= KEPT_BLOCKS or (number > 0 and room < 0):
+                yield position
 
     def _note(self, position: int) -> None:
         self._changes[position] += 1

@@ -49,9 +49,9 @@ class AgentEvents:
     def on_booting(self) -> None:
         self._checkpoints.prepare()
 
-    def on_ready(self, history: Sequence[Block]) -> None:
+    def on_ready(self, history: Sequence[Block], shown: Sequence[Block]) -> None:
         if not self._runner.turn:
-            self._memory.catch_up(history, self._process.status.title)
+            self._memory.catch_up(history, shown, self._process.status.title)
         usage, info = self._stored.record.usage, self._process.status.info
         is_fork = bool(self._stored.record.fork_at)
         self._stored.set_usage(usage.in_fork(info.copied_cost) if info and is_fork else usage.in_new_process())

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from signoff.agents.launch import Launch
 from signoff.agents.port import Agent, AgentInfo
+from signoff.core.conversations import messages_in
 from signoff.core.events import (
     AgentEvent,
     BackgroundChanged,
@@ -47,7 +48,8 @@ class AgentListener(Protocol):
 
     def on_booting(self) -> None: ...
 
-    def on_ready(self, history: Sequence[Block]) -> None: ...
+    def on_ready(self, history: Sequence[Block], shown: Sequence[Block]) -> None:
+        """`shown` has the transcript's prompts and replies, if the agent was asked for its `history`."""
 
     def on_failed_start(self, failure: Failure) -> None: ...
 
@@ -188,6 +190,7 @@ class AgentProcess:
 
     async def _start(self) -> None:
         await self._leaving.finish()
+        shown = await messages_in(self._stored.transcript) if self._stored.record.is_in_own_conversation else ()
         try:
             info = await self._launch_or_begin_anew()
         except SignoffError as error:
@@ -201,7 +204,7 @@ class AgentProcess:
             self._services.store.remember(_LOGIN_METHOD.format(self._stored.record.agent), info.login_method)
         self._show(replace(self.status, state=AgentState.READY, info=replace(info, history=()), options=info.options))
         self.mcp.follow(self._ready_agent())
-        self.listener.on_ready(info.history)
+        self.listener.on_ready(info.history, shown)
 
     async def _launch_or_begin_anew(self) -> AgentInfo:
         try:

@@ -45,9 +45,9 @@ class Memory:
         self._stored.set_agent_session(memory.session, memory.fork_at)
         self._preamble.replace(memory.preamble)
 
-    def catch_up(self, history: Sequence[Block], agent_title: str) -> None:
+    def catch_up(self, history: Sequence[Block], shown: Sequence[Block], agent_title: str) -> None:
         """Shows the turns that the agent remembers and the transcript lacks."""
-        if later := turns_after(history, self._stored.transcript.blocks):
+        if later := turns_after(history, shown):
             self._stored.transcript.extend(later)
             added = count(sum(map(begins_turn, later)), "turn").removeprefix("1 ")
             self._notices.notify(Level.INFO, f"The last {added} took place in {agent_title} itself", NOT_OURS)
