@@ -14,7 +14,10 @@ from signoff.terminal.emulator import Emulator
 
 SMALLEST_BATCH, LARGEST_BATCH = 1 << 12, 1 << 18
 
-_LONGEST_READ = 1 << 16
+_READS = 16
+"""In one step. A program that writes in small pieces has more ready after each read, however quick that was."""
+_LAST_READS = 256
+_LONGEST_READ = 1 << 14
 _BATCH_TIME = 0.004
 """A batch is sized to parse in this long, since the effect of a Ctrl+C waits behind it. It may take as long to fill."""
 _LONGEST_PARSE = 0.008
@@ -43,7 +46,7 @@ class PacedReader:
     async def finish(self) -> None:
         """Parse what the program left behind. A job of its that still writes cannot keep us here."""
         self.close()
-        self._fill(len(self._batch) + LARGEST_BATCH)
+        self._fill(len(self._batch) + LARGEST_BATCH, _LAST_READS)
         while self._batch:
             self._parse()
             await asyncio.sleep(0)
@@ -66,7 +69,7 @@ class PacedReader:
             self._timer = self._loop.call_later(_BATCH_TIME, self._step)
 
     def _on_readable(self) -> None:
-        self._fill(min(self._batch_size, len(self._batch) + _LONGEST_READ))
+        self._fill(self._batch_size, _READS)
         self._flooding = self._flooding or len(self._batch) >= _BUSY
         if self._batch and (len(self._batch) >= self._batch_size or not self._flooding):
             self._step()
@@ -97,8 +100,10 @@ class PacedReader:
             speed = (size - len(self._batch)) / max(time.thread_time() - used, 1e-6)
             self._batch_size = max(SMALLEST_BATCH, min(int(speed * _BATCH_TIME), LARGEST_BATCH))
 
-    def _fill(self, size: int) -> None:
-        while len(self._batch) < size:
+    def _fill(self, size: int, reads: int) -> None:
+        for _ in range(reads):
+            if len(self._batch) >= size:
+                return
             try:
                 chunk = os.read(self._fd, min(size - len(self._batch), _LONGEST_READ))
             except BlockingIOError:
