@@ -57,6 +57,20 @@ def output_sent_anew(lines):
     return [call(kind="execute", rawInput={"command": "make"}), *wholes, progress(status="completed")]
 
 
+def calls(number):
+    return [
+        call(toolCallId=str(n), kind="read", status="completed", rawInput={"path": f"{n}.py"}) for n in range(number)
+    ]
+
+
+def requests(number):
+    def one(index):
+        about = {"toolCallId": str(index), "kind": "execute", "rawInput": {"command": f"make {index}"}}
+        return {"ask": "session/request_permission", "params": {"toolCall": about, "options": OPTIONS}}
+
+    return [{"together": [one(index) for index in range(number)]}]
+
+
 def json_with_like_lines(changed):
     rows = [{"id": n % 7, "on": n % 3 == 0 or (changed and n % 500 == 1), "tags": ["a", "b"]} for n in range(9400)]
     return json.dumps(rows, indent=2)

@@ -1,11 +1,12 @@
 """The longest key echo while something large comes from an agent. The target is 100 ms for each input.
 
 For each input, signoff starts on a PTY with the fake ACP agent and 2 GB of address space. Letters are typed 10 ms apart
-from the prompt until its end or a card is drawn, and for 0.6 s more. A card is then opened whole and scrolled, and
-letters are typed again while it is allowed. For the edits of a.json, the hunks and /diff are opened and scrolled too.
-The figure is the longest wait of any key, not a median.
+from the prompt until its end or a card is drawn, and for 0.6 s more; and again while all steps are unfolded. A card is
+opened whole and scrolled, and letters are typed while it is allowed. For the edits of a.json, the hunks and /diff are
+opened and scrolled too. Three inputs come from the scripted model through OpenCode 2. Each figure is the longest wait
+of any key, not a median.
 
-The last rows compare the CPU time of a command's output that comes line by line, at ten times the size.
+The last row compares the CPU time of a command's output that comes line by line, at ten times the size.
 """
 
 import asyncio
@@ -19,13 +20,14 @@ from signoff.core.guard import TYPING_PAUSE
 from tests.bench import agent_inputs as sent
 from tests.bench.agent_inputs import COMBINING, LINE, MB, WIDE, text
 from tests.bench.measure import Measure
-from tests.bench.screens import fake_agent, signoff_with_fake_agent
+from tests.bench.screens import after_one_turn, fake_agent, opencode_rig, signoff_on, signoff_with_fake_agent
 from tests.bench.stalls import cap_memory, key_answered, letters_typed, longest
 from tests.e2e.user import ALLOW, KITTY_ESC, TAB
 from tests.fakes.fake_acp_agent import script
+from tests.fakes.scripted_model import Step
 
-END, FAILURE, CARD, QUESTION = "♠", "refused the request", "more lines", "Question"
-TO_END, TO_TOP = "\x1b[F", "\x1b[H"
+END, FAILURE, CARD, QUESTION = "♠", "log is", "more lines", "Question"
+TO_END, TO_TOP, F3 = "\x1b[F", "\x1b[H", "\x1bOR"
 # Each input is a function of the project's folder, with the text that shows that it was taken.
 INPUTS = {
     "12,000 lines of output, one for each update": (END, lambda _: sent.output_in_deltas(12_000)),
@@ -33,6 +35,10 @@ INPUTS = {
     "an output of 60 MB": (END, lambda _: sent.printed(text(60 * MB))),
     "an output of 9 MB, wide": (END, lambda _: sent.printed(text(9 * MB, WIDE))),
     "a progress bar of 9 MB": (END, lambda _: sent.printed(text(9 * MB, "\x1b[32m50%\x1b[0m |\b/\b\r"))),
+    "30,000 coloured lines": (END, lambda _: sent.printed("\x1b[1;32mok\x1b[0m a test\x1b[K\r\n" * 30_000)),
+    "2,000 calls": (END, lambda _: sent.calls(2000)),
+    "200 requests at once": ("of 200", lambda _: sent.requests(200)),
+    "an unasked edit of 90 KB, wide": (END, lambda _: [{"write": "a.js", "content": WIDE[:-1] * 3600, "ask": False}]),
     "an image of 40 MB": (END, lambda _: sent.image(40 * MB)),
     "an MCP result of 9 MB": (END, lambda _: sent.mcp_result(9 * MB)),
     "a message of 5 million values": (END, lambda _: [sent.call(rawOutput=[[1]] * 2_500_000)]),
@@ -120,6 +126,8 @@ async def echoes_of(awaited, make_steps):
     """By what was going on."""
     async with about_to_take(make_steps) as (screen, project):
         echoes = {"arriving": await typed_from(screen, "\r", awaited)}
+        if awaited == END:
+            echoes["unfolded"] = await typed_from(screen, F3, "\x1b")
         if awaited != CARD:
             return echoes
         await screen.quiet(TYPING_PAUSE + 0.2)
@@ -139,6 +147,24 @@ async def echoes_of(awaited, make_steps):
     return echoes
 
 
+async def echoes_with_opencode():
+    """By the input. The model's words take OpenCode itself a while, and letters are typed all that time."""
+    with opencode_rig() as rig:
+        old, new = map(sent.json_with_like_lines, (False, True))
+        (rig.project / "a.json").write_text(old)
+        inputs = {
+            "OpenCode 2 rewrites 750 KB of like lines": (CARD, rig.write(rig.project / "a.json", new)),
+            "OpenCode 2 writes a file of 3 MB": (CARD, rig.write(rig.project / "a.py", text(3 * MB))),
+            "OpenCode 2 replies with 3 MB": (END, Step(text(3 * MB) + END, chunk=MB)),
+        }
+        for name, (awaited, step) in inputs.items():
+            async with after_one_turn(signoff_on(rig), rig) as screen:
+                rig.model.script(step)
+                screen.type("Go on")
+                await screen.quiet()
+                yield name, await typed_from(screen, "\r", awaited)
+
+
 async def cpu_of_output(lines):
     async with about_to_take(lambda _: sent.output_in_deltas(lines)) as (screen, _):
         before = screen.cpu_seconds()
@@ -151,5 +177,6 @@ async def run():
     for name, (awaited, make_steps) in INPUTS.items():
         echoes = await echoes_of(awaited, make_steps)
         measures.append(longest(name, [wait for waits in echoes.values() for wait in waits]))
+    measures += [longest(name, echoes) async for name, echoes in echoes_with_opencode()]
     many, few = await cpu_of_output(12_000), await cpu_of_output(1200)
     return [*measures, Measure("CPU time of 12,000 lines of output", many, "ms", few, "for 1,200", at_most=10)]

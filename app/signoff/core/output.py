@@ -1,7 +1,7 @@
 """A command's output as a terminal would leave it, line by line: its colours stay, and every other sequence goes."""
 
 from signoff.core.patterns import lazy_pattern
-from signoff.core.text import SEQUENCES, printable
+from signoff.core.text import SEQUENCES, has_sequences, printable
 
 COLOUR = lazy_pattern(r"\x1b\[([0-9;:]{0,100})m")
 """An SGR sequence, with its parameters."""
@@ -19,11 +19,12 @@ _LEAST_SHARE = 500
 
 def settled(text: str) -> str:
     """Each line in its last state. The only sequences left match `COLOUR`; the rest still needs `printable`."""
-    if not text.isascii() or any(control in text for control in "\x07\x0e\x0f\x1b"):
+    if has_sequences(text) or any(control in text for control in "\x07\x0e\x0f"):
         text = _NOT_COLOUR.sub("", _TO_FIRST_COLUMN.sub("\r", text))
     if "\r" not in text and "\b" not in text:
         return text
-    return "\n".join([_last_state(line) for line in text.replace("\r\n", "\n").split("\n")])
+    lines = text.replace("\r\n", "\n").split("\n")
+    return "\n".join([_last_state(line) if "\r" in line or "\b" in line else line for line in lines])
 
 
 def uncoloured(text: str) -> str:

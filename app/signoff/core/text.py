@@ -56,7 +56,11 @@ def one_line(text: str) -> str:
 
 
 def without_sequences(text: str) -> str:
-    return SEQUENCES.sub("", text)
+    return SEQUENCES.sub("", text) if has_sequences(text) else text
+
+
+def has_sequences(text: str) -> bool:
+    return "\x1b" in text or "\x9b" in text or "\x9d" in text
 
 
 def is_hidden(character: str) -> bool:

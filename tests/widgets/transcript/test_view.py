@@ -218,7 +218,12 @@ print(sorted({"markdown_it", "pygments"} & set(sys.modules)))
 
 async def test_a_huge_reply_is_cut_into_pages_in_steps_and_ends_up_formatted(monkeypatch):
     lengths, update = [0], Document.update
-    monkeypatch.setattr(Document, "update", lambda self, text: lengths.append(len(text)) or update(self, text))
+
+    def counted(self, text, end=None):
+        lengths.append(end or len(text))
+        update(self, text, end)
+
+    monkeypatch.setattr(Document, "update", counted)
     async with staged(AgentText("A sentence.\n\n" * (MOST_AT_ONCE // 4) + "The **last** one.")) as app:
         await app.shows("The last one.")
     assert max(after - before for before, after in pairwise(lengths)) <= MOST_AT_ONCE

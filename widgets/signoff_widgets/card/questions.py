@@ -135,14 +135,15 @@ class QuestionForm:
     def _choice(self, index: int, width: int, styles: Styles) -> list[Strip]:
         draft, choices = self._draft, self._draft.question.choices
         ticked = index in draft.ticked if index < len(choices) else draft.other_counts
+        if (key := (self.index, index, ticked, index == draft.cursor, width, styles)) in self._choice_rows:
+            return self._choice_rows[key]
         box = (("( ) ", "(•) "), ("[ ] ", "[x] "))[draft.question.multiple][ticked]
         pointer = span("› " if index == draft.cursor else "  ", styles.key)
         label = Strip.join([pointer, span(box, styles.good + styles.bold if ticked else styles.muted)])
         if index < len(choices):
             description = " ".join(choices[index].description.split())
             pieces = [Segment(choices[index].label, styles.strong), Segment(f"  {description}".rstrip(), styles.muted)]
-            if (key := (*label, *pieces, width)) not in self._choice_rows:
-                self._choice_rows[key] = labelled(label, pieces, width, styles)
+            self._choice_rows[key] = labelled(label, pieces, width, styles)
             return self._choice_rows[key]
         if self.typing:
             return [Strip.join([label, draft.other.draw(width - _INDENT, styles)])]

@@ -72,18 +72,19 @@ class Document:
         """Of the pages that have any."""
         self._links: dict[str, str] = {}
 
-    def update(self, text: str) -> None:
-        """`text` is all of it so far, and starts with what was given before."""
+    def update(self, text: str, end: int | None = None) -> None:
+        """`text` is all of it so far, and starts with what was given before. With `end`, only so much is taken."""
+        end = len(text) if end is None else end
         kept, place = self._final, self._place
         del self.pages[kept:]
         final = True
-        while (start := place.offset) < len(text):
-            limit = min(len(text), start + WINDOW)
+        while (start := place.offset) < end:
+            limit = min(end, start + WINDOW)
             page, place = self._next(text, place, limit)
             if page:
                 self.pages.append(page)
             is_short = place.offset - start < _FULL
-            final &= limit < len(text) or bool(is_short and _THREE_LINES.match(text, place.offset, limit))
+            final &= limit < end or bool(is_short and _THREE_LINES.match(text, place.offset, limit))
             if final:
                 self._final, self._place = len(self.pages), place
         links = self._links

@@ -109,7 +109,7 @@ class Layout:
             assert isinstance(entry.block, AgentText)
             while len(entry.block.text) - entry.paged > _STEP:
                 entry.paged += _STEP
-                entry.document.update(entry.block.text[: entry.paged])
+                entry.document.update(entry.block.text, entry.paged)
                 await asyncio.sleep(0)
 
     def rows(self, part: Part) -> list[WrappedRow]:

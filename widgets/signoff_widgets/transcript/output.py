@@ -1,7 +1,7 @@
 """A call's output in its own colours: the last lines under a command, and all of it in pages."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from rich.segment import Segment
@@ -9,6 +9,7 @@ from rich.style import Style
 
 from signoff.core.output import COLOUR, colours_after, settled, uncoloured
 from signoff.core.text import printable
+from signoff.core.tools import OUTPUT_LIMIT
 from signoff.core.value import Value
 from signoff_widgets.drawing.lines import Line
 from signoff_widgets.drawing.strips import shorten
@@ -18,6 +19,8 @@ from signoff_widgets.transcript.plain import RAIL_WIDTH, StyleName, page_spans, 
 
 if TYPE_CHECKING:
     from signoff_widgets.shell.painter import Painter
+
+_STRETCH = 32_000
 
 
 class Tail(Value):
@@ -52,13 +55,25 @@ class OutputPage(Value):
 
 
 def output_pages(output: str) -> list[OutputPage]:
-    text, pages, colours, start = settled(output), [], "", 0
+    text, pages, colours, start = "".join(map(_settled, _stretches(output))), [], "", 0
     for _, end in page_spans(text):
         if (sequence := text.rfind("\x1b", start, end)) >= 0 and (colour := COLOUR.match(text, sequence)):
             end = max(end, colour.end())  # a page that ends inside a very long line must not end inside a sequence
         pages.append(OutputPage(colours + text[start:end], end >= len(text)))
         colours, start = colours_after(pages[-1].source), end
     return pages
+
+
+def _stretches(output: str) -> Iterator[str]:
+    """Whole lines. While an output grows, all but the last stay as they are, and are not settled again."""
+    start = 0
+    while start < len(output):
+        end = output.find("\n", start + _STRETCH) + 1 or len(output)
+        yield output[start:end]
+        start = end
+
+
+_settled = lru_cache(maxsize=OUTPUT_LIMIT // _STRETCH + 2)(settled)
 
 
 def _coloured(source: str, styles: Styles, plain: Style) -> list[list[Segment]]:

@@ -59,8 +59,8 @@ class Workflows:
         return wire_id in self._asked and _NO_RESULT in said and self._presume_run(wire_id)
 
     def excuses(self, error: RpcError) -> bool:
-        left_open = error.message.rpartition(": ")[2].split(", ")
-        return text(error.data, "errorKind") == "incomplete_tool_call" and self._asked.issuperset(left_open)
+        is_incomplete = text(error.data, "errorKind") == "incomplete_tool_call"
+        return is_incomplete and self._asked.issuperset(error.message.rpartition(": ")[2].split(", "))
 
     def end_turn(self, *, is_done: bool) -> None:
         for wire_id in self._asked if is_done else ():

@@ -368,8 +368,8 @@ class MergedCall(Struct):
         )
         subject = self._description.subject(action, footprint)
         request = PermissionRequest(request_id, action, subject, self.id, self.subagent, footprint, detail)
-        if self.excess:
-            return replace(request, obstacle=self.excess)
+        if excess := self.excess or excess_in(self.content):
+            return replace(request, obstacle=excess)
         if not self._proposes_plan():
             return request
         plan = text(self.arguments, "plan") or self.content

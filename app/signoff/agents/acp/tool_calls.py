@@ -33,6 +33,8 @@ class ToolCalls:
         self._has_new_calls = False
         self._mcp_names = McpNames(mcp_servers, quirks.asks_by_mcp_tool)
         self._calls: dict[str, MergedCall] = {}
+        self._unended: dict[str, None] = {}
+        """The keys of `_calls` whose end the agent has not told, in order."""
         self._earlier: dict[str, MergedCall] = {}
         """The turn before, whose calls may still get a last word. Older ones are forgotten."""
         self._jobs: dict[str, MergedCall] = {}
@@ -60,8 +62,9 @@ class ToolCalls:
                 call.verdict = call.verdict or ToolStatus.INTERRUPTED
             elif wire_id not in self._calls and call.verdict is ToolStatus.INTERRUPTED:
                 call.verdict = None  # background work, which only seemed to end with its turn
-            if call.status is ToolStatus.DONE and wire_id in self._calls:
-                self._pass(takewhile(lambda earlier: earlier is not call, self._calls.values()))
+            if call.status is ToolStatus.DONE and wire_id in self._unended:
+                self._pass(takewhile(wire_id.__ne__, self._unended))
+            self._unended.pop(wire_id, None)
         if before is None or before != call.all_but_output:
             self.report_with_job(wire_id, call)
         elif call.id not in self._held_back:
@@ -156,13 +159,13 @@ class ToolCalls:
     def note_reply(self) -> None:
         """The model speaks again, so it may have had the results of the calls that are still open."""
         if self._has_new_calls:
-            self._pass(self._calls.values())
+            self._pass(self._unended)
         self._has_new_calls = False
 
-    def _pass(self, calls: Iterable[MergedCall]) -> None:
+    def _pass(self, wire_ids: Iterable[str]) -> None:
         """The agent has gone on from these calls, with a reply or a later call."""
         if self._quirks.may_run_pending_calls:
-            for call in calls:
+            for call in filter(None, map(self._calls.get, wire_ids)):
                 call.was_passed |= not (call.is_over or call.asking)
 
     def end_turn(self, *, commands_go_on: bool, stopped: bool = False) -> None:
@@ -188,6 +191,7 @@ class ToolCalls:
                 call.verdict, call.stopped = call.verdict or ToolStatus.INTERRUPTED, stopped
                 self.report(call)
         self._earlier, self._calls, self._reported = self._calls, kept, {}
+        self._unended = dict.fromkeys(kept)
         self._set_jobs(jobs)
 
     def report_outliving(self) -> None:
@@ -197,7 +201,7 @@ class ToolCalls:
                 self._emit(ToolUpdated(call.as_tool_call()))
 
     def _add(self, wire_id: str, first: Json) -> MergedCall:
-        self._has_new_calls = True
+        self._has_new_calls, self._unended[wire_id] = True, None
         self._forget_finished()
         call = self._calls[wire_id] = MergedCall(next(self._ids), self._base, self._quirks, self._mcp_names)
         parent_id = call_meta.parent_id(first)

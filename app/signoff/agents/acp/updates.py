@@ -22,6 +22,7 @@ from signoff.core.events import (
     TextAdded,
     UsageUpdated,
 )
+from signoff.core.limits import MOST_COMMANDS
 from signoff.core.models import Usage
 from signoff.core.prompts import SlashCommand
 from signoff.core.redaction import redact
@@ -179,7 +180,7 @@ def _plan(entries: list[object]) -> PlanUpdated:
 def _commands(listed: list[object]) -> tuple[SlashCommand, ...]:
     return tuple(
         SlashCommand(name, text(command, "description"), text(command, "input", "hint"))
-        for command in listed
+        for command in listed[:MOST_COMMANDS]
         if (name := text(command, "name").removeprefix("/"))
     )
 

@@ -94,7 +94,7 @@ class Ask(Value):
 
 def call_of(tool: Tool, base: PathBase, servers: Collection[str] = ()) -> ToolCall:
     """`servers` are the names of OpenCode's MCP servers."""
-    if excess := excess_in(tool.arguments) or excess_in(_described(tool.metadata)):
+    if excess := excess_in(tool.arguments) or excess_in(_changed(tool.metadata)):
         call = call_of(
             replace(tool, arguments=sample_of(tool.arguments), metadata=sample_of(tool.metadata)), base, servers
         )
@@ -130,7 +130,7 @@ def request_of(
     ask: Ask, tool: Tool | None, subagent: str | None, base: PathBase, servers: Collection[str] = ()
 ) -> PermissionRequest:
     arguments = tool.arguments if tool else {}
-    if excess := excess_in(arguments) or excess_in(ask.patterns, _described(ask.metadata)):
+    if excess := excess_in(arguments) or excess_in(ask.patterns, ask.metadata | _changed(ask.metadata)):
         ask = replace(ask, patterns=sample_of(ask.patterns), metadata=sample_of(ask.metadata))
         request = request_of(ask, tool and replace(tool, arguments=sample_of(arguments)), subagent, base, servers)
         return replace(request, footprint=sampled(request.footprint, excess), obstacle=excess)
@@ -193,13 +193,11 @@ def plan_of(todos: Sequence[Json]) -> tuple[PlanStep, ...]:
     return tuple(PlanStep(todo["content"], _STEPS.get(todo["status"], StepStatus.PENDING)) for todo in todos)
 
 
-def _described(metadata: Json) -> Json:
-    """Without what we never read: a running command's output, and OpenCode 1's copies of whole files."""
+def _changed(metadata: Json) -> Json:
+    """Each patch once, and without OpenCode 1's copies of whole files, which we never read."""
     files = metadata.get("files")
-    patches = [[entry.get("patch") for entry in files if isinstance(entry, dict)]] if isinstance(files, list) else []
-    return {key: metadata.get(key) for key in ("input", "command", "url", "filepath")} | {
-        "diff": patches or metadata.get("diff")
-    }
+    patches = [entry.get("patch") for entry in files if isinstance(entry, dict)] if isinstance(files, list) else []
+    return {"files": patches, "diff": None if patches else metadata.get("diff")}
 
 
 def _mcp_tool(name: str, servers: Collection[str]) -> McpTool | None:
