@@ -82,14 +82,24 @@ def _listing(folder: Path, seen: set[tuple[int, int]] | None = None) -> tuple[li
             seen.add((status.st_dev, status.st_ino))
         # The clock of a file system is coarse, so a folder may change again without its time doing so.
         is_settled = time.time() - status.st_ctime > _SETTLED
-        return (_scan if is_settled else _scan.__wrapped__)(folder, (status.st_ino, status.st_ctime_ns))
+        version, known = (status.st_ino, status.st_ctime_ns), _last_scan(folder)
+        if (listing := known.get(version)) is None:
+            listing = _scan(folder)
+            known.clear()
+            if is_settled:
+                known[version] = listing
+        return listing
     except OSError:
         return [], []
 
 
 @lru_cache(maxsize=4 * _MOST_FOLDERS)
-def _scan(folder: Path, version: object) -> tuple[list[Path], list[Path]]:
-    """`version` is only the cache's key."""
+def _last_scan(folder: Path) -> dict[object, tuple[list[Path], list[Path]]]:
+    """By the folder's version. Only the latest is kept, or a busy folder's listings would pile up."""
+    return {}
+
+
+def _scan(folder: Path) -> tuple[list[Path], list[Path]]:
     with os.scandir(folder) as scan:
         entries = list(scan)
     links = [folder / entry.name for entry in entries if entry.is_symlink()]
