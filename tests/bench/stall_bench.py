@@ -1,10 +1,8 @@
 """The longest key echo while something large comes from an agent. The target is 100 ms for each input.
 
 For each input, signoff starts on a PTY with the fake ACP agent and 2 GB of address space. Letters are typed 10 ms apart
-from the prompt until its end or a card is drawn, and for 0.6 s more; and again while all steps are unfolded. A card is
-opened whole and scrolled, and letters are typed while it is allowed. For the edits of a.json, the hunks and /diff are
-opened and scrolled too. Three inputs come from the scripted model through OpenCode 2. Each figure is the longest wait
-of any key, not a median.
+from the prompt until its end is drawn, and for 0.6 s more; and again while all steps are unfolded. Each figure is the
+longest wait of any key, not a median. `card_stall_bench.py` does the same for requests.
 
 The last row compares the CPU time of a command's output that comes line by line, at ten times the size.
 """
@@ -14,17 +12,17 @@ import json
 import tempfile
 import time
 from contextlib import asynccontextmanager
+from itertools import chain
 from pathlib import Path
 
 from signoff.core.guard import TYPING_PAUSE
 from tests.bench import agent_inputs as sent
-from tests.bench.agent_inputs import COMBINING, LINE, MB, WIDE, text
+from tests.bench.agent_inputs import COMBINING, MB, WIDE, text
 from tests.bench.measure import Measure
-from tests.bench.screens import after_one_turn, fake_agent, opencode_rig, signoff_on, signoff_with_fake_agent
+from tests.bench.screens import fake_agent, signoff_with_fake_agent
 from tests.bench.stalls import cap_memory, key_answered, letters_typed, longest
 from tests.e2e.user import ALLOW, KITTY_ESC, TAB
 from tests.fakes.fake_acp_agent import script
-from tests.fakes.scripted_model import Step
 
 END, FAILURE, CARD, QUESTION = "♠", "log is", "more lines", "Question"
 TO_END, TO_TOP, F3 = "\x1b[F", "\x1b[H", "\x1bOR"
@@ -60,27 +58,6 @@ INPUTS = {
     "an error made to backtrack": (FAILURE, lambda _: sent.error(text(MB, "://a:") + text(MB, "-eyJ") + " " * MB)),
     "a question with 5,000 choices": (END, lambda _: sent.question(5000)),
     "a question with 500 choices": (QUESTION, lambda _: sent.question(500)),
-    "an edit of 750 KB of like lines": (
-        CARD,
-        lambda project: sent.edit(project, "a.json", *map(sent.json_with_like_lines, (False, True))),
-    ),
-    "an edit of every line of 5 MB": (
-        CARD,
-        lambda project: sent.edit(project, "a.json", text(5 * MB), text(5 * MB, LINE.upper())),
-    ),
-    "a URL of 1 MB": (CARD, lambda _: sent.asked(kind="fetch", rawInput={"url": "https://a.test/" + "a" * MB})),
-    "a path of 1 MB": (END, lambda _: sent.asked(kind="edit", locations=[{"path": "/" + "a" * MB}])),
-    "a new file of 5 MB": (CARD, lambda _: [{"write": "a.py", "content": text(5 * MB)}]),
-    "a new file of one wide line of 3 MB": (CARD, lambda _: [{"write": "a.js", "content": text(3 * MB, WIDE[:-1])}]),
-    "a new file of 57 MB": (END, lambda _: [{"write": "a.py", "content": text(57 * MB)}]),
-    "a patch of 5 MB": (CARD, lambda _: sent.patch_of_new_file(5 * MB)),
-    "an edit of 2,000 files": (CARD, lambda project: sent.many_files(project, 2000)),
-    "5 MB of arguments": (CARD, lambda _: sent.asked(kind="other", rawInput={"data": text(5 * MB)})),
-    "10,000 arguments": (CARD, lambda _: sent.asked(rawInput={"rows": [{"a": n, "b": "c"} for n in range(3300)]})),
-    "a here-document of 900 KB": (CARD, lambda _: sent.command(f"cat > a.py <<EOF\n{text(900_000)}EOF")),
-    "a pipeline of 3,000 commands": (CARD, lambda _: sent.command("cat a | " * 3000 + "rm b")),
-    "a command nested 5,000 deep": (CARD, lambda _: sent.command("echo $(" * 5000 + "rm b" + ")" * 5000)),
-    "a proposed plan of 1 MB": (CARD, lambda _: sent.asked(kind="switch_mode", rawInput={"plan": text(MB)})),
 }
 
 
@@ -147,24 +124,6 @@ async def echoes_of(awaited, make_steps):
     return echoes
 
 
-async def echoes_with_opencode():
-    """By the input. The model's words take OpenCode itself a while, and letters are typed all that time."""
-    with opencode_rig() as rig:
-        old, new = map(sent.json_with_like_lines, (False, True))
-        (rig.project / "a.json").write_text(old)
-        inputs = {
-            "OpenCode 2 rewrites 750 KB of like lines": (CARD, rig.write(rig.project / "a.json", new)),
-            "OpenCode 2 writes a file of 3 MB": (CARD, rig.write(rig.project / "a.py", text(3 * MB))),
-            "OpenCode 2 replies with 3 MB": (END, Step(text(3 * MB) + END, chunk=MB)),
-        }
-        for name, (awaited, step) in inputs.items():
-            async with after_one_turn(signoff_on(rig), rig) as screen:
-                rig.model.script(step)
-                screen.type("Go on")
-                await screen.quiet()
-                yield name, await typed_from(screen, "\r", awaited)
-
-
 async def cpu_of_output(lines):
     async with about_to_take(lambda _: sent.output_in_deltas(lines)) as (screen, _):
         before = screen.cpu_seconds()
@@ -172,11 +131,11 @@ async def cpu_of_output(lines):
         return (screen.cpu_seconds() - before) * 1000
 
 
+async def longest_for_each(inputs):
+    return [longest(name, chain(*(await echoes_of(*case)).values())) for name, case in inputs.items()]
+
+
 async def run():
-    measures = []
-    for name, (awaited, make_steps) in INPUTS.items():
-        echoes = await echoes_of(awaited, make_steps)
-        measures.append(longest(name, [wait for waits in echoes.values() for wait in waits]))
-    measures += [longest(name, echoes) async for name, echoes in echoes_with_opencode()]
     many, few = await cpu_of_output(12_000), await cpu_of_output(1200)
-    return [*measures, Measure("CPU time of 12,000 lines of output", many, "ms", few, "for 1,200", at_most=10)]
+    growth = Measure("CPU time of 12,000 lines of output", many, "ms", few, "for 1,200", at_most=10)
+    return [*await longest_for_each(INPUTS), growth]
