@@ -85,10 +85,9 @@ async def test_keys_go_on_while_large_files_are_attached(user, agents, reading):
 
 
 async def test_esc_cancels_the_attaching_and_keeps_the_draft(user, reading):
-    await user.key_by_key("@large.log " + ENTER)
-    await user.sees("Attaching…")
-    await user.type(ESC)
-    await user.sees_no("Attaching…")
+    await user.key_by_key("@large.log ")
+    await user.type(ENTER + ESC)
+    await until(lambda: not user.tab.composer.is_attaching)
     assert (user.draft, user.session.view.has_begun, user.session.view.queue) == ("@large.log ", False, ())
 
 

@@ -7,5 +7,7 @@ SLICE = 3 * 64 * 1024
 """About a millisecond for most calls. Base64 can be cut only at multiples of 3."""
 
 
-def slices(text: AnyStr) -> Iterator[AnyStr]:
-    return (text[start : start + SLICE] for start in range(0, len(text), SLICE))
+def slices(text: AnyStr, size: int | None = None) -> Iterator[AnyStr]:
+    """`size` is for a slower call, such as a regular expression's."""
+    size = size or SLICE
+    return (text[start : start + size] for start in range(0, len(text), size))

@@ -1,9 +1,10 @@
 """Makes outside text safe to draw. The stored text is never altered: these run at the edge of the screen."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from signoff.core.patterns import lazy_pattern
+from signoff.core.slicing import slices
 
 _CONTROLS = lazy_pattern(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SURROGATES = lazy_pattern(r"[\ud800-\udfff]")
@@ -36,13 +37,8 @@ def well_formed(text: str) -> str:
         if not text.isascii():
             text.encode()  # many times quicker than the search
     except UnicodeEncodeError:
-        return "".join([_SURROGATES.sub("\ufffd", piece) for piece in slices(text)])
+        return "".join([_SURROGATES.sub("\ufffd", piece) for piece in slices(text, _SLICE)])
     return text
-
-
-def slices(text: str) -> Iterator[str]:
-    """For work on a long text in a thread: one call on all of it would keep the screen's thread from running."""
-    return (text[start : start + _SLICE] for start in range(0, len(text), _SLICE))
 
 
 def printable(text: str) -> str:
@@ -77,7 +73,7 @@ def hidden_in(text: str) -> set[str]:
     if len(text) <= _SLICE and text.isprintable() and (text.isascii() or not _BLANKS.search(text)):
         return set()
     unusual: set[str] = set()
-    for piece in slices(text):
+    for piece in slices(text, _SLICE):
         # Of the characters that Python calls printable, only the blanks are hidden.
         is_printable = piece.replace("\n", "").replace("\t", "").isprintable()
         if not (is_printable and piece.isascii()):

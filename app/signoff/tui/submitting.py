@@ -42,6 +42,7 @@ class Submitting:
         elif await _is_slow_to_attach(tab, text, sources):
             tab.composer.is_attaching = True
             self._flows.start(partial(self._attach_and_send, tab, text, sources, when))
+            await self._flows.settle()  # so that an Esc right behind the Enter cancels it
             return
         else:
             await tab.session.submit(text, sources, when)

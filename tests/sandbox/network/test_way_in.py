@@ -13,7 +13,9 @@ import sys
 from http.server import *
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        while self.headers["Transfer-Encoding"] and (chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]):
+            body += chunk
         if self.path == "/hang":
             self.rfile.read()
         elif self.path != "/hang-up":
@@ -46,7 +48,7 @@ async def test_calls_reach_the_server_inside_and_never_the_same_port_outside(pla
         for path, timeout in (("/hang-up", 30), ("/hang", 0.05)):
             calls = (client.send("POST", path, timeout=timeout) for _ in range(30))
             assert {type(each) for each in await asyncio.gather(*calls, return_exceptions=True)} == {Unreachable}
-        bodies = [{"text": str(number) * 50_000} for number in range(60)]
+        bodies = [{"text": str(number) * 50_000} for number in range(60)] + [{"text": "я" * 2_000_000}]
         assert await asyncio.gather(*(client.send("POST", "/echo", body) for body in bodies)) == bodies
         with pytest.raises(Refused):
             await client.deliver("/missing", {}, Delivery())
