@@ -1,5 +1,6 @@
 """The largest inputs of `signoff run`, and those beyond, with 2 GB of address space."""
 
+import json
 import resource
 import sys
 
@@ -44,3 +45,11 @@ def test_stdin_without_end_is_refused(user):
         done = user.run("run", stdin=endless, preexec_fn=capped)
     assert done.returncode == 1
     assert "over 10 MB" in done.stderr
+
+
+def test_an_agents_new_file_of_57_mb_is_denied_with_the_limit_in_every_mode(user):
+    line = "x" * 56 + "\n"
+    (steps := user.home / "steps.json").write_text(json.dumps([{"write": "a.txt", "content": line * 1_000_000}]))
+    done = user.run("run", "--mode", "auto", script({"play_file": str(steps)}), preexec_fn=capped)
+    assert (user.answers_received(), (user.project / "a.txt").exists()) == (["reject_once"], False)
+    assert "10 MB for one text" in done.stderr
