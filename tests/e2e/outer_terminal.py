@@ -8,6 +8,7 @@ async with OuterTerminal(["vim"], cwd=tmp_path, env={"HOME": str(tmp_path)}) as 
 
 import asyncio
 import contextlib
+import ctypes
 import errno
 import os
 import re
@@ -106,6 +107,12 @@ class OuterTerminal:
         while not self._closed and self._read():
             pass
         return self.exit_status
+
+    def open_other_end(self):
+        """For writing, as the command has it. psutil knows only the terminals that existed when it was first asked."""
+        ptsname = ctypes.CDLL(None).ptsname
+        ptsname.restype = ctypes.c_char_p
+        return open(os.open(ptsname(self.fd), os.O_WRONLY | os.O_NOCTTY), "wb")
 
     def descendants(self):
         return psutil.Process(self.pid).children(recursive=True) if self.exit_status is None else []

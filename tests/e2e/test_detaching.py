@@ -125,7 +125,7 @@ async def test_a_dialog_that_stayed_open_takes_no_answer_until_the_new_terminal_
             second.type(key)
         await asyncio.sleep(SETTLING)
         await listed_as(user, "attached, working")
-        with open(os.open(psutil.Process(second.pid).terminal(), os.O_WRONLY | os.O_NOCTTY), "wb") as terminal:
+        with second.open_other_end() as terminal:
             termios.tcflow(terminal, termios.TCOON)
         await second.wait_for("Quit signoff?")
         await second.confirm("Quit signoff?", "y")
@@ -200,7 +200,7 @@ async def test_a_stalled_terminal_holds_up_no_turn_shows_no_card_and_still_sends
         await screen.ready()
         screen.play({"say": "Working"}, {"wait": "go"}, flood, {"run": "touch streamed"}, {"run": "touch made"})
         await screen.wait_for("Working")
-        with open(os.open(psutil.Process(screen.pid).terminal(), os.O_WRONLY | os.O_NOCTTY), "wb") as terminal:
+        with screen.open_other_end() as terminal:
             termios.tcflow(terminal, termios.TCOOFF)
             (user.project / "go").touch()
             await screen.until((user.project / "streamed").exists)

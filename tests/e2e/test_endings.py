@@ -1,7 +1,6 @@
 """However signoff ends, nothing that it started remains, and nothing that was typed is lost."""
 
 import asyncio
-import os
 import re
 import select
 import signal
@@ -110,7 +109,7 @@ async def test_a_signal_ends_everything_while_the_terminal_does_not_read(user, n
         screen.say("seq 1000000000 9000000000")
         await screen.wait_for(re.compile(r"│ 1\d{8}[1-9]"))
         asyncio.get_running_loop().remove_reader(screen.fd)
-        with open(os.open(psutil.Process(screen.pid).terminal(), os.O_WRONLY | os.O_NOCTTY), "wb") as terminal:
+        with screen.open_other_end() as terminal:
             if stall == "stopped":
                 termios.tcflow(terminal, termios.TCOOFF)
             await screen.until(lambda: not select.select([], [terminal], [], 0)[1])
