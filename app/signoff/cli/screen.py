@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from argparse import Namespace
-from contextlib import closing, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,13 +15,17 @@ from signoff.cli.bugs import bugs_go_to
 from signoff.cli.launch import agent_key, first_session, open_sessions
 from signoff.cli.output import complain, say, stop_waiting_for_readers
 from signoff.cli.waiting import WaitingLine
+from signoff.core.events import Level
+from signoff.core.failure import SignoffError
 from signoff.core.text import one_line
 from signoff.core.value import replace
+from signoff.detach.entry import Entry
 from signoff.detach.holder_link import HolderLink
 from signoff.session.opening import default_agent
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.store.config import Config
+from signoff.tui.ssh_agent import link_ssh_agent
 from signoff.tui.start import check_theme, load_start
 from signoff.tui.without_palette import import_textual_app
 
@@ -43,13 +47,19 @@ async def main(options: Namespace) -> int:
     if services.config.keys:  # one that cannot work must refuse the launch before an agent starts
         _load_screen(services.config)
     check_theme(services.config)
-    async with open_sessions(services) as sessions:
+    async with open_sessions(services) as sessions, AsyncExitStack() as cleanup:
         with closing(WaitingLine()) as line:
             session = await first_session(sessions, options, on_progress=line.show)
         if typed := line.typed.strip("\n"):
             session.set_draft("\n".join(filter(None, (session.view.draft, typed))))
         chosen = agent_key(options) or options.demo or session.view.is_stored
         start = await load_start(services, first_run=not chosen and not await default_agent(services))
+        entry = cleanup.enter_context(closing(Entry(services.data)))
+        if holder:
+            try:
+                link_ssh_agent(services, entry)
+            except SignoffError as error:
+                session.fail(error.failure, Level.WARNING)
         shown = asyncio.Event()
         if not start.first_run:
             await session.start_ahead(shown)
@@ -57,7 +67,7 @@ async def main(options: Namespace) -> int:
 
         from signoff.tui.app import SignoffApp
 
-        app = SignoffApp(sessions, keymap, start, holder)
+        app = SignoffApp(sessions, keymap, start, holder, entry)
         app.after_first_frame = partial(_after_first_frame, shown)
         app.quit_on_signals()
         for number in (signal.SIGHUP, signal.SIGTERM):

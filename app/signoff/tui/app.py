@@ -11,6 +11,7 @@ from textual.screen import Screen
 
 from signoff.core.events import Level
 from signoff.core.guard import Ignored
+from signoff.detach.entry import Entry
 from signoff.detach.holder_link import HolderLink
 from signoff.session.open_sessions import OpenSessions
 from signoff.tui.attention import RESTORE_TITLE, SAVE_TITLE
@@ -46,7 +47,14 @@ class SignoffApp(BaseApp):
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = ""
 
-    def __init__(self, sessions: OpenSessions, keymap: Keymap, start: Start, holder: HolderLink | None = None) -> None:
+    def __init__(
+        self,
+        sessions: OpenSessions,
+        keymap: Keymap,
+        start: Start,
+        holder: HolderLink | None = None,
+        entry: Entry | None = None,
+    ) -> None:
         environment = sessions.services.environment
         background = Background(start.background, is_followed=start.theme == AUTO)
         background.on_change = self._follow_background
@@ -61,7 +69,7 @@ class SignoffApp(BaseApp):
         self._start = start
         self._last_key = ""
         self._terminal = UserTerminal(self, environment, background, holder)
-        self.main = MainScreen(sessions, keymap, self._terminal)
+        self.main = MainScreen(sessions, keymap, self._terminal, entry or Entry(sessions.services.data))
         self.main.detaching.on_change = self._terminal_changed
         self.after_first_frame: Callable[[], None] = lambda: None
 

@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from signoff.core.events import Level
@@ -20,6 +19,7 @@ from signoff.session.status import activity_of
 from signoff.tui.attention import SAVE_TITLE
 from signoff.tui.flows import Flows
 from signoff.tui.redraw import Redraw
+from signoff.tui.ssh_agent import SSH_AGENT
 from signoff.tui.tabs import Tabs
 from signoff.tui.user_terminal import UserTerminal
 
@@ -28,19 +28,18 @@ if TYPE_CHECKING:
 
 _STATES = {Activity.WAITING: "waiting", Activity.WORKING: "working", Activity.FAILED: "failed"}
 _UPGRADED = "signoff was upgraded. This one runs the old version until you quit; signoff -c then brings the tabs back."
-_SSH_AGENT = "SSH_AUTH_SOCK"
 
 
 class Detaching:
     def __init__(
-        self, sessions: OpenSessions, tabs: Tabs, flows: Flows, terminal: UserTerminal, redraw: Redraw
+        self, sessions: OpenSessions, tabs: Tabs, flows: Flows, terminal: UserTerminal, redraw: Redraw, entry: Entry
     ) -> None:
         self._sessions = sessions
         self._tabs = tabs
         self._flows = flows
         self._terminal = terminal
         self._redraw = redraw
-        self._entry = Entry(sessions.services.data)
+        self._entry = entry
         self._is_listed = False
         self._described: object = None
         self._code: KeptCode | None = None
@@ -48,13 +47,11 @@ class Detaching:
         """Called when a terminal has come or gone."""
 
     def begin(self) -> None:
-        """Before the first child starts, since each gets the link to the SSH agent."""
         if not (holder := self._terminal.holder):
             return
         holder.on_attached, holder.on_detached = self._attached, self._detached
         holder.on_behind = self._terminal.set_behind
         holder.hear_in_this_context()
-        self._link_ssh_agent()
         self._tell_of_others()
         if self._sessions.services.config.detach.on_hangup:
             self._flows.start(lambda: self._flows.idle_while(self._stay_on_hang_up(holder)))
@@ -156,8 +153,11 @@ class Detaching:
         self._terminal.come_back(new)
         self._terminal.write(SAVE_TITLE)
         self._tabs.show(self._tabs.find(new.session or "") or self._tabs.current)
-        if self._entry.has_agent_link and (agent := new.variables.get(_SSH_AGENT)):
-            self._point_at(agent)
+        if self._entry.has_agent_link and (agent := new.variables.get(SSH_AGENT)):
+            try:
+                self._entry.link_ssh_agent(agent)
+            except SignoffError as error:
+                self._tabs.current.flash(str(error), Level.WARNING)
         self._tell_of_others()
         self.on_change()
         if code := self._code:
@@ -177,21 +177,6 @@ class Detaching:
         if here := [each for each in others if each.is_detached and each.project == project]:
             waiting = sum(each.state == "waiting" for each in here)
             tab.flash(f"Detached here: {count(len(here), 'session')}, {waiting} waiting. /sessions attaches.")
-
-    def _link_ssh_agent(self) -> None:
-        services = self._sessions.services
-        # A sandbox that is given the variable would not see the link.
-        goes_in = any(fnmatchcase(_SSH_AGENT, pattern) for pattern in services.config.sandbox.variables)
-        if (agent := services.environment.get(_SSH_AGENT)) and not goes_in and (link := self._point_at(agent)):
-            assert isinstance(services.environment, dict)
-            services.environment[_SSH_AGENT] = link
-
-    def _point_at(self, agent: str) -> str | None:
-        try:
-            return self._entry.link_ssh_agent(agent)
-        except SignoffError as error:
-            self._tabs.current.flash(str(error), Level.WARNING)
-            return None
 
 
 def _description(session: Session) -> dict[str, str]:

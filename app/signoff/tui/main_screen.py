@@ -9,6 +9,7 @@ from textual.timer import Timer
 from signoff.core.guard import AnswerGuard
 from signoff.core.status import Activity
 from signoff.core.value import replace
+from signoff.detach.entry import Entry
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.session import Session
 from signoff.session.status import activity_of, status_of
@@ -49,7 +50,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     DEFAULT_CSS = "MainScreen { overflow: hidden hidden; }"
 
-    def __init__(self, sessions: OpenSessions, keymap: Keymap, terminal: UserTerminal) -> None:
+    def __init__(self, sessions: OpenSessions, keymap: Keymap, terminal: UserTerminal, entry: Entry) -> None:
         super().__init__()
         services = sessions.services
         mentions = MentionSources(services.store, self)
@@ -71,7 +72,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.sight = Sight(self, self.tabs, terminal, self._too_small, guard)
         self.flows = Flows(self, self.tabs, self.sight, self.redraw)
         self.answering = Answering(guard, self.sight, self.tabs, self.flows, keymap, terminal)
-        self.detaching = Detaching(sessions, self.tabs, self.flows, terminal, self.redraw)
+        self.detaching = Detaching(sessions, self.tabs, self.flows, terminal, self.redraw, entry)
         submitting = Submitting(self.flows, keymap, services)
         self.commands = CommandRunner(
             sessions, self.tabs, self.flows, self.answering, submitting, keymap, terminal, self.redraw, self.detaching
