@@ -87,7 +87,7 @@ async def test_resume_brings_what_copy_now_names_but_replaces_nothing_and_follow
         session = await bench.new(UNASKING, sandbox=True)
         assert ".envs/.production/.django, keys/id_rsa, prod.env" in notices(session)
         assert "prod.env" not in await tell(session, "grep -rl KEY=mine .")
-        await tell(session, f"echo own >.env.test; rm cart.py; ln -s {elsewhere} keys")
+        await tell(session, f"echo own >.env.test; rm -r cart.py keys; ln -s {elsewhere} keys")
     names = '".env*", "cart.py", "web", "keys/id_rsa"'
     place.configure(f'[projects."{place.project}"]\ncopy = [{names}]\n')
     async with place.bench() as bench:
