@@ -57,6 +57,11 @@ def commit_all(directory):
     git(directory, "commit", "-qm", "All")
 
 
+def saved_texts(data):
+    stores = data.glob("checkpoints/stores/*")
+    return "".join(git(data, f"--git-dir={store}", "cat-file", "--batch", "--batch-all-objects") for store in stores)
+
+
 def plant_traps(directory, marker):
     """Hooks, a filter and a file monitor, each of which leaves `marker` behind if it is run."""
     trap = directory / ".git" / "trap"

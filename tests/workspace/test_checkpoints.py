@@ -17,7 +17,16 @@ from signoff.workspace.checkpoints.ledger_format import FORMAT
 from signoff.workspace.checkpoints.packing import pack
 from signoff.workspace.checkpoints.service import forget
 from tests.waiting import until
-from tests.workspace.project import command_request, commit_all, edit_request, everything, git, plant_traps, put
+from tests.workspace.project import (
+    command_request,
+    commit_all,
+    edit_request,
+    everything,
+    git,
+    plant_traps,
+    put,
+    saved_texts,
+)
 
 
 async def paths_after(session, files):
@@ -305,11 +314,6 @@ def _runs(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-def saved_texts(data):
-    stores = data.glob("checkpoints/stores/*")
-    return "".join(git(data, f"--git-dir={store}", "cat-file", "--batch", "--batch-all-objects") for store in stores)
 
 
 async def prune_now(session, data):

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +19,7 @@ from signoff.workspace.copies.users_repository import with_users_config
 from signoff.workspace.git import Git
 from signoff.workspace.git_trees import Trees, version_on
 from signoff.workspace.history.recorder import HistoryRecorder
+from tests.workspace.project import put
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 AWKWARD = "it's \"$(touch pwned)\" `touch pwned` \\' ; touch pwned #!"
@@ -37,8 +39,9 @@ class Repository:
         self.environment = environment | {"PATH": f"{self.bin}:{environment['PATH']}"}
         self._processes = processes
         self._store = Git(processes, self.home).having(GIT_DIR=folder / "store")
-        self._store.run("init", "-q", "--bare")
-        self.sh("git config --global user.name Ada; git config --global user.email ada@example.invalid")
+        self._store.run("init", "-q", "--bare", "--template=")
+        put(folder, {"store/info/attributes": "* -text -filter -ident\n"})
+        put(Path(environment["HOME"]), {".gitconfig": "[user]\nname = Ada\nemail = ada@example.invalid\n"})
         self.write({"a.txt": LINES, "b.txt": "b\n"})
         self.sh("git init -q -b main; git add -A; git commit -qm start")
 
@@ -96,7 +99,6 @@ class Repository:
         return self.recorder().prepare_branch(preview, BranchRequest(name, message, publishing))
 
     def _snapshot(self, folder):
-        (folder.with_name("store") / "info/attributes").write_text("* -text -filter -ident\n")
         (folder.with_name("store") / "index").unlink(missing_ok=True)
         self._store.at(folder).run("add", "-Af")
         return self._store.line("write-tree")

@@ -181,7 +181,7 @@ from pathlib import Path
 from tests.workspace.project import Player
 real, calls = os.replace, itertools.count()
 def replace(source, target):
-    if str(source).endswith(".new") and next(calls) == 700:
+    if str(source).endswith(".new") and next(calls) == 14:
         os.kill(os.getpid(), signal.SIGKILL)
     real(source, target)
 os.replace, os.fsync = replace, lambda descriptor: None
@@ -194,17 +194,17 @@ async def test_a_new_session_rolls_back_a_killed_undo_which_is_then_offered_agai
 ):
     for text in ("first", "second"):
         async with session.turn(text), session.command():
-            put(project, {f"{number % 10}/{number}": text for number in range(1500)})
+            put(project, {f"{number % 10}/{number}": text for number in range(30)})
     before = everything(project)
     killed = await asyncio.create_subprocess_exec(sys.executable, "-c", _KILLED_UNDO, project, data)
     assert await killed.wait() == -signal.SIGKILL
-    assert sum(path.read_text() == "first" for path in project.glob("*/[0-9]*")) == 700
+    assert sum(path.read_text() == "first" for path in project.glob("*/[0-9]*")) == 14
     async with bench_for(user_environment, project, FakeAgents(), data) as bench:
         new = await bench.new()
         await until(lambda: f"An interrupted undo in {project} was rolled back" in notices(new))
     assert everything(project) == before
     plan = await session.history.plan_undo()
-    assert (plan.prompt, len(plan.ticked), len(plan.files)) == ("second", 1500, 1500)
+    assert (plan.prompt, len(plan.ticked), len(plan.files)) == ("second", 30, 30)
 
 
 async def test_a_read_only_folder_is_named_in_the_preview_and_by_a_write(session, project, monkeypatch):

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from signoff.boundary.copies import mark
+from signoff.core.path_map import PathMap
 from signoff.processes import journal_mode
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk, file_times
@@ -21,7 +23,7 @@ from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.checkpoints.scanner import Scanner
 from signoff.workspace.checkpoints.service import forget
 from tests.waiting import until
-from tests.workspace.project import commit_all, everything, put
+from tests.workspace.project import commit_all, everything, put, saved_texts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the watcher")
 
@@ -279,6 +281,19 @@ async def test_it_watches_no_cache_and_no_links_target_and_ends_with_the_session
         assert watches() - before == {(project / name).stat().st_ino for name in (".", "build", "src")}
     await session.history.close()
     assert watches() == before
+
+
+async def test_in_a_sandboxs_copy_a_folder_that_becomes_a_link_is_not_followed(session, project, tmp_path, data):
+    put(tmp_path, {"outside/a": "the user's secret", "project/d/a": "old"})
+    mark(PathMap("/shop", str(project)))
+    before = watches()
+    async with session.turn():
+        async with session.command():
+            shutil.rmtree(project / "d")
+            (project / "d").symlink_to(tmp_path / "outside")
+        assert watches() - before == {project.stat().st_ino}
+    assert [row[0] for row in await session.rows()] == ["d", "d/a"]
+    assert "secret" not in saved_texts(data)
 
 
 async def test_pruning_in_the_middle_of_a_turn_keeps_what_the_index_does_not_name_yet(open_session, project, data):
