@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from signoff.workspace import disk
@@ -15,6 +16,8 @@ IndexEntry = tuple[int, str]
 """A mode as git keeps it, and a blob."""
 INODE = 1
 """Its place in a stamp."""
+_INODES_PER_LINE = 5000
+"""The event loop stands still for as long as a line takes to write or parse."""
 
 
 @dataclass(slots=True)
@@ -46,8 +49,11 @@ def save_seed(store: Path, index: Path, notes: IndexNotes) -> None:
     """Spares the next session from reading every file again."""
     seed = store / "seed.index"
     seed.unlink(missing_ok=True)
-    kept = json.dumps([notes.usual, notes.modes, notes.recent, notes.skipped, notes.inodes, notes.linked])
-    disk.write(seed.with_suffix(".json"), kept.encode(), None)
+    lines = [json.dumps([len(notes.inodes), [notes.usual, notes.modes, notes.recent, notes.skipped, notes.linked]])]
+    inodes = iter(notes.inodes.items())
+    while some := dict(islice(inodes, _INODES_PER_LINE)):
+        lines.append(json.dumps(some))
+    disk.write(seed.with_suffix(".json"), "\n".join(lines).encode(), None)
     if index.exists():
         os.replace(shutil.copy2(index, seed.with_suffix(".new")), seed)
 
@@ -56,10 +62,14 @@ def from_seed(store: Path, index: Path) -> IndexNotes:
     """Copies the seed to `index`, and returns its notes. Without a seed, the notes are empty."""
     seed = store / "seed.index"
     try:
-        usual, modes, recent, skipped, inodes, linked = json.loads(seed.with_suffix(".json").read_bytes())
+        first, *rest = map(json.loads, seed.with_suffix(".json").read_bytes().split(b"\n"))
+        count, (usual, modes, recent, skipped, linked) = first
+        inodes = {name: inode for some in rest for name, inode in some.items()}
+        if len(inodes) != count:
+            raise ValueError("the notes were cut short")
         # With its time, by which git knows the entries that may have changed just as it was written.
         shutil.copy2(seed, index)
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, ValueError):  # also the notes of another release
         return IndexNotes(stat.S_IMODE((store / "HEAD").stat().st_mode))
     recent, linked = ({name: tuple(stamp) for name, stamp in table.items()} for table in (recent, linked))
     skipped = {name: (tuple(stamp), why) for name, (stamp, why) in skipped.items()}
