@@ -19,6 +19,7 @@ from tests.fakes.fake_acp_agent import script
 from tests.waiting import until
 
 UP, OPEN_CHIP, ESC, F3, SHELL = "\x1b[A", "\x1bo", "\x1b[27u", "\x1bOR", "\x14"
+TO_THE_END = "\x1b[1;5F"
 PASTES = {
     "lines of a log": "2026-01-01 12:00:00 INFO mail to user@example.org was rounded before the tax was added\n",
     "short lines with @": "@word\n",
@@ -66,7 +67,10 @@ async def send(screen, home):
 async def long_paste(unit, screen, home):
     (home / "a.py").write_text("a = 1\n")
     pasted = await typing_on(screen, await paste(screen, filling(unit, PASTE_LIMIT)))
-    opened = await typing_on(screen, await after(screen, OPEN_CHIP + "\x1b[1;5F"))
+    opened = []
+    for key in (OPEN_CHIP, TO_THE_END):
+        await screen.quiet()
+        opened += await typing_on(screen, await after(screen, key))
     opened.append(await after(screen, ESC))
     for key in " @a.py ":
         pasted.append(await key_answered(screen, key))

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from signoff.core.text import escape, is_hidden
+from signoff.core.text import escape, has_hidden, is_hidden
 from signoff.core.value import Value
 from signoff_widgets.drawing.wrapping import TAB_STOP, Breaks, glyphs, row_spans
 from signoff_widgets.prompt.draft import LITERAL_MARK, MARK, Draft
@@ -43,7 +43,8 @@ class DraftRow(NamedTuple):
 
 def cells_of(part: Draft, widest: int = 1000) -> Iterator[Cell]:
     text, chips, done = part.text, iter(part.chips), 0
-    for match in _UNUSUAL.finditer(text):
+    is_plain = text.isprintable() and MARK not in text and not has_hidden(text)
+    for match in () if is_plain else _UNUSUAL.finditer(text):
         character, offset = match[0], match.start()
         if character == MARK:
             chip = next(chips)
