@@ -51,7 +51,7 @@ class BaseApp(App[None], DirectOutput, inherit_bindings=False):
         self._handle_exception(error)
 
     def skip_frames(self, skips: bool) -> None:
-        """While no terminal takes them. Widgets go on as if they were drawn, and so does the shell that they pace."""
+        """While no terminal takes them. Widgets go on as if they were drawn."""
         self.skips_frames = skips
         if self.has_skipped and not skips and self.screen_stack:
             self.screen.refresh()
