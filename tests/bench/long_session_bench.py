@@ -21,6 +21,7 @@ from tests.bench.screens import BACKSPACE, fake_agent, signoff_with_fake_agent
 from tests.bench.stalls import cap_memory, key_answered, letters_typed, longest
 from tests.e2e.user import ENTER, KITTY_ESC, ctrl
 from tests.store.samples import command
+from tests.waiting import until
 
 PAGE_UP, LAST_WORD = "\x1b[5~", "Finis"
 SESSIONS = {
@@ -40,7 +41,7 @@ async def store_session(home, blocks):
 async def during(screen, keys, result):
     """The echoes, and the seconds that it took. A letter that the result hides has waited until that was drawn."""
     screen.raw.clear()
-    started, shown = time.perf_counter(), asyncio.ensure_future(screen.drawn(result, 120))
+    started, shown = time.perf_counter(), asyncio.ensure_future(result)
     echoes = [await key_answered(screen, keys)]
     await asyncio.sleep(0.05)
     while not shown.done():
@@ -57,14 +58,22 @@ async def during(screen, keys, result):
 
 
 async def open_dialog(screen, line, text):
-    echo = await key_answered(screen, line + ENTER, text)
+    screen.type(line)
     await screen.quiet()
+    echo = await key_answered(screen, ENTER, text)
+    await screen.quiet(1)  # a dialog ignores an Enter that comes too soon
     return echo
 
 
-async def actions(screen):
+async def exported(home):
+    """Its message would go with the next letter."""
+    await until(lambda: any(home.glob("*.md")), 300)
+    return time.perf_counter()
+
+
+async def actions(screen, home):
     await open_dialog(screen, "/sessions", "A long conversation")
-    yield "resuming", await during(screen, ENTER, LAST_WORD)
+    yield "resuming", await during(screen, ENTER, screen.drawn(LAST_WORD))
     echoes = []
     for key in [PAGE_UP] * 5:
         echoes.append(await key_answered(screen, key))
@@ -75,15 +84,19 @@ async def actions(screen):
     echoes = [await key_answered(screen, letter) for letter in "needle"]
     await screen.drawn("1 of 1", 120)
     seconds = time.perf_counter() - started
+    screen.type(BACKSPACE * 5)
+    await screen.quiet()
     for _ in range(20):  # each query is new, so each search reads everything
-        echoes.append(await screen.echo(BACKSPACE * 6))
+        echoes.append(await screen.echo(BACKSPACE))
         await asyncio.sleep(0.1)
     yield "Ctrl+F", (echoes, seconds)
     await key_answered(screen, KITTY_ESC, "Message")
-    yield "/export", await during(screen, "/export" + ENTER, "Exported")
+    screen.type("/export")
+    await screen.quiet()
+    yield "/export", await during(screen, ENTER, exported(home))
     await open_dialog(screen, "\x15/fork", "Go on")
     await open_dialog(screen, "", "Fork the conversation?")
-    yield "/fork", await during(screen, ENTER, "Forked from")
+    yield "/fork", await during(screen, ENTER, screen.drawn("Forked from", 300))
     yield "/agent, until its preview", ([await open_dialog(screen, "\x05\x15/agent other", "Carry over to")], None)
 
 
@@ -96,7 +109,7 @@ async def run():
             config.write_text('[agents.other]\ncommand = ["true"]\n')
             async with signoff_with_fake_agent(home) as screen:
                 cap_memory(screen)
-                async for action, (echoes, seconds) in actions(screen):
+                async for action, (echoes, seconds) in actions(screen, home):
                     measures.append(longest(f"{action}, with {name}", echoes))
                     measures += [Measure("  it takes", seconds, "s")] if seconds else []
     return measures

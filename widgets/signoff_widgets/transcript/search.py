@@ -18,6 +18,8 @@ from signoff_widgets.transcript.layout import Layout, Spot
 from signoff_widgets.transcript.selection import Point, Selection, stretch
 
 _COUNTED, _DUE, _BEING_COUNTED = range(3)
+_ECHO_FIRST = 0.03
+"""Seconds. The key is drawn before a thread competes with that, and a burst of keys makes one search."""
 _SLICE = 30_000
 """Characters. A regular expression holds the interpreter's lock until it ends, and so holds up the keys."""
 
@@ -65,6 +67,7 @@ class TranscriptSearch:
 
     async def start_near(self, block: int, on_found: Callable[[], None]) -> None:
         """At the last match up to the end of `block`, else at the first. That is shown before the rest is counted."""
+        await asyncio.sleep(_ECHO_FIRST)
         end = len(self._states)
         order = chain(reversed(range(min(block + 1, end))), range(block + 1, end))
         async for batch in self._transcript.read(self._due(order)):
