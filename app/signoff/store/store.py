@@ -17,6 +17,7 @@ from signoff.core.failure import Failure, SignoffError
 from signoff.core.prompts import Prompt
 from signoff.core.transcript import Block, Notice, Transcript
 from signoff.detach.registry import running_sessions
+from signoff.processes.allocator import return_large_pieces
 from signoff.processes.locks import Lock, holder_of, try_lock
 from signoff.processes.worker import Worker
 from signoff.store import approvals, preferences, rescue, sessions, unsent
@@ -140,6 +141,7 @@ class Store:
 
     async def read_blocks(self, session_id: str, positions: Sequence[int]) -> Mapping[int, Block]:
         """A transcript's `Source`. Its blocks are on disk already, so it waits for no save."""
+        return_large_pieces()
         for wanted in (positions, positions[:1]):  # One damaged block must not take its batch along.
             job = partial(sessions.read_blocks, session_id=session_id, positions=wanted)
             try:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from signoff.core.outlines import BLANK, KEPT_BLOCKS, KEPT_CHARACTERS, can_leave_memory, size_of, stand_in_for
 from signoff.core.transcript import AgentText, Block, ToolUse, Transcript, in_memory
+from signoff.processes.allocator import return_large_pieces
 from signoff.store import blocks
 from signoff.store.backlog import Backlog
 
@@ -53,6 +54,8 @@ class Tracker:
     def release(self, committed: int) -> None:
         """That save and all before it are on disk."""
         ready = [at for at in self._surplus() if self._held[at][0] <= committed and at not in self._changes]
+        if ready:
+            return_large_pieces()
         for position in ready[:_RELEASED_AT_ONCE]:
             self._transcript.blocks[position] = stand_in_for(self._transcript.blocks[position])
             del self._held[position]
