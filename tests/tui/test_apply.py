@@ -192,7 +192,7 @@ async def test_a_commit_runs_in_the_shell_with_the_edited_message_and_the_users_
     await user.type("c")
     await user.sees("Fix the totals $(now)")
     await user.press(ALLOW)
-    await user.sees("hook in project")
+    await user.sees("hook in project", "no commit.")
     await until(lambda: sh("git log -1 --format=%s; git status --short") == "Fix the totals $(now)\n?? notes.txt\n")
 
 

@@ -128,9 +128,10 @@ class ApplyFlow:
         await self._wait("Bringing your changes into the copy…", handing_over, can_cancel=False)
         raise _HandedToAgent
 
-    async def _apply(self, merged: Merged) -> None:
+    async def _apply(self, merged: Merged, *, for_commit: bool = False) -> None:
         is_checked = await self._check(merged, "Apply")
-        await self._wait("Writing…", self._session.apply(merged, is_checked=is_checked), can_cancel=False)
+        writing = self._session.apply(merged, is_checked=is_checked, for_commit=for_commit)
+        await self._wait("Writing…", writing, can_cancel=False)
 
     async def _commit(self, merged: Merged) -> None:
         preview = await self._wait("Working out the commit…", self._session.preview_commit(merged))
@@ -139,7 +140,7 @@ class ApplyFlow:
         self._keep(dialog.message)
         if not message:
             raise _Back
-        await self._apply(merged)
+        await self._apply(merged, for_commit=True)
         try:
             preparing = self._session.prepare_commit(merged, preview, message)
             line = await self._wait("Preparing the commit…", preparing, can_cancel=False)

@@ -77,7 +77,7 @@ class Applier:
         self._require_ready()
         return await self._with_copy(lambda copy: merging.merge(copy, plan, ticked))
 
-    async def apply(self, merged: Merged, *, is_checked: bool = True) -> Applied:
+    async def apply(self, merged: Merged, *, is_checked: bool = True, for_commit: bool = False) -> Applied:
         """Writes all of it, or raises and writes nothing. It refuses if the user's files changed since the merge.
 
         With `is_checked` false, nothing rests on the whole tree, so only the files that it writes count for that.
@@ -91,7 +91,8 @@ class Applier:
             names = listed([change.name for change in applied.changes], _NAMES_IN_NOTICE)
             setup = self._services.project_settings(self._workspace.project).setup
             note = redact(dependency_note(applied.paths, setup.line if setup else None))
-            self._notices.notify(Level.INFO, f"{applied.summary}. /undo takes this back.", names, note)
+            undoing = "/undo takes back the files, but no commit." if for_commit else "/undo takes this back."
+            self._notices.notify(Level.INFO, f"{applied.summary}. {undoing}", names, note)
             self._log.note_act("apply", "\n".join(applied.paths), Decision(Outcome.ALLOWED, USER))
             return replace(applied, dependency_note=note)
 
