@@ -42,6 +42,15 @@ def test_a_plan_is_printed_and_denied_even_in_auto(user):
     step = {"ask": "session/request_permission", "params": {"toolCall": call, "options": options}}
     done = user.run("run", "--mode", "auto", script(step))
     assert (done.returncode, done.stdout, user.answers_received()) == (3, "# The plan\n", ["reject_once"])
+    assert "Nobody can approve a plan" in done.stderr and "--allow" not in done.stderr
+
+
+def test_a_question_gets_its_own_advice_and_a_later_denial_the_usual_one(user):
+    schema = {"properties": {"pick": {"type": "string", "enum": ["up", "down"]}}}
+    asks = {"ask": "elicitation/create", "params": {"mode": "form", "message": "Which?", "requestedSchema": schema}}
+    question, its_advice, _, usual = user.run("run", script(asks, {"write": "a.txt"})).stderr.splitlines()
+    assert question.startswith("signoff: denied by signoff run: question Which?")
+    assert "signoff run -c" in its_advice and "--mode" not in its_advice and "--mode" in usual
 
 
 def test_dir_is_where_the_agent_works_and_c_continues_the_last_session_there(user):

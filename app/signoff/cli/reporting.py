@@ -14,7 +14,7 @@ from signoff.core.checks import CheckState, CommandRun
 from signoff.core.conversations import is_replayed
 from signoff.core.events import Ending, Level
 from signoff.core.modes import Mode
-from signoff.core.requests import NO_SCREEN, Decision, Outcome
+from signoff.core.requests import NO_SCREEN, NOBODY_TO_ANSWER, NOBODY_TO_READ_PLAN, Decision, Outcome
 from signoff.core.text import printable, reveal
 from signoff.core.tools import ToolCall
 from signoff.core.transcript import AgentText, Block, Notice, Plan, ToolUse, TurnSummary, UserMessage
@@ -24,6 +24,10 @@ from signoff.session.session import Session
 JSON_FORMAT = 1
 _BATCH_SECONDS = 0.02
 _NOBODY_ASKED = "What would need a card is denied here. --mode, --allow and the config's rules let more through."
+_NO_OPTION_HELPS = {
+    NOBODY_TO_ANSWER: 'Nobody can answer a question here. To send your answer: signoff run -c "…"',
+    NOBODY_TO_READ_PLAN: 'Nobody can approve a plan here. To have it carried out: signoff run -c --mode edits "…"',
+}
 
 
 class Reporter(ABC):
@@ -39,7 +43,7 @@ class Reporter(ABC):
         self._texts: dict[int, str] = {}
         self._tools: dict[int, tuple[Decision | None, object]] = {}
         """What was last told of each call: its decision, and its `_progress`."""
-        self._explained = False
+        self._explained: set[str] = set()
         self._is_in_replay = False
         """Turns from the agent's own screen are being added, which are not this run's."""
         self._unwatch = session.transcript.watch(self._note)
@@ -62,10 +66,12 @@ class Reporter(ABC):
     def decision(self, call: ToolCall, decision: Decision) -> None:
         is_unguarded = decision.outcome is Outcome.UNASKED and not self.session.view.workspace.is_sandboxed
         if decision.outcome is Outcome.DENIED or is_unguarded:
-            self.aside(f"{decision}: {call.action.word} " + reveal(call.title).replace("\n", "\\n"))
-        if decision.by == NO_SCREEN and not self._explained:
-            self._explained = True
-            self.aside(_NOBODY_ASKED)
+            kind = "question" if decision.reason == NOBODY_TO_ANSWER else call.action.word
+            self.aside(f"{decision}: {kind} " + reveal(call.title).replace("\n", "\\n"))
+        advice = _NO_OPTION_HELPS.get(decision.reason, _NOBODY_ASKED)
+        if decision.by == NO_SCREEN and advice not in self._explained:
+            self._explained.add(advice)
+            self.aside(advice)
 
     def notice(self, notice: Notice) -> None:
         if notice.level is not Level.INFO:

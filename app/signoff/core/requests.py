@@ -92,6 +92,17 @@ class Outcome(StrEnum):
 USER = "you"
 NO_SCREEN = "signoff run"
 """Who denies a request that would need a card, where there is no screen."""
+NOBODY_TO_APPROVE = "This needs the user's approval, and nobody is there to give it. Go on without it if you can."
+NOBODY_TO_ANSWER = (
+    "Nobody is there to answer. Go on if you can, and say in your reply what you assumed or need to know."
+)
+NOBODY_TO_READ_PLAN = "Nobody is there to approve the plan, so do not carry it out."
+
+
+def reason_with_no_screen(request: Request) -> str:
+    if isinstance(request, QuestionRequest):
+        return NOBODY_TO_ANSWER
+    return NOBODY_TO_READ_PLAN if is_plan(request) else NOBODY_TO_APPROVE
 
 
 class Decision(Value):

@@ -16,7 +16,16 @@ from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.limits import obstacle_to
 from signoff.core.modes import Mode
-from signoff.core.requests import NO_SCREEN, USER, Decision, Outcome, PermissionRequest, Request, is_plan
+from signoff.core.requests import (
+    NO_SCREEN,
+    USER,
+    Decision,
+    Outcome,
+    PermissionRequest,
+    Request,
+    is_plan,
+    reason_with_no_screen,
+)
 from signoff.core.text import one_line
 from signoff.core.transcript_writer import call_of
 from signoff.core.turns import Input
@@ -34,8 +43,6 @@ from signoff.session.internal.turn_runner import TurnRunner
 
 if TYPE_CHECKING:
     from signoff.policy.judge import Verdict
-
-_NOBODY_TO_ASK = "This needs the user's approval, and nobody is there to give it. Go on without it if you can."
 
 
 @dataclass(eq=False, repr=False)
@@ -162,7 +169,7 @@ class Approvals:
 
     async def _ask(self, request: Request, warnings: tuple[str, ...]) -> None:
         if self._unattended:
-            self._deny_automatically(request, NO_SCREEN, _NOBODY_TO_ASK)
+            self._deny_automatically(request, NO_SCREEN, reason_with_no_screen(request))
         elif isinstance(request, PermissionRequest) and not is_plan(request):
             grants = await self._rules.grants_for(request)
             await self._cards.show(
