@@ -26,7 +26,20 @@ async def test_an_error_that_ends_the_chat_fails_the_turn_and_is_shown_once(conn
     ended = await client.turn({"say": "Looking."}, {"say": chunk})
     assert (ended.ending, ended.failure.kind) == (Ending.FAILED, FailureKind.PROVIDER)
     assert (ended.failure.why, client.said) == ("400 Not in your region", "Looking.")
+    assert ended.failure.what == "The model's provider refused the request"
     assert (await client.turn({"say": "Fine."})).ending is Ending.DONE
+
+
+@pytest.mark.parametrize(
+    "chunk",
+    [
+        "The model returned an empty response. Please resend your message to continue.",
+        "Network error: Could not connect to model.test:443\n\nPlease resend your message to try again.",
+    ],
+)
+async def test_a_failure_that_names_no_refusal_is_not_headed_as_one(connect, chunk):
+    ended = await (await connect(name="goose")).turn({"say": chunk})
+    assert (ended.ending, ended.failure.what) == (Ending.FAILED, "The call to the model failed")
 
 
 @pytest.mark.parametrize("name", ["Copilot", "unheard-of"])

@@ -21,6 +21,7 @@ _LOGIN_CODES = (-32000, 401, -31002)
 # goose calls it an internal error that it was never set up.
 _NO_PROVIDER = re.compile(r"Missing provider|Failed to resolve provider")
 _UNAUTHORISED = re.compile(r"^401\b|\(HTTP 401\)")
+_REFUSAL_STATUS = re.compile(r"(?:^|\b(?:HTTP|[Ss]tatus|[Ee]rror|code):? )4\d\d\b")
 # OpenAI's and Anthropic's libraries for Python: the status, and the body as Python prints it.
 _PYTHON_ERROR = re.compile(r"Error code: (\d{3}) - (\{.{0,10000}\})", re.DOTALL)
 _PROTOCOL_CODES = (-32700, -32600, -32601, -32602)
@@ -63,7 +64,10 @@ class Explainer(Value):
             return self.of(f"{self.title} could not run the prompt", error, chat=chat)
         if text(error.data, "errorKind") == "loop_detected":  # Qwen's
             return self.of(f"{self.title} ended the turn", RpcError(error.code, error.message), FailureKind.PROVIDER)
-        return self.of("The model's provider refused the request", error, FailureKind.PROVIDER, chat)
+        failure = self.of("The call to the model failed", error, FailureKind.PROVIDER, chat)
+        if failure.kind is FailureKind.PROVIDER and _REFUSAL_STATUS.search(failure.why):
+            return replace(failure, what="The model's provider refused the request")
+        return failure
 
     def _how_to_log_in(self) -> str:
         names = ", ".join(method.name for method in self.login_methods)
