@@ -17,7 +17,7 @@ from signoff_widgets.drawing.styles import Styles, styles_in
 
 MARKS = {Activity.WORKING: "●", Activity.WAITING: "!", Activity.FAILED: "✗", Activity.DONE: "✓"}
 _WIDEST, _NARROWEST = 52, 8
-_SHORTEST_TITLE = 8
+_SHORTEST_TITLE = 6
 _NEW = " + "
 
 
@@ -28,12 +28,12 @@ class TabLabel(Value):
     in_worktree: bool
     sandboxed: bool = False
 
-    def aside(self, room: int) -> str:
+    def aside(self, room: int, *, agents_differ: bool = False) -> str:
         """The agent and the kind of copy, in the longest form that fits."""
         agent = one_line(self.agent)
         forms = [f"{agent} worktree", f"{agent} wt", "wt"] if self.in_worktree else [agent]
         if self.sandboxed:
-            forms = [f"{agent} sandbox", "sandbox", "sb"]
+            forms = [f"{agent} sandbox", *[f"{agent} sb"] * agents_differ, "sandbox", "sb"]
         return next((f"{form}: " for form in forms if cell_len(form) + 2 <= room), "")
 
 
@@ -81,9 +81,10 @@ class TabBar(Widget):
         room = max(1, width - lead.cell_length - mark.cell_length)
         # The status bar names the agent of a tab that is alone.
         is_told = len(self._tabs) > 1 or tab.in_worktree
-        tells_apart = tab.in_worktree or any(each.agent != tab.agent for each in self._tabs)
+        agents_differ = any(each.agent != tab.agent for each in self._tabs)
+        tells_apart = tab.in_worktree or agents_differ
         for_title = min(name.cell_length, _SHORTEST_TITLE) if tells_apart else name.cell_length
-        aside = span(tab.aside(room - for_title) * is_told, styles.muted)
+        aside = span(tab.aside(room - for_title, agents_differ=agents_differ) * is_told, styles.muted)
         return Strip.join([lead, aside, fit(name, min(room - aside.cell_length, name.cell_length)), mark])
 
     def on_click(self, event: events.Click) -> None:
