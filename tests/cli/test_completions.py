@@ -58,4 +58,4 @@ def test_a_broken_config_is_named_and_commands_are_offered_only_as_the_first_wor
     values, said = offered(user, "signoff --agent ")
     assert not values and "config.toml" in said and "Traceback" not in said
     assert list(offered(user, "signoff do")[0]) == ["doctor", "docs/"]
-    assert list(offered(user, "signoff --trust do")[0]) == ["docs/"]
+    assert offered(user, "signoff --trust do")[0] == {"docs/": "folder"}  # zsh lists no description as a bare "--"

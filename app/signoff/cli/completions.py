@@ -34,7 +34,7 @@ class _Values(BaseCompleter):
         try:
             match action.dest:
                 case "directory" | "words" if not getattr(parsed_args, action.dest, None):
-                    folders = dict.fromkeys(DirectoriesCompleter()(prefix), "")
+                    folders = dict.fromkeys(DirectoriesCompleter()(prefix), "folder")
                     return (SUBCOMMANDS if self._is_first_word else {}) | _without_hidden(folders, prefix)
                 case "agent" | "name":
                     return _agents()
@@ -50,7 +50,7 @@ class _Values(BaseCompleter):
 def _without_hidden(folders: dict[str, str], prefix: str) -> dict[str, str]:
     """As a shell does, unless the name begun has a dot."""
     start = prefix.rfind("/") + 1
-    return folders if prefix[start:] else {name: "" for name in folders if name[start] != "."}
+    return folders if prefix[start:] else {name: said for name, said in folders.items() if name[start] != "."}
 
 
 def _agents() -> dict[str, str]:
