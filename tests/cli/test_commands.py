@@ -98,6 +98,11 @@ def test_sessions_and_the_log_give_one_safe_line_for_each_entry(signoff):
     assert signoff("log", "--session", oldest.split()[0])[1] == ""
 
 
+def test_sessions_shows_that_a_long_title_is_cut(signoff):
+    signoff("run", "Apples and pears " * 4)
+    assert "  Apples and pears Apples and pears Apples and pear…  " in signoff("sessions")[1]
+
+
 def test_install_says_what_is_missing_and_what_it_knows(signoff, user):
     user.environment["PATH"] = str(user.project)
     for name, said in (("opencode", "Install Node.js 18"), ("nobody", "The known ones"), ("fake", "its own manual")):

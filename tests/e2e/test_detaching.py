@@ -184,6 +184,15 @@ async def test_a_prompt_that_waits_for_its_agent_to_start_counts_as_work(user):
     await listed_as(user, "detached, working")
 
 
+async def test_a_detached_session_with_only_a_shell_is_not_listed_as_a_draft(user):
+    async with user.screen() as screen:
+        await screen.ready()
+        screen.say("!echo $((6 * 7))th")
+        await screen.wait_for("42th")
+        await detach(screen)
+    assert "(no prompt yet)" in user.run("sessions").stdout
+
+
 async def test_a_hang_up_leaves_no_blank_signoff_running(user):
     user.use_fake_agent(ON_HANG_UP)
     async with user.screen() as screen:

@@ -112,7 +112,7 @@ async def test_a_session_is_renamed_and_deleted_from_the_list(user, agent, secon
     await user.type(ctrl("s") + "other" + ctrl("r"))
     await user.sees("Rename the session")
     await user.type(" one" + ENTER)
-    await user.sees("other one", "Sessions")
+    await user.sees("other one", "Sessions", "OpenCode · just now")
     assert "other" in await bench.services.store.history()
     await user.type(ctrl("d"))
     await user.sees("Delete the session?")

@@ -17,7 +17,7 @@ from signoff.cli.output import complain, say, stop_waiting_for_readers
 from signoff.cli.waiting import WaitingLine
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.text import one_line
+from signoff.core.text import cut_line
 from signoff.core.value import replace
 from signoff.detach.entry import Entry
 from signoff.detach.holder_link import HolderLink
@@ -100,4 +100,4 @@ def _after_first_frame(shown: asyncio.Event) -> None:
 
 
 def _say_how_to_resume(session: Session) -> None:
-    say(f"signoff --resume {session.id}   # {one_line(session.view.record.title or 'an unsent draft')[:50]}")
+    say(f"signoff --resume {session.id}   # {cut_line(session.view.record.title or 'an unsent draft', 50)}")

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from signoff.cli import exit_codes
 from signoff.cli.output import complain, iso_time, say, say_json, short_time
-from signoff.core.text import one_line
+from signoff.core.text import cut_line, one_line
 from signoff.detach.registry import running_sessions
 from signoff.session.copy_marks import work_mark
 from signoff.session.unstored import with_unstored
@@ -38,6 +38,6 @@ async def main(options: Namespace) -> int:
             )
         else:
             marks = "".join(f"[{each}] " for each in (live and live.summary, mark) if each)
-            agent, title = record.agent.partition(":")[0], one_line(marks + record.shown_title)[:50]
+            agent, title = record.agent.partition(":")[0], cut_line(marks + record.shown_title, 50)
             say(f"{record.id}  {short_time(record.updated)}  {agent:<8}  {title:<50}  {one_line(record.project)}")
     return exit_codes.OK

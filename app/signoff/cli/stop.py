@@ -7,7 +7,7 @@ from argparse import Namespace
 from signoff.cli import exit_codes
 from signoff.cli.output import say, to_stderr
 from signoff.core.failure import SignoffError
-from signoff.core.text import one_line
+from signoff.core.text import cut_line
 from signoff.detach.registry import connect, running_sessions
 from signoff.detach.wire import Kind
 from signoff.store.paths import data_path
@@ -31,7 +31,7 @@ async def main(options: Namespace) -> int:
         return exit_codes.FAILED
     for each in running:
         if each.folder == folder:
-            say(f"Stopped {each.id}  {one_line(each.title)[:50]}".rstrip())
+            say(f"Stopped {each.id}  {cut_line(each.title, 50)}".rstrip())
     if words:
         say(words)
     return exit_codes.OK

@@ -51,6 +51,12 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
+def cut_line(text: str, length: int) -> str:
+    """As `one_line`, and with an ellipsis where it is cut to `length`."""
+    line = one_line(text)
+    return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
+
+
 def without_sequences(text: str) -> str:
     return SEQUENCES.sub("", text) if has_sequences(text) else text
 

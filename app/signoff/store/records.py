@@ -70,7 +70,7 @@ class SessionRecord(Value):
 
     @property
     def shown_title(self) -> str:
-        return self.title or "(only a draft)"
+        return self.title or "(no prompt yet)"
 
 
 class SavedSession(Value):

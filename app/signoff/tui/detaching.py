@@ -9,7 +9,7 @@ from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.modes import Mode
 from signoff.core.status import Activity
-from signoff.core.text import count, one_line, printable
+from signoff.core.text import count, cut_line
 from signoff.detach.entry import Entry
 from signoff.detach.holder_link import HolderLink, NewTerminal
 from signoff.detach.registry import Running, leave_note, running_sessions, take_notes
@@ -130,7 +130,7 @@ class Detaching:
         session = self._sessions.in_view
         states = [_state_of(each) for each in self._sessions.all]
         busy = [f"{number} {state}" for state in _STATES.values() if (number := states.count(state))]
-        title = printable(one_line(session.view.record.title))[:32]
+        title = cut_line(session.view.record.title, 32)
         return (
             f"Detached with {', '.join([count(len(states), 'session'), *busy])}.\n"
             f"signoff --resume {session.id}   # come back{f' to {title}' if title else ''}\n"

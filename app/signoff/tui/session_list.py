@@ -61,7 +61,8 @@ class SessionList:
         self.entries[record.id] = hit
         is_here = record.project == str(self._project)
         place = "" if is_here else services.short(record.project)
-        agent, mark = record.agent.partition(":")[0], work_mark(services.data, record)
+        spec = services.agents.get(record.agent)
+        agent, mark = spec.title if spec else record.agent.partition(":")[0], work_mark(services.data, record)
         state, age = running.summary if running else "", ago(time.time() - record.updated)
         detail = " · ".join(filter(None, (state, mark, place, record.branch, agent, age)))
         group = _IN_TITLE if hit.in_title else _HERE if is_here else _ELSEWHERE

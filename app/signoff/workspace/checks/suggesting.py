@@ -84,7 +84,7 @@ def _node(way_up: list[Path]) -> Iterator[tuple[str, str]]:
 def _python(way_up: list[Path]) -> Iterator[tuple[str, str]]:
     folder = way_up[0]
     found = [name for name in _PYTHON_FILES if (folder / name).is_file()]
-    found += [path.name for path in folder.glob("test_*.py")][:1] + ["tests"] * any(folder.glob("tests/test_*.py"))
+    found += [path.name for path in folder.glob("test_*.py")][:1] + ["tests/"] * any(folder.glob("tests/test_*.py"))
     if not found:
         return
     project = small_text(folder / "pyproject.toml")
