@@ -27,6 +27,8 @@ READ_AHEAD = 64 * 1024
 """An agent that is further ahead than this has to wait, so that what is on the screen is never far behind."""
 _READ_SIZE = 16 * 1024
 """About a millisecond of work. A typed key needs several turns of the loop, and waits for one read in each."""
+_MESSAGES_IN_A_STEP = 16
+"""One read can hold a hundred calls, each of which costs far more than a chunk of text."""
 _EXIT_SECONDS = 2
 _TOO_DEEP = f"The message was nested deeper than signoff's limit of {DEEPEST} levels."
 _NOT_JSON = "The message was not JSON that signoff can read."
@@ -145,6 +147,8 @@ class Connection:
                 if number:
                     await self._end_line(line, oversized)
                     line, oversized = bytearray(), None
+                    if not number % _MESSAGES_IN_A_STEP:
+                        await asyncio.sleep(0)
                 if oversized:
                     await oversized.feed(piece)
                     continue
