@@ -109,7 +109,7 @@ async def _wait_for_the_turn(argument: str, session: Session, tabs: Tabs, flows:
 
 async def _preview(agent: str, session: Session, flows: Flows, allow_key: str) -> str | None:
     """Returns what the other agent will be told, or None to call the change off."""
-    told = await handover(session.transcript)
+    told = await flows.idle_if_long(handover(session.transcript), "Reading the conversation…")
     if not told.text:
         return ""
     cut = f", leaving out {count(told.left_out, 'earlier step')}" if told.left_out else ""
