@@ -7,6 +7,7 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.core.transcript import UserMessage
 from signoff.session import races
+from signoff.session.opening import LAST_AGENT
 from tests.session.harness import blocks, idle, notices
 from tests.session.racing import agent_of, config_for, finish
 from tests.tui.driving import DOWN, ENTER, ESC, TAB, ctrl
@@ -84,6 +85,7 @@ async def test_a_follow_up_goes_to_all_or_to_one_and_one_stop_ends_all(user, ben
     await user.type("Only you" + ENTER)
     await user.sees("Overview")
     await agent_of(blue)
+    assert await bench.services.store.recall(LAST_AGENT) not in ("red", "blue")
     await user.type(ESC)
     await user.sees("Stop all")
     await user.type(ESC)

@@ -6,6 +6,7 @@ from signoff.core.events import BackgroundChanged, Ending
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.modes import Mode
 from signoff.core.tools import BackgroundJob
+from signoff.session.opening import LAST_AGENT
 from signoff.tui.start import Start
 from tests.session.harness import idle
 from tests.tui.driving import ENTER, ESC, ctrl, running
@@ -142,6 +143,18 @@ async def test_a_hand_over_waits_for_the_turn_and_is_previewed(user, agent, agen
     await user.press(ctrl("y"))
     await user.type("go on" + ENTER)
     assert "The answer is 42." in (await agents.prompted(process=1)).prompts[0].preamble
+
+
+@pytest.mark.parametrize("config", ['[agents.mine]\ncommand = "sh"'])
+async def test_a_hand_over_that_is_called_off_leaves_the_default_agent(user, agent, bench):
+    agent.end()
+    await idle(user.session)
+    await user.type("/agent mine" + ENTER)
+    await user.sees("Carry over to mine")
+    await user.type(ESC)
+    await until(lambda: user.app.screen is user.app.main)
+    await user.drawn()
+    assert await bench.services.store.recall(LAST_AGENT) == "opencode"
 
 
 async def test_undo_previews_then_restores_the_file_and_the_prompt(user, agent, bench, monkeypatch):

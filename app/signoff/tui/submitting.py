@@ -67,7 +67,8 @@ class Submitting:
         if Source.PASTED in sources:
             self._flows.start(partial(_explain_pasted_mention, tab, text, sources))
         tab.transcript.follow()
-        remember_agent(self._services, tab.session.view.record.agent)
+        if not (record := tab.session.view.record).race:  # an attempt's agent is only being tried
+            remember_agent(self._services, record.agent)
 
     def _require_known(self, tab: Tab, name: str) -> None:
         known = slash_commands(tab.session, self._keymap)

@@ -55,11 +55,12 @@ async def change_agent(
     if name == current and session.view.recovery is not Recovery.CARRY_OVER:
         session.suggest(None)
         session.start()
+        remember_agent(services, name)
     elif await run(_wait_for_the_turn, spec.title):
         text = await _preview(spec.title, session, flows, keymap.keys("allow")[0])
         if text is not None:
             session.restart(name, text)
-    remember_agent(services, name)
+            remember_agent(services, name)
 
 
 async def install_agent(spec: AgentSpec, session: Session, services: Services, flows: Flows) -> bool:
