@@ -10,7 +10,7 @@ from tests.e2e.outer_terminal import OuterTerminal
 from tests.waiting import until
 
 APP = r"""
-import asyncio, signal, subprocess
+import asyncio, functools, signal, subprocess, sys
 from textual.app import App
 from textual.widgets import Static
 from signoff.tui.driver import InputDriver
@@ -40,20 +40,21 @@ class Probe(App, inherit_bindings=False):
         self.hear(event.key)
         if event.key == "ctrl+g":
             with self.suspend():
+                self._driver.write("over the editor")
                 typed = subprocess.check_output("echo editing >&2; head -1", shell=True, text=True)
             self.hear(typed.strip())
         if event.key == "ctrl+q":
             self.exit()
 
-app = Probe(driver_class=InputDriver)
+app = Probe(driver_class=functools.partial(InputDriver, is_held="held" in sys.argv))
 app.run()
 open("ended", "w").write(str(app.return_code))
 """
 
 
-@pytest.fixture
-async def terminal(tmp_path):
-    async with OuterTerminal([sys.executable, "-c", APP], cwd=tmp_path) as terminal:
+@pytest.fixture(params=["alone", "held"])
+async def terminal(tmp_path, request):
+    async with OuterTerminal([sys.executable, "-c", APP, request.param], cwd=tmp_path) as terminal:
         await terminal.wait_for("heard")
         yield terminal
 
@@ -78,6 +79,7 @@ async def test_another_program_gets_the_keyboard_and_gives_it_back_and_the_end_r
     assert await terminal.wait() == 0
     assert termios.tcgetattr(terminal.fd)[3] & termios.ICANON
     assert terminal.raw.count(b"\x1b[>4;2m") == terminal.raw.count(b"\x1b[>4m") == 2
+    assert b"over the editor" not in terminal.raw
 
 
 async def test_a_hang_up_ends_the_app_although_nothing_can_be_read_or_written(tmp_path):

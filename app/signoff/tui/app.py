@@ -58,7 +58,7 @@ class SignoffApp(BaseApp):
         environment = sessions.services.environment
         background = Background(start.background, is_followed=start.theme == AUTO)
         background.on_change = self._follow_background
-        driver = cast(type[InputDriver], partial(InputDriver, background=background))
+        driver = cast(type[InputDriver], partial(InputDriver, background=background, is_held=holder is not None))
         super().__init__(driver, no_color=bool(environment.get("NO_COLOR")))
         if is_gnu_screen(environment):
             use_256_colours(self.console)

@@ -38,32 +38,35 @@ class _Output:
     """Drops what is written after a hang-up. Otherwise Textual's writer dies, and its full queue blocks the app."""
 
     def __init__(self, file: TextIO, limits: Callable[[], Limits]) -> None:
-        self._file = file.buffer
         self._limits = limits
         self.fileno = file.fileno
 
     def write(self, text: str) -> None:
         with contextlib.suppress(OSError):
             if isinstance(text, _Mark):
-                self._file.flush()
                 text.reached()
             else:
                 limits = self._limits()
-                self._file.write(limits.fitted(text).encode(limits.encoding, "replace"))
+                rest = memoryview(limits.fitted(text).encode(limits.encoding, "replace"))
+                while rest:
+                    rest = rest[os.write(self.fileno(), rest) :]
 
     def flush(self) -> None:
-        with contextlib.suppress(OSError):
-            self._file.flush()
+        """Nothing is buffered: a signal's handler may write in the middle of a write, which a buffer refuses."""
 
 
 class InputDriver(BaseDriver):
     """When the terminal goes away the process gets SIGHUP, even where the system would send none."""
 
-    def __init__(self, app: App[Any], background: Background | None = None, **options: Any) -> None:
+    def __init__(
+        self, app: App[Any], background: Background | None = None, *, is_held: bool = False, **options: Any
+    ) -> None:
         super().__init__(app, **options)
         assert sys.__stderr__
         self.set_limits(limits_of(os.environ, locale.getencoding()))
-        self.write_to(_Output(sys.__stderr__, lambda: self.limits))
+        self._output = _Output(sys.__stderr__, lambda: self.limits)
+        self.write_to(self._output)
+        self._is_held = is_held
         self._receiver = app
         self._background = background or Background("dark", is_followed=False)
         self._stop_requested, self._request_stop = os.pipe()
@@ -73,6 +76,13 @@ class InputDriver(BaseDriver):
     def set_limits(self, limits: Limits) -> None:
         self.limits = limits
         set_undrawable(None if limits.encoding == "utf-8" else limits.lacks)
+
+    def write(self, data: str) -> None:
+        # A holder always drains the PTY. Only a terminal that may stall is worth waking Textual's writer thread for.
+        if self._is_held and self.is_writing:
+            self._output.write(data)
+        else:
+            super().write(data)
 
     def after_output(self, callback: Callable[[], None]) -> None:
         """Calls `callback`, on the loop, once the terminal has taken all that was written so far."""

@@ -98,6 +98,11 @@ class BaseDriver(LinuxDriver):
     def is_reading(self) -> bool:
         return bool(self._key_thread and self._key_thread.is_alive())
 
+    @property
+    def is_writing(self) -> bool:
+        """False while another program has the terminal."""
+        return bool(self._writer_thread and self._writer_thread.is_alive())
+
     def write_to(self, file: object) -> None:
         self._file = cast(Any, file)
 
