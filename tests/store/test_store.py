@@ -13,7 +13,7 @@ from signoff.store import blocks, preferences
 from signoff.store.database import Database
 from signoff.store.paths import config_path, data_path
 from signoff.store.records import Grant
-from signoff.store.store import Store
+from signoff.store.store import STREAM_DELAY, WRITE_DELAY, Store
 from tests.store.samples import DECISION, GRANT, SESSION, assert_filled, begin, command, fill, sql
 from tests.waiting import until
 
@@ -43,6 +43,21 @@ async def test_writes_reach_the_disk_unasked_and_then_nothing_is_scheduled(store
     begin(store, "s", AgentText("hello"))
     await until(lambda: sql(data, "SELECT 1 FROM pieces WHERE text = 'hello'"))
     await until(lambda: not store._timer and not store._saving)
+
+
+async def test_a_growing_reply_is_saved_within_half_a_second_and_holds_back_nothing_else(store, data, monkeypatch):
+    assert WRITE_DELAY < STREAM_DELAY < 0.5
+    transcript = begin(store, "s", AgentText("a"))
+    await store.flush()
+    transcript.append_text(0, "b")
+    await until(lambda: sql(data, "SELECT 1 FROM pieces WHERE text = 'ab'"))
+
+    monkeypatch.setattr("signoff.store.store.STREAM_DELAY", 3600)
+    for change in (lambda: store.save_draft("s", "typed"), lambda: transcript.add(UserMessage("sent"))):
+        await store.flush()
+        transcript.append_text(0, "c")
+        change()
+        await until(lambda: sql(data, f"SELECT 1 FROM pieces WHERE text = '{transcript.blocks[0].text}'"))
 
 
 async def test_odd_characters_survive_everywhere(store):

@@ -28,6 +28,8 @@ from signoff.store.tracker import Tracker
 
 T = TypeVar("T")
 WRITE_DELAY = 0.2
+STREAM_DELAY = 0.4
+"""For a reply that only grows. A kill must lose no more than half a second of it."""
 RETRY_DELAY = 2.0
 _COPIED_AT_ONCE = 100
 
@@ -49,7 +51,8 @@ class Store:
         self._saving = 0
         self._saves = 0
         """How many were begun."""
-        self._changed = False
+        self._delay: float | None = None
+        """How long the most urgent of the unsaved changes may wait."""
         self._unreadable: Failure | None = None
         self._failure: Failure | None = None
         self._closed = False
@@ -284,16 +287,21 @@ class Store:
         self._fresh.writes[session_id, key] = write
         self._note_change()
 
-    def _note_change(self) -> None:
-        self._changed = True
+    def _note_change(self, is_streamed: bool = False) -> None:
+        self._delay = min(self._delay or STREAM_DELAY, STREAM_DELAY if is_streamed else WRITE_DELAY)
         self._schedule()
 
     def _schedule(self) -> None:
         # Not while a save runs: a stalled disk must not collect a queue of them.
-        if (self._changed or self._failure) and not (self._timer or self._saving or self._closed):
-            self._timer = asyncio.get_running_loop().call_later(
-                RETRY_DELAY if self._failure else WRITE_DELAY, self._save
-            )
+        if self._saving or self._closed or (delay := RETRY_DELAY if self._failure else self._delay) is None:
+            return
+        loop = asyncio.get_running_loop()
+        due = loop.time() + delay
+        if self._timer and self._timer.when() <= due:
+            return
+        if self._timer:
+            self._timer.cancel()
+        self._timer = loop.call_at(due, self._save)
 
     def _save(self, *, everything: bool = False) -> asyncio.Future[Failure | None]:
         """Goes ahead of every read and write, so this is where a replaced file is noticed."""
@@ -302,7 +310,7 @@ class Store:
         self._saves += 1
         for tracker in self._trackers:
             tracker.collect(self._fresh, self._saves, everything=everything)
-        batch, self._fresh, self._timer, self._changed = self._fresh, Backlog(), None, False
+        batch, self._fresh, self._timer, self._delay = self._fresh, Backlog(), None, None
         live = {tracker.session_id for tracker in self._trackers}.union(filter(self._is_live_here, self._claims))
 
         def commit() -> Failure | None:

@@ -18,7 +18,8 @@ _RELEASED_AT_ONCE = 2000
 class Tracker:
     """Blocks are looked at once a save, however often they changed. Saves are numbered, and commit in that order."""
 
-    def __init__(self, session_id: str, transcript: Transcript, saved: int, on_change: Callable[[], None]) -> None:
+    def __init__(self, session_id: str, transcript: Transcript, saved: int, on_change: Callable[[bool], None]) -> None:
+        """`on_change` is told whether the change is only more of a reply that is stored already."""
         self.session_id = session_id
         self._transcript = transcript
         self._on_change = on_change
@@ -61,7 +62,7 @@ class Tracker:
             del self._held[position]
             self._taken.pop(position, None)
         if len(ready) > _RELEASED_AT_ONCE:
-            self._on_change()  # the next save comes back for the rest
+            self._on_change(False)  # the next save comes back for the rest
 
     def _surplus(self) -> Iterator[int]:
         """The latest reply and the latest thought may still be streaming, so they stay, whatever their size."""
@@ -78,7 +79,7 @@ class Tracker:
         self._changes[position] += 1
         if position not in self._changed:
             self._changed.add(position)
-            self._on_change()
+            self._on_change(position in self._taken and isinstance(self._transcript.blocks[position], AgentText))
 
 
 def _can_wait(previous: blocks.Snapshot, taken: blocks.Snapshot, changes: int) -> bool:
