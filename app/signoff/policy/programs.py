@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from signoff.core.value import Value, field, replace
@@ -147,7 +147,7 @@ def harm_of(line: str) -> str | None:
 
 @cache
 def _table() -> dict[str, Any]:
-    return tomllib.loads(files("signoff.policy").joinpath("programs.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(Path(__file__).with_name("programs.toml").read_text(encoding="utf-8"))
 
 
 @cache
@@ -155,8 +155,9 @@ def _programs() -> dict[str, Program]:
     programs: dict[str, Program] = {}
     for entry in _table()["programs"]:
         settings = {key: value for key, value in entry.items() if key != "names"}
+        new = _changed(programs.get("*", Program()), settings)
         for name in map(str.strip, entry["names"].split(",")):
-            programs[name] = _changed(programs.get(name) or programs.get("*", Program()), settings)
+            programs[name] = _changed(programs[name], settings) if name in programs else new
     return programs
 
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from signoff.core.value import Value
@@ -53,7 +53,7 @@ class SafeCall:
 
 @cache
 def safe_programs() -> dict[str, SafeProgram]:
-    table = tomllib.loads(files("signoff.policy").joinpath("read_only.toml").read_text(encoding="utf-8"))
+    table = tomllib.loads(Path(__file__).with_name("read_only.toml").read_text(encoding="utf-8"))
     merged: dict[str, dict[str, Any]] = {}
     for entry in table["programs"]:
         for name in entry.pop("names").split(","):
