@@ -16,8 +16,9 @@ from signoff.boundary.copies import mark
 from signoff.core.path_map import PathMap
 from signoff.processes import journal_mode
 from signoff.processes.process_group import ProcessGroup
-from signoff.workspace import disk, file_times
+from signoff.workspace import disk, file_times, listing
 from signoff.workspace.checkpoints import folder_watch, watcher
+from signoff.workspace.checkpoints import scanner as scanner_module
 from signoff.workspace.checkpoints.losses import Losses
 from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.checkpoints.scanner import Scanner
@@ -41,6 +42,7 @@ def scanning(project, owner):
     with store.held(), closing(Scanner(store, project, owner, lambda text: None)) as scanner:
         scanner.set_rules("")
         scanner.baseline()
+        scanner.start_turn()
         yield scanner
     processes.release()
 
@@ -317,3 +319,35 @@ async def test_a_command_that_changes_a_saved_file_costs_no_process(session, pro
             async with session.command():
                 put(project, {"a": "new", "build/new": "x"})
     assert (session.changes.files, session.notices) == (1, [])
+
+
+@pytest.mark.parametrize("is_seeded", [False, True])
+async def test_a_turn_that_waited_for_the_first_checkpoint_scans_no_more(project, monkeypatch, is_seeded):
+    monkeypatch.setattr(scanner_module, "_FRESH_SECONDS", 3600)
+    put(project, {".gitignore": "*.log\n", "d/a": "old", "gone": "old", "b.log": ""})
+    if is_seeded:
+        with scanning(project, "one"):
+            pass
+    scans, unindexed = [], listing.unindexed
+    monkeypatch.setattr(listing, "unindexed", lambda git: scans.append(git) or unindexed(git))
+    store = ObjectStore(project.with_name("one"), "store", processes := ProcessGroup())
+    with store.held(), closing(Scanner(store, project, "two", lambda text: None)) as scanner:
+        scanner.set_rules("")
+        scanner.baseline()
+        put(project, {"d/a": "the user's", "e/new": "the user's"})
+        (project / "gone").unlink()
+        scanner.baseline()
+        assert (scanner.start_turn(), len(scans)) == (["b.log"], 1)
+        store.keep_only(())
+        put(project, {"d/a": "the agent's"})
+        (step,) = scanner.checkpoint()
+        assert (step.path, store.load(step.before).data) == ("d/a", b"the user's")
+    processes.release()
+
+
+async def test_a_project_that_is_large_only_with_its_ignored_files_is_not_watched(session, project, monkeypatch):
+    monkeypatch.setattr(watcher, "WATCHED_FROM", 3)
+    put(project, {".gitignore": "build/\n"} | {f"build/{name}": "" for name in "abc"})
+    before = watches()
+    async with session.turn():
+        assert watches() == before

@@ -1,7 +1,8 @@
 """Lists a folder's files as git would, whether or not it is a repository, and looks into nested repositories too."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -49,9 +50,14 @@ def unindexed(git: Git) -> bytes:
     return b"".join(name + b"\0" for name in names)
 
 
-def ignored(git: Git) -> list[str]:
-    """What is ignored and not in the index. A folder that is ignored whole is named, not entered."""
-    return nul_split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+@contextmanager
+def ignored(git: Git) -> Iterator[Callable[[], list[str]]]:
+    """What is ignored and not in the index. A folder that is ignored whole is named, not entered.
+
+    git works meanwhile. What it yields waits for the list.
+    """
+    with git.started("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory") as finish:
+        yield lambda: nul_split(finish())
 
 
 def ignored_among(git: Git, names: Collection[str]) -> set[str]:

@@ -46,7 +46,8 @@ class Index:
 
     def set(self, git: Git, entries: Mapping[str, IndexEntry | None]) -> None:
         """Until `write`, pruning does not see these blobs here, so the ledger must name them."""
-        self.keep_in_memory(git)
+        if entries:
+            self.keep_in_memory(git)
         self._newer |= entries
         self._unknown.difference_update(entries)
         self._unwritten.update(entries)

@@ -32,13 +32,14 @@ class Losses:
         else:
             self._touched = None
 
-    def before_command(self) -> None:
+    def before_command(self, ignored: list[str] | None = None) -> None:
+        """`ignored` is the scanner's list, if it has just made one."""
         if self._touched:
             self._caches -= self._touched.folders
             ignored = [name for name in self._touched.others if not self._is_in_cache(name)]
         else:
             self._caches.clear()
-            ignored = self._scanner.ignored()
+            ignored = self._scanner.ignored() if ignored is None else ignored
         names = [name for name in ignored if not f"{name}/".startswith(self._own_folders)]
         self.unsaved.note_skipped(self._directory, self._scanner.skipped)
         self._caches |= self.unsaved.note_ignored(

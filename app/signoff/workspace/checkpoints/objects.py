@@ -23,6 +23,7 @@ from signoff.workspace.listing import private_git
 
 LOCK_SECONDS = 30
 _CHECKED = "checked"
+_LIST_ALL = "cat-file", "--batch-all-objects", "--batch-check=%(objectname)"
 # What was written this long before a check may have been only in memory then.
 _UNSYNCED_SECONDS = 300
 
@@ -121,7 +122,8 @@ class ObjectStore:
         (self.folder / _CHECKED).touch()
         if (seed := self.folder / "seed.index").exists():
             try:
-                is_sound = _named_in(seed, git) <= _present(git)
+                with git.started(*_LIST_ALL) as present:
+                    is_sound = _named_in(seed, git) <= set(present().decode().split())
             except SignoffError:
                 is_sound = False
             if not is_sound:
@@ -182,4 +184,4 @@ def _named_in(index: Path, git: Git) -> set[str]:
 
 
 def _present(git: Git) -> set[str]:
-    return set(git.line("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").split())
+    return set(git.line(*_LIST_ALL).split())

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import nullcontext
 from itertools import groupby
 from pathlib import Path
 
-from signoff.boundary.pinning import pinned
+from signoff.boundary.copies import top_of
+from signoff.boundary.pinning import pinned_under
 from signoff.workspace.checkpoints.objects import blob_id
 from signoff.workspace.git import Git
 
@@ -25,20 +26,30 @@ def pack(store: Git, directory: Path, sizes: Mapping[str, int]) -> set[str]:
 
 
 def _contents(directory: Path, sizes: Mapping[str, int]) -> Iterator[bytes]:
+    top = top_of(directory)
     for folder, names in groupby(sorted(sizes), key=lambda name: name[: name.rfind("/") + 1]):
-        with suppress(OSError), pinned(directory / folder / "any") as inside:
-            prefix = f"{inside.parent}/"
+        path = f"{directory}/{folder}"
+        try:
+            with pinned_under(top, path[len(top) :]) if top else nullcontext(path) as reached:
+                descriptor = os.open(reached, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        except OSError:
+            continue
+        try:
             for name in names:
-                if (data := _start_of(prefix + name[len(folder) :], sizes[name])) is not None:
+                if (data := _start_of(descriptor, name[len(folder) :], sizes[name])) is not None:
                     yield data
+        finally:
+            os.close(descriptor)
 
 
-def _start_of(path: str, size: int) -> bytes | None:
+def _start_of(folder: int, name: str, size: int) -> bytes | None:
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        descriptor = os.open(name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=folder)
     except OSError:
         return None
     try:
         return os.read(descriptor, size)
+    except OSError:
+        return None
     finally:
         os.close(descriptor)

@@ -75,16 +75,16 @@ class Recorder:
         self._set_up_scan()
         if self._may_have_jobs:
             self.catch_up()
-            self._scanner.start_turn()
         else:
             self._since = time.time()
             self._scanner.baseline()
+        ignored = self._scanner.start_turn()
         self._turn_id = turn_id
         self._prompt = prompt
         self._in_turn = True
         self.entry, self._last_steps = None, {}
         self._losses = Losses(self._journal.directory, self._scanner, self._own_folders())
-        self._note_unsaved()
+        self._note_unsaved(ignored)
 
     def catch_up(self) -> None:
         """Records what background jobs may have written since the last turn."""
@@ -200,8 +200,8 @@ class Recorder:
             entry = in_force[-1] if in_force else journal.add_entry(Kind.TURN, self._prompt, turn_id=self._turn_id)
             journal.ledger.add_steps(entry, (replace(step, origin=Origin.LATER, label=_LATER) for step in steps))
 
-    def _note_unsaved(self) -> None:
-        self._losses.before_command()
+    def _note_unsaved(self, ignored: list[str] | None = None) -> None:
+        self._losses.before_command(ignored)
         self._is_unsaved_stored = False
 
     def _open(self, key: str, claim: Claim, since: float | None = None) -> None:

@@ -30,6 +30,7 @@ _MOST_QUICK_FILES = 300
 _MOST_QUICK_BYTES = 20 * disk.MEGABYTE
 # git compares whole seconds, so it can miss a second change that soon.
 _RECENT_NS = 1_100_000_000
+_FRESH_SECONDS = 1
 
 
 class ProjectTooLarge(SignoffError):
@@ -54,6 +55,8 @@ class Scanner:
     def __init__(self, store: ObjectStore, directory: Path, owner: str, on_progress: Callable[[str], None]) -> None:
         self._store = store
         self._directory = directory
+        self._prefix = f"{directory}/"
+        self._user = os.geteuid()
         self._on_progress = on_progress
         self._index_file = store.folder / f"{owner}.index"
         self._ignore_file = store.folder / f"{owner}.ignore"
@@ -69,6 +72,7 @@ class Scanner:
         self._grown: dict[str, FileVersion] = {}
         """Files that outgrew the limit in this turn, and are saved beside the index until it ends."""
         self._last_start = 0
+        self._fresh_until = 0.0
         self.repositories = [""]
         """The project's folder, and those of the repositories in it, as the turn began."""
 
@@ -99,35 +103,64 @@ class Scanner:
 
     def baseline(self) -> None:
         """A checkpoint whose changes belong to no turn."""
-        is_first = not self._last_start
-        if is_first and self._index_file.exists():
-            now_ignored = nul_split(self._git.run("ls-files", "-zci", "--exclude-standard"))
+        if not self._last_start:
+            self._save_first()
+            return
+        # A turn that had to wait for the first checkpoint need not scan everything again.
+        is_fresh = time.monotonic() < self._fresh_until
+        self._fresh_until = 0
+        self._note(self._save((), () if is_fresh else None))
+        self._index.write(self._git)
+
+    def _save_first(self) -> None:
+        self._last_start = self._last_full_start = file_times.now_ns()
+        if self._index_file.exists():
+            with self._git.started("ls-files", "-zci", "--exclude-standard") as listed:
+                self._watcher.start(len(self._notes.inodes))
+                now_ignored = nul_split(listed())
             self._index.remove(self._git, now_ignored)
             for name in now_ignored:
                 self._notes.forget(name)
-        elif is_first:
+        else:
             self._on_progress("Saving the first checkpoint")
-        self._note(self._save(()))
-        self.start_turn()
-        if is_first:
+            self._watcher.start_on_a_guess()
+        found = self._save_all(())
+        self._note(found)
+        self._watcher.stop_if_small()
+        if found.indexed or found.present:
             self.leave_seed()
+        self._fresh_until = time.monotonic() + _FRESH_SECONDS
 
-    def start_turn(self) -> None:
-        """Call it right after a checkpoint. Files that the user's repository tracks are saved even if ignored."""
+    def start_turn(self) -> list[str]:
+        """Call it right after a checkpoint. Files that the user's repository tracks are saved even if ignored.
+
+        Returns what `ignored` would.
+        """
         self._awaited.clear()
         self._grown.clear()
-        if self._directory.is_dir():
-            self.repositories = listing.repositories(self._directory, self._notes.inodes)
-            tracked = set(listing.tracked(self._git.processes, self._directory, self.repositories))
-            unknown = tracked.difference(self._notes.inodes, self._notes.skipped)
-            if missing := {name for name in unknown if _is_file(self._status(name))}:
-                self._note(self._save(missing))
-        if self._watcher.is_running:
-            self._index.keep_in_memory(self._git)
+        self._fresh_until = 0
+        self._index.write(self._git)
+        with listing.ignored(self._git) as listed:
+            missing = self._tracked_and_unsaved()
+            if self._watcher.is_running:
+                self._index.keep_in_memory(self._git)
+            ignored = listed()
+        if missing:
+            self._note(self._save(missing))
+        return self.ignored() if missing else ignored
+
+    def _tracked_and_unsaved(self) -> set[str]:
+        if not self._directory.is_dir():
+            return set()
+        self.repositories = listing.repositories(self._directory, self._notes.inodes)
+        tracked = set(listing.tracked(self._git.processes, self._directory, self.repositories))
+        unknown = tracked.difference(self._notes.inodes, self._notes.skipped)
+        return {name for name in unknown if _is_file(self._status(name))}
 
     def ignored(self) -> list[str]:
         self._index.write(self._git)
-        return listing.ignored(self._git)
+        with listing.ignored(self._git) as listed:
+            return listed()
 
     def checkpoint(self, also: Collection[str] = (), named: Collection[str] | None = None) -> list[Step]:
         """`also` names files to be saved even if they are ignored.
@@ -268,8 +301,8 @@ class Scanner:
         found.indexed |= {name: entry for name, entry in asked.items() if name in missed}
         found.adopted = {*also} - listed - {*asked, *self._awaited, *self._notes.skipped}
         unlisted = {*missed, *found.adopted, *self._awaited, *self._notes.skipped} - listed
-        for name in (*(listed - gone), *filter(self._is_reachable, unlisted)):
-            self._sort(name, found)
+        for name in (*new, *(name for name in fields[1::2] if name not in gone), *filter(self._is_reachable, unlisted)):
+            self._sort(name, found, trusts_mode=name not in self._notes.skipped)
         found.dropped = [name for name in found.indexed if name in missed or name not in found.present]
         self._awaited = {*self._awaited, *found.adopted}.difference(found.present, found.skipped)
         return found
@@ -286,21 +319,23 @@ class Scanner:
         return list(changed)
 
     def _status(self, name: str) -> os.stat_result | None:
-        return disk.status_of(f"{self._directory}/{name}")
+        return disk.status_of(self._prefix + name)
 
     def _is_reachable(self, name: str) -> bool:
         """Not by way of a link, behind which git does not look."""
         folder = (self._directory / name).parent
         return disk.followed(folder) == folder
 
-    def _sort(self, name: str, found: _Findings) -> None:
+    def _sort(self, name: str, found: _Findings, trusts_mode: bool = False) -> None:
+        """`trusts_mode` saves a system call for each file of the user's. If git then cannot read it, `_add` asks."""
         status = self._status(name)
         if status is None or not _is_file(status):
             return
         stamp = disk.stamp_of(status)
+        is_trusted = trusts_mode and status.st_uid == self._user and status.st_mode & stat.S_IRUSR
         if status.st_size > disk.FILE_LIMIT:
             found.skipped[name] = stamp, f"over {disk.size_text(disk.FILE_LIMIT)}"
-        elif stat.S_ISREG(status.st_mode) and not os.access(f"{self._directory}/{name}", os.R_OK):
+        elif not is_trusted and stat.S_ISREG(status.st_mode) and not os.access(self._prefix + name, os.R_OK):
             found.skipped[name] = stamp, "unreadable"
         else:
             found.present[name] = stamp, status.st_size
@@ -311,18 +346,22 @@ class Scanner:
         notes = self._notes
         for name in found.indexed:
             notes.forget(name)
-        for name, (stamp, _) in found.present.items():
+        stamps = {name: stamp for name, (stamp, _) in found.present.items()}
+        modes = {stamp[0] for stamp in stamps.values()}
+        unusual = {mode for mode in modes if stat.S_ISREG(mode) and mode != notes.plain_mode(mode)}
+        settled = self._last_start - _RECENT_NS
+        for name, stamp in stamps.items():
             notes.inodes[name] = stamp[INODE]
-            if stat.S_ISREG(stamp[0]) and stamp[0] != notes.plain_mode(stamp[0]):
+            if stamp[0] in unusual:
                 notes.modes[name] = stamp[0]
             else:
                 notes.modes.pop(name, None)
-            if stamp[-1] > self._last_start - _RECENT_NS:
+            if stamp[-1] > settled:
                 notes.recent[name] = stamp
             if name in found.linked:
                 notes.linked[name] = stamp
         notes.skipped = found.skipped
-        self._watcher.note_saved({name: stamp for name, (stamp, _) in found.present.items()}, found.indexed)
+        self._watcher.note_saved(stamps, found.indexed)
 
 
 def _is_file(status: os.stat_result | None) -> bool:

@@ -75,6 +75,19 @@ class Watcher:
             self._give_up(error)
         return self.is_running
 
+    def start_on_a_guess(self) -> None:
+        """For a project that was never scanned, which spares it a second scan. The guess counts ignored files too."""
+        count = 0
+        for _, folders, files in os.walk(self._git.directory):
+            folders[:] = [name for name in folders if name != ".git"]
+            if (count := count + len(files)) >= WATCHED_FROM:
+                break
+        self.start(count)
+
+    def stop_if_small(self) -> None:
+        if len(self._notes.inodes) < WATCHED_FROM:
+            self.stop()
+
     def stop(self) -> None:
         if self._watch:
             self._watch.close()
