@@ -4,8 +4,10 @@ import asyncio
 import itertools
 import socket
 
+import pytest
+
 from signoff.agents.arguments import PathBase
-from signoff.agents.opencode.client import Client
+from signoff.agents.opencode.client import Client, Unreachable
 from signoff.agents.opencode.requests import OpenCodeRequests
 from signoff.agents.opencode.tasks import AdapterTasks
 from signoff.agents.opencode.translator import Asked
@@ -47,3 +49,11 @@ async def test_no_byte_of_an_allow_is_written_after_stop_and_each_one_held_back_
                 break
         await client.close()
     assert steps > 3
+
+
+async def test_a_call_that_comes_after_the_agent_was_stopped_fails_like_any_other():
+    async with await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", 0) as server:
+        client = Client(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", "opencode", "")
+        await client.close()
+        with pytest.raises(Unreachable, match="stopped"):
+            await client.get("/api/provider")

@@ -150,6 +150,8 @@ class Client:
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
+        if self._http.is_closed:  # a caller with several calls to make, such as for the models, can outlast the agent
+            raise Unreachable("OpenCode was stopped")
         try:
             yield
         except TimeoutError as error:
