@@ -6,6 +6,8 @@ from rich.text import Text
 from textual import events
 
 from signoff.core.events import Level
+from signoff.core.models import Usage
+from signoff.core.rewinds import AgentMemory, Rewind, RewindState
 from signoff.core.transcript import AgentText, Notice, UserMessage
 from signoff_widgets.markdown.document import Document
 from signoff_widgets.palette import LIGHT
@@ -115,6 +117,13 @@ async def test_a_click_unfolds_a_call_in_place_and_folds_it_again():
         assert "$ pytest -q" in app.text() and "│ - item 2." in app.text()
         await app.click(app.find("pytest"))
         assert "$ pytest -q" not in app.text()
+
+
+async def test_the_last_reply_and_its_code_are_never_those_that_a_rewind_abandoned():
+    rewind = Rewind("id", 2, RewindState.DONE, AgentMemory("agent", "/project", None), Usage())
+    turns = UserMessage("one"), AgentText("```\nkept\n```"), UserMessage("two"), AgentText("```\ngone\n```")
+    async with staged(*turns, Notice(Level.INFO, "Went back", rewind=rewind)) as app:
+        assert (await app.view.last_reply(), await app.view.last_code_block()) == ("```\nkept\n```", "kept")
 
 
 async def test_browsing_stops_on_blocks_and_code_blocks_and_copies_their_source():

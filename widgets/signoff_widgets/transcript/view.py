@@ -11,6 +11,7 @@ from textual.geometry import Offset
 from textual.message import Message
 from textual.timer import Timer
 
+from signoff.core.abandoned import kept_ranges
 from signoff.core.checks import CommandRun
 from signoff.core.outlines import shape_of
 from signoff.core.transcript import AgentText, Block, ToolUse, Transcript
@@ -174,9 +175,10 @@ class TranscriptView(TranscriptCanvas):
         self._draw()
 
     async def _replies(self) -> AsyncGenerator[str, None]:
-        """The latest first."""
+        """The latest first, without those that a rewind abandoned."""
         blocks = self._rows.blocks
-        indexes = (index for index in reversed(range(len(blocks))) if _is_reply(blocks[index]))
+        spans = reversed(list(kept_ranges(blocks)))
+        indexes = (index for span in spans for index in reversed(span) if _is_reply(blocks[index]))
         async for batch in self._transcript.read(indexes):
             for reply in batch.values():
                 if isinstance(reply, AgentText):
