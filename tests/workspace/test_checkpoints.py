@@ -194,6 +194,20 @@ async def test_a_file_that_changes_while_many_are_saved_is_saved_whole(session, 
     assert everything(project) == before
 
 
+async def test_a_file_that_is_unreadable_despite_its_permissions_is_skipped(session, project, monkeypatch):
+    def add_unless_refused(self, git, store, sizes):
+        if "refused" in sizes:
+            raise SignoffError("git update-index failed")
+        add(self, git, store, sizes)
+
+    add, access = index.Index.add, os.access
+    monkeypatch.setattr(index.Index, "add", add_unless_refused)
+    monkeypatch.setattr(os, "access", lambda path, mode: not str(path).endswith("/refused") and access(path, mode))
+    put(project, {"a": "old", "refused": "as by a security module"})
+    assert await paths_after(session, {"a": "new"}) == ["a"]
+    assert session.notices == ["Not saved for undo: refused (unreadable)."]
+
+
 async def test_files_are_saved_ahead_of_the_first_turn_which_starts_from_how_they_are_then(session, project, data):
     put(project, {"a.txt": "early"})
     session.history.prepare()
