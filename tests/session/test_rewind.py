@@ -21,6 +21,7 @@ from signoff.session.export import markdown_of
 from signoff.session.forking import fork_session
 from signoff.session.internal.rewinder import Rewinder
 from signoff.session.internal.undo import FILES_DIFFER
+from signoff.session.overview import summary_of
 from tests.session.harness import explain, idle, notices
 from tests.store.old_blocks import keep_few, read_whole, stand_ins
 from tests.waiting import until
@@ -113,6 +114,11 @@ async def test_an_agent_that_can_fork_is_started_at_the_prompts_bookmark_even_af
     await three.say("e")
     assert (three.agent.launch.resume, three.agent.launch.fork_at) == (forked, "")
     assert forked != "session-1"
+
+
+async def test_the_overview_tells_of_the_last_turn_that_stays(three):
+    await three.rewind("c")
+    assert summary_of(three.session, three.bench.services, 1, None).words.endswith("-b")
 
 
 async def test_any_other_agent_starts_afresh_and_is_told_only_the_turns_that_stay(three):

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from itertools import takewhile
 
+from signoff.core.abandoned import begins_turn, kept_ranges
 from signoff.core.checks import Purpose
 from signoff.core.events import Ending, Level
 from signoff.core.overview import State, Summary, gist
@@ -11,7 +12,7 @@ from signoff.core.requests import QuestionRequest
 from signoff.core.review import SessionTotals
 from signoff.core.status import Recovery, Status
 from signoff.core.tools import Action
-from signoff.core.transcript import AgentText, Block, Notice, ToolUse, TurnSummary, UserMessage
+from signoff.core.transcript import AgentText, Block, Notice, ToolUse, TurnSummary
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.session.status import status_of
@@ -25,8 +26,10 @@ _ENDINGS = {Ending.DONE: State.DONE, Ending.FAILED: State.FAILED}
 def summary_of(session: Session, services: Services, tab: int, changes: SessionTotals | None) -> Summary:
     view, blocks = session.view, session.transcript.blocks
     record, workspace, status = view.record, view.workspace, status_of(view)
-    latest = list(takewhile(lambda block: not isinstance(block, UserMessage) or block.steered, reversed(blocks)))
-    state = _state(view, latest, has_prompt=len(latest) < len(blocks))
+    spans = list(kept_ranges(blocks))
+    newest_first = (blocks[index] for span in reversed(spans) for index in reversed(span))
+    latest = list(takewhile(lambda block: not begins_turn(block), newest_first))
+    state = _state(view, latest, has_prompt=len(latest) < sum(map(len, spans)))
     doing, words = _doing(view, state, status, latest)
     seconds = sum(block.seconds for block in blocks if isinstance(block, TurnSummary))
     if view.turn:  # in whole seconds, since each difference repaints the screen
