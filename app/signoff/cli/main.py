@@ -47,7 +47,7 @@ def parsed(words: Sequence[str]) -> "Namespace":
 def run_command(options: "Namespace") -> int:
     if options.command == "screen":
         # A key waits for the interpreter several times on its way, and by default a busy thread keeps that for 5 ms.
-        sys.setswitchinterval(0.001)
+        sys.setswitchinterval(0.00025)
 
     import asyncio
     from importlib import import_module
@@ -55,12 +55,14 @@ def run_command(options: "Namespace") -> int:
     from signoff.cli.bugs import ended_by_bugs
     from signoff.cli.output import OutputError, complain, drop_unwritable
     from signoff.core.failure import SignoffError
+    from signoff.processes.gil import sharing_loop
 
     try:
         command = import_module(f"signoff.cli.{options.command}").main
         if options.command != "screen":
             gc.enable()
-        status: int = asyncio.run(_then_unset_wakeup(ended_by_bugs(command(options))))
+        with asyncio.Runner(loop_factory=sharing_loop) as runner:
+            status: int = runner.run(_then_unset_wakeup(ended_by_bugs(command(options))))
     except SignoffError as error:
         complain(str(error))
         return exit_codes.FAILED

@@ -9,6 +9,7 @@ from signoff.core.path_map import PathMap
 from signoff.core.secret_files import is_template_name
 from signoff.core.text import well_formed
 from signoff.core.value import Value
+from signoff.processes.gil import share_gil
 
 SCRATCH = "/tmp/a-new-temporary-name"
 """Stands for whatever `mktemp` makes. Nothing of the user's is there, so it counts as inside."""
@@ -84,6 +85,7 @@ class Places:
         return is_under(path, self.project) or is_under(path, self._resolved(SCRATCH))
 
     def _resolved(self, path: str) -> str:
+        share_gil()
         folder, name = os.path.split(path)
         if name in ("", ".", "..") or self.view.islink(path):
             return self.view.realpath(path)

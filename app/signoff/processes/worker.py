@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from signoff.core.failure import Failure, SignoffError
+from signoff.processes.gil import share_gil
 
 T = TypeVar("T")
 
@@ -22,13 +23,13 @@ class Worker:
 
     def post(self, job: Callable[[], T]) -> asyncio.Future[T]:
         """For a job that nobody need wait for. Whoever does wait must not cancel it."""
-        running = asyncio.wrap_future(self._thread.submit(job))
+        running = asyncio.wrap_future(self._thread.submit(_do, job))
         running.add_done_callback(self._hear)
         return running
 
     def ask(self, job: Callable[[], T], *, droppable: bool = False) -> asyncio.Future[T]:
         """For a caller that waits. If it stops waiting, the job is done all the same, unless it is `droppable`."""
-        queued = self._thread.submit(job)
+        queued = self._thread.submit(_do, job)
         answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
 
         def deliver(running: asyncio.Future[T]) -> None:
@@ -54,3 +55,8 @@ class Worker:
         if not isinstance(error, SignoffError):
             raise error  # to the loop's exception handler, which ends the program with a log
         self._on_failure(error.failure)
+
+
+def _do(job: Callable[[], T]) -> T:
+    share_gil()
+    return job()

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from signoff.core.failure import SignoffError
 from signoff.detach.upgrades import require_none_older
+from signoff.processes.gil import share_gil
 from signoff.processes.identity import Identity, identity_of
 from signoff.processes.journal_mode import choose_journal
 from signoff.processes.sqlite_errors import code_of, is_faulty_statement
@@ -43,6 +44,7 @@ class Database:
     def run(self, sql: str, *parameters: object) -> list[Any]:
         """SQLite's text cannot hold a lone surrogate, so such a string travels as a blob. We store no other blobs."""
         assert self._connection
+        share_gil()
         rows = self._connection.execute(sql, [_storable(value) for value in parameters]).fetchall()
         return [tuple(map(_restored, row)) for row in rows] if bytes in map(type, chain.from_iterable(rows)) else rows
 
@@ -50,6 +52,7 @@ class Database:
         """Like `run`, for more rows than should be in memory at once."""
         assert self._connection
         for row in self._connection.execute(sql, parameters):
+            share_gil()
             yield tuple(map(_restored, row)) if bytes in map(type, row) else row
 
     def value(self, sql: str, *parameters: object) -> Any:

@@ -16,6 +16,7 @@ from signoff.boundary.pinning import pinned, with_pinned
 from signoff.boundary.views import SandboxView
 from signoff.core.path_map import PathMap
 from signoff.core.value import Value
+from signoff.processes.gil import share_gil
 
 T = TypeVar("T")
 
@@ -58,6 +59,7 @@ def cause_of(error: Exception) -> str:
 
 def status_of(path: Path | str) -> os.stat_result | None:
     """Of a link itself, not of its target. None if nothing can be seen there."""
+    share_gil()
     try:
         return os.lstat(path)
     except (OSError, ValueError):
