@@ -1,5 +1,6 @@
 """The lines of one hunk: numbered, coloured, and with their changed words marked."""
 
+from array import array
 from collections.abc import Iterator
 from itertools import accumulate, groupby, pairwise, zip_longest
 
@@ -32,16 +33,25 @@ class HunkCode:
         self._path = path
         self._theme_styles = styles
         self._digits = digits
-        ending = "\r\n" if crlf else "\n"
-        self.texts = [line[1:].removesuffix(ending) for line in hunk.lines]
+        self._ending = "\r\n" if crlf else "\n"
         self.signs = "".join([line[0] for line in hunk.lines])
-        self.old_numbers = list(accumulate((sign != "+" for sign in self.signs), initial=hunk.old_start + 1))
-        self.new_numbers = list(accumulate((sign != "-" for sign in self.signs), initial=hunk.new_start + 1))
+        # No object is kept for a line: the garbage collector would free them all in one step, while keys wait.
+        self._old_before = array("q", accumulate((sign != "+" for sign in self.signs), initial=0))
+        self._new_before = array("q", accumulate((sign != "-" for sign in self.signs), initial=0))
         unended = [index for index, line in enumerate(hunk.lines) if line[-1] != "\n"]
         # Where neither side ends in a newline, nothing about it changes.
         self._unended = unended if {self.signs[index] for index in unended} in ({"+"}, {"-"}) else []
         self._exact = ExactRows()
         self._pages: dict[tuple[int, str], dict[int, list[Segment]]] = {}
+
+    def text(self, index: int) -> str:
+        return self._hunk.lines[index][1:].removesuffix(self._ending)
+
+    def old_number(self, index: int) -> int:
+        return self._hunk.old_start + self._old_before[index] + 1
+
+    def new_number(self, index: int) -> int:
+        return self._hunk.new_start + self._new_before[index] + 1
 
     def pairs(self) -> Iterator[tuple[int | None, int | None]]:
         """The index of the line on the left and on the right of each row, side by side."""
@@ -53,7 +63,7 @@ class HunkCode:
                 yield from zip_longest(*([index for index in lines if self.signs[index] == sign] for sign in "-+"))
 
     def height(self, index: int, width: int) -> int:
-        return self._exact.height(self.texts[index], self._room(width)) + (index in self._unended)
+        return self._exact.height(self.text(index), self._room(width)) + (index in self._unended)
 
     def styled(self, index: int) -> tuple[Style, Style, list[Segment]]:
         """The colour of a line's sign, the line's background, and its text, not yet wrapped or revealed."""
@@ -64,12 +74,12 @@ class HunkCode:
         background = Style() if tint == "default" else Style(bgcolor=tint)
         # Without tints, the colour of the text has to tell added from removed.
         untinted = sign != " " and tint == "default"
-        pieces = [Segment(self.texts[index], colour)] if untinted else self._coloured(index)
+        pieces = [Segment(self.text(index), colour)] if untinted else self._coloured(index)
         return colour, background, self._with_changed_words(index, pieces)
 
     def draw(self, index: int, width: int, *, old_side: bool = False) -> Stack:
         styles, sign, room = self._theme_styles, self.signs[index], self._room(width)
-        number = (self.old_numbers if old_side or sign == "-" else self.new_numbers)[index]
+        number = self.old_number(index) if old_side or sign == "-" else self.new_number(index)
         colour, background, pieces = self.styled(index)
 
         def dress(row: int, code: Strip) -> Strip:
@@ -90,13 +100,13 @@ class HunkCode:
             if len(self._pages) > 8:
                 self._pages.clear()
             lines = [i for i in range(len(self.signs))[page * PAGE : (page + 1) * PAGE] if self.signs[i] != other_side]
-            coloured = highlight([self.texts[i] for i in lines], language_of(self._path), self._theme_styles.palette)
+            coloured = highlight([self.text(i) for i in lines], language_of(self._path), self._theme_styles.palette)
             self._pages[page, other_side] = dict(zip(lines, coloured, strict=True))
         return self._pages[page, other_side][index]
 
     def _with_changed_words(self, index: int, pieces: list[Segment]) -> list[Segment]:
-        text, palette = self.texts[index], self._theme_styles.palette
-        words = changed_words(text, (self.texts[other] for other in self._counterparts(index)))
+        text, palette = self.text(index), self._theme_styles.palette
+        words = changed_words(text, (self.text(other) for other in self._counterparts(index)))
         if not words:
             return pieces
         tint = palette.added_word if self.signs[index] == "+" else palette.removed_word

@@ -1,5 +1,6 @@
 """Diffs as lines for the screen. All of them are measured at once; only those that are looked at get drawn."""
 
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from signoff_widgets.drawing.exact import sentences
 from signoff_widgets.drawing.stack import Stack
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import styles_of
+from signoff_widgets.highlight import highlight, language_of
 from signoff_widgets.palette import Palette
 
 HunkId = tuple[int, int]
@@ -53,16 +55,21 @@ _Spot = tuple[int, int | None, int | None]
 
 
 class _Spots(Sequence[DiffAnchor]):
-    """Kept as plain tuples, which the garbage collector passes over. A named one for each line would hold up keys."""
+    """Kept as numbers, with -1 for None. An object for each line would hold up keys when all are collected."""
 
     def __init__(self, spots: Iterable[_Spot]) -> None:
-        self._spots = list(spots)
+        self._files, self._hunks, self._lines = array("i"), array("i"), array("i")
+        for file, hunk, line in spots:
+            self._files.append(file)
+            self._hunks.append(-1 if hunk is None else hunk)
+            self._lines.append(-1 if line is None else line)
 
     def __len__(self) -> int:
-        return len(self._spots)
+        return len(self._files)
 
     def __getitem__(self, index: int) -> DiffAnchor:  # type: ignore[override]
-        return DiffAnchor._make(self._spots[index])
+        hunk, line = self._hunks[index], self._lines[index]
+        return DiffAnchor(self._files[index], None if hunk < 0 else hunk, None if line < 0 else line)
 
 
 class DiffLines(Stack):
@@ -90,6 +97,8 @@ class DiffLines(Stack):
         self._code: dict[tuple[int, int | None], HunkCode] = {}
         self._beside: dict[_Spot, tuple[int | None, int | None]] = {}
         self._digits = len(str(max((_last_number(diff) for diff in diffs), default=0)))
+        if diffs:  # making a lexer takes longer than a frame, and a long diff is laid out in a thread
+            highlight("", language_of(diffs[0].moved_to or diffs[0].path), palette)
         self.spots = _Spots(spot for file in range(len(diffs)) for spot in self._spots_of(file))
         super().__init__(map(self._height, self.spots), lambda block: self._draw(self.spots[block]))
 
@@ -124,9 +133,9 @@ class DiffLines(Stack):
             return DiffPosition(spot, path, diff.hunks[0].new_start + 1 if diff.hunks else 1)
         code, line = self._code[spot.file, spot.hunk], spot.line
         if line is None:
-            return DiffPosition(spot, path, code.new_numbers[len(code.signs) - len(code.signs.lstrip(" "))])
-        old_number = None if code.signs[line] == "+" else code.old_numbers[line]
-        return DiffPosition(spot, path, code.new_numbers[line], old_number, code.signs[line], code.texts[line])
+            return DiffPosition(spot, path, code.new_number(len(code.signs) - len(code.signs.lstrip(" "))))
+        old_number = None if code.signs[line] == "+" else code.old_number(line)
+        return DiffPosition(spot, path, code.new_number(line), old_number, code.signs[line], code.text(line))
 
     def _spots_of(self, file: int) -> Iterator[_Spot]:
         diff = self._diffs[file]

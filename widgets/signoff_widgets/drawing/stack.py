@@ -1,5 +1,6 @@
 """Many lines, of which only those that are looked at get drawn."""
 
+from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -15,7 +16,7 @@ class Stack(Sequence[Strip]):
     """Blocks of known heights, one under the other. `draw(index)` gives the lines of one block."""
 
     def __init__(self, heights: Iterable[int] = (), draw: Callable[[int], Sequence[Strip]] = lambda _: ()) -> None:
-        self._starts = list(accumulate(heights, initial=0))
+        self._starts = array("q", accumulate(heights, initial=0))
         self._draw_block = lru_cache(256)(draw)
 
     @staticmethod

@@ -49,7 +49,7 @@ class DiffPage(Value):
         for index in range(self.start, min(self.start + PAGE, len(code.signs))):
             colour, background, pieces = code.styled(index)
             sign = code.signs[index]
-            number = (code.old_numbers if sign == "-" else code.new_numbers)[index]
+            number = code.old_number(index) if sign == "-" else code.new_number(index)
             gutter, hanging = (
                 (
                     *rail(styles),
