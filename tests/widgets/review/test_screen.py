@@ -115,7 +115,7 @@ async def test_keys_typed_while_it_loads_land_in_order():
     async with stage() as app:
         assert "Reading the changes" in await history.open(app)
         app.send("right", "c", "h", "i")
-        await app.look()
+        assert "4 keys waiting" in await app.look()
         history.may_answer.set()
         for key in ("enter", "ctrl+s"):
             await confirm(app, key)

@@ -65,6 +65,7 @@ class ReviewScreen(FindingsScreen):
         """Keys wait for the diff that they are meant for. Esc waits only for a change to a file."""
         if self._is_changing or (self._is_busy and event.key not in ("escape", "ctrl+c")):
             self._held.extend([event] * (len(self._held) < _KEYS_HELD))
+            self.redraw()
         else:
             super().press(event)
 
@@ -235,7 +236,9 @@ class ReviewScreen(FindingsScreen):
         parts = [count(len(self._comments), "comment")] * bool(self._comments)
         parts += [f"{len(self.findings.picked):,} of {len(self.findings):,} picked"] * bool(self.findings)
         parts += [f"file {self.list.index + 1:,} of {len(files):,}"] * bool(self.file)
-        corner = "working…" if self._is_busy else " · ".join(parts)
+        if self._is_busy:
+            parts = ["working…", *[f"{count(len(self._held), 'key')} waiting"] * bool(self._held)]
+        corner = " · ".join(parts)
         return Strip.join([span("Review", styles.strong), span(scope, styles.text), self._totals]), span(
             corner, styles.muted
         )
