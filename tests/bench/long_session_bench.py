@@ -38,7 +38,7 @@ async def store_session(home, blocks):
     await store.close()
 
 
-async def during(screen, keys, result):
+async def typed_until(screen, keys, result):
     """The echoes, and the seconds that it took. A letter that the result hides has waited until that was drawn."""
     screen.raw.clear()
     started, shown = time.perf_counter(), asyncio.ensure_future(result)
@@ -51,8 +51,14 @@ async def during(screen, keys, result):
         echo.cancel()
         screen.type(BACKSPACE)
         await asyncio.sleep(0.01)
+    return echoes, shown.result() - started
+
+
+async def during(screen, keys, result):
+    """For an action that ends at the prompt, where the letters go on."""
+    echoes, seconds = await typed_until(screen, keys, result)
     async with letters_typed(screen) as later:
-        seconds = shown.result() - started
+        pass
     await screen.quiet()
     return echoes + later, seconds
 
@@ -60,9 +66,8 @@ async def during(screen, keys, result):
 async def open_dialog(screen, line, text):
     screen.type(line)
     await screen.quiet()
-    echo = await key_answered(screen, ENTER, text)
+    await key_answered(screen, ENTER, text)
     await screen.quiet(1)  # a dialog ignores an Enter that comes too soon
-    return echo
 
 
 async def exported(home):
@@ -97,7 +102,9 @@ async def actions(screen, home):
     await open_dialog(screen, "\x15/fork", "Go on")
     await open_dialog(screen, "", "Fork the conversation?")
     yield "/fork", await during(screen, ENTER, screen.drawn("Forked from", 300))
-    yield "/agent, until its preview", ([await open_dialog(screen, "\x05\x15/agent other", "Carry over to")], None)
+    screen.type("\x05\x15/agent other")
+    await screen.quiet()
+    yield "/agent, until its preview", await typed_until(screen, ENTER, screen.drawn("Carry over to"))
 
 
 async def run():
