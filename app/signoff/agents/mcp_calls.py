@@ -10,6 +10,7 @@ from signoff.core.text import well_formed
 from signoff.core.tools import Action, Footprint, McpTool
 from signoff.core.value import replace
 
+_BARE_KEY = re.compile(r"[\w.$@/-]+")
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -55,4 +56,4 @@ def _lines(value: Mapping[str, object] | list[object], indent: str) -> Iterator[
 
 
 def _key(key: str) -> str:
-    return key if re.fullmatch(r"[\w.$@/-]+", key) else _as_json(key)
+    return key if _BARE_KEY.fullmatch(key) else _as_json(key)

@@ -98,6 +98,8 @@ class ToolUpdated(Value):
 
 class PlanUpdated(Value):
     steps: tuple[PlanStep, ...]
+    unread: int = 0
+    """How many more follow, beyond the limit."""
 
 
 class UsageUpdated(Value):

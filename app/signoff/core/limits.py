@@ -26,8 +26,8 @@ def label(text: str) -> str:
 def within_limits(event: events.AgentEvent) -> events.AgentEvent:
     """Only what is merely shown gets cut. A request stays whole, and `obstacle_to` says if it is too large."""
     match event:
-        case events.PlanUpdated(steps):
-            return events.PlanUpdated(_short_plan(steps))
+        case events.PlanUpdated(steps, unread):
+            return events.PlanUpdated(_short_plan(steps, unread))
         case events.SessionTitled(title):
             return events.SessionTitled(label(title))
         case events.RetryScheduled(cause):
@@ -42,9 +42,9 @@ def within_limits(event: events.AgentEvent) -> events.AgentEvent:
     return event
 
 
-def _short_plan(steps: tuple[PlanStep, ...]) -> tuple[PlanStep, ...]:
+def _short_plan(steps: tuple[PlanStep, ...], unread: int) -> tuple[PlanStep, ...]:
     kept = tuple(replace(step, text=label(step.text)) for step in steps[:MOST_STEPS])
-    more = len(steps) - len(kept)
+    more = len(steps) - len(kept) + unread
     return (*kept, PlanStep(f"… {count(more, 'more step')} left out", StepStatus.PENDING)) if more else kept
 
 

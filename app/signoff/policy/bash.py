@@ -14,6 +14,7 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from signoff.core.slicing import slices
 from signoff.policy.bash_flow import Flow, fed_by, input_redirects, last_command
 from signoff.policy.commands import Assignment, Output, Part, Redirect, Script, ShellCommand, Variable, Word
 
@@ -23,6 +24,7 @@ _LONGEST = 1_000_000
 _DEEPEST = 30
 """Of substitutions. Each level holds the text of all those inside it."""
 _READ_SIZE = 256
+_ESCAPED_AT_ONCE = 16_000
 """The parser lets other threads run only when it calls back for more."""
 DEVICES = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
 HAS_OLD_BASH = sys.platform == "darwin"
@@ -402,7 +404,11 @@ class _Reader:
 
 def _escaped(text: str) -> str:
     """It begins with an escaped NUL, which stands for nothing, so that an empty quoted text stays a word."""
-    return "\\\0" + text.translate({ord(sign): f"\\{sign}" for sign in _NOT_A_LETTER.findall("".join(set(text)))})
+    return "\\\0" + "".join([_signs_escaped(piece) for piece in slices(text, _ESCAPED_AT_ONCE)])
+
+
+def _signs_escaped(text: str) -> str:
+    return text.translate({ord(sign): f"\\{sign}" for sign in _NOT_A_LETTER.findall("".join(set(text)))})
 
 
 def _printer(substitution: Node) -> int | None:

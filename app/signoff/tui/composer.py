@@ -74,13 +74,14 @@ class Composer:
 
     def take_start(self, text: str, sources: Sources) -> None:
         """As `take`, for a draft that took a while to send. What was typed after it meanwhile stays."""
-        draft, all_sources = self.editor.draft, self.editor.sources
-        has_grown = len(draft) > len(text) and draft.startswith(text)
-        if has_grown:
-            self.editor.set_draft(text, sources)
+        draft = self.editor.draft
+        if len(draft) <= len(text) or not draft.startswith(text):
+            self.take(text, sources)
+            return
+        later_sources = self.editor.sources[len(sources) :]
+        self.editor.set_draft(text, sources)
         self.take(text, sources)
-        if has_grown:
-            self.editor.set_draft(draft.removeprefix(text), all_sources[len(sources) :])
+        self.editor.set_draft(draft.removeprefix(text), later_sources)
 
     def redirect_to(self, redirect: Redirect | None) -> None:
         self.redirect = redirect

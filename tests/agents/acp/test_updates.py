@@ -25,6 +25,7 @@ from signoff.core.events import (
     ToolUpdated,
     UsageUpdated,
 )
+from signoff.core.limits import MOST_STEPS, within_limits
 from signoff.core.models import Usage
 from signoff.core.tools import OUTPUT_LIMIT, Action, ChangeKind, FileChange, PlanStep, StepStatus, ToolStatus
 from tests.agents.acp.schema_check import assert_valid
@@ -329,3 +330,9 @@ def test_a_message_of_any_shape_never_raises(message):
 def test_the_schema_check_rejects_what_is_missing_mistyped_or_unknown(message):
     with pytest.raises((AssertionError, ValueError)):
         assert_valid(message)
+
+
+def test_the_steps_of_a_plan_beyond_the_limit_are_counted():
+    (event,) = Feed({"sessionUpdate": "plan", "entries": [{"content": ""}, *TODO * (MOST_STEPS + 7)]}).events
+    steps = within_limits(event).steps
+    assert [step.text for step in steps] == ["Fix"] * MOST_STEPS + ["… 7 more steps left out"]

@@ -4,10 +4,9 @@ The text must hold no line end and no control character but the tab (see `core/t
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from rich.cells import cell_len, get_character_cell_size, split_graphemes
 from rich.segment import Segment
@@ -153,7 +152,7 @@ def _row_end(text: str, start: int, width: int) -> int:
 def _fitting(text: str, width: int) -> int:
     """How many characters fit; at least those of one glyph."""
     if not _CONTEXTUAL.search(text) and (
-        fitting := bisect_right(list(accumulate(map(get_character_cell_size, text))), width)
+        fitting := len(list(takewhile(width.__ge__, accumulate(map(get_character_cell_size, text)))))
     ):
         return fitting
     column = 0

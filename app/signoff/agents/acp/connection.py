@@ -6,6 +6,7 @@ an exit is seen before the exit. Nothing that an agent writes makes this module 
 
 import asyncio
 import itertools
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import aclosing, suppress
@@ -27,7 +28,7 @@ READ_AHEAD = 64 * 1024
 """An agent that is further ahead than this has to wait, so that what is on the screen is never far behind."""
 _READ_SIZE = 16 * 1024
 """About a millisecond of work. A typed key needs several turns of the loop, and waits for one read in each."""
-_MESSAGES_IN_A_STEP = 16
+_STEP_SECONDS = 0.001
 """One read can hold a hundred calls, each of which costs far more than a chunk of text."""
 _EXIT_SECONDS = 2
 _TOO_DEEP = f"The message was nested deeper than signoff's limit of {DEEPEST} levels."
@@ -143,12 +144,14 @@ class Connection:
         line = bytearray()
         oversized: _Unreadable | None = None
         while data := await self.child.stdout.read(_READ_SIZE):
+            began = time.thread_time()
             for number, piece in enumerate(data.split(b"\n")):
                 if number:
                     await self._end_line(line, oversized)
                     line, oversized = bytearray(), None
-                    if not number % _MESSAGES_IN_A_STEP:
+                    if time.thread_time() - began > _STEP_SECONDS:
                         await asyncio.sleep(0)
+                        began = time.thread_time()
                 if oversized:
                     await oversized.feed(piece)
                     continue

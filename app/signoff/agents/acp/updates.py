@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 
 from signoff.agents.acp.failures import provider_words
 from signoff.agents.acp.rate_limits import rate_limits_in
@@ -22,7 +23,7 @@ from signoff.core.events import (
     TextAdded,
     UsageUpdated,
 )
-from signoff.core.limits import MOST_COMMANDS
+from signoff.core.limits import MOST_COMMANDS, MOST_STEPS
 from signoff.core.models import Usage
 from signoff.core.prompts import SlashCommand
 from signoff.core.redaction import redact
@@ -170,11 +171,13 @@ class UpdateTranslator:
 
 
 def _plan(entries: list[object]) -> PlanUpdated:
+    rest = iter(entries)
     steps = (
         PlanStep(first_text(entry, "content", "title") or "", _STEPS.get(text(entry, "status"), StepStatus.PENDING))
-        for entry in entries
+        for entry in rest
     )
-    return PlanUpdated(tuple(step for step in steps if step.text))
+    kept = tuple(islice((step for step in steps if step.text), MOST_STEPS))
+    return PlanUpdated(kept, unread=len(list(rest)))
 
 
 def _commands(listed: list[object]) -> tuple[SlashCommand, ...]:
