@@ -30,6 +30,8 @@ SAVED_UP = 0.1
 """Seconds without a frame count towards later ones, up to this. So a stream that keeps a fair pace never waits."""
 LULL = 0.06
 """A stream that pauses for this long is drawn at once, so its end never waits for a slow frame."""
+_PAUSE_BY_COST = 6
+"""A costly frame, as of a run of thousands of calls, comes seldom enough that a key waits for only one."""
 _MOST_WAITING = 1000
 
 
@@ -161,11 +163,12 @@ class TranscriptCanvas(Widget):
             self._frame = None
         if not self._shown:
             return
-        before = {spot for spot, _ in self._screenful.rows}
+        before, began = {spot for spot, _ in self._screenful.rows}, time.thread_time()
         self._update()
         self._writer.show(self._screenful.painted)
         fresh = sum(spot not in before for spot, _ in self._screenful.rows) / max(1, self._viewport.height)
         now, pause = time.monotonic(), QUICKEST_FRAME + (SLOWEST_FRAME - QUICKEST_FRAME) * fresh**2
+        pause = max(pause, min(SLOWEST_FRAME, _PAUSE_BY_COST * (time.thread_time() - began)))
         self._next_frame = min(now, max(self._next_frame, now - SAVED_UP)) + pause
 
     def _update(self) -> None:
