@@ -51,8 +51,9 @@ class Database:
     def stream(self, sql: str, *parameters: int) -> Iterator[Any]:
         """Like `run`, for more rows than should be in memory at once."""
         assert self._connection
-        for row in self._connection.execute(sql, parameters):
-            share_gil()
+        for number, row in enumerate(self._connection.execute(sql, parameters)):
+            if not number % 64:  # it costs a quarter as much as a short row
+                share_gil()
             yield tuple(map(_restored, row)) if bytes in map(type, row) else row
 
     def value(self, sql: str, *parameters: object) -> Any:

@@ -116,7 +116,8 @@ def _selector(option: object) -> Selector | None:
     listed = items(option, "options")
     values = _values(listed, "value")
     for group in listed:
-        values |= _values(items(group, "options"), "value", text(group, "name"))
+        if members := items(group, "options"):
+            values |= _values(members, "value", text(group, "name"))
     if not (values and text(option, "id")):
         return None
     return Selector(text(option, "currentValue"), values, SET_OPTION, text(option, "id"), text(option, "name"))
