@@ -49,7 +49,7 @@ def _lines(value: Mapping[str, object] | list[object], indent: str) -> Iterator[
             yield indent + label
             yield from _lines(item, f"{indent}  ")
         elif isinstance(item, str) and "\n" in item:
-            yield indent + label + f"\n{item}".replace("\n", f"\n{indent}  │ ")
+            yield f"{indent}{label}\n{item}".replace("\n", f"\n{indent}  │ ")
         else:
             is_bare = isinstance(item, str) and item and item == item.strip()
             yield f"{indent}{label} {item if is_bare else _as_json(item)}"

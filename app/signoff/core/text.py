@@ -35,7 +35,8 @@ def well_formed(text: str) -> str:
     """JSON can spell half of a surrogate pair, which no file or database will take."""
     try:
         if not text.isascii():
-            text.encode()  # many times quicker than the search
+            for piece in slices(text, _SLICE):
+                piece.encode()  # many times quicker than the search
     except UnicodeEncodeError:
         return "".join([_SURROGATES.sub("\ufffd", piece) for piece in slices(text, _SLICE)])
     return text

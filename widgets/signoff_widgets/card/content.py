@@ -7,7 +7,7 @@ from rich.segment import Segment
 from textual.strip import Strip
 
 from signoff.core.cards import Card
-from signoff.core.diffs import FileDiff, as_described
+from signoff.core.diffs import FileDiff, as_described, split_lines
 from signoff.core.limits import LONGEST_PATH, label
 from signoff.core.network import Attempt
 from signoff.core.requests import PermissionRequest, QuestionRequest, Request, is_network, is_plan
@@ -181,7 +181,7 @@ def _fact(name: str, value: str, width: int, styles: Styles) -> Sequence[Strip]:
 
 def _verbatim(text: str, language: str | None, prompt: str, width: int, styles: Styles) -> Stack:
     """After a prompt sign, a row that goes on with the line above is marked: in a command, a line end has meaning."""
-    lines = text.removesuffix("\n").split("\n")
+    lines = [line.removesuffix("\n") for line in split_lines(text)] or [""]  # one `split` would hold up the keys
     room, exact = width - 2 * bool(prompt), ExactRows()
 
     @lru_cache(4)
