@@ -83,7 +83,8 @@ class TabBar(Widget):
         is_told = len(self._tabs) > 1 or tab.in_worktree
         agents_differ = any(each.agent != tab.agent for each in self._tabs)
         tells_apart = tab.in_worktree or agents_differ
-        for_title = min(name.cell_length, _SHORTEST_TITLE) if tells_apart else name.cell_length
+        longest = max(cell_len(each.title) for each in self._tabs)
+        for_title = min(name.cell_length, _SHORTEST_TITLE) if tells_apart else longest
         aside = span(tab.aside(room - for_title, agents_differ=agents_differ) * is_told, styles.muted)
         return Strip.join([lead, aside, fit(name, min(room - aside.cell_length, name.cell_length)), mark])
 
