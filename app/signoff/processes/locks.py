@@ -41,10 +41,11 @@ class Lock:
             self._descriptor = None
 
 
-def try_lock(path: Path) -> Lock | None:
+def try_lock(path: Path, *, makes_folder: bool = True) -> Lock | None:
     """None if someone else holds it."""
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if makes_folder:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

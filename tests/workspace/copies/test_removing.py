@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from signoff.core.failure import SignoffError
 from signoff.workspace.copies import removing
 from signoff.workspace.copies.following import follow
 from signoff.workspace.copies.making import Wanted
@@ -23,6 +24,14 @@ def work_in(store):
     put(store.copy_root, {"app/new.txt": "new\n", ".env": "KEY=1", "app/__pycache__/a.pyc": ""})
     (store.copy_root / "c.txt").unlink()
     return {name: content for name, content in files_of(store.copy_root).items() if "__pycache__" not in name}
+
+
+def test_a_late_job_does_not_bring_a_deleted_copys_folder_back(repository, copier, is_sandbox):
+    removing.delete(store := copier.make(repository, is_sandbox))
+    for job in (store.snapshot_copy, lambda: copier.open(repository, store.copy_root)):
+        with pytest.raises(SignoffError, match="is gone"):
+            job()
+    assert not store.home.exists()
 
 
 def test_a_removed_copy_keeps_its_work_and_comes_back_whole(repository, copier, is_sandbox):

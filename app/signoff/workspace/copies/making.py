@@ -57,7 +57,7 @@ def make_copy(
     record = replace(record, project_root=str(project_root), is_from_commit=bool(wanted.from_ref))
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        with store.held():
+        with store.held(is_new=True):
             store.create(record)
             lacks = _fill(store, users, wanted, on_progress)
             if processes.is_cancelled:  # after the last git, so that nothing failed

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.value import replace
-from signoff.processes.locks import holder_of, try_lock
+from signoff.processes.locks import Lock, holder_of, try_lock
 from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk
 from signoff.workspace.copies import adopting, brought, worktree
@@ -77,18 +77,21 @@ class CopyStore:
             raise SignoffError(f"The session {session_id} has no private copy", f"It works in {working}.")
         store = cls(processes, data, top_above(project, working, copy_root), copy_root, environment)
         if not (record := read_record(store.home)) or not record.base:
-            with store.held():
+            with store.held(is_new=(copy_root / ".git").is_file()):
                 store._adopt(working)
         return store
 
     @contextmanager
-    def held(self, seconds: float = LOCK_SECONDS) -> Iterator[None]:
-        """One user at a time, across processes. It can be nested. Trouble with the disk leaves it as a failure."""
+    def held(self, seconds: float = LOCK_SECONDS, *, is_new: bool = False) -> Iterator[None]:
+        """One user at a time, across processes. It can be nested. Trouble with the disk leaves it as a failure.
+
+        Only a new store's folder is made for the lock, so that a late job does not bring a deleted one back.
+        """
         if self._is_held:
             yield
             return
         deadline = time.monotonic() + seconds
-        while (lock := try_lock(lock_of(self.home))) is None:
+        while (lock := self._try_lock(is_new)) is None:
             if self.git.processes.is_cancelled or time.monotonic() >= deadline:
                 why = f"It is in use by {holder_of(lock_of(self.home))}."
                 raise SignoffError("The private copy is busy", why, "Try again when that is done.", FailureKind.TIMEOUT)
@@ -103,11 +106,19 @@ class CopyStore:
             self._is_held = False
             lock.release()
 
+    def _try_lock(self, is_new: bool) -> Lock | None:
+        if not (is_new or self.home.is_dir()):
+            raise self._gone()
+        return try_lock(lock_of(self.home), makes_folder=is_new)
+
+    def _gone(self) -> SignoffError:
+        return SignoffError("The private copy is gone", f"{self.home} was deleted.")
+
     @property
     def record(self) -> CopyRecord:
         if record := read_record(self.home):
             return record
-        raise SignoffError("The private copy is gone", f"{self.home} was deleted.")
+        raise self._gone()
 
     @property
     def is_removed(self) -> bool:
