@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.e2e.user import ALLOW, Screen, ctrl
+from tests.processes.running import command_line
 from tests.session.test_trust import put
 
 _SLOW_SCREEN = """
@@ -46,7 +47,7 @@ async def test_the_agent_ends_with_a_signoff_that_never_drew(user, ending):
             screen.kill()
         else:
             screen.type(ctrl("c"))
-            await screen.until(lambda: not any("fake_acp" in str(each.cmdline()) for each in user.processes()))
+            await screen.until(lambda: not any("fake_acp" in command_line(each) for each in user.processes()))
             (user.home / "go").touch()
             assert await screen.wait() == 130
         await user.nothing_left()
@@ -56,7 +57,7 @@ async def test_a_start_that_failed_before_the_first_frame_is_told_and_not_repeat
     user.use_fake_agent(refuse={"session/new": {"code": -32603, "message": "Out of cheese"}})
     async with held_screen(user) as screen:
         await screen.until(lambda: "session/new" in methods(user))
-        await screen.until(lambda: not any("fake_acp" in str(each.cmdline()) for each in user.processes()))
+        await screen.until(lambda: not any("fake_acp" in command_line(each) for each in user.processes()))
         (user.home / "go").touch()
         await screen.wait_for("Out of cheese")
         screen.type("typed")
@@ -70,7 +71,7 @@ async def test_an_untrusted_folder_gets_no_head_start(user):
     put(user.project, ".mcp.json")
     async with user.screen() as screen:
         await screen.wait_for("Trust this folder?")
-        assert not any("fake_acp" in str(each.cmdline()) for each in user.processes()) and not user.received()
+        assert not any("fake_acp" in command_line(each) for each in user.processes()) and not user.received()
         await screen.confirm("Trust this folder?", ALLOW)
         await screen.until(lambda: "session/new" in methods(user))
 

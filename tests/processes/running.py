@@ -8,6 +8,14 @@ def is_running(pid):
         return False
 
 
+def command_line(process):
+    """Empty once it has ended."""
+    try:
+        return " ".join(process.cmdline())
+    except psutil.NoSuchProcess:
+        return ""
+
+
 def pids_in(path):
     return [int(word) for word in path.read_text().split()] if path.exists() else []
 
