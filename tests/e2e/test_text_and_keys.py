@@ -153,10 +153,10 @@ async def test_a_card_in_another_tab_calls_the_user_in_the_ways_that_the_config_
         screen.say('Chore SCRIPT:[{"wait": "go"}, {"run": "ls -la"}]')
         await screen.until(user.prompts_received)
         screen.type(ctrl("x") + "n")
-        await screen.wait_for("New session")
+        await screen.wait_for(re.compile("▎[2-9] .*New session"))
         assert not screen.bells()
         (user.project / "go").touch()
-        await screen.wait_for("next card")
+        await screen.wait_for("^X c next card")
         screen.type(ALLOW + ctrl("x") + "c")
         await screen.read_card("ls -la")
         assert user.answers_received() == []
