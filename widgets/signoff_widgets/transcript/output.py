@@ -8,6 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from signoff.core.output import COLOUR, colours_after, settled, uncoloured
+from signoff.core.slicing import line_slices
 from signoff.core.text import printable
 from signoff.core.tools import OUTPUT_LIMIT
 from signoff.core.value import Value
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from signoff_widgets.shell.painter import Painter
 
 _STRETCH = 32_000
+"""Characters. While an output grows, only its last stretch is settled again."""
 
 
 class Tail(Value):
@@ -55,22 +57,13 @@ class OutputPage(Value):
 
 
 def output_pages(output: str) -> list[OutputPage]:
-    text, pages, colours, start = "".join(map(_settled, _stretches(output))), [], "", 0
+    text, pages, colours, start = "".join(map(_settled, line_slices(output, _STRETCH))), [], "", 0
     for _, end in page_spans(text):
         if (sequence := text.rfind("\x1b", start, end)) >= 0 and (colour := COLOUR.match(text, sequence)):
             end = max(end, colour.end())  # a page that ends inside a very long line must not end inside a sequence
         pages.append(OutputPage(colours + text[start:end], end >= len(text)))
         colours, start = colours_after(pages[-1].source), end
     return pages
-
-
-def _stretches(output: str) -> Iterator[str]:
-    """Whole lines. While an output grows, all but the last stay as they are, and are not settled again."""
-    start = 0
-    while start < len(output):
-        end = output.find("\n", start + _STRETCH) + 1 or len(output)
-        yield output[start:end]
-        start = end
 
 
 _settled = lru_cache(maxsize=OUTPUT_LIMIT // _STRETCH + 2)(settled)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 
 from signoff.core.output import settled, uncoloured
+from signoff.core.slicing import line_slices
 from signoff.core.transcript import AgentText, Block, ToolUse, Transcript
 from signoff.core.value import replace
 from signoff_widgets.markdown.document import Document
@@ -131,19 +132,12 @@ def _count(block: Block, query: str) -> int:
         return block.text.lower().count(query)
     in_output = 0
     if isinstance(block, ToolUse):
-        in_output = sum(uncoloured(settled(lines)).lower().count(query) for lines in _slices(block.call.output))
+        pieces = line_slices(block.call.output, _SLICE)
+        in_output = sum(uncoloured(settled(lines)).lower().count(query) for lines in pieces)
         if not any(query in text.lower() for text in _texts(block) if text):
             return in_output  # without working out its diff
         block = replace(block, call=replace(block.call, output="\n" * bool(block.call.output)))
     return in_output + sum(part.text.lower().count(query) for part in parts_of(block, Document(), unfolded=True))
-
-
-def _slices(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start + _SLICE) + 1 or len(text)
-        yield text[start:end]
-        start = end
 
 
 def _texts(use: ToolUse) -> list[str | None]:
