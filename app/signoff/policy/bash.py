@@ -24,8 +24,8 @@ _LONGEST = 1_000_000
 _DEEPEST = 30
 """Of substitutions. Each level holds the text of all those inside it."""
 _READ_SIZE = 256
-_ESCAPED_AT_ONCE = 16_000
 """The parser lets other threads run only when it calls back for more."""
+_ESCAPED_AT_ONCE = 16_000
 DEVICES = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
 HAS_OLD_BASH = sys.platform == "darwin"
 
