@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from signoff_widgets.drawing.wrapping import text_of
-from signoff_widgets.highlight import LONGEST_LINE, highlight, language_of
+from signoff_widgets.highlight import LONGEST_LINE, highlight
+from signoff_widgets.lexers import language_of
 from signoff_widgets.palette import DARK
 
 

@@ -1,12 +1,13 @@
-"""Colours code by its language. Pygments is imported on first use, and is never asked to guess."""
+"""Colours code by its language."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from rich.segment import Segment
 from rich.style import Style
 
+from signoff_widgets.lexers import lexer_for
 from signoff_widgets.palette import Palette
 
 if TYPE_CHECKING:
@@ -17,13 +18,6 @@ LONGEST_LINE = 500
 MOST_CHARACTERS = 12_000
 """What one call colours. Hand over a page at a time, and only the pages in view."""
 
-_NICKNAMES = {"yml": "yaml", "jsonc": "json", "h": "c", "mjs": "javascript", "cjs": "javascript", "golang": "go"}
-# Endings that several lexers claim, or that none does.
-_ENDINGS = {
-    "h": "c", "m": "objective-c", "pl": "perl", "r": "r", "sql": "sql", "html": "html", "xml": "xml", "v": "verilog",
-    "ts": "typescript", "js": "javascript", "s": "gas", "inc": "php", "txt": "", "svg": "xml", "jsonc": "json",
-}  # fmt: skip
-
 
 def highlight(code: str | Sequence[str], language: str | None, palette: Palette) -> list[list[Segment]]:
     """The pieces of each line, which add up to exactly that line. They set no background.
@@ -33,7 +27,7 @@ def highlight(code: str | Sequence[str], language: str | None, palette: Palette)
     lines = code.split("\n") if isinstance(code, str) else code
     plain = _style_of(("Text",), palette)
     result = [[Segment(line, plain)] if line else [] for line in lines]
-    if language and (lexer := _lexer(language.lower())):
+    if language and (lexer := lexer_for(language)):
         chosen, size = [], 0
         for line in lines:
             chosen.append(line if len(line) <= LONGEST_LINE and "\n" not in line else "")
@@ -44,14 +38,6 @@ def highlight(code: str | Sequence[str], language: str | None, palette: Palette)
             if "".join([piece[0] for piece in pieces]) == lines[index]:
                 result[index] = pieces
     return result
-
-
-def language_of(path: str) -> str:
-    """The language of a file, from its name alone; empty if unknown."""
-    name = path.rpartition("/")[2]
-    by_name = _file_names()
-    ending = name.rpartition(".")[2].lower() if "." in name else ""
-    return by_name.get(name) or _ENDINGS.get(ending, by_name.get(f"*.{ending}", ""))
 
 
 def _lex(lexer: "Lexer", code: str, palette: Palette) -> list[list[Segment]]:
@@ -99,33 +85,3 @@ def _style_of(kind: tuple[str, ...], palette: Palette) -> Style:
 @cache
 def _coloured(colour: str) -> Style:
     return Style(color=colour)
-
-
-@lru_cache(maxsize=64)
-def _lexer(language: str) -> "Lexer | None":
-    from pygments.lexers import get_lexer_by_name
-
-    # For a name that it does not know, Pygments would search every installed package for plug-ins.
-    name = _NICKNAMES.get(language, language)
-    name = name if name in _aliases() else language_of(f".{name}")
-    return get_lexer_by_name(name) if name else None
-
-
-@cache
-def _aliases() -> frozenset[str]:
-    from pygments.lexers import get_all_lexers
-
-    return frozenset(alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases)
-
-
-@cache
-def _file_names() -> dict[str, str]:
-    from pygments.lexers import get_all_lexers
-
-    found: dict[str, str] = {}
-    for _, aliases, patterns, _ in get_all_lexers(plugins=False):
-        # Template languages ("html+django") claim the endings of the languages that they wrap.
-        if aliases and "+" not in aliases[0].rstrip("+"):
-            for pattern in patterns:
-                found.setdefault(pattern, aliases[0])
-    return found

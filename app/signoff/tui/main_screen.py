@@ -165,7 +165,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def on_idle(self) -> None:
         # A typed key is drawn at once. Textual would hold it back for up to 1/60 s after each frame of a stream.
-        paint_now_if_changed(self, self.tabs.current.editor)
+        if not self.app.message_queue_size:  # of keys that come in a burst, only the last
+            paint_now_if_changed(self, self.tabs.current.editor)
 
     def on_screen_suspend(self) -> None:
         self.sight.follow()

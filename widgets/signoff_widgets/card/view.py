@@ -1,6 +1,7 @@
 """The card above the prompt. It never takes the focus and decides nothing: the app routes keys and sends answers."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 
 from textual import events
@@ -25,6 +26,7 @@ from signoff_widgets.drawing.stack import Stack
 from signoff_widgets.drawing.strips import alert, span
 from signoff_widgets.drawing.styles import Styles, styles_in
 from signoff_widgets.drawing.window import Window
+from signoff_widgets.lexers import LateLexers
 
 __all__ = ["CardKeys", "CardView"]
 
@@ -77,6 +79,7 @@ class CardView(Scrolled):
         self._hint_timer: Timer | None = None
         self._width = 80
         self._content: Background[Stack] = Background(self, self._redraw)
+        self._lexers = LateLexers(self, self._recolour)
         self._rows: list[Strip] = []
         self.on_input: Callable[[], None] = lambda: None
 
@@ -267,9 +270,19 @@ class CardView(Scrolled):
             height, self._rows = len(self._rows), self._draw(follow_cursor=follow_cursor)
             self.refresh(layout=height != len(self._rows))
 
+    def _recolour(self) -> None:
+        if self._shown and self._shown.is_short:
+            self._content.forget()
+            self._redraw()
+
     def _draw(self, *, follow_cursor: bool = False) -> list[Strip]:
         if (shown := self._shown) is None:
             return []
+        # A long card gets its lexer as it is laid out, and doing that again would take it off the screen.
+        with self._lexers.deferring() if shown.is_short else nullcontext():
+            return self._framed(shown, follow_cursor)
+
+    def _framed(self, shown: _Progress, follow_cursor: bool) -> list[Strip]:
         styles, focused = styles_in(self.app), self.keys is CardKeys.FOCUSED
         frame = Frame(max(_NARROWEST, self._width), styles, styles.accent if focused else styles.warning, heavy=focused)
         title = shown.form.title(styles) if shown.form else card_title(shown.card, styles)

@@ -15,7 +15,8 @@ from signoff_widgets.drawing.stack import Stack
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import Styles
 from signoff_widgets.drawing.wrapping import cut
-from signoff_widgets.highlight import highlight, language_of
+from signoff_widgets.highlight import highlight
+from signoff_widgets.lexers import language_of, lexer_for
 
 NO_NEWLINE = "no newline at end of file"
 _MOST_COUNTERPARTS = 6
@@ -30,7 +31,7 @@ def is_crlf(diff: FileDiff) -> bool:
 class HunkCode:
     def __init__(self, hunk: Hunk, path: str, styles: Styles, *, crlf: bool, digits: int) -> None:
         self._hunk = hunk
-        self._path = path
+        self._language = language_of(path)
         self._theme_styles = styles
         self._digits = digits
         self._ending = "\r\n" if crlf else "\n"
@@ -42,7 +43,7 @@ class HunkCode:
         # Where neither side ends in a newline, nothing about it changes.
         self._unended = unended if {self.signs[index] for index in unended} in ({"+"}, {"-"}) else []
         self._exact = ExactRows()
-        self._pages: dict[tuple[int, str], dict[int, list[Segment]]] = {}
+        self._pages: dict[tuple[int, str, bool], dict[int, list[Segment]]] = {}
 
     def text(self, index: int) -> str:
         return self._hunk.lines[index][1:].removesuffix(self._ending)
@@ -96,13 +97,14 @@ class HunkCode:
     def _coloured(self, index: int) -> list[Segment]:
         """Each side is coloured as a text of its own, since the two together are not valid code."""
         page, other_side = index // PAGE, "+" if self.signs[index] == "-" else "-"
-        if (page, other_side) not in self._pages:
+        key = page, other_side, lexer_for(self._language) is None  # a lexer that is still being made
+        if key not in self._pages:
             if len(self._pages) > 8:
                 self._pages.clear()
             lines = [i for i in range(len(self.signs))[page * PAGE : (page + 1) * PAGE] if self.signs[i] != other_side]
-            coloured = highlight([self.text(i) for i in lines], language_of(self._path), self._theme_styles.palette)
-            self._pages[page, other_side] = dict(zip(lines, coloured, strict=True))
-        return self._pages[page, other_side][index]
+            coloured = highlight([self.text(i) for i in lines], self._language, self._theme_styles.palette)
+            self._pages[key] = dict(zip(lines, coloured, strict=True))
+        return self._pages[key][index]
 
     def _with_changed_words(self, index: int, pieces: list[Segment]) -> list[Segment]:
         text, palette = self.text(index), self._theme_styles.palette

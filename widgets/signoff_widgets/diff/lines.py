@@ -15,7 +15,7 @@ from signoff_widgets.drawing.exact import sentences
 from signoff_widgets.drawing.stack import Stack
 from signoff_widgets.drawing.strips import fit, span
 from signoff_widgets.drawing.styles import styles_of
-from signoff_widgets.highlight import highlight, language_of
+from signoff_widgets.lexers import language_of, lexer_for
 from signoff_widgets.palette import Palette
 
 HunkId = tuple[int, int]
@@ -98,7 +98,7 @@ class DiffLines(Stack):
         self._beside: dict[_Spot, tuple[int | None, int | None]] = {}
         self._digits = len(str(max((_last_number(diff) for diff in diffs), default=0)))
         if diffs:  # making a lexer takes longer than a frame, and a long diff is laid out in a thread
-            highlight("", language_of(diffs[0].moved_to or diffs[0].path), palette)
+            lexer_for(language_of(diffs[0].moved_to or diffs[0].path))
         self.spots = _Spots(spot for file in range(len(diffs)) for spot in self._spots_of(file))
         super().__init__(map(self._height, self.spots), lambda block: self._draw(self.spots[block]))
 

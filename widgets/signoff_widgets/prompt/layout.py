@@ -79,9 +79,20 @@ def _escaped(offset: int, character: str) -> Cell:
 @lru_cache(64)
 def _row_starts(block: Draft, width: int) -> list[int]:
     starts = [0]
-    while (start := starts[-1] + _row_length(block.shape(starts[-1], starts[-1] + 3 * width), width)) < len(block.text):
+    while (start := starts[-1] + _row_length(_ahead(block, starts[-1], width), width)) < len(block.text):
         starts.append(start)
     return starts
+
+
+def _ahead(block: Draft, start: int, width: int) -> Draft:
+    """More than fits in a row. Of wide characters a few are enough, and each is costly."""
+    few = start + width // 2 + 4
+    return block.shape(start, few if cell_len(block.text[start:few]) > width + 4 else start + 3 * width)
+
+
+@lru_cache(64)  # a dialog draws its rows several times as it opens
+def _cells(part: Draft, width: int) -> tuple[Cell, ...]:
+    return tuple(cells_of(part, width))
 
 
 @lru_cache(512)
@@ -128,7 +139,7 @@ class DraftLayout(Value):
 
     def cells(self, row: DraftRow) -> list[Cell]:
         """Their offsets count from the start of the row."""
-        return list(cells_of(self.draft.shape(row.start, row.end), self.width))
+        return list(_cells(self.draft.shape(row.start, row.end), self.width))
 
     def column_of(self, offset: int) -> int:
         row = self.row_at(offset)

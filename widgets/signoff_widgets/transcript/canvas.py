@@ -16,6 +16,7 @@ from textual.widget import Widget
 from signoff.core.transcript import Transcript
 from signoff_widgets.drawing.direct import RowWriter
 from signoff_widgets.drawing.styles import styles_in, styles_of
+from signoff_widgets.lexers import LateLexers
 from signoff_widgets.palette import DARK
 from signoff_widgets.transcript.fold import Fold
 from signoff_widgets.transcript.layout import Layout, Spot
@@ -52,6 +53,7 @@ class TranscriptCanvas(Widget):
         self._shown = False
         self._drawn_size = Size(0, 0)
         self._writer = RowWriter(self)
+        self._lexers = LateLexers(self, self._recolour)
         self._frame: asyncio.Handle | None = None
         self._app_context: Context | None = None
         self._next_frame = self._changed_at = 0.0
@@ -183,10 +185,15 @@ class TranscriptCanvas(Widget):
         self._drawn_size, self._viewport.height = size, size.height
         is_welcoming = self._welcome and has_only_remarks(self._rows.blocks)
         self._overlays.welcome = lines_of(self._welcome, self.app.console) if is_welcoming else []
-        self._screenful.update(size.width)
+        with self._lexers.deferring():
+            self._screenful.update(size.width)
         if not self._load_missing():
             selection = self._overlays.selection
             self._rows.trim(range(selection.start.spot.block, selection.end.spot.block + 1) if selection else range(0))
+
+    def _recolour(self) -> None:
+        self._rows.forget_rows()
+        self._draw()
 
     def _in_turn(self, action: Callable[[], None]) -> None:
         """At once, unless an earlier action still waits for its blocks."""

@@ -62,8 +62,11 @@ class Layout:
     def restyle(self, styles: Styles, width: int) -> None:
         if (styles, width) != (self.theme_styles, self.width):
             self.theme_styles, self.width = styles, width
-            self._rows.clear()
-            self._row_count = 0
+            self.forget_rows()
+
+    def forget_rows(self) -> None:
+        self._rows.clear()
+        self._row_count = 0
 
     def parts(self, index: int) -> list[Part]:
         parts: list[Part] = [_NOTHING] * BODY if self.folds.hiding(index) else self._with_body(index)

@@ -62,6 +62,7 @@ class AgentEvents:
         self._modes.connect()
         self._runner.deliver()
         self._scheduler.advance()
+        self._approvals.prepare()
 
     def on_failed_start(self, failure: Failure) -> None:
         self._runner.agent_failed_to_start(failure)

@@ -63,6 +63,9 @@ class Approvals:
     _denials: dict[str, tuple[Request, DenyRequest]] = field(default_factory=dict)
     """Automatic ones that are not sent yet, by the request's id."""
 
+    def prepare(self) -> None:
+        self._tasks.spawn(self._rules.prepare())
+
     def apply(self, given: Input) -> None:
         """Gives the state machine an event or a command about a request, and takes up any request that opens."""
         for request in self._runner.apply(given):

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from signoff.core.modes import Mode
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 _THIS_PROJECT = "this project"
 _THIS_SESSION = "this session"
+_FIRST_PROMPT_SECONDS = 0.25
+"""An agent that has just started may have a prompt waiting, which is more urgent."""
 
 
 class Rulebook:
@@ -41,6 +44,11 @@ class Rulebook:
         if self._stored.record.reviews and not self._workspace.is_sandboxed:
             return  # they were granted for the user's work, and a reviewer is to change nothing
         self._grants = list(await self._store.grants(self._project, self._stored.record.id))
+
+    async def prepare(self) -> None:
+        """Loads the policy's code and tables, so that the first request need not wait for them."""
+        await asyncio.sleep(_FIRST_PROMPT_SECONDS)
+        await asyncio.to_thread(_load_policy)
 
     def forget_grants(self) -> None:
         self._grants = []
@@ -125,6 +133,14 @@ class Rulebook:
         # In a sandbox this is the project, so no config in the copy is read to find what is protected.
         directory = self._workspace.shown
         return Policy(directory, lambda: protected_paths(services, directory), environment, surroundings)
+
+
+def _load_policy() -> None:
+    for name in ("policy.judge", "policy.tracing", "policy.grants", "session.internal.protection"):
+        import_module(f"signoff.{name}")
+    from signoff.policy.programs import known_program
+
+    known_program("git")
 
 
 def _rule_of(grant: Grant) -> Rule:
