@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 
 from signoff.cli.output import complain, to_stderr
 from signoff.core.checks import CheckState, CommandRun
+from signoff.core.component import Component, field
 from signoff.core.output import plain_output
 from signoff.core.text import duration, one_line
 from signoff.core.transcript import Transcript
@@ -13,8 +13,7 @@ from signoff.core.transcript import Transcript
 _END_OF_A_FLOOD = 8000
 
 
-@dataclass(eq=False, repr=False)
-class RunPrinter:
+class RunPrinter(Component):
     _told: dict[int, str | None] = field(default_factory=dict)
     """The output printed so far, by the index of its block. None once the run's end is printed."""
 

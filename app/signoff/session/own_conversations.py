@@ -4,8 +4,8 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 
+from signoff.core.component import Component, field
 from signoff.core.conversations import MOST_LISTED, NOT_OURS, OwnConversation
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
@@ -45,8 +45,7 @@ class Listing(Value):
     is_cut: bool = False
 
 
-@dataclass(eq=False, repr=False)
-class OwnConversations:
+class OwnConversations(Component):
     """Those of one project. Agents are asked in the background, until `close`."""
 
     _services: Services

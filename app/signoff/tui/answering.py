@@ -1,13 +1,13 @@
 """The keys that answer a card, on it or in its dialogs. Each passes the guard, and answers only what was painted."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import partial
 from time import monotonic
 
 from textual.events import Key
 
 from signoff.core.cards import Card
+from signoff.core.component import Component
 from signoff.core.failure import SignoffError
 from signoff.core.guard import TYPING_PAUSE, AnswerGuard, Ignored
 from signoff.core.mentions import Source
@@ -32,8 +32,7 @@ _NEVER_ALLOW = ("deny", "n", "r", "d", "enter")
 """These work on a card that the window cuts off."""
 
 
-@dataclass(eq=False, repr=False)
-class Answering:
+class Answering(Component):
     _guard: AnswerGuard
     _sight: Sight
     _tabs: Tabs

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from signoff.core.applying import Conflict, Merged
 from signoff.core.checks import CheckResult, CheckState, CommandRun
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.history import BranchRequest, Publishing, present_task, suggested_message
@@ -45,8 +45,7 @@ class _HandedToAgent(Exception):
     """The agent has work to do first."""
 
 
-@dataclass(eq=False, repr=False)
-class ApplyFlow:
+class ApplyFlow(Component):
     _session: Session
     _services: Services
     _flows: Flows

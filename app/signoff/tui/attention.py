@@ -1,8 +1,8 @@
 """Calls the user back, by bell, notification and window title, to what they are not looking at."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
+from signoff.core.component import Component, field
 from signoff.core.status import Activity
 from signoff.core.text import one_line
 from signoff.store.config import Notify
@@ -15,8 +15,7 @@ RESTORE_TITLE = "\x1b[23;2t"
 _CALLS = (Activity.WAITING, Activity.FAILED, Activity.DONE)
 
 
-@dataclass(eq=False, repr=False)
-class Attention:
+class Attention(Component):
     _terminal: UserTerminal
     _notify: Notify
     _before: Mapping[Tab, Activity] = field(default_factory=dict)

@@ -1,11 +1,11 @@
 """The dialogs that a focused card opens. Each closes by itself when its card goes or changes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TypeVar
 
 from signoff.core.cards import Card
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.requests import PermissionRequest
 from signoff.session.session import Session
@@ -24,8 +24,7 @@ from signoff_widgets.dialogs.dialog import Modal
 Result = TypeVar("Result")
 
 
-@dataclass(eq=False, repr=False)
-class CardDialogs:
+class CardDialogs(Component):
     _card: Card
     _session: Session
     _flows: Flows

@@ -3,18 +3,17 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from textual.widget import Widget
 
+from signoff.core.component import Component
 from signoff.session.session import Session
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 15.0
 _PAUSE_PER_SECOND_OF_LOOKING = 30
 
 
-@dataclass(eq=False, repr=False)
-class CheckWatch:
+class CheckWatch(Component):
     """It polls, because an editor or a shell changes files without a word. A large project is polled less often."""
 
     _session: Session

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from textual.events import Key
 
+from signoff.core.component import Component
 from signoff.session.open_sessions import OpenSessions
 from signoff.session.session import Session
 from signoff.tui.answering import Answering
@@ -22,8 +22,7 @@ from signoff.tui.tabs import Tabs
 from signoff.tui.user_terminal import UserTerminal
 
 
-@dataclass(eq=False, repr=False)
-class CommandRunner:
+class CommandRunner(Component):
     _sessions: OpenSessions
     _tabs: Tabs
     _flows: Flows

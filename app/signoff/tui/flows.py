@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
 from textual.screen import Screen
 
+from signoff.core.component import Component, field
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.session.session import Session
@@ -23,8 +23,7 @@ _TIMEOUT = 0.3
 _MOMENT = 0.04
 
 
-@dataclass(eq=False, repr=False)
-class Flows:
+class Flows(Component):
     _screen: Screen[Any]
     """The main screen, whose workers the flows are."""
     _tabs: Tabs

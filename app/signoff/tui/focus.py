@@ -1,8 +1,8 @@
 """Who has the keyboard on the main screen. Textual's own focus is not used there."""
 
-from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from signoff.core.component import Component, field
 from signoff.tui.redraw import Redraw
 from signoff_widgets.card.view import CardView
 from signoff_widgets.drawing.field import Field
@@ -17,8 +17,7 @@ class Focus(Enum):
     SEARCH = auto()
 
 
-@dataclass(eq=False, repr=False)
-class TabFocus:
+class TabFocus(Component):
     _transcript: TranscriptView
     _card: CardView
     _redraw: Redraw

@@ -1,12 +1,12 @@
 """Routes the keys of the main screen: to the shell, the card, the transcript, a command or the prompt."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from textual.events import Key
 from textual.screen import Screen
 
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.guard import RELEASE, Ignored
@@ -26,8 +26,7 @@ from signoff_widgets.keys import TerminalKey, typed_text
 _QUIT_WITHIN = 2.0
 
 
-@dataclass(eq=False, repr=False)
-class Keyboard:
+class Keyboard(Component):
     _screen: Screen[Any]
     _tabs: Tabs
     _keymap: Keymap

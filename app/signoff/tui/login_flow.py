@@ -3,10 +3,10 @@
 import asyncio
 import shlex
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 
 from signoff.agents.spec import is_server_url, login_command
+from signoff.core.component import Component
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.logins import LoginField, LoginMethod, LoginPage
 from signoff.core.models import Provider
@@ -30,8 +30,7 @@ _WELL_KNOWN = ("anthropic", "openai", "google", "openrouter", "opencode", "mistr
 _OPEN, _COPY = "ctrl+o", "ctrl+k"
 
 
-@dataclass(eq=False, repr=False)
-class LoginFlow:
+class LoginFlow(Component):
     _session: Session
     _services: Services
     _shell: ShellDock

@@ -1,8 +1,8 @@
 """Keeps the overview open, and carries out what is chosen there with the commands of the chosen session's tab."""
 
 import asyncio
-from dataclasses import dataclass
 
+from signoff.core.component import Component
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Sources
 from signoff.core.overview import Summary
@@ -24,8 +24,7 @@ from signoff_widgets.overview.screen import Action, OverviewScreen
 _KEPT = "Unapplied work is kept until you delete its session, and resuming that makes the copy again."
 
 
-@dataclass(eq=False, repr=False)
-class OverviewFlow:
+class OverviewFlow(Component):
     _sessions: OpenSessions
     _tabs: Tabs
     _flows: Flows

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 
 from signoff.agents.spec import AgentSpec
+from signoff.core.component import Component, field
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Sources
@@ -21,8 +21,7 @@ from signoff.tui.tabs import Tabs
 from signoff_widgets.dialogs.confirm import Confirm
 
 
-@dataclass(eq=False, repr=False)
-class RaceFlow:
+class RaceFlow(Component):
     _tab: Tab
     _entries: Entries
     _sessions: OpenSessions

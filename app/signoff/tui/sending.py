@@ -1,9 +1,9 @@
 """What Enter does with the draft: completes it, runs it as a command or in the shell, or sends it."""
 
 import asyncio
-from dataclasses import dataclass
 from functools import partial
 
+from signoff.core.component import Component
 from signoff.core.failure import SignoffError
 from signoff.core.prompts import SLASH_COMMAND, When
 from signoff.tui.command_runner import CommandRunner
@@ -16,8 +16,7 @@ from signoff_widgets.drawing.field import FIELD_LIMIT
 _SLOW_START = 1.5
 
 
-@dataclass(eq=False, repr=False)
-class Sending:
+class Sending(Component):
     _commands: CommandRunner
     _submitting: Submitting
     _flows: Flows

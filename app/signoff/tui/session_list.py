@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from signoff.core.component import Component, field
 from signoff.core.conversations import MOST_LISTED
 from signoff.core.text import ago
 from signoff.detach.registry import Running
@@ -18,8 +18,7 @@ from signoff_widgets.dialogs.picker import Row
 _IN_TITLE, _HERE, _ELSEWHERE = _GROUPS = "In the title", "This project", "Other projects"
 
 
-@dataclass(eq=False, repr=False)
-class SessionList:
+class SessionList(Component):
     _sessions: OpenSessions
     _project: Path
     _own: OwnConversations

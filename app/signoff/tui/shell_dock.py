@@ -5,12 +5,12 @@ A session in a private copy has a second shell, outside, in the user's own proje
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from textual.geometry import Size
 from textual.widget import Widget
 
+from signoff.core.component import Component, field
 from signoff.session.services import Services
 from signoff.session.session import Session
 from signoff.tui.focus import Focus, TabFocus
@@ -36,8 +36,7 @@ class _Divider(Widget):
         return ""
 
 
-@dataclass(eq=False, repr=False)
-class ShellDock:
+class ShellDock(Component):
     _container: Widget
     _chat: Widget
     _card: CardView

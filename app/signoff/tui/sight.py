@@ -1,7 +1,6 @@
 """Follows what the terminal really shows of a card or its dialog, from the frames that are written to it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -10,6 +9,7 @@ from textual.geometry import Size
 from textual.screen import Screen
 from textual.widget import Widget
 
+from signoff.core.component import Component
 from signoff.core.guard import AnswerGuard
 from signoff.core.value import Value
 from signoff.tui.tabs import Tabs
@@ -36,8 +36,7 @@ class _View(Value):
     """By the notice."""
 
 
-@dataclass(eq=False, repr=False)
-class Sight:
+class Sight(Component):
     """Tells the guard whether a card is really on the terminal, so that only a drawn card can be allowed."""
 
     _screen: Screen[Any]

@@ -1,10 +1,10 @@
 """Gives a tab's draft to its session as a prompt."""
 
 import asyncio
-from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 
+from signoff.core.component import Component
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources, not_pasted
 from signoff.core.prompts import AGENTS_OWN, SLASH_COMMAND, When
@@ -19,8 +19,7 @@ AS_TEXT = "To send this as text, start with a space."
 NOT_OPEN_YET = "The new session is not open yet: what you type moves there"
 
 
-@dataclass(eq=False, repr=False)
-class Submitting:
+class Submitting(Component):
     _flows: Flows
     _keymap: Keymap
     _services: Services

@@ -5,10 +5,10 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
 
+from signoff.core.component import Component, field
 from signoff.core.value import replace
 from signoff.detach.holder_link import HolderLink, NewTerminal
 from signoff.detach.terminal import ENTER_SCREEN, VARIABLES
@@ -21,8 +21,7 @@ from signoff.tui.textual_private import BaseApp
 _READ_BY_TEXTUAL = ("COLUMNS", "LINES", "TERM_PROGRAM")
 
 
-@dataclass(eq=False, repr=False)
-class UserTerminal:
+class UserTerminal(Component):
     _app: BaseApp
     environment: Mapping[str, str]
     """With the variables of the terminal that is attached now."""

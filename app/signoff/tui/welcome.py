@@ -1,9 +1,8 @@
 """What the transcript says until the first prompt."""
 
-from dataclasses import dataclass
-
 from rich.text import Text
 
+from signoff.core.component import Component
 from signoff.core.modes import Mode
 from signoff.core.text import one_line
 from signoff.session import sandbox_offer
@@ -21,8 +20,7 @@ _OPENINGS = {
 }
 
 
-@dataclass(eq=False, repr=False)
-class Welcome:
+class Welcome(Component):
     _session: Session
     _services: Services
     _keymap: Keymap

@@ -1,11 +1,11 @@
 """Keeps the completion menu in step with the word at the cursor."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 
 from textual.widget import Widget
 
+from signoff.core.component import Component, field
 from signoff.core.failure import SignoffError
 from signoff_widgets.prompt.buffer import Buffer
 from signoff_widgets.prompt.completion import LINES, CompletedWord, Completer, Completion, word_at
@@ -13,8 +13,7 @@ from signoff_widgets.prompt.draft import Draft
 from signoff_widgets.prompt.menu import CompletionMenu
 
 
-@dataclass(eq=False, repr=False)
-class Completing:
+class Completing(Component):
     _owner: Widget
     """It runs the searches, and ends them."""
     _buffer: Buffer

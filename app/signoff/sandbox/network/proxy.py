@@ -5,11 +5,11 @@ import contextlib
 import re
 import socket
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from http import HTTPStatus
 
 import h11
 
+from signoff.core.component import Component
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.hosts import parse_destination
 from signoff.core.network import Attempt
@@ -51,8 +51,7 @@ class _Peer:
         await other.send(h11.EndOfMessage())
 
 
-@dataclass(eq=False, repr=False)
-class ProxyConnection:
+class ProxyConnection(Component):
     _link: socket.socket
     _activity: sockets.Activity
     _origin: str

@@ -1,11 +1,11 @@
 """Passes each event of the agent to the part that it concerns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import assert_never
 
 from signoff.core import events
 from signoff.core.commands import Stop
+from signoff.core.component import Component
 from signoff.core.failure import Failure
 from signoff.core.limits import within_limits
 from signoff.core.transcript import Block
@@ -28,8 +28,7 @@ from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.values import AgentState
 
 
-@dataclass(eq=False, repr=False)
-class AgentEvents:
+class AgentEvents(Component):
     _process: AgentProcess
     _approvals: Approvals
     _scheduler: Scheduler

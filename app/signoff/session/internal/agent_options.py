@@ -1,8 +1,7 @@
 """The agent's options, and the session's choices among them. None of them touches the turn or an open card."""
 
-from dataclasses import dataclass
-
 from signoff.core.agent_options import AgentOption, OptionChoice, named
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.value import replace
@@ -12,8 +11,7 @@ from signoff.session.internal.notices import Notices
 from signoff.session.internal.stored_session import StoredSession
 
 
-@dataclass(eq=False, repr=False)
-class AgentOptions:
+class AgentOptions(Component):
     _process: AgentProcess
     _models: Models
     _stored: StoredSession

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Protocol
 
 from signoff.agents.launch import Launch
 from signoff.agents.port import Agent, AgentInfo
+from signoff.core.component import SET_LATER, Component, field
 from signoff.core.conversations import messages_in
 from signoff.core.events import (
     AgentEvent,
@@ -56,8 +56,7 @@ class AgentListener(Protocol):
     async def on_failed_fork(self, failure: Failure) -> None: ...
 
 
-@dataclass(eq=False, repr=False)
-class AgentProcess:
+class AgentProcess(Component):
     _services: Services
     _workspace: Workspace
     _paths: PathMap
@@ -71,7 +70,7 @@ class AgentProcess:
     _leaving: Tasks
     """The ends of earlier processes, which outlast the session's other tasks."""
     status: AgentStatus
-    listener: AgentListener = field(init=False)
+    listener: AgentListener = SET_LATER
     adapter: Agent | None = None
     """Set from the start on, since an agent may ask something before it is ready."""
     logins: dict[str, Login] = field(default_factory=dict)

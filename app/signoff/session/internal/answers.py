@@ -1,7 +1,6 @@
 """Carries out what the state machine has decided of a request: on the wire, in the record and in the transcript."""
 
-from dataclasses import dataclass
-
+from signoff.core.component import Component
 from signoff.core.requests import Allow, Deny, PermissionRequest, Reply
 from signoff.core.transcript_writer import TranscriptWriter
 from signoff.core.turns import Opened, Settled, Voided
@@ -11,8 +10,7 @@ from signoff.session.internal.decision_log import DecisionLog
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 
 
-@dataclass(eq=False, repr=False)
-class Answers:
+class Answers(Component):
     _process: AgentProcess
     _log: DecisionLog
     _writer: TranscriptWriter

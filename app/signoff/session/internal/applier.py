@@ -6,11 +6,11 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from signoff.boundary.views import FileView
 from signoff.core.applying import Applied, ApplyPlan, Merged, Ticks
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.path_map import PathMap
@@ -44,8 +44,7 @@ T = TypeVar("T")
 _NAMES_IN_NOTICE = 10
 
 
-@dataclass(eq=False, repr=False)
-class Applier:
+class Applier(Component):
     _services: Services
     _workspace: Workspace
     _checkpoints: LazyCheckpoints

@@ -6,12 +6,12 @@ the state machine, which refuses it unless the request is still open.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
 from signoff.core.cards import Card
 from signoff.core.commands import AllowRequest, AnswerQuestion, DenyRequest
+from signoff.core.component import Component, field
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.limits import obstacle_to
@@ -45,8 +45,7 @@ if TYPE_CHECKING:
     from signoff.policy.judge import Verdict
 
 
-@dataclass(eq=False, repr=False)
-class Approvals:
+class Approvals(Component):
     _runner: TurnRunner
     _rules: Rulebook
     _cards: Cards

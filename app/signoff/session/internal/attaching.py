@@ -2,11 +2,11 @@
 
 import asyncio
 import uuid
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from signoff.agents.port import MESSAGE_LIMIT
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import MOST_SIGNS, Source, Sources, not_pasted
@@ -24,8 +24,7 @@ _NOT_TYPED = "a mention that was not typed"
 _TYPE_IT = "To attach it, type its mention in the prompt, or in the argument of signoff run."
 
 
-@dataclass(eq=False, repr=False)
-class Attacher:
+class Attacher(Component):
     _folder: Path
     _rules: Rulebook
     _log: DecisionLog

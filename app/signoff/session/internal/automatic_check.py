@@ -1,8 +1,7 @@
 """In a copy, runs the check after a turn that changed files. An attempt of a race is checked in any case."""
 
-from dataclasses import dataclass, field
-
 from signoff.core.checks import Purpose
+from signoff.core.component import SET_LATER, Component
 from signoff.core.events import Ending
 from signoff.core.modes import Mode
 from signoff.core.transcript import TurnSummary
@@ -17,8 +16,7 @@ from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.internal.watchers import Watchers
 
 
-@dataclass(eq=False, repr=False)
-class AutomaticCheck:
+class AutomaticCheck(Component):
     _command: CheckCommand
     _checks: Checks
     _files: CheckedFiles
@@ -28,7 +26,7 @@ class AutomaticCheck:
     _queue: PromptQueue
     _stored: StoredSession
     _watchers: Watchers
-    _checked_to: int = field(init=False)
+    _checked_to: int = SET_LATER
     """The turns from this block on are still owed a check, as after a stop or with more prompts in the queue."""
     _checked_tree: str | None = None
 

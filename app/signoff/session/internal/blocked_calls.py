@@ -1,8 +1,7 @@
 """The calls that a session's sandbox got in the way of. Each kind of barrier is explained once."""
 
-from dataclasses import dataclass, field
-
 from signoff.core.blocked import Barrier, Blocked, blocked_in
+from signoff.core.component import Component, field
 from signoff.core.events import Level
 from signoff.core.tools import ToolCall
 from signoff.session.internal.notices import Notices
@@ -11,8 +10,7 @@ from signoff.session.internal.watchers import Watchers
 _MOST_KEPT = 50
 
 
-@dataclass(eq=False, repr=False)
-class BlockedCalls:
+class BlockedCalls(Component):
     _is_sandboxed: bool
     _notices: Notices
     _watchers: Watchers

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from signoff.core.cards import Card, WaitingCard
+from signoff.core.component import Component, field
 from signoff.core.failure import SignoffError
 from signoff.core.path_map import PathMap
 from signoff.core.requests import PermissionRequest, Request, is_network, is_plan
@@ -37,8 +38,7 @@ class _DiskCheck:
     """A file changed under the card, so the next allow only acknowledges that."""
 
 
-@dataclass(eq=False, repr=False)
-class Cards:
+class Cards(Component):
     _folder: Path
     _sandbox: PathMap
     _home: Path

@@ -1,10 +1,10 @@
 """Which command is the project's check: the config's, or else the one that the user confirmed."""
 
 import asyncio
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from signoff.core.component import Component
 from signoff.core.failure import SignoffError
 from signoff.core.text import has_hidden, reveal
 from signoff.store.config_copies import ProjectCommand
@@ -15,8 +15,7 @@ if TYPE_CHECKING:
     from signoff.workspace.checks.suggesting import Suggestion
 
 
-@dataclass(eq=False, repr=False)
-class CheckCommand:
+class CheckCommand(Component):
     _configured: ProjectCommand | None
     _project: Path
     _store: Store

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from signoff.core.component import Component
 from signoff.core.value import Value
 from signoff.processes.process_group import ProcessGroup, in_thread
 from signoff.session.internal.stored_session import StoredSession
@@ -30,8 +30,7 @@ class Place(Value):
     """The top of the second copy, if it is in that."""
 
 
-@dataclass(eq=False, repr=False)
-class CheckedFiles:
+class CheckedFiles(Component):
     _services: Services
     _workspace: Workspace
     _stored: StoredSession

@@ -1,12 +1,12 @@
 """Runs the project's check, where the agent works or aside, and says what its results mean for the present files."""
 
 import asyncio
-from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
 from signoff.core.check_results import failure_prompt, some_of, standing, verdict_on
 from signoff.core.checks import CheckResult, CheckState, CommandRun, Purpose
+from signoff.core.component import Component, field
 from signoff.core.failure import SignoffError
 from signoff.core.status import Recovery
 from signoff.core.transcript import Transcript, UserMessage, in_memory
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
     from signoff.workspace.checks.trees import Tree
 
 
-@dataclass(eq=False, repr=False)
-class Checks:
+class Checks(Component):
     _command: CheckCommand
     _settings: ProjectSettings
     _files: CheckedFiles

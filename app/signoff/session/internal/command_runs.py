@@ -4,10 +4,10 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 from signoff.core.checks import CheckState, CommandRun, Purpose
+from signoff.core.component import SET_LATER, Component, field
 from signoff.core.transcript import Transcript, in_memory
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
@@ -25,8 +25,7 @@ class StoppedError(Exception):
     """Ends a job that was stopped between its commands."""
 
 
-@dataclass(eq=False, repr=False)
-class Job:
+class Job(Component):
     """A command, with all that goes before and after it."""
 
     purpose: Purpose
@@ -60,14 +59,13 @@ class Job:
             self._wait = None
 
 
-@dataclass(eq=False, repr=False)
-class CommandRuns:
+class CommandRuns(Component):
     _transcript: Transcript
     _confinement: Confinement
     _environment: Mapping[str, str]
     _watchers: Watchers
     _tasks: Tasks
-    on_idle: Callable[[], None] = field(init=False)
+    on_idle: Callable[[], None] = SET_LATER
     """Called after each job, in a step of its own."""
     jobs: list[Job] = field(default_factory=list)
     _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from signoff.agents.spec import AgentSpec
+from signoff.core.component import Component, field
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.value import replace
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
     from signoff.sandbox.sandbox import Sandbox
 
 
-@dataclass(eq=False, repr=False)
-class Confinement:
+class Confinement(Component):
     _services: Services
     _workspace: Workspace
     _network: SessionNetwork

@@ -2,16 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 
+from signoff.core.component import Component
 from signoff.core.failure import SignoffError
 from signoff.session.internal.lazy_checkpoints import LazyCheckpoints
 from signoff.session.values import Workspace
 
 
-@dataclass(eq=False, repr=False)
-class Editing:
+class Editing(Component):
     _workspace: Workspace
     _checkpoints: LazyCheckpoints
 

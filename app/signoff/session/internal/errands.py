@@ -7,10 +7,10 @@ runs in the project and outside any sandbox, where the user's logins and convers
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 
 from signoff.agents.launch import Launch
 from signoff.agents.port import Agent
+from signoff.core.component import Component
 from signoff.core.conversations import OwnConversation
 from signoff.core.events import Level
 from signoff.core.failure import FailureKind, SignoffError
@@ -29,8 +29,7 @@ from signoff.session.values import Workspace
 _GRACE = 1.0
 
 
-@dataclass(eq=False, repr=False)
-class Errands:
+class Errands(Component):
     _services: Services
     _workspace: Workspace
     _process: AgentProcess

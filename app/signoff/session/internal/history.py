@@ -1,10 +1,10 @@
 """Prepares commits and branches of a private copy's work. Each ends in a line that the user's own shell must run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from signoff.core.applying import Merged
+from signoff.core.component import Component
 from signoff.core.history import BranchPreview, BranchRequest, CommitPreview
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.services import Services
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@dataclass(eq=False, repr=False)
-class History:
+class History(Component):
     _services: Services
     _stored: StoredSession
 

@@ -1,11 +1,11 @@
 """A session's checkpoints, imported and made on first use, to keep the launch short."""
 
 import asyncio
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from signoff.core.component import Component
 from signoff.processes.tasks import Tasks
 from signoff.session.internal.notices import Notices
 
@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from signoff.workspace.checkpoints.service import Checkpoints
 
 
-@dataclass(eq=False, repr=False)
-class LazyCheckpoints:
+class LazyCheckpoints(Component):
     _folder: Path
     _data: Path
     _session_id: str

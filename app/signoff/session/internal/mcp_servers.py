@@ -5,7 +5,6 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ from signoff.agents.catalogue import CATALOGUE
 from signoff.agents.launch import Launch
 from signoff.agents.port import Agent
 from signoff.agents.spec import AgentSpec
+from signoff.core.component import SET_LATER, Component, field
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.mcp import OWN_CONFIG, McpServer, McpState, McpStatus, failed, resolved, source_of
@@ -35,14 +35,13 @@ _REGISTERING_SECONDS = 0.5
 _WAITING = "waiting for MCP servers"
 
 
-@dataclass(eq=False, repr=False)
-class McpServers:
+class McpServers(Component):
     _services: Services
     _workspace: Workspace
     _log: Path
     _confinement: Confinement
     _notices: Notices
-    _tasks: Tasks = field(init=False)
+    _tasks: Tasks = SET_LATER
     _relay: "Relay | None" = None
     _agent: Agent | None = None
     _title: str = "The agent"

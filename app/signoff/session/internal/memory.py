@@ -1,9 +1,9 @@
 """Chooses what the agent remembers: a fork of one of its sessions, an earlier session, or else a hand-over."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from signoff.core.abandoned import begins_turn
+from signoff.core.component import Component
 from signoff.core.conversations import NOT_OURS, turns_after
 from signoff.core.events import Level
 from signoff.core.failure import Failure
@@ -18,8 +18,7 @@ from signoff.session.internal.stored_session import StoredSession
 from signoff.store.records import SessionRecord
 
 
-@dataclass(eq=False, repr=False)
-class Memory:
+class Memory(Component):
     _stored: StoredSession
     _preamble: Preamble
     _notices: Notices

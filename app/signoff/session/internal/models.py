@@ -4,9 +4,9 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from signoff.agents.port import Agent
+from signoff.core.component import Component, field
 from signoff.core.events import Level
 from signoff.core.failure import Failure, FailureKind, SignoffError
 from signoff.core.model_selection import ModelSelection
@@ -27,8 +27,7 @@ _LISTING_TIMEOUT = 5
 _Fetch = Callable[[], Awaitable[ModelList]]
 
 
-@dataclass(eq=False, repr=False)
-class Models:
+class Models(Component):
     _process: AgentProcess
     _store: Store
     _stored: StoredSession

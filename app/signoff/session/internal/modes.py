@@ -1,9 +1,9 @@
 """Changes of mode. None of them touches the turn or an open card."""
 
 import asyncio
-from dataclasses import dataclass, field
 
 from signoff.core.asking import EDITED_UNASKED, UNKNOWN_MODE, UNTRIED, AskingGap
+from signoff.core.component import SET_LATER, Component
 from signoff.core.events import Level
 from signoff.core.modes import Mode
 from signoff.core.tools import Action, ToolCall, ToolStatus
@@ -16,8 +16,7 @@ from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.internal.watchers import Watchers
 
 
-@dataclass(eq=False, repr=False)
-class Modes:
+class Modes(Component):
     _process: AgentProcess
     _runner: TurnRunner
     _stored: StoredSession
@@ -27,7 +26,7 @@ class Modes:
     _loosening_delay: float
     pending: Mode | None = None
     """A looser mode, which applies once the user has stayed on it."""
-    _announced: Mode = field(init=False)
+    _announced: Mode = SET_LATER
     _delay: asyncio.Task[object] | None = None
     _replanned_in: str | None = None
     """The turn in which the agent was told to change to or from its planning mode."""

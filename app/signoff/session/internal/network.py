@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from signoff.agents.spec import AgentSpec
+from signoff.core.component import Component
 from signoff.core.failure import SignoffError
 from signoff.core.hosts import HostPattern, parse_pattern
 from signoff.core.network import AGENT, BlockedHost, Reachable
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
 _UNDER_SANDBOX = "under [sandbox] in the config."
 
 
-@dataclass(eq=False, repr=False)
-class SessionNetwork:
+class SessionNetwork(Component):
     _services: Services
     _rules: Rulebook
     _cards: NetworkCards

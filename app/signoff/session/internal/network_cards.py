@@ -7,9 +7,10 @@ allow that is still being recorded when Stop comes finds its card gone.
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from signoff.core.cards import Card
+from signoff.core.component import Component, field
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.hosts import Destination
 from signoff.core.network import AGENT, Attempt, blocked
@@ -27,8 +28,7 @@ _UNUSED_ALLOW_SECONDS = 60.0
 _LOOK_SECONDS = 1.0
 
 
-@dataclass(eq=False)
-class _Asking:
+class _Asking(Component):
     attempt: Attempt
     """The first."""
     request: PermissionRequest
@@ -48,8 +48,7 @@ class _Denial:
     last_tried: float
 
 
-@dataclass(eq=False, repr=False)
-class NetworkCards:
+class NetworkCards(Component):
     _cards: Cards
     _records: NetworkRecords
     _rules: Rulebook

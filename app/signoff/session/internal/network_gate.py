@@ -5,9 +5,9 @@ The first of these that applies decides: a deny rule; an ask rule, or a deny rul
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from signoff.core.component import Component
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.network import Attempt, blocked
 from signoff.core.requests import NO_SCREEN
@@ -23,8 +23,7 @@ PROVIDER = "the agent's provider"
 HOSTS = "hosts in the config"
 
 
-@dataclass(eq=False, repr=False)
-class NetworkGate:
+class NetworkGate(Component):
     _rules: Rulebook
     _cards: NetworkCards
     _records: NetworkRecords

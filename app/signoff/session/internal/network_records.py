@@ -5,9 +5,9 @@ A program may try one host a thousand times, or a thousand hosts. So nothing is 
 
 import uuid
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from typing import TypeVar
 
+from signoff.core.component import Component, field
 from signoff.core.events import Level
 from signoff.core.failure import Failure, SignoffError
 from signoff.core.hosts import Destination
@@ -33,8 +33,7 @@ Key = TypeVar("Key")
 Item = TypeVar("Item")
 
 
-@dataclass(eq=False, repr=False)
-class NetworkRecords:
+class NetworkRecords(Component):
     _log: DecisionLog
     _transcript: Transcript
     _notices: Notices

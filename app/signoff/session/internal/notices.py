@@ -1,7 +1,6 @@
 """What a session tells the user about itself: notices in the transcript, its progress, and a way to recover."""
 
-from dataclasses import dataclass
-
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import Failure
 from signoff.core.redaction import redact
@@ -10,8 +9,7 @@ from signoff.core.transcript import Notice, Transcript
 from signoff.session.internal.watchers import Watchers
 
 
-@dataclass(eq=False, repr=False)
-class Notices:
+class Notices(Component):
     _transcript: Transcript
     _watchers: Watchers
     recovery: Recovery | None = None

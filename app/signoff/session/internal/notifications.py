@@ -1,10 +1,10 @@
 """Follows a session for what its user's `[notify] command` is to be told."""
 
 import asyncio
-from dataclasses import dataclass, field
 
 from signoff.core import notifications
 from signoff.core.checks import CommandRun
+from signoff.core.component import Component, field
 from signoff.core.events import Ending, Level
 from signoff.core.findings import Opinion
 from signoff.core.transcript import AgentText, Notice, Transcript, TurnSummary, UserMessage
@@ -14,8 +14,7 @@ from signoff.session.internal.turn_records import TurnRecords
 from signoff.session.internal.watchers import Watchers
 
 
-@dataclass(eq=False, repr=False)
-class Notifications:
+class Notifications(Component):
     _notifier: Notifier
     _transcript: Transcript
     _cards: Cards

@@ -5,9 +5,9 @@ import json
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 
+from signoff.core.component import Component, field
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.notifications import Notification, headline
@@ -24,8 +24,7 @@ _LAST_WORDS = 500
 _REMEDY = "Check `command` under [notify] in the config. It is tried again for the next event."
 
 
-@dataclass(eq=False, repr=False)
-class Notifier:
+class Notifier(Component):
     _services: Services
     _stored: StoredSession
     _notices: Notices

@@ -3,9 +3,9 @@
 This is its one owner. It stays in the stored session until the adapter says that it went, so it arrives exactly once.
 """
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
+from signoff.core.component import Component
 from signoff.session.internal.stored_session import StoredSession
 
 
@@ -15,8 +15,7 @@ class _Delivery(Enum):
     ANSWERED = auto()
 
 
-@dataclass(eq=False, repr=False)
-class Preamble:
+class Preamble(Component):
     _stored: StoredSession
     _turn_id: str = ""
     _offered: str = ""

@@ -1,8 +1,8 @@
 """Changes to a session's agent that wait for a turn's end: a new process, another agent, or a new API key."""
 
-from dataclasses import dataclass
 from functools import partial
 
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.handover import CARRIED_OVER, NO_CONTEXT
@@ -18,8 +18,7 @@ from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.turn_runner import TurnRunner
 
 
-@dataclass(eq=False, repr=False)
-class Restarts:
+class Restarts(Component):
     _process: AgentProcess
     _scheduler: Scheduler
     _runner: TurnRunner

@@ -3,11 +3,11 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from signoff.core.abandoned import kept
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.findings import Finding, FindingKey, OpenFinding, Opinion, RunningReview
@@ -36,8 +36,7 @@ class ReviewJob(Protocol):
         """Ends the reviewer's process, and deletes its copy."""
 
 
-@dataclass(eq=False, repr=False)
-class Reviews:
+class Reviews(Component):
     _folder: Path
     _stored: StoredSession
     _watchers: Watchers

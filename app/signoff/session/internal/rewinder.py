@@ -6,9 +6,9 @@ is on disk before either, so after a kill the ledger tells whether the conversat
 
 import uuid
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from signoff.core.abandoned import abandoned_by, begins_turn, kept, rewind_points, tighter_mode_at, turns_in
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.review import FileRewind, RewindPlan, RewindScope, TurnRef, UndoPlan, UndoResult
@@ -35,8 +35,7 @@ _FILES_STAY = "The files stay as they are"
 _FINISHED = UndoResult("", outcome="The files had been restored when signoff ended")
 
 
-@dataclass(eq=False, repr=False)
-class Rewinder:
+class Rewinder(Component):
     _checkpoints: LazyCheckpoints
     _undo: Undo
     _memory: Memory

@@ -3,9 +3,9 @@
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from signoff.core.commands import Stop
+from signoff.core.component import Component
 from signoff.core.events import Ending, TurnEnded
 from signoff.core.failure import SignoffError
 from signoff.core.mentions import Source, Sources, not_pasted
@@ -23,8 +23,7 @@ from signoff.session.internal.turn_runner import TurnRunner
 from signoff.session.missing_folder import require_folder
 
 
-@dataclass(eq=False, repr=False)
-class Scheduler:
+class Scheduler(Component):
     _runner: TurnRunner
     _queue: PromptQueue
     _steering: Steering

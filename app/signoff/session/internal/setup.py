@@ -1,10 +1,10 @@
 """Runs the project's `setup` once in a new copy, ahead of its first prompt."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from signoff.core.check_results import some_of
 from signoff.core.checks import CheckState, Purpose
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.status import Recovery
@@ -20,8 +20,7 @@ from signoff.store.config_copies import ProjectCommand
 _WAYS_ON = "/setup runs it again. Send a prompt to go on without it."
 
 
-@dataclass(eq=False, repr=False)
-class Setup:
+class Setup(Component):
     _command: ProjectCommand | None
     """None in place."""
     _files: CheckedFiles

@@ -1,7 +1,6 @@
 """Gets prompts into the running turn. Each stays in the queue until the agent reports that the model has it."""
 
-from dataclasses import dataclass
-
+from signoff.core.component import Component
 from signoff.core.events import Level, SteerDelivered, SteerLost, SteerRefused
 from signoff.core.prompts import SLASH_COMMAND, Prompt, Steer
 from signoff.session.internal.agent_process import AgentProcess
@@ -10,8 +9,7 @@ from signoff.session.internal.queue import PromptQueue
 from signoff.session.internal.turn_runner import TurnRunner
 
 
-@dataclass(eq=False, repr=False)
-class Steering:
+class Steering(Component):
     _runner: TurnRunner
     _queue: PromptQueue
     _process: AgentProcess

@@ -2,10 +2,10 @@
 
 import asyncio
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from signoff.agents.spec import AgentSpec
+from signoff.core.component import Component, field
 from signoff.core.failure import FailureKind, SignoffError
 from signoff.core.text import reveal
 from signoff.processes.tasks import Tasks
@@ -17,8 +17,7 @@ from signoff.session.values import TrustQuestion, Workspace
 _FILES_NAMED = 8
 
 
-@dataclass(eq=False, repr=False)
-class Trust:
+class Trust(Component):
     _services: Services
     _workspace: Workspace
     _stored: StoredSession

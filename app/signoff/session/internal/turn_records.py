@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Awaitable
-from dataclasses import dataclass
 
+from signoff.core.component import Component
 from signoff.core.events import Ending, Level
 from signoff.core.prompts import Prompt
 from signoff.core.review import TurnChanges
@@ -18,8 +18,7 @@ from signoff.session.internal.stored_session import StoredSession
 from signoff.session.internal.watchers import Watchers
 
 
-@dataclass(eq=False, repr=False)
-class TurnRecords:
+class TurnRecords(Component):
     _stored: StoredSession
     _log: DecisionLog
     _checkpoints: LazyCheckpoints

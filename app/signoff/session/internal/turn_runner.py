@@ -8,9 +8,9 @@ import time
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from signoff.core.commands import BeginTurn, Stop
+from signoff.core.component import SET_LATER, Component
 from signoff.core.events import AgentExited, Ending, Level, RetryScheduled, TurnEnded
 from signoff.core.failure import Failure
 from signoff.core.prompts import Prompt
@@ -41,8 +41,7 @@ _SAVE_TIMEOUT = 1.0
 _NEXT_PROMPT_STARTS_IT = "It starts again with your next prompt."
 
 
-@dataclass(eq=False, repr=False)
-class TurnRunner:
+class TurnRunner(Component):
     _machine: Turns
     _process: AgentProcess
     _answers: Answers
@@ -59,7 +58,7 @@ class TurnRunner:
     _watchers: Watchers
     _tasks: Tasks
     _stop_timeout: float
-    on_idle: Callable[[], None] = field(init=False)
+    on_idle: Callable[[], None] = SET_LATER
     """Called soon after each turn's end, in a step of its own."""
     turn: Turn | None = None
     last_heard: float = 0

@@ -1,10 +1,10 @@
 """Calls that an agent ran with no request. We cannot stop them, so each is recorded and held against the rules."""
 
 from collections import deque
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from signoff.core.component import Component, field
 from signoff.core.events import Level
 from signoff.core.modes import Mode
 from signoff.core.requests import Decision, Outcome, PermissionRequest
@@ -27,8 +27,7 @@ if TYPE_CHECKING:
 _BATCH = 50
 
 
-@dataclass(eq=False, repr=False)
-class UnaskedCalls:
+class UnaskedCalls(Component):
     _rules: Rulebook
     _log: DecisionLog
     _writer: TranscriptWriter

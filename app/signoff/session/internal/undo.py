@@ -1,10 +1,10 @@
 """Undo, redo and reverts from the review. They change files only while the agent does not, and the agent is told."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.core.abandoned import any_abandoned
+from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
 from signoff.core.review import Review, Scope, SessionTotals, UndoPlan, UndoResult
@@ -23,8 +23,7 @@ FILES_DIFFER = "Files may have changed since you last saw them. Read a file agai
 """Stands for any news that would tell of an abandoned turn."""
 
 
-@dataclass(eq=False, repr=False)
-class Undo:
+class Undo(Component):
     _checkpoints: LazyCheckpoints
     _applier: Applier
     _scheduler: Scheduler
