@@ -13,9 +13,9 @@ from signoff.core.review import TurnChanges
 from signoff.core.tools import FileChange
 from signoff.workspace import disk
 from signoff.workspace.checkpoints import index, pruning, scanner
+from signoff.workspace.checkpoints.housekeeping import forget
 from signoff.workspace.checkpoints.ledger_format import FORMAT
 from signoff.workspace.checkpoints.packing import pack
-from signoff.workspace.checkpoints.service import forget
 from tests.waiting import until
 from tests.workspace.project import (
     command_request,

@@ -10,10 +10,10 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.core.tools import Action, ToolCall, ToolStatus
 from signoff.processes.locks import try_lock
-from signoff.workspace.checkpoints import index, objects, pruning, service, undoing
+from signoff.workspace.checkpoints import index, objects, pruning, recording, service, undoing
+from signoff.workspace.checkpoints.housekeeping import check_checkpoints, follow_project, forget
 from signoff.workspace.checkpoints.objects import store_name
 from signoff.workspace.checkpoints.recorder import Recorder
-from signoff.workspace.checkpoints.service import check_checkpoints, follow_project, forget
 from tests.waiting import until
 from tests.workspace.project import command_request, put
 
@@ -156,7 +156,7 @@ async def test_an_undo_and_a_redo_show_as_progress_until_they_end(session):
 
 @pytest.fixture
 def lock(project, data, monkeypatch):
-    monkeypatch.setattr(service, "_QUIET_SECONDS", 0.02)
+    monkeypatch.setattr(recording, "_QUIET_SECONDS", 0.02)
     put(project, {"a": "first", "b": "second"})
     lock = try_lock(data / "checkpoints" / "locks" / store_name(project))
     yield lock

@@ -13,7 +13,7 @@ import pytest
 from signoff.core.failure import SignoffError
 from signoff.core.tools import FileChange
 from signoff.core.value import replace
-from signoff.workspace.checkpoints.service import check_checkpoints, follow_project
+from signoff.workspace.checkpoints.housekeeping import check_checkpoints, follow_project
 from signoff.workspace.disk import Content
 from signoff.workspace.inspection import inspect
 from signoff.workspace.partial import stage

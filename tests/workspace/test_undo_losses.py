@@ -11,7 +11,7 @@ import pytest
 from signoff.core.review import Group
 from signoff.workspace import file_times
 from signoff.workspace.checkpoints import pruning
-from signoff.workspace.checkpoints.service import forget
+from signoff.workspace.checkpoints.housekeeping import forget
 from tests.waiting import until
 from tests.workspace.project import commit_all, everything, git, numbered, put
 from tests.workspace.test_checkpoints import prune_now, saved_texts

@@ -19,10 +19,10 @@ from signoff.processes.process_group import ProcessGroup
 from signoff.workspace import disk, file_times, listing
 from signoff.workspace.checkpoints import folder_watch, watcher
 from signoff.workspace.checkpoints import scanner as scanner_module
+from signoff.workspace.checkpoints.housekeeping import forget
 from signoff.workspace.checkpoints.losses import Losses
 from signoff.workspace.checkpoints.objects import ObjectStore
 from signoff.workspace.checkpoints.scanner import Scanner
-from signoff.workspace.checkpoints.service import forget
 from tests.waiting import until
 from tests.workspace.project import commit_all, everything, put, saved_texts
 

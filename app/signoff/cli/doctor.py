@@ -37,7 +37,7 @@ from signoff.store.records import SessionRecord
 from signoff.store.store import Store
 from signoff.tui.command_list import load_keymap
 from signoff.tui.start import check_theme
-from signoff.workspace.checkpoints.service import check_checkpoints
+from signoff.workspace.checkpoints.housekeeping import check_checkpoints
 
 _AGENTS_AT_ONCE = 4
 _INDENT = 12

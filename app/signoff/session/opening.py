@@ -237,7 +237,7 @@ async def end_session(
 async def delete_session(services: Services, record: SessionRecord, *, with_work: bool = False) -> str | None:
     """Returns what stays of it. Unapplied work goes only `with_work`, once the user has been told of it."""
     from signoff.session.copy_cleanup import delete_copy, unapplied_work
-    from signoff.workspace.checkpoints.service import forget
+    from signoff.workspace.checkpoints.housekeeping import forget
 
     if not with_work and (work := await unapplied_work(services, record)):
         raise SignoffError("The session was not deleted", work)

@@ -12,7 +12,7 @@ from signoff.core.value import replace
 from signoff.processes.process_group import in_thread
 from signoff.session.services import Services
 from signoff.store.records import SavedSession, SessionRecord
-from signoff.workspace.checkpoints.service import follow_project
+from signoff.workspace.checkpoints.housekeeping import follow_project
 from signoff.workspace.copies.following import follow
 
 

@@ -32,7 +32,7 @@ from signoff.session.session import Session
 from signoff.session.values import AgentState
 from signoff.store.records import SavedSession, SessionRecord
 from signoff.workspace import disk
-from signoff.workspace.checkpoints.service import forget
+from signoff.workspace.checkpoints.housekeeping import forget
 from signoff.workspace.copies.disposable import Original, first_files, make_disposable
 from signoff.workspace.copies.record import homes
 from signoff.workspace.copies.store import CopyStore
