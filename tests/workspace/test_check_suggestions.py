@@ -7,6 +7,7 @@ import pytest
 from signoff.workspace.checks.ports import port_of
 from signoff.workspace.checks.suggesting import suggest_check
 
+UNITTEST = "import unittest\nclass Cart(unittest.TestCase):\n    def test_a(self): ...\n"
 NODE = '{"scripts": {"test": "vitest"}}'
 
 
@@ -22,6 +23,13 @@ NODE = '{"scripts": {"test": "vitest"}}'
         ({"pyproject.toml": "[tool.poetry]\n"}, "poetry run pytest -q"),
         ({"pyproject.toml": "", ".venv/pyvenv.cfg": ""}, ".venv/bin/python -m pytest -q"),
         ({"tests/test_a.py": ""}, "python3 -m pytest -q"),
+        ({"test_a.py": UNITTEST}, "python3 -m unittest"),
+        ({"tests/test_a.py": UNITTEST, "uv.lock": ""}, "uv run python -m unittest discover -s tests"),
+        ({"tests/test_a.py": UNITTEST, "tests/test_b.py": "def test_b(): ..."}, "python3 -m pytest -q"),
+        ({"tests/test_a.py": UNITTEST + "def test_b(): ..."}, "python3 -m pytest -q"),
+        ({"tests/test_a.py": UNITTEST, "tests/unit/test_b.py": UNITTEST}, "python3 -m pytest -q"),
+        ({"tests/test_a.py": UNITTEST, "tests/conftest.py": ""}, "python3 -m pytest -q"),
+        ({"tests/test_a.py": UNITTEST, "requirements.txt": "pytest"}, "python3 -m pytest -q"),
         ({"requirements.txt": "", "manage.py": ""}, "python3 manage.py test"),
         ({"package.json": NODE}, "npm test"),
         ({"package.json": NODE, "pnpm-lock.yaml": ""}, "pnpm test"),

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from signoff.core.value import Value
@@ -17,6 +18,8 @@ _TASK_FILES = (
 )
 _PYTHON_FILES = ("pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini", "requirements.txt", "Pipfile")
 _PYTHON_LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
+_PYTEST_STYLE = re.compile(r"pytest|^(?:async )?def test|^class Test\w*:", re.MULTILINE)
+_MOST_TESTS = 100
 _NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _BY_FILE = {
     "Cargo.toml": "cargo test",
@@ -91,12 +94,27 @@ def _python(way_up: list[Path]) -> Iterator[tuple[str, str]]:
     named = next((tool for tool in _PYTHON_LOCKS.values() if f"[tool.{tool}" in project), None)
     environment = next((name for name in (".venv", "venv") if (folder / name / "pyvenv.cfg").is_file()), None)
     python = f"{environment}/bin/python" if environment else "python3"
+    unittest = _unittest_command(folder)
     if manager := _locked_by(_PYTHON_LOCKS, way_up) or named:
-        yield f"{manager} run pytest -q", found[0]
+        yield f"{manager} run python -m {unittest}" if unittest else f"{manager} run pytest -q", found[0]
     elif (folder / "manage.py").is_file():
         yield f"{python} manage.py test", "manage.py"
     else:
-        yield f"{python} -m pytest -q", found[0]
+        yield f"{python} -m {unittest or 'pytest -q'}", found[0]
+
+
+def _unittest_command(folder: Path) -> str | None:
+    """Only where nothing points to pytest and unittest would find every test: it passes over the others in silence."""
+    tests = [*islice(chain(folder.glob("test_*.py"), folder.glob("tests/**/test_*.py")), _MOST_TESTS + 1)]
+    homes = {path.parent for path in tests}
+    if len(tests) > _MOST_TESTS or homes not in ({folder}, {folder / "tests"}):
+        return None
+    has_config = any((home / name).exists() for home in (folder, *homes) for name in ("conftest.py", "pytest.ini"))
+    if has_config or any("pytest" in small_text(folder / name) for name in _PYTHON_FILES):
+        return None
+    if not all("TestCase" in text and not _PYTEST_STYLE.search(text) for text in map(small_text, tests)):
+        return None
+    return "unittest" if homes == {folder} else "unittest discover -s tests"
 
 
 def _others(folder: Path) -> Iterator[tuple[str, str]]:
