@@ -119,6 +119,13 @@ async def test_a_click_unfolds_a_call_in_place_and_folds_it_again():
         assert "$ pytest -q" not in app.text()
 
 
+async def test_unfolding_everything_at_the_very_start_keeps_the_start_in_view():
+    async with staged(UserMessage("Begin"), tool(output=numbered(0, 40)), *messages(100)) as app:
+        app.view.show_block(0)
+        app.view.toggle_all()
+        assert "Begin" in app.text() and "item 0." in app.text()
+
+
 async def test_the_last_reply_and_its_code_are_never_those_that_a_rewind_abandoned():
     rewind = Rewind("id", 2, RewindState.DONE, AgentMemory("agent", "/project", None), Usage())
     turns = UserMessage("one"), AgentText("```\nkept\n```"), UserMessage("two"), AgentText("```\ngone\n```")

@@ -86,7 +86,7 @@ class TranscriptView(TranscriptCanvas):
         return True
 
     def toggle_all(self) -> None:
-        """Unfolds everything, or folds it again. What was at the bottom of the view stays there."""
+        """Unfolds everything, or folds it again. The bottom of the view stays, unless it shows the very start."""
         self._in_turn(self._toggle_all)
 
     def selected_text(self) -> str:
@@ -218,11 +218,14 @@ class TranscriptView(TranscriptCanvas):
     def _toggle_all(self) -> None:
         folds, viewport, overlays = self._rows.folds, self._viewport, self._overlays
         shown = [] if self.following else viewport.rows()[:-1]
+        is_at_start = bool(shown) and next(self._rows.up_from(shown[0][0]), None) is None
         folds.set_all_open(not folds.all_open)
         overlays.selection = overlays.match = None
 
         def keep_place() -> None:
-            if shown:
+            if is_at_start:
+                viewport.top = Spot(0)
+            elif shown:
                 last = shown[-1][0]
                 changes = last.part >= BODY and self._rows.can_fold(Handle(last.block))
                 viewport.place(Spot(last.block + 1) if changes else last, len(shown) - (not changes))
