@@ -28,6 +28,7 @@ def test_it_applies_onto_uncommitted_work_and_names_what_it_leaves_out(user, ses
     assert "Applied 1 file" in done.stdout and "Left out .env: a protected path" in done.stderr
     assert (user.project / "a.txt").read_text() == numbered(l1="agent", l30="user")
     assert not (user.project / ".env").exists()
+    assert "the result was not tested" in done.stderr
     [again] = user.json_of("apply", session_id)
     assert (again["status"], again["exit_code"], again["written"]) == ("nothing to apply", 0, [])
     assert set(again) == documented_fields("signoff apply")

@@ -21,6 +21,7 @@ def test_spaces_around_a_rule_do_not_count():
     ("text", "fix"),
     [
         ("make *", "Did you mean run(make *)?"),
+        ("make(", "Did you mean run(make)?"),
         ("run make", "Did you mean run(make)?"),
         ("run(make *", "Did you mean run(make *)?"),
         ("fetch", "Did you mean fetch(*)?"),

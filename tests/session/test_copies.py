@@ -77,6 +77,7 @@ async def test_a_copy_stays_while_it_has_unapplied_work_and_goes_after_a_full_ap
     assert f"on the branch signoff/fix-the-total. To take its work: signoff apply {session.id}" in sessions.told[0]
     session = await resumed(sessions, bench, session.id)
     assert session.view.record.branch == git(working, "branch", "--show-current").strip()
+    await until(lambda: session.view.has_unapplied)
     await with_store(bench.services, session.view.record, lambda store: store.set_base(store.snapshot_copy()))
     await closed(sessions, session)
     assert (working.exists(), work_mark(bench.services.data, session.view.record)) == (False, "")

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from signoff.tui.focus import Focus
 from tests.sandbox.place import require_bubblewrap
 from tests.session.harness import idle
 from tests.tui.driving import DOWN, ENTER, ESC, RIGHT, SHIFT_TAB, ctrl, running
@@ -63,6 +64,10 @@ async def agent(user, agents):
 
 async def at_the_prompt(user):
     await until(lambda: user.app.screen is user.app.main)
+
+
+def keyboard(user):
+    return user.app.main.tabs.current.focus_state.on
 
 
 async def add_main(user, agent, agents):
@@ -196,6 +201,34 @@ async def test_a_commit_runs_in_the_shell_with_the_edited_message_and_the_users_
     await until(lambda: sh("git log -1 --format=%s; git status --short") == "Fix the totals $(now)\n?? notes.txt\n")
 
 
+async def test_the_keys_stay_in_the_users_shell_until_the_commit_is_made(user, agent, sh, bench):
+    sh("echo 'test -e .git/mended' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit")
+    await review(user)
+    await user.type("c")
+    await user.sees("Apply and commit to main")
+    await user.press(ALLOW)
+    await user.sees("Nothing was committed")
+    await until(lambda: keyboard(user) is Focus.SHELL)
+    sh("touch .git/mended")
+    [script] = bench.services.data.glob("copies/*/git-*/run")
+    await user.type(f"sh {script}" + ENTER)
+    await until(lambda: keyboard(user) is Focus.PROMPT, explain=user.text)
+    assert sh("git log -1 --format=%s") == "Fix the totals\n"
+
+
+async def test_a_tools_cache_is_no_work_to_apply_and_an_undone_apply_is(user, agent):
+    (cache := user.session.view.workspace.working / "__pycache__").mkdir()
+    (cache / "cart.pyc").write_bytes(b"\0")
+    await review(user)
+    await user.press(ALLOW)
+    await user.sees("Applied 1 file")
+    await at_the_prompt(user)
+    await user.sees_no("Review the result")
+    plan = await user.session.plan_undo()
+    await user.session.apply_undo(plan, frozenset(file.key for file in plan.files))
+    await user.sees("Review the result")
+
+
 async def test_a_branch_after_an_apply_holds_both_and_is_named_for_the_later_prompt(user, agent, agents, sh):
     await review(user)
     await user.press(ALLOW)
@@ -217,8 +250,7 @@ async def test_a_second_commit_on_a_branch_is_described_by_itself(user, agent, a
     await user.press(ALLOW)
     await until(lambda: sh("git diff --name-only main fix-the-totals") == "cart.py\n", 60, user.text)
     await user.sees("Prepared the branch")
-    await at_the_prompt(user)
-    await user.type(ctrl("t"))
+    await until(lambda: keyboard(user) is Focus.PROMPT)
     await add_main(user, agent, agents)
     await review(user)
     await user.type("b")

@@ -87,7 +87,7 @@ class Repository:
     def prepare(self, change, message="Fix it"):
         preview = self.result(change).preview_commit()
         self.sh(change)
-        return preview, self.recorder().prepare_commit(preview, message)
+        return preview, self.recorder().prepare_commit(preview, message).line
 
     def commit(self, change):
         preview, line = self.prepare(change)
@@ -96,7 +96,7 @@ class Repository:
 
     def branch(self, change, name="fix", publishing=Publishing.KEEP, message="Fix it"):
         preview = self.result(change).preview_branch(message, self.bin)
-        return self.recorder().prepare_branch(preview, BranchRequest(name, message, publishing))
+        return self.recorder().prepare_branch(preview, BranchRequest(name, message, publishing)).line
 
     def _snapshot(self, folder):
         (folder.with_name("store") / "index").unlink(missing_ok=True)

@@ -74,6 +74,8 @@ async def _apply(session: Session, *, checks: bool) -> _Outcome:
     if check and check.stands_in_the_way:
         return _Outcome("check failed", plan, merged, check)
     applied = await session.apply(merged, is_checked=bool(check and check.command))
+    if check and not check.command:
+        complain("No check is set, so the result was not tested. `check` in the config sets one.")
     return _Outcome("applied", plan, merged, check, applied)
 
 

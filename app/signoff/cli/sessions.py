@@ -33,7 +33,7 @@ async def main(options: Namespace) -> int:
             say_json(
                 {name: getattr(record, name) for name in names}
                 | times
-                | {"cost": record.usage.cost, "unapplied": bool(mark)}
+                | {"cost": record.usage.cost, "unapplied": mark == "unapplied", "discarded": mark == "discarded"}
                 | {"detached": bool(live and live.is_detached), "state": live and live.state}
             )
         else:

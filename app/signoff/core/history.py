@@ -60,6 +60,14 @@ class BranchPreview(Value):
         return self.cannot_push or (self.cannot_request if publishing is Publishing.PULL_REQUEST else "")
 
 
+class GitScript(Value):
+    """A commit or a branch that is prepared, for the user's shell to make."""
+
+    line: str
+    folder: str
+    """The script removes it once all has worked."""
+
+
 class BranchRequest(Value):
     name: str
     message: str

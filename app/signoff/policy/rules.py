@@ -112,7 +112,7 @@ def _guess(text: str) -> str:
         return f"tool({text})"
     name, rest = re.split(r"[\s(:]+|$", text, maxsplit=1)
     action = _ELSEWHERE.get(name.lower(), name.lower())
-    return f"{action}({rest.rstrip(')') or '*'})" if action in _ACTIONS else f"run({text or '*'})"
+    return f"{action}({rest.rstrip(')') or '*'})" if action in _ACTIONS else f"run({text.rstrip('(') or '*'})"
 
 
 def _fault(rule: Rule) -> tuple[str, str] | None:

@@ -68,7 +68,7 @@ class Shell:
         self._changed = asyncio.Event()
         self._commands = asyncio.Lock()
         self._typed_ahead = bytearray()
-        self._typed = self._half_typed = self._has_prompted = self._has_written = False
+        self._typed = self.is_half_typed = self._has_prompted = self._has_written = False
 
     @property
     def alive(self) -> bool:
@@ -92,7 +92,7 @@ class Shell:
         if self._life:
             self.emulator.recover()
         self.exit_status = self.failure = None
-        self._typed = self._half_typed = self._has_prompted = self._has_written = False
+        self._typed = self.is_half_typed = self._has_prompted = self._has_written = False
         self._life = self._tasks.spawn(self._live(self._life))
 
     async def close(self) -> None:
@@ -112,11 +112,11 @@ class Shell:
         if legacy == b"\r" and self.running is None:
             self.emulator.last_output.entered()
         self._typed = True
-        self._half_typed = legacy not in (b"\r", INTERRUPT) and not self.emulator.screen.alternate
+        self.is_half_typed = legacy not in (b"\r", INTERRUPT) and not self.emulator.screen.alternate
         self.write(encode_key(legacy, self.emulator.screen.mode))
 
     def paste(self, text: str) -> None:
-        self._typed = self._half_typed = True
+        self._typed = self.is_half_typed = True
         self.write(encode_paste(text, self.emulator.screen.mode))
 
     def write(self, data: bytes) -> None:
@@ -144,12 +144,19 @@ class Shell:
             self._has_prompted = True
             # Most shells ask for the rest of an unfinished command with this.
             continued = self._before_cursor().endswith("> ")
-            if self._half_typed or (self._typed and continued):
+            if self.is_half_typed or (self._typed and continued):
                 await self._abandon_line()
             self.paste(command)
             self.key(b"\r")
             self._typed = False
             await self._settle()
+
+    async def until(self, condition: Callable[[], bool]) -> bool:
+        """It is looked at after each output. False if the shell ends first."""
+        while self.alive and not condition():
+            self._changed.clear()
+            await self._changed.wait()
+        return self.alive
 
     async def _abandon_line(self) -> None:
         """Unlike Ctrl+U, Ctrl+C works in every editing mode and on several lines, and leaves the text in view."""

@@ -1,8 +1,10 @@
 """The steps of `/apply`: the review, the merge, the check, and then the user's files, a commit or a branch."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, TypeVar
 
 from signoff.core.applying import Conflict, Merged
@@ -10,13 +12,14 @@ from signoff.core.checks import CheckResult, CheckState, CommandRun
 from signoff.core.component import Component
 from signoff.core.events import Level
 from signoff.core.failure import SignoffError
-from signoff.core.history import BranchRequest, Publishing, present_task, suggested_message
+from signoff.core.history import BranchRequest, GitScript, Publishing, present_task, suggested_message
 from signoff.core.requests import is_network
 from signoff.core.text import count, listed, one_line, reveal
 from signoff.core.value import replace
 from signoff.processes.tasks import Tasks
 from signoff.session.services import Services
 from signoff.session.session import Session
+from signoff.terminal.shell import Shell
 from signoff.tui.composer import Composer
 from signoff.tui.flash import Flash
 from signoff.tui.flows import Flows
@@ -142,11 +145,11 @@ class ApplyFlow(Component):
         await self._apply(merged, for_commit=True)
         try:
             preparing = self._session.prepare_commit(merged, preview, message)
-            line = await self._wait("Preparing the commit…", preparing, can_cancel=False)
+            script = await self._wait("Preparing the commit…", preparing, can_cancel=False)
         except SignoffError as error:
             self._session.fail(replace(error.failure, remedy="The changes are in your files, uncommitted."))
         else:
-            await self._run_in_shell(line, "commit")
+            await self._run_in_shell(script, "commit")
 
     async def _branch(self, merged: Merged) -> None:
         session = self._session
@@ -164,13 +167,13 @@ class ApplyFlow(Component):
             except SignoffError as error:
                 complaint = one_line(error.failure.what)
         await self._check(merged, "Go on")
-        line = await self._wait("Preparing the commit…", session.prepare_branch(merged, preview, request))
+        script = await self._wait("Preparing the commit…", session.prepare_branch(merged, preview, request))
         steps = {
             Publishing.KEEP: "make it",
             Publishing.PUSH: f"make it and push it to {preview.remote}",
             Publishing.PULL_REQUEST: f"make it, push it to {preview.remote} and open a pull request",
         }
-        if await self._run_in_shell(line, f"branch {request.name}"):
+        if await self._run_in_shell(script, f"branch {request.name}"):
             _, files = preview.step(request.name)
             prepared = f"Prepared the branch {request.name}, with {count(files, 'file') if files else 'no new commit'}"
             session.notify(
@@ -225,18 +228,25 @@ class ApplyFlow(Component):
     def _asks_about_a_host(self) -> bool:
         return any(is_network(shown.card.request) for shown in self._session.view.cards.values())
 
-    async def _run_in_shell(self, line: str, what: str) -> bool:
+    async def _run_in_shell(self, script: GitScript, what: str) -> bool:
         """False if the shell did not take the line."""
         self._unused_message = ""
         try:
             pane = await self._flows.idle_while(self._shell.open(outside=True))
-            await self._flows.idle_while(pane.run_command(line))
+            await self._flows.idle_while(pane.run_command(script.line))
         except SignoffError as error:
-            remedy = f"Run this in a shell of your own: {line}"
+            remedy = f"Run this in a shell of your own: {script.line}"
             self._session.notify(Level.WARNING, f"The {what} is prepared, but not made", error.failure.why, remedy)
             return False
         self._focus.move(Focus.SHELL)
+        self._flows.start(partial(self._leave_shell, pane.shell, script))
         return True
+
+    async def _leave_shell(self, shell: Shell, script: GitScript) -> None:
+        """Otherwise the next prompt would run as a command, unconfined. After a failure, the keys stay for a retry."""
+        has_worked = await self._flows.idle_while(shell.until(lambda: not os.path.exists(script.folder)))
+        if has_worked and self._focus.on is Focus.SHELL and self._shell.is_outside and not shell.is_half_typed:
+            self._focus.move(Focus.PROMPT)
 
     def _keep(self, message: str) -> None:
         if message != self._message:

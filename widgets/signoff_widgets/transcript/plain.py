@@ -74,10 +74,11 @@ class TextPage(Value):
 
     def lines(self, styles: Styles, width: int) -> Iterator[Line]:
         style: Style = getattr(styles, self.style_name)
-        code = self.role not in (TextRole.MESSAGE, TextRole.PROSE)
+        code = self.role in (TextRole.COMMAND, TextRole.ARGUMENTS)
+        is_railed = code or self.role is TextRole.REMARK
         fill = styles.surface if self.role is TextRole.MESSAGE else None
-        edge = rail(styles) if code else ()
-        hanging = edge if code and self.role is not TextRole.COMMAND else (*edge, Segment("  ", fill))
+        edge = rail(styles) if is_railed else ()
+        hanging = edge if is_railed and self.role is not TextRole.COMMAND else (*edge, Segment("  ", fill))
         gutter = (*edge, Segment(self.sign, getattr(styles, self.sign_style) + fill)) if self.sign else hanging
         *whole, rest = _MADE_SAFE.get(self.role, printable)(self.text).split("\n")
         for text in whole:

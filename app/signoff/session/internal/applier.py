@@ -5,7 +5,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from signoff.boundary.views import FileView
@@ -83,10 +83,18 @@ class Applier(Component):
         """
         from signoff.core.manifests import dependency_note
         from signoff.workspace.applying import merging
+        from signoff.workspace.checks.origins import pass_over_artefacts
+
+        def write(copy: "HeldCopy", moment: Moment) -> Applied:
+            applied = merging.apply(copy, merged, moment, is_checked=is_checked)
+            if not merged.left:
+                with suppress(SignoffError):  # it is applied, and at worst /apply is suggested again
+                    pass_over_artefacts(copy.store)
+            return applied
 
         async def apply() -> Applied:
             moment = await self._moment()
-            applied = await self._with_copy(lambda copy: merging.apply(copy, merged, moment, is_checked=is_checked))
+            applied = await self._with_copy(lambda copy: write(copy, moment))
             names = listed([change.name for change in applied.changes], _NAMES_IN_NOTICE)
             setup = self._services.project_settings(self._workspace.project).setup
             note = redact(dependency_note(applied.paths, setup.line if setup else None))
@@ -150,8 +158,10 @@ class Applier(Component):
 
     def _require_ready(self) -> None:
         if not self._workspace.is_copy:
-            why = "This session works in the project itself, so its changes are already there."
-            raise SignoffError("Nothing to apply", why, "signoff --worktree works in a private copy.")
+            why = "It works in the project itself, so its changes are already there."
+            raise SignoffError(
+                "This session has no private copy to apply", why, "signoff --worktree works in a private copy."
+            )
         if self._runner.turn:
             raise SignoffError("Nothing can be applied while a turn runs", remedy="Wait for it to end, or stop it.")
         if not self._workspace.project.is_dir():

@@ -1,6 +1,7 @@
 """While a session works in a private copy: names its branch after the task, and notes whether it has unapplied work."""
 
 import asyncio
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from signoff.core.events import Level
@@ -63,8 +64,12 @@ class CopyUpkeep:
 
     async def _snapshot_after_turns(self) -> None:
         from signoff.session.copies import with_store
+        from signoff.session.copy_marks import work_mark
 
         told = ""
+        if self._stored.has_begun:
+            with suppress(SignoffError):  # the next look at the copy names the cause
+                self.note_unapplied(bool(await asyncio.to_thread(work_mark, self._services.data, self._stored.record)))
         while True:
             await self._watchers.until(lambda: self._runner.turn)
             await self._watchers.until(lambda: not self._runner.turn)
@@ -78,5 +83,7 @@ class CopyUpkeep:
 
 def _snapshot(store: "CopyStore") -> bool:
     """True if the copy has unapplied work."""
-    store.snapshot_copy()
+    from signoff.workspace.checks.origins import snapshot_work
+
+    snapshot_work(store)
     return store.record.has_unapplied

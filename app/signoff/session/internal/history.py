@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from signoff.core.applying import Merged
 from signoff.core.component import Component
-from signoff.core.history import BranchPreview, BranchRequest, CommitPreview
+from signoff.core.history import BranchPreview, BranchRequest, CommitPreview, GitScript
 from signoff.session.internal.stored_session import StoredSession
 from signoff.session.services import Services
 
@@ -23,7 +23,7 @@ class History(Component):
     async def preview_commit(self, merged: Merged) -> CommitPreview:
         return await self._record(merged, lambda recorder: recorder.preview_commit())
 
-    async def prepare_commit(self, merged: Merged, shown: CommitPreview, message: str) -> str:
+    async def prepare_commit(self, merged: Merged, shown: CommitPreview, message: str) -> GitScript:
         """After the apply. It refuses if the commit would now hold more of the user's work than was `shown`."""
         return await self._record(merged, lambda recorder: recorder.prepare_commit(shown, message))
 
@@ -34,7 +34,7 @@ class History(Component):
     async def check_branch_name(self, merged: Merged, name: str) -> None:
         await self._record(merged, lambda recorder: recorder.check_name(name))
 
-    async def prepare_branch(self, merged: Merged, shown: BranchPreview, request: BranchRequest) -> str:
+    async def prepare_branch(self, merged: Merged, shown: BranchPreview, request: BranchRequest) -> GitScript:
         return await self._record(merged, lambda recorder: recorder.prepare_branch(shown, request))
 
     async def _record(self, merged: Merged, work: "Callable[[HistoryRecorder], T]") -> T:

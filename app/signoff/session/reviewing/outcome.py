@@ -56,7 +56,7 @@ def notice_of(
     notes = len(findings) - on_lines
     counts = [count(on_lines, "finding")] * bool(on_lines) + [count(notes, "note")] * bool(notes)
     # A long review scrolls its heading out of sight.
-    remedy = f"/diff shows {name}'s {' and '.join(counts)}, to pick what goes back." * bool(findings)
+    remedy = f"{name} left {' and '.join(counts)}. Pick in /diff what the agent should fix." * bool(findings)
     parts = list(map(redact, _steps(blocks)))
     if failure:
         level, text = Level.ERROR, f"The review by {name} failed"

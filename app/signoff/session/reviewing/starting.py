@@ -11,6 +11,7 @@ from signoff.core.review import Scope
 from signoff.core.review_request import task_of
 from signoff.core.secret_files import is_secret_path
 from signoff.core.text import count, listed, one_line
+from signoff.core.tools import ChangeKind
 from signoff.core.transcript import Notice
 from signoff.session.entrants import Entrant, read_entrant
 from signoff.session.missing_folder import require_folder
@@ -19,6 +20,7 @@ from signoff.session.sandboxing import require_sandbox
 from signoff.session.services import TOUR, Services
 from signoff.session.session import Session
 from signoff.session.view import SessionView
+from signoff.workspace.checks.artefacts import is_well_known
 
 _NOTHING = "Nothing was reviewed"
 _USAGE = "Write /review AGENT, AGENT:MODEL or a model of this session's agent, and then what to look for."
@@ -44,6 +46,7 @@ async def start_review(services: Services, author: Session, who: Entrant, focus:
     _require_ready(services, author, who.agent, spec)
     # A file that others changed too is listed twice, the second time with all its changes.
     changed = list({file.diff.path: file.diff for file in (await author.review(Scope.SESSION)).files}.values())
+    changed = [diff for diff in changed if not (diff.kind is ChangeKind.CREATE and is_well_known(diff.path))]
     if not changed:
         has_own = any(command.name == "review" for command in view.agent.commands)
         remedy = f"/agent:review runs {view.agent.title}'s own review." * has_own

@@ -56,13 +56,19 @@ def origins(store: CopyStore, base: str, tree: str) -> dict[str, Origin]:
 
 
 def snapshot_work(store: CopyStore) -> None:
-    """Takes a snapshot. If its only changes are artefacts or setup's, the copy has no unapplied work."""
     with store.held():
-        tree = store.snapshot_copy()
-        if store.record.has_unapplied:
-            found = origins(store, store.base(), tree)
+        store.snapshot_copy()
+        pass_over_artefacts(store)
+
+
+def pass_over_artefacts(store: CopyStore) -> None:
+    """If the last snapshot's only changes are artefacts or setup's, the copy has no unapplied work."""
+    with store.held():
+        record = store.record
+        if record.has_unapplied:
+            found = origins(store, record.base, record.latest)
             if all(path in found and not found[path].may_be_work for path in store.changed_paths()):
-                write_record(store.home, replace(store.record, after_setup=tree))
+                write_record(store.home, replace(record, after_setup=record.latest))
 
 
 def _agents_files(store: CopyStore, tree: str) -> set[str]:

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from signoff.core.applying import Merged
 from signoff.core.failure import SignoffError
-from signoff.core.history import BranchPreview, BranchRequest, CommitPreview, LeftOut, Publishing
+from signoff.core.history import BranchPreview, BranchRequest, CommitPreview, GitScript, LeftOut, Publishing
 from signoff.core.value import replace
 from signoff.workspace.applying.history import Event, History, Kind
 from signoff.workspace.copies.record import read_record
@@ -51,7 +51,7 @@ class HistoryRecorder:
         self._require_nothing_unfinished()
         return self._preview(self._stage(with_index=True, write=False))
 
-    def prepare_commit(self, shown: CommitPreview, message: str) -> str:
+    def prepare_commit(self, shown: CommitPreview, message: str) -> GitScript:
         """After the apply. Returns the line for the shell."""
         self._require_nothing_unfinished()
         staging = self._stage(with_index=True, write=True)
@@ -87,7 +87,7 @@ class HistoryRecorder:
         if name != self._continued() and (other := _clash(name, self._branches())):
             raise SignoffError(f"You already have a branch {other}", remedy="Choose another name.")
 
-    def prepare_branch(self, shown: BranchPreview, request: BranchRequest) -> str:
+    def prepare_branch(self, shown: BranchPreview, request: BranchRequest) -> GitScript:
         """Returns the line for the shell."""
         if obstacle := shown.obstacle(request.publishing):
             raise SignoffError("No branch was made", obstacle)
@@ -193,9 +193,9 @@ class HistoryRecorder:
         removed = (path for path, entry in {**staging.staged, **staging.committed}.items() if not entry)
         return [path for path in removed if not os.path.isfile(git.directory / path)]
 
-    def _finish(self, job: Path, lines: Sequence[str]) -> str:
+    def _finish(self, job: Path, lines: Sequence[str]) -> GitScript:
         (job / "run").write_bytes(os.fsencode(scripts.script(self._git.directory, job, lines)))
-        return scripts.command_line(job / "run")
+        return GitScript(scripts.command_line(job / "run"), str(job))
 
     def _continued(self) -> str | None:
         """The branch that this copy's work was last kept in, if more of that work can go on top of it."""
