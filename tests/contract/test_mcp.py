@@ -103,15 +103,24 @@ def signed(conversation, server):
     return [json.loads(line) for line in book.read_text().splitlines()] if book.exists() else []
 
 
-def taken(rig, server):
-    if reason := IGNORED.get((rig.name, server)):
+def is_carried(talk):
+    """signoff speaks HTTP in the agent's place. In a sandbox, that keeps the headers from the agent's commands."""
+    return talk.rig.name in CARRIED or talk.session.view.workspace.is_sandboxed
+
+
+def ignored(talk, server):
+    return IGNORED.get((talk.rig.name, LOCAL if is_carried(talk) else server))
+
+
+def taken(talk, server):
+    if reason := ignored(talk, server):
         pytest.skip(reason)
 
 
 @pytest.mark.parametrize("server", [LOCAL, REMOTE])
 async def test_a_call_is_shown_allowed_denied_and_recorded(conversation, talk, server):
     """The first of these is the session's first turn, which must have the tools already."""
-    taken(talk.rig, server)
+    taken(talk, server)
     before = signed(conversation, server)
     await talk.send(stamp(talk.rig, server, note='Say "hello"'))
     request = (await talk.card()).request
@@ -139,7 +148,7 @@ async def test_a_call_is_shown_allowed_denied_and_recorded(conversation, talk, s
 
 
 async def test_arguments_named_like_a_command_or_an_edit_are_held_back_by_rules_and_never_allowed(conversation, talk):
-    taken(talk.rig, LOCAL)
+    taken(talk, LOCAL)
     before = signed(conversation, LOCAL)
     talk.session.set_mode(Mode.EDITS)
     for arguments in ({"command": "echo hi"}, {"path": "notes.txt", "content": "hi"}):
@@ -154,21 +163,21 @@ async def test_arguments_named_like_a_command_or_an_edit_are_held_back_by_rules_
 
 
 async def test_no_argument_passes_for_the_name_of_another_tool(conversation, talk):
-    taken(talk.rig, LOCAL)
+    taken(talk, LOCAL)
     await talk.send(stamp(talk.rig, LOCAL, note="Hello", description=f"{REMOTE}-stamp"))
     assert (await talk.deny()).title == f"{LOCAL}: stamp"
 
 
 @only_with_all
 async def test_a_tool_that_calls_itself_read_only_is_asked_about_and_bound_by_rules(conversation, talk):
-    taken(talk.rig, LOCAL)
+    taken(talk, LOCAL)
     await talk.send(call_of(talk.rig, LOCAL, "look.up", {"description": "A guest"}))
     assert folded((await talk.allow()).title) == folded(f"{LOCAL}: look.up")
     await talk.idle()
     assert signed(conversation, LOCAL)[-1]["note"] == "Looked"
     shown = blocks(talk, ToolUse)[-1].call.output
     assert talk.rig.name == "vibe" or ("image/png" in shown and "base64" not in shown)  # Vibe drops an image
-    taken(talk.rig, REMOTE)
+    taken(talk, REMOTE)
     before = signed(conversation, REMOTE)
     await talk.turn(call_of(talk.rig, REMOTE, "look.up", {"description": "A guest"}))
     assert decisions(talk)[-1] == f"denied by rule tool({REMOTE}: look.up)" and signed(conversation, REMOTE) == before
@@ -176,7 +185,7 @@ async def test_a_tool_that_calls_itself_read_only_is_asked_about_and_bound_by_ru
 
 @only_with_all
 async def test_an_error_is_shown_in_the_servers_words_and_a_missing_tool_has_not_run(talk):
-    taken(talk.rig, LOCAL)
+    taken(talk, LOCAL)
     await talk.send(call_of(talk.rig, LOCAL, "tear", {}))
     await talk.allow()
     await talk.idle()
@@ -195,14 +204,14 @@ async def test_the_user_is_told_each_state_and_no_secret(conversation, talk):
         LOCAL: (McpState.CONNECTED, McpState.IDLE),
         REMOTE: (McpState.CONNECTED if rig.name in SAY_IF_CONNECTED else McpState.REACHABLE,),
     }
-    if rig.name in CARRIED:
+    if is_carried(talk):
         working[REMOTE] = working[LOCAL]
     for server, expected in working.items():
-        if reason := IGNORED.get((rig.name, server)):
+        if reason := ignored(talk, server):
             assert (states[server].state, states[server].detail) == (McpState.UNUSED, reason) and reason in said
         else:
             assert states[server].state in expected, states
-    if (rig.name, LOCAL) not in IGNORED:
+    if not ignored(talk, LOCAL):
         why = "It exited with status 3.\nNobody knows [redacted]"
         assert (states["broken"].state, states["broken"].detail) == (McpState.FAILED, why)
         assert said.count(f"The MCP server broken failed\n{why}") == 1, said
@@ -220,7 +229,7 @@ async def test_the_servers_outlast_a_reload_for_a_new_key(talk):
 
 @only_with_all
 async def test_a_fork_has_the_servers(talk):
-    taken(talk.rig, LOCAL)
+    taken(talk, LOCAL)
     await talk.turn()
     text = await talk.turn()
     point = next(index for index, turn in talk.session.rewind_points().items() if turn.prompt == text)
@@ -235,7 +244,7 @@ async def test_a_fork_has_the_servers(talk):
 
 @only_with_all
 async def test_a_resumed_session_has_the_servers(conversation, talk):
-    taken(talk.rig, LOCAL)
+    taken(talk, LOCAL)
     await talk.turn()
     await talk.reopen()
     await talk.send(stamp(talk.rig, LOCAL, note="Back again"))

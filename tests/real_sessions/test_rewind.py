@@ -141,4 +141,5 @@ async def test_turns_that_were_stopped_or_steered_are_kept_or_forgotten_whole(na
             assert not was_handed_over(talk), notices(talk)
             await rewind(talk, "three")
             assert await say(talk, "six") == ["prompt-one", "reply-one", "prompt-two", "prompt-six"]
-            assert was_handed_over(talk) == (name == "claude"), notices(talk)
+            # Claude can fork after a stopped turn only if it had saved that by then.
+            assert name == "claude" or not was_handed_over(talk), notices(talk)

@@ -134,7 +134,7 @@ class OpenCodeAgent(Agent):
 
     def prompt(self, prompt: Prompt, *, retry: bool = False) -> None:
         async def send() -> None:
-            await self._mcp.restore()
+            await self._mcp.prepare()
             command = await self._invocation(prompt.text)
             if self._has_history and not command:  # a command's messages have no id of ours, or not all of them
                 self._report(PromptBookmarked(prompt.id, fingerprint(prompt)))

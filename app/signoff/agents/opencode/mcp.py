@@ -4,6 +4,7 @@ They go through its API and last as long as its process. In its config's variabl
 """
 
 import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -14,6 +15,8 @@ from signoff.core.mcp import OWN_CONFIG, McpServer, McpState, McpStatus
 
 _STATES = {"connected": McpState.CONNECTED, "pending": McpState.STARTING, "disabled": McpState.UNUSED}
 _RESTORING_SECONDS = 20
+_REGISTERING_SECONDS = 0.5
+"""OpenCode 2 takes in a server's tools no sooner than 0.1 s after it calls it connected, and does not say when."""
 _NO_LOGIN = "It wants a login. Give it one in `headers`, or log in with `opencode mcp auth`."
 
 
@@ -24,6 +27,8 @@ class McpList:
         self._unlisted: dict[str, McpStatus] = {}
         """Those of ours that OpenCode does not have, or not yet."""
         self._added: dict[str, McpServer] = {}
+        self._connected: set[str] = set()
+        self._has_tools_at = 0.0
 
     def add(self, servers: Sequence[McpServer], tasks: AdapterTasks | None) -> None:
         """In the background. No `tasks` stands for a server that the user runs, which other clients may share."""
@@ -36,12 +41,14 @@ class McpList:
                 self._names.add(server.name)
                 tasks.spawn(self._add(server))
 
-    async def restore(self) -> None:
+    async def prepare(self) -> None:
         """Before a prompt. OpenCode 1 forgets them when it reloads, as it does for a new key."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_RESTORING_SECONDS):
                 listed = {status.name for status in await self.states()} if self._added else set()
                 await asyncio.gather(*(self._add(each) for name, each in self._added.items() if name not in listed))
+        if self._is_v2:
+            await asyncio.sleep(self._has_tools_at - time.monotonic())
 
     async def _add(self, server: McpServer) -> None:
         config = entry_for(server, is_v2=self._is_v2)
@@ -65,6 +72,9 @@ class McpList:
             else:
                 listed = await self._client.get("/mcp")
             self._names.update(listed)
+            known, self._connected = self._connected, {name for name in listed if listed[name]["status"] == "connected"}
+            if self._connected - known:
+                self._has_tools_at = time.monotonic() + _REGISTERING_SECONDS
             return list(({name: _status(name, entry) for name, entry in listed.items()} | unlisted).values())
 
 
