@@ -9,7 +9,8 @@ each command changes one saved file and one ignored file. The project also has a
   takes turns with a `git status`.
 - The first command's wait, in a project that was never saved: from Enter on the first prompt to the allow, with a model
   that answers at once. The first checkpoint starts when the agent is ready. In one row Enter comes three seconds
-  later, the time that a few words take to type. In the other it comes at once, as with `signoff run`.
+  later, the time that a few words take to type. In the other it comes at once, as with `signoff run`, and the
+  figure is the median of five new data folders.
 """
 
 import asyncio
@@ -26,7 +27,7 @@ from tests.session.harness import fake_bench, idle, notices, ready
 from tests.workspace.project import commit_all, git, put
 
 FILES = 50_000
-ROUNDS = 15
+ROUNDS, HASTY_USERS = 15, 5
 TYPING_SECONDS = 3
 CONFIG = '[permissions]\nallow = ["run(make)"]\n'
 
@@ -94,8 +95,10 @@ async def run():
         fill(project / "node_modules", 5000)
         commit_all(project)
         os.sync()
-        async with user(Path(scratch, "hasty"), project, agents) as bench:
-            _, at_once = await first_wait(bench, agents, 0)
+        at_once = []
+        for number in range(HASTY_USERS):
+            async with user(Path(scratch, f"hasty{number}"), project, agents) as bench:
+                at_once.append((await first_wait(bench, agents, 0))[1])
         async with user(Path(scratch, "home"), project, agents) as bench:
             ticking = asyncio.create_task(note_stalls(stalls))
             session, typed = await first_wait(bench, agents, TYPING_SECONDS)
@@ -107,7 +110,7 @@ async def run():
     return [
         Measure("Added to each allowed command, in 50,000 files", added, "ms", *against, at_most=0.25),
         Measure("The first command's wait on first use, after 3 s of typing", typed, "ms", *against, at_most=15),
-        Measure("The same, with the prompt sent at once", at_once, "ms", *against, at_most=15),
+        Measure("The same, with the prompt sent at once", median(at_once), "ms", *against, at_most=15),
         Measure("The same, in a later session", later, "ms", *against),
         Measure("The longest stall of the event loop in a first checkpoint", max(stalls), "ms", at_most=100),
     ]

@@ -25,8 +25,18 @@ class Stack(Sequence[Strip]):
 
     @staticmethod
     def each(items: Sequence[Item], draw: Callable[[Item], Sequence[Strip]]) -> "Stack":
-        """Each is drawn to be measured, and not kept: thousands of strips would slow down the garbage collector."""
-        return Stack((len(draw(item)) for item in items), lambda index: draw(items[index]))
+        """Each is drawn to be measured, and not kept: thousands of strips would slow down the garbage collector.
+
+        One that is itself a stack is kept, since it holds no strips and may have taken long to measure.
+        """
+        kept: dict[int, Stack] = {}
+
+        def height(index: int) -> int:
+            if isinstance(drawn := draw(items[index]), Stack):
+                kept[index] = drawn
+            return len(drawn)
+
+        return Stack(map(height, range(len(items))), lambda index: kept.get(index) or draw(items[index]))
 
     def forget_drawn(self) -> None:
         self._draw_block.cache_clear()
