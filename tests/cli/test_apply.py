@@ -61,6 +61,16 @@ def test_a_copy_that_was_deleted_by_hand_is_said_to_be_missing_once(user, sessio
     assert "folder was missing" not in user.run("apply", session_id).stderr
 
 
+def test_a_script_can_tell_unapplied_work_from_that_of_a_removed_copy(user, session_id):
+    def marks():
+        [session] = user.json_of("sessions")
+        return session["unapplied"], session["discarded"]
+
+    assert marks() == (True, False)
+    git(user.project, "worktree", "remove", "--force", str(copy_of(user)))
+    assert marks() == (False, True)
+
+
 def test_a_conflict_writes_nothing(user, session_id):
     put(user.project, {"a.txt": numbered(l1="user")})
     done = user.run("apply", session_id)

@@ -160,6 +160,13 @@ async def test_with_no_sandbox_a_reviewer_that_acts_unasked_gets_no_prompt(bench
     assert not agents.made[1].prompts and agents.made[1].closed
 
 
+async def test_a_tools_new_cache_is_not_reviewed(bench, agents, sandbox):
+    sandbox.obstacle = "bubblewrap is not installed"
+    author = await author_of(bench, agents, {"cart.py": FIXED, "__pycache__/cart.pyc": "compiled"})
+    reviewer = await ask(bench, agents, author)
+    assert "cart.pyc" not in reviewer.prompts[0].text and "Codex reviews 1 file," in notices(author)
+
+
 async def test_with_no_sandbox_a_reviewer_is_ended_by_its_first_unasked_edit(bench, agents, author):
     reviewer = await ask(bench, agents, author)
     reviewer.emit(events.ToolUpdated(ToolCall("edit", Action.EDIT, "cart.py", ToolStatus.DONE)))
