@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+import termios
+import tty
 
 import pytest
 
@@ -41,6 +43,9 @@ async def test_tab_completes_a_command_an_option_its_choice_an_agent_and_a_folde
     async with Screen([shutil.which(shell), *options], cwd=user.project, env=environment) as screen:
         screen.say(f"{setup}; echo rea''dy")
         await screen.wait_for("ready")
+        # Until the line editor is on, the terminal itself would echo the keys, and the line would wrap.
+        with screen.open_other_end() as terminal:
+            await screen.until(lambda: not termios.tcgetattr(terminal)[tty.LFLAG] & termios.ECHO)
         screen.type("signoff ru\t--js\t--mode pl\t--agent fa\tmy\t")
         await screen.wait_for(r"signoff run --json --mode plan --agent fake my\ shop/")
 
