@@ -41,11 +41,10 @@ def keyword_colours(widget):
     return {piece.style.color.name for strip in strips for piece in strip if "package" in piece.text}
 
 
-async def is_plain_and_then_coloured(widget, may_be_made):
+async def assert_plain_and_then_coloured(widget, may_be_made):
     assert await until(lambda: keyword_colours(widget)) == {DARK.text}
     may_be_made.set()
     await until(lambda: keyword_colours(widget) == {DARK.keyword})
-    return True
 
 
 @pytest.mark.parametrize(
@@ -59,11 +58,11 @@ async def is_plain_and_then_coloured(widget, may_be_made):
 )
 async def test_the_transcript_does_not_wait_for_a_lexer(block, may_be_made):
     async with staged(block) as app:
-        assert await is_plain_and_then_coloured(app.view, may_be_made)
+        await assert_plain_and_then_coloured(app.view, may_be_made)
 
 
 async def test_a_card_does_not_wait_for_a_lexer(may_be_made):
     async with stage(view := CardView()):
         view.show(card_for(FileDiff("shop.go", ChangeKind.CREATE, compare("", CODE))))
-        assert await is_plain_and_then_coloured(view, may_be_made)
+        await assert_plain_and_then_coloured(view, may_be_made)
         assert view.is_laid_out

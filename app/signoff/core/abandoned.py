@@ -32,6 +32,11 @@ def kept_ranges(blocks: Sequence[Block]) -> Iterator[range]:
         start = gap.stop
 
 
+def kept_newest_first(blocks: Sequence[Block]) -> Iterator[int]:
+    """The indexes of the `kept_ranges`, those of stand-ins too."""
+    return (index for each in reversed(list(kept_ranges(blocks))) for index in reversed(each))
+
+
 def kept(blocks: Sequence[Block]) -> Iterator[tuple[int, Block]]:
     """The blocks of the `kept_ranges` that are in memory, each with its index."""
     for each in kept_ranges(blocks):

@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from itertools import takewhile
 
-from signoff.core.abandoned import begins_turn, kept_ranges
+from signoff.core.abandoned import begins_turn, kept_newest_first
 from signoff.core.checks import Purpose
 from signoff.core.events import Ending, Level
 from signoff.core.overview import State, Summary, gist
@@ -26,10 +25,13 @@ _ENDINGS = {Ending.DONE: State.DONE, Ending.FAILED: State.FAILED}
 def summary_of(session: Session, services: Services, tab: int, changes: SessionTotals | None) -> Summary:
     view, blocks = session.view, session.transcript.blocks
     record, workspace, status = view.record, view.workspace, status_of(view)
-    spans = list(kept_ranges(blocks))
-    newest_first = (blocks[index] for span in reversed(spans) for index in reversed(span))
-    latest = list(takewhile(lambda block: not begins_turn(block), newest_first))
-    state = _state(view, latest, has_prompt=len(latest) < sum(map(len, spans)))
+    latest: list[Block] = []
+    has_prompt = False
+    for index in kept_newest_first(blocks):
+        if has_prompt := begins_turn(blocks[index]):
+            break
+        latest.append(blocks[index])
+    state = _state(view, latest, has_prompt=has_prompt)
     doing, words = _doing(view, state, status, latest)
     seconds = sum(block.seconds for block in blocks if isinstance(block, TurnSummary))
     if view.turn:  # in whole seconds, since each difference repaints the screen

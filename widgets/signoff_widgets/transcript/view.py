@@ -11,7 +11,7 @@ from textual.geometry import Offset
 from textual.message import Message
 from textual.timer import Timer
 
-from signoff.core.abandoned import kept_ranges
+from signoff.core.abandoned import kept_newest_first
 from signoff.core.checks import CommandRun
 from signoff.core.outlines import shape_of
 from signoff.core.transcript import AgentText, Block, ToolUse, Transcript
@@ -177,8 +177,7 @@ class TranscriptView(TranscriptCanvas):
     async def _replies(self) -> AsyncGenerator[str, None]:
         """The latest first, without those that a rewind abandoned."""
         blocks = self._rows.blocks
-        spans = reversed(list(kept_ranges(blocks)))
-        indexes = (index for span in spans for index in reversed(span) if _is_reply(blocks[index]))
+        indexes = (index for index in kept_newest_first(blocks) if _is_reply(blocks[index]))
         async for batch in self._transcript.read(indexes):
             for reply in batch.values():
                 if isinstance(reply, AgentText):

@@ -42,7 +42,7 @@ class McpList:
                 tasks.spawn(self._add(server))
 
     async def prepare(self) -> None:
-        """Before a prompt. OpenCode 1 forgets them when it reloads, as it does for a new key."""
+        """Before a prompt. OpenCode 1 forgets the servers when it reloads, and OpenCode 2 is late with their tools."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_RESTORING_SECONDS):
                 listed = {status.name for status in await self.states()} if self._added else set()

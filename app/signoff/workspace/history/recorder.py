@@ -52,7 +52,7 @@ class HistoryRecorder:
         return self._preview(self._stage(with_index=True, write=False))
 
     def prepare_commit(self, shown: CommitPreview, message: str) -> GitScript:
-        """After the apply. Returns the line for the shell."""
+        """After the apply."""
         self._require_nothing_unfinished()
         staging = self._stage(with_index=True, write=True)
         self._require_as_shown(staging, shown)
@@ -88,7 +88,6 @@ class HistoryRecorder:
             raise SignoffError(f"You already have a branch {other}", remedy="Choose another name.")
 
     def prepare_branch(self, shown: BranchPreview, request: BranchRequest) -> GitScript:
-        """Returns the line for the shell."""
         if obstacle := shown.obstacle(request.publishing):
             raise SignoffError("No branch was made", obstacle)
         self.check_name(request.name)
